@@ -1,0 +1,3 @@
+from runtail._cli import main
+
+raise SystemExit(main())

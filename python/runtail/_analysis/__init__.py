@@ -1,0 +1,1 @@
+"""From logs to answers: which run is best, which died, and what the curves look like."""

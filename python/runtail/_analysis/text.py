@@ -1,0 +1,52 @@
+"""Values from logs as text for people."""
+
+import json
+import re
+from collections.abc import Sequence
+
+# Control characters, line separators, surrogates, and the marks that reverse the direction of text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Tune names a folder `<trainable>_<trial id>_<number>_<parameters>_<date>`.
+_TUNE_FOLDER = re.compile(r"(.*_(?:[0-9a-f]{5}_\d{5}|[0-9a-f]{8}))_\d+_[^/]*")
+
+
+def printable(text: str) -> str:
+    """Spells out whatever could steer a terminal or break a line, as Python would in a literal."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def exact_text(value: object) -> str:
+    """Text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def brief_text(value: object, digits: int = 6) -> str:
+    """Nothing for null, and floats rounded to `digits`, though never within their whole part."""
+    if value is None:
+        return ""
+    if isinstance(value, float) and value == value:
+        return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
+    return printable(exact_text(value))
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    for unit, size in (("d", 86_400), ("h", 3_600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds // size:.0f} {unit}"
+    return f"{seconds // 1:.0f} s"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def run_labels(runs: Sequence[str]) -> list[str]:
+    """The names of runs, Tune's cut after the trial id, unless two would then look alike."""
+    labels = [f"{match[1]}…" if (match := _TUNE_FOLDER.fullmatch(run)) else run for run in runs]
+    return labels if len(set(labels)) == len(set(runs)) else list(runs)

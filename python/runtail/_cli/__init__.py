@@ -1,0 +1,64 @@
+"""The `runtail` command. Each subcommand is a module whose `register` adds a parser, with a default for `run`."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+import polars as pl
+
+from runtail import LogWarning, __version__
+from runtail._analysis.text import printable
+from runtail._cli import sweep, tail
+from runtail._cli._output import note
+
+_COMMANDS = [
+    tail.register,
+    sweep.register,
+]
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {printable(message)} (see {self.prog} --help)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _Parser(prog="runtail", description="Read the logs of training runs.")
+    parser.add_argument("--version", action="version", version=f"runtail {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for register in _COMMANDS:
+        register(commands)
+    arguments = parser.parse_args(argv)
+    if "run" not in arguments:
+        parser.print_help(sys.stderr)
+        return 2
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", LogWarning)
+            warnings.showwarning = _show_warning
+            arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more on its way out, which would fail aloud.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        return 130
+    except (OSError, ValueError, OverflowError, ImportError, pl.exceptions.PolarsError) as error:
+        note(_describe(error))
+        return 1
+    return 0
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    for line in str(message).split("\n"):
+        note(f"warning: {line}")
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}"
+    return " ".join(str(error).split("\n"))

@@ -1,0 +1,104 @@
+"""The arguments that several commands take."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from typing import TYPE_CHECKING, Literal, TypeAlias, cast
+
+if TYPE_CHECKING:
+    from runtail._options import Options
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def add_command(commands: Commands, name: str, summary: str) -> argparse.ArgumentParser:
+    return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+
+
+def add_root(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("root", metavar="ROOT", help="a folder or URL with runs anywhere below it")
+
+
+def add_reading(parser: argparse.ArgumentParser, columns: str = "the columns to show") -> None:
+    group = parser.add_argument_group("reading")
+    group.add_argument(
+        "-c",
+        "--columns",
+        metavar="NAMES",
+        type=names,
+        action="extend",
+        help=f"{columns}: names or patterns with *, separated by commas",
+    )
+    group.add_argument("--having", metavar="NAME", help="only rows with a value in this column")
+    group.add_argument("--log", metavar="PATTERN", help="the log to read in a run's folder, such as progress.csv")
+    group.add_argument(
+        "--format",
+        metavar="FORMAT",
+        choices=["monitor", "csv", "jsonl", "tensorboard", "trainer_state"],
+        help="%(choices)s (default: from the file's name or first line)",
+    )
+    group.add_argument("--on-bad-lines", choices=["warn", "error", "skip"], help="(default: warn)")
+
+
+def reading_options(arguments: argparse.Namespace) -> Options:
+    given = {name: getattr(arguments, name) for name in ("columns", "having", "log", "format", "on_bad_lines")}
+    return cast("Options", {name: value for name, value in given.items() if value is not None})
+
+
+def add_mode(parser: argparse.ArgumentParser, *, required: bool) -> None:
+    group = parser.add_mutually_exclusive_group(required=required)
+    group.add_argument("--max", dest="mode", action="store_const", const="max", help="higher is better")
+    group.add_argument("--min", dest="mode", action="store_const", const="min", help="lower is better")
+
+
+def add_scope(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--scope",
+        type=scope,
+        default="last",
+        help="a run's score: its last value (default), best, mean, or a number K for the mean of the last K",
+    )
+
+
+def add_stalled_after(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--stalled-after",
+        metavar="SECONDS",
+        type=seconds,
+        default=600.0,
+        help="how long a running run may stay silent (default: 600)",
+    )
+
+
+def add_interval(parser: argparse.ArgumentParser, default: float) -> None:
+    parser.add_argument(
+        "--interval",
+        metavar="SECONDS",
+        type=seconds,
+        default=default,
+        help="the time between looks at the logs (default: %(default)g)",
+    )
+
+
+# argparse names these functions in its messages: "invalid count value".
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def count(text: str) -> int:
+    if int(text) < 0:
+        raise ValueError(text)
+    return int(text)
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ValueError(text)
+    return float(text)
+
+
+def scope(text: str) -> Literal["last", "best", "mean"] | int:
+    return cast('Literal["last", "best", "mean"]', text) if text in ("last", "best", "mean") else int(text)

@@ -1,0 +1,24 @@
+"""`runtail sweep`."""
+
+import argparse
+
+import runtail as rt
+from runtail._cli._arguments import Commands, add_command, add_reading, add_root, count, reading_options
+from runtail._cli._output import add_output, emit
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "sweep", "show the last row of every run, with its parameters")
+    add_root(parser)
+    rows = parser.add_mutually_exclusive_group()
+    rows.add_argument("--last", metavar="N", type=count, help="the last N rows of each run")
+    rows.add_argument("--all", action="store_true", help="every row of each run")
+    add_reading(parser)
+    add_output(parser)
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    last = 1 if arguments.last is None else arguments.last
+    frame = rt.read_sweep(arguments.root, last=None if arguments.all else last, **reading_options(arguments))
+    emit(frame, arguments, arguments.root)

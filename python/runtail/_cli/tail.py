@@ -1,0 +1,44 @@
+"""`runtail tail`."""
+
+import argparse
+import os
+import time
+
+import runtail as rt
+from runtail._cli._arguments import Commands, add_command, add_interval, add_reading, count, reading_options
+from runtail._cli._output import Printer, add_output, emit, note
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "tail", "show the last rows of a run")
+    parser.add_argument("path", metavar="PATH", help="a log, or a run's folder; a path or a URL")
+    parser.add_argument("-n", type=count, default=10, help="the number of rows (default: 10)")
+    parser.add_argument("-f", "--follow", action="store_true", help="then show each new row, until Ctrl-C")
+    add_interval(parser, 1.0)
+    add_reading(parser)
+    add_output(parser)
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    if arguments.follow:
+        _follow(arguments)
+    else:
+        emit(rt.tail(arguments.path, arguments.n, **reading_options(arguments)), arguments, arguments.path)
+
+
+def _follow(arguments: argparse.Namespace) -> None:
+    if arguments.output is not None:
+        raise ValueError("--follow writes to standard output: use --to in place of --output")
+    follower = rt.follow(arguments.path, arguments.n, **reading_options(arguments))
+    if "://" not in arguments.path and not os.path.exists(arguments.path):
+        note(f"waiting for {arguments.path} to appear")
+    printer = Printer(arguments)
+    while True:
+        rewrites = follower.rewrites
+        rows = follower.poll()
+        if follower.rewrites > rewrites:
+            note(f"{arguments.path} was rewritten; showing its last rows")
+        if rows.height:
+            printer.print(rows)
+        time.sleep(arguments.interval)
