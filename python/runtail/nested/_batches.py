@@ -1,6 +1,7 @@
 """Between a vector environment's dict of sequences and one dict per environment."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ def unbatch(infos: Infos, size: int | None = None) -> list[Row]:
     if size < 0:
         raise ValueError(f"size must not be negative, and is {size}")
     rows: list[Row] = [{} for _ in range(size)]
-    _deal(infos, list(enumerate(rows)), size, ())
+    _deal(infos, range(size), rows, size, ())
     return rows
 
 
@@ -65,31 +66,36 @@ def count_envs(infos: Infos) -> int | None:
     return None
 
 
-def _deal(infos: Infos, rows: list[tuple[int, Row]], size: int, parents: tuple[Any, ...]) -> None:
-    """Hand each entry of `infos` to `rows`: the environments that no enclosing mask has left out."""
+def _deal(infos: Infos, envs: Sequence[int], rows: list[Row], size: int, parents: tuple[Any, ...]) -> None:
+    """Hand each entry of `infos` to the `rows` of `envs`: the environments that no enclosing mask has left out."""
     masks = _masks(infos)
     for key, value in infos.items():
         if key in masks:
             continue
         path = (*parents, key)
-        takers = rows
+        own_envs, own_rows = envs, rows
         if (mask_key := f"_{key}") in masks:
             flags = _flags(infos[mask_key], size, (*parents, mask_key))
             if not all(flags):
-                takers = [taker for taker in rows if flags[taker[0]]]
+                flags = _pick(flags, envs)
+                own_envs, own_rows = list(compress(envs, flags)), list(compress(rows, flags))
 
         if isinstance(value, Mapping):
-            _deal(value, [(env, row.setdefault(key, {})) for env, row in takers], size, path)
+            _deal(value, own_envs, [row.setdefault(key, {}) for row in own_rows], size, path)
         elif (length := _length(value, path)) is None:
-            for _, row in takers:
+            for row in own_rows:
                 row[key] = value
         elif length == size:
             # Other containers may index by label, as a pandas Series does.
             entries = value if isinstance(value, np.ndarray) else list(value)
-            for env, row in takers:
-                row[key] = entries[env]
+            for row, entry in zip(own_rows, _pick(entries, own_envs), strict=False):
+                row[key] = entry
         else:
             raise ValueError(f"{_spell(path)} has {length} entries for {size} environments")
+
+
+def _pick(entries: Any, envs: Sequence[int]) -> Any:
+    return entries if len(envs) == len(entries) else [entries[env] for env in envs]
 
 
 def _masks(infos: Infos) -> set[str]:
@@ -113,6 +119,8 @@ def _flags(mask: Any, size: int, path: tuple[Any, ...]) -> list[bool]:
 
 def _length(value: Any, path: tuple[Any, ...]) -> int | None:
     """The number of per-environment entries, or `None` for a single value."""
+    if isinstance(value, np.ndarray):
+        return len(value) if value.ndim else None
     if isinstance(value, str | bytes | bytearray) or getattr(value, "ndim", None) == 0:
         return None
     if hasattr(value, "__len__") and hasattr(value, "__getitem__"):
