@@ -11,12 +11,17 @@ import polars as pl
 
 from runtail import LogWarning, __version__
 from runtail._analysis.text import printable
-from runtail._cli import sweep, tail
+from runtail._cli import export, rank, report, status, sweep, tail, watch
 from runtail._cli._output import note
 
 _COMMANDS = [
     tail.register,
     sweep.register,
+    rank.register,
+    status.register,
+    watch.register,
+    report.register,
+    export.register,
 ]
 
 
@@ -26,7 +31,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = _Parser(prog="runtail", description="Read the logs of training runs.")
+    parser: argparse.ArgumentParser = _Parser(prog="runtail", description="Read the logs of training runs.")
     parser.add_argument("--version", action="version", version=f"runtail {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for register in _COMMANDS:
