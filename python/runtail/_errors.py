@@ -1,5 +1,14 @@
 """What runtail raises and warns with."""
 
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from types import FrameType
+
+_held: ContextVar[list[str] | None] = ContextVar("held", default=None)
+
 
 class LogError(ValueError):
     """A file is not a log, a folder holds none, or a log cannot be read as asked."""
@@ -11,3 +20,25 @@ class LogWarning(UserWarning):
     """A read succeeded, but skipped or assumed something."""
 
     __module__ = "runtail"
+
+
+def warn(message: str) -> None:
+    """Issues a `LogWarning` from the line that called into runtail."""
+    if (held := _held.get()) is not None:
+        return held.append(message)
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "runtail":
+        frame, level = frame.f_back, level + 1
+    return warnings.warn(message, LogWarning, stacklevel=level)
+
+
+@contextmanager
+def held_warnings() -> Iterator[list[str]]:
+    """Collects the messages that `warn` would issue in this thread, for a caller that makes several reads."""
+    messages: list[str] = []
+    token = _held.set(messages)
+    try:
+        yield messages
+    finally:
+        _held.reset(token)

@@ -1,0 +1,66 @@
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TypeAlias
+
+from typing_extensions import Self
+
+from runtail._options import StrPath
+
+__version__: str
+
+_Options: TypeAlias = Mapping[str, object]
+# Column names, each with its type as Polars prints it.
+_Fields: TypeAlias = Sequence[tuple[str, str]]
+# For each file of a follower: its path, how far it was read, and a hash of the bytes before that.
+_Marks: TypeAlias = list[tuple[StrPath, int, int]]
+
+class Chunk:
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
+
+class Chunks:
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+# `None` is a frame without columns.
+_Frame: TypeAlias = Chunk | Chunks | None
+
+def read(path: StrPath, last: int | None, options: _Options) -> _Frame: ...
+def read_sweep(
+    root: StrPath, last: int | None, progress: Callable[[int, int], object] | None, options: _Options
+) -> _Frame: ...
+
+class Sweep:
+    """The runs under a root, or `only` those named. Other paths are relative to the root."""
+
+    def __new__(cls, root: StrPath, options: _Options, only: Sequence[str] | None = None) -> Sweep: ...
+    def runs(self) -> list[tuple[str, int, float | None]]:
+        """Each run's name, the bytes in its log, and the time of the last write to it, if it has one."""
+    def survey(self) -> object:
+        """Reads every log, and returns the columns found in a form that can be pickled."""
+    def schema(self, surveys: Sequence[object] | None = None) -> _Fields:
+        """The columns of the whole sweep, from the surveys of its parts in order, or else from one made now."""
+    def scan(self, fields: _Fields, limit: int | None = None) -> Iterator[_Frame]: ...
+    def files(self, folder: str) -> list[str]: ...
+    def modified(self, file: str) -> float: ...
+    def read_bytes(self, file: str) -> bytes: ...
+
+class Follower:
+    def __new__(
+        cls, path: StrPath, window: int, options: _Options, state: tuple[_Marks, int, bool] | None = None
+    ) -> Self: ...
+    @property
+    def rewrites(self) -> int:
+        """How often the log was found rewritten, and the window reloaded."""
+    def update(self) -> int:
+        """Reads what is new, and returns the number of new rows."""
+    def mean(self, column: str) -> float:
+        """The mean of a column's numbers in the window; NaN if it has none."""
+    def _poll(self) -> _Frame: ...
+    def _frame(self) -> _Frame: ...
+    def _stats(self, column: str) -> tuple[int, float, float, float, float, float]: ...
+    def _floats(self, column: str) -> bytearray: ...
+    def _state(self) -> tuple[_Marks, int, bool]: ...
+
+class SweepFollower:
+    def __new__(cls, root: StrPath, last: int | None, options: _Options) -> Self: ...
+    def update(self) -> int:
+        """Reads the runs that changed, and returns how many changed, appeared or vanished."""
+    def _frame(self) -> _Frame: ...

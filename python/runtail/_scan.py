@@ -1,0 +1,70 @@
+"""A sweep's whole history, a batch at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from runtail import _core
+from runtail._frames import to_frame
+from runtail._options import anchored
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from runtail._options import DataType, Options, StrPath
+
+_SCALARS = [pl.Boolean(), pl.Int64(), pl.Float64(), pl.String()]
+_TYPES = {str(dtype): dtype for dtype in [*_SCALARS, *map(pl.List, _SCALARS)]}
+
+
+def scan_sweep(
+    root: StrPath, *, schema: Mapping[str, DataType] | None = None, **options: Unpack[Options]
+) -> pl.LazyFrame:
+    """The rows of `read_sweep(root, last=None)`, read in batches as a query needs them.
+
+    Without a `schema`, one pass over the logs finds it now. With one, only its columns are read, `run` among them
+    whether it is listed or not, and a value that does not fit its type makes a bad line.
+    """
+    if schema is None:
+        sweep = _core.Sweep(anchored(root), options)
+        whole = find_schema(sweep)
+    else:
+        whole, options = pinned(schema, options)
+        sweep = _core.Sweep(anchored(root), options)
+
+    def source(
+        columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _batch_size: int | None
+    ) -> Iterator[pl.DataFrame]:
+        names = whole.names() if columns is None else columns or ["run"]
+        needed = dict.fromkeys([*names, *([] if predicate is None else predicate.meta.root_names())])
+        # Polars applies neither the limit nor the filter again, and means the limit to come first.
+        for frame in batches(sweep, {name: whole[name] for name in needed}, limit):
+            yield frame if predicate is None else frame.filter(predicate).select(pl.nth(range(len(names))))
+
+    return register_io_source(source, schema=whole)
+
+
+def find_schema(sweep: _core.Sweep, surveys: Sequence[object] | None = None) -> pl.Schema:
+    """Reads every log once, in bounded memory, unless `surveys` of all its runs are given."""
+    return pl.Schema((name, _TYPES[dtype]) for name, dtype in sweep.schema(surveys))
+
+
+def batches(sweep: _core.Sweep, schema: Mapping[str, DataType], limit: int | None = None) -> Iterator[pl.DataFrame]:
+    """The first `limit` rows of a sweep, or all of them, in one or more frames that have exactly `schema`."""
+    return map(to_frame, sweep.scan([(name, str(dtype)) for name, dtype in schema.items()], limit))
+
+
+def pinned(schema: Mapping[str, DataType], options: Options) -> tuple[pl.Schema, Options]:
+    """A user's schema with `run`, and the options under which every value either fits it or makes a bad line."""
+    whole = pl.Schema(schema if "run" in schema else {"run": pl.String, **schema})
+    for name, dtype in whole.items():
+        if str(dtype) not in _TYPES or (name == "run" and dtype != pl.String):
+            raise ValueError(
+                f"schema gives {name!r} the type {dtype}; use Boolean, Int64, Float64, String or a List of one"
+            )
+    pins = {name: dtype for name, dtype in whole.items() if dtype.is_numeric() or dtype == pl.Boolean}
+    return whole, {**options, "schema_overrides": {**(options.get("schema_overrides") or {}), **pins}}

@@ -1,0 +1,99 @@
+//! How far a file has been read, with enough of its bytes to notice that it is no longer the same file.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use memchr::memrchr;
+
+use crate::error::Result;
+use crate::source::Window;
+
+/// How much of the rows is kept at each end.
+const KEPT: usize = 1024;
+const MOST_KEPT: u64 = 64 << 10;
+
+#[derive(Clone, Default)]
+pub struct Bookmark {
+    pub cursor: u64,
+    /// The start of the file: its header, and the first rows.
+    pub head: Arc<[u8]>,
+    /// The last lines before the cursor.
+    pub before: Vec<u8>,
+    /// Where the rows start.
+    body: u64,
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Continuity {
+    Intact,
+    /// Shorter, but it starts as before.
+    Shrunk,
+    Different,
+}
+
+impl Bookmark {
+    /// At the first row.
+    pub fn new(body: u64) -> Self {
+        Self { cursor: body, body, ..Self::default() }
+    }
+
+    pub fn is_at_start(&self) -> bool {
+        self.cursor == self.body
+    }
+
+    /// Leaves the first of the new bytes in `window`, from the same read as those it has compared.
+    pub fn check(&self, window: &mut Window) -> Result<Continuity> {
+        let (len, ahead) = (window.source.len(), self.before.len() + window.call.options.tuning.block);
+        let is_near_start = self.before_range().start <= self.head.len() as u64;
+        let head = window.after(0, self.head.len() + if is_near_start { ahead } else { 0 })?;
+        Ok(if !self.head.starts_with(&head[..head.len().min(self.head.len())]) {
+            Continuity::Different
+        } else if len < self.cursor {
+            Continuity::Shrunk
+        } else if window.after(self.before_range().start, ahead)?.starts_with(&self.before) {
+            Continuity::Intact
+        } else {
+            Continuity::Different
+        })
+    }
+
+    /// Moves on to `cursor`. Fails as a race if the file was rewritten since it was checked.
+    pub fn advanced(&self, cursor: u64, window: &mut Window) -> Result<Self> {
+        let bytes = window.get(self.before_range().start.max(cursor.saturating_sub(MOST_KEPT))..cursor)?;
+        let start = memrchr(b'\n', &bytes[..bytes.len().saturating_sub(KEPT)]).map_or(0, |index| index + 1);
+        let before = bytes[start..].to_vec();
+        if window.get(self.before_range())? != self.before {
+            return Err(window.source.raced());
+        }
+        let head_len = cursor.min(self.body + KEPT as u64);
+        let head = if self.head.len() as u64 == head_len { self.head.clone() } else { window.get(0..head_len)?.into() };
+        Ok(Self { cursor, head, before, body: self.body })
+    }
+
+    fn before_range(&self) -> Range<u64> {
+        self.cursor - self.before.len() as u64..self.cursor
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark::new(self.cursor, &self.before)
+    }
+}
+
+/// A bookmark that is small enough to pickle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mark {
+    pub cursor: u64,
+    pub checksum: u32,
+}
+
+impl Mark {
+    pub fn new(cursor: u64, before: &[u8]) -> Self {
+        Self { cursor, checksum: crc32c::crc32c(&before[before.len().saturating_sub(KEPT)..]) }
+    }
+
+    /// Whether the file still has the bytes that were before the mark.
+    pub fn stands(self, body: u64, window: &mut Window) -> Result<bool> {
+        let is_inside = (body..=window.source.len()).contains(&self.cursor);
+        Ok(is_inside && Bookmark::new(body).advanced(self.cursor, window)?.mark() == self)
+    }
+}

@@ -1,0 +1,150 @@
+//! What a follower asks of each kind of log.
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::bookmark::Mark;
+use super::seen::Watched;
+use crate::Call;
+use crate::error::{Place, Position, Result};
+use crate::format::Decoder;
+use crate::notes::Notes;
+use crate::record::{ColumnId, Kind, Names, OwnedRow, Row, Sink, Value};
+use crate::run::Log;
+use crate::run::merge::{Clock, Moment};
+
+pub trait Feed: Send {
+    /// Reads what is new. After an error, the next call loses nothing and repeats nothing.
+    fn update(&mut self, context: &mut Context) -> Result<News>;
+
+    /// At least the last [`Context::size`] rows.
+    fn window(&self) -> &Rows;
+
+    /// Goes on with the files that its folder holds now, unless they are a different log.
+    fn adopt(&mut self, log: &Log, notes: &mut Notes) -> bool;
+
+    /// The columns that the log has even without rows.
+    fn columns(&self, names: &mut Names) -> Vec<(ColumnId, Kind)>;
+
+    fn marks(&self) -> Vec<(Arc<Path>, Mark)>;
+}
+
+/// Where a file is first read.
+#[derive(Clone, Copy, Debug)]
+pub enum Start {
+    /// Its rows so far fill the window, and are no news.
+    End,
+    /// All of its rows are news.
+    Beginning,
+    /// The rows before the mark fill the window.
+    At(Mark),
+}
+
+pub struct Context<'a> {
+    pub call: &'a Call<'a>,
+    pub decoder: &'a mut Decoder,
+    pub notes: &'a mut Notes,
+    /// Of the window; at least one.
+    pub size: usize,
+    /// How many of the new rows the caller wants; at least `size`.
+    pub wanted: usize,
+}
+
+impl Context<'_> {
+    /// Lets one of several files fail with a note, given once.
+    pub fn tolerate(&mut self, result: Result<()>, file: &mut Watched, files: usize) -> Result<()> {
+        match result {
+            Err(error) if files == 1 || error.ends_call() => Err(error),
+            Err(error) if !std::mem::replace(&mut file.is_failing, true) => {
+                self.notes.unreadable(self.call.options.on_bad_lines, error)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Kept {
+    pub row: Arc<OwnedRow>,
+    pub place: Place,
+    pub moment: Moment,
+    /// To be added to a monitor's `t`.
+    pub offset: f64,
+}
+
+impl Kept {
+    /// Tells rows apart: by where they stand or, in event files, by their step.
+    pub fn identity(&self) -> (&Path, u64) {
+        match self.place.position {
+            Position::Line(offset) | Position::Byte(offset) => (&self.place.path, offset),
+            Position::File => (&self.place.path, self.row.record.cells[0].value.bits),
+        }
+    }
+}
+
+pub type Rows = VecDeque<Kept>;
+
+pub fn keep_last(rows: &mut Rows, count: usize) {
+    rows.drain(..rows.len().saturating_sub(count));
+}
+
+#[derive(Default)]
+pub struct News {
+    /// The last [`Context::wanted`] of the new rows.
+    pub rows: Rows,
+    pub count: usize,
+    /// Whether rows that were seen before are gone.
+    pub is_rewrite: bool,
+}
+
+/// Takes rows, and keeps the last of them.
+#[derive(Clone)]
+pub struct Collector {
+    pub rows: Rows,
+    pub count: usize,
+    /// For a monitor among others.
+    pub clock: Option<Clock>,
+    /// The earliest of the rows left out before the first one kept.
+    pub passed: Option<Moment>,
+    pub worker: Option<(ColumnId, Arc<str>)>,
+    path: Arc<Path>,
+    most: usize,
+}
+
+impl Collector {
+    pub fn new(path: &Arc<Path>, most: usize) -> Self {
+        Self { rows: Rows::new(), count: 0, clock: None, passed: None, worker: None, path: path.clone(), most }
+    }
+}
+
+impl Sink for Collector {
+    fn push(&mut self, row: Row, position: Position, _: &Names) -> Result<()> {
+        let mut owned = row.to_owned();
+        if let Some((column, name)) = self.worker.as_ref().filter(|(column, _)| row.get(*column).is_none()) {
+            let text = owned.record.keep(|out| out.extend_from_slice(name.as_bytes()));
+            owned.record.push(*column, Value::text(text));
+        }
+        if self.rows.len() == self.most {
+            self.rows.pop_front();
+        }
+        let moment = self.clock.as_mut().map(|clock| clock.tick(row)).unwrap_or_default();
+        let place = Place { path: self.path.clone(), position };
+        self.rows.push_back(Kept { row: Arc::new(owned), place, moment, offset: 0.0 });
+        self.count += 1;
+        Ok(())
+    }
+
+    fn pass(&mut self, row: Row) {
+        if let Some(moment) = self.clock.as_mut().map(|clock| clock.tick(row)) {
+            self.rows
+                .back_mut()
+                .map_or_else(|| self.passed.get_or_insert(moment), |kept| &mut kept.moment)
+                .precede(moment);
+        }
+    }
+
+    fn restart(&mut self) {
+        self.clock.iter_mut().for_each(Clock::restart);
+    }
+}

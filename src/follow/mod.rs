@@ -1,0 +1,203 @@
+//! Readers that remember where they stopped. They keep no file open, and never map one.
+
+mod bookmark;
+mod events;
+mod feed;
+mod file;
+mod lines;
+mod locate;
+mod seen;
+mod state;
+mod stats;
+mod sweep;
+mod widened;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+pub use bookmark::Mark;
+pub use stats::Stats;
+pub use sweep::SweepFollower;
+
+use crate::error::Result;
+use crate::format::Decoder;
+use crate::notes::{Notes, Topic};
+use crate::options::{OnBadLines, Options};
+use crate::record::{Kind, Sink};
+use crate::run::{Log, Part, Reading, settle};
+use crate::table::{Table, TextColumns};
+use crate::{Call, Watch};
+use feed::{Context, Feed, Kept, News, Rows, Start};
+use locate::Locator;
+
+pub struct Follower {
+    options: Arc<Options>,
+    /// Whether a bad line is an error. It is raised only after the rows around it have been taken in.
+    is_strict: bool,
+    size: usize,
+    locator: Locator,
+    decoder: Decoder,
+    feed: Option<Box<dyn Feed>>,
+    /// Read, but not handed over.
+    pending: News,
+    notes: Notes,
+    rewrites: usize,
+}
+
+/// All that another follower needs to go on from here.
+#[derive(Clone, Debug)]
+pub struct Progress {
+    pub marks: Vec<(PathBuf, Mark)>,
+    pub rewrites: usize,
+    pub owes_window: bool,
+}
+
+impl Follower {
+    /// Loads the last `size` rows: those of now, or those at the time of `progress`.
+    pub fn new(
+        path: &Path,
+        size: usize,
+        options: &Options,
+        progress: Option<&Progress>,
+        watch: &Watch,
+    ) -> Result<Self> {
+        let is_strict = options.on_bad_lines == OnBadLines::Error;
+        let on_bad_lines = if is_strict { OnBadLines::Warn } else { options.on_bad_lines };
+        let options = Arc::new(Options { on_bad_lines, ..options.clone() });
+        let (locator, decoder) = (Locator::new(path), Decoder::new(&options, false));
+        let (pending, notes, rewrites) = (News::default(), Notes::default(), progress.map_or(0, |from| from.rewrites));
+        let mut follower = Self { options, is_strict, size, locator, decoder, feed: None, pending, notes, rewrites };
+
+        let start = |path: &Path| match progress.map(|from| &from.marks[..]) {
+            None => Some(Start::End),
+            // One file is the same log under any name: a trainer's state moves from checkpoint to checkpoint.
+            Some([(marked, mark)]) if marked.file_name() == path.file_name() => Some(Start::At(*mark)),
+            Some(marks) => marks.iter().find(|(marked, _)| marked == path).map(|&(_, mark)| Start::At(mark)),
+        };
+        follower.advance(size, start, watch)?;
+        if progress.is_none_or(|from| from.owes_window) {
+            follower.pending.rows = follower.window().cloned().collect();
+        }
+        Ok(follower)
+    }
+
+    /// Reads what is new, and returns the number of rows.
+    pub fn update(&mut self, watch: &Watch) -> Result<usize> {
+        self.advance(self.size, |_| Some(Start::Beginning), watch)?;
+        Ok(std::mem::take(&mut self.pending).count)
+    }
+
+    /// Reads what is new, and returns the rows.
+    pub fn poll(&mut self, watch: &Watch) -> Result<Reading> {
+        self.advance(usize::MAX, |_| Some(Start::Beginning), watch)?;
+        let rows = std::mem::take(&mut self.pending).rows;
+        self.reading(&rows)
+    }
+
+    pub fn frame(&mut self) -> Result<Reading> {
+        let rows = self.window().cloned().collect();
+        self.reading(&rows)
+    }
+
+    /// For each row of the window, its number in `column`. A boolean counts as 0 or 1.
+    pub fn numbers(&self, column: &str) -> impl Iterator<Item = Option<f64>> {
+        let (id, is_time) = (self.decoder.names.find(column), column == "t");
+        self.window().map(move |kept| {
+            let value = kept.row.as_row().get(id?)?;
+            let number = if value.kind == Kind::Bool { value.bits as f64 } else { value.as_float()? };
+            Some(if is_time { number + kept.offset } else { number })
+        })
+    }
+
+    pub fn mean(&self, column: &str) -> f64 {
+        stats::mean(self.numbers(column).flatten())
+    }
+
+    pub fn stats(&self, column: &str) -> Stats {
+        Stats::of(&self.numbers(column).flatten().collect::<Vec<_>>())
+    }
+
+    pub fn rewrites(&self) -> usize {
+        self.rewrites
+    }
+
+    /// What the reads since the last call have noticed.
+    pub fn take_notes(&mut self) -> Notes {
+        std::mem::take(&mut self.notes)
+    }
+
+    pub fn progress(&self) -> Progress {
+        let marks =
+            self.feed.iter().flat_map(|feed| feed.marks()).map(|(path, mark)| (path.to_path_buf(), mark)).collect();
+        Progress { marks, rewrites: self.rewrites, owes_window: !self.pending.rows.is_empty() }
+    }
+
+    fn window(&self) -> impl Iterator<Item = &Kept> {
+        static NONE: Rows = Rows::new();
+        let rows = self.feed.as_ref().map_or(&NONE, |feed| feed.window());
+        rows.range(rows.len().saturating_sub(self.size)..)
+    }
+
+    /// Moves what is new, but at most `wanted` rows, to `pending`. `start` says where a log that appears is entered.
+    fn advance(&mut self, wanted: usize, start: impl Fn(&Path) -> Option<Start>, watch: &Watch) -> Result<()> {
+        self.options.store.refresh();
+        let call = &Call { options: &self.options, last: Some(self.size), watch };
+        let (decoder, notes) = (&mut self.decoder, &mut self.notes);
+        let context = &mut Context { call, decoder, notes, size: self.size.max(1), wanted: wanted.max(1) };
+        if let Some(log) = self.locator.other_log(call)? {
+            if self.feed.as_mut().is_some_and(|feed| feed.adopt(&log, context.notes)) {
+                self.locator.log = Some(log);
+            } else {
+                let had_rows = self.feed.as_ref().is_some_and(|feed| !feed.window().is_empty());
+                self.pending.is_rewrite |= had_rows;
+                self.feed = locate::open(&log, |path| if had_rows { Some(Start::End) } else { start(path) }, context)?;
+                let is_whole = self.feed.as_ref().is_some_and(|feed| feed.marks().len() == log.files().len());
+                self.locator.log = is_whole.then_some(log);
+            }
+        }
+        let Some(feed) = &mut self.feed else { return Ok(()) };
+        let mut news = feed.update(context)?;
+        self.pending.count += news.count;
+        self.pending.rows.append(&mut news.rows);
+        if news.is_rewrite | std::mem::take(&mut self.pending.is_rewrite) {
+            self.hand_over_window();
+        }
+        let topics = if self.is_strict { &[Topic::Unreadable, Topic::BadLine][..] } else { &[] };
+        topics.iter().find_map(|&topic| self.notes.take_as_error(topic)).map_or(Ok(()), Err)
+    }
+
+    /// After a rewrite: the whole window, behind those new rows that are not in it.
+    fn hand_over_window(&mut self) {
+        let window: Rows = self.window().cloned().collect();
+        let shown: HashSet<_> = window.iter().map(Kept::identity).collect();
+        let before = self.pending.rows.len();
+        self.pending.rows.retain(|kept| !shown.contains(&kept.identity()));
+        self.pending.count = (self.pending.count + window.len()).saturating_sub(before - self.pending.rows.len());
+        self.pending.rows.extend(window);
+        self.rewrites += 1;
+    }
+
+    fn reading(&mut self, rows: &Rows) -> Result<Reading> {
+        let (watch, path) = (&Watch::default(), self.locator.path.as_path());
+        let call = &Call { options: &self.options, last: Some(self.size), watch };
+        let columns = self.feed.as_ref().map(|feed| feed.columns(&mut self.decoder.names)).unwrap_or_default();
+        let (names, has_workers) = (&self.decoder.names, matches!(self.locator.log, Some(Log::Monitors(_))));
+        let (part, schema) = settle(&[rows], 1, watch, &TextColumns::default(), |rows, as_text| {
+            let mut table = Table::new(path.into(), as_text);
+            table.declare(&columns, names)?;
+            for kept in *rows {
+                table.set_origin(&kept.place.path);
+                table.push(kept.row.as_row(), kept.place.position, names)?;
+            }
+            table.finish()?;
+            for (row, kept) in rows.iter().enumerate().filter(|(_, kept)| kept.offset != 0.0) {
+                table.shift("t", row..row + 1, kept.offset);
+            }
+            let seen = if rows.is_empty() { Vec::new() } else { names.seen() };
+            Ok(Part { tables: vec![table], notes: Notes::default(), seen, has_workers })
+        })?;
+        Reading::new(part, &schema, false, path, call)
+    }
+}

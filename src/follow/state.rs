@@ -1,0 +1,81 @@
+//! Following `trainer_state.json`, which is written anew each time, with the old rows first.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::bookmark::Mark;
+use super::feed::{Collector, Context, Feed, News, Rows, Start};
+use super::seen::{Outcome, Watched};
+use crate::error::Result;
+use crate::format::trainer_state::TrainerState;
+use crate::format::{Format, Loaded, plain_name};
+use crate::notes::Notes;
+use crate::record::{ColumnId, Kind, Names};
+use crate::run::Log;
+
+pub struct State {
+    watched: Watched,
+    start: Start,
+    /// The number of rows read, and the last of them.
+    mark: Mark,
+    window: Rows,
+}
+
+impl State {
+    pub fn new(path: &Path, start: Start) -> Self {
+        let mark = if let Start::At(mark) = start { mark } else { Mark::new(0, &[]) };
+        Self { watched: Watched::new(path), start, mark, window: Rows::new() }
+    }
+}
+
+fn mark_after(state: &TrainerState, rows: usize) -> Mark {
+    Mark::new(rows as u64, rows.checked_sub(1).and_then(|last| state.text(last)).unwrap_or_default())
+}
+
+impl Feed for State {
+    fn update(&mut self, context: &mut Context) -> Result<News> {
+        let mut news = News::default();
+        self.watched.check(context.call, |source, is_patient| {
+            let mut state = TrainerState::load(&source, context.call.watch)?;
+            let seen = self.mark.cursor as usize;
+            let is_rewrite = seen > state.rows() || mark_after(&state, seen) != self.mark;
+            let mut rows = Collector::new(source.path(), context.wanted);
+            match self.start {
+                _ if is_rewrite && is_patient && source.len() == 0 => return Ok(Outcome::Wait),
+                _ if is_rewrite => {}
+                Start::End => {}
+                Start::At(_) => state.truncate(seen),
+                Start::Beginning => {
+                    (seen..state.rows())
+                        .try_for_each(|row| state.emit_row(row, context.decoder, &mut rows, context.notes))?;
+                }
+            }
+            let mut window = Collector::new(source.path(), context.size);
+            state.emit(Some(context.size), context.decoder, &mut window, &mut Notes::default())?;
+            news = News { rows: rows.rows, count: rows.count, is_rewrite };
+            (self.window, self.mark) = (window.rows, mark_after(&state, state.rows()));
+            let was_cut = matches!(std::mem::replace(&mut self.start, Start::Beginning), Start::At(_));
+            Ok(if was_cut { Outcome::Behind } else { Outcome::CaughtUp })
+        })?;
+        Ok(news)
+    }
+
+    fn window(&self) -> &Rows {
+        &self.window
+    }
+
+    /// A newer checkpoint continues the older one.
+    fn adopt(&mut self, log: &Log, _: &mut Notes) -> bool {
+        let Log::File(path) = log else { return false };
+        self.watched = Watched::new(path);
+        Format::of_name(&plain_name(path)) == Some(Format::TrainerState)
+    }
+
+    fn columns(&self, _: &mut Names) -> Vec<(ColumnId, Kind)> {
+        Vec::new()
+    }
+
+    fn marks(&self) -> Vec<(Arc<Path>, Mark)> {
+        vec![(self.watched.path.clone(), self.mark)]
+    }
+}

@@ -1,0 +1,184 @@
+//! Following a sweep: a table for each run, read again only when one of its files has changed.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use foldhash::HashMap;
+
+use super::seen::Seen;
+use crate::error::Result;
+use crate::notes::Notes;
+use crate::parallel::{self, lock};
+use crate::run::{Folder, Log, Part, Reader, Reading, WHOLE, parameters};
+use crate::sweep::{Run, Sweep, walk};
+use crate::table::{Schema, Table, TextColumns, add_text_columns};
+use crate::{Call, Options, Watch};
+
+pub struct SweepFollower {
+    root: PathBuf,
+    last: Option<usize>,
+    options: Arc<Options>,
+    folders: HashMap<OsString, (Seen, Arc<Folder>)>,
+    runs: Vec<Arc<Followed>>,
+    as_text: TextColumns,
+    schema: Schema,
+    /// Built on demand, and kept until a run changes.
+    reading: Option<Reading>,
+}
+
+#[derive(Clone)]
+struct Followed {
+    run: Run,
+    /// Those of the log, then those of the parameters. `None` is one that could not be looked at.
+    files: Vec<(PathBuf, Option<Seen>)>,
+    /// `None` until the run has been read as these files now are.
+    part: Option<Arc<Part>>,
+}
+
+impl SweepFollower {
+    /// Reads nothing until the first update.
+    pub fn new(root: &Path, last: Option<usize>, options: &Options) -> Self {
+        let options = Arc::new(Options { memory_map: Some(false), ..options.clone() });
+        let (folders, runs, as_text, schema) = Default::default();
+        Self { root: root.into(), last, options, folders, runs, as_text, schema, reading: None }
+    }
+
+    /// Returns how many runs changed, appeared or vanished, and the notes on those. After an error nothing has.
+    pub fn update(&mut self, watch: &Watch) -> Result<(usize, Notes)> {
+        self.options.store.refresh();
+        let options = &self.options.clone();
+        let call = &Call { options, last: self.last, watch };
+        let Sweep { runs, mut notes, .. } = self.walk(call)?;
+        let known: HashMap<&str, &Arc<Followed>> = self.runs.iter().map(|old| (&*old.run.name, old)).collect();
+        let mut runs =
+            parallel::map_small(&runs, call, |run| Ok(self.look(run, known.get(&*run.name).copied(), call)))?;
+        let mut as_text = self.as_text.clone();
+        self.read(&mut runs, |followed| followed.part.is_none(), &as_text, call)?;
+
+        let mut changed = known.len();
+        for followed in &runs {
+            let old = known.get(&*followed.run.name);
+            changed -= usize::from(old.is_some());
+            if !old.is_some_and(|old| Arc::ptr_eq(old, followed) || old.is_like(followed)) {
+                changed += 1;
+                followed.part.iter().for_each(|part| notes.append(part.notes.clone()));
+            }
+        }
+        if changed > 0 {
+            self.schema = self.settle(&mut runs, &mut as_text, call)?;
+            self.reading = None;
+        }
+        (self.runs, self.as_text) = (runs, as_text);
+        Ok((changed, if changed > 0 { notes } else { Notes::default() }))
+    }
+
+    pub fn frame(&mut self, watch: &Watch) -> Result<Reading> {
+        if let Some(reading) = &self.reading {
+            return Ok(reading.clone());
+        }
+        let parts = self.runs.iter().filter_map(|followed| followed.part.as_deref().cloned());
+        let part = Part { notes: Notes::default(), ..parts.fold(Part::default(), Part::followed_by) };
+        let call = &Call { options: &self.options, last: self.last, watch };
+        Ok(self.reading.insert(Reading::new(part, &self.schema, true, &self.root, call)?).clone())
+    }
+
+    /// Lists only the folders that have changed.
+    fn walk(&mut self, call: &Call) -> Result<Sweep> {
+        let (store, listed) = (&call.options.store, Mutex::new(Vec::new()));
+        let visited = AtomicUsize::new(0);
+        let sweep = walk(&self.root, call, |path| {
+            visited.fetch_add(1, Relaxed);
+            let known = self.folders.get(path.as_os_str());
+            match (Seen::look(path, known.map(|&(seen, _)| seen), store)?, known) {
+                (None, Some((_, folder))) => Ok(folder.clone()),
+                (seen, _) => {
+                    let folder = Arc::new(Folder::list(path, store)?);
+                    lock(&listed).extend(seen.map(|seen| (path.into(), (seen, folder.clone()))));
+                    Ok(folder)
+                }
+            }
+        });
+        self.folders.extend(lock(&listed).drain(..));
+        // Forget it all when deleted folders have come to outnumber the others.
+        if self.folders.len() > 2 * visited.into_inner() {
+            self.folders.clear();
+        }
+        match sweep {
+            Err(error) if error.is_io(io::ErrorKind::NotFound) => Ok(Sweep::empty(&self.root)),
+            sweep => sweep,
+        }
+    }
+
+    /// `old`, if the run is surely as it was. Otherwise one that is yet to be read.
+    fn look(&self, run: &Run, old: Option<&Arc<Followed>>, call: &Call) -> Arc<Followed> {
+        let look = |path: &Path, seen| Seen::look(path, seen, &call.options.store);
+        if let Some(old) = old.filter(|old| Arc::ptr_eq(&old.run.folder, &run.folder) && old.run.log == run.log)
+            && old.files.iter().all(|(path, seen)| matches!(look(path, *seen), Ok(None)))
+        {
+            return old.clone();
+        }
+        let logs = run.log.iter().flat_map(Log::files).cloned();
+        let paths = logs.chain(
+            call.options.needs_parameters().then(|| parameters::files(&run.folder, &self.root)).into_iter().flatten(),
+        );
+        let with_stamp = |(index, path): (usize, PathBuf)| {
+            let before =
+                old.and_then(|old| old.files.get(index)).filter(|(own, _)| *own == path).and_then(|&(_, seen)| seen);
+            let seen = look(&path, before).map_or(None, |seen| seen.or(before));
+            (path, seen)
+        };
+        Arc::new(Followed { run: run.clone(), files: paths.enumerate().map(with_stamp).collect(), part: None })
+    }
+
+    fn read(
+        &self,
+        runs: &mut [Arc<Followed>],
+        due: impl Fn(&Followed) -> bool,
+        as_text: &TextColumns,
+        call: &Call,
+    ) -> Result<()> {
+        let due: Vec<_> = runs.iter_mut().filter(|followed| due(followed)).collect();
+        let threads = if due.len() < 2 { 1 } else { call.options.lanes() };
+        parallel::map(due, threads, call.watch, |followed| {
+            let mut reader = Reader::new(&self.root, as_text.clone(), call).in_sweep(1);
+            followed.run.read(&mut reader, &self.root, WHOLE)?;
+            Arc::make_mut(followed).part = Some(Arc::new(reader.finish()?));
+            Ok(())
+        })?;
+        Ok(())
+    }
+
+    /// Reads runs again until exactly those columns hold text that a fresh read would give as text.
+    fn settle(&self, runs: &mut [Arc<Followed>], as_text: &mut TextColumns, call: &Call) -> Result<Schema> {
+        let schema_of = |runs: &[Arc<Followed>]| Schema::of(runs.iter().flat_map(|followed| followed.tables()));
+        let mut schema = schema_of(runs);
+        if schema.has_needless_text() {
+            *as_text = TextColumns::default();
+            self.read(runs, |_| true, as_text, call)?;
+            schema = schema_of(runs);
+        }
+        while schema.has_outdated_tables() {
+            add_text_columns(as_text, schema.text_columns());
+            self.read(runs, |followed| followed.tables().any(|table| schema.outdates(table)), as_text, call)?;
+            schema = schema_of(runs);
+        }
+        Ok(schema)
+    }
+}
+
+impl Followed {
+    fn tables(&self) -> impl Iterator<Item = &Table> {
+        self.part.iter().flat_map(|part| &part.tables)
+    }
+
+    /// Whether the same rows were read from files of the same sizes.
+    fn is_like(&self, other: &Self) -> bool {
+        let len = |(_, seen): &(PathBuf, Option<Seen>)| seen.and_then(|seen| seen.stamp).map(|stamp| stamp.len);
+        self.files.iter().filter_map(len).eq(other.files.iter().filter_map(len))
+            && self.tables().count() == other.tables().count()
+            && self.tables().zip(other.tables()).all(|(own, other)| own.has_same_values(other))
+    }
+}

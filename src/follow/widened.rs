@@ -1,0 +1,76 @@
+//! Finding one's place again in a CSV file that was written anew with another column.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::fast::FixedState;
+
+use super::bookmark::Bookmark;
+use crate::Call;
+use crate::error::{Position, Result};
+use crate::format::{Decoder, Layout, Scanner};
+use crate::notes::Notes;
+use crate::options::{Options, Pattern};
+use crate::record::{Kind, Names, Row, Sink};
+use crate::source::{Source, Window};
+
+pub enum Search {
+    /// The rows seen so far end here.
+    Found(u64),
+    /// The file starts with the old rows, but the writer has not got to the end of them.
+    NotYet,
+    Absent,
+}
+
+/// Looks in `source` for the rows that stood before `bookmark`, comparing the old columns only.
+pub fn search(old: &Layout, bookmark: &Bookmark, new: &Layout, source: &Source, call: &Call) -> Result<Search> {
+    if old.header().is_empty() || old.header() == new.header() {
+        return Ok(Search::Absent);
+    } else if new.header().is_empty() {
+        return Ok(Search::NotYet);
+    } else if !old.header().iter().all(|name| new.header().contains(name)) {
+        return Ok(Search::Absent);
+    }
+    let columns = Some(old.header().iter().map(|name| Pattern::exact(name.as_str().into())).collect());
+    let options = &Arc::new(Options { columns, tuning: call.options.tuning, ..Options::default() });
+    let (call, mut decoder) = (&Call { options, ..*call }, Decoder::new(options, false));
+    let mut digest = |source: &Source, layout: &Layout, start: u64| -> Result<Digests> {
+        let mut digests = Digests::default();
+        let mut scanner = Scanner::new(Window::new(source, call), layout).holding_back().quiet();
+        let end = scanner.scan(start..source.len(), &mut decoder, &mut digests, &mut Notes::default())?.end;
+        digests.starts.push(end);
+        Ok(digests)
+    };
+    let remembered = |bytes: &[u8]| Source::from_bytes(source.path().clone(), bytes.to_vec(), source.stamp());
+    let first = digest(&remembered(&bookmark.head), old, old.start)?.rows;
+    let last = digest(&remembered(&bookmark.before), old, 0)?.rows;
+    let Digests { rows, starts } = source.undisturbed(call, || digest(source, new, new.start))?;
+
+    if first.first().zip(rows.first()).is_some_and(|(old, new)| old != new) || last.is_empty() {
+        return Ok(Search::Absent);
+    }
+    // Rows can repeat, but with more columns they cannot have moved toward the start.
+    let mut ends = rows.windows(last.len()).zip(&starts[last.len().min(starts.len())..]);
+    Ok(ends
+        .find(|&(rows, &end)| end >= bookmark.cursor && rows == last)
+        .map_or(Search::NotYet, |(_, &end)| Search::Found(end)))
+}
+
+#[derive(Default)]
+struct Digests {
+    /// A hash of each row's values that does not depend on the order of the columns.
+    rows: Vec<u64>,
+    starts: Vec<u64>,
+}
+
+impl Sink for Digests {
+    fn push(&mut self, row: Row, position: Position, _: &Names) -> Result<()> {
+        let cells = row.record.cells.iter().filter(|cell| cell.value.kind != Kind::Null);
+        let hashes = cells.map(|cell| FixedState::default().hash_one((cell.column, row.text(cell.value))));
+        self.rows.push(hashes.fold(0, u64::wrapping_add));
+        if let Position::Line(start) = position {
+            self.starts.push(start);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,208 @@
+//! CSV and its relatives.
+
+mod boundary;
+mod cell;
+mod header;
+mod split;
+
+use memchr::memchr;
+
+pub use boundary::record_start;
+pub use header::{DELIMITERS, HEAD, read_header};
+
+use super::lines::{Beyond, Line, Parser};
+use super::{Decoder, monitor, number, strip_bom};
+use crate::record::{ColumnId, Kind, Names, Record, Sink, Span, Value};
+use cell::Decimal;
+use split::{RawCell, Split};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dialect {
+    delimiter: u8,
+    decimal: Decimal,
+    /// Distinct, except for the empty ones that trailing delimiters leave at the end. Rows may leave those out.
+    pub names: Vec<String>,
+    /// The header line without its line end.
+    header: Vec<u8>,
+    /// Whether a quoted cell may span lines.
+    pub spans_lines: bool,
+}
+
+impl Dialect {
+    /// For a monitor whose header is missing or damaged.
+    pub fn with_names(names: Vec<String>) -> Self {
+        let header = names.join(",").into_bytes();
+        Self { delimiter: b',', decimal: Decimal::Point, spans_lines: names.len() > 3, names, header }
+    }
+
+    fn takes(&self, cells: usize) -> bool {
+        self.names.get(cells..).is_some_and(|rest| rest.iter().all(String::is_empty))
+    }
+
+    /// Whether `text` starts with the header line.
+    #[inline]
+    fn is_header(&self, text: &[u8]) -> bool {
+        text.first() == self.header.first()
+            && text.strip_prefix(&self.header[..]).is_some_and(|rest| matches!(rest, [] | [b'\r' | b'\n', ..]))
+    }
+}
+
+/// How many comma-separated cells the record at the start of `text` has.
+pub fn count_cells(text: &[u8]) -> usize {
+    let mut cells = Vec::new();
+    split::cells(text, b',', usize::MAX, &mut cells);
+    cells.len()
+}
+
+#[derive(Clone, Copy)]
+struct Column {
+    id: ColumnId,
+    reading: Reading,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reading {
+    Skipped,
+    Inferred,
+    /// Text that may look like a number, but `None` is still null.
+    Identifier,
+    /// Pinned to text.
+    Verbatim,
+    /// After a trailing delimiter: no column unless something stands there.
+    Unnamed,
+}
+
+pub struct Rows<'a> {
+    dialect: &'a Dialect,
+    columns: Vec<Column>,
+    is_monitor: bool,
+    is_fast: bool,
+    cells: Vec<RawCell>,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(dialect: &'a Dialect, is_monitor: bool, names: &mut Names) -> Self {
+        let is_fast =
+            names.options().tuning.fast_paths && dialect.decimal != Decimal::Comma && !dialect.names.is_empty();
+        let column = |(index, text): (usize, &String)| {
+            let id = if text.is_empty() { names.intern(&header::unnamed(index)) } else { names.intern(text) };
+            let reading = match names.get(id) {
+                name if !name.converted => Reading::Skipped,
+                _ if text.is_empty() => Reading::Unnamed,
+                name if name.pin == Some(Kind::Text) && !(is_monitor && monitor::is_required(text)) => {
+                    Reading::Verbatim
+                }
+                name if name.pin.is_none() && text == "trial_id" => Reading::Identifier,
+                _ => Reading::Inferred,
+            };
+            Column { id, reading }
+        };
+        let columns = dialect.names.iter().enumerate().map(column).collect();
+        Self { dialect, columns, is_monitor, is_fast, cells: Vec::new() }
+    }
+
+    /// A line of ASCII without quotes, split and converted in one pass. `None` for anything else.
+    #[inline(always)]
+    fn parse_simple(&self, text: &[u8], record: &mut Record) -> Option<usize> {
+        if text[0] == b'#' || self.dialect.is_header(text) {
+            return None;
+        }
+        let delimiter = self.dialect.delimiter;
+        let (mut start, mut is_blank) = (0, true);
+        for (index, column) in self.columns.iter().enumerate() {
+            let number = if column.reading == Reading::Inferred { number::scan::<true>(text, start) } else { None };
+            let end = match number {
+                Some((value, end))
+                    if text.get(end).is_some_and(|&byte| byte == delimiter || matches!(byte, b'\r' | b'\n')) =>
+                {
+                    record.push(column.id, value);
+                    is_blank = false;
+                    end
+                }
+                _ => {
+                    let is_special =
+                        |&byte: &u8| byte == delimiter || matches!(byte, b'\r' | b'\n' | b'"' | 0 | 0x80..);
+                    let end = start + text[start..].iter().position(is_special)?;
+                    let cell = RawCell::trimmed(text, start..end);
+                    is_blank &= cell.range.is_empty();
+                    self.convert(*column, &cell, text, record);
+                    end
+                }
+            };
+            if index + 1 == self.columns.len() {
+                return split::after_line_end(text, end).filter(|_| !is_blank);
+            } else if text[end] != delimiter {
+                break;
+            }
+            start = end + 1;
+        }
+        None
+    }
+
+    #[inline(never)]
+    fn parse_any(&mut self, text: &[u8], beyond: Beyond, record: &mut Record) -> (Line, usize) {
+        let first_line = memchr(b'\n', text).map_or(text.len(), |index| index + 1);
+        if self.is_monitor && monitor::is_header(&text[..first_line]) {
+            return (Line::Restart, first_line);
+        } else if self.dialect.is_header(strip_bom(text)) {
+            return (Line::Blank, first_line);
+        }
+        let len = match split::record(text, self.dialect, beyond, &mut self.cells) {
+            Split::Whole(len) => len,
+            Split::Open => return (Line::Open, text.len()),
+            Split::Malformed(cause) => return (Line::Bad(cause.into()), first_line),
+        };
+        let (found, expected) = (self.cells.len(), self.columns.len());
+        let line = if memchr(0, &text[..len]).is_some() {
+            Line::Bad("it holds NUL bytes".into())
+        } else if str::from_utf8(&text[..len]).is_err() {
+            Line::Bad("the text is not UTF-8; save the file as UTF-8".into())
+        } else if self.cells.iter().all(|cell| cell.range.is_empty()) {
+            Line::Blank
+        } else if !self.dialect.takes(found) {
+            let is_trailing = found == expected + 1 && self.cells[expected].range.is_empty();
+            let hint = if is_trailing { " (it ends in a delimiter, and the header does not)" } else { "" };
+            Line::Bad(format!(
+                "{found} cell{} where the header has {expected}{hint}",
+                if found == 1 { "" } else { "s" }
+            ))
+        } else {
+            self.columns.iter().zip(&self.cells).for_each(|(column, cell)| self.convert(*column, cell, text, record));
+            Line::Row
+        };
+        (line, len)
+    }
+
+    #[inline]
+    fn convert(&self, column: Column, cell: &RawCell, line: &[u8], record: &mut Record) {
+        let text = &line[cell.range.clone()];
+        let span = Span::in_line(cell.range.clone());
+        let value = match column.reading {
+            Reading::Skipped => return,
+            Reading::Unnamed if text.is_empty() => return,
+            _ if text.is_empty() => Value::NULL,
+            _ if cell.has_doubled_quotes => Value::text(record.keep(|out| split::unescape(text, out))),
+            Reading::Verbatim => Value::text(span),
+            Reading::Identifier if !cell::is_null(text) => Value::text(span),
+            _ => cell::infer(text, span, self.dialect.decimal),
+        };
+        record.push(column.id, value);
+    }
+}
+
+impl Parser for Rows<'_> {
+    const LAST_VALUE_MAY_BE_CUT: bool = true;
+
+    #[inline(always)]
+    fn parse(&mut self, text: &[u8], beyond: Beyond, decoder: &mut Decoder, _: &mut impl Sink) -> (Line, usize) {
+        let record = &mut decoder.record;
+        record.clear();
+        if self.is_fast
+            && let Some(len) = self.parse_simple(text, record)
+        {
+            return (Line::Row, len);
+        }
+        record.clear();
+        self.parse_any(text, beyond, record)
+    }
+}

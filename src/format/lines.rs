@@ -1,0 +1,277 @@
+//! Logs with a record to a line, read forward. [`super::seek`] finds where to start.
+
+use std::ops::Range;
+
+use memchr::memrchr;
+
+use super::{Decoder, Format, csv, json, monitor, plain_name};
+use crate::error::{Error, Position, Result};
+use crate::limits;
+use crate::notes::{Notes, Topic};
+use crate::options::{OnBadLines, Options};
+use crate::record::{ColumnId, Kind, Names, Sink, Verdict};
+use crate::source::Window;
+
+/// What the head of a file says about the rest.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Layout {
+    pub(super) syntax: Syntax,
+    /// Where the first record may start.
+    pub start: u64,
+    pub monitor: Option<monitor::Header>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Syntax {
+    Csv(csv::Dialect),
+    Json(json::Root),
+}
+
+impl Layout {
+    pub fn of(window: &mut Window, format: Format, notes: &mut Notes) -> Result<Self> {
+        if let Some(damage) = window.source.damage() {
+            notes
+                .bad_line(window.call.options.on_bad_lines, || (window.source.place(Position::File), damage.into()))?;
+        }
+        match format {
+            Format::Monitor => monitor::layout(window, notes),
+            // A monitor stays one under another name.
+            Format::Csv if window.call.options.format.is_none() && monitor::is_header(window.after(0, csv::HEAD)?) => {
+                monitor::layout(window, notes)
+            }
+            Format::Csv => {
+                let (dialect, start) = csv::read_header(window, notes)?;
+                Ok(Self { syntax: Syntax::Csv(dialect), start, monitor: None })
+            }
+            _ => {
+                let is_tune = plain_name(window.source.path()) == "result.json";
+                let root = if is_tune { json::Root::TuneResult } else { json::Root::Log };
+                Ok(Self { syntax: Syntax::Json(root), start: 0, monitor: None })
+            }
+        }
+    }
+
+    /// The names in a CSV header.
+    pub fn header(&self) -> &[String] {
+        if let Syntax::Csv(dialect) = &self.syntax { &dialect.names } else { &[] }
+    }
+
+    pub fn t_start(&self) -> Option<f64> {
+        self.monitor?.t_start
+    }
+
+    /// Moves a monitor's own `worker` out of the way of the column that a folder adds.
+    pub fn reserve_worker(&mut self, options: &Options) {
+        if let Syntax::Csv(dialect) = &mut self.syntax
+            && let Some(name) = dialect.names.iter_mut().find(|name| *name == "worker")
+        {
+            *name = format!("log{}worker", options.key_sep);
+        }
+    }
+
+    /// The columns that the log has even without rows.
+    pub fn columns(&self, names: &mut Names) -> Vec<(ColumnId, Kind)> {
+        let typed = if self.monitor.is_some() { &monitor::COLUMNS[..] } else { &[] };
+        let named = self.header().iter().filter(|name| !name.is_empty()).map(|name| (name.as_str(), Kind::Null));
+        typed.iter().copied().chain(named).map(|(name, kind)| (names.intern(name), kind)).collect()
+    }
+}
+
+/// What follows the bytes that a parser is given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Beyond {
+    /// More of the log, which the parser may ask for.
+    More,
+    /// A sure record boundary.
+    Boundary,
+    /// Nothing yet: the writer may be in the middle of a record.
+    Unwritten,
+}
+
+pub(super) enum Line {
+    /// Now in the decoder's record.
+    Row,
+    /// A row in which two paths flatten to this name.
+    RowWithClash(ColumnId),
+    Blank,
+    /// A monitor's header.
+    Restart,
+    Bad(String),
+    /// A record that goes on past the bytes given.
+    Open,
+    PastLimit(String),
+}
+
+pub(super) trait Parser {
+    /// Whether a whole record could still be the start of a longer one.
+    const LAST_VALUE_MAY_BE_CUT: bool;
+
+    /// Parses the record that `text` starts with, and returns its length with its line end.
+    /// Only at the end of the file can `text` end in anything but a line end.
+    fn parse(&mut self, text: &[u8], beyond: Beyond, decoder: &mut Decoder, sink: &mut impl Sink) -> (Line, usize);
+
+    fn finish(&mut self, _sink: &mut impl Sink) {}
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Scanned {
+    pub rows: usize,
+    /// Where the next record starts.
+    pub end: u64,
+    /// Whether the last whole line was bad.
+    pub ends_badly: bool,
+}
+
+/// Reads the records of one file on one thread.
+pub struct Scanner<'a> {
+    pub window: Window<'a>,
+    pub layout: &'a Layout,
+    pub(super) on_bad_lines: OnBadLines,
+    /// Whether an unfinished record is left for a later scan, without a word.
+    holds_back: bool,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(window: Window<'a>, layout: &'a Layout) -> Self {
+        Self { on_bad_lines: window.call.options.on_bad_lines, window, layout, holds_back: false }
+    }
+
+    pub fn holding_back(self) -> Self {
+        Self { holds_back: true, ..self }
+    }
+
+    /// Passes over bad lines, whatever the options say.
+    pub fn quiet(self) -> Self {
+        Self { on_bad_lines: OnBadLines::Skip, ..self }
+    }
+
+    /// All of the file after its header.
+    pub fn body(&self) -> Range<u64> {
+        self.layout.start.min(self.window.source.len())..self.window.source.len()
+    }
+
+    /// Refuses a file that is no log. JSON lines have no header, so their start is looked at only on demand.
+    pub fn check_start(&mut self) -> Result<()> {
+        match self.layout {
+            Layout { syntax: Syntax::Json(_), monitor: None, .. } => json::check_start(&mut self.window),
+            _ => Ok(()),
+        }
+    }
+
+    /// Hands `sink` the rows in `span`, which must start and end at record boundaries.
+    pub fn scan<S: Sink>(
+        &mut self,
+        span: Range<u64>,
+        decoder: &mut Decoder,
+        sink: &mut S,
+        notes: &mut Notes,
+    ) -> Result<Scanned> {
+        let is_monitor = self.layout.monitor.is_some();
+        let episode = is_monitor.then(|| monitor::Columns::new(&mut decoder.names));
+        match &self.layout.syntax {
+            Syntax::Csv(dialect) => {
+                let parser = csv::Rows::new(dialect, is_monitor, &mut decoder.names);
+                self.run(parser, episode, span, decoder, sink, notes)
+            }
+            Syntax::Json(root) => {
+                let repeats = S::TAKES_REPEATS && !is_monitor && decoder.names.admits_all();
+                let parser = json::Lines::new(*root, is_monitor, repeats, decoder);
+                self.run(parser, episode, span, decoder, sink, notes)
+            }
+        }
+    }
+
+    fn run<P: Parser>(
+        &mut self,
+        mut parser: P,
+        episode: Option<monitor::Columns>,
+        span: Range<u64>,
+        decoder: &mut Decoder,
+        sink: &mut impl Sink,
+        notes: &mut Notes,
+    ) -> Result<Scanned> {
+        let (source, policy, holds_back) = (self.window.source, self.on_bad_lines, self.holds_back);
+        let block = self.window.call.options.tuning.block;
+        let mut scanned = Scanned { end: span.start, ..Scanned::default() };
+        let mut size = block;
+        'blocks: while scanned.end < span.end {
+            let start = scanned.end;
+            let end = span.end.min(start + size as u64);
+            let mut text = self.window.get(start..end)?;
+            let beyond = match end {
+                _ if end < span.end => Beyond::More,
+                _ if end == source.len() && (holds_back || !text.ends_with(b"\n")) => Beyond::Unwritten,
+                _ => Beyond::Boundary,
+            };
+            if beyond == Beyond::More || holds_back {
+                text = &text[..memrchr(b'\n', text).map_or(0, |index| index + 1)];
+            }
+            while !text.is_empty() {
+                let (mut outcome, len) = parser.parse(text, beyond, decoder, sink);
+                let (line, rest) = text.split_at(len);
+                let position = Position::Line(scanned.end);
+                if let Line::RowWithClash(id) = outcome {
+                    let name = &decoder.names.get(id).text;
+                    let cause = || format!("two keys flatten to {name:?}, and the later wins; try another key_sep");
+                    notes.add(Topic::SameName, || (source.place(position), cause()));
+                    outcome = Line::Row;
+                }
+                if let (Line::Row, Some(episode)) = (&outcome, &episode)
+                    && let Err(cause) = episode.check(&mut decoder.record, line)
+                {
+                    outcome = Line::Bad(cause);
+                }
+                let is_torn = !line.ends_with(b"\n");
+                let mut last_line = |cause: &str| {
+                    if policy != OnBadLines::Skip {
+                        notes.add(Topic::LastLine, || (source.place(position), format!("the last line {cause}")));
+                    }
+                };
+                let cause = match outcome {
+                    Line::Row if is_torn && P::LAST_VALUE_MAY_BE_CUT && episode.is_some() => {
+                        last_line("has no line end, so it may be cut; left out");
+                        None
+                    }
+                    Line::Row | Line::RowWithClash(_) => match decoder.deliver(line, position, sink)? {
+                        Verdict::Keep => {
+                            if is_torn && P::LAST_VALUE_MAY_BE_CUT {
+                                last_line("has no line end, so its last cell may be cut");
+                            }
+                            scanned.rows += 1;
+                            None
+                        }
+                        Verdict::Pass => None,
+                        Verdict::Bad(cause) => Some(cause),
+                    },
+                    Line::Blank => None,
+                    Line::Restart => {
+                        sink.restart();
+                        None
+                    }
+                    Line::Open if beyond == Beyond::More => break,
+                    Line::Open if holds_back => break 'blocks,
+                    Line::Open => Some(String::new()),
+                    Line::Bad(cause) => Some(cause),
+                    Line::PastLimit(cause) => return Err(Error::at(source.place(position), cause)),
+                };
+                scanned.ends_badly = cause.is_some() && !is_torn;
+                match cause {
+                    None => {}
+                    Some(cause) if !is_torn => notes.bad_line(policy, || (source.place(position), cause))?,
+                    Some(_) if source.is_live() => {}
+                    Some(_) => last_line("is unfinished; left out"),
+                }
+                scanned.end += len as u64;
+                text = rest;
+            }
+            if scanned.end == start && size >= limits::RECORD_BYTES {
+                return Err(Error::at(source.place(Position::Line(start)), limits::record_too_long()));
+            } else if beyond != Beyond::More {
+                break;
+            }
+            size = if scanned.end == start { (size * 2).min(limits::RECORD_BYTES) } else { block.max(size / 2) };
+        }
+        parser.finish(sink);
+        Ok(scanned)
+    }
+}

@@ -1,0 +1,171 @@
+//! Numbers in JSON's grammar, which is also how Python prints them, read eight digits at a time.
+//!
+//! General parsers want a number's end found first, and its type. This finds both, and the value, in one pass.
+
+use lexical_parse_float::float::extended_to_float;
+use lexical_parse_float::lemire::compute_float;
+
+use crate::record::{Span, Value};
+
+/// Any this many digits fit a `u64`.
+const EXACT_DIGITS: usize = 19;
+
+const POWERS_OF_TEN: [u64; 20] = {
+    let mut powers = [1; 20];
+    let mut index = 1;
+    while index < powers.len() {
+        powers[index] = powers[index - 1] * 10;
+        index += 1;
+    }
+    powers
+};
+
+/// The number at `start`, rounded as Python's `float` does, and where it ends.
+///
+/// `None` sends the caller to its general path: it is no number, or an integer too long to be sure of.
+/// Without `CONVERT` only the end means anything.
+#[inline(always)]
+pub fn scan<const CONVERT: bool>(text: &[u8], start: usize) -> Option<(Value, usize)> {
+    let is_negative = text.get(start) == Some(&b'-');
+    let first = start + usize::from(is_negative);
+    let (mut mantissa, point) = digits(text, first, 0);
+    let mut count = point - first;
+    if count == 0 || (count > 1 && text[first] == b'0') {
+        return None;
+    }
+    let (mut end, mut exponent) = (point, 0);
+    if text.get(point) == Some(&b'.') {
+        (mantissa, end) = digits(text, point + 1, mantissa);
+        let places = end - point - 1;
+        if places == 0 {
+            return None;
+        }
+        count += places;
+        exponent = -(places as i64);
+    }
+    if matches!(text.get(end), Some(b'e' | b'E')) {
+        let (power, after) = power(text, end + 1)?;
+        (exponent, end) = (exponent + power, after);
+    }
+    let span = Span::in_line(start..end);
+    if end == point {
+        let magnitude = i64::try_from(mantissa).ok().filter(|_| count <= EXACT_DIGITS)?;
+        return Some((Value::int(if is_negative { -magnitude } else { magnitude }, span), end));
+    }
+    if !CONVERT {
+        return Some((Value::NULL, end));
+    }
+    let magnitude = if count <= EXACT_DIGITS { round(mantissa, exponent) } else { None };
+    let magnitude = magnitude.or_else(|| round_long(&text[first..end], count, mantissa, exponent))?;
+    Some((Value::float(f64::from_bits(magnitude.to_bits() | u64::from(is_negative) << 63), span), end))
+}
+
+/// Appends the digits from `at` on to `value`, which wraps past [`EXACT_DIGITS`].
+#[inline(always)]
+fn digits(text: &[u8], mut at: usize, mut value: u64) -> (u64, usize) {
+    loop {
+        let offsets = word_at(text, at) ^ repeated(b'0');
+        let others = (offsets.wrapping_add(repeated(0x80 - 10)) | offsets) & repeated(0x80);
+        if others == 0 {
+            value = value.wrapping_mul(POWERS_OF_TEN[8]).wrapping_add(eight_digits(offsets));
+            at += 8;
+            continue;
+        }
+        let count = others.trailing_zeros() as usize / 8;
+        // In two steps, because no digits would be a shift by 64.
+        let aligned = offsets << (56 - 8 * count) << 8;
+        return (value.wrapping_mul(POWERS_OF_TEN[count]).wrapping_add(eight_digits(aligned)), at + count);
+    }
+}
+
+/// The eight bytes from `at` on, with zeros past the end.
+#[inline(always)]
+pub fn word_at(text: &[u8], at: usize) -> u64 {
+    #[cold]
+    fn last_word(rest: &[u8]) -> u64 {
+        rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+    }
+    match text.get(at..at + 8).and_then(<[u8]>::first_chunk) {
+        Some(bytes) => u64::from_le_bytes(*bytes),
+        None => last_word(text.get(at..).unwrap_or_default()),
+    }
+}
+
+pub const fn repeated(byte: u8) -> u64 {
+    u64::from_le_bytes([byte; 8])
+}
+
+/// Folds neighbouring digits into pairs, the pairs into fours, and those into one number.
+#[inline(always)]
+fn eight_digits(digits: u64) -> u64 {
+    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF;
+    fours.wrapping_mul(10_000 << 32 | 1) >> 32
+}
+
+fn power(text: &[u8], at: usize) -> Option<(i64, usize)> {
+    let sign = *text.get(at)?;
+    let first = at + usize::from(matches!(sign, b'+' | b'-'));
+    let (power, end) = digits(text, first, 0);
+    (1..=4).contains(&(end - first)).then(|| (if sign == b'-' { -(power as i64) } else { power as i64 }, end))
+}
+
+#[inline(always)]
+fn round(mantissa: u64, exponent: i64) -> Option<f64> {
+    const FLOAT_POWERS: [f64; 10] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9];
+    // Both operands are exact, so the one division rounds correctly. Longer fractions are left to the general
+    // method even when they would qualify: printed floats straddle 2^53, and the branch would be a coin toss.
+    if let Some(divisor) = FLOAT_POWERS.get(exponent.wrapping_neg() as usize)
+        && mantissa < 1 << 53
+    {
+        return Some(mantissa as i64 as f64 / divisor);
+    }
+    let rounded = compute_float::<f64>(exponent, mantissa, false);
+    (rounded.exp >= 0).then(|| extended_to_float(rounded))
+}
+
+#[inline(never)]
+fn round_long(text: &[u8], count: usize, mantissa: u64, exponent: i64) -> Option<f64> {
+    let leading_zeros = text.iter().filter(|&&byte| byte != b'.').take_while(|&&byte| byte == b'0').count();
+    let exact = if count - leading_zeros <= EXACT_DIGITS { round(mantissa, exponent) } else { None };
+    exact.or_else(|| str::from_utf8(text).ok()?.parse().ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::scan;
+    use crate::record::Kind;
+
+    #[test]
+    fn agrees_with_the_standard_library() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut digits = |most: usize| (0..random.usize(1..=most)).map(|_| random.digit(10)).collect::<String>();
+        for round in 0..200_000 {
+            let whole = digits(if round % 2 == 0 { 2 } else { 22 }).parse::<u128>().unwrap();
+            let text = match round % 5 {
+                0 => format!("-{whole}.{}", digits(24)),
+                1 => format!("0.0000{}", digits(21)),
+                2 => format!("{whole}.{}e-{}", digits(18), digits(3)),
+                3 => format!("{whole}E+{}", digits(3)),
+                _ => format!("{whole}.{}", digits(9)),
+            };
+            let (value, end) = scan::<true>(format!("{text},1").as_bytes(), 0).unwrap();
+            assert_eq!((value.bits, end), (text.parse::<f64>().unwrap().to_bits(), text.len()), "{text}");
+        }
+    }
+
+    #[test]
+    fn takes_integers_up_to_the_limit() {
+        for int in [0, -7, 12_345_678, i64::MAX, -i64::MAX] {
+            let (value, _) = scan::<true>(int.to_string().as_bytes(), 0).unwrap();
+            assert_eq!((value.kind, value.bits as i64), (Kind::Int, int));
+        }
+    }
+
+    #[test]
+    fn leaves_everything_else_to_the_caller() {
+        for text in ["", "-", "01", "1.", ".5", "+1", "1e", "1e+", "9223372036854775808", "18446744073709551617", "x"] {
+            assert!(scan::<true>(text.as_bytes(), 0).is_none(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! The stated limits. Each sits far above real logs, so that strange input ends in an error and not in a crash.
+
+pub const RECORD_BYTES: usize = 64 << 20;
+pub const NESTING: usize = 128;
+pub const NAME_BYTES: usize = 4096;
+pub const COLUMNS: usize = 50_000;
+/// Parameter files and `trainer_state.json` are parsed in one piece.
+pub const DOCUMENT_BYTES: u64 = 1 << 30;
+/// What the aliases of one YAML file may expand to.
+pub const ALIAS_BYTES: usize = 16 << 20;
+
+const MODEST_FRAME_BYTES: usize = 512 << 20;
+const BLOW_UP: usize = 256;
+
+/// Refuses a frame that is too wide, or both large and enormously larger than the text it came from.
+pub fn check_frame(rows: usize, columns: usize, input_bytes: usize) -> Result<(), String> {
+    const WAY_OUT: &str = "choose the ones you need with columns=";
+    if columns > COLUMNS {
+        return Err(format!("more than {COLUMNS} columns, which is the limit; {WAY_OUT}"));
+    }
+    let bytes = rows.saturating_mul(columns).saturating_mul(size_of::<u64>());
+    if bytes > MODEST_FRAME_BYTES && bytes / BLOW_UP > input_bytes {
+        return Err(format!(
+            "{rows} rows by {columns} mostly empty columns would take over {BLOW_UP} times the size of the log, \
+             which is the limit; {WAY_OUT}"
+        ));
+    }
+    Ok(())
+}
+
+pub fn record_too_long() -> String {
+    format!("a record is longer than the limit of {} MiB; is this a log with one record a line?", RECORD_BYTES >> 20)
+}
+
+pub fn nested_too_deeply() -> String {
+    format!("values are nested deeper than the limit of {NESTING} levels; log them flatter, or as a string")
+}
+
+/// Refuses to copy a long list of parameters into very many rows.
+pub fn check_copies(rows: usize, items: usize) -> Result<(), String> {
+    if items > BLOW_UP && rows.saturating_mul(items) > 2 * MODEST_FRAME_BYTES / size_of::<u64>() {
+        return Err(format!(
+            "a parameter of {items} items in each of {rows} rows is past the limit of 1 GiB; leave it out with columns="
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! What a read skipped or assumed. All of it becomes one warning, with a count and the first few places per topic.
+
+use crate::Call;
+use crate::error::{Error, Place, Result};
+use crate::options::OnBadLines;
+
+const EXAMPLES: usize = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Topic {
+    Unreadable,
+    BadLine,
+    LastLine,
+    Rewritten,
+    Header,
+    Workers,
+    SameName,
+    MixedTypes,
+    UnknownColumn,
+}
+
+impl Topic {
+    fn headline(self, count: usize) -> Option<String> {
+        let plural = if count == 1 { "" } else { "s" };
+        match self {
+            Self::Unreadable => Some(format!("could not read {count} path{plural}")),
+            Self::BadLine => Some(format!("skipped {count} bad line{plural}")),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Notes {
+    /// Sorted by topic.
+    groups: Vec<Group>,
+}
+
+#[derive(Clone, Debug)]
+struct Group {
+    topic: Topic,
+    count: usize,
+    examples: Vec<(Place, String)>,
+}
+
+impl Notes {
+    pub fn is_empty(&self) -> bool {
+        self.groups.is_empty()
+    }
+
+    /// `example` runs for the first few notes of a topic only.
+    pub fn add(&mut self, topic: Topic, example: impl FnOnce() -> (Place, String)) {
+        let group = self.group(topic);
+        group.count += 1;
+        if group.examples.len() < EXAMPLES {
+            group.examples.push(example());
+        }
+    }
+
+    /// Notes a bad line, or fails on it, as `policy` asks.
+    pub fn bad_line(&mut self, policy: OnBadLines, example: impl FnOnce() -> (Place, String)) -> Result<()> {
+        match policy {
+            OnBadLines::Skip => {}
+            OnBadLines::Warn => self.add(Topic::BadLine, example),
+            OnBadLines::Error => {
+                let (place, cause) = example();
+                return Err(Error::at(place, cause));
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes a part of a sweep that could not be read, unless `policy` makes that an error.
+    pub fn unreadable(&mut self, policy: OnBadLines, error: Error) -> Result<()> {
+        if error.ends_call() {
+            return Err(error);
+        }
+        let (place, cause) = error.place_and_cause();
+        if policy == OnBadLines::Error {
+            return Err(Error::at(place, cause));
+        }
+        self.add(Topic::Unreadable, || (place, cause));
+        Ok(())
+    }
+
+    pub fn append(&mut self, later: Self) {
+        for Group { topic, count, examples } in later.groups {
+            let group = self.group(topic);
+            group.count += count;
+            group.examples.extend(examples.into_iter().take(EXAMPLES - group.examples.len()));
+        }
+    }
+
+    /// Removes a topic, and returns its first note as an error.
+    pub fn take_as_error(&mut self, topic: Topic) -> Option<Error> {
+        let index = self.groups.iter().position(|group| group.topic == topic)?;
+        let (place, cause) = self.groups.remove(index).examples.into_iter().next()?;
+        Some(Error::at(place, cause))
+    }
+
+    pub fn describe(&self, call: &Call) -> Option<String> {
+        let mut lines = Vec::new();
+        for Group { topic, count, examples } in &self.groups {
+            let headline = topic.headline(*count);
+            let indent = if headline.is_some() { "  " } else { "" };
+            lines.extend(headline.map(|headline| headline + ":"));
+            lines.extend(examples.iter().map(|(place, cause)| format!("{indent}{}: {cause}", place.describe(call))));
+            if *count > examples.len() {
+                lines.push(format!("{indent}and {} more", count - examples.len()));
+            }
+        }
+        (!lines.is_empty()).then(|| lines.join("\n"))
+    }
+
+    fn group(&mut self, topic: Topic) -> &mut Group {
+        let index = self.groups.binary_search_by_key(&topic, |group| group.topic).unwrap_or_else(|index| {
+            self.groups.insert(index, Group { topic, count: 0, examples: Vec::new() });
+            index
+        });
+        &mut self.groups[index]
+    }
+}

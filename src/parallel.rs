@@ -1,0 +1,146 @@
+//! The one place that starts threads. None outlives its call, so a fork finds no pool to hang on.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
+
+use crate::Call;
+use crate::error::{ErrorKind, Result};
+
+const POLL_EVERY: Duration = Duration::from_millis(100);
+
+/// Told how many runs are done and how many there are; returns whether to go on.
+pub type Poll<'a> = &'a (dyn Fn(usize, usize) -> bool + Sync);
+
+/// Lets the caller see the progress of a call, and end it.
+#[derive(Default)]
+pub struct Watch<'a> {
+    poller: Option<Poller<'a>>,
+    budget: Option<usize>,
+    spent: AtomicUsize,
+    stopped: AtomicBool,
+    runs_done: AtomicUsize,
+    runs: AtomicUsize,
+}
+
+struct Poller<'a> {
+    poll: Poll<'a>,
+    thread: ThreadId,
+    due: Mutex<Instant>,
+}
+
+impl<'a> Watch<'a> {
+    /// Calls `poll` ten times a second, always on this thread.
+    pub fn polling(poll: Poll<'a>) -> Self {
+        let poller = Poller { poll, thread: thread::current().id(), due: Mutex::new(Instant::now() + POLL_EVERY) };
+        Self { poller: Some(poller), ..Self::default() }
+    }
+
+    /// Stops the call as soon as it is about to read more than `bytes`, or to wait.
+    pub fn brief(bytes: usize) -> Self {
+        Self { budget: Some(bytes), ..Self::default() }
+    }
+
+    /// Announces `bytes` of work. Every loop that can run long comes through here.
+    pub fn spend(&self, bytes: usize) -> Result<()> {
+        if let Some(budget) = self.budget
+            && self.spent.fetch_add(bytes, Relaxed).saturating_add(bytes) > budget
+        {
+            self.stopped.store(true, Relaxed);
+        }
+        if let Some(poller) = &self.poller
+            && !self.stopped.load(Relaxed)
+            && poller.thread == thread::current().id()
+            && *lock(&poller.due) <= Instant::now()
+        {
+            // A run that is read again is counted again.
+            let runs = self.runs.load(Relaxed);
+            self.stopped.store(!(poller.poll)(self.runs_done.load(Relaxed).min(runs), runs), Relaxed);
+            *lock(&poller.due) = Instant::now() + POLL_EVERY;
+        }
+        if self.stopped.load(Relaxed) { Err(ErrorKind::Stopped.into()) } else { Ok(()) }
+    }
+
+    pub fn sleep(&self, pause: Duration) -> Result<()> {
+        self.spend(self.budget.map_or(0, |budget| budget + 1))?;
+        thread::sleep(pause);
+        Ok(())
+    }
+
+    pub fn expect_runs(&self, runs: usize) {
+        self.runs.store(runs, Relaxed);
+    }
+
+    pub fn run_done(&self) {
+        self.runs_done.fetch_add(1, Relaxed);
+    }
+}
+
+/// A panic under a lock already surfaces as an error of its own call.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Maps `items` in order on up to `threads` threads, the calling one included.
+///
+/// Items are started in order and always finished, so the error returned is the first one, whatever the timing.
+pub fn map<I: Send, T: Send>(
+    items: Vec<I>,
+    threads: usize,
+    watch: &Watch,
+    job: impl Fn(I) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let helpers = threads.min(items.len()).saturating_sub(1);
+    if helpers == 0 {
+        return items.into_iter().map(job).collect();
+    }
+    let queue = Mutex::new(items.into_iter().enumerate());
+    let failed = AtomicBool::new(false);
+    let next = || if failed.load(Relaxed) { None } else { lock(&queue).next() };
+    let work = || {
+        let mut results = Vec::new();
+        while let Some((index, item)) = next() {
+            let result = job(item);
+            failed.fetch_or(result.is_err(), Relaxed);
+            results.push((index, result));
+        }
+        results
+    };
+    let mut results = thread::scope(|scope| {
+        let (sender, receiver) = mpsc::channel();
+        for _ in 0..helpers {
+            let sender = sender.clone();
+            // A process that is out of threads still gets its answer, from the ones it has.
+            if thread::Builder::new().name("runtail".into()).spawn_scoped(scope, move || sender.send(work())).is_err() {
+                break;
+            }
+        }
+        drop(sender);
+        let mut results = work();
+        loop {
+            match receiver.recv_timeout(POLL_EVERY) {
+                Ok(more) => results.extend(more),
+                Err(RecvTimeoutError::Timeout) => drop(watch.spend(0)),
+                Err(RecvTimeoutError::Disconnected) => return results,
+            }
+        }
+    });
+    results.sort_unstable_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// [`map`] for jobs of a few system calls each.
+pub fn map_small<I: Sync, T: Send>(items: &[I], call: &Call, job: impl Fn(&I) -> Result<T> + Sync) -> Result<Vec<T>> {
+    const WORTH_A_THREAD: usize = 64;
+    let threads = if items.len() <= WORTH_A_THREAD { 1 } else { call.options.cores() };
+    let batch = |items: &[I]| items.iter().map(&job).collect::<Result<Vec<_>>>();
+    Ok(map(batches(items, threads, WORTH_A_THREAD), threads, call.watch, batch)?.into_iter().flatten().collect())
+}
+
+/// Cuts `items` into a few batches a thread, so that an uneven one leaves no core idle for long.
+pub fn batches<T>(items: &[T], threads: usize, least: usize) -> Vec<&[T]> {
+    let count = if threads == 1 { 1 } else { threads * 8 };
+    items.chunks(items.len().div_ceil(count).max(least)).collect()
+}

@@ -1,0 +1,133 @@
+//! Checking the options that every reader takes.
+
+use std::num::NonZero;
+use std::path::Path;
+use std::sync::Arc;
+
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyMapping, PyString};
+
+use super::bucket;
+use crate::format::{DELIMITERS, Format};
+use crate::options::{OnBadLines, Options, Pattern};
+use crate::record::Kind;
+
+pub fn count(name: &str, value: i64) -> PyResult<usize> {
+    usize::try_from(value).map_err(|_| PyValueError::new_err(format!("{name} must not be negative, and is {value}")))
+}
+
+pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
+    let (mut options, mut storage) = (Options::default(), None);
+    for (name, value) in given {
+        let option = Given { name: name.cast::<PyString>()?.to_str()?, value: &value };
+        match option.name {
+            "columns" => options.columns = option.unless_none(Given::columns)?,
+            "having" => options.having = option.unless_none(Given::text)?.map(Into::into),
+            "log" => options.log = option.unless_none(Given::text)?.map(Pattern::new),
+            "format" => options.format = option.unless_none(Given::format)?,
+            "key_sep" => options.key_sep = option.separator()?.into(),
+            "delimiter" => options.delimiter = option.unless_none(Given::delimiter)?,
+            "schema_overrides" => options.pins = option.unless_none(Given::pins)?.into_iter().flatten().collect(),
+            "on_bad_lines" => options.on_bad_lines = option.policy()?,
+            "memory_map" => options.memory_map = option.memory_map()?,
+            "n_threads" => options.threads = option.unless_none(Given::threads)?,
+            "storage_options" => storage = Some(value),
+            name => return Err(PyTypeError::new_err(format!("unexpected keyword argument '{name}'"))),
+        }
+    }
+    options.store = bucket::store(given.py(), path, storage)?;
+    Ok(Arc::new(options))
+}
+
+#[derive(Clone, Copy)]
+struct Given<'a, 'py> {
+    name: &'a str,
+    value: &'a Bound<'py, PyAny>,
+}
+
+impl<'a> Given<'a, '_> {
+    fn unless_none<T>(self, convert: fn(Self) -> PyResult<T>) -> PyResult<Option<T>> {
+        (!self.value.is_none()).then(|| convert(self)).transpose()
+    }
+
+    fn complaint(self, expected: &str) -> String {
+        format!("{} must be {expected}, not {:?}", self.name, self.value)
+    }
+
+    fn wrong_type(self, expected: &str) -> PyErr {
+        PyTypeError::new_err(self.complaint(expected))
+    }
+
+    fn wrong_value(self, expected: &str) -> PyErr {
+        PyValueError::new_err(self.complaint(expected))
+    }
+
+    fn text(self) -> PyResult<&'a str> {
+        self.value.cast::<PyString>().map_err(|_| self.wrong_type("a string"))?.to_str()
+    }
+
+    fn columns(self) -> PyResult<Vec<Pattern>> {
+        if let Ok(name) = self.text() {
+            return Ok(vec![Pattern::new(name)]);
+        }
+        let names = self
+            .value
+            .try_iter()
+            .and_then(|names| names.map(|name| name?.extract::<String>()).collect::<PyResult<Vec<_>>>());
+        Ok(names.map_err(|_| self.wrong_type("a list of strings"))?.iter().map(|name| Pattern::new(name)).collect())
+    }
+
+    fn format(self) -> PyResult<Format> {
+        let expected = || format!("one of {:?}", Format::names().collect::<Vec<_>>());
+        Format::named(self.text()?).ok_or_else(|| self.wrong_value(&expected()))
+    }
+
+    fn separator(self) -> PyResult<&'a str> {
+        Some(self.text()?)
+            .filter(|text| !text.is_empty() && !text.contains('\0'))
+            .ok_or_else(|| self.wrong_value("some text"))
+    }
+
+    fn delimiter(self) -> PyResult<u8> {
+        match self.text()?.as_bytes() {
+            [delimiter] if DELIMITERS.contains(delimiter) => Ok(*delimiter),
+            _ => Err(self.wrong_value(r#"",", ";", "\t" or "|""#)),
+        }
+    }
+
+    fn pins(self) -> PyResult<Vec<(String, Kind)>> {
+        let pins =
+            self.value.cast::<PyMapping>().map_err(|_| self.wrong_type("a mapping from names to Polars types"))?;
+        let pin = |item: Bound<PyAny>| {
+            let (name, dtype): (String, Bound<PyAny>) = item.extract()?;
+            let kind = Kind::from_polars_name(&dtype.to_string()).filter(|kind| !kind.is_list());
+            let given = Given { name: &format!("{}[{name:?}]", self.name), value: &dtype };
+            Ok((name, kind.ok_or_else(|| given.wrong_value("pl.Boolean, pl.Int64, pl.Float64 or pl.String"))?))
+        };
+        pins.items()?.into_iter().map(pin).collect()
+    }
+
+    fn policy(self) -> PyResult<OnBadLines> {
+        match self.text() {
+            Ok("warn") => Ok(OnBadLines::Warn),
+            Ok("error") => Ok(OnBadLines::Error),
+            Ok("skip") => Ok(OnBadLines::Skip),
+            _ => Err(self.wrong_value(r#""warn", "error" or "skip""#)),
+        }
+    }
+
+    fn memory_map(self) -> PyResult<Option<bool>> {
+        match self.text() {
+            Ok("auto") => Ok(None),
+            _ => self.value.extract().map(Some).map_err(|_| self.wrong_value(r#""auto", True or False"#)),
+        }
+    }
+
+    fn threads(self) -> PyResult<NonZero<usize>> {
+        /// More would only cost memory.
+        const MOST: i64 = 1024;
+        let threads = self.value.extract::<i64>().map_err(|_| self.wrong_type("an integer"))?;
+        NonZero::new(threads.clamp(0, MOST) as usize).ok_or_else(|| self.wrong_value("at least 1"))
+    }
+}

@@ -1,0 +1,121 @@
+//! Running the core from Python: the GIL, Ctrl-C, panics, errors and the warning.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use pyo3::exceptions::{PyOSError, PyRuntimeError};
+use pyo3::prelude::*;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::notes::Notes;
+use crate::run::Reading;
+use crate::table::Frame;
+use crate::{Call, Options, Watch};
+
+pyo3::import_exception!(runtail._errors, LogError);
+
+/// How much a call may read without letting go of the GIL: about a millisecond's worth. Getting it back from a busy
+/// thread takes five.
+const BRIEF_BYTES: usize = 1 << 20;
+
+/// A result, and the warning that goes with it.
+pub struct Told<T> {
+    pub value: T,
+    pub warning: Option<String>,
+}
+
+impl<T> Told<T> {
+    pub fn new(value: T, notes: &Notes, call: &Call) -> Self {
+        Self { value, warning: notes.describe(call) }
+    }
+
+    /// Warning runs Python code, so no lock may be held.
+    pub fn deliver(self, py: Python) -> PyResult<T> {
+        if let Some(warning) = self.warning {
+            py.import("runtail._errors")?.call_method1("warn", (warning,))?;
+        }
+        Ok(self.value)
+    }
+}
+
+impl Told<Frame> {
+    pub fn reading(reading: Reading, call: &Call) -> Self {
+        Self::new(reading.frame, &reading.notes, call)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Caller<'a> {
+    py: Python<'a>,
+    options: &'a Arc<Options>,
+    last: Option<usize>,
+    /// Told how many runs are done, and how many there are.
+    pub progress: Option<&'a Py<PyAny>>,
+}
+
+impl<'a> Caller<'a> {
+    pub fn new(py: Python<'a>, options: &'a Arc<Options>, last: Option<usize>) -> Self {
+        Self { py, options, last, progress: None }
+    }
+
+    /// Runs `work` with the GIL held and, if it turns out to be long, again without.
+    pub fn briefly<T: Send>(self, mut work: impl FnMut(&Call) -> Result<T> + Send) -> PyResult<T> {
+        if !self.options.store.is_remote() {
+            let watch = &Watch::brief(BRIEF_BYTES);
+            match guarded(|| work(&Call { options: self.options, last: self.last, watch }))? {
+                Err(error) if error.is_stopped() => {}
+                result => return result.map_err(|error| self.raise(&error)),
+            }
+        }
+        self.detached(work)
+    }
+
+    /// Runs `work` without the GIL, which it takes back now and then to run signal handlers.
+    pub fn detached<T: Send>(self, work: impl FnOnce(&Call) -> Result<T> + Send) -> PyResult<T> {
+        let Self { options, last, progress, .. } = self;
+        let interruption = OnceLock::new();
+        let poll = |done: usize, runs: usize| {
+            let polled = Python::try_attach(|py| {
+                py.check_signals()?;
+                progress.map_or(Ok(()), |progress| progress.call1(py, (done, runs)).map(drop))
+            });
+            polled.is_some_and(|polled| polled.map_err(|error| interruption.set(error)).is_ok())
+        };
+        let result = self.py.detach(|| guarded(|| work(&Call { options, last, watch: &Watch::polling(&poll) })))?;
+        match interruption.into_inner() {
+            Some(interruption) => Err(interruption),
+            None => result.map_err(|error| self.raise(&error)),
+        }
+    }
+
+    fn raise(self, error: &Error) -> PyErr {
+        let Self { py, options, last, .. } = self;
+        match error.kind() {
+            ErrorKind::Io(path, error) => os_error(py, path, error),
+            _ => LogError::new_err(py.detach(|| error.describe(&Call { options, last, watch: &Watch::default() }))),
+        }
+    }
+}
+
+/// pyo3 would raise a panic as a `BaseException`, past any `except Exception` around a training step.
+fn guarded<T>(work: impl FnOnce() -> T) -> PyResult<T> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        PyRuntimeError::new_err(format!("a bug in runtail: {}", message.unwrap_or("a thread panicked")))
+    })
+}
+
+fn os_error(py: Python, path: &Path, error: &io::Error) -> PyErr {
+    let cause = error.to_string();
+    match (error.raw_os_error(), error.get_ref().and_then(|inner| inner.downcast_ref::<super::bucket::Failure>())) {
+        // With an errno, Python picks the subclass and fills in `filename`.
+        (Some(errno), _) if cfg!(unix) => {
+            let cause = cause.split(" (os error").next().unwrap_or_default().to_owned();
+            PyOSError::new_err((errno, cause, path.as_os_str().to_owned()))
+        }
+        (_, Some(failure)) => failure.at(py, path),
+        _ => io::Error::new(error.kind(), format!("{}: {cause}", path.display())).into(),
+    }
+}

@@ -1,0 +1,39 @@
+//! The Python module. Each binding converts its arguments, makes one call, and maps the result.
+
+mod arguments;
+mod arrow;
+mod bucket;
+mod call;
+mod follow;
+mod sweep;
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::run;
+use crate::table::Frame;
+use arguments::count;
+use call::{Caller, Told};
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    use super::{
+        arrow::{Chunk, Chunks},
+        follow::{Follower, SweepFollower},
+        read,
+        sweep::{Sweep, read_sweep},
+    };
+
+    #[pymodule_export]
+    #[allow(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+}
+
+#[pyfunction]
+fn read(py: Python, path: PathBuf, last: Option<i64>, options: &Bound<PyDict>) -> PyResult<Frame> {
+    let (last, options) = (last.map(|last| count("n", last)).transpose()?, arguments::options(&path, options)?);
+    Caller::new(py, &options, last).briefly(|call| Ok(Told::reading(run::read(&path, call)?, call)))?.deliver(py)
+}

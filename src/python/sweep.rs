@@ -1,0 +1,168 @@
+//! Sweeps: read at once, or found now and read later in batches.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict};
+
+use super::arguments::{self, count};
+use super::call::{Caller, Told};
+use super::follow::lock;
+use crate::notes::Notes;
+use crate::record::Kind;
+use crate::source::{EntryKind, with_retries};
+use crate::sweep::{self, Survey};
+use crate::table::Frame;
+use crate::{Call, Options};
+
+#[pyfunction]
+pub fn read_sweep(
+    py: Python,
+    root: PathBuf,
+    last: Option<i64>,
+    progress: Option<Py<PyAny>>,
+    options: &Bound<PyDict>,
+) -> PyResult<Frame> {
+    let (last, options) = (last.map(|last| count("last", last)).transpose()?, arguments::options(&root, options)?);
+    let mut caller = Caller::new(py, &options, last);
+    caller.progress = progress.as_ref();
+    let (runs, told) = caller.detached(|call| {
+        let sweep = sweep::Sweep::find(&root, call)?;
+        Ok((sweep.runs.len(), Told::reading(sweep.read(call)?, call)))
+    })?;
+    if let Some(progress) = progress {
+        progress.call1(py, (runs, runs))?;
+    }
+    told.deliver(py)
+}
+
+/// A [`Survey`] as plain values, with each kind by its number.
+type Surveyed = (Vec<(String, usize)>, Vec<String>, bool);
+
+#[pyclass(frozen, module = "runtail._core")]
+pub struct Sweep {
+    options: Arc<Options>,
+    inner: Arc<sweep::Sweep>,
+    /// The warning that finding the schema gave, which a scan does not repeat.
+    told: Mutex<String>,
+}
+
+fn seconds(time: SystemTime) -> f64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
+}
+
+#[pymethods]
+impl Sweep {
+    #[new]
+    #[pyo3(signature = (root, options, only = None))]
+    fn new(py: Python, root: PathBuf, options: &Bound<PyDict>, only: Option<Vec<String>>) -> PyResult<Self> {
+        let options = arguments::options(&root, options)?;
+        let sweep = Caller::new(py, &options, None).detached(|call| match &only {
+            Some(names) => sweep::Sweep::of(&root, names, call),
+            None => sweep::Sweep::find(&root, call),
+        })?;
+        Ok(Self { options, inner: sweep.into(), told: Mutex::default() })
+    }
+
+    fn runs(&self, py: Python) -> PyResult<Vec<(&str, u64, Option<f64>)>> {
+        let stamps = self.caller(py).detached(|call| self.inner.stamps(call))?;
+        let runs = self.inner.runs.iter().zip(stamps).map(|(run, stamps)| {
+            let modified = stamps.iter().map(|stamp| stamp.modified).max();
+            (&*run.name, stamps.iter().map(|stamp| stamp.len).sum(), modified.map(seconds))
+        });
+        Ok(runs.collect())
+    }
+
+    fn survey(&self, py: Python) -> PyResult<Surveyed> {
+        let told = self
+            .caller(py)
+            .detached(|call| self.inner.survey(call).map(|(survey, notes)| Told::new(survey, &notes, call)))?;
+        let Survey { fields, seen, has_workers } = told.deliver(py)?;
+        let fields = fields.iter().map(|(name, kind)| (name.to_string(), *kind as usize)).collect();
+        Ok((fields, seen.iter().map(ToString::to_string).collect(), has_workers))
+    }
+
+    #[pyo3(signature = (surveys = None))]
+    fn schema(&self, py: Python, surveys: Option<Vec<Surveyed>>) -> PyResult<Vec<(String, &'static str)>> {
+        let survey = |(fields, seen, has_workers): Surveyed| Survey {
+            fields: fields.into_iter().map(|(name, kind)| (name.into(), Kind::ALL[kind])).collect(),
+            seen: seen.into_iter().map(Into::into).collect(),
+            has_workers,
+        };
+        let told = self.caller(py).detached(|call| {
+            let (surveys, mut notes) = match surveys {
+                Some(surveys) => (surveys.into_iter().map(survey).collect(), self.inner.notes.clone()),
+                None => self.inner.survey(call).map(|(survey, notes)| (vec![survey], notes))?,
+            };
+            let fields = self.inner.schema(surveys, call.options, &mut notes);
+            Ok(Told::new(fields, &notes, call))
+        })?;
+        *lock(py, &self.told) = told.warning.clone().unwrap_or_default();
+        Ok(told.deliver(py)?.into_iter().map(|(name, kind)| (name.to_string(), kind.polars_name())).collect())
+    }
+
+    #[pyo3(signature = (fields, limit = None))]
+    fn scan(&self, py: Python, fields: Vec<(String, String)>, limit: Option<usize>) -> PyResult<Scan> {
+        let field = |(name, dtype): (String, String)| {
+            let kind = Kind::from_polars_name(&dtype)
+                .ok_or_else(|| PyValueError::new_err(format!("no log has the type {dtype}")))?;
+            Ok((name.into(), kind))
+        };
+        let fields = fields.into_iter().map(field).collect::<PyResult<_>>()?;
+        let inner = Mutex::new(sweep::Scan::new(self.inner.clone(), &self.options, fields, limit));
+        Ok(Scan { options: self.options.clone(), inner, told: lock(py, &self.told).clone() })
+    }
+
+    fn files(&self, py: Python, folder: &str) -> PyResult<Vec<String>> {
+        let entries = self.caller(py).detached(|call| call.options.store.list(&self.inner.path_of(folder)))?;
+        let files = entries.iter().filter(|entry| entry.kind == EntryKind::File);
+        Ok(files.map(|entry| entry.name.to_string_lossy().into()).collect())
+    }
+
+    fn modified(&self, py: Python, file: &str) -> PyResult<f64> {
+        Ok(seconds(self.caller(py).briefly(|call| call.options.store.stamp(&self.inner.path_of(file)))?.modified))
+    }
+
+    fn read_bytes<'py>(&self, py: Python<'py>, file: &str) -> PyResult<Bound<'py, PyBytes>> {
+        let path = self.inner.path_of(file);
+        let read =
+            |call: &Call| with_retries(&path, call, &mut Notes::default(), |source, _| source.read_all(call.watch));
+        Ok(PyBytes::new(py, &self.caller(py).detached(read)?))
+    }
+}
+
+impl Sweep {
+    fn caller<'a>(&'a self, py: Python<'a>) -> Caller<'a> {
+        Caller::new(py, &self.options, None)
+    }
+}
+
+#[pyclass(frozen, module = "runtail._core")]
+pub struct Scan {
+    options: Arc<Options>,
+    inner: Mutex<sweep::Scan>,
+    told: String,
+}
+
+#[pymethods]
+impl Scan {
+    fn __iter__(this: PyRef<Self>) -> PyRef<Self> {
+        this
+    }
+
+    fn __next__(&self, py: Python) -> PyResult<Option<Frame>> {
+        let mut guard = lock(py, &self.inner);
+        let scan = &mut *guard;
+        let mut told = Caller::new(py, &self.options, None).detached(|call| {
+            let frame = scan.next(call.watch)?;
+            let notes = if scan.is_done() { std::mem::take(&mut scan.notes) } else { Notes::default() };
+            Ok(Told::new(frame, &notes, call))
+        })?;
+        drop(guard);
+        told.warning.take_if(|warning| self.told.contains(&**warning));
+        told.deliver(py)
+    }
+}

@@ -1,0 +1,220 @@
+//! What formats hand to tables: one record at a time, as typed cells in a reused buffer.
+//!
+//! A record is checked whole before a [`Sink`] sees it, so a bad line leaves nothing behind.
+
+mod kind;
+mod names;
+
+use std::ops::Range;
+
+pub use kind::Kind;
+pub use names::{ColumnId, Names, Verdict};
+
+use crate::error::{Position, Result};
+
+/// Where a value's own text is: in the record's line or, if it had to be unescaped, in its scratch space.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Span {
+    start: u32,
+    len: u32,
+}
+
+impl Span {
+    const IN_SCRATCH: u32 = 1 << 31;
+
+    /// The limits keep lines and documents below 2 GiB.
+    #[inline]
+    pub fn in_line(range: Range<usize>) -> Self {
+        Self { start: range.start as u32, len: (range.end - range.start) as u32 }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Value {
+    pub kind: Kind,
+    /// The bits of a boolean, an integer or a float; for a list, the range of its items.
+    pub bits: u64,
+    /// Valid UTF-8. Empty for a number from a binary file.
+    pub text: Span,
+}
+
+impl Value {
+    pub const NULL: Self = Self { kind: Kind::Null, bits: 0, text: Span { start: 0, len: 0 } };
+
+    #[inline]
+    pub fn boolean(value: bool, text: Span) -> Self {
+        Self { kind: Kind::Bool, bits: value.into(), text }
+    }
+
+    #[inline]
+    pub fn int(value: i64, text: Span) -> Self {
+        Self { kind: Kind::Int, bits: value as u64, text }
+    }
+
+    #[inline]
+    pub fn float(value: f64, text: Span) -> Self {
+        Self { kind: Kind::Float, bits: value.to_bits(), text }
+    }
+
+    #[inline]
+    pub fn text(text: Span) -> Self {
+        Self { kind: Kind::Text, bits: 0, text }
+    }
+
+    pub fn list(kind: Kind, items: Range<usize>, text: Span) -> Self {
+        Self { kind, bits: (items.start as u64) << 32 | items.end as u64, text }
+    }
+
+    #[inline]
+    pub fn as_float(self) -> Option<f64> {
+        match self.kind {
+            Kind::Float | Kind::BigInt => Some(f64::from_bits(self.bits)),
+            Kind::Int => Some(self.bits as i64 as f64),
+            _ => None,
+        }
+    }
+
+    /// The value as a scalar of `kind`, if it fits. Everything fits text, and null fits everything.
+    #[inline]
+    pub fn fit(self, kind: Kind) -> Option<Self> {
+        const INT_RANGE: Range<f64> = i64::MIN as f64..i64::MAX as f64;
+        match kind {
+            _ if self.kind == kind || self.kind == Kind::Null => Some(self),
+            Kind::Text => Some(self),
+            Kind::Float => self.as_float().map(|float| Self::float(float, self.text)),
+            Kind::Int if self.kind == Kind::Float => {
+                let whole = self.as_float().filter(|float| float.fract() == 0.0 && INT_RANGE.contains(float));
+                whole.map(|float| Self::int(float as i64, self.text))
+            }
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Cell {
+    pub column: ColumnId,
+    pub value: Value,
+}
+
+/// At most one cell a column.
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    pub cells: Vec<Cell>,
+    /// The items of all its lists.
+    pub items: Vec<Value>,
+    scratch: Vec<u8>,
+}
+
+impl Record {
+    #[inline]
+    pub fn clear(&mut self) {
+        self.cells.clear();
+        self.items.clear();
+        self.scratch.clear();
+    }
+
+    #[inline]
+    pub fn push(&mut self, column: ColumnId, value: Value) {
+        self.cells.push(Cell { column, value });
+    }
+
+    /// Keeps text that does not stand in the line as it is.
+    pub fn keep(&mut self, text: impl FnOnce(&mut Vec<u8>)) -> Span {
+        let start = self.scratch.len();
+        text(&mut self.scratch);
+        Span { start: start as u32 | Span::IN_SCRATCH, len: (self.scratch.len() - start) as u32 }
+    }
+}
+
+/// Sets cells in a record that may already have their column, without searching it.
+#[derive(Clone, Default)]
+pub struct Slots(Vec<u32>);
+
+impl Slots {
+    /// Returns whether the value replaced another.
+    #[inline]
+    pub fn set(&mut self, record: &mut Record, column: ColumnId, value: Value) -> bool {
+        if self.0.len() <= column as usize {
+            self.0.resize(column as usize + 64, 0);
+        }
+        // A slot left from an earlier record points past the end, or at another column.
+        let slot = &mut self.0[column as usize];
+        match record.cells.get_mut(*slot as usize).filter(|cell| cell.column == column) {
+            Some(cell) => {
+                cell.value = value;
+                true
+            }
+            None => {
+                *slot = record.cells.len() as u32;
+                record.push(column, value);
+                false
+            }
+        }
+    }
+}
+
+/// A record with the line that it was parsed from.
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    pub record: &'a Record,
+    pub line: &'a [u8],
+}
+
+impl<'a> Row<'a> {
+    #[inline]
+    pub fn get(self, column: ColumnId) -> Option<Value> {
+        self.record.cells.iter().find(|cell| cell.column == column).map(|cell| cell.value)
+    }
+
+    #[inline]
+    pub fn text(self, value: Value) -> &'a [u8] {
+        let Span { start, len } = value.text;
+        let home = if start & Span::IN_SCRATCH == 0 { self.line } else { &self.record.scratch };
+        &home[(start & !Span::IN_SCRATCH) as usize..][..len as usize]
+    }
+
+    pub fn items(self, list: Value) -> &'a [Value] {
+        &self.record.items[(list.bits >> 32) as usize..list.bits as u32 as usize]
+    }
+
+    pub fn to_owned(self) -> OwnedRow {
+        OwnedRow { record: self.record.clone(), line: self.line.to_vec() }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct OwnedRow {
+    pub record: Record,
+    pub line: Vec<u8>,
+}
+
+impl OwnedRow {
+    /// A row of one text cell.
+    pub fn label(column: ColumnId, text: &str) -> Self {
+        let mut row = Self { record: Record::default(), line: text.into() };
+        row.record.push(column, Value::text(Span::in_line(0..text.len())));
+        row
+    }
+
+    pub fn as_row(&self) -> Row<'_> {
+        Row { record: &self.record, line: &self.line }
+    }
+}
+
+/// Takes the good rows of a log, in order.
+pub trait Sink {
+    /// Whether a format may leave out cells that have not changed since the last row, and call [`Sink::repeat`].
+    const TAKES_REPEATS: bool = false;
+
+    fn push(&mut self, row: Row, position: Position, names: &Names) -> Result<()>;
+
+    /// Each of `columns` has had its last value in every row since.
+    fn repeat(&mut self, _columns: &[ColumnId]) {}
+
+    /// A good row that `having` leaves out.
+    fn pass(&mut self, _row: Row) {}
+
+    /// A monitor's header, met again among the rows.
+    fn restart(&mut self) {}
+}

@@ -1,0 +1,180 @@
+//! The order of episodes across the monitor files of a folder.
+//!
+//! An appended resume restarts `t`, so time orders episodes only within a session. Sessions are matched across files
+//! by counting back from the end, which is all that a tail can see.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use crate::Call;
+use crate::error::{Position, Result};
+use crate::format::{Decoder, Format, Layout, Scanner};
+use crate::notes::Notes;
+use crate::record::{ColumnId, Names, Row, Sink, Value};
+use crate::source::{Window, with_retries};
+
+/// When an episode ended, as far as its own file can tell.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Moment {
+    session: u32,
+    t: f64,
+}
+
+impl Moment {
+    /// Keeps an episode's place when a later one of its file is left out, which it could not have overtaken.
+    pub fn precede(&mut self, later: Self) {
+        if self.session == later.session {
+            self.t = self.t.min(later.t);
+        }
+    }
+}
+
+/// Counts the sessions in the rows of one file.
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    column: ColumnId,
+    session: u32,
+    first: Option<f64>,
+    last: Option<Moment>,
+}
+
+impl Clock {
+    pub fn new(names: &mut Names) -> Self {
+        Self { column: names.intern_needed("t"), session: 0, first: None, last: None }
+    }
+
+    pub fn tick(&mut self, row: Row) -> Moment {
+        self.advance(row.get(self.column).and_then(Value::as_float).unwrap_or_default())
+    }
+
+    fn advance(&mut self, t: f64) -> Moment {
+        // A smaller fall is a correction of the system's clock.
+        if self.last.is_some_and(|last| last.session == self.session && last.t - t > (0.1 * last.t).max(1.0)) {
+            self.session += 1;
+        }
+        self.first.get_or_insert(t);
+        *self.last.insert(Moment { session: self.session, t })
+    }
+
+    pub fn has_restarted(&self) -> bool {
+        self.session > 0
+    }
+}
+
+impl Sink for Clock {
+    fn push(&mut self, row: Row, _: Position, _: &Names) -> Result<()> {
+        self.pass(row);
+        Ok(())
+    }
+
+    fn pass(&mut self, row: Row) {
+        self.tick(row);
+    }
+
+    fn restart(&mut self) {
+        self.session += 1;
+    }
+}
+
+/// What the merge needs to know about one file.
+pub struct Worker {
+    /// As it stood at the end of the file.
+    pub clock: Clock,
+    pub t_start: Option<f64>,
+    pub modified: SystemTime,
+}
+
+pub struct Merge {
+    /// For each file, the session that is the run's last.
+    sessions: Vec<u32>,
+    /// For each file, what turns its `t` into the seconds since the earliest `t_start`.
+    pub offsets: Vec<f64>,
+}
+
+impl Merge {
+    /// `holds_restart` is asked about one file, and only if another seems to have been idle since a resume.
+    pub fn new(workers: &[Worker], holds_restart: impl FnOnce(usize) -> Result<bool>) -> Result<Self> {
+        let earliest = workers.iter().filter_map(|worker| worker.t_start).reduce(f64::min).unwrap_or_default();
+        let offsets = workers.iter().map(|worker| worker.t_start.map_or(0.0, |t_start| t_start - earliest)).collect();
+        let mut sessions: Vec<_> = workers.iter().map(|worker| worker.clock.session).collect();
+
+        let with_rows =
+            || workers.iter().enumerate().filter_map(|(index, worker)| Some((index, worker, worker.clock.last?)));
+        if let Some((index, newest, last)) = with_rows().max_by_key(|(_, worker, _)| worker.modified)
+            && let Some(resumed) = Duration::try_from_secs_f64(last.t).ok().and_then(|t| newest.modified.checked_sub(t))
+        {
+            let mut idle = with_rows().filter(|(_, worker, _)| worker.modified < resumed).peekable();
+            if idle.peek().is_some() && (newest.clock.has_restarted() || holds_restart(index)?) {
+                idle.for_each(|(index, ..)| sessions[index] += 1);
+            }
+        }
+        Ok(Self { sessions, offsets })
+    }
+
+    /// The last `n` episodes in order, each as a file and a row. `moment` gives that of each of a file's `lens` rows.
+    pub fn last(&self, n: usize, lens: &[usize], moment: impl Fn(usize, usize) -> Moment) -> Vec<(u32, u32)> {
+        let before = |file: usize, end: usize| {
+            let row = end.checked_sub(1)?;
+            let Moment { session, t } = moment(file, row);
+            Some((Reverse(self.sessions[file] - session), Time(t + self.offsets[file]), file, row))
+        };
+        let mut ends: BinaryHeap<_> = lens.iter().enumerate().filter_map(|(file, &len)| before(file, len)).collect();
+        let mut picks = Vec::with_capacity(n.min(lens.iter().sum()));
+        while picks.len() < n
+            && let Some(mut latest) = ends.peek_mut()
+        {
+            let (.., file, row) = *latest;
+            picks.push((file as u32, row as u32));
+            match before(file, row) {
+                Some(earlier) => *latest = earlier,
+                None => _ = PeekMut::pop(latest),
+            }
+        }
+        picks.reverse();
+        picks
+    }
+}
+
+/// Never NaN: such a row is a bad line.
+#[derive(Clone, Copy, PartialEq)]
+struct Time(f64);
+
+impl Eq for Time {}
+
+impl Ord for Time {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.total_cmp(&other.0)
+    }
+}
+
+impl PartialOrd for Time {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// Reads back through a monitor file until it meets a restart.
+pub fn holds_restart(path: &Path, call: &Call) -> Result<bool> {
+    const LINES: usize = 4096;
+    let mut decoder = Decoder::new(call.options, false);
+    with_retries(path, call, &mut Notes::default(), |source, notes| {
+        let mut window = Window::new(source, call);
+        let layout = Layout::of(&mut window, Format::Monitor, notes)?;
+        let mut scanner = Scanner::new(window, &layout).quiet();
+        let (mut unread, mut next_t) = (scanner.body(), None);
+        while !unread.is_empty() {
+            let start = scanner.boundary_before(unread.end, LINES)?;
+            let mut clock = Clock::new(&mut decoder.names);
+            scanner.scan(start..unread.end, &mut decoder, &mut clock, notes)?;
+            next_t.inspect(|&t| _ = clock.advance(t));
+            if clock.has_restarted() {
+                return Ok(true);
+            }
+            (unread.end, next_t) = (start, clock.first);
+        }
+        Ok(false)
+    })
+}

@@ -1,0 +1,40 @@
+//! Reading in parts until they agree on which columns are text. See [`crate::table`] for why they may not.
+
+use std::sync::{Arc, Mutex};
+
+use super::Part;
+use crate::error::Result;
+use crate::parallel::{self, Watch, lock};
+use crate::table::{Schema, Table, TextColumns, add_text_columns};
+
+/// Reads every job, and again those that kept a number where another job shows that its text is needed.
+pub fn settle<J: Sync>(
+    jobs: &[J],
+    threads: usize,
+    watch: &Watch,
+    known: &TextColumns,
+    read: impl Fn(&J, TextColumns) -> Result<Part> + Sync,
+) -> Result<(Part, Schema)> {
+    // Shared, so that only the jobs that start before a mixed column is noticed are read twice.
+    let as_text = Mutex::new(known.clone());
+    let attempt = |index: usize| {
+        let known = Arc::clone(&lock(&as_text));
+        let part = read(&jobs[index], known)?;
+        add_text_columns(&mut lock(&as_text), part.tables.iter().flat_map(Table::mixed_columns));
+        Ok(part)
+    };
+    let mut parts = parallel::map((0..jobs.len()).collect(), threads, watch, attempt)?;
+    loop {
+        let schema = Schema::of(parts.iter().flat_map(|part| &part.tables));
+        if !schema.has_outdated_tables() {
+            return Ok((parts.into_iter().reduce(Part::followed_by).unwrap_or_default(), schema));
+        }
+        let is_outdated = |&index: &usize| parts[index].tables.iter().any(|table| schema.outdates(table));
+        let outdated: Vec<_> = (0..jobs.len()).filter(is_outdated).collect();
+        add_text_columns(&mut lock(&as_text), schema.text_columns());
+        outdated.iter().for_each(|&index| parts[index] = Part::default());
+        for (&index, part) in outdated.iter().zip(parallel::map(outdated.clone(), threads, watch, attempt)?) {
+            parts[index] = part;
+        }
+    }
+}

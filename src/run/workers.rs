@@ -1,0 +1,153 @@
+//! Reading the monitor files of a folder as one stream of episodes.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::Reader;
+use super::merge::{Clock, Merge, Moment, Worker, holds_restart};
+use super::reader::readable;
+use crate::error::{Place, Position, Result};
+use crate::format::{Decoder, Format, Layout, Scanner};
+use crate::notes::{Notes, Topic};
+use crate::record::{Names, OwnedRow, Row, Sink};
+use crate::source::{Window, strip_suffix, with_retries};
+use crate::table::Table;
+use crate::{Call, parallel};
+
+/// What precedes `monitor.csv` in a file's name.
+pub fn worker_name(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = strip_suffix(&name);
+    let len = name.to_ascii_lowercase().rfind("monitor.").unwrap_or(name.len());
+    name[..len].trim_end_matches('.').to_owned()
+}
+
+/// Notes files that may not be workers of one kind, such as those of training and of evaluation.
+pub fn check_prefixes(files: &[PathBuf], notes: &mut Notes) {
+    let letters = |name: &String| name.replace(|char: char| char.is_ascii_digit(), "");
+    let mut names = files.iter().map(|path| worker_name(path));
+    let Some(first) = names.next() else { return };
+    if let Some(other) = names.find(|name| letters(name) != letters(&first)) {
+        let cause = format!("merged the monitors of {first:?} and {other:?}, which may not belong together");
+        let place = Place::file(files[0].parent().unwrap_or(&files[0]));
+        notes.add(Topic::Workers, || (place, cause + "; log= can pick some of them, as in log=\"0*\""));
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn monitors(&mut self, files: &[PathBuf], bytes: Range<u64>) -> Result<usize> {
+        self.done.has_workers = true;
+        if let [only] = files {
+            let label = OwnedRow::label(self.decoder.names.intern_label("worker"), &worker_name(only));
+            self.add_defaults(label)?;
+            return self.file_in(only, bytes, true);
+        }
+        let call = self.call;
+        check_prefixes(files, &mut self.done.notes);
+        let mut results = Vec::new();
+        for (batch, notes, decoder) in self.read_workers(files)? {
+            results.extend(batch);
+            self.done.notes.append(notes);
+            self.done.seen.extend(decoder.names.seen());
+        }
+        let (read, workers): (Vec<_>, Vec<_>) = readable(results, call, &mut self.done.notes)?.into_iter().unzip();
+        let merge = Merge::new(&workers, |index| holds_restart(read[index].path, call))?;
+        let lens: Vec<_> = read.iter().map(|file| file.moments.len()).collect();
+        let picks = merge.last(call.last.unwrap_or(usize::MAX), &lens, |file, row| read[file].moments[row]);
+        let mut tables: Vec<_> = read.into_iter().map(|file| file.table).collect();
+        for (table, &offset) in tables.iter_mut().zip(&merge.offsets) {
+            table.shift("t", 0..table.rows(), offset);
+        }
+        self.table.gather(&tables, &picks, &mut self.decoder.names)?;
+        Ok(picks.len())
+    }
+
+    fn read_workers<'p>(
+        &self,
+        files: &'p [PathBuf],
+    ) -> Result<Vec<(Vec<Result<(Episodes<'p>, Worker)>>, Notes, Decoder)>> {
+        /// A thread costs as much as reading this many rows, and opening a file as much as a tenth of them.
+        const ROWS_PER_THREAD: usize = 4000;
+        let call = self.call;
+        let is_brief = call.last.is_some_and(|n| n.saturating_add(100).saturating_mul(files.len()) < ROWS_PER_THREAD);
+        let threads = match &call.options.store {
+            store if store.is_remote() => call.options.lanes().min(self.threads() * 8),
+            _ if is_brief => 1,
+            _ => self.threads(),
+        };
+        parallel::map(parallel::batches(files, threads, 1), threads, call.watch, |batch| {
+            let (mut decoder, mut notes) = (self.decoder.renewed(), Notes::default());
+            let read =
+                batch.iter().map(|path| Episodes::read(path, &self.table, &mut decoder, call, &mut notes)).collect();
+            Ok((read, notes, decoder))
+        })
+    }
+}
+
+/// The rows read from one file, each with its moment.
+struct Episodes<'p> {
+    path: &'p Path,
+    table: Table,
+    moments: Vec<Moment>,
+    clock: Clock,
+}
+
+impl<'p> Episodes<'p> {
+    fn read(
+        path: &'p Path,
+        like: &Table,
+        decoder: &mut Decoder,
+        call: &Call,
+        notes: &mut Notes,
+    ) -> Result<(Self, Worker)> {
+        with_retries(path, call, notes, |source, notes| {
+            let mut window = Window::new(source, call);
+            let mut layout = Layout::of(&mut window, Format::Monitor, notes)?;
+            layout.reserve_worker(call.options);
+            let (mut table, clock) = (like.blank(), Clock::new(&mut decoder.names));
+            table.set_origin(source.path());
+            table.declare(&layout.columns(&mut decoder.names), &decoder.names)?;
+            let label = OwnedRow::label(decoder.names.intern_label("worker"), &worker_name(path));
+            decoder.names.assume(label.as_row());
+            table.add_defaults(label.into(), &decoder.names)?;
+
+            let (mark, mut own_notes) = (table.mark(), Notes::default());
+            let mut episodes = Self { path, table, moments: Vec::new(), clock };
+            let mut read = |scanner: &mut Scanner, span: Range<u64>, decoder: &mut Decoder| {
+                episodes.table.rewind(mark);
+                (episodes.moments, episodes.clock, own_notes) = (Vec::new(), clock, Notes::default());
+                source.consider_mapping(span.end - span.start, call.options.memory_map);
+                Ok(scanner.scan(span, decoder, &mut episodes, &mut own_notes)?.rows)
+            };
+            let mut scanner = Scanner::new(window, &layout);
+            let body = scanner.body();
+            match call.last {
+                Some(n) => scanner.tail(n, decoder, read)?,
+                None => _ = read(&mut scanner, body, decoder)?,
+            }
+            notes.append(own_notes);
+            episodes.table.finish()?;
+            let worker = Worker { clock: episodes.clock, t_start: layout.t_start(), modified: source.stamp().modified };
+            Ok((episodes, worker))
+        })
+    }
+}
+
+impl Sink for Episodes<'_> {
+    #[inline]
+    fn push(&mut self, row: Row, position: Position, names: &Names) -> Result<()> {
+        self.moments.push(self.clock.tick(row));
+        self.table.push(row, position, names)
+    }
+
+    fn pass(&mut self, row: Row) {
+        let moment = self.clock.tick(row);
+        if let Some(kept) = self.moments.last_mut() {
+            kept.precede(moment);
+        }
+    }
+
+    fn restart(&mut self) {
+        self.clock.restart();
+    }
+}

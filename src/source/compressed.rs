@@ -1,0 +1,155 @@
+//! `.gz` and `.zst` files as a source like any other, in bounded memory.
+//!
+//! Opening decompresses the file once, to learn its length, and keeps both ends: that serves a tail, and all of a
+//! small file. Any other read decompresses forward from where the last one stopped, or else from the start.
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use super::Source;
+use crate::Watch;
+use crate::error::{Error, Result};
+use crate::parallel::lock;
+
+const HEAD: usize = 256 << 10;
+const KEPT: usize = 8 << 20;
+const STEP: usize = 256 << 10;
+
+#[derive(Clone, Copy)]
+pub enum Codec {
+    Gzip,
+    Zstd,
+}
+
+const SUFFIXES: [(&str, Codec); 2] = [(".gz", Codec::Gzip), (".zst", Codec::Zstd)];
+
+fn split_suffix(name: &[u8]) -> Option<(usize, Codec)> {
+    SUFFIXES.iter().find_map(|&(suffix, codec)| {
+        let stem = name.len().checked_sub(suffix.len())?;
+        name[stem..].eq_ignore_ascii_case(suffix.as_bytes()).then_some((stem, codec))
+    })
+}
+
+pub fn codec(path: &Path) -> Option<Codec> {
+    split_suffix(path.as_os_str().as_encoded_bytes()).map(|(_, codec)| codec)
+}
+
+pub fn is_compressed(path: &Path) -> bool {
+    codec(path).is_some()
+}
+
+/// The name of the file before it was compressed.
+pub fn strip_suffix(name: &str) -> &str {
+    split_suffix(name.as_bytes()).map_or(name, |(stem, _)| &name[..stem])
+}
+
+pub struct Stream {
+    packed: Arc<Source>,
+    codec: Codec,
+    head: Vec<u8>,
+    damage: Option<String>,
+    pass: Mutex<Pass>,
+}
+
+/// One run of the decoder through the file.
+struct Pass {
+    decoder: Box<dyn Read + Send>,
+    /// The latest output, which starts at `kept_from`.
+    kept: Vec<u8>,
+    kept_from: u64,
+}
+
+impl Stream {
+    /// Also returns the length of the content.
+    pub fn open(packed: Source, codec: Codec, watch: &Watch) -> Result<(Self, u64)> {
+        let packed = Arc::new(packed);
+        let failed = |cause: String| Error::log(packed.path(), cause);
+        let mut pass = Pass::start(&packed, codec)?;
+        let (mut head, mut damage) = (Vec::new(), None);
+        while packed.len() > 0 && damage.is_none() {
+            watch.spend(STEP)?;
+            match pass.advance(u64::MAX) {
+                Ok(0) => break,
+                Ok(_) => {}
+                // What precedes a cut is sound. What precedes a wrong checksum is not.
+                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                    damage = Some("the compressed file is cut short; read as far as it goes".to_owned());
+                }
+                Err(error) => return Err(failed(format!("cannot be decompressed: {error}"))),
+            }
+            if head.is_empty() {
+                head = pass.kept[..pass.kept.len().min(HEAD)].to_vec();
+            }
+        }
+        let len = pass.end();
+        Ok((Self { packed, codec, head, damage, pass: Mutex::new(pass) }, len))
+    }
+
+    pub fn damage(&self) -> Option<&str> {
+        self.damage.as_deref()
+    }
+
+    pub fn read_at(&self, offset: u64, out: &mut [u8], watch: &Watch) -> Result<usize> {
+        let end = offset + out.len() as u64;
+        if end <= self.head.len() as u64 {
+            out.copy_from_slice(&self.head[offset as usize..end as usize]);
+            return Ok(out.len());
+        }
+        let mut pass = lock(&self.pass);
+        if offset < pass.kept_from {
+            *pass = Pass::start(&self.packed, self.codec)?;
+        }
+        while pass.end() < end {
+            watch.spend(STEP)?;
+            // The first pass got further than `end`, so falling short now means that the file has changed.
+            if !pass.advance(offset).is_ok_and(|len| len > 0) && pass.end() < end {
+                return Ok(0);
+            }
+        }
+        out.copy_from_slice(&pass.kept[(offset - pass.kept_from) as usize..][..out.len()]);
+        Ok(out.len())
+    }
+}
+
+impl Pass {
+    fn start(packed: &Arc<Source>, codec: Codec) -> Result<Self> {
+        let input = io::BufReader::with_capacity(STEP, Sequential { source: packed.clone(), offset: 0 });
+        let decoder: Box<dyn Read + Send> = match codec {
+            Codec::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
+            Codec::Zstd => {
+                Box::new(zstd::Decoder::with_buffer(input).map_err(|error| Error::io(packed.path(), error))?)
+            }
+        };
+        Ok(Self { decoder, kept: Vec::new(), kept_from: 0 })
+    }
+
+    fn end(&self) -> u64 {
+        self.kept_from + self.kept.len() as u64
+    }
+
+    /// Decompresses one more step, and forgets old output that precedes `needed_from`.
+    fn advance(&mut self, needed_from: u64) -> io::Result<usize> {
+        let spare = (self.kept.len().saturating_sub(KEPT) as u64).min(needed_from - self.kept_from);
+        if spare >= KEPT as u64 {
+            self.kept.drain(..spare as usize);
+            self.kept_from += spare;
+        }
+        self.decoder.by_ref().take(STEP as u64).read_to_end(&mut self.kept)
+    }
+}
+
+struct Sequential {
+    source: Arc<Source>,
+    offset: u64,
+}
+
+impl Read for Sequential {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let len = (self.source.len() - self.offset).min(out.len() as u64) as usize;
+        let filled = self.source.fill(self.offset, &mut out[..len], &Watch::default());
+        filled.map_err(|error| io::Error::other(error.place_and_cause().1))?;
+        self.offset += len as u64;
+        Ok(len)
+    }
+}

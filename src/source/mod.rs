@@ -1,0 +1,226 @@
+//! Bytes at an offset, wherever they live. Nothing here knows about records.
+
+mod bucket;
+mod compressed;
+mod local;
+mod map;
+mod store;
+mod window;
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, SystemTime};
+
+use memmap2::Mmap;
+
+pub use bucket::{Bucket, Client, Object};
+pub use compressed::{is_compressed, strip_suffix};
+pub use store::{Entry, EntryKind, Stamp, Store};
+pub use window::Window;
+
+use crate::error::{Error, ErrorKind, Place, Position, Result};
+use crate::notes::{Notes, Topic};
+use crate::{Call, Watch, limits};
+
+/// A file left alone for this long counts as finished.
+const FINISHED_AFTER: Duration = Duration::from_secs(300);
+
+/// One file, as long as it was when it was opened. A compressed file shows its content.
+pub struct Source {
+    path: Arc<Path>,
+    len: u64,
+    stamp: Stamp,
+    backing: Backing,
+    map: OnceLock<Option<Mmap>>,
+}
+
+enum Backing {
+    File(File),
+    Object(bucket::Download),
+    Compressed(Box<compressed::Stream>),
+    Memory(Vec<u8>),
+}
+
+impl Source {
+    /// A folder fails with [`io::ErrorKind::IsADirectory`].
+    pub fn open(path: &Path, call: &Call) -> Result<Self> {
+        let (backing, stamp) = match &call.options.store {
+            Store::Local => local::open(path).map(|(file, stamp)| (Backing::File(file), stamp))?,
+            Store::Bucket(bucket) => bucket.open(path).map(|(object, stamp)| (Backing::Object(object), stamp))?,
+        };
+        let source = Self { path: path.into(), len: stamp.len, stamp, backing, map: OnceLock::new() };
+        let Some(codec) = compressed::codec(path) else { return Ok(source) };
+        let path = source.path.clone();
+        let (stream, len) = compressed::Stream::open(source, codec, call.watch)?;
+        Ok(Self { path, len, stamp, backing: Backing::Compressed(Box::new(stream)), map: OnceLock::new() })
+    }
+
+    pub fn from_bytes(path: Arc<Path>, bytes: Vec<u8>, stamp: Stamp) -> Self {
+        Self { path, len: bytes.len() as u64, stamp, backing: Backing::Memory(bytes), map: OnceLock::new() }
+    }
+
+    /// Stands for a file that is not there.
+    pub fn missing(path: Arc<Path>) -> Self {
+        let now = SystemTime::now();
+        Self::from_bytes(path, Vec::new(), Stamp { is_folder: false, len: 0, modified: now, identity: 0, changed: now })
+    }
+
+    pub fn path(&self) -> &Arc<Path> {
+        &self.path
+    }
+
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        self.stamp
+    }
+
+    pub fn place(&self, position: Position) -> Place {
+        Place { path: self.path.clone(), position }
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.stamp.age() < FINISHED_AFTER
+    }
+
+    /// Whether threads can read different parts at once.
+    pub fn is_seekable(&self) -> bool {
+        !matches!(self.backing, Backing::Compressed(_))
+    }
+
+    pub fn is_snapshot(&self) -> bool {
+        matches!(self.backing, Backing::Memory(_))
+    }
+
+    /// Why a compressed file ends before its proper end, if it does.
+    pub fn damage(&self) -> Option<&str> {
+        if let Backing::Compressed(stream) = &self.backing { stream.damage() } else { None }
+    }
+
+    /// Runs `read` on the first `len` bytes, as if there were no more.
+    pub fn up_to<T>(&mut self, len: u64, read: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let whole = self.len;
+        self.len = whole.min(len);
+        let result = read(self);
+        self.len = whole;
+        result
+    }
+
+    /// The whole file, for formats that are one document.
+    pub fn read_all(&self, watch: &Watch) -> Result<Vec<u8>> {
+        if self.len > limits::DOCUMENT_BYTES {
+            let cause = format!("larger than the limit of {} GiB for a document", limits::DOCUMENT_BYTES >> 30);
+            return Err(Error::log(&self.path, cause));
+        }
+        self.read(0, self.len as usize, watch)
+    }
+
+    pub fn read(&self, offset: u64, len: usize, watch: &Watch) -> Result<Vec<u8>> {
+        watch.spend(len)?;
+        let mut bytes = vec![0; len];
+        self.fill(offset, &mut bytes, watch)?;
+        Ok(bytes)
+    }
+
+    /// A copy of what the file holds now, which no rewrite can disturb. A huge file stays as it is.
+    pub fn into_snapshot(self) -> Result<Self> {
+        const LARGEST: u64 = 256 << 20;
+        let Backing::File(file) = &self.backing else { return Ok(self) };
+        if self.len > LARGEST {
+            return Ok(self);
+        }
+        let mut bytes = vec![0; self.len as usize];
+        let len = local::read_at(file, 0, &mut bytes).map_err(|error| Error::io(&self.path, error))?;
+        bytes.truncate(len);
+        Ok(Self::from_bytes(self.path, bytes, self.stamp))
+    }
+
+    /// Runs `read`, and fails with [`ErrorKind::Raced`] if the file was rewritten meanwhile. Appending is no rewrite.
+    ///
+    /// Size, inode and time prove nothing about a rewrite, so this compares the bytes at both ends.
+    pub fn undisturbed<T>(&self, call: &Call, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        const COMPARED: u64 = 1024;
+        let is_short_read = call.last.is_some() || self.len <= call.options.tuning.piece;
+        if !matches!(self.backing, Backing::File(_)) || (is_short_read && !self.is_live()) {
+            return read();
+        }
+        let len = self.len.min(COMPARED);
+        let ends = || -> Result<_> {
+            let mut ends = [[0; COMPARED as usize]; 2];
+            self.fill(0, &mut ends[0][..len as usize], call.watch)?;
+            self.fill(self.len - len, &mut ends[1][..len as usize], call.watch)?;
+            Ok(ends)
+        };
+        let before = ends()?;
+        let result = read();
+        if ends()? == before { result } else { Err(self.raced()) }
+    }
+
+    pub fn raced(&self) -> Error {
+        ErrorKind::Raced(self.path.clone()).into()
+    }
+
+    /// A document that does not parse may be in the middle of being written.
+    pub fn unless_torn(&self, error: Error) -> Error {
+        let may_be_torn = matches!(self.backing, Backing::File(_)) && self.stamp.is_fresh();
+        if may_be_torn && matches!(error.kind(), ErrorKind::Log(..)) { self.raced() } else { error }
+    }
+
+    /// All of the bytes, if they can be had without a copy.
+    fn resident(&self) -> Option<&[u8]> {
+        match &self.backing {
+            Backing::Memory(bytes) => Some(bytes),
+            _ => self.map.get()?.as_deref(),
+        }
+    }
+
+    fn fill(&self, offset: u64, out: &mut [u8], watch: &Watch) -> Result<()> {
+        let filled: io::Result<usize> = match &self.backing {
+            Backing::File(file) => local::read_at(file, offset, out),
+            Backing::Object(download) => download.read_at(offset, out),
+            Backing::Compressed(stream) => Ok(stream.read_at(offset, out, watch)?),
+            Backing::Memory(bytes) => io::Read::read(&mut bytes.get(offset as usize..).unwrap_or_default(), out),
+        };
+        match filled {
+            Ok(len) if len == out.len() => Ok(()),
+            Ok(_) => Err(self.raced()),
+            Err(error) => Err(Error::io(&self.path, error)),
+        }
+    }
+}
+
+/// Opens `path` and runs `read`, again if that raced a rewrite. The last try reads a snapshot, and says so.
+pub fn with_retries<T>(
+    path: &Path,
+    call: &Call,
+    notes: &mut Notes,
+    mut read: impl FnMut(&Source, &mut Notes) -> Result<T>,
+) -> Result<T> {
+    for pause in [1, 4, 16, 64] {
+        let mut own = Notes::default();
+        match Source::open(path, call).and_then(|source| source.undisturbed(call, || read(&source, &mut own))) {
+            Err(error) if error.is_raced() => call.watch.sleep(Duration::from_millis(pause))?,
+            result => return result.inspect(|_| notes.append(own)),
+        }
+    }
+    let value = read(&Source::open(path, call)?.into_snapshot()?, notes)?;
+    let cause = "the file kept being rewritten while it was read; these are the whole rows of the last try";
+    notes.add(Topic::Rewritten, || (Place::file(path), cause.into()));
+    Ok(value)
+}
+
+impl Stamp {
+    /// Zero for a time in the future, which a file server's clock can give.
+    pub fn age(&self) -> Duration {
+        SystemTime::now().duration_since(self.modified).unwrap_or_default()
+    }
+
+    /// Whether the writer may still be in the middle of the write that made this stamp.
+    pub fn is_fresh(&self) -> bool {
+        self.age() < Duration::from_millis(200)
+    }
+}

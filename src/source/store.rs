@@ -1,0 +1,70 @@
+//! Where paths lead: the local file system, or a bucket.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::{Bucket, local};
+use crate::error::Result;
+
+#[derive(Clone)]
+pub enum Store {
+    Local,
+    Bucket(Arc<Bucket>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub name: OsString,
+    pub kind: EntryKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntryKind {
+    /// Anything that is no folder. Opening it tells a pipe or a dangling link from a file.
+    File,
+    Folder,
+    LinkToFolder,
+    LinkLoop,
+}
+
+/// What the store says about a path. An equal stamp suggests equal content; it does not prove it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    pub is_folder: bool,
+    pub len: u64,
+    pub modified: SystemTime,
+    /// Changes when the path comes to name another file: the inode, or a hash of the ETag.
+    pub identity: u64,
+    /// The time of the last write, even if the writer has set `modified` back.
+    pub changed: SystemTime,
+}
+
+impl Store {
+    pub fn is_remote(&self) -> bool {
+        matches!(self, Self::Bucket(_))
+    }
+
+    pub fn stamp(&self, path: &Path) -> Result<Stamp> {
+        match self {
+            Self::Local => local::stamp(path),
+            Self::Bucket(bucket) => bucket.stamp(path),
+        }
+    }
+
+    /// A folder's entries, in no particular order.
+    pub fn list(&self, folder: &Path) -> Result<Vec<Entry>> {
+        match self {
+            Self::Local => local::list(folder),
+            Self::Bucket(bucket) => bucket.list(folder),
+        }
+    }
+
+    /// Drops what a bucket has cached, so that the next look is a fresh one.
+    pub fn refresh(&self) {
+        if let Self::Bucket(bucket) = self {
+            bucket.refresh();
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! One thread's view of a source.
+
+use std::ops::Range;
+
+use super::Source;
+use crate::Call;
+use crate::error::Result;
+
+/// Hands out ranges of a source, and reads only what its last read did not already bring.
+pub struct Window<'a> {
+    pub source: &'a Source,
+    pub call: &'a Call<'a>,
+    buffer: Vec<u8>,
+    /// The bytes of the source at the start of `buffer`.
+    held: Range<u64>,
+}
+
+impl<'a> Window<'a> {
+    pub fn new(source: &'a Source, call: &'a Call<'a>) -> Self {
+        Self { source, call, buffer: Vec::new(), held: 0..0 }
+    }
+
+    /// `range` must lie within the source.
+    pub fn get(&mut self, range: Range<u64>) -> Result<&[u8]> {
+        let len = (range.end - range.start) as usize;
+        self.call.watch.spend(len)?;
+        if let Some(bytes) = self.source.resident() {
+            return bytes.get(range.start as usize..range.end as usize).ok_or_else(|| self.source.raced());
+        }
+        if range.start < self.held.start || range.end > self.held.end {
+            self.held = 0..0;
+            if self.buffer.len() < len {
+                self.buffer = vec![0; len];
+            }
+            self.source.fill(range.start, &mut self.buffer[..len], self.call.watch)?;
+            self.held = range.clone();
+        }
+        Ok(&self.buffer[(range.start - self.held.start) as usize..][..len])
+    }
+
+    /// Up to `len` bytes from `start` on.
+    pub fn after(&mut self, start: u64, len: usize) -> Result<&[u8]> {
+        self.get(start..self.source.len().min(start.saturating_add(len as u64)))
+    }
+}

@@ -1,0 +1,146 @@
+//! A sweep's history in batches of bounded size.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Job, Sweep};
+use crate::error::Result;
+use crate::notes::Notes;
+use crate::options::{Options, Pattern};
+use crate::record::Kind;
+use crate::run::{Log, Part, WHOLE};
+use crate::source::is_compressed;
+use crate::table::{Frame, Schema, Shape, TextColumns};
+use crate::{Call, Watch};
+
+type Fields = Vec<(Arc<str>, Kind)>;
+
+/// Cuts the logs of a sweep into batches.
+struct Cursor {
+    sizes: Vec<u64>,
+    run: usize,
+    offset: u64,
+}
+
+impl Cursor {
+    fn new(sweep: &Sweep, call: &Call) -> Result<Self> {
+        let sizes = sweep.stamps(call)?.iter().map(|stamps| stamps.iter().map(|stamp| stamp.len).sum()).collect();
+        Ok(Self { sizes, run: 0, offset: 0 })
+    }
+
+    /// Whole runs with about `budget` bytes of log, or that much of one large log. Empty at the end.
+    fn next<'a>(&mut self, sweep: &'a Sweep, budget: u64) -> Vec<Job<'a>> {
+        /// What a run is taken to cost, however short its log.
+        const LEAST: u64 = 4096;
+        let (mut jobs, mut spent) = (Vec::new(), 0);
+        while let Some(run) = sweep.runs.get(self.run) {
+            let rest = self.sizes[self.run] - self.offset;
+            spent += rest.max(LEAST);
+            if spent > budget && !jobs.is_empty() {
+                break;
+            } else if rest > budget && run.log.as_ref().is_some_and(can_be_cut) {
+                self.offset += budget;
+                return vec![(run, self.offset - budget..self.offset)];
+            }
+            jobs.push((run, Range { start: self.offset, ..WHOLE }));
+            (self.run, self.offset) = (self.run + 1, 0);
+        }
+        jobs
+    }
+}
+
+fn can_be_cut(log: &Log) -> bool {
+    !matches!(log, Log::Events(_)) && matches!(log.files(), [only] if !is_compressed(only))
+}
+
+/// The columns that some runs have.
+pub struct Survey {
+    /// In first-seen order.
+    pub fields: Fields,
+    /// Those that the options leave out too.
+    pub seen: Vec<Arc<str>>,
+    pub has_workers: bool,
+}
+
+impl Sweep {
+    /// Reads everything, and keeps no rows.
+    pub fn survey(&self, call: &Call) -> Result<(Survey, Notes)> {
+        let (mut cursor, mut schema) = (Cursor::new(self, call)?, Schema::default());
+        let mut all = Part { notes: self.notes.clone(), ..Part::default() };
+        while let jobs @ [_, ..] = &cursor.next(self, call.options.tuning.batch)[..] {
+            let as_text = Arc::new(schema.text_columns().cloned().collect());
+            let (mut part, _) = self.read_jobs(jobs, &as_text, call)?;
+            part.tables.drain(..).for_each(|table| schema.add(&table));
+            all = all.followed_by(part);
+            all.seen.sort_unstable();
+            all.seen.dedup();
+        }
+        schema.review_types(call.options, &mut all.notes);
+        Ok((Survey { fields: schema.fields(), seen: all.seen, has_workers: all.has_workers }, all.notes))
+    }
+
+    /// The columns that reading the runs behind all of `surveys` would give.
+    pub fn schema(&self, surveys: Vec<Survey>, options: &Options, notes: &mut Notes) -> Fields {
+        let (mut schema, mut seen, mut has_workers) = (Schema::default(), Vec::new(), false);
+        for survey in surveys {
+            schema.add_fields(&survey.fields);
+            seen.extend(survey.seen);
+            has_workers |= survey.has_workers;
+        }
+        schema.review_names(&self.root, &seen, options, notes);
+        schema.select(options, Shape { has_runs: true, has_workers })
+    }
+}
+
+pub struct Scan {
+    sweep: Arc<Sweep>,
+    /// The sweep's, narrowed to `fields`.
+    options: Arc<Options>,
+    fields: Fields,
+    as_text: TextColumns,
+    cursor: Option<Cursor>,
+    budget: u64,
+    rows_left: usize,
+    pub notes: Notes,
+}
+
+impl Scan {
+    pub fn new(sweep: Arc<Sweep>, options: &Options, fields: Fields, limit: Option<usize>) -> Self {
+        let columns = Some(fields.iter().map(|(name, _)| Pattern::exact(name.clone())).collect());
+        let as_text = fields.iter().filter(|(_, kind)| *kind == Kind::Text).map(|(name, _)| name.clone()).collect();
+        Self {
+            notes: sweep.notes.clone(),
+            sweep,
+            options: Arc::new(Options { columns, ..options.clone() }),
+            fields,
+            as_text: Arc::new(as_text),
+            cursor: None,
+            // With a limit, start small: it is usually a look at the first rows.
+            budget: if limit.is_some() { options.tuning.piece } else { options.tuning.batch },
+            rows_left: limit.unwrap_or(usize::MAX),
+        }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.cursor.as_ref().is_some_and(|cursor| cursor.run == self.sweep.runs.len() || self.rows_left == 0)
+    }
+
+    /// There is at least one batch, which may be empty.
+    pub fn next(&mut self, watch: &Watch) -> Result<Option<Frame>> {
+        if self.is_done() {
+            return Ok(None);
+        }
+        let call = &Call { options: &self.options, last: None, watch };
+        let cursor = match &mut self.cursor {
+            Some(cursor) => cursor,
+            none => none.insert(Cursor::new(&self.sweep, call)?),
+        };
+        let jobs = cursor.next(&self.sweep, self.budget);
+        self.budget = self.options.tuning.batch.min(self.budget * 4);
+        let (part, _) = self.sweep.read_jobs(&jobs, &self.as_text, call)?;
+        self.notes.append(part.notes);
+        let frame = Frame::new(part.tables, &self.fields, &self.sweep.root, call)?.head(self.rows_left);
+        self.rows_left -= frame.rows();
+        Ok(Some(frame))
+    }
+}

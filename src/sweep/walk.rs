@@ -1,0 +1,120 @@
+//! Finding the runs under a root. Each level of folders is listed in parallel.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Run, Sweep};
+use crate::error::{Error, Result};
+use crate::run::{Folder, parameters};
+use crate::source::EntryKind;
+use crate::{Call, natural, parallel};
+
+/// Hidden folders and checkpoints are not.
+pub fn is_entered(name: &OsStr) -> bool {
+    match name.as_encoded_bytes() {
+        [b'.', ..] => false,
+        name => {
+            !matches!(name.strip_prefix(b"checkpoint"), Some([b'_' | b'-', step @ ..]) if !step.is_empty() && step.iter().all(u8::is_ascii_digit))
+        }
+    }
+}
+
+/// A folder yet to be listed.
+struct Stop {
+    name: String,
+    path: PathBuf,
+}
+
+#[derive(Default)]
+struct Visit {
+    run: Option<Run>,
+    folders: Vec<Stop>,
+    links: Vec<Stop>,
+    errors: Vec<Error>,
+}
+
+pub fn walk(root: &Path, call: &Call, list: impl Fn(&Path) -> Result<Arc<Folder>> + Sync) -> Result<Sweep> {
+    let top = list(root).map_err(|error| match error.is_io(io::ErrorKind::NotADirectory) {
+        true => Error::log(root, "this is a file, and a sweep is a folder; read and tail take a single log"),
+        false => error,
+    })?;
+    let mut sweep = Sweep::empty(root);
+    let (mut visits, mut links, mut errors) = (vec![visit(".", top, call)], Vec::new(), Vec::new());
+    let mut trees = Trees(Vec::new());
+    while !visits.is_empty() {
+        let mut level = Vec::new();
+        for visit in visits {
+            sweep.runs.extend(visit.run);
+            level.extend(visit.folders);
+            links.extend(visit.links);
+            errors.extend(visit.errors);
+        }
+        // Links come last, so that a run is found under its own name rather than as `latest`.
+        if level.is_empty() && !links.is_empty() {
+            links.sort_by(|a, b| natural::compare(&a.name, &b.name));
+            let is_new = |link: &Stop| trees.add(root, &link.path).map_err(|error| errors.push(error)) == Ok(true);
+            level.extend(links.drain(..).filter(is_new));
+        }
+        visits = parallel::map_small(&level, call, |stop| {
+            call.watch.spend(0)?;
+            Ok(match list(&stop.path) {
+                Ok(folder) => visit(&stop.name, folder, call),
+                Err(error) => Visit { errors: vec![error], ..Visit::default() },
+            })
+        })?;
+    }
+    errors.sort_by_cached_key(|error| error.place_and_cause().0.path);
+    errors.into_iter().try_for_each(|error| sweep.notes.unreadable(call.options.on_bad_lines, error))?;
+    sweep.runs.sort_unstable_by(|a, b| {
+        (a.name != ".").cmp(&(b.name != ".")).then_with(|| natural::compare(&a.name, &b.name))
+    });
+    Ok(sweep)
+}
+
+fn visit(name: &str, folder: Arc<Folder>, call: &Call) -> Visit {
+    let mut visit = Visit::default();
+    for entry in folder.entries.iter().filter(|entry| entry.kind != EntryKind::File && is_entered(&entry.name)) {
+        let own = entry.name.to_string_lossy();
+        let stop = Stop {
+            name: if name == "." { own.into() } else { format!("{name}/{own}") },
+            path: folder.path.join(&entry.name),
+        };
+        match entry.kind {
+            EntryKind::Folder => visit.folders.push(stop),
+            EntryKind::LinkToFolder => visit.links.push(stop),
+            _ => visit.errors.push(link_loop(&stop.path)),
+        }
+    }
+    let log = folder.log(call.options);
+    if !matches!(log, Ok(None)) || folder.holds(parameters::TUNE) {
+        let log = log.map_err(|error| visit.errors.push(error)).ok().flatten();
+        visit.run = Some(Run { name: name.into(), folder, log });
+    }
+    visit
+}
+
+/// The real paths of the root and of the links followed so far.
+struct Trees(Vec<PathBuf>);
+
+impl Trees {
+    /// Whether `link` leads to folders that the walk has not been in. A loop is an error.
+    fn add(&mut self, root: &Path, link: &Path) -> Result<bool> {
+        let real = |path: &Path| path.canonicalize().map_err(|error| Error::io(path, error));
+        if self.0.is_empty() {
+            self.0.push(real(root)?);
+        }
+        let target = real(link)?;
+        if real(link.parent().unwrap_or(root))?.starts_with(&target) {
+            return Err(link_loop(link));
+        }
+        let is_new = !self.0.iter().any(|tree| target.strip_prefix(tree).is_ok_and(|rest| rest.iter().all(is_entered)));
+        self.0.extend(is_new.then_some(target));
+        Ok(is_new)
+    }
+}
+
+fn link_loop(path: &Path) -> Error {
+    Error::log(path, "a symbolic link that makes a loop; not followed")
+}

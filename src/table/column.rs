@@ -1,0 +1,98 @@
+//! A named column, and what is known about the values that have passed through it.
+
+use std::sync::Arc;
+
+use super::values::Values;
+use crate::error::{Place, excerpt};
+use crate::record::{ColumnId, Kind, OwnedRow, Row, Value};
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub id: ColumnId,
+    pub name: Arc<str>,
+    /// May be shorter than the table: gaps are filled when the next value comes.
+    pub values: Values,
+    pub evidence: Evidence,
+    /// What fills a gap instead of null: a run's name, or one of its parameters.
+    pub default: Option<(Arc<OwnedRow>, Value)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    /// The join of the values' kinds. The column itself may have been told to hold text.
+    pub kind: Kind,
+    pub is_pinned: bool,
+    /// Whether the column turned to text after it had taken other values, and so must be read again.
+    pub lost_values: bool,
+    pub has_numbers: bool,
+    /// The first value that a column of numbers could not hold.
+    pub offender: Option<Arc<(Place, String)>>,
+}
+
+impl Evidence {
+    pub fn absorb(&mut self, later: &Self) {
+        self.kind = self.kind.join(later.kind);
+        self.is_pinned |= later.is_pinned;
+        self.lost_values |= later.lost_values;
+        self.has_numbers |= later.has_numbers;
+        if self.offender.is_none() {
+            self.offender.clone_from(&later.offender);
+        }
+    }
+}
+
+impl Column {
+    pub fn new(id: ColumnId, name: Arc<str>, pin: Option<Kind>, as_text: bool) -> Self {
+        let mut values = Values::default();
+        values.widen(pin.unwrap_or(if as_text { Kind::Text } else { Kind::Null }));
+        let has_numbers = pin.is_some_and(Kind::is_number);
+        let evidence =
+            Evidence { kind: pin.unwrap_or_default(), is_pinned: pin.is_some(), has_numbers, ..Evidence::default() };
+        Self { id, name, values, evidence, default: None }
+    }
+
+    /// Takes a value of any kind as the next one.
+    #[inline]
+    pub fn push(&mut self, value: Value, row: Row, place: impl FnOnce() -> Place) {
+        if value.kind != self.evidence.kind && value.kind != Kind::Null {
+            self.meet(value.kind);
+        }
+        if self.evidence.offender.is_none() && !matches!(value.kind, Kind::Null | Kind::Int | Kind::Float) {
+            self.evidence.offender = Some(Arc::new((place(), excerpt(row.text(value)))));
+        }
+        self.values.push(value, row);
+    }
+
+    /// Makes room for values of `kind`.
+    pub fn meet(&mut self, kind: Kind) {
+        self.evidence.kind = self.evidence.kind.join(kind);
+        self.evidence.has_numbers |= kind.is_number();
+        self.evidence.lost_values |= self.values.widen(self.values.kind().join(kind));
+    }
+
+    /// Makes room for the values of `other`.
+    pub fn meet_column(&mut self, other: &Self) {
+        self.evidence.absorb(&other.evidence);
+        self.evidence.lost_values |= self.values.widen(self.values.kind().join(other.values.kind()));
+        self.evidence.lost_values |= self.values.kind() == Kind::Text && !other.has_own_text();
+    }
+
+    /// Whether the column can go into a text column as it is.
+    pub fn has_own_text(&self) -> bool {
+        !self.evidence.lost_values && matches!(self.values.kind(), Kind::Text | Kind::Null)
+    }
+
+    /// Fills the gap up to `len` rows.
+    #[inline]
+    pub fn pad(&mut self, len: usize, place: impl FnOnce() -> Place) {
+        if self.values.len() < len {
+            match self.default.clone() {
+                None => self.values.push_nulls(len - self.values.len()),
+                Some((row, value)) => {
+                    self.push(value, row.as_row(), place);
+                    self.values.repeat_last(len);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Tables as Arrow record batches of one schema.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_schema::{Field, Schema as ArrowSchema};
+use foldhash::HashMap;
+
+use super::Table;
+use super::values::Values;
+use crate::error::{Error, Result};
+use crate::record::Kind;
+use crate::{Call, limits, parallel};
+
+/// A table with fewer cells is copied together with its neighbours. A larger one becomes a chunk as it is.
+const SMALL_TABLE: usize = 1 << 16;
+/// The least number of cells that is worth starting threads for.
+const LARGE_FRAME: usize = 1 << 19;
+
+/// Which columns a reader adds to those of the log.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Shape {
+    pub has_runs: bool,
+    pub has_workers: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Frame {
+    /// At least one.
+    pub chunks: Vec<RecordBatch>,
+}
+
+/// What goes into one chunk of one column: values, each at the row where they start.
+type Parts = Vec<(usize, Values)>;
+
+impl Frame {
+    /// Joins finished tables. A column that `fields` leaves out is dropped; one that does not fit is an error.
+    pub fn new(tables: Vec<Table>, fields: &[(Arc<str>, Kind)], path: &Path, call: &Call) -> Result<Self> {
+        let rows: usize = tables.iter().map(Table::rows).sum();
+        let input_bytes = tables.iter().map(|table| table.input_bytes.max(table.rows * table.columns.len())).sum();
+        limits::check_frame(rows, fields.len(), input_bytes).map_err(|cause| Error::log(path, cause))?;
+
+        let indexes: HashMap<&str, usize> =
+            fields.iter().enumerate().map(|(index, (name, _))| (&**name, index)).collect();
+        let mut heights = vec![0];
+        let mut parts: Vec<Vec<Parts>> = fields.iter().map(|_| vec![Parts::new()]).collect();
+        let mut follows_large = false;
+        for table in tables.into_iter().filter(|table| table.rows > 0) {
+            let is_large = table.rows * table.columns.len() >= SMALL_TABLE;
+            if follows_large || (is_large && heights != [0]) {
+                heights.push(0);
+                parts.iter_mut().for_each(|chunks| chunks.push(Parts::new()));
+            }
+            follows_large = is_large;
+            let chunk = heights.len() - 1;
+            for column in table.columns {
+                let Some(&index) = indexes.get(&*column.name) else { continue };
+                let (name, kind) = &fields[index];
+                if kind.join(column.values.kind()) != *kind || (*kind == Kind::Text && !column.has_own_text()) {
+                    let (found, expected) = (column.evidence.kind.polars_name(), kind.polars_name());
+                    return Err(Error::log(path, format!("{name:?} holds {found}, but the schema says {expected}")));
+                }
+                parts[index][chunk].push((heights[chunk], column.values));
+            }
+            heights[chunk] += table.rows;
+        }
+
+        let threads = if rows * fields.len() < LARGE_FRAME { 1 } else { call.options.cores() };
+        let columns =
+            parallel::map(parts.into_iter().zip(fields).collect(), threads, call.watch, |(chunks, (_, kind))| {
+                Ok(chunks
+                    .into_iter()
+                    .zip(&heights)
+                    .map(|(parts, &height)| join(parts, *kind, height))
+                    .collect::<Vec<_>>())
+            })?;
+        let field = |((name, _), chunks): (&(Arc<str>, Kind), &Vec<ArrayRef>)| {
+            Field::new(&**name, chunks[0].data_type().clone(), true)
+        };
+        let schema = Arc::new(ArrowSchema::new(fields.iter().zip(&columns).map(field).collect::<Vec<_>>()));
+        let chunk = |(index, &height): (usize, &usize)| {
+            let arrays = columns.iter().map(|chunks| chunks[index].clone()).collect();
+            RecordBatch::try_new_with_options(
+                schema.clone(),
+                arrays,
+                &RecordBatchOptions::new().with_row_count(Some(height)),
+            )
+            .expect("every column was built to its field's type and its chunk's height")
+        };
+        Ok(Self { chunks: heights.iter().enumerate().map(chunk).collect() })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.chunks.iter().map(RecordBatch::num_rows).sum()
+    }
+
+    pub fn head(mut self, mut rows: usize) -> Self {
+        for chunk in &mut self.chunks {
+            *chunk = chunk.slice(0, chunk.num_rows().min(rows));
+            rows -= chunk.num_rows();
+        }
+        self
+    }
+}
+
+fn join(parts: Parts, kind: Kind, height: usize) -> ArrayRef {
+    let mut parts = parts.into_iter().peekable();
+    let mut joined = parts.next_if(|(start, _)| *start == 0).map(|(_, values)| values).unwrap_or_default();
+    joined.widen(kind);
+    for (start, values) in parts {
+        joined.push_nulls(start - joined.len());
+        joined.extend(&values, 0..values.len());
+    }
+    joined.push_nulls(height - joined.len());
+    joined.into_arrow()
+}

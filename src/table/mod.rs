@@ -1,0 +1,274 @@
+//! Typed columns: built row by row, joined into a frame, handed to Arrow.
+//!
+//! A mixed column holds each value's own text, but keeping the text of every number just in case would halve the
+//! speed. So a column that turns to text after taking numbers only notes the loss, and its table is built again with
+//! that column in [`TextColumns`].
+
+mod column;
+mod frame;
+mod nulls;
+mod schema;
+mod texts;
+mod values;
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use column::Column;
+pub use frame::{Frame, Shape};
+pub use schema::Schema;
+
+use crate::error::{Error, Place, Position, Result};
+use crate::limits;
+use crate::record::{Cell, ColumnId, Kind, Names, OwnedRow, Row, Sink};
+
+/// Columns known to end up as text.
+pub type TextColumns = Arc<HashSet<Arc<str>>>;
+
+pub fn add_text_columns<'a>(columns: &mut TextColumns, names: impl Iterator<Item = &'a Arc<str>>) {
+    for name in names {
+        if !columns.contains(name) {
+            Arc::make_mut(columns).insert(name.clone());
+        }
+    }
+}
+
+const NO_SLOT: u32 = u32::MAX;
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    /// In first-seen order.
+    columns: Vec<Column>,
+    /// Where each column id is in `columns`.
+    slots: Vec<u32>,
+    rows: usize,
+    input_bytes: usize,
+    as_text: TextColumns,
+    defaults: Vec<Arc<OwnedRow>>,
+    /// The file being read, for messages.
+    origin: Arc<Path>,
+}
+
+/// A moment to which a table can be rewound.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    pub rows: usize,
+    columns: usize,
+}
+
+impl Table {
+    pub fn new(origin: Arc<Path>, as_text: TextColumns) -> Self {
+        Self { columns: Vec::new(), slots: Vec::new(), rows: 0, input_bytes: 0, as_text, defaults: Vec::new(), origin }
+    }
+
+    /// An empty table for the same file, without the defaults.
+    pub fn blank(&self) -> Self {
+        Self::new(self.origin.clone(), self.as_text.clone())
+    }
+
+    /// An empty table for more rows of the same run.
+    pub fn fork(&self, as_text: TextColumns, names: &Names) -> Result<Self> {
+        let mut fork = Self::new(self.origin.clone(), as_text);
+        self.defaults.iter().try_for_each(|row| fork.add_defaults(row.clone(), names))?;
+        Ok(fork)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn as_text(&self) -> &TextColumns {
+        &self.as_text
+    }
+
+    /// Those that turned to text too late.
+    pub fn mixed_columns(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.columns.iter().filter(|column| column.evidence.lost_values).map(|column| &column.name)
+    }
+
+    pub fn has_same_values(&self, other: &Self) -> bool {
+        let is_same = |(own, other): (&Column, &Column)| own.name == other.name && own.values == other.values;
+        self.columns.len() == other.columns.len() && self.columns.iter().zip(&other.columns).all(is_same)
+    }
+
+    pub fn set_origin(&mut self, path: &Arc<Path>) {
+        self.origin = path.clone();
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { rows: self.rows, columns: self.columns.len() }
+    }
+
+    /// Forgets the rows and columns since `mark`. Older columns stay as wide as those rows made them.
+    pub fn rewind(&mut self, mark: Mark) {
+        for column in self.columns.drain(mark.columns..) {
+            self.slots[column.id as usize] = NO_SLOT;
+        }
+        if self.rows > mark.rows {
+            self.columns.iter_mut().for_each(|column| column.values.truncate(mark.rows));
+            self.rows = mark.rows;
+        }
+    }
+
+    /// Adds columns even if no row brings a value for them.
+    pub fn declare(&mut self, columns: &[(ColumnId, Kind)], names: &Names) -> Result<()> {
+        for &(id, kind) in columns {
+            if let Some(slot) = self.slot(id, names)?
+                && names.get(id).pin.is_none()
+            {
+                self.columns[slot].meet(kind);
+            }
+        }
+        Ok(())
+    }
+
+    /// From here on, rows that lack one of the cells of `row` take it from there.
+    pub fn add_defaults(&mut self, row: Arc<OwnedRow>, names: &Names) -> Result<()> {
+        for cell in &row.record.cells {
+            if let Some(slot) = self.slot(cell.column, names)? {
+                let column = &mut self.columns[slot];
+                column.pad(self.rows, || Place::file(&self.origin));
+                column.default = Some((row.clone(), cell.value));
+            }
+        }
+        self.defaults.push(row);
+        Ok(())
+    }
+
+    /// Fills the gaps that the defaults cover, and ends them.
+    pub fn end_defaults(&mut self) -> Result<()> {
+        for row in std::mem::take(&mut self.defaults) {
+            for cell in &row.record.cells {
+                let Some(column) = slot_of(&self.slots, cell.column).map(|slot| &mut self.columns[slot]) else {
+                    continue;
+                };
+                if cell.value.kind.is_list() {
+                    // Unlike a string, a list is copied into every row.
+                    let (rows, items) = (self.rows - column.values.len(), row.as_row().items(cell.value).len());
+                    limits::check_copies(rows, items).map_err(|cause| Error::log(&self.origin, cause))?;
+                }
+                column.pad(self.rows, || Place::file(&self.origin));
+                column.default = None;
+            }
+        }
+        Ok(())
+    }
+
+    /// Brings every column to full length.
+    pub fn finish(&mut self) -> Result<()> {
+        self.check_size()?;
+        self.end_defaults()?;
+        self.columns.iter_mut().for_each(|column| column.values.push_nulls(self.rows - column.values.len()));
+        Ok(())
+    }
+
+    pub fn push_empty_row(&mut self) {
+        self.rows += 1;
+    }
+
+    /// Adds `amount` to `rows` of a finished table's float column.
+    pub fn shift(&mut self, name: &str, rows: Range<usize>, amount: f64) {
+        if let Some(column) = self.columns.iter_mut().find(|column| *column.name == *name) {
+            column.values.shift(rows, amount);
+        }
+    }
+
+    /// Appends rows of finished tables, each given as the index of a table and a row in it.
+    pub fn gather(&mut self, tables: &[Self], picks: &[(u32, u32)], names: &mut Names) -> Result<()> {
+        let mut sources: Vec<Vec<Option<&Column>>> = Vec::new();
+        for (index, table) in tables.iter().enumerate() {
+            self.input_bytes += table.input_bytes;
+            for column in &table.columns {
+                let Some(slot) = self.slot(names.intern_verbatim(&column.name), names)? else { continue };
+                sources.resize(sources.len().max(slot + 1), Vec::new());
+                sources[slot].resize(tables.len(), None);
+                sources[slot][index] = Some(column);
+            }
+        }
+        for (column, sources) in self.columns.iter_mut().zip(&sources).filter(|(_, sources)| !sources.is_empty()) {
+            column.pad(self.rows, || Place::file(&self.origin));
+            sources.iter().flatten().for_each(|source| column.meet_column(source));
+            for &(table, row) in picks {
+                match sources[table as usize] {
+                    Some(source) => column.values.extend(&source.values, row as usize..row as usize + 1),
+                    None => column.values.push_nulls(1),
+                }
+            }
+        }
+        self.rows += picks.len();
+        Ok(())
+    }
+
+    /// Where a column is, after adding it if need be. `None` if it is not selected.
+    fn slot(&mut self, id: ColumnId, names: &Names) -> Result<Option<usize>> {
+        let name = names.get(id);
+        if let slot @ Some(_) = slot_of(&self.slots, id) {
+            return Ok(slot);
+        } else if !name.selected {
+            return Ok(None);
+        }
+        self.slots.resize(self.slots.len().max(id as usize + 1), NO_SLOT);
+        self.slots[id as usize] = self.columns.len() as u32;
+        self.columns.push(Column::new(id, name.text.clone(), name.pin, self.as_text.contains(&name.text)));
+        self.check_size()?;
+        Ok(Some(self.columns.len() - 1))
+    }
+
+    fn check_size(&self) -> Result<()> {
+        limits::check_frame(self.rows, self.columns.len(), self.input_bytes)
+            .map_err(|cause| Error::log(&self.origin, cause))
+    }
+
+    /// Everything but the next number of a column of such numbers.
+    #[inline(never)]
+    fn push_cell(&mut self, cell: &Cell, row: Row, position: Position, names: &Names) -> Result<()> {
+        let slot = match slot_of(&self.slots, cell.column) {
+            None => self.slot(cell.column, names)?,
+            slot => slot,
+        };
+        if let Some(column) = slot.map(|slot| &mut self.columns[slot]) {
+            column.pad(self.rows, || Place::file(&self.origin));
+            column.push(cell.value, row, || Place { path: self.origin.clone(), position });
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn slot_of(slots: &[u32], id: ColumnId) -> Option<usize> {
+    slots.get(id as usize).filter(|&&slot| slot != NO_SLOT).map(|&slot| slot as usize)
+}
+
+impl Sink for Table {
+    const TAKES_REPEATS: bool = true;
+
+    #[inline]
+    fn push(&mut self, row: Row, position: Position, names: &Names) -> Result<()> {
+        /// What a value in an event file takes, which has no line to measure.
+        const BINARY_CELL_BYTES: usize = 16;
+        for cell in &row.record.cells {
+            let slot = self.slots.get(cell.column as usize);
+            match slot.and_then(|&slot| self.columns.get_mut(slot as usize)) {
+                Some(Column { values, .. })
+                    if values.kind() == cell.value.kind && values.len() == self.rows && cell.value.kind.is_word() =>
+                {
+                    values.push_word(cell.value.bits);
+                }
+                _ => self.push_cell(cell, row, position, names)?,
+            }
+        }
+        self.rows += 1;
+        self.input_bytes +=
+            if row.line.is_empty() { row.record.cells.len() * BINARY_CELL_BYTES } else { row.line.len() };
+        if self.rows.is_multiple_of(1024) { self.check_size() } else { Ok(()) }
+    }
+
+    fn repeat(&mut self, columns: &[ColumnId]) {
+        for slot in columns.iter().filter_map(|&id| slot_of(&self.slots, id)) {
+            self.columns[slot].values.repeat_last(self.rows);
+        }
+    }
+}

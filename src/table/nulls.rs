@@ -1,0 +1,54 @@
+//! Which rows of a column are null. Valid rows, the common case, cost nothing to record.
+
+use std::ops::Range;
+
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
+
+/// A set bit is a null. Rows past the last word are valid.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Nulls(Vec<u64>);
+
+impl Nulls {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    #[inline]
+    pub fn contains(&self, row: usize) -> bool {
+        self.0.get(row / 64).is_some_and(|word| word >> (row % 64) & 1 == 1)
+    }
+
+    /// `rows` must come after every null so far.
+    #[inline]
+    pub fn add(&mut self, rows: Range<usize>) {
+        if rows.is_empty() {
+            return;
+        }
+        let (first, last) = (rows.start / 64, (rows.end - 1) / 64);
+        if self.0.len() <= first {
+            self.0.resize(first + 1, 0);
+        }
+        self.0[first] |= u64::MAX << (rows.start % 64);
+        if last > first {
+            self.0.resize(last + 1, u64::MAX);
+        }
+        self.0[last] &= u64::MAX >> (63 - (rows.end - 1) % 64);
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        self.0.truncate(len.div_ceil(64));
+        if let Some(word) = self.0.get_mut(len / 64) {
+            *word &= (1 << (len % 64)) - 1;
+        }
+    }
+
+    pub fn into_arrow(mut self, len: usize) -> Option<NullBuffer> {
+        if self.is_empty() {
+            return None;
+        }
+        self.0.resize(len.div_ceil(64), 0);
+        self.0.iter_mut().for_each(|word| *word = (!*word).to_le());
+        Some(NullBuffer::new(BooleanBuffer::new(Buffer::from_vec(self.0), 0, len)))
+    }
+}

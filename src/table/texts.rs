@@ -1,0 +1,56 @@
+//! Strings in Arrow's view layout, which is Polars' own.
+
+use arrow_array::StringViewArray;
+use arrow_array::builder::make_view;
+use arrow_buffer::{Buffer, NullBuffer};
+
+/// A string up to this long lives in its view.
+const INLINE: usize = 12;
+/// A view holds a 32-bit offset.
+const HEAP_BYTES: usize = 1 << 30;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Texts {
+    /// A view may be repeated, and zero is the empty string.
+    pub views: Vec<u128>,
+    heaps: Vec<Vec<u8>>,
+}
+
+impl Texts {
+    /// `text` must be valid UTF-8.
+    pub fn push(&mut self, text: &[u8]) {
+        if text.len() <= INLINE {
+            return self.views.push(make_view(text, 0, 0));
+        }
+        // Logs repeat themselves: ids, hosts, whole configurations.
+        if let Some(&last) = self.views.last()
+            && last as u32 as usize == text.len()
+            && self.in_heap(last) == text
+        {
+            return self.views.push(last);
+        }
+        if self.heaps.last().is_none_or(|heap| heap.len() > HEAP_BYTES) {
+            self.heaps.push(Vec::new());
+        }
+        let index = self.heaps.len() - 1;
+        self.views.push(make_view(text, index as u32, self.heaps[index].len() as u32));
+        self.heaps[index].extend_from_slice(text);
+    }
+
+    pub fn push_from(&mut self, other: &Self, row: usize) {
+        match other.views[row] {
+            view if view as u32 as usize <= INLINE => self.views.push(view),
+            view => self.push(other.in_heap(view)),
+        }
+    }
+
+    fn in_heap(&self, view: u128) -> &[u8] {
+        &self.heaps[(view >> 64) as u32 as usize][(view >> 96) as usize..][..view as u32 as usize]
+    }
+
+    pub fn into_arrow(self, nulls: Option<NullBuffer>) -> StringViewArray {
+        let heaps = self.heaps.into_iter().map(Buffer::from_vec).collect();
+        // SAFETY: `push` made every view, for text that a format had checked to be UTF-8. Tests check it again.
+        unsafe { StringViewArray::new_unchecked(self.views.into(), heaps, nulls) }
+    }
+}

@@ -1,0 +1,220 @@
+//! The values of one column, in plain vectors that can widen and then move into Arrow without a copy.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, LargeListArray};
+use arrow_buffer::{BooleanBuffer, Buffer, OffsetBuffer, ScalarBuffer};
+use arrow_schema::Field;
+
+use super::nulls::Nulls;
+use super::texts::Texts;
+use crate::record::{Kind, Row, Value};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Values {
+    kind: Kind,
+    len: usize,
+    /// A scalar's bits, or where a list's items end. Unused while the kind is null or text.
+    words: Vec<u64>,
+    nulls: Nulls,
+    texts: Texts,
+    items: Option<Box<Values>>,
+}
+
+impl Values {
+    #[inline]
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The kind must be a word.
+    #[inline]
+    pub fn push_word(&mut self, bits: u64) {
+        self.words.push(bits);
+        self.len += 1;
+    }
+
+    /// Changes to `kind`, a join of the present one. Returns whether that cost the values so far, which cannot
+    /// become text: their own spelling is gone.
+    pub fn widen(&mut self, kind: Kind) -> bool {
+        let old = std::mem::replace(&mut self.kind, kind);
+        match kind {
+            _ if old == kind => return false,
+            Kind::Text => {
+                let len = self.len;
+                *self = Self { kind, ..Self::default() };
+                self.push_nulls(len);
+                return old != Kind::Null;
+            }
+            Kind::Float if old == Kind::Int => self.words.iter_mut().for_each(|word| *word = int_to_float(*word)),
+            _ => self.words.resize(self.len, 0),
+        }
+        if let Some(item) = kind.item() {
+            self.items.get_or_insert_default().widen(item);
+        }
+        false
+    }
+
+    /// The kind must already cover the value's.
+    #[inline]
+    pub fn push(&mut self, value: Value, row: Row) {
+        match (self.kind, &mut self.items) {
+            _ if value.kind == Kind::Null => return self.push_nulls(1),
+            (Kind::Text, _) => match (row.text(value), value.kind) {
+                (b"", Kind::Int) => self.texts.push((value.bits as i64).to_string().as_bytes()),
+                (b"", Kind::Float) => self.texts.push(format!("{:?}", f64::from_bits(value.bits)).as_bytes()),
+                (text, _) => self.texts.push(text),
+            },
+            (_, Some(items)) => {
+                items.push_items(row.items(value), row);
+                self.words.push(items.len as u64);
+            }
+            (Kind::Float, _) if value.kind == Kind::Int => self.words.push(int_to_float(value.bits)),
+            _ => self.words.push(value.bits),
+        }
+        self.len += 1;
+    }
+
+    fn push_items(&mut self, items: &[Value], row: Row) {
+        if self.kind.is_word() && items.iter().all(|item| item.kind == self.kind) {
+            self.words.extend(items.iter().map(|item| item.bits));
+            self.len += items.len();
+        } else {
+            items.iter().for_each(|&item| self.push(item, row));
+        }
+    }
+
+    #[inline]
+    pub fn push_nulls(&mut self, count: usize) {
+        let len = self.len + count;
+        self.nulls.add(self.len..len);
+        match self.kind {
+            Kind::Null => {}
+            Kind::Text => self.texts.views.resize(len, 0),
+            _ => self.words.resize(len, self.items.as_ref().map_or(0, |items| items.len as u64)),
+        }
+        self.len = len;
+    }
+
+    /// Repeats the last value until there are `len`.
+    pub fn repeat_last(&mut self, len: usize) {
+        let last = self.len - 1;
+        if len == self.len || self.nulls.contains(last) {
+            return self.push_nulls(len - self.len);
+        }
+        let list = self.item_range(last..self.len);
+        match (self.kind, &mut self.items) {
+            (Kind::Text, _) => self.texts.views.resize(len, self.texts.views[last]),
+            (_, Some(items)) => {
+                items.repeat_range(list.clone(), len - self.len);
+                self.words.extend((1..=len - self.len).map(|copy| (list.end + copy * list.len()) as u64));
+            }
+            _ => self.words.resize(len, self.words[last]),
+        }
+        self.len = len;
+    }
+
+    fn repeat_range(&mut self, range: Range<usize>, times: usize) {
+        fn repeat<T: Copy>(values: &mut Vec<T>, range: Range<usize>, times: usize) {
+            let len = values.len() + range.len() * times;
+            while values.len() < len {
+                // The range ends the vector, so the copies so far can be copied in turn.
+                values.extend_from_within(range.start..values.len().min(range.start + len - values.len()));
+            }
+        }
+        let nulls: Vec<_> = range.clone().filter(|&row| self.nulls.contains(row)).collect();
+        for row in (1..=times).flat_map(|copy| nulls.iter().map(move |row| (row, copy))) {
+            let row = row.0 + row.1 * range.len();
+            self.nulls.add(row..row + 1);
+        }
+        match self.kind {
+            Kind::Null => {}
+            Kind::Text => repeat(&mut self.texts.views, range.clone(), times),
+            _ => repeat(&mut self.words, range.clone(), times),
+        }
+        self.len += range.len() * times;
+    }
+
+    /// Appends `rows` of `other`. The kind must already cover the other's; what cannot become text becomes null.
+    #[inline]
+    pub fn extend(&mut self, other: &Self, rows: Range<usize>) {
+        if other.kind == Kind::Null || (self.kind == Kind::Text && other.kind != Kind::Text) {
+            return self.push_nulls(rows.len());
+        }
+        if !other.nulls.is_empty() {
+            for (row, _) in (self.len..).zip(rows.clone()).filter(|&(_, row)| other.nulls.contains(row)) {
+                self.nulls.add(row..row + 1);
+            }
+        }
+        self.len += rows.len();
+        match (self.kind, &mut self.items, &other.items) {
+            (Kind::Text, ..) => rows.for_each(|row| self.texts.push_from(&other.texts, row)),
+            (_, Some(items), Some(other_items)) => {
+                let range = other.item_range(rows.clone());
+                self.words.extend(other.words[rows].iter().map(|end| end - range.start as u64 + items.len as u64));
+                items.extend_items(other_items, range);
+            }
+            _ if self.kind != other.kind => self.words.extend(other.words[rows].iter().copied().map(int_to_float)),
+            _ => self.words.extend_from_slice(&other.words[rows]),
+        }
+    }
+
+    #[inline(never)]
+    fn extend_items(&mut self, other: &Self, rows: Range<usize>) {
+        self.extend(other, rows);
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+        self.words.truncate(len);
+        self.nulls.truncate(len);
+        self.texts.views.truncate(len);
+        if let Some(items) = &mut self.items {
+            items.truncate(self.words.last().map_or(0, |&end| end as usize));
+        }
+    }
+
+    /// Adds `amount` to `rows` of a float column.
+    pub fn shift(&mut self, rows: Range<usize>, amount: f64) {
+        if self.kind == Kind::Float {
+            self.words[rows].iter_mut().for_each(|word| *word = (f64::from_bits(*word) + amount).to_bits());
+        }
+    }
+
+    fn item_range(&self, rows: Range<usize>) -> Range<usize> {
+        let start_of = |row: usize| row.checked_sub(1).map_or(0, |before| self.words[before] as usize);
+        if self.items.is_some() { start_of(rows.start)..start_of(rows.end) } else { 0..0 }
+    }
+
+    pub fn into_arrow(mut self) -> ArrayRef {
+        if self.kind == Kind::Null {
+            self.widen(Kind::Float);
+        }
+        let Self { kind, len, mut words, nulls, texts, items } = self;
+        let nulls = nulls.into_arrow(len);
+        if let Some(items) = items {
+            let items = items.into_arrow();
+            let field = Field::new_list_field(items.data_type().clone(), true);
+            words.insert(0, 0);
+            let offsets = OffsetBuffer::new(ScalarBuffer::from(Buffer::from_vec(words)));
+            return Arc::new(LargeListArray::new(field.into(), offsets, items, nulls));
+        }
+        match kind {
+            Kind::Text => Arc::new(texts.into_arrow(nulls)),
+            Kind::Bool => Arc::new(BooleanArray::new(BooleanBuffer::collect_bool(len, |row| words[row] != 0), nulls)),
+            Kind::Int => Arc::new(Int64Array::new(Buffer::from_vec(words).into(), nulls)),
+            _ => Arc::new(Float64Array::new(Buffer::from_vec(words).into(), nulls)),
+        }
+    }
+}
+
+#[inline]
+fn int_to_float(bits: u64) -> u64 {
+    (bits as i64 as f64).to_bits()
+}
