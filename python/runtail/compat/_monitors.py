@@ -1,0 +1,73 @@
+"""Stable-Baselines3's `load_results`, and the names that come with it."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from runtail._errors import LogError
+from runtail._readers import read, tail
+from runtail.compat._pandas import data_frame, to_array
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.typing import NDArray
+
+    from runtail._options import Options, StrPath
+
+_SUFFIXES = ("monitor.csv", "monitor.json")
+# The readers move this info keyword out of the way of their own column, which is dropped here.
+_OWN_NAMES = {"log/worker": "worker"}
+
+
+class LoadMonitorResultsError(LogError):
+    """A folder holds no monitor file."""
+
+    __module__ = "runtail.compat"
+
+
+def get_monitor_files(path: StrPath) -> list[str]:
+    """The paths of the `*monitor.csv` and legacy `*monitor.json` files in a folder, sorted."""
+    try:
+        names = os.listdir(os.fspath(path) or ".")
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return [os.path.join(path, name) for name in sorted(names) if name.endswith(_SUFFIXES) and name[0] != "."]
+
+
+def load_results(path: StrPath, num_lines: int = 0, *, log: str | None = None) -> pd.DataFrame:
+    """The episodes of all monitor files in a folder, in order: `index`, `r`, `l`, `t`, then any extras.
+
+    A positive `num_lines` reads only that many, from the end. `index` counts the rows read from each file, so it then
+    starts at the window, and so do the timesteps of `ts2xy`. `log` is a pattern that picks some of the files.
+    """
+    if not (files := get_monitor_files(path)):
+        raise LoadMonitorResultsError(f"No monitor files of the form *monitor.csv found in {path}")
+    folder = os.fspath(path) or "."
+    options: Options = {"log": log or _pattern(folder, files), "memory_map": False}
+    episodes = tail(folder, num_lines, **options) if num_lines > 0 else read(folder, **options)
+
+    *columns, worker = episodes.get_columns()
+    index = np.arange(len(worker), dtype=np.int64) if len(files) == 1 else _count_within(worker.to_list())
+    # pandas gives this name to an index whose own is taken.
+    index_name = "level_0" if "index" in episodes.columns else "index"
+    arrays = {_OWN_NAMES.get(column.name, column.name): to_array(column) for column in columns}
+    return data_frame({index_name: index, **arrays})
+
+
+def _pattern(folder: str, files: Sequence[str]) -> str | None:
+    """A `log` option that picks these files. By default the readers pick them too, unless Tune's log is there."""
+    for suffix in _SUFFIXES:
+        if all(file.endswith(suffix) for file in files):
+            return f"*{suffix}"
+    return "*monitor.*" if os.path.exists(os.path.join(folder, "result.json")) else None
+
+
+def _count_within(groups: Sequence[str]) -> NDArray[np.int64]:
+    counters: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
+    return np.fromiter((next(counters[group]) for group in groups), np.int64, len(groups))
