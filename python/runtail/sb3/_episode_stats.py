@@ -1,0 +1,98 @@
+"""The last episodes of all workers, kept current during training."""
+
+import math
+import operator
+import os
+from typing import Any
+
+import numpy as np
+import polars as pl
+from stable_baselines3.common.callbacks import BaseCallback
+
+from runtail._errors import warn
+from runtail._follow import Follower, Stats, follow
+from runtail._options import StrPath
+from runtail.sb3._guard import Guard
+
+_NO_STATS = Stats(0, *[math.nan] * 5)
+
+# SB3's text table cuts longer names, and raises if two then look alike.
+_LONGEST_PRINTED_NAME = 33
+
+
+class EpisodeStatsCallback(BaseCallback):
+    """The last `window` episodes in the monitor files at `path`, a folder or one file, which need not exist yet.
+
+    With `record`, the mean of `r`, `l` and each numeric info keyword goes to SB3's logger as `episodes/<name>_mean`.
+    `log` picks the files in a folder. A log that cannot be read is a warning, never an exception.
+    """
+
+    def __init__(
+        self, path: StrPath, window: int = 100, *, record: bool = False, log: str = "*monitor.csv", verbose: int = 0
+    ) -> None:
+        super().__init__(verbose)
+        if operator.index(window) < 1:
+            raise ValueError(f"window must be at least 1, not {window}")
+        self._path, self._window, self._log, self._record = os.fspath(path), window, log, record
+        self._guard = Guard()
+        self._follower: Follower | None = None
+        self._episodes = 0
+        self._means: dict[str, float] = {}
+
+    @property
+    def episodes(self) -> int:
+        """The episodes that ended while this callback watched, since the log was last rewritten."""
+        return self._episodes
+
+    def mean(self, column: str = "r") -> float:
+        """The mean over the window, or NaN if it has no such numbers. Reads nothing."""
+        return math.nan if self._follower is None else self._follower.mean(column)
+
+    def stats(self, column: str = "r") -> Stats:
+        """The count, mean, std, min, max and last value over the window."""
+        return _NO_STATS if self._follower is None else self._follower.stats(column)
+
+    def frame(self) -> pl.DataFrame:
+        """The window, one row per episode."""
+        return pl.DataFrame() if self._follower is None else self._follower.frame()
+
+    # The work is done in SB3's outer hooks, so that a subclass can fill the underscored ones without calling super().
+
+    def init_callback(self, model: Any) -> None:
+        self._update(is_training=False)
+        super().init_callback(model)
+
+    def update_locals(self, locals_: dict[str, Any]) -> None:
+        # This runs on every step, before any callback's on_step, and even under EveryNTimesteps.
+        super().update_locals(locals_)
+        if np.count_nonzero(locals_.get("dones", 0)):
+            self._update()
+
+    def on_step(self) -> bool:
+        if "dones" not in self.locals:  # The algorithm does not say when an episode ends.
+            self._update()
+        for name, mean in self._means.items():  # Each dump empties the logger, and one may come at any step.
+            hidden_from = ("stdout", "log") if len(name) > _LONGEST_PRINTED_NAME else None
+            self.logger.record(f"episodes/{name}", mean, hidden_from)
+        return super().on_step()
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _update(self, *, is_training: bool = True) -> None:
+        with self._guard.attempt("read the monitor files"):
+            if self._follower is None:
+                self._follower = follow(self._path, self._window, log=self._log)
+            rewrites, rows = self._follower.rewrites, self._follower.update()
+            if self._follower.rewrites != rewrites:
+                self._episodes = 0
+            elif is_training:
+                self._episodes += rows
+            if is_training and not rows and self._misses_episodes():
+                warn(f"{self._path}: episodes end, but none is logged here; give Monitor this path")
+            if self._record:
+                names = [name for name in self.frame().columns if name not in ("t", "worker")]
+                self._means = {f"{name}_mean": stats.mean for name in names if (stats := self.stats(name)).count}
+
+    def _misses_episodes(self) -> bool:
+        return not self.stats().count and any("episode" in info for info in self.locals.get("infos", ()))
