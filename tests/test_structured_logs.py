@@ -23,7 +23,7 @@ def test_sb3_arrays_come_back_exactly(log):
 
 def test_numpy_text_over_several_lines_of_a_monitor():
     decoded = ObservationSpec("obs", Box(0, 1, (12,))).decode_column(rt.read(ARRAYS / "0.monitor.csv")["obs"])
-    np.testing.assert_allclose(decoded, [np.linspace(0, 1, 12)], atol=1e-8)
+    np.testing.assert_allclose(decoded, [np.linspace(0, 1, 12)] * 5, atol=1e-8)
 
 
 def test_an_elided_array_is_whole_in_the_log_that_the_error_names():
