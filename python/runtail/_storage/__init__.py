@@ -27,7 +27,7 @@ _first_user: int | None = None
 
 
 def is_url(path: object) -> bool:
-    return isinstance(path, str) and re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", path) is not None
+    return isinstance(path, str) and re.match("[A-Za-z0-9]{2,}://", path) is not None
 
 
 def connect(url: str, storage_options: Mapping[str, Any] | None) -> tuple[str, Client]:
