@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::Call;
-use crate::source::{Source, Window};
+use crate::source::{Source, Window, is_compressed};
+use crate::{Call, Watch};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -18,6 +18,8 @@ pub enum ErrorKind {
     Io(Arc<Path>, io::Error),
     /// The content is at fault.
     Log(Place, String),
+    /// A table has passed a limit on its size while it took this file's rows.
+    TooLarge(Arc<Path>, String),
     /// The file was rewritten under the reader, who should try again.
     Raced(Arc<Path>),
     /// The [`Watch`](crate::Watch) ended the call.
@@ -49,6 +51,10 @@ impl Error {
         matches!(self.kind(), ErrorKind::Raced(_))
     }
 
+    pub fn is_too_large(&self) -> bool {
+        matches!(self.kind(), ErrorKind::TooLarge(..))
+    }
+
     pub fn is_stopped(&self) -> bool {
         matches!(self.kind(), ErrorKind::Stopped)
     }
@@ -62,6 +68,7 @@ impl Error {
         match self.kind() {
             ErrorKind::Io(path, error) => (Place::file(path), error.to_string()),
             ErrorKind::Log(place, cause) => (place.clone(), cause.clone()),
+            ErrorKind::TooLarge(path, cause) => (Place::file(path), cause.clone()),
             ErrorKind::Raced(path) => (Place::file(path), "the file kept being rewritten while it was read".into()),
             ErrorKind::Stopped => (Place::file(Path::new("")), "the read was interrupted".into()),
         }
@@ -114,9 +121,13 @@ impl Place {
     /// `None` when counting would cost a tail more than the tail did.
     fn line_number(&self, offset: u64, call: &Call) -> Option<usize> {
         const CHEAP_TO_COUNT: u64 = 256 << 10;
-        if offset > CHEAP_TO_COUNT && (call.last.is_some() || call.options.store.is_remote()) {
+        let is_cheap = offset <= CHEAP_TO_COUNT && !is_compressed(&self.path);
+        if !is_cheap && (call.last.is_some() || call.options.store.is_remote()) {
             return None;
         }
+        // What a brief call has read it can afford to count.
+        let unhurried = Watch::default();
+        let call = &Call { watch: if call.watch.is_brief() { &unhurried } else { call.watch }, ..*call };
         let source = Source::open(&self.path, call).ok()?;
         let mut window = Window::new(&source, call);
         let mut line = 1;

@@ -43,6 +43,10 @@ impl<'a> Watch<'a> {
         Self { budget: Some(bytes), ..Self::default() }
     }
 
+    pub fn is_brief(&self) -> bool {
+        self.budget.is_some()
+    }
+
     /// Announces `bytes` of work. Every loop that can run long comes through here.
     pub fn spend(&self, bytes: usize) -> Result<()> {
         if let Some(budget) = self.budget

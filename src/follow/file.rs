@@ -61,30 +61,30 @@ impl LineFile {
     pub fn read(&mut self, mut source: Source, is_patient: bool, context: &mut Context) -> Result<Outcome> {
         // Until the first row, the header may be unfinished too.
         let Some(layout) = self.layout.clone().filter(|_| !self.bookmark.is_at_start()) else {
-            return self.begin(source, context);
+            return self.begin(source, is_patient, context);
         };
         let mut window = Window::new(&source, context.call);
         let has_grown =
             self.stamp.is_some_and(|old| old.identity == source.stamp().identity && old.len < source.stamp().len);
         match self.bookmark.check(&mut window)? {
             Continuity::Intact if has_grown || self.rows_stand(&source, context)? => {
-                return self.append(window, &layout, context);
+                return self.append(window, &layout, is_patient, context);
             }
             Continuity::Shrunk if is_patient => return Ok(Outcome::Wait),
             _ => {}
         }
         let (new, notes) = self.read_layout(&mut source, context)?;
-        match widened::search(&layout, &self.bookmark, &new, &source, context.call)? {
+        match widened::search(&layout, &self.bookmark, &new, &source, is_patient, context.call)? {
             Search::Found(cursor) => {
                 self.load_up_to(cursor, &mut source, &new, context)?;
-                self.append(Window::new(&source, context.call), &new, context)
+                self.append(Window::new(&source, context.call), &new, is_patient, context)
             }
             Search::NotYet if is_patient => Ok(Outcome::Wait),
             _ => self.reload(&source, &new, notes, context),
         }
     }
 
-    fn begin(&mut self, mut source: Source, context: &mut Context) -> Result<Outcome> {
+    fn begin(&mut self, mut source: Source, is_patient: bool, context: &mut Context) -> Result<Outcome> {
         let (layout, notes) = self.read_layout(&mut source, context)?;
         let mut window = Window::new(&source, context.call);
         match self.start {
@@ -104,7 +104,7 @@ impl LineFile {
                     (self.clock, self.holds_restart) = (None, Some(false));
                     self.news.get_or_insert_default();
                 }
-                self.append(window, &layout, context)
+                self.append(window, &layout, is_patient, context)
             }
         }
     }
@@ -138,14 +138,17 @@ impl LineFile {
         Ok(true)
     }
 
-    fn append(&mut self, window: Window, layout: &Layout, context: &mut Context) -> Result<Outcome> {
+    fn append(&mut self, window: Window, layout: &Layout, is_patient: bool, context: &mut Context) -> Result<Outcome> {
         let source = window.source;
-        let mut scanner = Scanner::new(window, layout).holding_back();
+        let mut scanner = Scanner::new(window, layout).holding_back().patient(is_patient);
         let (mut rows, mut notes) = (self.collector(source, context.wanted, context), Notes::default());
         rows.clock = self.clock.or(rows.clock);
-        let end = scanner.scan(self.bookmark.cursor..source.len(), context.decoder, &mut rows, &mut notes)?.end;
-        if end > self.bookmark.cursor {
-            self.bookmark = self.bookmark.advanced(end, &mut scanner.window)?;
+        let scanned = scanner.scan(self.bookmark.cursor..source.len(), context.decoder, &mut rows, &mut notes)?;
+        let is_undecided = scanned.is_open && is_patient;
+        if scanned.end > self.bookmark.cursor {
+            self.bookmark = self.bookmark.advanced(scanned.end, &mut scanner.window)?;
+        } else if is_undecided {
+            return Ok(Outcome::Wait);
         } else if self.stamp == Some(source.stamp()) {
             return Ok(Outcome::CaughtUp);
         }
@@ -159,7 +162,7 @@ impl LineFile {
         let news = self.news.get_or_insert_default();
         news.count += rows.count;
         news.rows.append(&mut rows.rows);
-        Ok(Outcome::CaughtUp)
+        Ok(if is_undecided { Outcome::Behind } else { Outcome::CaughtUp })
     }
 
     fn reload(
@@ -199,6 +202,7 @@ impl LineFile {
         let (mut rows, mut notes, mut end) = (empty.clone(), Notes::default(), layout.start);
         self.bookmark = source.undisturbed(call, || {
             let mut scanner = Scanner::new(Window::new(source, call), layout).holding_back();
+            scanner.await_overwrite()?;
             scanner.tail(size, context.decoder, |scanner, span, decoder| {
                 (rows, notes) = (empty.clone(), Notes::default());
                 end = scanner.scan(span, decoder, &mut rows, &mut notes)?.end;

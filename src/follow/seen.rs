@@ -51,7 +51,7 @@ pub enum Outcome {
     CaughtUp,
     /// Read, but not to the end.
     Behind,
-    /// The file looks as if it is being written again. Not allowed once patience has run out.
+    /// The file looks as if a write is under way. Not allowed once patience has run out.
     Wait,
 }
 
@@ -82,7 +82,7 @@ impl Watched {
             let is_patient = !has_waited && seen.stamp.is_none_or(|stamp| stamp.age() < TWO_SECONDS);
             match source.and_then(|source| read(source, is_patient)) {
                 Ok(Outcome::CaughtUp) => (self.seen, self.waiting_since) = (Some(seen), None),
-                Ok(Outcome::Behind) => self.seen = None,
+                Ok(Outcome::Behind) => (self.seen, self.waiting_since) = (None, None),
                 Ok(Outcome::Wait) => _ = self.waiting_since.get_or_insert_with(Instant::now),
                 Err(error) if error.is_raced() => continue,
                 Err(error) => return Err(error),

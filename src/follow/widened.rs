@@ -23,13 +23,22 @@ pub enum Search {
 }
 
 /// Looks in `source` for the rows that stood before `bookmark`, comparing the old columns only.
-pub fn search(old: &Layout, bookmark: &Bookmark, new: &Layout, source: &Source, call: &Call) -> Result<Search> {
+pub fn search(
+    old: &Layout,
+    bookmark: &Bookmark,
+    new: &Layout,
+    source: &Source,
+    is_patient: bool,
+    call: &Call,
+) -> Result<Search> {
     if old.header().is_empty() || old.header() == new.header() {
         return Ok(Search::Absent);
     } else if new.header().is_empty() {
         return Ok(Search::NotYet);
     } else if !old.header().iter().all(|name| new.header().contains(name)) {
         return Ok(Search::Absent);
+    } else if is_patient && Scanner::new(Window::new(source, call), new).may_be_half_overwritten()? {
+        return Ok(Search::NotYet);
     }
     let columns = Some(old.header().iter().map(|name| Pattern::exact(name.as_str().into())).collect());
     let options = &Arc::new(Options { columns, tuning: call.options.tuning, ..Options::default() });

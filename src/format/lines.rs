@@ -118,8 +118,8 @@ pub struct Scanned {
     pub rows: usize,
     /// Where the next record starts.
     pub end: u64,
-    /// Whether the last whole line was bad.
-    pub ends_badly: bool,
+    /// Whether whole lines were held back, because a quote in them is open.
+    pub is_open: bool,
 }
 
 /// Reads the records of one file on one thread.
@@ -129,15 +129,21 @@ pub struct Scanner<'a> {
     pub(super) on_bad_lines: OnBadLines,
     /// Whether an unfinished record is left for a later scan, without a word.
     holds_back: bool,
+    /// Whether a quote that is open at the end may yet close, whatever follows it.
+    is_patient: bool,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(window: Window<'a>, layout: &'a Layout) -> Self {
-        Self { on_bad_lines: window.call.options.on_bad_lines, window, layout, holds_back: false }
+        Self { on_bad_lines: window.call.options.on_bad_lines, window, layout, holds_back: false, is_patient: false }
     }
 
     pub fn holding_back(self) -> Self {
         Self { holds_back: true, ..self }
+    }
+
+    pub fn patient(self, is_patient: bool) -> Self {
+        Self { is_patient, ..self }
     }
 
     /// Passes over bad lines, whatever the options say.
@@ -206,8 +212,9 @@ impl<'a> Scanner<'a> {
             if beyond == Beyond::More || holds_back {
                 text = &text[..memrchr(b'\n', text).map_or(0, |index| index + 1)];
             }
+            let expected = if self.is_patient { Beyond::More } else { beyond };
             while !text.is_empty() {
-                let (mut outcome, len) = parser.parse(text, beyond, decoder, sink);
+                let (mut outcome, len) = parser.parse(text, expected, decoder, sink);
                 let (line, rest) = text.split_at(len);
                 let position = Position::Line(scanned.end);
                 if let Line::RowWithClash(id) = outcome {
@@ -249,12 +256,14 @@ impl<'a> Scanner<'a> {
                         None
                     }
                     Line::Open if beyond == Beyond::More => break,
-                    Line::Open if holds_back => break 'blocks,
+                    Line::Open if holds_back => {
+                        scanned.is_open = true;
+                        break 'blocks;
+                    }
                     Line::Open => Some(String::new()),
                     Line::Bad(cause) => Some(cause),
                     Line::PastLimit(cause) => return Err(Error::at(source.place(position), cause)),
                 };
-                scanned.ends_badly = cause.is_some() && !is_torn;
                 match cause {
                     None => {}
                     Some(cause) if !is_torn => notes.bad_line(policy, || (source.place(position), cause))?,

@@ -91,6 +91,12 @@ fn strip_bom(text: &[u8]) -> &[u8] {
     text.strip_prefix(BOM).unwrap_or(text)
 }
 
+const LONE_CR: &str = "lines end in a lone CR; save the file with LF or CRLF line ends";
+
+fn has_lone_cr(line: &[u8]) -> bool {
+    line.trim_ascii_end().contains(&b'\r')
+}
+
 /// Refuses, by name, files that start like something other than UTF-8 text.
 fn check_encoding(head: &[u8], path: &Path) -> Result<()> {
     let cause = match head {

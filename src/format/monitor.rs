@@ -4,7 +4,7 @@ use memchr::{memchr, memmem};
 
 use super::csv::{self, Dialect};
 use super::lines::{Layout, Syntax};
-use super::{check_encoding, json, number, strip_bom};
+use super::{LONE_CR, check_encoding, has_lone_cr, json, number, strip_bom};
 use crate::error::{Error, Position, Result, excerpt};
 use crate::notes::{Notes, Topic};
 use crate::record::{ColumnId, Kind, Names, Record, Row};
@@ -65,6 +65,9 @@ pub(super) fn layout(window: &mut Window, notes: &mut Notes) -> Result<Layout> {
     let t_start = t_start(first).filter(|_| is_header(first) || first.starts_with(b"{"));
     let second = if is_header(first) { first_line(&text[first.len()..]) } else { first };
     let second_start = offset + if is_header(first) { first.len() } else { 0 };
+    if has_lone_cr(first) || has_lone_cr(second) {
+        return Err(Error::log(source.path(), LONE_CR));
+    }
     let is_unfinished = !second.ends_with(b"\n") && head.len() as u64 == len;
     let cells = second.trim_ascii().split(|&byte| byte == b',');
     let is_number = |cell: &[u8]| str::from_utf8(cell).is_ok_and(|text| text.parse::<f64>().is_ok());

@@ -9,7 +9,7 @@ use super::reader::readable;
 use crate::error::{Place, Position, Result};
 use crate::format::{Decoder, Format, Layout, Scanner};
 use crate::notes::{Notes, Topic};
-use crate::record::{Names, OwnedRow, Row, Sink};
+use crate::record::{Kind, Names, OwnedRow, Row, Sink};
 use crate::source::{Window, strip_suffix, with_retries};
 use crate::table::Table;
 use crate::{Call, parallel};
@@ -37,9 +37,10 @@ pub fn check_prefixes(files: &[PathBuf], notes: &mut Notes) {
 impl Reader<'_> {
     pub(super) fn monitors(&mut self, files: &[PathBuf], bytes: Range<u64>) -> Result<usize> {
         self.done.has_workers = true;
+        let worker = self.decoder.names.intern_label("worker");
+        self.table.declare(&[(worker, Kind::Text)], &self.decoder.names)?;
         if let [only] = files {
-            let label = OwnedRow::label(self.decoder.names.intern_label("worker"), &worker_name(only));
-            self.add_defaults(label)?;
+            self.add_defaults(OwnedRow::label(worker, &worker_name(only)))?;
             return self.file_in(only, bytes, true);
         }
         let call = self.call;

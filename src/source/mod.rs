@@ -92,8 +92,9 @@ impl Source {
         !matches!(self.backing, Backing::Compressed(_))
     }
 
-    pub fn is_snapshot(&self) -> bool {
-        matches!(self.backing, Backing::Memory(_))
+    /// Whether the writer may still be in the middle of the write that made the stamp.
+    pub fn may_be_mid_write(&self) -> bool {
+        matches!(self.backing, Backing::File(_)) && self.stamp.age() < Duration::from_millis(200)
     }
 
     /// Why a compressed file ends before its proper end, if it does.
@@ -166,8 +167,7 @@ impl Source {
 
     /// A document that does not parse may be in the middle of being written.
     pub fn unless_torn(&self, error: Error) -> Error {
-        let may_be_torn = matches!(self.backing, Backing::File(_)) && self.stamp.is_fresh();
-        if may_be_torn && matches!(error.kind(), ErrorKind::Log(..)) { self.raced() } else { error }
+        if self.may_be_mid_write() && matches!(error.kind(), ErrorKind::Log(..)) { self.raced() } else { error }
     }
 
     /// All of the bytes, if they can be had without a copy.
@@ -217,10 +217,5 @@ impl Stamp {
     /// Zero for a time in the future, which a file server's clock can give.
     pub fn age(&self) -> Duration {
         SystemTime::now().duration_since(self.modified).unwrap_or_default()
-    }
-
-    /// Whether the writer may still be in the middle of the write that made this stamp.
-    pub fn is_fresh(&self) -> bool {
-        self.age() < Duration::from_millis(200)
     }
 }

@@ -137,11 +137,15 @@ impl Run {
         let before_log = reader.table.mark();
         let rows = match (events, &self.log) {
             (Some(events), _) => events.and_then(|events| reader.events(&events)),
-            (None, Some(log)) => reader.log(log, bytes),
+            (None, Some(log)) => reader.log(log, bytes.clone()),
             (None, None) => Ok(0),
         };
         let rows = rows.or_else(|error| {
             reader.table.rewind(before_log);
+            // One run that is too large costs only itself. Runs that are too large together end the call.
+            if error.is_too_large() && self.fits_alone(root, bytes, call) {
+                return Err(Error::log(root, error.place_and_cause().1));
+            }
             reader.done.notes.unreadable(policy, error).map(|()| 0)
         })?;
         match (rows, call.last) {
@@ -150,5 +154,10 @@ impl Run {
             _ => {}
         }
         reader.end_defaults()
+    }
+
+    fn fits_alone(&self, root: &Path, bytes: Range<u64>, call: &Call) -> bool {
+        let mut reader = Reader::new(root, TextColumns::default(), call).in_sweep(1);
+        self.log.iter().all(|log| reader.log(log, bytes.clone()).is_ok())
     }
 }

@@ -15,6 +15,9 @@ use crate::{Call, Watch};
 
 type Fields = Vec<(Arc<str>, Kind)>;
 
+/// What a run is taken to cost, however short its log.
+const LEAST_RUN_BYTES: u64 = 4096;
+
 /// Cuts the logs of a sweep into batches.
 struct Cursor {
     sizes: Vec<u64>,
@@ -30,12 +33,10 @@ impl Cursor {
 
     /// Whole runs with about `budget` bytes of log, or that much of one large log. Empty at the end.
     fn next<'a>(&mut self, sweep: &'a Sweep, budget: u64) -> Vec<Job<'a>> {
-        /// What a run is taken to cost, however short its log.
-        const LEAST: u64 = 4096;
         let (mut jobs, mut spent) = (Vec::new(), 0);
         while let Some(run) = sweep.runs.get(self.run) {
             let rest = self.sizes[self.run] - self.offset;
-            spent += rest.max(LEAST);
+            spent += rest.max(LEAST_RUN_BYTES);
             if spent > budget && !jobs.is_empty() {
                 break;
             } else if rest > budget && run.log.as_ref().is_some_and(can_be_cut) {
@@ -116,7 +117,7 @@ impl Scan {
             as_text: Arc::new(as_text),
             cursor: None,
             // With a limit, start small: it is usually a look at the first rows.
-            budget: if limit.is_some() { options.tuning.piece } else { options.tuning.batch },
+            budget: if limit.is_some() { LEAST_RUN_BYTES } else { options.tuning.batch },
             rows_left: limit.unwrap_or(usize::MAX),
         }
     }

@@ -13,6 +13,8 @@ pub struct Column {
     /// May be shorter than the table: gaps are filled when the next value comes.
     pub values: Values,
     pub evidence: Evidence,
+    /// The row of the offender in `evidence`.
+    offending_row: usize,
     /// What fills a gap instead of null: a run's name, or one of its parameters.
     pub default: Option<(Arc<OwnedRow>, Value)>,
 }
@@ -48,7 +50,7 @@ impl Column {
         let has_numbers = pin.is_some_and(Kind::is_number);
         let evidence =
             Evidence { kind: pin.unwrap_or_default(), is_pinned: pin.is_some(), has_numbers, ..Evidence::default() };
-        Self { id, name, values, evidence, default: None }
+        Self { id, name, values, evidence, offending_row: 0, default: None }
     }
 
     /// Takes a value of any kind as the next one.
@@ -59,8 +61,14 @@ impl Column {
         }
         if self.evidence.offender.is_none() && !matches!(value.kind, Kind::Null | Kind::Int | Kind::Float) {
             self.evidence.offender = Some(Arc::new((place(), excerpt(row.text(value)))));
+            self.offending_row = self.values.len();
         }
         self.values.push(value, row);
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        self.values.truncate(len);
+        self.evidence.offender.take_if(|_| self.offending_row >= len);
     }
 
     /// Makes room for values of `kind`.

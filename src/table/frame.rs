@@ -38,7 +38,7 @@ impl Frame {
     /// Joins finished tables. A column that `fields` leaves out is dropped; one that does not fit is an error.
     pub fn new(tables: Vec<Table>, fields: &[(Arc<str>, Kind)], path: &Path, call: &Call) -> Result<Self> {
         let rows: usize = tables.iter().map(Table::rows).sum();
-        let input_bytes = tables.iter().map(|table| table.input_bytes.max(table.rows * table.columns.len())).sum();
+        let input_bytes = tables.iter().map(|table| table.input_bytes).sum();
         limits::check_frame(rows, fields.len(), input_bytes).map_err(|cause| Error::log(path, cause))?;
 
         let indexes: HashMap<&str, usize> =

@@ -21,7 +21,7 @@ use column::Column;
 pub use frame::{Frame, Shape};
 pub use schema::Schema;
 
-use crate::error::{Error, Place, Position, Result};
+use crate::error::{Error, ErrorKind, Place, Position, Result};
 use crate::limits;
 use crate::record::{Cell, ColumnId, Kind, Names, OwnedRow, Row, Sink};
 
@@ -45,7 +45,9 @@ pub struct Table {
     /// Where each column id is in `columns`.
     slots: Vec<u32>,
     rows: usize,
+    /// How much log the rows came from. A default counts as one byte in each.
     input_bytes: usize,
+    default_cells: usize,
     as_text: TextColumns,
     defaults: Vec<Arc<OwnedRow>>,
     /// The file being read, for messages.
@@ -61,7 +63,16 @@ pub struct Mark {
 
 impl Table {
     pub fn new(origin: Arc<Path>, as_text: TextColumns) -> Self {
-        Self { columns: Vec::new(), slots: Vec::new(), rows: 0, input_bytes: 0, as_text, defaults: Vec::new(), origin }
+        Self {
+            columns: Vec::new(),
+            slots: Vec::new(),
+            rows: 0,
+            input_bytes: 0,
+            default_cells: 0,
+            as_text,
+            defaults: Vec::new(),
+            origin,
+        }
     }
 
     /// An empty table for the same file, without the defaults.
@@ -90,7 +101,10 @@ impl Table {
     }
 
     pub fn has_same_values(&self, other: &Self) -> bool {
-        let is_same = |(own, other): (&Column, &Column)| own.name == other.name && own.values == other.values;
+        let is_same = |(own, other): (&Column, &Column)| {
+            let is_null = |column: &Column| column.evidence.kind == Kind::Null;
+            own.name == other.name && (own.values == other.values || (is_null(own) && is_null(other)))
+        };
         self.columns.len() == other.columns.len() && self.columns.iter().zip(&other.columns).all(is_same)
     }
 
@@ -108,7 +122,7 @@ impl Table {
             self.slots[column.id as usize] = NO_SLOT;
         }
         if self.rows > mark.rows {
-            self.columns.iter_mut().for_each(|column| column.values.truncate(mark.rows));
+            self.columns.iter_mut().for_each(|column| column.truncate(mark.rows));
             self.rows = mark.rows;
         }
     }
@@ -134,12 +148,14 @@ impl Table {
                 column.default = Some((row.clone(), cell.value));
             }
         }
+        self.default_cells += row.record.cells.len();
         self.defaults.push(row);
         Ok(())
     }
 
     /// Fills the gaps that the defaults cover, and ends them.
     pub fn end_defaults(&mut self) -> Result<()> {
+        self.default_cells = 0;
         for row in std::mem::take(&mut self.defaults) {
             for cell in &row.record.cells {
                 let Some(column) = slot_of(&self.slots, cell.column).map(|slot| &mut self.columns[slot]) else {
@@ -157,12 +173,10 @@ impl Table {
         Ok(())
     }
 
-    /// Brings every column to full length.
+    /// Columns that end early stay short: their nulls take no memory until the whole frame has passed the limits.
     pub fn finish(&mut self) -> Result<()> {
         self.check_size()?;
-        self.end_defaults()?;
-        self.columns.iter_mut().for_each(|column| column.values.push_nulls(self.rows - column.values.len()));
-        Ok(())
+        self.end_defaults()
     }
 
     pub fn push_empty_row(&mut self) {
@@ -192,13 +206,14 @@ impl Table {
             column.pad(self.rows, || Place::file(&self.origin));
             sources.iter().flatten().for_each(|source| column.meet_column(source));
             for &(table, row) in picks {
-                match sources[table as usize] {
+                match sources[table as usize].filter(|source| (row as usize) < source.values.len()) {
                     Some(source) => column.values.extend(&source.values, row as usize..row as usize + 1),
                     None => column.values.push_nulls(1),
                 }
             }
         }
         self.rows += picks.len();
+        self.input_bytes += picks.len() * self.default_cells;
         Ok(())
     }
 
@@ -219,7 +234,7 @@ impl Table {
 
     fn check_size(&self) -> Result<()> {
         limits::check_frame(self.rows, self.columns.len(), self.input_bytes)
-            .map_err(|cause| Error::log(&self.origin, cause))
+            .map_err(|cause| ErrorKind::TooLarge(self.origin.clone(), cause).into())
     }
 
     /// Everything but the next number of a column of such numbers.
@@ -261,8 +276,8 @@ impl Sink for Table {
             }
         }
         self.rows += 1;
-        self.input_bytes +=
-            if row.line.is_empty() { row.record.cells.len() * BINARY_CELL_BYTES } else { row.line.len() };
+        self.input_bytes += self.default_cells
+            + if row.line.is_empty() { row.record.cells.len() * BINARY_CELL_BYTES } else { row.line.len() };
         if self.rows.is_multiple_of(1024) { self.check_size() } else { Ok(()) }
     }
 

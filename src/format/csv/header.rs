@@ -9,7 +9,7 @@ use super::Dialect;
 use super::cell::{self, Decimal};
 use super::split::{self, Split};
 use crate::error::{Error, Position, Result, excerpt};
-use crate::format::{check_encoding, strip_bom};
+use crate::format::{LONE_CR, check_encoding, has_lone_cr, strip_bom};
 use crate::limits;
 use crate::notes::{Notes, Topic};
 use crate::source::Window;
@@ -61,10 +61,14 @@ type Cells<'a> = Vec<Cow<'a, [u8]>>;
 impl<'a> HeadLine<'a> {
     /// No cells if its quotes do not close.
     fn cells(&self, delimiter: u8) -> Cells<'a> {
+        let (cells, is_whole) = self.leading_cells(delimiter);
+        if is_whole { cells } else { Vec::new() }
+    }
+
+    /// The cells before any that does not close, and whether that is all of them.
+    fn leading_cells(&self, delimiter: u8) -> (Cells<'a>, bool) {
         let mut cells = Vec::new();
-        if !matches!(split::cells(self.text, delimiter, 0, &mut cells), Split::Whole(_)) {
-            return Vec::new();
-        }
+        let is_whole = matches!(split::cells(self.text, delimiter, 0, &mut cells), Split::Whole(_));
         let text = |cell: split::RawCell| match &self.text[cell.range] {
             text if cell.has_doubled_quotes => {
                 let mut unescaped = Vec::new();
@@ -73,7 +77,7 @@ impl<'a> HeadLine<'a> {
             }
             text => Cow::Borrowed(text),
         };
-        cells.into_iter().map(text).collect()
+        (cells.into_iter().map(text).collect(), is_whole)
     }
 }
 
@@ -111,6 +115,9 @@ impl<'a> Head<'a> {
     fn dialect(mut self, note: &mut impl FnMut(u64, String)) -> Result<(Dialect, u64), (u64, String)> {
         let Some(&first) = self.lines.first() else { return Ok((Dialect::with_names(Vec::new()), self.len)) };
         self.lines.drain(..self.title_lines());
+        if has_lone_cr(self.lines[0].text) {
+            return Err((self.lines[0].start, LONE_CR.into()));
+        }
         let (mut delimiter, mut cells) = self.split(0);
         let mut header = self.lines[0].text;
         if self.is_data(0, &cells, delimiter) {
@@ -128,9 +135,7 @@ impl<'a> Head<'a> {
         }
         let line = self.lines[0];
         let refuse = |cause: &str| Err((line.start, format!("{cause}: {}", excerpt(line.text))));
-        if line.text.contains(&b'\r') {
-            return refuse("lines end in a lone CR; save the file with LF or CRLF line ends");
-        } else if line.text.contains(&0) {
+        if line.text.contains(&0) {
             return refuse("not a text file");
         } else if str::from_utf8(line.text).is_err() {
             return refuse("the header is not UTF-8; save the file as UTF-8");
@@ -180,13 +185,22 @@ impl<'a> Head<'a> {
         0
     }
 
-    /// Numbers can be names, but only beside a word that stands above a number.
+    /// Numbers can be names, but only beside a word that stands mostly above numbers. An id can look like a
+    /// number by chance, so one row below is enough only for names like `0` and `1`.
     fn is_data(&self, index: usize, cells: &Cells, delimiter: u8) -> bool {
-        let heads_a_number = || {
-            let below = self.lines.get(index + 1).map(|next| next.cells(delimiter)).unwrap_or_default();
-            cells.iter().zip(&below).any(|(cell, below)| !cell::is_null(cell) && !is_value(cell) && is_value(below))
+        let values = || cells.iter().filter(|cell| is_value(cell));
+        if values().next().is_none() {
+            return false;
+        }
+        let needed = if values().all(|cell| cell.iter().all(u8::is_ascii_digit)) { 1 } else { 2 };
+        let rows = self.lines[index + 1..].iter().map(|line| line.leading_cells(delimiter));
+        let rows: Vec<_> = rows.filter(|(row, is_whole)| !is_whole || row.len() == cells.len()).collect();
+        let heads_numbers = |(column, name): (usize, &Cow<[u8]>)| {
+            let below = || rows.iter().filter_map(|(row, _)| row.get(column)).filter(|cell| !cell::is_null(cell));
+            let numbers = below().filter(|cell| is_value(cell)).count();
+            !cell::is_null(name) && !is_value(name) && numbers >= needed && numbers * 2 > below().count()
         };
-        cells.iter().any(|cell| is_value(cell)) && !heads_a_number()
+        !cells.iter().enumerate().any(heads_numbers)
     }
 
     /// A comma is a decimal mark where no point is, and where it cannot be grouping thousands or making a list.

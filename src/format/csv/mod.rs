@@ -39,6 +39,13 @@ impl Dialect {
         self.names.get(cells..).is_some_and(|rest| rest.iter().all(String::is_empty))
     }
 
+    /// Whether `line` could be a row from before the header gained a column.
+    pub fn is_short(&self, line: &[u8]) -> bool {
+        let mut cells = Vec::new();
+        let is_whole = matches!(split::cells(line, self.delimiter, 0, &mut cells), Split::Whole(_));
+        is_whole && !line.trim_ascii().is_empty() && cells.len() < self.names.len() && !self.takes(cells.len())
+    }
+
     /// Whether `text` starts with the header line.
     #[inline]
     fn is_header(&self, text: &[u8]) -> bool {

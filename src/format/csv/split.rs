@@ -13,7 +13,7 @@ use crate::format::lines::Beyond;
 
 pub const QUOTE_REACH: usize = 64 << 10;
 
-const UNCLOSED: &str = "a quote is not closed";
+const UNCLOSED: &str = "a quote is not closed, or text follows the closing one";
 
 #[derive(Clone, Debug)]
 pub struct RawCell {
@@ -91,7 +91,7 @@ pub fn cells(text: &[u8], delimiter: u8, most: usize, cells: &mut Vec<RawCell>) 
         } else if text[end..].iter().all(|&byte| byte == b'\r') {
             return Split::Whole(text.len());
         } else {
-            return Split::Malformed("a quote is not closed, or text follows the closing one");
+            return Split::Malformed(UNCLOSED);
         }
     }
 }

@@ -10,7 +10,7 @@ pub use flatten::{Fault, Flattener};
 pub use keys::{Keys, Root};
 
 use super::lines::{Beyond, Line, Parser};
-use super::{Decoder, check_encoding, monitor, strip_bom};
+use super::{Decoder, LONE_CR, check_encoding, monitor, strip_bom};
 use crate::error::{Error, Result, excerpt};
 use crate::limits;
 use crate::record::Sink;
@@ -99,9 +99,7 @@ pub fn check_start(window: &mut Window) -> Result<()> {
         let mut lines =
             strip_bom(head).split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
         let cause = match lines.next() {
-            Some(first) if first.windows(3).any(|bytes| bytes == b"}\r{") => {
-                "lines end in a lone CR; save the file with LF or CRLF line ends".into()
-            }
+            Some(first) if first.windows(3).any(|bytes| bytes == b"}\r{") => LONE_CR.into(),
             Some(first @ (b"{" | [b'[', b'{', ..] | b"[")) if first.len() as u64 + 1 < len => {
                 "this is one JSON document, not a log with one JSON object a line".into()
             }

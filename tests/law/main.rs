@@ -1,0 +1,165 @@
+//! Seeded properties of the readers. `RUNTAIL_SEEDS` sets how many seeds each one tries.
+
+mod check;
+mod logs;
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::Arc;
+
+use check::{Row, check_law, last, outcome, pinned, plain, read, tiny, write_finished};
+use fastrand::Rng;
+use runtail::follow::Follower;
+use runtail::sweep::{Scan, Sweep};
+use runtail::{Call, Options, Watch};
+
+/// So rare that a log has none.
+const NO_DAMAGE: usize = 1 << 40;
+
+fn for_seeds(property: impl Fn(&mut Rng, &Path)) {
+    for seed in 0..std::env::var("RUNTAIL_SEEDS").map_or(300, |seeds| seeds.parse().unwrap()) {
+        let folder = tempfile::tempdir().unwrap();
+        if catch_unwind(AssertUnwindSafe(|| property(&mut Rng::with_seed(seed), folder.path()))).is_err() {
+            panic!("seed {seed}, in {}", folder.keep().display());
+        }
+    }
+}
+
+fn sometimes_having(random: &mut Rng, names: &[&str]) -> Options {
+    Options { having: (random.u8(..4) == 0).then(|| names[random.usize(..names.len())].into()), ..Options::default() }
+}
+
+/// Of the whole lines. While one is open, only a follower that saw it open can tell that it is no stray.
+fn has_closed_quotes(csv: &[u8]) -> bool {
+    csv.iter().rev().skip_while(|&&byte| byte != b'\n').filter(|&&byte| byte == b'"').count() % 2 == 0
+}
+
+#[test]
+fn a_damaged_file_cut_at_any_byte_keeps_the_law() {
+    for_seeds(|random, folder| {
+        let rarity = [3, 15, NO_DAMAGE][random.usize(..3)];
+        let (name, mut bytes) = logs::any(random, rarity);
+        bytes.truncate(if random.bool() { bytes.len() } else { random.usize(..=bytes.len()) });
+        write_finished(&folder.join(name), &bytes);
+        let options =
+            if name.ends_with("csv") { Options::default() } else { sometimes_having(random, &["k3", "k2/a"]) };
+        check_law(&folder.join(name), &options, random.usize(1..200), &[0, 1, 2, random.usize(..30), 1000]);
+    });
+}
+
+#[test]
+fn resumed_workers_keep_the_law() {
+    for_seeds(|random, folder| {
+        for worker in 0..random.usize(1..5) {
+            let resumes = random.usize(..3);
+            write_finished(&folder.join(format!("{worker}.monitor.csv")), &logs::monitor(random, resumes, 40));
+        }
+        check_law(folder, &Options::default(), random.usize(1..200), &[1, 2, random.usize(..60), 1000]);
+
+        let options = Options {
+            pins: [("note".into(), runtail::record::Kind::Text)].into_iter().collect(),
+            ..Options::default()
+        };
+        let mut noted = read(folder, None, &options).unwrap().rows;
+        noted.retain(|row| row.contains_key("note"));
+        let having = Options { having: Some("note".into()), ..options };
+        assert_eq!(read(folder, Some(7), &having).unwrap().rows, last(&noted, 7));
+    });
+}
+
+#[test]
+fn a_sweep_is_the_same_in_any_batches() {
+    for_seeds(|random, root| {
+        for trial in 0..random.usize(1..8) {
+            let folder = root.join(format!("trial_{trial}"));
+            fs::create_dir(&folder).unwrap();
+            let parameters = logs::json(random, NO_DAMAGE);
+            write_finished(&folder.join("params.json"), parameters.split(|&byte| byte == b'\n').next().unwrap());
+            let (name, bytes) = logs::any(random, 30);
+            write_finished(&folder.join(name), &bytes);
+        }
+        let (watch, block) = (&Watch::default(), random.usize(20..400));
+        let read = |last, options: Options| {
+            let call = &Call { options: &Arc::new(options), last, watch };
+            outcome(&Sweep::find(root, call).unwrap().read(call).unwrap().frame)
+        };
+        for last in [Some(1), Some(3), None] {
+            assert_eq!(
+                read(last, tiny(&Options::default(), block)),
+                read(last, plain(&Options::default())),
+                "{last:?}"
+            );
+        }
+
+        let call = &Call { options: &Arc::new(tiny(&Options::default(), block)), last: None, watch };
+        let sweep = Sweep::find(root, call).unwrap();
+        let (survey, mut notes) = sweep.survey(call).unwrap();
+        let fields = sweep.schema(vec![survey], call.options, &mut notes);
+        let (mut scan, whole) = (Scan::new(sweep.into(), call.options, fields, None), read(None, Options::default()));
+        let batches: Vec<_> = std::iter::from_fn(|| scan.next(watch).unwrap()).map(|frame| outcome(&frame)).collect();
+        batches.iter().for_each(|batch| assert_eq!(batch.columns, whole.columns));
+        assert_eq!(batches.into_iter().flat_map(|batch| batch.rows).collect::<Vec<_>>(), whole.rows);
+    });
+}
+
+#[test]
+fn a_follower_hands_over_each_row_once_however_it_was_written() {
+    for_seeds(|random, folder| {
+        let (name, bytes) = logs::any(random, NO_DAMAGE);
+        let (path, watch, size) = (&folder.join(name), &Watch::default(), random.usize(..12));
+        write_finished(path, &bytes);
+        let options =
+            tiny(&pinned(&Options::default(), &read(path, None, &Options::default()).unwrap(), &["r", "l", "t"]), 64);
+        let whole = read(path, None, &options).unwrap().rows;
+
+        let mut file = File::create(path).unwrap();
+        let mut follower = Follower::new(path, size, &options, None, watch).unwrap();
+        let (mut rest, mut handed) = (&bytes[..], Vec::<Row>::new());
+        while !rest.is_empty() {
+            file.write_all(rest.split_off(..random.usize(1..120).min(rest.len())).unwrap()).unwrap();
+            if random.u8(..8) == 0 {
+                follower = Follower::new(path, size, &options, Some(&follower.progress()), watch).unwrap();
+            }
+            handed.extend(outcome(&follower.poll(watch).unwrap().frame).rows);
+            assert_eq!(outcome(&follower.frame().unwrap().frame).rows, last(&handed, size));
+            if name.contains("json") || has_closed_quotes(&bytes[..bytes.len() - rest.len()]) {
+                let mut late = Follower::new(path, size, &options, None, watch).unwrap();
+                assert_eq!(outcome(&late.frame().unwrap().frame).rows, last(&handed, size), "{} to go", rest.len());
+            }
+        }
+        assert_eq!((handed, follower.rewrites()), (whole, 0));
+    });
+}
+
+#[test]
+fn a_follower_of_workers_holds_their_tail() {
+    for_seeds(|random, folder| {
+        let options = Options {
+            pins: [("note".into(), runtail::record::Kind::Text)].into_iter().collect(),
+            ..sometimes_having(random, &["note"])
+        };
+        let (watch, size) = (&Watch::default(), random.usize(1..20));
+        let logs: Vec<_> = (0..3).map(|_| logs::monitor(random, 2, NO_DAMAGE)).collect();
+        let mut written = [0; 3];
+        let mut follower = Follower::new(folder, size, &options, None, watch).unwrap();
+        let mut count = 0;
+        while let Some(worker) =
+            random.choice((0..3).filter(|&worker| written[worker] < logs[worker].len()).collect::<Vec<_>>())
+        {
+            let (log, start) = (&logs[worker], written[worker]);
+            let is_boundary = |&end: &usize| log[end - 1] == b'\n' && has_closed_quotes(&log[..end]);
+            written[worker] = (start + random.usize(1..150)..log.len()).find(is_boundary).unwrap_or(log.len());
+            let mut file =
+                File::options().create(true).append(true).open(folder.join(format!("{worker}.monitor.csv"))).unwrap();
+            file.write_all(&log[start..written[worker]]).unwrap();
+            count += follower.update(watch).unwrap();
+            assert_eq!(
+                outcome(&follower.frame().unwrap().frame).rows,
+                read(folder, Some(size), &options).unwrap().rows
+            );
+        }
+        assert_eq!(count, read(folder, None, &options).unwrap().rows.len());
+    });
+}
