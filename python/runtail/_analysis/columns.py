@@ -11,7 +11,8 @@ import polars as pl
 
 from runtail._analysis.text import exact_text
 
-_CONFIG_PREFIX = re.compile(r"config(?:_{2,}|[^\w\s]+)")
+# A frame does not say which `key_sep` it was read with.
+_CONFIG_PREFIX = re.compile(r"config(?:__|::|[./:|])")
 
 
 def column(frame: pl.DataFrame, name: str) -> pl.Series:

@@ -30,7 +30,8 @@ def brief_text(value: object, digits: int = 6) -> str:
 
 
 def shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+    """Keeps both ends, since paths and names tend to differ at one of them."""
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}"
 
 
 def duration(seconds: float | None) -> str:

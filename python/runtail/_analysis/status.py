@@ -1,0 +1,161 @@
+"""Which runs finished, failed or went quiet."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import time
+from collections.abc import Collection, Iterator
+from functools import cache, partial
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+
+import polars as pl
+
+from runtail import _core
+from runtail._analysis.columns import matching
+from runtail._analysis.divergence import diverged_metrics
+from runtail._analysis.text import brief_text, duration, shortened
+from runtail._analysis.tune_state import Trial, read_trials
+from runtail._errors import held_warnings, warn
+from runtail._readers import read_sweep
+from runtail._scan import batches, find_schema
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from runtail._options import Options, StrPath
+
+Status: TypeAlias = Literal["running", "stalled", "failed", "finished", "unknown"]
+STATUSES: tuple[Status, ...] = ("running", "stalled", "failed", "finished", "unknown")
+
+_SCHEMA = {"run": pl.String, "status": pl.String, "evidence": pl.String, "diverged": pl.Boolean, "age": pl.Float64}
+_ERROR_FILE = re.compile(r"error(_[\d_-]+)?\.txt")
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
+
+
+class Verdict(NamedTuple):
+    run: str
+    status: Status
+    evidence: str
+    #: When its log was last written, if it has one.
+    written: float | None
+
+
+def status(root: StrPath, *, stalled_after: float = 600.0, **options: Unpack[Options]) -> pl.DataFrame:
+    """For every run under `root`: `run`, `status`, `evidence`, `diverged`, and `age` in seconds since the last write.
+
+    `status` is finished, failed, running, stalled (running, but silent for `stalled_after` seconds) or unknown.
+    `diverged` tells whether a metric that was finite ended as NaN or infinite. That takes a scan of the logs, which
+    `columns` narrows to some metrics, and `columns=[]` skips.
+    """
+    if not stalled_after >= 0:
+        raise ValueError(f"stalled_after must be a number of seconds, not {stalled_after}")
+    with held_warnings() as messages:
+        judged = verdicts(root, stalled_after, options)
+        now = time.time()
+        diverged = _diverged(root, options)
+    if messages:
+        warn("\n".join(dict.fromkeys(messages)))
+    rows = [
+        (
+            run,
+            state,
+            evidence + _ending(diverged[run]) if run in diverged else evidence,
+            run in diverged,
+            None if written is None else max(now - written, 0.0),
+        )
+        for run, state, evidence, written in judged
+    ]
+    return pl.DataFrame(rows, schema=_SCHEMA, orient="row")
+
+
+def verdicts(root: StrPath, stalled_after: float, options: Options) -> list[Verdict]:
+    """The part of `status` that reads only the end of each log."""
+    with held_warnings():
+        reading: Options = {**options, "columns": ["done"], "having": None}
+        last_rows = read_sweep(root, progress=False, **reading)
+    done = set(last_rows["run"].filter(last_rows["done"].cast(pl.String, strict=False).is_in(["true", "True"])))
+    return list(_Judge(_core.Sweep(root, options), done, stalled_after).verdicts())
+
+
+class _Judge:
+    def __init__(self, sweep: _core.Sweep, done: Collection[str], stalled_after: float) -> None:
+        self._sweep = sweep
+        self._done = done
+        self._stalled_after = stalled_after
+        self._now = time.time()
+
+    def verdicts(self) -> Iterator[Verdict]:
+        trials_in = cache(partial(read_trials, self._sweep))
+        for run, size, written in self._sweep.runs():
+            folder, name = posixpath.split(run)
+            try:
+                trial = trials_in(folder or ".").get(name)
+                found = self._by_state(run, trial, written) if trial else self._by_files(run, size, written)
+            except OSError as error:
+                found = "unknown", f"its folder could not be read: {error}"
+            yield Verdict(run, *found, written)
+
+    def _by_state(self, run: str, trial: Trial, written: float | None) -> tuple[Status, str]:
+        evidence = f"Tune says {trial.status}"
+        match trial.status:
+            case "TERMINATED":
+                return "finished", evidence
+            case "ERROR":
+                file = self._error_file(run)
+                return "failed", evidence + (self._cause(file) if file else "")
+            case "RUNNING":
+                silence = self._now - (trial.saved if written is None else written)
+                if silence > self._stalled_after:
+                    return "stalled", f"{evidence}, but nothing was written for {duration(silence)}"
+                # Each sync copies a stalled trial's log afresh, so its modification time can mislead.
+                if trial.lag > self._stalled_after:
+                    return "stalled", f"{evidence}, but it was silent for {duration(trial.lag)} while others reported"
+                return "running", evidence
+        return "unknown", evidence
+
+    def _by_files(self, run: str, size: int, written: float | None) -> tuple[Status, str]:
+        if run in self._done:
+            return "finished", "its last row has done=true"
+        if file := self._error_file(run):
+            if written is None or not size:
+                return "failed", f"{posixpath.basename(file)} and no rows{self._cause(file)}"
+            # File times are coarse, and a crash can follow a write within one tick.
+            if self._sweep.modified(file) >= written:
+                return "failed", f"{posixpath.basename(file)} is newer than the log{self._cause(file)}"
+        if written is None:
+            return "unknown", "no log yet"
+        if self._now - written <= self._stalled_after:
+            return "running", "a recent write"
+        return "unknown", "no recent write, and no record of an end"
+
+    def _error_file(self, run: str) -> str | None:
+        name = max(filter(_ERROR_FILE.fullmatch, self._sweep.files(run)), default=None)
+        return name and posixpath.normpath(posixpath.join(run, name))
+
+    def _cause(self, error_file: str) -> str:
+        """A traceback's last line, as the end of a sentence."""
+        text = _COLOURS.sub("", self._sweep.read_bytes(error_file).decode(errors="replace")).strip()
+        return f": {shortened(text.splitlines()[-1].strip(), 200)}" if text else ""
+
+
+def _diverged(root: StrPath, options: Options) -> dict[str, dict[str, float]]:
+    if options.get("columns") is not None and not options["columns"]:
+        return {}
+    sweep = _core.Sweep(root, options)
+    schema = find_schema(sweep)
+    no_metrics = {*matching(schema.names(), ["run", f"config{options.get('key_sep', '/')}*"])}
+    # Numbers mixed with text come as text, and integers are always finite.
+    metrics = {
+        name: dtype for name, dtype in schema.items() if dtype in (pl.Float64, pl.String) and name not in no_metrics
+    }
+    if not metrics:
+        return {}
+    with held_warnings():  # The pass that found the schema has given them.
+        return diverged_metrics(batches(sweep, {"run": pl.String, **metrics}), list(metrics))
+
+
+def _ending(metrics: dict[str, float]) -> str:
+    name, value = next(iter(metrics.items()))
+    others = f", and {len(metrics) - 1} more diverged" if len(metrics) > 1 else ""
+    return f"; {name} ended as {brief_text(value)}{others}"

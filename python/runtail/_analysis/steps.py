@@ -1,0 +1,28 @@
+"""One row per step."""
+
+import polars as pl
+
+from runtail._analysis.columns import column, frame_of
+
+
+def merge_steps(frame: pl.DataFrame, on: str = "step") -> pl.DataFrame:
+    """One row for each value of `on`, ascending, and for each `run` if the frame has that column.
+
+    In each column the latest value that is not null wins; NaN is a value. Rows without a step are kept as they are, at
+    the end of their run.
+    """
+    row = pl.col("row")
+    values = {str(place): column(frame, name) for place, name in enumerate(frame.columns)}
+    keys = {"step": column(frame, on)} | ({"run": frame["run"]} if "run" in frame.columns else {})
+    merged = (
+        frame_of(values | keys)
+        .with_row_index("row")
+        .with_columns(
+            run=row.min().over("run") if "run" in keys else pl.lit(0),
+            stepless_row=pl.when(pl.col("step").is_null()).then(row),
+        )
+        .group_by("run", "step", "stepless_row")
+        .agg(pl.col(list(values)).drop_nulls().last())
+        .sort("run", "step", "stepless_row", nulls_last=True)
+    )
+    return frame_of({name: merged[place] for place, name in zip(values, frame.columns, strict=True)})

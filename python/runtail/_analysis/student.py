@@ -1,0 +1,24 @@
+"""Student's t distribution, without SciPy."""
+
+import math
+from functools import lru_cache
+
+
+@lru_cache(maxsize=4096)
+def critical_value(confidence: float, freedom: int) -> float:
+    """The t for which P(|T| < t) is `confidence`.
+
+    For whole degrees of freedom that probability is a finite series in the angle atan(t / √freedom) (Abramowitz and
+    Stegun, 26.7.3 and 26.7.4). It rises with the angle, so bisection inverts it.
+    """
+    import numpy as np
+
+    powers = np.arange(freedom % 2, freedom - 1, 2)
+    weights = np.cumprod(np.where(powers < 2, 1.0, (powers - 1) / np.maximum(powers, 1)))
+    low, high = 0.0, math.pi / 2
+    for _ in range(60):
+        angle = (low + high) / 2
+        series = math.sin(angle) * float(weights @ math.cos(angle) ** powers)
+        probability = (angle + series) / (math.pi / 2) if freedom % 2 else series
+        low, high = (angle, high) if probability < confidence else (low, angle)
+    return math.sqrt(freedom) * math.tan(angle)

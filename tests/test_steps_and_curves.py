@@ -1,0 +1,132 @@
+import math
+import random
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from scipy import stats
+
+import runtail as rt
+from places import CASES, LOGS
+from runtail._analysis.student import critical_value
+from sweeps import ASHA, AWKWARD_NAMES
+
+NAN, INF = math.nan, math.inf
+
+
+def history(**runs):
+    rows = [(run, x, y) for run, points in runs.items() for x, y in points]
+    return pl.DataFrame(rows, {"run": pl.String, "x": pl.Float64, "y": pl.Float64}, orient="row")
+
+
+def test_lightning_rows_merge_and_a_logged_nan_stays():
+    merged = rt.merge_steps(rt.read(CASES / "lightning-split-rows/lightning_logs/version_0"))
+    expected = {"epoch": [0, 1, 2], "step": [4, 9, 12], "train_loss": [0.9, 0.5, 0.4], "val_loss": [1.0, NAN, None]}
+    assert_frame_equal(merged, pl.DataFrame(expected))
+
+
+def test_iterations_repeated_after_a_restore_give_way():
+    merged = rt.merge_steps(rt.read_sweep(CASES / "ray-restore-repeats-iterations", last=None), "training_iteration")
+    assert merged["training_iteration", "loss"].rows() == [(1, 0.9), (2, 0.81), (3, 0.71), (4, 0.6)]
+
+
+def test_merging_keeps_runs_apart_and_in_order_and_loses_no_row_without_a_step():
+    rows = [("z", None, [0]), ("z", 2, [1]), ("a", 1, [2]), ("z", 1, [3]), ("z", 2, None), ("z", None, [4])]
+    frame = pl.DataFrame(rows, ["run", "step", "v"], orient="row")
+    assert rt.merge_steps(frame).rows() == [rows[index] for index in (3, 1, 0, 5, 2)]
+    assert_frame_equal(rt.merge_steps(frame.clear()), frame.clear())
+
+
+@pytest.mark.parametrize("name", AWKWARD_NAMES)
+def test_names_are_taken_literally(name):
+    frame = pl.DataFrame({"run": ["a", "a", "a"], name: [1, 1, 3], "ab": [5, None, 7], "k": [0, 0, 0]})
+    assert rt.merge_steps(frame, name).rows() == [("a", 1, 5, 0), ("a", 3, 7, 0)]
+    assert rt.merge_steps(frame, "k").to_dicts() == [{"run": "a", name: 3, "ab": 7, "k": 0}]
+    assert rt.curves(frame, name, "ab", points=3).get_column(name).to_list() == [1, 2, 3]
+    assert rt.curves(frame, "ab", name, points=3)["mean"].to_list() == [1, 2, 3]
+    assert rt.curves(frame, "ab", "k", by=name, points=2).get_column(name).to_list() == [3, 3]
+
+
+def test_an_unknown_column_comes_with_near_names():
+    with pytest.raises(ValueError, match="no column 'step'; the nearest names are 'steps'"):
+        rt.merge_steps(pl.DataFrame({"loss": [1], "steps": [1]}))
+
+
+@pytest.mark.parametrize("confidence", [0.01, 0.5, 0.95, 0.9999])
+@pytest.mark.parametrize("freedom", [1, 2, 3, 4, 5, 8, 29, 100, 1999])
+def test_critical_values_agree_with_scipy(confidence, freedom):
+    assert critical_value(confidence, freedom) == pytest.approx(stats.t.interval(confidence, freedom)[1], rel=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_curves_agree_with_scipy(seed):
+    draw = random.Random(seed)
+    runs = {f"r{n}": sorted((draw.uniform(0, 100), draw.gauss(0, 1)) for _ in range(8)) for n in range(6)}
+    frame = rt.curves(history(**runs).sample(fraction=1, shuffle=True, seed=seed), "x", "y", points=25, confidence=0.9)
+    assert (frame.columns, frame.height) == (["x", "mean", "low", "high", "n"], 25)
+    for x, mean, low, high, n in frame.rows():
+        values = [np.interp(x, *np.transpose(run)) for run in runs.values() if run[0][0] <= x <= run[-1][0]]
+        assert (n, mean) == (len(values), pytest.approx(np.mean(values)))
+        interval = stats.t.interval(0.9, n - 1, np.mean(values), stats.sem(values)) if n > 1 else (None, None)
+        assert (low, high) == pytest.approx(interval)
+
+
+def test_nothing_is_extrapolated_and_a_diverged_run_ends():
+    frame = history(a=[(0, 0), (1, 2), (2, NAN), (4, INF)], b=[(1, 4), (2, None), (2, 9), (2, 6)], c=[(4, 1)])
+    assert rt.curves(frame, "x", "y", points=5)["x", "mean", "n"].rows() == [(0, 0, 1), (1, 3, 2), (2, 6, 1), (4, 1, 1)]
+
+
+def test_groups_share_a_grid_and_null_and_lists_are_values():
+    frame = history(a=[(0, 0), (2, 2)], b=[(0, 4), (1, 4)], c=[(0, 2), (2, 4)])
+    frame = frame.with_columns(hidden=pl.Series([[8], [8], None, None, [8], [8]]))
+    assert rt.curves(frame, "x", "y", by="hidden", points=3)["hidden", "x", "mean", "n"].rows() == [
+        *[([8], x, x + 1, 2) for x in range(3)],
+        *[(None, x, 4, 1) for x in range(2)],
+    ]
+
+
+def test_a_group_without_a_curve_is_named():
+    with pytest.warns(rt.LogWarning, match="1 group, such as run=b"):
+        frame = rt.curves(history(a=[(0, 0), (2, 2)], b=[(1, NAN)]), "x", "y", by="run", points=2)
+    assert frame["run"].to_list() == ["a", "a"]
+
+
+def test_no_rows_give_no_points():
+    assert rt.curves(history(), "x", "y", by="run").schema == rt.curves(history(a=[(0, 1)]), "x", "y", by="run").schema
+
+
+@pytest.mark.parametrize("smooth", [1, 3, 0.0, 0.6])
+def test_smoothing_agrees_with_pandas_and_stays_within_a_run(smooth):
+    values = pd.Series([1.0, 5.0, 2.0, 8.0, 3.0])
+    expected = values.rolling(smooth, min_periods=1) if isinstance(smooth, int) else values.ewm(alpha=1 - smooth)
+    frame = history(a=[(0, 1e9), (4, 1e9)], b=[*enumerate(values), (1.5, NAN)])
+    smoothed = rt.curves(frame, "x", "y", by="run", points=5, smooth=smooth).filter(run="b")
+    assert smoothed["mean"].to_list() == pytest.approx(expected.mean().tolist())
+
+
+def test_monitors_run_along_cumulative_timesteps():
+    episodes = rt.read_sweep(LOGS / "sb3-seeds", last=None)
+    totals = episodes.group_by("run").agg(pl.col("l").sum())["l"]
+    frame = rt.curves(episodes, "timesteps", "r")
+    assert frame["timesteps"].max() == totals.max()
+    assert frame.filter(n=3)["timesteps"].max() == frame.filter(pl.col("timesteps") <= totals.min())["timesteps"].max()
+
+
+def test_n_falls_as_trials_stop():
+    frame = rt.curves(rt.read_sweep(ASHA, last=None), "training_iteration", "reward", points=12)
+    assert (frame["n"][0], frame["n"][-1]) == (8, 4)
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"points": 1}, {"confidence": 95}, {"smooth": 0}, {"smooth": 1.0}, {"smooth": True}, {"by": "x"}]
+)
+def test_wrong_arguments(wrong):
+    with pytest.raises(ValueError, match=f"^{next(iter(wrong))} "):
+        rt.curves(history(a=[(0, 1)]), "x", "y", **wrong)
+
+
+def test_text_is_no_axis():
+    with pytest.raises(ValueError, match="'run' holds no numbers"):
+        rt.curves(history(a=[(0, 1)]), "run", "y")
