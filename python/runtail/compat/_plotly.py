@@ -1,0 +1,41 @@
+"""A column as a dimension of Plotly's parallel coordinates."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def generate_plotly_dim_dict(df: pd.DataFrame | pl.DataFrame, field: str) -> dict[str, Any]:
+    """`label` and `values` for a numeric column. Any other gets codes in order of first appearance as its `values`,
+    with `tickvals` and `ticktext`; a gap is labelled "missing".
+    """
+    if isinstance(df, pl.DataFrame):
+        series = df.get_column(field).alias("value")
+        if series.dtype.is_numeric() or series.dtype == pl.Boolean:
+            return {
+                "label": field,
+                "values": (series.cast(pl.Int8) if series.dtype == pl.Boolean else series).to_numpy(),
+            }
+        cells = series.to_list()
+    else:
+        column = df[field]
+        if column.dtype.kind in "iuf":
+            return {"label": field, "values": column}
+        if column.dtype.kind == "b":
+            # Plotly draws no booleans, and 0 and 1 equal them.
+            return {"label": field, "values": column.astype("float64" if column.hasnans else "int8")}
+        cells = [None if is_gap else cell for cell, is_gap in zip(column.tolist(), column.isna(), strict=True)]
+
+    # The text "1" and the number 1 look alike, but are different values.
+    codes: dict[tuple[bool, str], int] = {}
+    values = [codes.setdefault((isinstance(cell, str), _text(cell)), len(codes)) for cell in cells]
+    return {"label": field, "values": values, "tickvals": list(codes.values()), "ticktext": [text for _, text in codes]}
+
+
+def _text(cell: object) -> str:
+    return "missing" if cell is None else str(cell)
