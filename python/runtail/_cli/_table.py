@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from runtail._analysis.columns import column
-from runtail._analysis.text import brief_text, printable, run_labels
+from runtail._analysis.text import brief_text, printable, run_labels, shortened
 
 _GAP = "  "
 _WIDEST_CELL = 48
@@ -50,7 +50,7 @@ class Table:
         values = column(frame, name)
         cells = [brief_text(value) for value in values.to_list()]
         if self._width is not None:
-            cells = [_cut(cell, _WIDEST_CELL) for cell in cells] if name != "run" else run_labels(cells)
+            cells = [shortened(cell, _WIDEST_CELL) for cell in cells] if name != "run" else run_labels(cells)
         heading = printable(name)
         width = self._column_widths[name] = max(self._column_widths.get(name, 0), *map(_width, [heading, *cells]))
         return _Column(heading, cells, width, values.dtype.is_numeric() or name in self._right_aligned)
@@ -72,8 +72,3 @@ def _width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text if not unicodedata.combining(char))
-
-
-def _cut(text: str, width: int) -> str:
-    """Keeps both ends, since paths and names tend to differ at one of them."""
-    return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"

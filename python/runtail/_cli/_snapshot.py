@@ -1,0 +1,84 @@
+"""What `runtail watch` knows of a sweep at one moment."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+import runtail as rt
+from runtail._analysis import guess
+from runtail._analysis.columns import as_list, frame_of, numbers, suggestion
+from runtail._analysis.status import Verdict, verdicts
+from runtail._errors import held_warnings
+
+if TYPE_CHECKING:
+    from runtail._options import Options
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    runs: list[Verdict] = field(default_factory=list)
+    #: The latest rows of every run.
+    rows: pl.DataFrame = field(default_factory=pl.DataFrame)
+    step: str | None = None
+    metrics: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    _recent: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+
+    def recent(self, name: str) -> dict[str, list[float]]:
+        """A column's numbers by run. Worked out on first use, since few of the columns fit a screen."""
+        if name not in self._recent:
+            values = numbers(self.rows, name) if name in self.rows.columns else None
+            pairs = [] if values is None else _by_run(self.rows["run"], values)
+            self._recent[name] = dict(pairs)
+        return self._recent[name]
+
+
+def _by_run(runs: pl.Series, values: pl.Series) -> list[tuple[str, list[float]]]:
+    return frame_of({"run": runs, "value": values}).drop_nulls().group_by("run").agg("value").rows()
+
+
+class Source:
+    def __init__(self, root: str, last: int, stalled_after: float, sort: str | None, options: Options) -> None:
+        self._root = root
+        self._stalled_after = stalled_after
+        self._sort = as_list(sort)
+        self._is_chosen = options.get("columns") is not None
+        self._options: Options = {**options}
+        if self._is_chosen:
+            self._options["columns"] = [*self._sort, *as_list(options["columns"])]
+        with held_warnings() as self._read_warnings:
+            self._follower = rt.follow_sweep(root, last=last, **self._options)
+        self._latest: Snapshot | None = None
+
+    def snapshot(self) -> Snapshot:
+        with held_warnings() as read_warnings:
+            if self._follower.update() or self._latest is None:
+                self._latest = self._of_rows(self._follower.frame())
+        self._read_warnings = read_warnings or self._read_warnings
+        with held_warnings() as status_warnings:
+            runs = verdicts(self._root, self._stalled_after, self._options)
+        messages = [*self._latest.warnings, *self._read_warnings, *status_warnings]
+        return replace(self._latest, runs=runs, warnings=[*dict.fromkeys(" ".join(text.split()) for text in messages)])
+
+    def snapshot_or_error(self) -> Snapshot:
+        """A root may be yet to appear, and a mount or a store may be away for a moment."""
+        try:
+            return self.snapshot()
+        except FileNotFoundError:
+            return Snapshot(warnings=[f"waiting for {self._root} to appear"])
+        except (OSError, rt.LogError) as error:
+            return Snapshot(warnings=[str(error)])
+
+    def _of_rows(self, rows: pl.DataFrame) -> Snapshot:
+        if self._is_chosen:
+            return Snapshot(rows=rows, metrics=[name for name in rows.columns if name != "run"])
+        unknown = [name for name in self._sort if rows.height and name not in rows.columns]
+        return Snapshot(
+            rows=rows,
+            step=guess.step(rows),
+            metrics=[*dict.fromkeys([*self._sort, *guess.metrics(rows)])],
+            warnings=[f"no recent row has {name!r}{suggestion(name, rows.columns)}" for name in unknown],
+        )

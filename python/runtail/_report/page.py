@@ -1,0 +1,94 @@
+"""A report as HTML. Text from logs travels only inside one JSON block, and report.js sets it as text."""
+
+import json
+import math
+from collections import Counter
+from datetime import datetime
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+import polars as pl
+from plotly.offline import get_plotlyjs
+
+from runtail import __version__
+from runtail._analysis.columns import column, short_names, varies
+from runtail._analysis.status import STATUSES
+from runtail._analysis.text import brief_text, duration, printable, run_labels
+from runtail._report.content import Content
+
+
+def render(content: Content) -> str:
+    parameters = content.ranking.columns[2:]
+    names = dict(zip(parameters, short_names([*parameters, content.metric]), strict=False))
+    varying = {name: short for name, short in names.items() if varies(content.ranking, name)}
+    shared = content.ranking.row(0, named=True)
+    tally = Counter(content.statuses["status"]) + Counter(diverged=content.statuses["diverged"].to_list().count(True))
+    data = {
+        "title": printable(content.title),
+        "summary": printable(content.summary),
+        "made": f"runtail {__version__}, {datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
+        "tally": [(name, tally[name]) for name in (*STATUSES, "diverged") if tally[name]],
+        "warnings": [printable(line) for line in content.warnings],
+        "shared": [
+            (printable(short), brief_text(shared[name]) or "none")
+            for name, short in names.items()
+            if name not in varying
+        ],
+        "sections": [
+            {"title": title, "caption": printable(caption), "figures": [json.loads(each.to_json()) for each in figures]}
+            for title, caption, figures in content.sections
+        ],
+        **_leaderboard(content, varying),
+    }
+    return Template(_asset("report.html")).substitute(
+        style=_asset("report.css"),
+        # Without a `<`, nothing can end the script element.
+        data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
+        plotly=get_plotlyjs(),
+        script=_asset("report.js"),
+    )
+
+
+def _leaderboard(content: Content, parameters: dict[str, str]) -> dict[str, Any]:
+    ranking = content.ranking
+    statuses = ranking["run"].to_frame().join(content.statuses, on="run", how="left", maintain_order="left")
+    runs = ranking["run"].to_list()
+    places = [None if score is None else place for place, score in enumerate(ranking["score"], 1)]
+    states = statuses["status"].fill_null("unknown")
+    return {
+        "runs": [
+            {"name": printable(run), "status": state, "diverged": bool(diverged), "evidence": brief_text(evidence)}
+            for run, state, diverged, evidence in zip(
+                runs, states, statuses["diverged"], statuses["evidence"], strict=True
+            )
+        ],
+        "columns": [
+            _column("#", pl.Series(places, dtype=pl.Int64), "place"),
+            _column("run", pl.Series(run_labels(runs), dtype=pl.String), "run"),
+            _column("status", states, "status"),
+            _column(content.metric, ranking["score"], "score", digits=6),
+            *(_column(short, column(ranking, name), "parameter") for name, short in parameters.items()),
+            _column("age", statuses["age"], "age") | {"texts": [duration(age) for age in statuses["age"]]},
+        ],
+    }
+
+
+def _column(title: str, values: pl.Series, kind: str, digits: int = 4) -> dict[str, Any]:
+    """A column is sorted by its `numbers` if it has any, and else by its `texts`."""
+    cells = values.to_list()
+    numbers = (
+        [cell if cell is not None and math.isfinite(cell) else None for cell in cells]
+        if values.dtype.is_numeric()
+        else None
+    )
+    return {
+        "title": printable(title),
+        "kind": kind,
+        "texts": [brief_text(cell, digits) for cell in cells],
+        "numbers": numbers,
+    }
+
+
+def _asset(name: str) -> str:
+    return files("runtail._report").joinpath(name).read_text(encoding="utf-8")

@@ -1,0 +1,88 @@
+import json
+import re
+
+import polars as pl
+import pytest
+
+from places import CASES, LOGS
+from runtail._analysis import guess
+from runtail._cli import main
+from sweeps import ASHA, write_run, write_values
+
+
+@pytest.fixture
+def report(tmp_path):
+    """The data behind a report. tests/integration shows it to a browser."""
+
+    def build(root, *flags):
+        assert main(["report", str(root), "-o", str(tmp_path / "out.html"), *flags]) == 0
+        page = (tmp_path / "out.html").read_text(encoding="utf-8")
+        return json.loads(re.search('type="application/json">(.*?)</script>', page)[1])
+
+    return build
+
+
+def drawn(data):
+    return [
+        tuple(figure["layout"][axis]["title"]["text"] for axis in ("xaxis", "yaxis"))
+        for figure in data["sections"][0]["figures"]
+    ]
+
+
+def test_a_tune_sweep_needs_no_arguments(report, capsys):
+    data = report(ASHA)
+    assert data["summary"] == "9 runs ranked by reward (last), highest first"
+    assert data["summary"] in capsys.readouterr().err
+    assert data["tally"] == [["failed", 2], ["finished", 7], ["diverged", 1]]
+    assert drawn(data) == [("timesteps", name) for name in ("reward", "eval/reward", "learner/grad_norm")]
+    assert ["config/reward", "dense"] in data["shared"]
+
+
+def test_monitors_are_judged_by_many_episodes(report):
+    data = report(LOGS / "sb3-seeds")
+    assert data["summary"] == "3 runs ranked by r (mean of the last 100), highest first"
+    assert drawn(data) == [("timesteps", "r"), ("timesteps", "l")]
+    assert [section["title"] for section in data["sections"]] == ["Curves"]
+
+
+def test_every_guess_can_be_overruled(report):
+    flags = "--metric eval/reward --min --scope best -x training_iteration -c timesteps --by config/optim/name"
+    data = report(ASHA, *flags.split())
+    assert data["summary"] == "9 runs ranked by eval/reward (best), lowest first"
+    assert drawn(data) == [("training_iteration", "eval/reward"), ("training_iteration", "timesteps")]
+    assert "optim/name=sgd" in [trace.get("name") for trace in data["sections"][0]["figures"][0]["data"]]
+
+
+def test_a_log_without_steps_runs_along_its_rows(report, tmp_path):
+    write_run(tmp_path, "sweep/a", [{"loss": 2}, {"loss": 1}])
+    assert drawn(report(tmp_path / "sweep")) == [("row of the log", "loss")]
+
+
+def test_what_is_left_out_is_on_the_page(report, tmp_path):
+    assert "skipped 1 bad line" in report(CASES / "jsonl-broken-middle-line", "--metric", "step")["warnings"][0]
+    write_run(tmp_path, "sweep/a", [{"step": 0, "loss": 2}])
+    write_run(tmp_path, "sweep/b", [{"loss": 2}])
+    assert "Not drawn: 1 run without step" in report(tmp_path / "sweep")["sections"][0]["caption"]
+
+
+def test_a_crowd_gets_curves_for_its_best_runs_and_says_so(report, tmp_path):
+    data = report(write_values(tmp_path / "sweep", "loss", **{f"r{n}": [-n, -n] for n in range(110)}))
+    grey, *_, best = data["sections"][0]["figures"][0]["data"]
+    assert (grey["name"], best["name"], len(data["runs"])) == ("92 other runs", "r109", 110)
+    assert data["sections"][0]["caption"].startswith("The best 100 of 110 runs")
+
+
+@pytest.mark.parametrize(
+    ("names", "metric", "mode"),
+    [
+        ("episode_reward_max episode_len_mean episode_reward_mean timesteps_total", "episode_reward_mean", "max"),
+        ("time/fps train/loss rollout/ep_rew_mean", "rollout/ep_rew_mean", "max"),
+        ("epoch step train_loss val_loss", "val_loss", "min"),
+        ("loss learning_rate eval_runtime eval_loss", "eval_loss", "min"),
+        ("Epoch MaxEpRet AverageEpRet LossPi", "AverageEpRet", "max"),
+        ("config/loss wall_time pid energy", "energy", "max"),
+    ],
+)
+def test_the_metric_that_is_guessed(names, metric, mode):
+    best = guess.metrics(pl.DataFrame(dict.fromkeys(names.split(), 1.0)))[0]
+    assert (best, guess.mode(best)) == (metric, mode)

@@ -1,0 +1,107 @@
+import json
+import math
+import re
+import signal
+import sys
+
+import pytest
+
+from runtail._cli import main
+from runtail._cli._board import Board, sparkline
+from runtail._cli._snapshot import Source
+from sweeps import ASHA, set_age, write_marked_up, write_run, write_values
+from terminal import terminal
+
+ALTERNATE_SCREEN_OFF = "\x1b[?1049l"
+
+
+def board_of(root, sort=None, mode=None, **options):
+    board = Board(str(root), sort, mode)
+    board.show(Source(str(root), 48, 600, sort, options).snapshot())
+    return board
+
+
+def page(board, *keys, width=100, height=8):
+    board.page(width, height)
+    for key in keys:
+        board.press(key)
+    return [line.plain for line in board.page(width, height)]
+
+
+def runs(lines):
+    return [line.split()[0] for line in lines[3:-1] if line]
+
+
+@pytest.mark.parametrize(
+    ("values", "bars"),
+    [
+        (range(7), "▁▂▃▄▅▆▇"),
+        ([0] * 25 + [1] * 25, "▁▁▁▁▁▁▇▇▇▇▇▇"),
+        ([0.1] * 50, "▁" * 12),
+        ([1, math.nan, 2, math.inf], "▁!▇!"),
+        ([-1.7e308, 1.7e308], "▁▇"),
+    ],
+)
+def test_sparklines(values, bars):
+    assert sparkline(list(values)) == bars
+
+
+def test_a_pipe_gets_every_run_once(capsys):
+    assert main(["watch", str(ASHA), "--sort", "reward"]) == 0
+    title, _, heading, *rows = capsys.readouterr().out.splitlines()
+    assert title.startswith("9 runs  2 failed  7 finished")
+    assert "reward ▼" in heading
+    assert [int(row.split("_")[2][:5]) for row in rows] == [5, 4, 1, 3, 2, 7, 6, 0, 8]
+    assert ("142.25" in rows[0], "NaN" in rows[-2]) == (True, True)
+
+
+def test_keys_scroll_and_sort(tmp_path):
+    write_values(tmp_path, "loss", **{f"r{n}": [9, n * 3 % 10] for n in range(9)}, r9=[0, math.nan])
+    set_age(tmp_path / "r0", 3600)
+    board = board_of(tmp_path)
+    assert runs(page(board, "up")) == ["r1", "r2", "r3", "r4"]
+    assert runs(page(board, "page down", "down")) == ["r6", "r7", "r8", "r9"]
+    assert page(board, "end", "down", "up")[-1].startswith("6-9 of 10")
+    assert runs(page(board, "s")) == ["r0", "r7", "r4", "r1"]
+    assert runs(page(board, "r")) == ["r3", "r6", "r2", "r5"]
+    assert runs(page(board, "end"))[-1] == "r9"
+
+
+def test_metrics_that_do_not_fit_are_a_key_away(tmp_path):
+    write_run(tmp_path, "a", [{"pid": 1, "kl": 1.0, "loss": 2.0, "reward": 3.0}])
+    board = board_of(tmp_path)
+    headings = [page(board, key, width=50)[2].split()[3:] for key in ("left", "right", "right", "right")]
+    assert headings == [["reward"], ["loss"], ["kl"], ["kl"]]
+    assert page(board_of(tmp_path, columns=["pid", "k*"]))[2].split()[3:] == ["pid", "kl"]
+
+
+@pytest.mark.parametrize(("width", "height"), [(1, 1), (20, 3), (80, 24), (300, 5)])
+def test_any_screen_is_filled(width, height):
+    assert len(page(board_of(ASHA), "end", "right", width=width, height=height)) == height
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such names")
+def test_text_from_logs_stays_text(tmp_path):
+    with terminal("watch", write_marked_up(tmp_path), "--once", columns=400) as session:
+        shown = re.sub(r"\x1b\[[\d;]*m", "", session.read_all())
+    assert shown.count(r"<b>[red]\x1b[31m\x9b\x07") == 3
+    assert shown.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("leave", ["q", signal.SIGINT, signal.SIGTERM])
+def test_only_what_changed_is_sent_and_the_terminal_is_given_back(tmp_path, leave):
+    termios = pytest.importorskip("termios")
+    root = tmp_path / "sweep"
+    with terminal("watch", root, "--interval", 0.05) as session:
+        session.read_until("waiting for")
+        set_age(write_values(tmp_path / "staged", quiet=[111], busy=[222]), 86_400)
+        (tmp_path / "staged").rename(root)
+        session.read_until("r reverse")
+        with (root / "busy" / "result.json").open("a") as log:
+            log.write(json.dumps({"step": 1, "m": 333}) + "\n")
+        assert "quiet" not in session.read_until("333")
+
+        session.type(leave) if leave == "q" else session.process.send_signal(leave)
+        rest = session.read_all()
+        assert (ALTERNATE_SCREEN_OFF in rest, "Traceback" in rest, "quiet" in rest) == (True, False, False)
+        assert termios.tcgetattr(session.device)[3] & termios.ECHO
