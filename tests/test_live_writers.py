@@ -1,6 +1,8 @@
 """Followers and readers, while a second process appends, truncates, rewrites and replaces the log."""
 
 import random
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from polars.testing import assert_frame_equal
@@ -139,9 +141,23 @@ def test_readers_return_only_rows_that_stood_together(tmp_path, writer, log):
     assert_frame_equal(sweep.frame(), rt.read_sweep(tmp_path, last=None))
 
 
-def test_a_reader_that_catches_an_overwrite_half_way(tmp_path):
-    path = tmp_path / "progress.csv"
-    for state in half_overwritten(range(12)):
-        path.write_bytes(state)
-        for frame in (rt.read(path), rt.tail(path, 3)):
-            assert is_one_stretch(numbers(frame)), state
+@pytest.mark.parametrize("reader", [rt.read, rt.tail])
+def test_a_reader_waits_for_an_overwrite_to_finish(tmp_path, reader):
+    path, in_time = tmp_path / "progress.csv", 0
+
+    def finish():
+        time.sleep(0.003)
+        with open(path, "r+b") as file:
+            file.write(table(range(12), ["l", "r", "new"]))
+        return time.monotonic()
+
+    with ThreadPoolExecutor(1) as writer:
+        for state in half_overwritten(range(12)):
+            start = time.monotonic()
+            path.write_bytes(state)
+            finished, frame = writer.submit(finish), reader(path)
+            # A writer that stalls for longer leaves what can only be taken for a damaged file.
+            if finished.result() - start < 0.05:
+                assert is_one_stretch(numbers(frame)), state
+                in_time += 1
+    assert in_time

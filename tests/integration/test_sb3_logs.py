@@ -127,7 +127,8 @@ def dump_all(folder):
 
 
 @pytest.mark.filterwarnings("ignore::runtail.LogWarning")
-def test_the_logger_in_another_process(tmp_path):
+@pytest.mark.parametrize("attempt", range(20))  # Only some runs put a rewrite between two reads.
+def test_the_logger_in_another_process(tmp_path, attempt):
     follower, rows = rt.follow(tmp_path), []
     writer = multiprocessing.get_context("fork").Process(target=dump_all, args=(tmp_path,))
     writer.start()

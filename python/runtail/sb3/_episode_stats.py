@@ -5,7 +5,6 @@ import operator
 import os
 from typing import Any
 
-import numpy as np
 import polars as pl
 from stable_baselines3.common.callbacks import BaseCallback
 
@@ -65,7 +64,7 @@ class EpisodeStatsCallback(BaseCallback):
     def update_locals(self, locals_: dict[str, Any]) -> None:
         # This runs on every step, before any callback's on_step, and even under EveryNTimesteps.
         super().update_locals(locals_)
-        if np.count_nonzero(locals_.get("dones", 0)):
+        if any(locals_.get("dones", ())):
             self._update()
 
     def on_step(self) -> bool:
