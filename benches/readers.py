@@ -9,6 +9,8 @@ import rivals
 import runtail as rt
 import workloads
 from answers import check, flat, race
+from runtail import _core
+from runtail._frames import to_frame
 from suite import Suite
 from timing import compare
 
@@ -44,13 +46,13 @@ def tail_against_size(title: str, data: Path) -> None:
 @suite.add("tail(monitor-1m/0.monitor.csv, 100) against tuned Python and the floor")
 def tail_against_tuned_python(title: str, data: Path) -> None:
     path = str(data / MONITOR)
-    answer = rt.tail(path, 100)
-    check(answer, rivals.tuned_tail(path, 100))
-    ready = answer.to_arrow().to_batches()[0]
+    check(rt.tail(path, 100), rivals.tuned_tail(path, 100))
+    # Columns built beforehand, by the core: pyarrow takes longer to export them than a whole tail takes.
+    ready = _core.read(path, 100, {})
 
     def floor() -> pl.DataFrame:
         rivals.last_block(path)
-        return pl.Series(ready).struct.unnest()
+        return to_frame(ready)
 
     others = {"tuned Python": lambda: rivals.tuned_tail(path, 100), "the floor: a pread, an Arrow import": floor}
     compare(title, lambda: rt.tail(path, 100), others, rounds=21)
