@@ -136,7 +136,7 @@ def test_status_ends_with_a_tally(runtail):
         (["rank", ASHA, "rewrad", "--max"], "'reward'"),
         (["status", "no/such/root"], "no/such/root"),
         (["watch", "no/such/root", "--once"], "no/such/root"),
-        (["report", ASHA, "--metric", "rewrad"], "'reward'"),
+        (["report", ASHA, "rewrad"], "'reward'"),
         (["report", ASHA, "--by", "config/optim/nam"], "'config/optim/name'"),
         (["report", ASHA, "-o", "result.json"], ".html"),
     ],

@@ -46,7 +46,7 @@ def test_monitors_are_judged_by_many_episodes(report):
 
 
 def test_every_guess_can_be_overruled(report):
-    flags = "--metric eval/reward --min --scope best -x training_iteration -c timesteps --by config/optim/name"
+    flags = "eval/reward --min --scope best -x training_iteration -c timesteps --by config/optim/name"
     data = report(ASHA, *flags.split())
     assert data["summary"] == "9 runs ranked by eval/reward (best), lowest first"
     assert drawn(data) == [("training_iteration", "eval/reward"), ("training_iteration", "timesteps")]
@@ -59,7 +59,7 @@ def test_a_log_without_steps_runs_along_its_rows(report, tmp_path):
 
 
 def test_what_is_left_out_is_on_the_page(report, tmp_path):
-    assert "skipped 1 bad line" in report(CASES / "jsonl-broken-middle-line", "--metric", "step")["warnings"][0]
+    assert "skipped 1 bad line" in report(CASES / "jsonl-broken-middle-line", "step")["warnings"][0]
     write_run(tmp_path, "sweep/a", [{"step": 0, "loss": 2}])
     write_run(tmp_path, "sweep/b", [{"loss": 2}])
     assert "Not drawn: 1 run without step" in report(tmp_path / "sweep")["sections"][0]["caption"]

@@ -20,7 +20,7 @@ from runtail._extras import needs_extra
 def register(commands: Commands) -> None:
     parser = add_command(commands, "report", "write one HTML page about a sweep, which works offline")
     add_root(parser)
-    parser.add_argument("--metric", help="the column to rank by (default: a guess)")
+    parser.add_argument("metric", metavar="METRIC", nargs="?", help="the column to rank by (default: a guess)")
     parser.add_argument(
         "-o", "--output", metavar="FILE", type=_page, default="report.html", help="(default: %(default)s)"
     )
