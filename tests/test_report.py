@@ -15,7 +15,7 @@ def report(tmp_path):
     """The data behind a report. tests/integration shows it to a browser."""
 
     def build(root, *flags):
-        assert main(["report", str(root), "-o", str(tmp_path / "out.html"), *flags]) == 0
+        assert main(["report", str(root), *flags, "-o", str(tmp_path / "out.html")]) == 0
         page = (tmp_path / "out.html").read_text(encoding="utf-8")
         return json.loads(re.search('type="application/json">(.*?)</script>', page)[1])
 
