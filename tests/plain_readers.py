@@ -57,7 +57,8 @@ def csv_cell(name, text):
 
 def csv_rows(text, delimiter=","):
     """The header, and the rows that have as many cells."""
-    header, *records = filter(None, csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
+    lines = (line for line in io.StringIO(text, newline="") if "\0" not in line)
+    header, *records = filter(None, csv.reader(lines, delimiter=delimiter))
     header = [name.strip() or f"column_{position}" for position, name in enumerate(header, 1)]
     whole = (record for record in records if len(record) == len(header))
     return header, [{name: csv_cell(name, cell) for name, cell in zip(header, cells, strict=True)} for cells in whole]
