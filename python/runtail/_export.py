@@ -34,12 +34,10 @@ def _read_here(root: str, options: Options) -> History:
 
 
 def _read_on_ray(root: str, options: Options) -> History:
-    from runtail.ray import read_sweep
+    from runtail.ray import _frames_of, read_sweep
 
     dataset = read_sweep(root, **options)
-    dataset.context.execution_options.preserve_order = True
-    schema = pl.DataFrame(dataset.schema().base_schema.empty_table()).schema
-    return schema, map(pl.DataFrame, dataset.iter_batches(batch_size=None, batch_format="pyarrow"))
+    return pl.DataFrame(dataset.schema().base_schema.empty_table()).schema, _frames_of(dataset)
 
 
 def _write(history: History, file: Path) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -21,7 +22,7 @@ with needs_extra("ray"):
     import ray
     from ray.data import Dataset, Datasource, ReadTask, read_datasource
     from ray.data.block import BlockMetadata
-    from ray.exceptions import RayTaskError
+    from ray.exceptions import RayError, RayTaskError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -100,13 +101,29 @@ def _survey_on_cluster(whole: _Share) -> list[object]:
         ray.init()
     count = max(2 * int(ray.cluster_resources().get("CPU", 1)), whole.size // _SURVEY_BYTES, 1)
     survey = ray.remote(_Share.survey)
-    try:
+    with _plain_errors():
         results = ray.get([survey.remote(share) for share in whole.split(count)])
-    except RayTaskError as error:
-        raise error.cause from None
     if messages := [message for _, warnings in results for message in warnings]:
         warn("\n".join(messages[:3]) + (f"\nand more in {len(messages) - 3} other tasks" if messages[3:] else ""))
     return [columns for columns, _ in results]
+
+
+def _frames_of(dataset: Dataset) -> Iterator[pl.DataFrame]:
+    """Brings the blocks to this process, in order, a few at a time."""
+    dataset.context.execution_options.preserve_order = True
+    with _plain_errors():
+        yield from map(pl.DataFrame, dataset.iter_batches(batch_size=None, batch_format="pyarrow"))
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """Raises what a task raised, as a local read would, without the worker's traceback in its message."""
+    try:
+        yield
+    except RayTaskError as error:
+        raise error.cause from None
+    except RayError as error:
+        raise OSError(f"Ray could not finish the read: {error}") from error
 
 
 class _SweepDatasource(Datasource):

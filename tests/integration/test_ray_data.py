@@ -11,6 +11,8 @@ from polars.testing import assert_frame_equal
 
 import runtail as rt
 from places import LOGS
+from runtail._export import export
+from s3_proxy import refusal
 from uneven_sweep import write_uneven_sweep
 
 pytestmark = pytest.mark.usefixtures("ray_cluster")
@@ -104,16 +106,28 @@ def descendant_on_port(port):
 
 
 def test_export(uneven, ray_cluster, tmp_path):
-    def export(root, *flags):
+    def run(root, *flags):
         command = [sys.executable, "-m", "runtail", "export", root, out, "--engine", "ray", *flags]
         return subprocess.run(command, env=os.environ | {"RAY_ADDRESS": ray_cluster}, capture_output=True, text=True)
 
     out = tmp_path / "history.parquet"
-    done = export(uneven)
+    done = run(uneven)
     assert (done.returncode, done.stderr.splitlines()[-1]) == (0, f"runtail: wrote 220 rows to {out}")
 
     (tmp_path / "result.json").write_text('{"step": 1}\nbroken\n{"step": 3}\n')
-    failed = export(tmp_path, "--on-bad-lines", "error")
+    failed = run(tmp_path, "--on-bad-lines", "error")
     assert failed.returncode == 1
     assert "Traceback" not in failed.stderr
     assert_frame_equal(pl.read_parquet(out), rt.read_sweep(uneven, last=None), check_exact=True)
+
+
+def test_an_outage_after_the_schema_pass_fails_the_export(proxy, tmp_path):
+    def refuse_the_second_read_of_trial_5(request):
+        is_repeat = any(seen is not request and seen.target == request.target for seen in proxy.requests)
+        return refusal(503, "SlowDown") if is_repeat and "_00005_" in request.target else None
+
+    proxy.intercept = refuse_the_second_read_of_trial_5
+    options = {"storage_options": proxy.options | {"max_retries": 0}}
+    with pytest.raises(ConnectionError, match=r"^s3://sweeps/tune-asha/.*SlowDown"):
+        export("s3://sweeps/tune-asha", str(tmp_path / "history.parquet"), "ray", options)
+    assert list(tmp_path.iterdir()) == []
