@@ -97,7 +97,9 @@ impl LineFile {
             }
             Start::End => self.load(&source, &layout, notes, context).map(|()| Outcome::CaughtUp),
             Start::Beginning => {
-                Scanner::new(Window::new(&source, context.call), &layout).check_start()?;
+                let mut scanner = Scanner::new(Window::new(&source, context.call), &layout);
+                scanner.check_start()?;
+                scanner.await_overwrite()?;
                 if self.layout.as_ref() != Some(&layout) {
                     context.notes.append(notes);
                     (self.layout, self.bookmark) = (Some(layout.clone()), Bookmark::new(layout.start));
@@ -144,6 +146,7 @@ impl LineFile {
         let (mut rows, mut notes) = (self.collector(source, context.wanted, context), Notes::default());
         rows.clock = self.clock.or(rows.clock);
         let scanned = scanner.scan(self.bookmark.cursor..source.len(), context.decoder, &mut rows, &mut notes)?;
+        scanner.check_header()?;
         let is_undecided = scanned.is_open && is_patient;
         if scanned.end > self.bookmark.cursor {
             self.bookmark = self.bookmark.advanced(scanned.end, &mut scanner.window)?;
@@ -208,6 +211,7 @@ impl LineFile {
                 end = scanner.scan(span, decoder, &mut rows, &mut notes)?.end;
                 Ok(rows.count)
             })?;
+            scanner.check_header()?;
             Bookmark::new(layout.start).advanced(end, &mut scanner.window)
         })?;
         context.notes.append(header_notes);

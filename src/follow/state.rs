@@ -36,12 +36,16 @@ impl Feed for State {
     fn update(&mut self, context: &mut Context) -> Result<News> {
         let mut news = News::default();
         self.watched.check(context.call, |source, is_patient| {
-            let mut state = TrainerState::load(&source, context.call.watch)?;
+            let mut notes = Notes::default();
+            let mut state = TrainerState::load(&source, context.call, &mut notes)?;
+            if !state.is_whole && is_patient {
+                return Ok(Outcome::Wait);
+            }
+            context.notes.append(notes);
             let seen = self.mark.cursor as usize;
             let is_rewrite = seen > state.rows() || mark_after(&state, seen) != self.mark;
             let mut rows = Collector::new(source.path(), context.wanted);
             match self.start {
-                _ if is_rewrite && is_patient && source.len() == 0 => return Ok(Outcome::Wait),
                 _ if is_rewrite => {}
                 Start::End => {}
                 Start::At(_) => state.truncate(seen),

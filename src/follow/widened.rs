@@ -54,6 +54,7 @@ pub fn search(
     let first = digest(&remembered(&bookmark.head), old, old.start)?.rows;
     let last = digest(&remembered(&bookmark.before), old, 0)?.rows;
     let Digests { rows, starts } = source.undisturbed(call, || digest(source, new, new.start))?;
+    Scanner::new(Window::new(source, call), new).check_header()?;
 
     if first.first().zip(rows.first()).is_some_and(|(old, new)| old != new) || last.is_empty() {
         return Ok(Search::Absent);

@@ -277,6 +277,9 @@ impl<'a> Scanner<'a> {
                 return Err(Error::at(source.place(Position::Line(start)), limits::record_too_long()));
             } else if beyond != Beyond::More {
                 break;
+            } else if start == span.start && scanned.end > start {
+                let rest = span.end - scanned.end;
+                sink.expect((rest.div_ceil(scanned.end - start) as usize).saturating_mul(scanned.rows), rest);
             }
             size = if scanned.end == start { (size * 2).min(limits::RECORD_BYTES) } else { block.max(size / 2) };
         }

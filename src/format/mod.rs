@@ -6,6 +6,7 @@ mod json;
 mod lines;
 pub mod monitor;
 mod number;
+mod overwrite;
 mod seek;
 pub mod trainer_state;
 mod yaml;

@@ -97,7 +97,7 @@ pub(super) fn layout(window: &mut Window, notes: &mut Notes) -> Result<Layout> {
         return layout(plain(extras), second_start, t_start);
     }
 
-    let first = excerpt(first);
+    let found_instead = excerpt(second);
     // Someone may have put a title or a comment above the `#` line.
     let t_start = t_start
         .or_else(|| text.split(|&byte| byte == b'\n').take(16).find(|line| is_header(line)).and_then(self::t_start));
@@ -116,8 +116,11 @@ pub(super) fn layout(window: &mut Window, notes: &mut Notes) -> Result<Layout> {
         Ok((dialect, start)) if dialect.names.is_empty() => layout(plain(0), start as usize, t_start),
         Err(error) if t_start.is_some() || error.is_raced() || error.ends_call() => Err(error),
         _ => {
-            let cause = format!("not a monitor log: it has no columns r, l and t, and starts with {first}");
-            Err(Error::log(source.path(), cause + "; if it is some other table, pass format=\"csv\""))
+            let cause = format!("not a monitor log: it has no columns r, l and t, and starts with {found_instead}");
+            Err(Error::log(
+                source.path(),
+                cause + "; if it is some other table, pass format=\"csv\", or pick another file with log=",
+            ))
         }
     }
 }

@@ -1,7 +1,6 @@
 //! Finding record boundaries without reading from the start: for a tail, and for splitting a file among threads.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use memchr::{memchr_iter, memrchr_iter};
 
@@ -37,29 +36,6 @@ impl Scanner<'_> {
         if rows < n && start > body.start {
             let start = self.find_row(n, decoder)?;
             read(self, start..body.end, decoder)?;
-        }
-        Ok(())
-    }
-
-    /// SB3 widens a table by overwriting it from the start. Meanwhile it ends in old rows, which are too short, and
-    /// the line where new meets old can look like a row that was never written.
-    pub fn may_be_half_overwritten(&mut self) -> Result<bool> {
-        let (Syntax::Csv(dialect), None) = (&self.layout.syntax, self.layout.monitor) else { return Ok(false) };
-        let end = whole_lines(&mut self.window)?;
-        let start = self.boundary_before(end, 1)?.min(end);
-        Ok(dialect.is_short(self.window.get(start..end)?))
-    }
-
-    /// Fails as a race if the file was just written, looks half overwritten, and goes on changing.
-    pub fn await_overwrite(&mut self) -> Result<()> {
-        let (source, call) = (self.window.source, self.window.call);
-        if source.may_be_mid_write() && self.may_be_half_overwritten()? {
-            for _ in (0..20).take_while(|_| source.may_be_mid_write()) {
-                call.watch.sleep(Duration::from_millis(5))?;
-                if call.options.store.stamp(source.path()).ok() != Some(source.stamp()) {
-                    return Err(source.raced());
-                }
-            }
         }
         Ok(())
     }

@@ -8,25 +8,38 @@ use jiter::{Jiter, Peek};
 
 use super::json::{Fault, Flattener, Root};
 use super::{Decoder, Loaded, check_encoding, strip_bom};
-use crate::Watch;
+use crate::Call;
 use crate::error::{Error, Place, Position, Result};
+use crate::notes::Notes;
 use crate::source::Source;
 
 pub struct TrainerState {
+    /// Whether the document has come to its end.
+    pub is_whole: bool,
     path: Arc<Path>,
     document: Vec<u8>,
     rows: Vec<Range<usize>>,
 }
 
 impl TrainerState {
-    pub fn load(source: &Source, watch: &Watch) -> Result<Self> {
-        let (path, document) = (source.path().clone(), source.read_all(watch)?);
+    /// A document that ends too early gives the rows before the cut, and a note.
+    pub fn load(source: &Source, call: &Call, notes: &mut Notes) -> Result<Self> {
+        let (path, document) = (source.path().clone(), source.read_all(call.watch)?);
         check_encoding(&document, &path)?;
-        match history(&document) {
-            Ok(Some(rows)) => Ok(Self { path, document, rows }),
-            Ok(None) => Err(Error::log(&path, "not a trainer state: it has no log_history")),
-            Err(fault) => Err(source.unless_torn(Error::log(&path, fault.describe_in(&document)))),
+        let mut rows = None;
+        let fault = history(&document, &mut rows).err();
+        let is_cut = fault.as_ref().is_some_and(Fault::is_early_end);
+        if let Some(fault) = fault {
+            let error = source.unless_torn(Error::log(&path, fault.describe_in(&document)));
+            if error.is_raced() || !is_cut || (rows.is_none() && !source.is_live()) {
+                return Err(error);
+            }
+            let cause = "the document is cut short; read the entries that are whole";
+            notes.bad_line(call.options.on_bad_lines, || (source.place(Position::File), cause.into()))?;
+        } else if rows.is_none() && !strip_bom(&document).trim_ascii().is_empty() {
+            return Err(Error::log(&path, "not a trainer state: it has no log_history"));
         }
+        Ok(Self { is_whole: !is_cut && rows.is_some(), path, document, rows: rows.unwrap_or_default() })
     }
 
     pub fn truncate(&mut self, rows: usize) {
@@ -38,14 +51,13 @@ impl TrainerState {
     }
 }
 
-fn history(document: &[u8]) -> Result<Option<Vec<Range<usize>>>, Fault> {
+fn history(document: &[u8], rows: &mut Option<Vec<Range<usize>>>) -> Result<(), Fault> {
     let text = strip_bom(document);
     if text.trim_ascii().is_empty() {
-        return Ok(Some(Vec::new()));
+        return Ok(());
     }
     let offset = document.len() - text.len();
     let mut json = Jiter::new(text).with_allow_inf_nan();
-    let mut rows = None;
     let mut key = json.next_object()?.map(|key| key == "log_history");
     while let Some(is_history) = key {
         if is_history && json.peek()? == Peek::Array {
@@ -62,8 +74,7 @@ fn history(document: &[u8]) -> Result<Option<Vec<Range<usize>>>, Fault> {
         }
         key = json.next_key()?.map(|key| key == "log_history");
     }
-    json.finish()?;
-    Ok(rows)
+    Ok(json.finish()?)
 }
 
 impl Loaded for TrainerState {

@@ -212,6 +212,9 @@ pub trait Sink {
     /// Each of `columns` has had its last value in every row since.
     fn repeat(&mut self, _columns: &[ColumnId]) {}
 
+    /// About `rows` more are coming, from `bytes` of log.
+    fn expect(&mut self, _rows: usize, _bytes: u64) {}
+
     /// A good row that `having` leaves out.
     fn pass(&mut self, _row: Row) {}
 

@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
                 self.emit_events(&events, notes)?;
             }
             Format::TrainerState => {
-                TrainerState::load(source, call.watch)?.emit(call.last, &mut self.decoder, &mut self.table, notes)?;
+                TrainerState::load(source, call, notes)?.emit(call.last, &mut self.decoder, &mut self.table, notes)?;
             }
             format => return self.lines(window, format, bytes, is_worker, notes),
         }

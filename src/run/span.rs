@@ -44,6 +44,7 @@ impl Reader<'_> {
                 pieces = read_span(&mut scanner, span, threads, &mut self.decoder, table)?;
             }
         }
+        scanner.check_header()?;
         notes.append(std::mem::take(&mut pieces.notes));
         Ok(pieces)
     }

@@ -141,6 +141,10 @@ impl Sink for Episodes<'_> {
         self.table.push(row, position, names)
     }
 
+    fn expect(&mut self, rows: usize, bytes: u64) {
+        self.table.expect(rows, bytes);
+    }
+
     fn pass(&mut self, row: Row) {
         let moment = self.clock.tick(row);
         if let Some(kept) = self.moments.last_mut() {

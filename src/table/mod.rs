@@ -267,10 +267,14 @@ impl Sink for Table {
         for cell in &row.record.cells {
             let slot = self.slots.get(cell.column as usize);
             match slot.and_then(|&slot| self.columns.get_mut(slot as usize)) {
-                Some(Column { values, .. })
-                    if values.kind() == cell.value.kind && values.len() == self.rows && cell.value.kind.is_word() =>
-                {
-                    values.push_word(cell.value.bits);
+                Some(column) if column.values.kind() == cell.value.kind && cell.value.kind.is_word() => {
+                    if column.values.len() == self.rows {
+                        column.values.push_word(cell.value.bits);
+                    } else if column.default.is_none() {
+                        column.values.push_word_at(self.rows, cell.value.bits);
+                    } else {
+                        self.push_cell(cell, row, position, names)?;
+                    }
                 }
                 _ => self.push_cell(cell, row, position, names)?,
             }
@@ -279,6 +283,13 @@ impl Sink for Table {
         self.input_bytes += self.default_cells
             + if row.line.is_empty() { row.record.cells.len() * BINARY_CELL_BYTES } else { row.line.len() };
         if self.rows.is_multiple_of(1024) { self.check_size() } else { Ok(()) }
+    }
+
+    fn expect(&mut self, rows: usize, bytes: u64) {
+        // A log of few values in many columns is left to grow, and to meet the limits.
+        if rows.saturating_mul(self.columns.len()) as u64 <= bytes {
+            self.columns.iter_mut().for_each(|column| column.values.reserve(self.rows + rows));
+        }
     }
 
     fn repeat(&mut self, columns: &[ColumnId]) {

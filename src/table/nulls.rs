@@ -20,7 +20,7 @@ impl Nulls {
     }
 
     /// `rows` must come after every null so far.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, rows: Range<usize>) {
         if rows.is_empty() {
             return;

@@ -147,6 +147,12 @@ impl Schema {
         let exact = options.columns.iter().flatten().filter(|pattern| pattern.is_exact());
         let mut asked: Vec<&str> = exact.map(|pattern| &**pattern.text()).collect();
         asked.extend(options.having.as_deref().filter(|having| !asked.contains(having)));
+        // One pattern may well match nothing, but not all of them.
+        if let Some(patterns @ [first, ..]) = options.columns.as_deref()
+            && !patterns.iter().any(|pattern| pattern.is_exact() || seen.iter().any(|seen| pattern.matches(seen)))
+        {
+            asked.push(first.text());
+        }
         for name in asked {
             if self.field(name).is_none() && !seen.iter().any(|seen| **seen == *name) {
                 notes.add(Topic::UnknownColumn, || (Place::file(path), unknown_column(name, seen)));

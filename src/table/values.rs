@@ -40,6 +40,28 @@ impl Values {
         self.len += 1;
     }
 
+    /// The same, after nulls up to `row`.
+    #[inline]
+    pub fn push_word_at(&mut self, row: usize, bits: u64) {
+        // Most gaps are short, and zeros of a fixed length need no call.
+        while self.words.len() <= row {
+            self.words.extend_from_slice(&[0; 16]);
+        }
+        self.words.truncate(row + 1);
+        self.words[row] = bits;
+        self.nulls.add(self.len..row);
+        self.len = row + 1;
+    }
+
+    /// Makes room for `len` values, if there is memory for it. Growing by steps would touch twice as much.
+    pub fn reserve(&mut self, len: usize) {
+        _ = match self.kind {
+            Kind::Null => Ok(()),
+            Kind::Text => self.texts.views.try_reserve(len - self.len),
+            _ => self.words.try_reserve(len - self.len),
+        };
+    }
+
     /// Changes to `kind`, a join of the present one. Returns whether that cost the values so far, which cannot
     /// become text: their own spelling is gone.
     pub fn widen(&mut self, kind: Kind) -> bool {

@@ -175,7 +175,9 @@ impl<'a> Head<'a> {
             let is_words = !cells.iter().any(|cell| is_value(cell));
             // A table's own first column may be unnamed; a title's is not.
             let is_wide = filled(&cells) > widest_above.max(1) || cells.first().is_some_and(|cell| cell.is_empty());
-            if is_wide && heads_next && is_words {
+            // Rows of words that are wider than their header must not turn the header into a title.
+            let heads_values = next.is_some_and(|next| next.iter().any(|cell| is_value(cell)));
+            if is_wide && heads_next && is_words && (heads_values || widest_above <= 1) {
                 return index;
             } else if is_wide && !is_words {
                 break;
@@ -206,27 +208,33 @@ impl<'a> Head<'a> {
     /// A comma is a decimal mark where no point is, and where it cannot be grouping thousands or making a list.
     fn decimal(&self, delimiter: u8, note: &mut impl FnMut(u64, String)) -> Decimal {
         let mark = if delimiter == b',' { b'"' } else { b',' };
-        let (mut has_points, mut is_sure, mut first_comma) = (false, false, None);
-        if self.lines[1..].iter().any(|line| memchr(mark, line.text).is_some()) {
-            for (line, text) in
-                self.lines[1..].iter().flat_map(|line| line.cells(delimiter).into_iter().map(move |text| (line, text)))
-            {
-                has_points |=
-                    text.contains(&b'.') && cell::as_number(&text).is_some() && !cell::may_group_thousands(&text, b'.');
-                if cell::as_comma_number(&text).is_some() {
-                    let places = text.iter().rev().take_while(|&&byte| byte != b',').count();
-                    is_sure |= if delimiter == b',' { places > 3 } else { !cell::may_group_thousands(&text, b',') };
-                    first_comma.get_or_insert((line.start, text));
-                }
-            }
+        if delimiter != b';' && !self.lines[1..].iter().any(|line| memchr(mark, line.text).is_some()) {
+            return Decimal::Point;
         }
-        match first_comma {
-            Some(_) if is_sure && !has_points => Decimal::Comma,
-            Some((at, text)) => {
-                note(at, format!("{} is kept as text: its comma may be a decimal mark, or may not", excerpt(&text)));
+        let cells =
+            self.lines[1..].iter().flat_map(|line| line.cells(delimiter).into_iter().map(|text| (line.start, text)));
+        let (commas, others): (Vec<_>, Vec<_>) = cells.partition(|(_, text)| cell::as_comma_number(text).is_some());
+        let points = || others.iter().filter(|(_, text)| text.contains(&b'.') && cell::as_number(text).is_some());
+        let has_points = points().any(|(_, text)| !cell::may_group_thousands(text, b'.'));
+        let is_sure = |text: &[u8]| {
+            let places = text.iter().rev().take_while(|&&byte| byte != b',').count();
+            // In a file that a program wrote with commas, "1024,1024" is a list.
+            let is_fraction = places > 5 || (places > 3 && matches!(text, [b'0', ..] | [b'-', ..]));
+            if delimiter == b',' { is_fraction } else { !cell::may_group_thousands(text, b',') }
+        };
+        let mut doubt = |(at, text): &(u64, Cow<[u8]>), mark: &str| {
+            note(*at, format!("{} is kept as text: its {mark} may be a decimal mark, or may not", excerpt(text)));
+        };
+        match commas.first() {
+            Some(_) if !has_points && commas.iter().any(|(_, text)| is_sure(text)) => {
+                points().take(1).for_each(|point| doubt(point, "point"));
+                Decimal::Comma
+            }
+            Some(comma) => {
+                doubt(comma, "comma");
                 Decimal::Point
             }
-            None if delimiter == b';' => Decimal::Either,
+            None if delimiter == b';' && !has_points => Decimal::Either,
             None => Decimal::Point,
         }
     }

@@ -5,6 +5,7 @@ mod cell;
 mod header;
 mod split;
 
+use foldhash::HashSet;
 use memchr::memchr;
 
 pub use boundary::record_start;
@@ -37,6 +38,12 @@ impl Dialect {
 
     fn takes(&self, cells: usize) -> bool {
         self.names.get(cells..).is_some_and(|rest| rest.iter().all(String::is_empty))
+    }
+
+    /// Whether `head`, a file up to its rows, still ends in this header.
+    pub fn heads(&self, head: &[u8]) -> bool {
+        let line = head.strip_suffix(b"\n").unwrap_or(head);
+        line[..line.len() - split::trailing_returns(line)].ends_with(&self.header)
     }
 
     /// Whether `line` could be a row from before the header gained a column.
@@ -84,6 +91,8 @@ pub struct Rows<'a> {
     columns: Vec<Column>,
     is_monitor: bool,
     is_fast: bool,
+    /// A column that two names of the header stand for, once runtail has renamed one.
+    clash: Option<ColumnId>,
     cells: Vec<RawCell>,
 }
 
@@ -104,8 +113,17 @@ impl<'a> Rows<'a> {
             };
             Column { id, reading }
         };
-        let columns = dialect.names.iter().enumerate().map(column).collect();
-        Self { dialect, columns, is_monitor, is_fast, cells: Vec::new() }
+        let mut columns: Vec<Column> = dialect.names.iter().enumerate().map(column).collect();
+        let mut clash = None;
+        if !columns.is_sorted_by(|a, b| a.id < b.id) {
+            let mut later = HashSet::default();
+            for column in columns.iter_mut().rev().filter(|column| column.reading != Reading::Skipped) {
+                if !later.insert(column.id) {
+                    (clash, column.reading) = (Some(column.id), Reading::Skipped);
+                }
+            }
+        }
+        Self { dialect, columns, is_monitor, is_fast: is_fast && clash.is_none(), clash, cells: Vec::new() }
     }
 
     /// A line of ASCII without quotes, split and converted in one pass. `None` for anything else.
@@ -175,7 +193,7 @@ impl<'a> Rows<'a> {
             ))
         } else {
             self.columns.iter().zip(&self.cells).for_each(|(column, cell)| self.convert(*column, cell, text, record));
-            Line::Row
+            self.clash.map_or(Line::Row, Line::RowWithClash)
         };
         (line, len)
     }

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use jiter::{Jiter, JiterError, NumberAny, NumberInt, Peek};
+use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, NumberAny, NumberInt, Peek};
 use memchr::memchr;
 
 use super::keys::{KeyId, Root};
+use super::scan;
 use crate::format::{BOM, Decoder};
 use crate::limits;
 use crate::record::{ColumnId, Kind, Record, Span, Value};
@@ -27,6 +28,17 @@ impl From<JiterError> for Fault {
 impl Fault {
     pub fn is_past_limit(&self) -> bool {
         matches!(self, Self::TooDeep | Self::NameTooLong)
+    }
+
+    pub fn is_early_end(&self) -> bool {
+        use JsonErrorType::{EofWhileParsingList, EofWhileParsingObject, EofWhileParsingString, EofWhileParsingValue};
+        let Self::Syntax(error) = self else { return false };
+        matches!(
+            error.error_type,
+            JiterErrorType::JsonError(
+                EofWhileParsingList | EofWhileParsingObject | EofWhileParsingString | EofWhileParsingValue
+            )
+        )
     }
 
     pub fn describe(&self, text: &[u8]) -> String {
@@ -63,13 +75,12 @@ pub struct Leaf {
 pub struct Flattener {
     root: Root,
     leaves: Vec<Leaf>,
-    previous: KeyId,
     clash: Option<ColumnId>,
 }
 
 impl Flattener {
     pub fn new(root: Root) -> Self {
-        Self { root, leaves: Vec::with_capacity(64), previous: 0, clash: None }
+        Self { root, leaves: Vec::with_capacity(64), clash: None }
     }
 
     /// Those of the last record.
@@ -83,9 +94,16 @@ impl Flattener {
 
     /// Fills the decoder's record from `line`. Returns a column that the line gave two values, if there is one.
     pub fn parse(&mut self, line: &[u8], decoder: &mut Decoder) -> Result<Option<ColumnId>, Fault> {
-        decoder.record.clear();
-        self.leaves.clear();
-        (self.previous, self.clash) = (self.root as KeyId, None);
+        if decoder.names.options().tuning.fast_paths && line.starts_with(b"{") {
+            self.reset(decoder);
+            if self
+                .plain_object(line, 0, self.root as KeyId, 1, decoder)
+                .is_some_and(|end| skip_space(line, end) == line.len())
+            {
+                return Ok(self.clash);
+            }
+        }
+        self.reset(decoder);
         let mut json = Cursor::new(line, if line.starts_with(BOM) { BOM.len() } else { 0 });
         if json.jiter.peek()? != Peek::Object {
             return Err(Fault::NoObject);
@@ -95,30 +113,85 @@ impl Flattener {
         Ok(self.clash)
     }
 
+    fn reset(&mut self, decoder: &mut Decoder) {
+        decoder.record.clear();
+        self.leaves.clear();
+        self.clash = None;
+    }
+
+    #[inline(always)]
+    fn add(&mut self, leaf: Leaf, value: Value, decoder: &mut Decoder) {
+        if decoder.names.get(leaf.column).converted && decoder.slots.set(&mut decoder.record, leaf.column, value) {
+            self.clash = Some(leaf.column);
+        }
+        self.leaves.push(leaf);
+    }
+
+    /// The twin of [`Self::object`] for a valid object with ASCII keys, at twice the speed. Returns where it ends.
+    fn plain_object(
+        &mut self,
+        line: &[u8],
+        brace: usize,
+        parent: KeyId,
+        depth: usize,
+        decoder: &mut Decoder,
+    ) -> Option<usize> {
+        let mut at = skip_space(line, brace + 1);
+        if depth > limits::NESTING || *line.get(at)? == b'}' {
+            return (depth <= limits::NESTING).then_some(at + 1);
+        }
+        loop {
+            let quote =
+                scan::plain_end(line, at).filter(|&quote| line[at] == b'"' && line.get(quote + 1) == Some(&b':'))?;
+            let key = decoder.keys.child(parent, &line[at + 1..quote])?;
+            let start = skip_space(line, quote + 2);
+            at = if *line.get(start)? == b'{' {
+                self.plain_object(line, start, key, depth + 1, decoder)?
+            } else {
+                let (null_is_nan, record) = (decoder.keys.get(key).null_is_nan, &mut decoder.record);
+                let simple = scan::simple::<true>(line, start, null_is_nan, record);
+                let (value, end) = simple.or_else(|| scan::any(line, start, null_is_nan, record))?;
+                let column = decoder.keys.column(key, &mut decoder.names);
+                self.add(Leaf { key, column, range: start..end }, value, decoder);
+                end
+            };
+            at = skip_space(line, at);
+            match line.get(at)? {
+                b',' => at = skip_space(line, at + 1),
+                b'}' => return Some(at + 1),
+                _ => return None,
+            }
+        }
+    }
+
     fn object(&mut self, json: &mut Cursor, parent: KeyId, depth: usize, decoder: &mut Decoder) -> Result<(), Fault> {
         if depth > limits::NESTING {
             return Err(Fault::TooDeep);
         }
         let mut next = json.jiter.known_object()?;
         while let Some(text) = next {
-            let key = decoder.keys.child(parent, self.previous, text).ok_or(Fault::NameTooLong)?;
-            self.previous = key;
+            let key = decoder.keys.child(parent, text.as_bytes()).ok_or(Fault::NameTooLong)?;
             match json.jiter.peek()? {
                 Peek::Object => self.object(json, key, depth + 1, decoder)?,
                 peek => {
                     let start = json.index();
                     let value = json.value(peek, decoder.keys.get(key).null_is_nan, &mut decoder.record)?;
                     let column = decoder.keys.column(key, &mut decoder.names);
-                    self.leaves.push(Leaf { key, column, range: start..json.index() });
-                    if decoder.names.get(column).converted && decoder.slots.set(&mut decoder.record, column, value) {
-                        self.clash = Some(column);
-                    }
+                    self.add(Leaf { key, column, range: start..json.index() }, value, decoder);
                 }
             }
             next = json.jiter.next_key()?;
         }
         Ok(())
     }
+}
+
+#[inline(always)]
+fn skip_space(line: &[u8], mut at: usize) -> usize {
+    while matches!(line.get(at), Some(b' ' | b'\t' | b'\r' | b'\n')) {
+        at += 1;
+    }
+    at
 }
 
 /// A parser at some point of a line.

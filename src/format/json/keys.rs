@@ -1,11 +1,12 @@
 //! The tree of the keys met so far, so that no path is joined into a name twice.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use super::scan::is_same;
 use crate::limits;
 use crate::options::Options;
 use crate::record::{ColumnId, Names};
@@ -28,8 +29,6 @@ pub struct Key {
     name: Range<u32>,
     /// Where its own part of that name starts.
     own_start: u32,
-    /// The key that was read after this one last time, and so most likely will be again.
-    successor: KeyId,
     /// Set once a value that is no object has stood here.
     column: Option<ColumnId>,
     /// Whether the string `"null"` here is Tune's spelling of a float32 NaN.
@@ -38,6 +37,21 @@ pub struct Key {
     pub varies: bool,
     /// A hash of the value last learnt, and the file it was learnt in.
     last_value: (u64, u64),
+}
+
+impl Key {
+    #[inline]
+    fn own<'a>(&self, text: &'a str) -> &'a [u8] {
+        &text.as_bytes()[self.own_start as usize..self.name.end as usize]
+    }
+}
+
+#[inline(always)]
+fn hash(hasher: &RandomState, parent: KeyId, text: &[u8]) -> u64 {
+    let mut hasher = hasher.build_hasher();
+    hasher.write(text);
+    hasher.write_u32(parent);
+    hasher.finish()
 }
 
 #[derive(Clone)]
@@ -75,24 +89,12 @@ impl Keys {
         &self.keys[id as usize]
     }
 
-    /// The key `text` in the object `parent`, read right after the key `previous`. `None` if its name is too long.
-    #[inline]
-    pub fn child(&mut self, parent: KeyId, previous: KeyId, text: &str) -> Option<KeyId> {
-        let expected = self.get(previous).successor;
-        if self.is(expected, parent, text) {
-            return Some(expected);
-        }
-        let hash = self.hasher.hash_one((parent, text));
-        let known = self.children.find(hash, |&id| self.is(id, parent, text)).copied();
-        let id = known.or_else(|| self.add(parent, text, hash))?;
-        self.keys[previous as usize].successor = id;
-        Some(id)
-    }
-
-    #[inline]
-    fn is(&self, id: KeyId, parent: KeyId, text: &str) -> bool {
-        let key = self.get(id);
-        key.parent == parent && self.text.as_bytes()[key.own_start as usize..key.name.end as usize] == *text.as_bytes()
+    /// The key `text`, which must be UTF-8, in the object `parent`. `None` if its name is too long.
+    #[inline(always)]
+    pub fn child(&mut self, parent: KeyId, text: &[u8]) -> Option<KeyId> {
+        let hash = hash(&self.hasher, parent, text);
+        let is_it = |&id: &KeyId| self.get(id).parent == parent && is_same(self.get(id).own(&self.text), text);
+        self.children.find(hash, is_it).copied().or_else(|| self.add(parent, str::from_utf8(text).ok()?, hash))
     }
 
     #[cold]
@@ -119,7 +121,7 @@ impl Keys {
         let id = self.keys.len() as KeyId - 1;
         self.children.insert_unique(hash, id, |&id| {
             let key = &self.keys[id as usize];
-            self.hasher.hash_one((key.parent, &self.text[key.own_start as usize..key.name.end as usize]))
+            self::hash(&self.hasher, key.parent, key.own(&self.text))
         });
         Some(id)
     }

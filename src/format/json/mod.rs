@@ -2,6 +2,7 @@
 
 mod flatten;
 mod keys;
+mod scan;
 mod shape;
 
 use memchr::memchr;

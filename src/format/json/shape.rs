@@ -5,13 +5,12 @@
 
 use std::ops::Range;
 
-use jiter::Peek;
 use memchr::memchr;
 
-use super::flatten::{Cursor, Leaf};
+use super::flatten::Leaf;
+use super::scan::{self, is_same};
 use crate::format::Decoder;
-use crate::format::number::{self, repeated, word_at};
-use crate::record::{ColumnId, Kind, Record, Sink, Span, Value};
+use crate::record::{ColumnId, Record, Sink, Value};
 
 pub struct Shape {
     /// Empty when there is no shape.
@@ -94,25 +93,6 @@ impl Shape {
     }
 }
 
-/// Where `fixed` ends, if it stands at `at`.
-#[inline(always)]
-fn expect(text: &[u8], at: usize, fixed: &[u8]) -> Option<usize> {
-    /// Compares the first and last `N` bytes, which for up to twice as many is all of them, without a call.
-    #[inline(always)]
-    fn ends_match<const N: usize>(a: &[u8], b: &[u8]) -> bool {
-        (a.first_chunk::<N>() == b.first_chunk::<N>()) & (a.last_chunk::<N>() == b.last_chunk::<N>())
-    }
-    let found = text.get(at..at + fixed.len())?;
-    let is_match = match fixed.len() {
-        4..8 => ends_match::<4>(found, fixed),
-        8..16 => ends_match::<8>(found, fixed),
-        16..=32 => ends_match::<16>(found, fixed),
-        _ => found == fixed,
-    };
-    is_match.then_some(at + fixed.len())
-}
-
-/// The value at `at`, and where it ends. Whatever follows is the caller's to check.
 #[inline(always)]
 fn value<const CONVERT: bool>(
     text: &[u8],
@@ -120,67 +100,15 @@ fn value<const CONVERT: bool>(
     null_is_nan: bool,
     record: &mut Record,
 ) -> Option<(Value, usize)> {
-    let simple = match *text.get(at)? {
-        b'-' | b'0'..=b'9' => number::scan::<CONVERT>(text, at),
-        b'"' => plain_string(text, at, null_is_nan),
-        b'[' => numbers::<CONVERT>(text, at, record),
-        _ => None,
-    };
-    simple.or_else(|| any_value(text, at, null_is_nan, record))
+    scan::simple::<CONVERT>(text, at, null_is_nan, record).or_else(|| {
+        // Only a list can hold white space, and so run on into the next line.
+        let line = if *text.get(at)? == b'[' { &text[..at + memchr(b'\n', &text[at..])?] } else { text };
+        scan::any(line, at, null_is_nan, record)
+    })
 }
 
-/// A string of printable ASCII without escapes.
-#[inline]
-fn plain_string(text: &[u8], quote: usize, null_is_nan: bool) -> Option<(Value, usize)> {
-    let below = |word: u64, limit: u8| word.wrapping_sub(repeated(limit)) & !word;
-    let mut end = quote + 1;
-    loop {
-        let word = word_at(text, end);
-        let stops = (below(word ^ repeated(b'"'), 1) | below(word ^ repeated(b'\\'), 1) | below(word, b' ') | word)
-            & repeated(0x80);
-        end += stops.trailing_zeros() as usize / 8;
-        if stops != 0 {
-            break;
-        }
-    }
-    let span = Span::in_line(quote + 1..end);
-    let is_nan = null_is_nan && text.get(quote + 1..end)? == b"null";
-    (*text.get(end)? == b'"')
-        .then_some((if is_nan { Value::float(f64::NAN, span) } else { Value::text(span) }, end + 1))
-}
-
-/// A list of one or more numbers, as `json.dumps` spaces it or without spaces.
-#[inline(never)]
-fn numbers<const CONVERT: bool>(text: &[u8], bracket: usize, record: &mut Record) -> Option<(Value, usize)> {
-    let first_item = record.items.len();
-    let (mut at, mut has_floats) = (bracket + 1, false);
-    loop {
-        let (item, end) = number::scan::<CONVERT>(text, at)?;
-        if CONVERT {
-            has_floats |= item.kind == Kind::Float;
-            record.items.push(item);
-        }
-        at = match text.get(end..end + 2)? {
-            b", " => end + 2,
-            [b',', _] => end + 1,
-            [b']', _] => {
-                let kind = if has_floats { Kind::FloatList } else { Kind::IntList };
-                return Some((
-                    Value::list(kind, first_item..record.items.len(), Span::in_line(bracket..end + 1)),
-                    end + 1,
-                ));
-            }
-            _ => return None,
-        };
-    }
-}
-
-/// The general path, for one value.
-#[inline(never)]
-fn any_value(text: &[u8], at: usize, null_is_nan: bool, record: &mut Record) -> Option<(Value, usize)> {
-    // Only a list can hold white space, and so run on into the next line.
-    let line = if text[at] == b'[' { &text[..at + memchr(b'\n', &text[at..])?] } else { text };
-    let mut json = Cursor::new(line, at);
-    let peek = json.jiter.peek().ok().filter(|&peek| peek != Peek::Object && json.index() == at)?;
-    Some((json.value(peek, null_is_nan, record).ok()?, json.index()))
+/// Where `fixed` ends, if it stands at `at`.
+#[inline(always)]
+fn expect(text: &[u8], at: usize, fixed: &[u8]) -> Option<usize> {
+    is_same(text.get(at..at + fixed.len())?, fixed).then_some(at + fixed.len())
 }
