@@ -63,9 +63,10 @@ def test_an_unknown_column_is_null_with_a_warning_of_near_names(log):
     assert frame["train/los"].dtype == pl.Float64
 
 
-def test_a_pattern_that_matches_nothing_is_reported(log):
+def test_a_pattern_may_match_nothing_unless_that_leaves_no_column(log):
+    assert rt.read(log, columns=["step", "val/*x"]).columns == ["step"]
     with warns("val/*x"):
-        assert rt.read(log, columns=["step", "val/*x"]).columns == ["step"]
+        assert rt.read(log, columns="val/*x").columns == []
 
 
 def test_rows_without_the_columns_asked_for_still_count(log):

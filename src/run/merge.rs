@@ -3,7 +3,6 @@
 //! An appended resume restarts `t`, so time orders episodes only within a session. Sessions are matched across files
 //! by counting back from the end, which is all that a tail can see.
 
-use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::path::Path;
@@ -116,20 +115,25 @@ impl Merge {
 
     /// The last `n` episodes in order, each as a file and a row. `moment` gives that of each of a file's `lens` rows.
     pub fn last(&self, n: usize, lens: &[usize], moment: impl Fn(usize, usize) -> Moment) -> Vec<(u32, u32)> {
-        let before = |file: usize, end: usize| {
-            let row = end.checked_sub(1)?;
+        // One integer that orders by session, then time, then file.
+        let key = |file: usize, row: usize| {
             let Moment { session, t } = moment(file, row);
-            Some((Reverse(self.sessions[file] - session), Time(t + self.offsets[file]), file, row))
+            u128::from(!(self.sessions[file] - session)) << 96
+                | u128::from(ordered(t + self.offsets[file])) << 32
+                | file as u128
         };
-        let mut ends: BinaryHeap<_> = lens.iter().enumerate().filter_map(|(file, &len)| before(file, len)).collect();
+        let mut left = lens.to_vec();
+        let mut ends: BinaryHeap<_> =
+            (0..lens.len()).filter_map(|file| Some(key(file, lens[file].checked_sub(1)?))).collect();
         let mut picks = Vec::with_capacity(n.min(lens.iter().sum()));
         while picks.len() < n
             && let Some(mut latest) = ends.peek_mut()
         {
-            let (.., file, row) = *latest;
-            picks.push((file as u32, row as u32));
-            match before(file, row) {
-                Some(earlier) => *latest = earlier,
+            let file = *latest as u32 as usize;
+            left[file] -= 1;
+            picks.push((file as u32, left[file] as u32));
+            match left[file].checked_sub(1) {
+                Some(row) => *latest = key(file, row),
                 None => _ = PeekMut::pop(latest),
             }
         }
@@ -138,22 +142,9 @@ impl Merge {
     }
 }
 
-/// Never NaN: such a row is a bad line.
-#[derive(Clone, Copy, PartialEq)]
-struct Time(f64);
-
-impl Eq for Time {}
-
-impl Ord for Time {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.total_cmp(&other.0)
-    }
-}
-
-impl PartialOrd for Time {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
+/// Bits that compare as the floats do.
+fn ordered(time: f64) -> u64 {
+    if time.is_sign_negative() { !time.to_bits() } else { time.to_bits() | 1 << 63 }
 }
 
 /// Reads back through a monitor file until it meets a restart.

@@ -45,12 +45,7 @@ impl Reader<'_> {
         }
         let call = self.call;
         check_prefixes(files, &mut self.done.notes);
-        let mut results = Vec::new();
-        for (batch, notes, decoder) in self.read_workers(files)? {
-            results.extend(batch);
-            self.done.notes.append(notes);
-            self.done.seen.extend(decoder.names.seen());
-        }
+        let results = self.read_workers(files)?;
         let (read, workers): (Vec<_>, Vec<_>) = readable(results, call, &mut self.done.notes)?.into_iter().unzip();
         let merge = Merge::new(&workers, |index| holds_restart(read[index].path, call))?;
         let lens: Vec<_> = read.iter().map(|file| file.moments.len()).collect();
@@ -63,10 +58,7 @@ impl Reader<'_> {
         Ok(picks.len())
     }
 
-    fn read_workers<'p>(
-        &self,
-        files: &'p [PathBuf],
-    ) -> Result<Vec<(Vec<Result<(Episodes<'p>, Worker)>>, Notes, Decoder)>> {
+    fn read_workers<'p>(&mut self, files: &'p [PathBuf]) -> Result<Vec<Result<(Episodes<'p>, Worker)>>> {
         /// A thread costs as much as reading this many rows, and opening a file as much as a tenth of them.
         const ROWS_PER_THREAD: usize = 4000;
         let call = self.call;
@@ -76,12 +68,19 @@ impl Reader<'_> {
             _ if is_brief => 1,
             _ => self.threads(),
         };
-        parallel::map(parallel::batches(files, threads, 1), threads, call.watch, |batch| {
+        let batches = parallel::map(parallel::batches(files, threads, 1), threads, call.watch, |batch| {
             let (mut decoder, mut notes) = (self.decoder.renewed(), Notes::default());
-            let read =
+            let read: Vec<_> =
                 batch.iter().map(|path| Episodes::read(path, &self.table, &mut decoder, call, &mut notes)).collect();
-            Ok((read, notes, decoder))
-        })
+            Ok((read, notes, decoder.names.seen()))
+        })?;
+        let mut results = Vec::new();
+        for (read, notes, seen) in batches {
+            results.extend(read);
+            self.done.notes.append(notes);
+            self.done.seen.extend(seen);
+        }
+        Ok(results)
     }
 }
 

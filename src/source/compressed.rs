@@ -67,7 +67,7 @@ impl Stream {
         let failed = |cause: String| Error::log(packed.path(), cause);
         let mut pass = Pass::start(&packed, codec)?;
         let (mut head, mut damage) = (Vec::new(), None);
-        while packed.len() > 0 && damage.is_none() {
+        while !packed.is_empty() && damage.is_none() {
             watch.spend(STEP)?;
             match pass.advance(u64::MAX) {
                 Ok(0) => break,

@@ -67,6 +67,10 @@ impl Source {
         Self::from_bytes(path, Vec::new(), Stamp { is_folder: false, len: 0, modified: now, identity: 0, changed: now })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
     pub fn path(&self) -> &Arc<Path> {
         &self.path
     }

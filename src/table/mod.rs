@@ -20,6 +20,7 @@ use foldhash::HashSet;
 use column::Column;
 pub use frame::{Frame, Shape};
 pub use schema::Schema;
+use values::Values;
 
 use crate::error::{Error, ErrorKind, Place, Position, Result};
 use crate::limits;
@@ -202,15 +203,12 @@ impl Table {
                 sources[slot][index] = Some(column);
             }
         }
+        let none = Values::default();
         for (column, sources) in self.columns.iter_mut().zip(&sources).filter(|(_, sources)| !sources.is_empty()) {
             column.pad(self.rows, || Place::file(&self.origin));
             sources.iter().flatten().for_each(|source| column.meet_column(source));
-            for &(table, row) in picks {
-                match sources[table as usize].filter(|source| (row as usize) < source.values.len()) {
-                    Some(source) => column.values.extend(&source.values, row as usize..row as usize + 1),
-                    None => column.values.push_nulls(1),
-                }
-            }
+            let values: Vec<_> = sources.iter().map(|source| source.map_or(&none, |source| &source.values)).collect();
+            column.values.gather(&values, picks);
         }
         self.rows += picks.len();
         self.input_bytes += picks.len() * self.default_cells;

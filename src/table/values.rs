@@ -180,15 +180,32 @@ impl Values {
             (_, Some(items), Some(other_items)) => {
                 let range = other.item_range(rows.clone());
                 self.words.extend(other.words[rows].iter().map(|end| end - range.start as u64 + items.len as u64));
-                items.extend_items(other_items, range);
+                items.extend_cold(other_items, range);
             }
             _ if self.kind != other.kind => self.words.extend(other.words[rows].iter().copied().map(int_to_float)),
             _ => self.words.extend_from_slice(&other.words[rows]),
         }
     }
 
+    /// Appends rows of `sources`, each given as the index of a source and a row, which may lie past its end.
+    pub fn gather(&mut self, sources: &[&Self], picks: &[(u32, u32)]) {
+        self.reserve(self.len + picks.len());
+        for &(source, row) in picks {
+            let (source, row) = (sources[source as usize], row as usize);
+            match self.kind {
+                _ if row >= source.len || source.nulls.contains(row) => self.push_nulls(1),
+                kind if kind == source.kind && kind.is_word() => self.push_word(source.words[row]),
+                Kind::Text if source.kind == Kind::Text => {
+                    self.texts.push_from(&source.texts, row);
+                    self.len += 1;
+                }
+                _ => self.extend_cold(source, row..row + 1),
+            }
+        }
+    }
+
     #[inline(never)]
-    fn extend_items(&mut self, other: &Self, rows: Range<usize>) {
+    fn extend_cold(&mut self, other: &Self, rows: Range<usize>) {
         self.extend(other, rows);
     }
 
