@@ -1,6 +1,7 @@
 """A real S3 server, SeaweedFS, on loopback."""
 
 import json
+import os
 import shutil
 import subprocess
 import tempfile
@@ -76,7 +77,9 @@ def serve():
             "s3.localSocket": f"{folder}/s3.sock",
         }
         command = ["weed", f"-logdir={folder}", "server", *(f"-{name}={value}" for name, value in flags.items())]
-        with subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as server:
+        # The server shares its cores with the client, and by default spends half its time collecting garbage.
+        variables = os.environ | {"GOGC": "800", "GOMEMLIMIT": "3GiB"}
+        with subprocess.Popen(command, cwd=folder, env=variables, stdout=log, stderr=log) as server:
             try:
                 yield _when_ready(server, Path(log.name))
             finally:
