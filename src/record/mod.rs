@@ -133,7 +133,7 @@ pub struct Slots(Vec<u32>);
 
 impl Slots {
     /// Returns whether the value replaced another.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, record: &mut Record, column: ColumnId, value: Value) -> bool {
         if self.0.len() <= column as usize {
             self.0.resize(column as usize + 64, 0);

@@ -77,8 +77,9 @@ fn show(column: &dyn Array, row: usize) -> String {
 }
 
 /// Pins every column of `whole` to text, so that reads of different rows agree on the types.
-pub fn pinned(options: &Options, whole: &Outcome, spared: &[&str]) -> Options {
-    let names = whole.columns.iter().map(|(name, _)| name).filter(|name| !spared.contains(&name.as_str()));
+/// A folder's `t` is computed, and so has no text of its own.
+pub fn pinned(path: &Path, options: &Options, whole: &Outcome) -> Options {
+    let names = whole.columns.iter().map(|(name, _)| name).filter(|name| !(path.is_dir() && *name == "t"));
     Options { pins: names.map(|name| (name.clone(), Kind::Text)).collect(), ..options.clone() }
 }
 
@@ -92,19 +93,13 @@ pub fn check_law(path: &Path, options: &Options, block: usize, tails: &[usize]) 
     assert_eq!(read(path, None, &tiny(options, block)), whole, "blocks of {block}");
     let Ok(whole) = whole else { return };
 
-    let pinned = pinned(options, &whole, &["r", "l", "t"]);
+    let pinned = pinned(path, options, &whole);
     let as_text = read(path, None, &plain(&pinned)).unwrap().rows;
-    let has_episodes = whole.columns.starts_with(&[("r".into(), "Float64".into()), ("l".into(), "Int64".into())]);
-    let comparable = |row: &Row| -> Row {
-        let is_pinned = |name: &str| has_episodes || !["r", "l", "t"].contains(&name);
-        row.clone().into_iter().filter(|(name, _)| is_pinned(name)).collect()
-    };
     for &n in tails {
         let tail = read(path, Some(n), &plain(options));
         assert_eq!(read(path, Some(n), &tiny(options, block)), tail, "tail of {n} in blocks of {block}");
         assert_eq!(tail.unwrap().rows.len(), n.min(whole.rows.len()), "length of the tail of {n}");
-        let tail: Vec<_> = read(path, Some(n), &tiny(&pinned, block)).unwrap().rows.iter().map(comparable).collect();
-        assert_eq!(tail, last(&as_text, n).iter().map(comparable).collect::<Vec<_>>(), "tail of {n}");
+        assert_eq!(read(path, Some(n), &tiny(&pinned, block)).unwrap().rows, last(&as_text, n), "tail of {n}");
     }
 
     // Asking for one column changes neither its values nor which lines are bad.

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use check::{Row, check_law, last, outcome, pinned, plain, read, tiny, write_finished};
 use fastrand::Rng;
 use runtail::follow::Follower;
+use runtail::record::Kind;
 use runtail::sweep::{Scan, Sweep};
 use runtail::{Call, Options, Watch};
 
@@ -58,10 +59,7 @@ fn resumed_workers_keep_the_law() {
         }
         check_law(folder, &Options::default(), random.usize(1..200), &[1, 2, random.usize(..60), 1000]);
 
-        let options = Options {
-            pins: [("note".into(), runtail::record::Kind::Text)].into_iter().collect(),
-            ..Options::default()
-        };
+        let options = Options { pins: [("note".into(), Kind::Text)].into_iter().collect(), ..Options::default() };
         let mut noted = read(folder, None, &options).unwrap().rows;
         noted.retain(|row| row.contains_key("note"));
         let having = Options { having: Some("note".into()), ..options };
@@ -110,8 +108,7 @@ fn a_follower_hands_over_each_row_once_however_it_was_written() {
         let (name, bytes) = logs::any(random, NO_DAMAGE);
         let (path, watch, size) = (&folder.join(name), &Watch::default(), random.usize(..12));
         write_finished(path, &bytes);
-        let options =
-            tiny(&pinned(&Options::default(), &read(path, None, &Options::default()).unwrap(), &["r", "l", "t"]), 64);
+        let options = tiny(&pinned(path, &Options::default(), &read(path, None, &Options::default()).unwrap()), 64);
         let whole = read(path, None, &options).unwrap().rows;
 
         let mut file = File::create(path).unwrap();
@@ -137,7 +134,7 @@ fn a_follower_hands_over_each_row_once_however_it_was_written() {
 fn a_follower_of_workers_holds_their_tail() {
     for_seeds(|random, folder| {
         let options = Options {
-            pins: [("note".into(), runtail::record::Kind::Text)].into_iter().collect(),
+            pins: [("note".into(), Kind::Text)].into_iter().collect(),
             ..sometimes_having(random, &["note"])
         };
         let (watch, size) = (&Watch::default(), random.usize(1..20));

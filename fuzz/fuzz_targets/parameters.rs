@@ -1,0 +1,17 @@
+#![no_main]
+
+use std::sync::Arc;
+
+use runtail::sweep::Sweep;
+use runtail::{Call, Watch};
+use runtail_fuzz::check;
+
+// Whatever its parameters are, a run keeps its row.
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let folder = tempfile::tempdir().unwrap();
+    check::write_finished(&folder.path().join("hparams.yaml"), bytes);
+    check::write_finished(&folder.path().join("metrics.csv"), b"loss\n1\n");
+    let call = &Call { options: &Arc::default(), last: Some(1), watch: &Watch::default() };
+    let reading = Sweep::find(folder.path(), call).unwrap().read(call).unwrap();
+    assert_eq!(check::outcome(&reading.frame).rows[0]["loss"], "1");
+});

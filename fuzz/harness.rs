@@ -1,0 +1,13 @@
+//! Holds the law on whatever bytes the fuzzer makes: forward against backward, and fast paths against plain ones.
+
+#[path = "../tests/law/check.rs"]
+pub mod check;
+
+use runtail::Options;
+
+pub fn check_log(name: &str, bytes: &[u8]) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(name);
+    check::write_finished(&path, bytes);
+    check::check_law(&path, &Options::default(), 8 + bytes.len() % 61, &[1, 2 + bytes.len() % 5]);
+}
