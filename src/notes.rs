@@ -44,10 +44,6 @@ struct Group {
 }
 
 impl Notes {
-    pub fn is_empty(&self) -> bool {
-        self.groups.is_empty()
-    }
-
     /// `example` runs for the first few notes of a topic only.
     pub fn add(&mut self, topic: Topic, example: impl FnOnce() -> (Place, String)) {
         let group = self.group(topic);

@@ -138,3 +138,19 @@ def test_ctrl_c_ends_a_long_read_within_a_second(huge, call):
             assert reader.stdout.readline() == "interrupted\n"
         finally:
             reader.kill()
+
+
+def test_a_signal_handler_that_meets_a_busy_follower_gets_an_error(tmp_path):
+    script = """
+        import signal
+        follower = rt.follow("metrics.jsonl")
+        with open("metrics.jsonl", "wb") as log:
+            log.write(b'{"a":1}\\n' * 10_000_000)
+        signal.signal(signal.SIGALRM, lambda *_: follower.mean("a"))
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        try:
+            follower.update()
+        except RuntimeError:
+            print("refused", follower.update())
+    """
+    assert output_of(script, tmp_path) == ["refused", "10000000"]

@@ -211,3 +211,22 @@ def test_a_monitor_cut_anywhere_in_its_headers_has_no_rows_yet(read, tmp_path):
     for cut in range(len(headers) + 1):
         frame = read(write(tmp_path / "monitor.csv", headers[:cut], age=0), on_bad_lines="skip")
         assert (frame.height, frame.schema) == (0, {"r": pl.Float64, "l": pl.Int64, "t": pl.Float64}), headers[:cut]
+
+
+@pytest.mark.parametrize("read", [rt.read, rt.tail])
+def test_a_line_inside_the_first_rows_cell_is_no_header(read, tmp_path):
+    sample = "Dear Sir\nwell, I think, yes\nin May, 2020, maybe"
+    assert_is(read(write(tmp_path / "log.csv", f'step,sample\n1,"{sample}"\n')), {"step": [1], "sample": [sample]})
+
+
+def test_a_bad_first_row_does_not_turn_the_header_into_a_title(tmp_path):
+    with warns("line 2"):
+        frame = rt.read(write(tmp_path / "log.csv", "acc,phase\n0.1\n,eval\n0.5,train\n"))
+    assert_is(frame, {"acc": [None, 0.5], "phase": ["eval", "train"]})
+
+
+@pytest.mark.parametrize("read", [rt.read, rt.tail])
+@pytest.mark.parametrize("cell", ["[1 2\n 3 4]", "[[1, 2, 3],\n [4, 5, 6]]"])
+def test_a_half_written_record_of_several_lines_is_unfinished(read, cell, tmp_path):
+    path = write(tmp_path / "log.csv", f'a,b,c,d\n0,x,1,2\n1,"{cell}",5', age=0)
+    assert read(path, on_bad_lines="error").rows() == [(0, "x", 1, 2)]

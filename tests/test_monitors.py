@@ -185,3 +185,9 @@ def test_any_history_of_resumes_merges_as_the_rule_says(seed, tmp_path):
     for rank, path in enumerate(sorted(tmp_path.iterdir())):
         os.utime(path, (path.stat().st_mtime + rank / 64,) * 2)
     assert_order(tmp_path, [episode["r"] for episode in merged_episodes(tmp_path)])
+
+
+@pytest.mark.parametrize(("dtype", "times"), [(pl.String, ["1", "11.0"]), (pl.Int64, [1, 11])])
+def test_a_pinned_time_still_runs_from_the_earliest_start(dtype, times, tmp_path):
+    write_tree(tmp_path, {"0.monitor.csv": monitor((1, 1, 1)), "1.monitor.csv": monitor((2, 1, 1), t_start=1010)})
+    assert_has(rt.read(tmp_path, schema_overrides={"t": dtype}), {"t": times})

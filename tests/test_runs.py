@@ -221,3 +221,14 @@ def test_a_folder_without_a_log(read, tmp_path):
 def test_a_file_that_is_not_a_log(read, name, content, tmp_path):
     with refuses(tmp_path / name):
         read(write(tmp_path / name, content))
+
+
+def test_a_checkpoint_whose_save_was_killed_is_passed_over(tmp_path):
+    state = json.dumps({"log_history": [{"step": 1}]})
+    write_tree(tmp_path, {"checkpoint-1/trainer_state.json": state, "checkpoint-2/trainer_state.json": ""})
+    assert_is(rt.read(tmp_path), {"step": [1]})
+
+
+def test_a_yaml_id_that_overflows_a_float_is_text(tmp_path):
+    write_tree(tmp_path, {"hparams.yaml": "id: 1234e567\nlr: 3e-4\n", "metrics.csv": "loss\n1\n"})
+    assert_has(rt.read_sweep(tmp_path), {"config/id": ["1234e567"], "config/lr": [0.0003]})

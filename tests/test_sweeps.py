@@ -185,3 +185,15 @@ def test_the_bar_goes_to_standard_error_when_asked_for(sweep, progress, shown, c
     rt.read_sweep(sweep, progress=progress)
     out, err = capsys.readouterr()
     assert (out, "3/3 runs" in err) == ("", shown)
+
+
+def test_a_pin_that_monitors_cannot_meet_costs_only_their_run(tmp_path):
+    write_tree(tmp_path, {"a/metrics.csv": "worker,x\n3,1\n", "b/monitor.csv": monitor((1, 1, 1))})
+    with warns("only be pinned to String"):
+        assert_has(rt.read_sweep(tmp_path, schema_overrides={"worker": pl.Int64}), {"worker": [3, None]})
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_a_run_without_rows_has_no_say_in_the_types_of_a_history(n_threads, tmp_path):
+    write_tree(tmp_path, {"a/metrics.jsonl": json_lines({"r": 1, "l": True, "worker": 3}), "b/monitor.csv": monitor()})
+    assert_has(rt.read_sweep(tmp_path, last=None, n_threads=n_threads), {"r": [1], "l": [True], "worker": [3]})

@@ -27,7 +27,7 @@ def scan_sweep(
     """The rows of `read_sweep(root, last=None)`, read in batches as a query needs them.
 
     Without a `schema`, one pass over the logs finds it now. With one, only its columns are read, `run` among them
-    whether it is listed or not, and a value that does not fit its type makes a bad line.
+    whether it is listed or not, and a value that does not fit makes a bad line or, in a List, an error.
     """
     if schema is None:
         sweep = _core.Sweep(anchored(root), options)

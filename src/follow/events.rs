@@ -131,6 +131,10 @@ impl Feed for EventFiles {
         Ok(News { rows: news.rows, count: news.count, is_rewrite: std::mem::take(has_lost_rows) })
     }
 
+    fn starts(&mut self) -> Vec<&mut Start> {
+        self.files.iter_mut().map(|(_, file)| &mut file.start).collect()
+    }
+
     fn window(&self) -> &Rows {
         &self.window
     }

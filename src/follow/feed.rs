@@ -18,6 +18,9 @@ pub trait Feed: Send {
     /// Reads what is new. After an error, the next call loses nothing and repeats nothing.
     fn update(&mut self, context: &mut Context) -> Result<News>;
 
+    /// Where each file will be entered, if it has not been read yet.
+    fn starts(&mut self) -> Vec<&mut Start>;
+
     /// At least the last [`Context::size`] rows.
     fn window(&self) -> &Rows;
 

@@ -11,6 +11,7 @@ use super::widened::{self, Search};
 use crate::error::{Position, Result};
 use crate::format::{Format, Layout, Scanner, whole_lines};
 use crate::notes::Notes;
+use crate::record::OwnedRow;
 use crate::run::merge::{Clock, Worker};
 use crate::run::worker_name;
 use crate::source::{Source, Stamp, Window};
@@ -19,7 +20,7 @@ pub struct LineFile {
     format: Format,
     /// For a monitor in a folder.
     worker: Option<Arc<str>>,
-    start: Start,
+    pub start: Start,
     pub layout: Option<Arc<Layout>>,
     pub bookmark: Bookmark,
     pub window: Rows,
@@ -225,7 +226,9 @@ impl LineFile {
     fn collector(&self, source: &Source, most: usize, context: &mut Context) -> Collector {
         let (mut collector, names) = (Collector::new(source.path(), most), &mut context.decoder.names);
         if let Some(worker) = &self.worker {
-            collector.worker = Some((names.intern_label("worker"), worker.clone()));
+            let column = names.intern("worker");
+            names.assume(OwnedRow::label(column, "").as_row());
+            collector.worker = Some((column, worker.clone()));
             collector.clock = Some(Clock::new(names));
         }
         collector

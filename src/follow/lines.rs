@@ -72,6 +72,10 @@ impl Feed for Lines {
         Ok(news)
     }
 
+    fn starts(&mut self) -> Vec<&mut Start> {
+        self.files.iter_mut().map(|(_, file)| &mut file.start).collect()
+    }
+
     fn window(&self) -> &Rows {
         if let [(_, only)] = &self.files[..] { &only.window } else { &self.merged }
     }
@@ -90,7 +94,7 @@ impl Feed for Lines {
     fn columns(&self, names: &mut Names) -> Vec<(ColumnId, Kind)> {
         let layouts = self.files.iter().filter_map(|(_, file)| file.layout.as_ref());
         let mut columns: Vec<_> = layouts.flat_map(|layout| layout.columns(names)).collect();
-        columns.extend(self.is_folder.then(|| (names.intern_label("worker"), Kind::Text)));
+        columns.extend(self.is_folder.then(|| (names.intern("worker"), Kind::Text)));
         columns
     }
 

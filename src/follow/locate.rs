@@ -11,7 +11,7 @@ use super::state::State;
 use crate::Call;
 use crate::error::Result;
 use crate::format::{Format, plain_name};
-use crate::run::{Folder, Log, check_prefixes};
+use crate::run::{Folder, Log, check_pin, check_prefixes};
 use crate::source::{Source, Window};
 
 pub struct Locator {
@@ -59,6 +59,7 @@ pub fn open(log: &Log, start: impl Fn(&Path) -> Option<Start>, context: &mut Con
     let format = match log {
         Log::File(path) => format_of(path, context.call)?,
         Log::Monitors(paths) => {
+            check_pin(paths, context.call.options)?;
             check_prefixes(paths, context.notes);
             Some(Format::Monitor)
         }

@@ -44,6 +44,8 @@ pub struct Follower {
     pending: News,
     notes: Notes,
     rewrites: usize,
+    /// The last mean asked for since the last read. A callback asks on every step, when the rows have left the cache.
+    mean: Option<(String, f64)>,
 }
 
 /// All that another follower needs to go on from here.
@@ -68,7 +70,8 @@ impl Follower {
         let options = Arc::new(Options { on_bad_lines, ..options.clone() });
         let (locator, decoder) = (Locator::new(path), Decoder::new(&options, false));
         let (pending, notes, rewrites) = (News::default(), Notes::default(), progress.map_or(0, |from| from.rewrites));
-        let mut follower = Self { options, is_strict, size, locator, decoder, feed: None, pending, notes, rewrites };
+        let mut follower =
+            Self { options, is_strict, size, locator, decoder, feed: None, pending, notes, rewrites, mean: None };
 
         let start = |path: &Path| match progress.map(|from| &from.marks[..]) {
             None => Some(Start::End),
@@ -77,6 +80,11 @@ impl Follower {
             Some(marks) => marks.iter().find(|(marked, _)| marked == path).map(|&(_, mark)| Start::At(mark)),
         };
         follower.advance(size, start, watch)?;
+        // A file that could not be loaded is like one that appears later.
+        for start in follower.feed.iter_mut().flat_map(|feed| feed.starts()).filter(|start| matches!(start, Start::End))
+        {
+            *start = Start::Beginning;
+        }
         if progress.is_none_or(|from| from.owes_window) {
             follower.pending.rows = follower.window().cloned().collect();
         }
@@ -89,9 +97,12 @@ impl Follower {
         Ok(std::mem::take(&mut self.pending).count)
     }
 
-    /// Reads what is new, and returns the rows.
-    pub fn poll(&mut self, watch: &Watch) -> Result<Reading> {
-        self.advance(usize::MAX, |_| Some(Start::Beginning), watch)?;
+    /// Reads what is new, and keeps it for [`Self::take_rows`].
+    pub fn fetch(&mut self, watch: &Watch) -> Result<()> {
+        self.advance(usize::MAX, |_| Some(Start::Beginning), watch)
+    }
+
+    pub fn take_rows(&mut self) -> Result<Reading> {
         let rows = std::mem::take(&mut self.pending).rows;
         self.reading(&rows)
     }
@@ -111,8 +122,12 @@ impl Follower {
         })
     }
 
-    pub fn mean(&self, column: &str) -> f64 {
-        stats::mean(self.numbers(column).flatten())
+    pub fn mean(&mut self, column: &str) -> f64 {
+        if let Some((_, mean)) = self.mean.as_ref().filter(|(asked, _)| asked == column) {
+            return *mean;
+        }
+        let mean = stats::mean(self.numbers(column).flatten());
+        self.mean.insert((column.into(), mean)).1
     }
 
     pub fn stats(&self, column: &str) -> Stats {
@@ -142,6 +157,7 @@ impl Follower {
 
     /// Moves what is new, but at most `wanted` rows, to `pending`. `start` says where a log that appears is entered.
     fn advance(&mut self, wanted: usize, start: impl Fn(&Path) -> Option<Start>, watch: &Watch) -> Result<()> {
+        self.mean = None;
         self.options.store.refresh();
         let call = &Call { options: &self.options, last: Some(self.size), watch };
         let (decoder, notes) = (&mut self.decoder, &mut self.notes);
@@ -159,24 +175,24 @@ impl Follower {
         }
         let Some(feed) = &mut self.feed else { return Ok(()) };
         let mut news = feed.update(context)?;
+        if news.is_rewrite | std::mem::take(&mut self.pending.is_rewrite) {
+            self.add_window_to(&mut news);
+            self.rewrites += 1;
+            // A first window that nobody has polled yet is void.
+            feed::keep_last(&mut self.pending.rows, self.pending.count);
+        }
         self.pending.count += news.count;
         self.pending.rows.append(&mut news.rows);
-        if news.is_rewrite | std::mem::take(&mut self.pending.is_rewrite) {
-            self.hand_over_window();
-        }
         let topics = if self.is_strict { &[Topic::Unreadable, Topic::BadLine][..] } else { &[] };
         topics.iter().find_map(|&topic| self.notes.take_as_error(topic)).map_or(Ok(()), Err)
     }
 
     /// After a rewrite: the whole window, behind those new rows that are not in it.
-    fn hand_over_window(&mut self) {
-        let window: Rows = self.window().cloned().collect();
-        let shown: HashSet<_> = window.iter().map(Kept::identity).collect();
-        let before = self.pending.rows.len();
-        self.pending.rows.retain(|kept| !shown.contains(&kept.identity()));
-        self.pending.count = (self.pending.count + window.len()).saturating_sub(before - self.pending.rows.len());
-        self.pending.rows.extend(window);
-        self.rewrites += 1;
+    fn add_window_to(&self, news: &mut News) {
+        let (shown, before): (HashSet<_>, _) = (self.window().map(Kept::identity).collect(), news.rows.len());
+        news.rows.retain(|kept| !shown.contains(&kept.identity()));
+        news.count = news.count - (before - news.rows.len()) + shown.len();
+        news.rows.extend(self.window().cloned());
     }
 
     fn reading(&mut self, rows: &Rows) -> Result<Reading> {

@@ -59,17 +59,18 @@ pub enum Outcome {
 pub struct Watched {
     pub path: Arc<Path>,
     seen: Option<Seen>,
-    waiting_since: Option<Instant>,
+    /// Since when a write has been awaited, and the stamp then.
+    waiting: Option<(Instant, Option<Stamp>)>,
     pub is_failing: bool,
 }
 
 impl Watched {
     pub fn new(path: &Path) -> Self {
-        Self { path: path.into(), seen: None, waiting_since: None, is_failing: false }
+        Self { path: path.into(), seen: None, waiting: None, is_failing: false }
     }
 
     /// Calls `read` unless the file is as it was, and tells it whether it may [wait](Outcome::Wait).
-    /// A missing file reads as an empty one. If `read` fails, it must have changed nothing.
+    /// A missing file reads as an empty one. If `read` fails, it is called again at the next check.
     pub fn check(&mut self, call: &Call, mut read: impl FnMut(Source, bool) -> Result<Outcome>) -> Result<()> {
         const TRIES: usize = 3;
         for _ in 0..TRIES {
@@ -78,12 +79,15 @@ impl Watched {
                 Err(error) if error.is_io(io::ErrorKind::NotFound) => Ok(Source::missing(self.path.clone())),
                 source => source,
             };
-            let has_waited = self.waiting_since.is_some_and(|since| since.elapsed() >= TWO_SECONDS);
+            // A file that was written since, and is no longer for it, is being copied anew.
+            let is_another = |(then, now): (Stamp, Stamp)| then != now && now.len <= then.len;
+            self.waiting.take_if(|(_, then)| then.zip(seen.stamp).is_some_and(is_another));
+            let has_waited = self.waiting.is_some_and(|(since, _)| since.elapsed() >= TWO_SECONDS);
             let is_patient = !has_waited && seen.stamp.is_none_or(|stamp| stamp.age() < TWO_SECONDS);
             match source.and_then(|source| read(source, is_patient)) {
-                Ok(Outcome::CaughtUp) => (self.seen, self.waiting_since) = (Some(seen), None),
-                Ok(Outcome::Behind) => (self.seen, self.waiting_since) = (None, None),
-                Ok(Outcome::Wait) => _ = self.waiting_since.get_or_insert_with(Instant::now),
+                Ok(Outcome::CaughtUp) => (self.seen, self.waiting) = (Some(seen), None),
+                Ok(Outcome::Behind) => (self.seen, self.waiting) = (None, None),
+                Ok(Outcome::Wait) => _ = self.waiting.get_or_insert_with(|| (Instant::now(), seen.stamp)),
                 Err(error) if error.is_raced() => continue,
                 Err(error) => return Err(error),
             }

@@ -64,6 +64,10 @@ impl Feed for State {
         Ok(news)
     }
 
+    fn starts(&mut self) -> Vec<&mut Start> {
+        vec![&mut self.start]
+    }
+
     fn window(&self) -> &Rows {
         &self.window
     }

@@ -59,11 +59,16 @@ pub fn search(
     if first.first().zip(rows.first()).is_some_and(|(old, new)| old != new) || last.is_empty() {
         return Ok(Search::Absent);
     }
-    // Rows can repeat, but with more columns they cannot have moved toward the start.
-    let mut ends = rows.windows(last.len()).zip(&starts[last.len().min(starts.len())..]);
-    Ok(ends
-        .find(|&(rows, &end)| end >= bookmark.cursor && rows == last)
-        .map_or(Search::NotYet, |(_, &end)| Search::Found(end)))
+    let is_match = |&count: &usize| starts[count] >= bookmark.cursor && rows[..count].ends_with(&last);
+    let matches: Vec<_> = (last.len()..=rows.len()).filter(is_match).collect();
+    // Rows can repeat. The right match is where the old ones end if each gained just a delimiter per column.
+    let added = (new.header().len().saturating_sub(old.header().len())) as u64;
+    let is_exact = |&&count: &&usize| starts[count] - new.start == bookmark.cursor - old.start + added * count as u64;
+    Ok(match (matches.iter().find(is_exact), &matches[..]) {
+        (Some(&count), _) | (None, &[count]) => Search::Found(starts[count]),
+        (None, []) => Search::NotYet,
+        (None, _) => Search::Absent,
+    })
 }
 
 #[derive(Default)]

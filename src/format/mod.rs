@@ -159,7 +159,7 @@ impl Decoder {
     }
 
     /// Hands the present record to `sink`, if the options admit it. Returns whether it was kept, or why it is bad.
-    #[inline]
+    #[inline(always)]
     fn deliver(&mut self, line: &[u8], position: Position, sink: &mut impl Sink) -> Result<Verdict> {
         let verdict = self.names.admit(&mut self.record, line);
         let row = Row { record: &self.record, line };

@@ -180,6 +180,8 @@ fn as_number(text: &str) -> Option<String> {
     match unsigned.as_bytes() {
         [b'0', b'0'..=b'9' | b'_', ..] => None,
         [b'0'..=b'9', ..] if unsigned.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_') => Some(digits),
+        // An id such as 1234e567.
+        _ if digits.parse().is_ok_and(f64::is_infinite) => None,
         [b'0'..=b'9' | b'.', ..] => match number::scan::<false>(digits.as_bytes(), 0) {
             Some((_, end)) if end == digits.len() => Some(digits),
             _ => digits.parse().ok().map(json::float),

@@ -1,12 +1,14 @@
 //! Running the core from Python: the GIL, Ctrl-C, panics, errors and the warning.
 
+use std::cell::Cell;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 
 use pyo3::exceptions::{PyOSError, PyRuntimeError};
 use pyo3::prelude::*;
+use pyo3::sync::MutexExt;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::notes::Notes;
@@ -19,6 +21,25 @@ pyo3::import_exception!(runtail._errors, LogError);
 /// How much a call may read without letting go of the GIL: about a millisecond's worth. Getting it back from a busy
 /// thread takes five.
 const BRIEF_BYTES: usize = 1 << 20;
+
+thread_local! {
+    /// Whether this thread is running a signal handler in the middle of a call.
+    static IS_INTERRUPTED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Waits without the GIL, which the holder may need. A signal handler does not wait: the holder may be its own thread.
+pub fn lock<'a, T>(py: Python, mutex: &'a Mutex<T>) -> PyResult<MutexGuard<'a, T>> {
+    match mutex.try_lock() {
+        Ok(guard) => Ok(guard),
+        Err(TryLockError::WouldBlock) if IS_INTERRUPTED.get() => {
+            Err(PyRuntimeError::new_err("a signal handler cannot use a reader that is in the middle of a read"))
+        }
+        Err(error) => {
+            drop(error);
+            Ok(mutex.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner))
+        }
+    }
+}
 
 /// A result, and the warning that goes with it.
 pub struct Told<T> {
@@ -78,7 +99,10 @@ impl<'a> Caller<'a> {
         let interruption = OnceLock::new();
         let poll = |done: usize, runs: usize| {
             let polled = Python::try_attach(|py| {
-                py.check_signals()?;
+                let was_interrupted = IS_INTERRUPTED.replace(true);
+                let handled = py.check_signals();
+                IS_INTERRUPTED.set(was_interrupted);
+                handled?;
                 progress.map_or(Ok(()), |progress| progress.call1(py, (done, runs)).map(drop))
             });
             polled.is_some_and(|polled| polled.map_err(|error| interruption.set(error)).is_ok())

@@ -1,23 +1,17 @@
 //! The followers, each behind a lock so that threads can share it.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::sync::MutexExt;
 use pyo3::types::{PyByteArray, PyDict};
 
 use super::arguments::{self, count};
-use super::call::{Caller, Told};
+use super::call::{Caller, Told, lock};
 use crate::follow::{self, Mark, Progress, Stats};
 use crate::table::Frame;
 use crate::{Call, Options, error};
-
-/// Waits without the GIL, which the holder may need.
-pub fn lock<'a, T>(py: Python, mutex: &'a Mutex<T>) -> MutexGuard<'a, T> {
-    mutex.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
-}
 
 /// A [`Progress`] as plain values.
 type State = (Vec<(PathBuf, u64, u32)>, usize, bool);
@@ -59,17 +53,14 @@ impl Follower {
 
     /// How often the log was found rewritten, and the window reloaded.
     #[getter]
-    fn rewrites(&self, py: Python) -> usize {
-        lock(py, &self.inner).rewrites()
+    fn rewrites(&self, py: Python) -> PyResult<usize> {
+        Ok(lock(py, &self.inner)?.rewrites())
     }
 
     fn _poll(&self, py: Python) -> PyResult<Frame> {
-        self.run(py, |follower, call| {
-            let reading = follower.poll(call.watch)?;
-            let mut notes = follower.take_notes();
-            notes.append(reading.notes);
-            Ok(Told::new(reading.frame, &notes, call))
-        })
+        // In two steps, so that a warning that is raised as an error costs no rows.
+        self.run(py, |follower, call| Ok(Told::new(follower.fetch(call.watch)?, &follower.take_notes(), call)))?;
+        self.run(py, |follower, call| Ok(Told::reading(follower.take_rows()?, call)))
     }
 
     fn _frame(&self, py: Python) -> PyResult<Frame> {
@@ -87,9 +78,9 @@ impl Follower {
         Ok(PyByteArray::new(py, &bytes))
     }
 
-    fn _state(&self, py: Python) -> State {
-        let Progress { marks, rewrites, owes_window } = lock(py, &self.inner).progress();
-        (marks.into_iter().map(|(path, mark)| (path, mark.cursor, mark.checksum)).collect(), rewrites, owes_window)
+    fn _state(&self, py: Python) -> PyResult<State> {
+        let Progress { marks, rewrites, owes_window } = lock(py, &self.inner)?.progress();
+        Ok((marks.into_iter().map(|(path, mark)| (path, mark.cursor, mark.checksum)).collect(), rewrites, owes_window))
     }
 }
 
@@ -99,7 +90,7 @@ impl Follower {
         py: Python,
         work: impl Fn(&mut follow::Follower, &Call) -> error::Result<Told<T>> + Sync,
     ) -> PyResult<T> {
-        let mut guard = lock(py, &self.inner);
+        let mut guard = lock(py, &self.inner)?;
         let follower = &mut *guard;
         let told = Caller::new(py, &self.options, Some(self.window)).briefly(|call| work(follower, call));
         drop(guard);
@@ -108,7 +99,7 @@ impl Follower {
 
     fn holding(&self, py: Python, column: &str) -> PyResult<MutexGuard<'_, follow::Follower>> {
         match self.options.selects(column) {
-            true => Ok(lock(py, &self.inner)),
+            true => lock(py, &self.inner),
             false => Err(PyValueError::new_err(format!("{column:?} is not among this follower's columns="))),
         }
     }
@@ -146,7 +137,7 @@ impl SweepFollower {
         py: Python,
         work: impl FnOnce(&mut follow::SweepFollower, &Call) -> error::Result<Told<T>> + Send,
     ) -> PyResult<T> {
-        let mut guard = lock(py, &self.inner);
+        let mut guard = lock(py, &self.inner)?;
         let follower = &mut *guard;
         let told = Caller::new(py, &self.options, self.last).detached(|call| work(follower, call));
         drop(guard);

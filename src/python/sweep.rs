@@ -9,8 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
 use super::arguments::{self, count};
-use super::call::{Caller, Told};
-use super::follow::lock;
+use super::call::{Caller, Told, lock};
 use crate::notes::Notes;
 use crate::record::Kind;
 use crate::source::{EntryKind, with_retries};
@@ -100,7 +99,7 @@ impl Sweep {
             let fields = self.inner.schema(surveys, call.options, &mut notes);
             Ok(Told::new(fields, &notes, call))
         })?;
-        *lock(py, &self.told) = told.warning.clone().unwrap_or_default();
+        *lock(py, &self.told)? = told.warning.clone().unwrap_or_default();
         Ok(told.deliver(py)?.into_iter().map(|(name, kind)| (name.to_string(), kind.polars_name())).collect())
     }
 
@@ -113,7 +112,7 @@ impl Sweep {
         };
         let fields = fields.into_iter().map(field).collect::<PyResult<_>>()?;
         let inner = Mutex::new(sweep::Scan::new(self.inner.clone(), &self.options, fields, limit));
-        Ok(Scan { options: self.options.clone(), inner, told: lock(py, &self.told).clone() })
+        Ok(Scan { options: self.options.clone(), inner, told: lock(py, &self.told)?.clone() })
     }
 
     fn files(&self, py: Python, folder: &str) -> PyResult<Vec<String>> {
@@ -154,7 +153,7 @@ impl Scan {
     }
 
     fn __next__(&self, py: Python) -> PyResult<Option<Frame>> {
-        let mut guard = lock(py, &self.inner);
+        let mut guard = lock(py, &self.inner)?;
         let scan = &mut *guard;
         let mut told = Caller::new(py, &self.options, None).detached(|call| {
             let frame = scan.next(call.watch)?;

@@ -74,11 +74,11 @@ impl Names {
         id
     }
 
-    /// The id of a column that a reader adds, which is text whatever the options say. `run` is always returned.
-    pub fn intern_label(&mut self, name: &str) -> ColumnId {
-        let id = self.intern_verbatim(name);
+    /// The id of a sweep's own `run`, which is always returned, and always text.
+    pub fn run(&mut self) -> ColumnId {
+        let id = self.intern_verbatim("run");
         let entry = &mut self.entries[id as usize];
-        (entry.selected, entry.pin) = (entry.selected || name == "run", None);
+        (entry.selected, entry.pin) = (true, None);
         id
     }
 

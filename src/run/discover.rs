@@ -168,6 +168,7 @@ impl Folder {
         let mut checkpoints: Vec<_> = self.checkpoints().collect();
         checkpoints.sort_unstable();
         let state = |(_, name)| Self::list(&self.path.join::<&OsStr>(name), &options.store).ok()?.find(TRAINER_STATE);
-        checkpoints.into_iter().rev().find_map(state)
+        let is_written = |path: &PathBuf| options.store.stamp(path).is_ok_and(|stamp| stamp.len > 0);
+        checkpoints.into_iter().rev().filter_map(state).find(is_written)
     }
 }

@@ -14,7 +14,7 @@ use std::path::Path;
 pub use discover::{Folder, Log};
 pub use reader::{Part, Reader, WHOLE};
 pub use settle::settle;
-pub use workers::{check_prefixes, worker_name};
+pub use workers::{check_pin, check_prefixes, worker_name};
 
 use crate::Call;
 use crate::error::{Error, Result};

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use super::Reader;
 use super::merge::{Clock, Merge, Moment, Worker, holds_restart};
 use super::reader::readable;
-use crate::error::{Place, Position, Result};
+use crate::error::{Error, Place, Position, Result};
 use crate::format::{Decoder, Format, Layout, Scanner};
 use crate::notes::{Notes, Topic};
 use crate::record::{Kind, Names, OwnedRow, Row, Sink};
 use crate::source::{Window, strip_suffix, with_retries};
 use crate::table::Table;
-use crate::{Call, parallel};
+use crate::{Call, Options, parallel};
 
 /// What precedes `monitor.csv` in a file's name.
 pub fn worker_name(path: &Path) -> String {
@@ -20,6 +20,17 @@ pub fn worker_name(path: &Path) -> String {
     let name = strip_suffix(&name);
     let len = name.to_ascii_lowercase().rfind("monitor.").unwrap_or(name.len());
     name[..len].trim_end_matches('.').to_owned()
+}
+
+/// Refuses a type for `worker` that a prefix cannot have.
+pub fn check_pin(files: &[PathBuf], options: &Options) -> Result<()> {
+    match options.pins.get("worker") {
+        None | Some(Kind::Text) => Ok(()),
+        Some(_) => Err(Error::log(
+            &files[0],
+            "\"worker\" holds the prefix of a monitor file, and can only be pinned to String",
+        )),
+    }
 }
 
 /// Notes files that may not be workers of one kind, such as those of training and of evaluation.
@@ -36,8 +47,9 @@ pub fn check_prefixes(files: &[PathBuf], notes: &mut Notes) {
 
 impl Reader<'_> {
     pub(super) fn monitors(&mut self, files: &[PathBuf], bytes: Range<u64>) -> Result<usize> {
+        check_pin(files, self.call.options)?;
         self.done.has_workers = true;
-        let worker = self.decoder.names.intern_label("worker");
+        let worker = self.decoder.names.intern("worker");
         self.table.declare(&[(worker, Kind::Text)], &self.decoder.names)?;
         if let [only] = files {
             self.add_defaults(OwnedRow::label(worker, &worker_name(only)))?;
@@ -107,7 +119,7 @@ impl<'p> Episodes<'p> {
             let (mut table, clock) = (like.blank(), Clock::new(&mut decoder.names));
             table.set_origin(source.path());
             table.declare(&layout.columns(&mut decoder.names), &decoder.names)?;
-            let label = OwnedRow::label(decoder.names.intern_label("worker"), &worker_name(path));
+            let label = OwnedRow::label(decoder.names.intern("worker"), &worker_name(path));
             decoder.names.assume(label.as_row());
             table.add_defaults(label.into(), &decoder.names)?;
 

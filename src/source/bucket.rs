@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::parallel::lock;
 
 const LEAST_FETCH: u64 = 128 << 10;
-/// A first look at the end of a log is most often for its last row.
+/// For a first look at the last few kilobytes of a log, which is what a sweep takes of every trial.
 const LAST_ROW_FETCH: u64 = 32 << 10;
 const MOST_FETCH: u64 = 8 << 20;
 /// First fetches are remembered up to this total, since a run whose types clash with another's is read twice.
@@ -213,7 +213,7 @@ impl Download {
         } else if let Some(ahead) = parts.iter().find(|part| needed.start < part.start && part.start <= needed.end) {
             needed.start.min(ahead.start.saturating_sub(further(ahead)))..ahead.start
         } else {
-            let is_first_look_at_end = parts.is_empty() && needed.end == len;
+            let is_first_look_at_end = parts.is_empty() && len - needed.start <= LAST_ROW_FETCH / 16;
             let start =
                 needed.start.min(len.saturating_sub(if is_first_look_at_end { LAST_ROW_FETCH } else { LEAST_FETCH }));
             start..needed.end.max(start + LEAST_FETCH).min(len)

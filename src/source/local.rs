@@ -67,7 +67,10 @@ fn entries(folder: &Path) -> io::Result<Vec<Entry>> {
     let mut buffer = [MaybeUninit::uninit(); 32 << 10];
     let mut listing = RawDir::new(handle, &mut buffer);
     let mut entries = Vec::new();
-    while let Some(entry) = listing.next().transpose()? {
+    let mut has_more = true;
+    while has_more && let Some(entry) = listing.next().transpose()? {
+        // ext4 marks its last entry, which saves asking again.
+        has_more = entry.next_entry_cookie() != i64::MAX as u64;
         let name = OsStr::from_bytes(entry.file_name().to_bytes());
         let kind = match entry.file_type() {
             FileType::Directory if name == "." || name == ".." => continue,

@@ -1,5 +1,6 @@
 //! Many runs: finding them under a root, and reading them into one frame.
 
+mod cursor;
 mod scan;
 mod walk;
 
@@ -121,7 +122,7 @@ impl Run {
     pub fn read(&self, reader: &mut Reader, root: &Path, bytes: Range<u64>) -> Result<()> {
         let (call, policy) = (reader.call, reader.call.options.on_bad_lines);
         let before_run = reader.table.mark();
-        let label = OwnedRow::label(reader.decoder.names.intern_label("run"), &self.name);
+        let label = OwnedRow::label(reader.decoder.names.run(), &self.name);
         reader.add_defaults(label)?;
 
         // Event files hold the parameters too, and are read only once.

@@ -1,58 +1,18 @@
 //! A sweep's history in batches of bounded size.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Job, Sweep};
+use super::Sweep;
+use super::cursor::{Cursor, LEAST_RUN_BYTES};
 use crate::error::Result;
 use crate::notes::Notes;
 use crate::options::{Options, Pattern};
 use crate::record::Kind;
-use crate::run::{Log, Part, WHOLE};
-use crate::source::is_compressed;
+use crate::run::Part;
 use crate::table::{Frame, Schema, Shape, TextColumns};
 use crate::{Call, Watch};
 
 type Fields = Vec<(Arc<str>, Kind)>;
-
-/// What a run is taken to cost, however short its log.
-const LEAST_RUN_BYTES: u64 = 4096;
-
-/// Cuts the logs of a sweep into batches.
-struct Cursor {
-    sizes: Vec<u64>,
-    run: usize,
-    offset: u64,
-}
-
-impl Cursor {
-    fn new(sweep: &Sweep, call: &Call) -> Result<Self> {
-        let sizes = sweep.stamps(call)?.iter().map(|stamps| stamps.iter().map(|stamp| stamp.len).sum()).collect();
-        Ok(Self { sizes, run: 0, offset: 0 })
-    }
-
-    /// Whole runs with about `budget` bytes of log, or that much of one large log. Empty at the end.
-    fn next<'a>(&mut self, sweep: &'a Sweep, budget: u64) -> Vec<Job<'a>> {
-        let (mut jobs, mut spent) = (Vec::new(), 0);
-        while let Some(run) = sweep.runs.get(self.run) {
-            let rest = self.sizes[self.run] - self.offset;
-            spent += rest.max(LEAST_RUN_BYTES);
-            if spent > budget && !jobs.is_empty() {
-                break;
-            } else if rest > budget && run.log.as_ref().is_some_and(can_be_cut) {
-                self.offset += budget;
-                return vec![(run, self.offset - budget..self.offset)];
-            }
-            jobs.push((run, Range { start: self.offset, ..WHOLE }));
-            (self.run, self.offset) = (self.run + 1, 0);
-        }
-        jobs
-    }
-}
-
-fn can_be_cut(log: &Log) -> bool {
-    !matches!(log, Log::Events(_)) && matches!(log.files(), [only] if !is_compressed(only))
-}
 
 /// The columns that some runs have.
 pub struct Survey {
@@ -68,9 +28,9 @@ impl Sweep {
     pub fn survey(&self, call: &Call) -> Result<(Survey, Notes)> {
         let (mut cursor, mut schema) = (Cursor::new(self, call)?, Schema::default());
         let mut all = Part { notes: self.notes.clone(), ..Part::default() };
-        while let jobs @ [_, ..] = &cursor.next(self, call.options.tuning.batch)[..] {
+        while !cursor.is_done() {
             let as_text = Arc::new(schema.text_columns().cloned().collect());
-            let (mut part, _) = self.read_jobs(jobs, &as_text, call)?;
+            let mut part = cursor.read(self, call.options.tuning.batch, &as_text, call)?;
             part.tables.drain(..).for_each(|table| schema.add(&table));
             all = all.followed_by(part);
             all.seen.sort_unstable();
@@ -123,7 +83,7 @@ impl Scan {
     }
 
     pub fn is_done(&self) -> bool {
-        self.cursor.as_ref().is_some_and(|cursor| cursor.run == self.sweep.runs.len() || self.rows_left == 0)
+        self.cursor.as_ref().is_some_and(|cursor| cursor.is_done() || self.rows_left == 0)
     }
 
     /// There is at least one batch, which may be empty.
@@ -136,9 +96,8 @@ impl Scan {
             Some(cursor) => cursor,
             none => none.insert(Cursor::new(&self.sweep, call)?),
         };
-        let jobs = cursor.next(&self.sweep, self.budget);
+        let part = cursor.read(&self.sweep, self.budget, &self.as_text, call)?;
         self.budget = self.options.tuning.batch.min(self.budget * 4);
-        let (part, _) = self.sweep.read_jobs(&jobs, &self.as_text, call)?;
         self.notes.append(part.notes);
         let frame = Frame::new(part.tables, &self.fields, &self.sweep.root, call)?.head(self.rows_left);
         self.rows_left -= frame.rows();

@@ -51,6 +51,8 @@ pub struct Table {
     default_cells: usize,
     as_text: TextColumns,
     defaults: Vec<Arc<OwnedRow>>,
+    /// Slots and their kinds. They take effect at the end, so that a rewind can take them back.
+    declared: Vec<(usize, Kind)>,
     /// The file being read, for messages.
     origin: Arc<Path>,
 }
@@ -60,6 +62,7 @@ pub struct Table {
 pub struct Mark {
     pub rows: usize,
     columns: usize,
+    declared: usize,
 }
 
 impl Table {
@@ -72,6 +75,7 @@ impl Table {
             default_cells: 0,
             as_text,
             defaults: Vec::new(),
+            declared: Vec::new(),
             origin,
         }
     }
@@ -114,7 +118,7 @@ impl Table {
     }
 
     pub fn mark(&self) -> Mark {
-        Mark { rows: self.rows, columns: self.columns.len() }
+        Mark { rows: self.rows, columns: self.columns.len(), declared: self.declared.len() }
     }
 
     /// Forgets the rows and columns since `mark`. Older columns stay as wide as those rows made them.
@@ -122,6 +126,7 @@ impl Table {
         for column in self.columns.drain(mark.columns..) {
             self.slots[column.id as usize] = NO_SLOT;
         }
+        self.declared.truncate(mark.declared);
         if self.rows > mark.rows {
             self.columns.iter_mut().for_each(|column| column.truncate(mark.rows));
             self.rows = mark.rows;
@@ -134,7 +139,7 @@ impl Table {
             if let Some(slot) = self.slot(id, names)?
                 && names.get(id).pin.is_none()
             {
-                self.columns[slot].meet(kind);
+                self.declared.extend((kind != Kind::Null).then_some((slot, kind)));
             }
         }
         Ok(())
@@ -177,6 +182,7 @@ impl Table {
     /// Columns that end early stay short: their nulls take no memory until the whole frame has passed the limits.
     pub fn finish(&mut self) -> Result<()> {
         self.check_size()?;
+        self.declared.drain(..).for_each(|(slot, kind)| self.columns[slot].meet(kind));
         self.end_defaults()
     }
 
@@ -184,7 +190,7 @@ impl Table {
         self.rows += 1;
     }
 
-    /// Adds `amount` to `rows` of a finished table's float column.
+    /// Adds `amount` to `rows` of a finished table's column.
     pub fn shift(&mut self, name: &str, rows: Range<usize>, amount: f64) {
         if let Some(column) = self.columns.iter_mut().find(|column| *column.name == *name) {
             column.values.shift(rows, amount);
@@ -258,7 +264,7 @@ fn slot_of(slots: &[u32], id: ColumnId) -> Option<usize> {
 impl Sink for Table {
     const TAKES_REPEATS: bool = true;
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, row: Row, position: Position, names: &Names) -> Result<()> {
         /// What a value in an event file takes, which has no line to measure.
         const BINARY_CELL_BYTES: usize = 16;

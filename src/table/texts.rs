@@ -44,6 +44,15 @@ impl Texts {
         }
     }
 
+    pub fn rewrite(&mut self, row: usize, change: impl Fn(&str) -> Option<String>) {
+        let (view, bytes) = (self.views[row], self.views[row].to_le_bytes());
+        let text = bytes[4..].get(..view as u32 as usize).unwrap_or_else(|| self.in_heap(view));
+        if let Some(changed) = str::from_utf8(text).ok().and_then(change) {
+            self.push(changed.as_bytes());
+            self.views.swap_remove(row);
+        }
+    }
+
     fn in_heap(&self, view: u128) -> &[u8] {
         &self.heaps[(view >> 64) as u32 as usize][(view >> 96) as usize..][..view as u32 as usize]
     }

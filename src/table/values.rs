@@ -219,10 +219,21 @@ impl Values {
         }
     }
 
-    /// Adds `amount` to `rows` of a float column.
+    /// Adds `amount` to the numbers in `rows`, whatever type they are pinned to.
     pub fn shift(&mut self, rows: Range<usize>, amount: f64) {
-        if self.kind == Kind::Float {
-            self.words[rows].iter_mut().for_each(|word| *word = (f64::from_bits(*word) + amount).to_bits());
+        match self.kind {
+            _ if amount == 0.0 => {}
+            Kind::Float => {
+                self.words[rows].iter_mut().for_each(|word| *word = (f64::from_bits(*word) + amount).to_bits())
+            }
+            Kind::Int => {
+                self.words[rows].iter_mut().for_each(|word| *word = word.wrapping_add_signed(amount.round() as i64))
+            }
+            Kind::Text => {
+                let shifted = |text: &str| Some(format!("{:?}", text.parse::<f64>().ok()? + amount));
+                rows.for_each(|row| self.texts.rewrite(row, shifted));
+            }
+            _ => {}
         }
     }
 

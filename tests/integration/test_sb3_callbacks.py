@@ -98,6 +98,11 @@ def test_every_dump_records_the_means(tmp_path, algorithm):
     assert progress.rows() == [(2.5, 4, 0.5, 1, 1), (6.5, 4, 1, 1, 1), (10.5, 4, 1, 1, 1), (14.5, 4, 1, 1, 1)]
 
 
+def ours(caught):
+    """Garbage from other tests can warn at any moment."""
+    return sum(warning.category is rt.LogWarning for warning in caught)
+
+
 def test_an_algorithm_that_does_not_tell_when_episodes_end(tmp_path):
     stats, envs = EpisodeStatsCallback(tmp_path), scripted(tmp_path, [7])
     stats.init_callback(ppo(envs))
@@ -163,7 +168,7 @@ def test_a_save_that_fails_leaves_the_last_model_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(PPO, "save", fill_the_disk)
     with pytest.warns(rt.LogWarning, match="No space") as caught:
         model.learn(16, saver)
-    assert (len(caught), saver.best_mean, saved_at(saver.save_path)) == (1, 1, 4)
+    assert (ours(caught), saver.best_mean, saved_at(saver.save_path)) == (1, 1, 4)
     assert list((tmp_path / "models").iterdir()) == [saver.save_path]
 
 
@@ -224,7 +229,7 @@ def test_a_callback_recovers_once_the_log_is_one(tmp_path):
     stats = EpisodeStatsCallback(tmp_path)
     with pytest.warns(rt.LogWarning, match="training goes on.*UTF-16") as caught:
         ppo(make_vec_env(lambda: Scripted([9]))).learn(16, stats)
-    assert (len(caught), stats.stats().count, stats.frame().height) == (1, 0, 0)
+    assert (ours(caught), stats.stats().count, stats.frame().height) == (1, 0, 0)
     ppo(scripted(tmp_path, [3])).learn(16, stats)
     assert (stats.episodes, stats.mean()) == (4, 3)
 

@@ -77,9 +77,8 @@ fn show(column: &dyn Array, row: usize) -> String {
 }
 
 /// Pins every column of `whole` to text, so that reads of different rows agree on the types.
-/// A folder's `t` is computed, and so has no text of its own.
-pub fn pinned(path: &Path, options: &Options, whole: &Outcome) -> Options {
-    let names = whole.columns.iter().map(|(name, _)| name).filter(|name| !(path.is_dir() && *name == "t"));
+pub fn pinned(options: &Options, whole: &Outcome) -> Options {
+    let names = whole.columns.iter().map(|(name, _)| name);
     Options { pins: names.map(|name| (name.clone(), Kind::Text)).collect(), ..options.clone() }
 }
 
@@ -93,7 +92,7 @@ pub fn check_law(path: &Path, options: &Options, block: usize, tails: &[usize]) 
     assert_eq!(read(path, None, &tiny(options, block)), whole, "blocks of {block}");
     let Ok(whole) = whole else { return };
 
-    let pinned = pinned(path, options, &whole);
+    let pinned = pinned(options, &whole);
     let as_text = read(path, None, &plain(&pinned)).unwrap().rows;
     for &n in tails {
         let tail = read(path, Some(n), &plain(options));

@@ -2,6 +2,7 @@
 
 mod check;
 mod logs;
+mod scan;
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -108,7 +109,7 @@ fn a_follower_hands_over_each_row_once_however_it_was_written() {
         let (name, bytes) = logs::any(random, NO_DAMAGE);
         let (path, watch, size) = (&folder.join(name), &Watch::default(), random.usize(..12));
         write_finished(path, &bytes);
-        let options = tiny(&pinned(path, &Options::default(), &read(path, None, &Options::default()).unwrap()), 64);
+        let options = tiny(&pinned(&Options::default(), &read(path, None, &Options::default()).unwrap()), 64);
         let whole = read(path, None, &options).unwrap().rows;
 
         let mut file = File::create(path).unwrap();
@@ -119,7 +120,8 @@ fn a_follower_hands_over_each_row_once_however_it_was_written() {
             if random.u8(..8) == 0 {
                 follower = Follower::new(path, size, &options, Some(&follower.progress()), watch).unwrap();
             }
-            handed.extend(outcome(&follower.poll(watch).unwrap().frame).rows);
+            follower.fetch(watch).unwrap();
+            handed.extend(outcome(&follower.take_rows().unwrap().frame).rows);
             assert_eq!(outcome(&follower.frame().unwrap().frame).rows, last(&handed, size));
             if name.contains("json") || has_closed_quotes(&bytes[..bytes.len() - rest.len()]) {
                 let mut late = Follower::new(path, size, &options, None, watch).unwrap();

@@ -170,6 +170,10 @@ impl<'a> Head<'a> {
         let mut widest_above = 0;
         for index in 0..self.lines.len().min(TITLE_LINES + 1) {
             let (delimiter, cells) = self.split(index);
+            // An open quote or a leading number means that the rows have begun.
+            if cells.first().is_none_or(|cell| is_value(cell)) {
+                break;
+            }
             let next = self.lines.get(index + 1).map(|next| next.cells(delimiter));
             let heads_next = next.as_ref().map_or(widest_above == 1, |next| next.len() == cells.len());
             let is_words = !cells.iter().any(|cell| is_value(cell));

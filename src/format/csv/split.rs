@@ -45,7 +45,19 @@ pub enum Split {
 pub fn record(text: &[u8], dialect: &Dialect, beyond: Beyond, cells: &mut Vec<RawCell>) -> Split {
     let first_line = || memchr(b'\n', text).map_or(text.len(), |index| index + 1);
     let text = if dialect.spans_lines { text } else { &text[..first_line()] };
-    match self::cells(text, dialect.delimiter, dialect.names.len(), cells) {
+    let split = match self::cells(text, dialect.delimiter, dialect.names.len(), cells) {
+        // The file ends in a record that spans lines and still lacks cells.
+        Split::Whole(len)
+            if !text[..len].ends_with(b"\n")
+                && cells.len() < dialect.names.len()
+                && !dialect.takes(cells.len())
+                && len > first_line() =>
+        {
+            Split::Open
+        }
+        split => split,
+    };
+    match split {
         Split::Whole(len) if !dialect.takes(cells.len()) && len > first_line() => Split::Malformed(UNCLOSED),
         Split::Open if !dialect.spans_lines || beyond == Beyond::Boundary => Split::Malformed(UNCLOSED),
         // At the end of the file, a row after the quote says that it was stray. Otherwise the writer is still at it.
