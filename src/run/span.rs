@@ -73,6 +73,7 @@ fn read_span(
         let (mut decoder, mut notes) = (decoder.clone(), Notes::default());
         let mut table = table.fork(as_text, &decoder.names)?;
         Scanner::new(Window::new(source, call), layout).scan(span.clone(), &mut decoder, &mut table, &mut notes)?;
+        source.release(span.clone());
         table.finish()?;
         Ok(Part { tables: vec![table], notes, seen: decoder.names.seen(), has_workers: false })
     })?;

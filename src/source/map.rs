@@ -1,5 +1,7 @@
 //! Whether to map a file: the one risky choice in reading bytes.
 
+use std::ops::Range;
+
 use memmap2::MmapOptions;
 
 use super::{Backing, Source};
@@ -20,6 +22,17 @@ impl Source {
                 // The map is read-only, and every value is copied out of it.
                 unsafe { MmapOptions::new().len(len).map(file) }.ok()
             });
+        }
+    }
+
+    /// Unmaps the pages of a span that has been read, so that threads share a cost that would else come at the end.
+    #[cfg_attr(not(unix), allow(unused_variables))]
+    pub fn release(&self, span: Range<u64>) {
+        #[cfg(unix)]
+        if let Some(Some(map)) = self.map.get() {
+            let (start, len) = (span.start as usize, (span.end - span.start) as usize);
+            // SAFETY: the map is shared and read-only, so a page that is touched again comes back from the file.
+            _ = unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, len) };
         }
     }
 }
