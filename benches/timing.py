@@ -17,6 +17,8 @@ def _seconds_per_call(work: Work, calls: int) -> float:
 
 def medians(rivals: Mapping[str, Work], rounds: int = 7) -> dict[str, float]:
     """Median seconds per call. The rivals take turns, so that a noisy moment hits them all."""
+    for work in rivals.values():
+        work()  # A first call pays for imports, which would make the count below too small.
     calls = {name: max(1, int(0.05 / _seconds_per_call(work, 1))) for name, work in rivals.items()}
     samples: dict[str, list[float]] = {name: [] for name in rivals}
     for _ in range(rounds):

@@ -110,6 +110,11 @@ pub(super) trait Parser {
     /// Only at the end of the file can `text` end in anything but a line end.
     fn parse(&mut self, text: &[u8], beyond: Beyond, decoder: &mut Decoder, sink: &mut impl Sink) -> (Line, usize);
 
+    /// After a row that was kept: hands `sink` rows that are just like it, and returns their number and their length.
+    fn parse_alike(&mut self, _text: &[u8], _decoder: &Decoder, _sink: &mut impl Sink) -> (usize, usize) {
+        (0, 0)
+    }
+
     fn finish(&mut self, _sink: &mut impl Sink) {}
 }
 
@@ -214,8 +219,8 @@ impl<'a> Scanner<'a> {
             }
             let expected = if self.is_patient { Beyond::More } else { beyond };
             while !text.is_empty() {
-                let (mut outcome, len) = parser.parse(text, expected, decoder, sink);
-                let (line, rest) = text.split_at(len);
+                let (mut outcome, mut len) = parser.parse(text, expected, decoder, sink);
+                let line = &text[..len];
                 let position = Position::Line(scanned.end);
                 if let Line::RowWithClash(id) = outcome {
                     let name = &decoder.names.get(id).text;
@@ -244,7 +249,9 @@ impl<'a> Scanner<'a> {
                             if is_torn && P::LAST_VALUE_MAY_BE_CUT {
                                 last_line("has no line end, so its last cell may be cut");
                             }
-                            scanned.rows += 1;
+                            let (rows, more) = parser.parse_alike(&text[len..], decoder, sink);
+                            scanned.rows += 1 + rows;
+                            len += more;
                             None
                         }
                         Verdict::Pass => None,
@@ -271,7 +278,7 @@ impl<'a> Scanner<'a> {
                     Some(_) => last_line("is unfinished; left out"),
                 }
                 scanned.end += len as u64;
-                text = rest;
+                text = &text[len..];
             }
             if scanned.end == start && size >= limits::RECORD_BYTES {
                 return Err(Error::at(source.place(Position::Line(start)), limits::record_too_long()));

@@ -212,6 +212,12 @@ pub trait Sink {
     /// Each of `columns` has had its last value in every row since.
     fn repeat(&mut self, _columns: &[ColumnId]) {}
 
+    /// May take more rows with the columns and kinds of `like`, the row just pushed, for as long as `next` has one.
+    /// `next` fills in the bits of each number, and returns the length of the line. Returns the number of rows.
+    fn push_numbers(&mut self, _like: &[Cell], _next: impl FnMut(&mut [u64]) -> Option<usize>) -> usize {
+        0
+    }
+
     /// About `rows` more are coming, from `bytes` of log.
     fn expect(&mut self, _rows: usize, _bytes: u64) {}
 

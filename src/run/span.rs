@@ -6,6 +6,7 @@ use super::{Part, Reader, settle};
 use crate::error::Result;
 use crate::format::{Decoder, Format, Layout, Scanner};
 use crate::notes::Notes;
+use crate::record::Sink;
 use crate::source::Window;
 use crate::table::Table;
 
@@ -35,6 +36,9 @@ impl Reader<'_> {
         match self.call.last {
             Some(n) => scanner.tail(n, &mut self.decoder, |scanner, span, decoder| {
                 table.rewind(mark);
+                if n > 1 {
+                    table.expect(n, span.end - span.start);
+                }
                 pieces = read_span(scanner, span, threads, decoder, table)?;
                 Ok(table.rows() - mark.rows + pieces.rows())
             })?,

@@ -289,6 +289,22 @@ impl Sink for Table {
         if self.rows.is_multiple_of(1024) { self.check_size() } else { Ok(()) }
     }
 
+    #[inline(always)]
+    fn push_numbers(&mut self, like: &[Cell], mut next: impl FnMut(&mut [u64]) -> Option<usize>) -> usize {
+        let slot = |cell: &Cell| {
+            slot_of(&self.slots, cell.column).filter(|&slot| self.columns[slot].values.kind() == cell.value.kind)
+        };
+        let Some(slots) = like.iter().map(slot).collect::<Option<Vec<_>>>() else { return 0 };
+        let (mut words, mut rows, mut bytes) = (vec![0; slots.len()], 0, 0);
+        while let Some(len) = next(&mut words) {
+            slots.iter().zip(&words).for_each(|(&slot, &word)| self.columns[slot].values.push_word(word));
+            (rows, bytes) = (rows + 1, bytes + len);
+        }
+        self.rows += rows;
+        self.input_bytes += bytes + rows * self.default_cells;
+        rows
+    }
+
     fn expect(&mut self, rows: usize, bytes: u64) {
         // A log of few values in many columns is left to grow, and to meet the limits.
         if rows.saturating_mul(self.columns.len()) as u64 <= bytes {

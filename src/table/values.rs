@@ -56,7 +56,6 @@ impl Values {
     /// Makes room for `len` values, if there is memory for it. Growing by steps would touch twice as much.
     pub fn reserve(&mut self, len: usize) {
         _ = match self.kind {
-            Kind::Null => Ok(()),
             Kind::Text => self.texts.views.try_reserve(len - self.len),
             _ => self.words.try_reserve(len - self.len),
         };

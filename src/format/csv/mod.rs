@@ -13,7 +13,7 @@ pub use header::{DELIMITERS, HEAD, read_header};
 
 use super::lines::{Beyond, Line, Parser};
 use super::{Decoder, monitor, number, strip_bom};
-use crate::record::{ColumnId, Kind, Names, Record, Sink, Span, Value};
+use crate::record::{Cell, ColumnId, Kind, Names, Record, Sink, Span, Value};
 use cell::Decimal;
 use split::{RawCell, Split};
 
@@ -91,6 +91,8 @@ pub struct Rows<'a> {
     columns: Vec<Column>,
     is_monitor: bool,
     is_fast: bool,
+    /// How many more times to try for a run of rows that hold only numbers. A long run earns more.
+    tries: usize,
     /// A column that two names of the header stand for, once runtail has renamed one.
     clash: Option<ColumnId>,
     cells: Vec<RawCell>,
@@ -114,7 +116,9 @@ impl<'a> Rows<'a> {
             Column { id, reading }
         };
         let mut columns: Vec<Column> = dialect.names.iter().enumerate().map(column).collect();
-        let mut clash = None;
+        let is_plain =
+            is_fast && names.admits_all() && columns.iter().all(|column| column.reading == Reading::Inferred);
+        let (mut clash, tries) = (None, if is_plain { 4 } else { 0 });
         if !columns.is_sorted_by(|a, b| a.id < b.id) {
             let mut later = HashSet::default();
             for column in columns.iter_mut().rev().filter(|column| column.reading != Reading::Skipped) {
@@ -123,7 +127,7 @@ impl<'a> Rows<'a> {
                 }
             }
         }
-        Self { dialect, columns, is_monitor, is_fast: is_fast && clash.is_none(), clash, cells: Vec::new() }
+        Self { dialect, columns, is_monitor, is_fast: is_fast && clash.is_none(), tries, clash, cells: Vec::new() }
     }
 
     /// A line of ASCII without quotes, split and converted in one pass. `None` for anything else.
@@ -162,6 +166,37 @@ impl<'a> Rows<'a> {
             start = end + 1;
         }
         None
+    }
+
+    /// A line of finite numbers that fit the kinds in `like`.
+    #[inline(always)]
+    fn parse_numbers(&self, text: &[u8], like: &[Cell], words: &mut [u64]) -> Option<usize> {
+        let mut start = 0;
+        for (index, (cell, word)) in like.iter().zip(words).enumerate() {
+            let (value, end) = number::scan::<true>(text, start)?;
+            *word = match (value.kind, cell.value.kind) {
+                (Kind::Float, Kind::Float) if f64::from_bits(value.bits).is_finite() => value.bits,
+                (Kind::Int, Kind::Int) => value.bits,
+                (Kind::Int, Kind::Float) => value.as_float()?.to_bits(),
+                _ => return None,
+            };
+            if index + 1 == like.len() {
+                return split::after_line_end(text, end);
+            } else if *text.get(end)? != self.dialect.delimiter {
+                break;
+            }
+            start = end + 1;
+        }
+        None
+    }
+
+    #[inline(never)]
+    fn push_numbers(&mut self, text: &[u8], like: &[Cell], sink: &mut impl Sink) -> (usize, usize) {
+        let mut at = 0;
+        let rows =
+            sink.push_numbers(like, |words| self.parse_numbers(&text[at..], like, words).inspect(|len| at += len));
+        self.tries = self.tries - 1 + rows / 8;
+        (rows, at)
     }
 
     #[inline(never)]
@@ -229,5 +264,16 @@ impl Parser for Rows<'_> {
         }
         record.clear();
         self.parse_any(text, beyond, record)
+    }
+
+    #[inline(always)]
+    fn parse_alike(&mut self, text: &[u8], decoder: &Decoder, sink: &mut impl Sink) -> (usize, usize) {
+        let like = &decoder.record.cells;
+        let is_number = |cell: &Cell| matches!(cell.value.kind, Kind::Int | Kind::Float);
+        if self.tries > 0 && like.len() == self.columns.len() && like.iter().all(is_number) {
+            self.push_numbers(text, like, sink)
+        } else {
+            (0, 0)
+        }
     }
 }
