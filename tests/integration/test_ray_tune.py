@@ -18,8 +18,9 @@ def rows_of(steps):
 
 
 def history(root, options):
-    frame = rt.read_sweep(root, last=None, columns=["config/rate", "training_iteration", "eval/score"], **options)
-    return frame.drop("run").rows()
+    # A sync uploads a trial's event file first, which is the trial's log until result.json has followed.
+    columns = ["config/rate", "training_iteration", "eval/score"]
+    return rt.read_sweep(root, last=None, columns=columns, log="result.json", **options).drop("run").rows()
 
 
 def watch_then_open(gate, root, options):
