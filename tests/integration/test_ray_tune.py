@@ -24,19 +24,19 @@ def history(root, options):
 
 
 def watch_then_open(gate, root, options):
-    """Waits for each trial's first three results, and returns the statuses of that moment."""
+    """Waits until each trial shows its first three results, and counts as running. Tune's files lag one another."""
     deadline = time.monotonic() + 180
     try:
         while time.monotonic() < deadline:
             try:
-                rows = history(root, options)
+                rows, statuses = history(root, options), rt.status(root, **options)["status"].to_list()
             except (FileNotFoundError, rt.LogError, rt.LogWarning):
-                rows = []  # Tune has yet to write, or is writing.
+                rows, statuses = [], []  # Tune has yet to write, or is writing.
             assert set(rows) <= set(rows_of(3))
-            if rows == rows_of(3):
-                return rt.status(root, **options)["status"].to_list()
+            if rows == rows_of(3) and statuses == ["running", "running"]:
+                return
             time.sleep(0.25)
-        pytest.fail("the running sweep's results never appeared")
+        pytest.fail(f"the running sweep never showed as such; last seen: {rows}, {statuses}")
     finally:
         gate.touch()
 
@@ -65,7 +65,7 @@ def test_a_sweep_while_it_runs_and_after(place, ray_cluster, bucket, tmp_path, m
     with ThreadPoolExecutor() as pool:
         watching = pool.submit(watch_then_open, gate, root, options)
         results = tuner.fit()
-    assert watching.result() == ["running", "running"]
+    watching.result()
 
     assert history(root, options) == rows_of(5)
     assert rt.status(root, **options)["status"].to_list() == ["finished", "finished"]
