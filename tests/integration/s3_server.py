@@ -38,8 +38,9 @@ def environment(port=PORT):
 
 class Bucket:
     def __init__(self):
+        # A server that has only just started may refuse a write.
         self.store = S3Store(
-            BUCKET, config=storage_options(), client_options={"allow_http": True}, retry_config={"max_retries": 0}
+            BUCKET, config=storage_options(), client_options={"allow_http": True}, retry_config={"max_retries": 6}
         )
 
     def put(self, key, content):
