@@ -106,15 +106,34 @@ def numbers(frame):
     return [int(n) for n in frame["l"]]
 
 
+def with_a_pause(steps):
+    """Adds a pause about halfway, where the file holds rows and is not in the middle of a rewrite."""
+    half = len(steps) // 2
+    at = next((index for index in range(half, len(steps)) if steps[index][0] != "append"), half)
+    return [*steps[:at], ("pause", b""), *steps[at:]]
+
+
 @contextmanager
 def writing(path, steps):
-    """Plays `steps` in live_writer.py. Gives a function that says whether it is still at work."""
+    """Plays `steps` in live_writer.py, and gives the turns of a loop that reads for as long as that takes.
+
+    The writer pauses once until a whole turn has passed, so that even a starved reader sees the log at work.
+    """
+    paused = path.with_name(".paused")
+
+    def turns():
+        while writer.poll() is None:
+            was_paused = paused.exists()
+            yield
+            if was_paused:
+                paused.unlink()
+
     command = [sys.executable, Path(__file__).with_name("live_writer.py"), path]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as writer:
         try:
-            writer.stdin.write(pickle.dumps(steps))
+            writer.stdin.write(pickle.dumps(with_a_pause(steps)))
             writer.stdin.close()
-            yield lambda: writer.poll() is None
+            yield turns()
             assert writer.wait(timeout=60) == 0
         finally:
             writer.kill()

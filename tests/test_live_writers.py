@@ -99,8 +99,8 @@ def is_one_stretch(rows):
 @cases(GROWING)
 def test_no_row_is_lost_or_doubled(tmp_path, writer, log):
     follower, batches = rt.follow(tmp_path, 5), []
-    with play(tmp_path, writer, log) as is_writing:
-        while is_writing():
+    with play(tmp_path, writer, log) as turns:
+        for _ in turns:
             batches.append(numbers(follower.poll()))
             assert is_one_stretch(numbers(follower.frame()))
     assert any(batches), "the follower saw nothing while the writer ran"
@@ -112,8 +112,8 @@ def test_no_row_is_lost_or_doubled(tmp_path, writer, log):
 @cases(RESTARTING)
 def test_a_window_never_mixes_two_runs(tmp_path, writer, log):
     follower, seen = rt.follow(tmp_path, 30), []
-    with play(tmp_path, writer, log) as is_writing:
-        while is_writing():
+    with play(tmp_path, writer, log) as turns:
+        for _ in turns:
             seen += numbers(follower.poll())
             assert is_one_stretch(numbers(follower.frame()))
     seen += numbers(follower.poll())
@@ -127,8 +127,8 @@ def test_readers_return_only_rows_that_stood_together(tmp_path, writer, log):
     path = tmp_path / log.file_name
     path.touch()
     sweep, frames = rt.follow_sweep(tmp_path, last=None), 0
-    with play(tmp_path, writer, log) as is_writing:
-        while is_writing():
+    with play(tmp_path, writer, log) as turns:
+        for _ in turns:
             sweep.update()
             whole = [rt.read(path), rt.read_sweep(tmp_path, last=None), sweep.frame()]
             for rows in map(numbers, whole):
