@@ -3,7 +3,9 @@
 import json
 import os
 
+import numpy as np
 import pytest
+import yaml
 
 import runtail as rt
 from reading import INF, NAN, assert_has, assert_is, json_lines, monitor, refuses, warns, write, write_tree
@@ -109,6 +111,28 @@ def test_yaml_anchors_merges_and_keys_that_are_not_text(tmp_path):
     assert parameters_of(tmp_path, {"hparams.yaml": text}).to_dicts() == [
         {f"config/{name}": value for name, value in {**expected, "weights/0": 1.5}.items()}
     ]
+
+
+@pytest.mark.parametrize(
+    "scalar",
+    [
+        *map(np.float64, [3e-4, -INF, NAN]),
+        *(kind(-3) for kind in (np.int8, np.int16, np.int32, np.int64)),
+        np.float32(0.1),
+        np.uint8(200),
+        np.bool_(True),
+        np.bool_(False),
+        np.str_('é "relu" ' * 9),
+        np.str_(""),
+    ],
+    ids=repr,
+)
+def test_a_numpy_scalar_in_yaml_is_its_value(scalar, tmp_path):
+    # The second one refers to the first one's dtype by an alias.
+    text = yaml.dump({"x": scalar, "y": scalar.copy()})
+    assert "!!binary" in text
+    expected = {"config/x": [scalar.item()], "config/y": [scalar.item()]}
+    assert_is(parameters_of(tmp_path, {"hparams.yaml": text}), expected)
 
 
 def test_python_tags_are_data(tmp_path):

@@ -1,5 +1,7 @@
 //! YAML parameters as JSON text, so that one flattener serves both. A tag is data: nothing is ever built or run.
 
+mod numpy;
+
 use foldhash::HashMap;
 use saphyr_parser::{Event, Parser, ScalarStyle, Tag};
 
@@ -61,7 +63,7 @@ impl<'a> Builder<'a> {
                 None => return Ok(Node::Scalar("null".into())),
             },
             Event::Scalar(text, style, anchor, tag) => (anchor, Node::Scalar(scalar(&text, style, tag.as_deref()))),
-            Event::SequenceStart(anchor, tag) => (anchor, ordered_dict(self.children(false, depth)?, tag.as_deref())),
+            Event::SequenceStart(anchor, tag) => (anchor, sequence(self.children(false, depth)?, tag.as_deref())),
             Event::MappingStart(anchor, _) => (anchor, mapping(self.children(true, depth)?)),
             _ => return Err("invalid YAML (it ends too early)".into()),
         };
@@ -134,18 +136,15 @@ fn mapping(nodes: Vec<Node>) -> Node {
     Node::Map(merged)
 }
 
-/// PyYAML writes an `OrderedDict`, which is what RL Zoo saves, as a call with a list of pairs.
-fn ordered_dict(mut items: Vec<Node>, tag: Option<&Tag>) -> Node {
+/// A list, or the arguments of a call: PyYAML writes an `OrderedDict`, which RL Zoo saves, as one with a list of pairs.
+fn sequence(mut items: Vec<Node>, tag: Option<&Tag>) -> Node {
+    let Some(tag) = tag else { return Node::List(items) };
     let is_pair = |node: &Node| matches!(node, Node::List(pair) if pair.len() == 2);
     match &mut items[..] {
-        [Node::List(pairs)]
-            if tag.is_some_and(|tag| tag.suffix.ends_with("OrderedDict")) && pairs.iter().all(is_pair) =>
-        {
-            mapping(
-                pairs.drain(..).flat_map(|pair| if let Node::List(pair) = pair { pair } else { Vec::new() }).collect(),
-            )
-        }
-        _ => Node::List(items),
+        [Node::List(pairs)] if tag.suffix.ends_with("OrderedDict") && pairs.iter().all(is_pair) => mapping(
+            pairs.drain(..).flat_map(|pair| if let Node::List(pair) = pair { pair } else { Vec::new() }).collect(),
+        ),
+        _ => numpy::scalar(&items, tag).map_or(Node::List(items), Node::Scalar),
     }
 }
 
