@@ -68,6 +68,14 @@ def test_links_to_logs_and_to_runs_are_followed(sweep, tmp_path):
     assert_is(rt.read_sweep(sweep), {"run": list("abcd"), "x": [1, 2, 3, 4]})
 
 
+@pytest.mark.parametrize(("run", "parent", "names"), [("c", "d", ["c", "d/two"]), ("d", "c", ["c/one", "c/two"])])
+def test_links_to_a_run_and_to_its_parent_give_it_once(sweep, tmp_path, run, parent, names):
+    write(tmp_path / "elsewhere/two/progress.csv", "x\n4\n")
+    (sweep / run).symlink_to(write(tmp_path / "elsewhere/one/progress.csv", "x\n3\n").parent)
+    (sweep / parent).symlink_to(tmp_path / "elsewhere")
+    assert_is(rt.read_sweep(sweep), {"run": ["a", "b", *names], "x": [1, 2, 3, 4]})
+
+
 @pytest.mark.parametrize("links", [{"a/up": ".."}, {"a/here": "."}, {"a/root": "..", "b/root": ".."}], ids=str)
 def test_a_loop_of_links_ends_with_each_run_read_once(sweep, links):
     for name, target in links.items():

@@ -5,6 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::{Run, Sweep};
 use crate::error::{Error, Result};
 use crate::run::{Folder, parameters};
@@ -42,12 +44,12 @@ pub fn walk(root: &Path, call: &Call, list: impl Fn(&Path) -> Result<Arc<Folder>
     })?;
     let mut sweep = Sweep::empty(root);
     let (mut visits, mut links, mut errors) = (vec![visit(".", top, call)], Vec::new(), Vec::new());
-    let mut trees = Trees(Vec::new());
+    let mut trees = Trees::default();
     while !visits.is_empty() {
         let mut level = Vec::new();
         for visit in visits {
             sweep.runs.extend(visit.run);
-            level.extend(visit.folders);
+            level.extend(visit.folders.into_iter().filter(|stop| !trees.met_again.contains(&stop.path)));
             links.extend(visit.links);
             errors.extend(visit.errors);
         }
@@ -95,23 +97,31 @@ fn visit(name: &str, folder: Arc<Folder>, call: &Call) -> Visit {
     visit
 }
 
-/// The real paths of the root and of the links followed so far.
-struct Trees(Vec<PathBuf>);
+#[derive(Default)]
+struct Trees {
+    /// The real paths of the root and of the links followed so far.
+    tops: Vec<PathBuf>,
+    /// Where those lie below a later link.
+    met_again: HashSet<PathBuf>,
+}
 
 impl Trees {
     /// Whether `link` leads to folders that the walk has not been in. A loop is an error.
     fn add(&mut self, root: &Path, link: &Path) -> Result<bool> {
         let real = |path: &Path| path.canonicalize().map_err(|error| Error::io(path, error));
-        if self.0.is_empty() {
-            self.0.push(real(root)?);
+        if self.tops.is_empty() {
+            self.tops.push(real(root)?);
         }
         let target = real(link)?;
         if real(link.parent().unwrap_or(root))?.starts_with(&target) {
             return Err(link_loop(link));
         }
-        let is_new = !self.0.iter().any(|tree| target.strip_prefix(tree).is_ok_and(|rest| rest.iter().all(is_entered)));
-        self.0.extend(is_new.then_some(target));
-        Ok(is_new)
+        if self.tops.iter().any(|top| target.strip_prefix(top).is_ok_and(|rest| rest.iter().all(is_entered))) {
+            return Ok(false);
+        }
+        self.met_again.extend(self.tops.iter().filter_map(|top| Some(link.join(top.strip_prefix(&target).ok()?))));
+        self.tops.push(target);
+        Ok(true)
     }
 }
 
