@@ -115,6 +115,15 @@ def test_runs_that_are_modest_alone_and_enormous_together(n_threads, tmp_path):
     assert rt.read_sweep(tmp_path, last=None, n_threads=n_threads, columns="x").height == 30_000
 
 
+@pytest.mark.parametrize("n_threads", [1, 2])
+@pytest.mark.parametrize("value", [0.5, "text"])
+def test_a_run_past_a_limit_leaves_no_trace_in_the_others(value, n_threads, tmp_path):
+    files = {f"{name}/result.json": json_lines({"x": 1}) for name in "ac"}
+    write_tree(tmp_path, files | {"b/result.json": json_lines({"x": value}) + nested(200) + "\n"})
+    with warns("limit"):
+        assert_is(rt.read_sweep(tmp_path, last=None, n_threads=n_threads), {"run": ["a", "c"], "x": [1, 1]})
+
+
 def test_a_long_list_of_parameters_in_very_many_rows(tmp_path):
     write_tree(tmp_path, {"params.json": json.dumps({"ids": [1] * 100_000}), "progress.csv": "x\n" + "1\n" * 100_000})
     with refuses("limit", "columns="):

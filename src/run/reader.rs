@@ -49,6 +49,8 @@ pub struct Reader<'a> {
     pub table: Table,
     /// Everything before `table`.
     pub done: Part,
+    /// Whether a log failed after some of its rows had gone into `table`.
+    pub has_dropped_rows: bool,
     /// How many threads one log may use; `None` is as many as the options allow.
     pub(super) threads: Option<usize>,
 }
@@ -56,7 +58,7 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(path: &Path, as_text: TextColumns, call: &'a Call<'a>) -> Self {
         let (decoder, table) = (Decoder::new(call.options, false), Table::new(path.into(), as_text));
-        Self { call, decoder, table, done: Part::default(), threads: None }
+        Self { call, decoder, table, done: Part::default(), has_dropped_rows: false, threads: None }
     }
 
     pub fn in_sweep(self, threads: usize) -> Self {

@@ -107,13 +107,22 @@ impl Sweep {
         let batches = parallel::batches(jobs, lanes, if is_light { TAILS } else { 1 });
         let threads_each = (cores / batches.len().max(1)).max(1);
         settle(&batches, lanes, call.watch, as_text, |batch, as_text| {
-            let mut reader = Reader::new(&self.root, as_text, call).in_sweep(threads_each);
-            for (run, bytes) in *batch {
-                run.read(&mut reader, &self.root, bytes.clone())?;
-                call.watch.run_done();
-            }
-            reader.finish()
+            self.read_batch(batch, &as_text, threads_each, call)
         })
+    }
+
+    fn read_batch(&self, jobs: &[Job], as_text: &TextColumns, threads: usize, call: &Call) -> Result<Part> {
+        let mut reader = Reader::new(&self.root, as_text.clone(), call).in_sweep(threads);
+        for (run, bytes) in jobs {
+            run.read(&mut reader, &self.root, bytes.clone())?;
+            call.watch.run_done();
+            if reader.has_dropped_rows && jobs.len() > 1 {
+                // They may have widened the columns of other runs, which a table for each run rules out.
+                let add = |part: Part, job| Ok(part.followed_by(self.read_batch(job, as_text, threads, call)?));
+                return jobs.chunks(1).try_fold(Part::default(), add);
+            }
+        }
+        reader.finish()
     }
 }
 
@@ -142,6 +151,7 @@ impl Run {
             (None, None) => Ok(0),
         };
         let rows = rows.or_else(|error| {
+            reader.has_dropped_rows |= reader.table.rows() > before_log.rows;
             reader.table.rewind(before_log);
             // One run that is too large costs only itself. Runs that are too large together end the call.
             if error.is_too_large() && self.fits_alone(root, bytes, call) {
