@@ -10,7 +10,7 @@ use crate::record::{Span, Value};
 /// Any this many digits fit a `u64`.
 const EXACT_DIGITS: usize = 19;
 
-const POWERS_OF_TEN: [u64; 20] = {
+pub const POWERS_OF_TEN: [u64; 20] = {
     let mut powers = [1; 20];
     let mut index = 1;
     while index < powers.len() {
@@ -20,12 +20,58 @@ const POWERS_OF_TEN: [u64; 20] = {
     powers
 };
 
+pub const FLOAT_POWERS: [f64; 10] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9];
+
 /// The number at `start`, rounded as Python's `float` does, and where it ends.
 ///
 /// `None` sends the caller to its general path: it is no number, or an integer too long to be sure of.
 /// Without `CONVERT` only the end means anything.
 #[inline(always)]
 pub fn scan<const CONVERT: bool>(text: &[u8], start: usize) -> Option<(Value, usize)> {
+    usual::<CONVERT>(text, start).or_else(|| any::<CONVERT>(text, start))
+}
+
+/// The twin of [`any`] for up to seven digits before the point and no exponent. Its window needs no bounds checks.
+#[inline(always)]
+fn usual<const CONVERT: bool>(text: &[u8], start: usize) -> Option<(Value, usize)> {
+    let window: &[u8; 34] = text.get(start..)?.first_chunk()?;
+    let is_negative = window[0] == b'-';
+    let first = usize::from(is_negative);
+    let whole = Digits::at(window, first);
+    if !(1..8).contains(&whole.count) || (window[first] == b'0') & (whole.count > 1) {
+        return None;
+    }
+    let point = first + whole.count;
+    let (mut mantissa, mut end) = (whole.after(0), point);
+    if window[point] == b'.' {
+        let mut digits = Digits::at(window, point + 1);
+        end += 1;
+        for at in [point + 9, point + 17] {
+            if digits.count < 8 {
+                break;
+            }
+            (mantissa, end, digits) = (digits.all_after(mantissa), at, Digits::at(window, at));
+        }
+        end += digits.count;
+        if end == point + 1 || end - first > EXACT_DIGITS + 1 {
+            return None;
+        }
+        mantissa = digits.after(mantissa);
+    }
+    if matches!(window[end], b'e' | b'E') {
+        return None;
+    }
+    let span = Span::in_line(start..start + end);
+    let value = match () {
+        _ if !CONVERT => Value::NULL,
+        _ if end == point => Value::int(if is_negative { -(mantissa as i64) } else { mantissa as i64 }, span),
+        _ => Value::float(signed(round(mantissa, (point + 1) as i64 - end as i64)?, is_negative), span),
+    };
+    Some((value, start + end))
+}
+
+#[inline(never)]
+fn any<const CONVERT: bool>(text: &[u8], start: usize) -> Option<(Value, usize)> {
     let is_negative = text.get(start) == Some(&b'-');
     let first = start + usize::from(is_negative);
     let (mut mantissa, point) = digits(text, first, 0);
@@ -57,24 +103,57 @@ pub fn scan<const CONVERT: bool>(text: &[u8], start: usize) -> Option<(Value, us
     }
     let magnitude = if count <= EXACT_DIGITS { round(mantissa, exponent) } else { None };
     let magnitude = magnitude.or_else(|| round_long(&text[first..end], count, mantissa, exponent))?;
-    Some((Value::float(f64::from_bits(magnitude.to_bits() | u64::from(is_negative) << 63), span), end))
+    Some((Value::float(signed(magnitude, is_negative), span), end))
+}
+
+#[inline(always)]
+pub fn signed(magnitude: f64, is_negative: bool) -> f64 {
+    f64::from_bits(magnitude.to_bits() | u64::from(is_negative) << 63)
+}
+
+/// The value of the `count` bytes at `at`, which must be one to eight digits.
+#[inline(always)]
+pub fn short_digits(text: &[u8], at: usize, count: usize) -> u64 {
+    eight_digits((word_at(text, at) ^ repeated(b'0')) << (64 - 8 * count))
 }
 
 /// Appends the digits from `at` on to `value`, which wraps past [`EXACT_DIGITS`].
 #[inline(always)]
 fn digits(text: &[u8], mut at: usize, mut value: u64) -> (u64, usize) {
     loop {
+        let digits = Digits::at(text, at);
+        if digits.count < 8 {
+            return (digits.after(value), at + digits.count);
+        }
+        (value, at) = (digits.all_after(value), at + 8);
+    }
+}
+
+/// Eight bytes as offsets from `0`, and how many of them, from the first on, are digits.
+struct Digits {
+    offsets: u64,
+    count: usize,
+}
+
+impl Digits {
+    #[inline(always)]
+    fn at(text: &[u8], at: usize) -> Self {
         let offsets = word_at(text, at) ^ repeated(b'0');
         let others = (offsets.wrapping_add(repeated(0x80 - 10)) | offsets) & repeated(0x80);
-        if others == 0 {
-            value = value.wrapping_mul(POWERS_OF_TEN[8]).wrapping_add(eight_digits(offsets));
-            at += 8;
-            continue;
-        }
-        let count = others.trailing_zeros() as usize / 8;
+        Self { offsets, count: others.trailing_zeros() as usize / 8 }
+    }
+
+    /// Fewer than eight, appended to `value`.
+    #[inline(always)]
+    fn after(&self, value: u64) -> u64 {
         // In two steps, because no digits would be a shift by 64.
-        let aligned = offsets << (56 - 8 * count) << 8;
-        return (value.wrapping_mul(POWERS_OF_TEN[count]).wrapping_add(eight_digits(aligned)), at + count);
+        let aligned = self.offsets << (56 - 8 * self.count) << 8;
+        value.wrapping_mul(POWERS_OF_TEN[self.count]).wrapping_add(eight_digits(aligned))
+    }
+
+    #[inline(always)]
+    fn all_after(&self, value: u64) -> u64 {
+        value.wrapping_mul(POWERS_OF_TEN[8]).wrapping_add(eight_digits(self.offsets))
     }
 }
 
@@ -112,7 +191,6 @@ fn power(text: &[u8], at: usize) -> Option<(i64, usize)> {
 
 #[inline(always)]
 fn round(mantissa: u64, exponent: i64) -> Option<f64> {
-    const FLOAT_POWERS: [f64; 10] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9];
     // Both operands are exact, so the one division rounds correctly. Longer fractions are left to the general
     // method even when they would qualify: printed floats straddle 2^53, and the branch would be a coin toss.
     if let Some(divisor) = FLOAT_POWERS.get(exponent.wrapping_neg() as usize)
@@ -134,7 +212,12 @@ fn round_long(text: &[u8], count: usize, mantissa: u64, exponent: i64) -> Option
 #[cfg(test)]
 mod tests {
     use super::scan;
-    use crate::record::Kind;
+    use crate::record::{Kind, Value};
+
+    /// At the end of the text, and far from it.
+    fn scans(text: &str) -> [Option<(Value, usize)>; 2] {
+        [0, 20].map(|cells| scan::<true>(format!("{text}{}", ",1".repeat(cells)).as_bytes(), 0))
+    }
 
     #[test]
     fn agrees_with_the_standard_library() {
@@ -149,23 +232,25 @@ mod tests {
                 3 => format!("{whole}E+{}", digits(3)),
                 _ => format!("{whole}.{}", digits(9)),
             };
-            let (value, end) = scan::<true>(format!("{text},1").as_bytes(), 0).unwrap();
-            assert_eq!((value.bits, end), (text.parse::<f64>().unwrap().to_bits(), text.len()), "{text}");
+            for (value, end) in scans(&text).map(Option::unwrap) {
+                assert_eq!((value.bits, end), (text.parse::<f64>().unwrap().to_bits(), text.len()), "{text}");
+            }
         }
     }
 
     #[test]
     fn takes_integers_up_to_the_limit() {
-        for int in [0, -7, 12_345_678, i64::MAX, -i64::MAX] {
-            let (value, _) = scan::<true>(int.to_string().as_bytes(), 0).unwrap();
-            assert_eq!((value.kind, value.bits as i64), (Kind::Int, int));
+        for int in [0, -7, 1_234_567, 12_345_678, i64::MAX, -i64::MAX] {
+            for (value, _) in scans(&int.to_string()).map(Option::unwrap) {
+                assert_eq!((value.kind, value.bits as i64), (Kind::Int, int));
+            }
         }
     }
 
     #[test]
     fn leaves_everything_else_to_the_caller() {
         for text in ["", "-", "01", "1.", ".5", "+1", "1e", "1e+", "9223372036854775808", "18446744073709551617", "x"] {
-            assert!(scan::<true>(text.as_bytes(), 0).is_none(), "{text}");
+            assert!(scans(text).iter().all(Option::is_none), "{text}");
         }
     }
 }

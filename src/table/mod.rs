@@ -201,7 +201,6 @@ impl Table {
     pub fn gather(&mut self, tables: &[Self], picks: &[(u32, u32)], names: &mut Names) -> Result<()> {
         let mut sources: Vec<Vec<Option<&Column>>> = Vec::new();
         for (index, table) in tables.iter().enumerate() {
-            self.input_bytes += table.input_bytes;
             for column in &table.columns {
                 let Some(slot) = self.slot(names.intern_verbatim(&column.name), names)? else { continue };
                 sources.resize(sources.len().max(slot + 1), Vec::new());
@@ -217,7 +216,9 @@ impl Table {
             column.values.gather(&values, picks);
         }
         self.rows += picks.len();
-        self.input_bytes += picks.len() * self.default_cells;
+        let (bytes, rows) =
+            tables.iter().fold((0, 0), |(bytes, rows), table| (bytes + table.input_bytes, rows + table.rows));
+        self.input_bytes += picks.len() * (bytes / rows.max(1) + self.default_cells);
         Ok(())
     }
 
@@ -295,10 +296,18 @@ impl Sink for Table {
             slot_of(&self.slots, cell.column).filter(|&slot| self.columns[slot].values.kind() == cell.value.kind)
         };
         let Some(slots) = like.iter().map(slot).collect::<Option<Vec<_>>>() else { return 0 };
-        let (mut words, mut rows, mut bytes) = (vec![0; slots.len()], 0, 0);
-        while let Some(len) = next(&mut words) {
-            slots.iter().zip(&words).for_each(|(&slot, &word)| self.columns[slot].values.push_word(word));
-            (rows, bytes) = (rows + 1, bytes + len);
+        // A block at a time, so that each column is visited once for many rows.
+        const BLOCK_ROWS: usize = 64;
+        let (mut block, mut rows, mut bytes) = (vec![0; slots.len() * BLOCK_ROWS], 0, 0);
+        loop {
+            let filled = block.chunks_exact_mut(slots.len()).map_while(&mut next).inspect(|len| bytes += len).count();
+            for (index, &slot) in slots.iter().enumerate() {
+                self.columns[slot].values.push_words((0..filled).map(|row| block[row * slots.len() + index]));
+            }
+            rows += filled;
+            if filled < BLOCK_ROWS {
+                break;
+            }
         }
         self.rows += rows;
         self.input_bytes += bytes + rows * self.default_cells;

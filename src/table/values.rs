@@ -40,7 +40,13 @@ impl Values {
         self.len += 1;
     }
 
-    /// The same, after nulls up to `row`.
+    #[inline]
+    pub fn push_words(&mut self, words: impl Iterator<Item = u64>) {
+        self.words.extend(words);
+        self.len = self.words.len();
+    }
+
+    /// Pushes a word after nulls up to `row`.
     #[inline]
     pub fn push_word_at(&mut self, row: usize, bits: u64) {
         // Most gaps are short, and zeros of a fixed length need no call.
@@ -104,8 +110,7 @@ impl Values {
 
     fn push_items(&mut self, items: &[Value], row: Row) {
         if self.kind.is_word() && items.iter().all(|item| item.kind == self.kind) {
-            self.words.extend(items.iter().map(|item| item.bits));
-            self.len += items.len();
+            self.push_words(items.iter().map(|item| item.bits));
         } else {
             items.iter().for_each(|&item| self.push(item, row));
         }

@@ -3,6 +3,7 @@
 mod boundary;
 mod cell;
 mod header;
+mod numbers;
 mod split;
 
 use foldhash::HashSet;
@@ -15,6 +16,7 @@ use super::lines::{Beyond, Line, Parser};
 use super::{Decoder, monitor, number, strip_bom};
 use crate::record::{Cell, ColumnId, Kind, Names, Record, Sink, Span, Value};
 use cell::Decimal;
+use numbers::Numbers;
 use split::{RawCell, Split};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -168,33 +170,10 @@ impl<'a> Rows<'a> {
         None
     }
 
-    /// A line of finite numbers that fit the kinds in `like`.
-    #[inline(always)]
-    fn parse_numbers(&self, text: &[u8], like: &[Cell], words: &mut [u64]) -> Option<usize> {
-        let mut start = 0;
-        for (index, (cell, word)) in like.iter().zip(words).enumerate() {
-            let (value, end) = number::scan::<true>(text, start)?;
-            *word = match (value.kind, cell.value.kind) {
-                (Kind::Float, Kind::Float) if f64::from_bits(value.bits).is_finite() => value.bits,
-                (Kind::Int, Kind::Int) => value.bits,
-                (Kind::Int, Kind::Float) => value.as_float()?.to_bits(),
-                _ => return None,
-            };
-            if index + 1 == like.len() {
-                return split::after_line_end(text, end);
-            } else if *text.get(end)? != self.dialect.delimiter {
-                break;
-            }
-            start = end + 1;
-        }
-        None
-    }
-
     #[inline(never)]
     fn push_numbers(&mut self, text: &[u8], like: &[Cell], sink: &mut impl Sink) -> (usize, usize) {
-        let mut at = 0;
-        let rows =
-            sink.push_numbers(like, |words| self.parse_numbers(&text[at..], like, words).inspect(|len| at += len));
+        let (mut numbers, mut at) = (Numbers::new(self.dialect.delimiter, like), 0);
+        let rows = sink.push_numbers(like, |words| numbers.parse(&text[at..], words).inspect(|len| at += len));
         self.tries = self.tries - 1 + rows / 8;
         (rows, at)
     }
