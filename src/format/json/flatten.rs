@@ -80,7 +80,7 @@ pub struct Flattener {
 
 impl Flattener {
     pub fn new(root: Root) -> Self {
-        Self { root, leaves: Vec::with_capacity(64), clash: None }
+        Self { root, leaves: Vec::with_capacity(40), clash: None }
     }
 
     /// Those of the last record.

@@ -6,7 +6,6 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::scan::is_same;
 use crate::limits;
 use crate::options::Options;
 use crate::record::{ColumnId, Names};
@@ -24,11 +23,8 @@ pub enum Root {
 
 #[derive(Clone, Default)]
 pub struct Key {
-    parent: KeyId,
     /// Its flattened name, in [`Keys::text`].
     name: Range<u32>,
-    /// Where its own part of that name starts.
-    own_start: u32,
     /// Set once a value that is no object has stood here.
     column: Option<ColumnId>,
     /// Whether the string `"null"` here is Tune's spelling of a float32 NaN.
@@ -39,19 +35,37 @@ pub struct Key {
     last_value: (u64, u64),
 }
 
-impl Key {
-    #[inline]
-    fn own<'a>(&self, text: &'a str) -> &'a [u8] {
-        &text.as_bytes()[self.own_start as usize..self.name.end as usize]
+/// What tells keys apart without a look at their text, unless that is longer than both `ends`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Print {
+    ends: u128,
+    parent_and_len: u64,
+}
+
+impl Print {
+    #[inline(always)]
+    fn of(parent: KeyId, text: &[u8]) -> Self {
+        let join = |first: u64, last: u64| u128::from(first) << 64 | u128::from(last);
+        let ends = match (text.first_chunk().zip(text.last_chunk()), text.first_chunk().zip(text.last_chunk())) {
+            (Some((first, last)), _) => join(u64::from_le_bytes(*first), u64::from_le_bytes(*last)),
+            (_, Some((first, last))) => join(u32::from_le_bytes(*first).into(), u32::from_le_bytes(*last).into()),
+            _ => text.iter().fold(0, |word, &byte| word << 8 | u128::from(byte)),
+        };
+        Self { ends, parent_and_len: u64::from(parent) << 32 | text.len() as u64 }
     }
 }
 
+#[derive(Clone)]
+struct Child {
+    print: Print,
+    id: KeyId,
+    hash: u64,
+}
+
+/// What a [`Print`] leaves out.
 #[inline(always)]
-fn hash(hasher: &RandomState, parent: KeyId, text: &[u8]) -> u64 {
-    let mut hasher = hasher.build_hasher();
-    hasher.write(text);
-    hasher.write_u32(parent);
-    hasher.finish()
+fn middle(text: &[u8]) -> Option<&[u8]> {
+    (text.len() > 16).then(|| &text[8..text.len() - 8])
 }
 
 #[derive(Clone)]
@@ -59,7 +73,7 @@ pub struct Keys {
     keys: Vec<Key>,
     text: String,
     separator: String,
-    children: HashTable<KeyId>,
+    children: HashTable<Child>,
     hasher: RandomState,
     file: u64,
 }
@@ -68,7 +82,6 @@ impl Keys {
     pub fn new(options: &Options) -> Self {
         let text = "config".to_owned();
         let root = |root: Root| Key {
-            parent: KeyId::MAX,
             name: 0..if root == Root::Parameters { text.len() as u32 } else { 0 },
             null_is_nan: root == Root::TuneResult,
             ..Key::default()
@@ -92,9 +105,21 @@ impl Keys {
     /// The key `text`, which must be UTF-8, in the object `parent`. `None` if its name is too long.
     #[inline(always)]
     pub fn child(&mut self, parent: KeyId, text: &[u8]) -> Option<KeyId> {
-        let hash = hash(&self.hasher, parent, text);
-        let is_it = |&id: &KeyId| self.get(id).parent == parent && is_same(self.get(id).own(&self.text), text);
-        self.children.find(hash, is_it).copied().or_else(|| self.add(parent, str::from_utf8(text).ok()?, hash))
+        let (print, mut hasher) = (Print::of(parent, text), self.hasher.build_hasher());
+        hasher.write_u128(print.ends);
+        hasher.write_u64(print.parent_and_len);
+        middle(text).inspect(|middle| hasher.write(middle));
+        let hash = hasher.finish();
+        let is_it = |child: &Child| child.print == print && (text.len() <= 16 || self.ends_in(child.id, text));
+        match self.children.find(hash, is_it) {
+            Some(child) => Some(child.id),
+            None => self.add(parent, str::from_utf8(text).ok()?, hash),
+        }
+    }
+
+    #[inline(never)]
+    fn ends_in(&self, id: KeyId, text: &[u8]) -> bool {
+        self.text.as_bytes()[..self.get(id).name.end as usize].ends_with(text)
     }
 
     #[cold]
@@ -108,28 +133,24 @@ impl Keys {
             self.text.extend_from_within(above.name.start as usize..above.name.end as usize);
             self.text.push_str(&self.separator);
         }
-        let own_start = self.text.len() as u32;
         self.text.push_str(text);
         let null_is_nan = above.null_is_nan && !(parent == Root::TuneResult as KeyId && text == "config");
-        self.keys.push(Key {
-            parent,
-            name: start as u32..self.text.len() as u32,
-            own_start,
-            null_is_nan,
-            ..Key::default()
-        });
+        self.keys.push(Key { name: start as u32..self.text.len() as u32, null_is_nan, ..Key::default() });
         let id = self.keys.len() as KeyId - 1;
-        self.children.insert_unique(hash, id, |&id| {
-            let key = &self.keys[id as usize];
-            self::hash(&self.hasher, key.parent, key.own(&self.text))
-        });
+        let child = Child { print: Print::of(parent, text.as_bytes()), id, hash };
+        self.children.insert_unique(hash, child, |child| child.hash);
         Some(id)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn column(&mut self, id: KeyId, names: &mut Names) -> ColumnId {
+        self.get(id).column.unwrap_or_else(|| self.add_column(id, names))
+    }
+
+    #[cold]
+    fn add_column(&mut self, id: KeyId, names: &mut Names) -> ColumnId {
         let key = &mut self.keys[id as usize];
-        *key.column.get_or_insert_with(|| names.intern(&self.text[key.name.start as usize..key.name.end as usize]))
+        *key.column.insert(names.intern(&self.text[key.name.start as usize..key.name.end as usize]))
     }
 
     /// Starts a new file, where a value that differs from the last file's does not count as varying.
