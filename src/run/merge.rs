@@ -5,6 +5,7 @@
 
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
+use std::ops::Range;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -23,10 +24,18 @@ pub struct Moment {
 }
 
 impl Moment {
-    /// Keeps an episode's place when a later one of its file is left out, which it could not have overtaken.
+    /// An episode comes before a later one of its file, whatever the clock said, and even if that one is left out.
     pub fn precede(&mut self, later: Self) {
         if self.session == later.session {
             self.t = self.t.min(later.t);
+        }
+    }
+
+    /// Makes a file's moments ascend, which changes no episode's place.
+    pub fn level(moments: &mut [Self]) {
+        for row in (1..moments.len()).rev() {
+            let later = moments[row];
+            moments[row - 1].precede(later);
         }
     }
 }
@@ -34,7 +43,8 @@ impl Moment {
 /// Counts the sessions in the rows of one file.
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
-    column: ColumnId,
+    /// That of `t`.
+    pub column: ColumnId,
     session: u32,
     first: Option<f64>,
     last: Option<Moment>,
@@ -49,7 +59,8 @@ impl Clock {
         self.advance(row.get(self.column).and_then(Value::as_float).unwrap_or_default())
     }
 
-    fn advance(&mut self, t: f64) -> Moment {
+    #[inline]
+    pub fn advance(&mut self, t: f64) -> Moment {
         // A smaller fall is a correction of the system's clock.
         if self.last.is_some_and(|last| last.session == self.session && last.t - t > (0.1 * last.t).max(1.0)) {
             self.session += 1;
@@ -115,13 +126,7 @@ impl Merge {
 
     /// The last `n` episodes in order, each as a file and a row. `moment` gives that of each of a file's `lens` rows.
     pub fn last(&self, n: usize, lens: &[usize], moment: impl Fn(usize, usize) -> Moment) -> Vec<(u32, u32)> {
-        // One integer that orders by session, then time, then file.
-        let key = |file: usize, row: usize| {
-            let Moment { session, t } = moment(file, row);
-            u128::from(!(self.sessions[file] - session)) << 96
-                | u128::from(ordered(t + self.offsets[file])) << 32
-                | file as u128
-        };
+        let key = |file: usize, row: usize| self.key(file, moment(file, row));
         let mut left = lens.to_vec();
         let mut ends: BinaryHeap<_> =
             (0..lens.len()).filter_map(|file| Some(key(file, lens[file].checked_sub(1)?))).collect();
@@ -139,6 +144,34 @@ impl Merge {
         }
         picks.reverse();
         picks
+    }
+
+    /// Cuts the order into about `count` stretches, each some rows of every file. The moments must ascend.
+    pub fn split(&self, moments: &[Vec<Moment>], count: usize) -> Vec<Vec<Range<usize>>> {
+        const SAMPLES_EACH: usize = 64;
+        let files = || moments.iter().enumerate();
+        let keys = files().flat_map(|(file, moments)| moments.iter().map(move |&moment| self.key(file, moment)));
+        let step = moments.iter().map(Vec::len).sum::<usize>().div_ceil(count * SAMPLES_EACH).max(1);
+        let mut samples: Vec<_> = keys.step_by(step).collect();
+        samples.sort_unstable();
+        let pivots = samples.iter().copied().step_by(samples.len().div_ceil(count).max(1)).skip(1).chain([u128::MAX]);
+        let mut starts = vec![0; moments.len()];
+        let up_to = |pivot| {
+            let rows = |(file, moments): (usize, &Vec<Moment>)| {
+                let end = moments.partition_point(|&moment| self.key(file, moment) < pivot);
+                std::mem::replace(&mut starts[file], end)..end
+            };
+            files().map(rows).collect()
+        };
+        pivots.map(up_to).collect()
+    }
+
+    /// One integer that orders by session, then time, then file.
+    #[inline]
+    fn key(&self, file: usize, Moment { session, t }: Moment) -> u128 {
+        u128::from(!(self.sessions[file] - session)) << 96
+            | u128::from(ordered(t + self.offsets[file])) << 32
+            | file as u128
     }
 }
 

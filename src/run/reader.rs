@@ -18,6 +18,9 @@ use crate::table::{Table, TextColumns};
 /// Every byte of a file, however long it has become.
 pub const WHOLE: Range<u64> = 0..u64::MAX;
 
+/// More pieces than threads, so that a slow one leaves no core idle for long.
+pub(super) const PIECES_PER_THREAD: usize = 4;
+
 /// Finished tables, in order, and what was noticed while reading them.
 #[derive(Clone, Default)]
 pub struct Part {
@@ -105,14 +108,20 @@ impl<'a> Reader<'a> {
         let rows = self.table.rows() - mark.rows + pieces.rows();
         self.done.notes.append(notes);
         if pieces.rows() > 0 {
-            let next = self.table.fork(self.table.as_text().clone(), &self.decoder.names)?;
-            let mut table = std::mem::replace(&mut self.table, next);
-            table.finish()?;
-            self.done.tables.push(table);
-            self.done.tables.extend(pieces.tables);
+            self.append(pieces.tables)?;
         }
         self.done.seen.extend(pieces.seen);
         Ok(rows)
+    }
+
+    /// Puts finished tables after the rows so far.
+    pub(super) fn append(&mut self, tables: Vec<Table>) -> Result<()> {
+        let next = self.table.fork(self.table.as_text().clone(), &self.decoder.names)?;
+        let mut table = std::mem::replace(&mut self.table, next);
+        table.finish()?;
+        self.done.tables.push(table);
+        self.done.tables.extend(tables);
+        Ok(())
     }
 
     /// Returns the rows that other threads have read. They follow those in the table.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::reader::PIECES_PER_THREAD;
 use super::{Part, Reader, settle};
 use crate::error::Result;
 use crate::format::{Decoder, Format, Layout, Scanner};
@@ -9,9 +10,6 @@ use crate::notes::Notes;
 use crate::record::Sink;
 use crate::source::Window;
 use crate::table::Table;
-
-/// More pieces than threads, so that a slow one leaves no core idle for long.
-const PIECES_PER_THREAD: u64 = 4;
 
 impl Reader<'_> {
     /// Returns the rows that other threads have read. They follow those in the table.
@@ -72,7 +70,7 @@ fn read_span(
         let mut part = Part::default();
         return scanner.scan(span, decoder, table, &mut part.notes).map(|_| part);
     }
-    let spans = scanner.split(span, most.min(threads as u64 * PIECES_PER_THREAD))?;
+    let spans = scanner.split(span, most.min((threads * PIECES_PER_THREAD) as u64))?;
     let (pieces, _) = settle(&spans, threads, call.watch, table.as_text(), |span, as_text| {
         let (mut decoder, mut notes) = (decoder.clone(), Notes::default());
         let mut table = table.fork(as_text, &decoder.names)?;

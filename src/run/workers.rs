@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::Reader;
 use super::merge::{Clock, Merge, Moment, Worker, holds_restart};
-use super::reader::readable;
+use super::reader::{PIECES_PER_THREAD, readable};
 use crate::error::{Error, Place, Position, Result};
 use crate::format::{Decoder, Format, Layout, Scanner};
 use crate::notes::{Notes, Topic};
-use crate::record::{Kind, Names, OwnedRow, Row, Sink};
+use crate::record::{Cell, Kind, Names, OwnedRow, Row, Sink};
 use crate::source::{Window, strip_suffix, with_retries};
 use crate::table::Table;
 use crate::{Call, Options, parallel};
@@ -60,14 +60,37 @@ impl Reader<'_> {
         let results = self.read_workers(files)?;
         let (read, workers): (Vec<_>, Vec<_>) = readable(results, call, &mut self.done.notes)?.into_iter().unzip();
         let merge = Merge::new(&workers, |index| holds_restart(read[index].path, call))?;
-        let lens: Vec<_> = read.iter().map(|file| file.moments.len()).collect();
-        let picks = merge.last(call.last.unwrap_or(usize::MAX), &lens, |file, row| read[file].moments[row]);
-        let mut tables: Vec<_> = read.into_iter().map(|file| file.table).collect();
+        let (mut tables, moments): (Vec<_>, Vec<_>) = read.into_iter().map(|file| (file.table, file.moments)).unzip();
         for (table, &offset) in tables.iter_mut().zip(&merge.offsets) {
             table.shift("t", 0..table.rows(), offset);
         }
-        self.table.gather(&tables, &picks, &mut self.decoder.names)?;
-        Ok(picks.len())
+        self.merge(&merge, &tables, &moments)
+    }
+
+    /// Adds the episodes in order. Many are merged in stretches, each on a thread and into a table of its own.
+    fn merge(&mut self, merge: &Merge, tables: &[Table], moments: &[Vec<Moment>]) -> Result<usize> {
+        /// How many bytes can be parsed in the time that merging a row takes.
+        const ROW_BYTES: usize = 32;
+        let (call, rows) = (self.call, tables.iter().map(Table::rows).sum::<usize>());
+        let most = if call.last.is_none() { rows * ROW_BYTES / call.options.tuning.piece as usize } else { 1 };
+        let threads = if most < 2 { 1 } else { self.threads() };
+        if threads == 1 {
+            let lens: Vec<_> = moments.iter().map(Vec::len).collect();
+            let picks = merge.last(call.last.unwrap_or(rows), &lens, |file, row| moments[file][row]);
+            return self.table.gather(tables, &picks, &mut self.decoder.names).map(|()| picks.len());
+        }
+        let stretches = merge.split(moments, most.min(threads * PIECES_PER_THREAD));
+        let pieces = parallel::map(stretches, threads, call.watch, |stretch| {
+            call.watch.spend(rows * ROW_BYTES)?;
+            let lens: Vec<_> = stretch.iter().map(Range::len).collect();
+            let mut picks = merge.last(rows, &lens, |file, row| moments[file][stretch[file].start + row]);
+            picks.iter_mut().for_each(|(file, row)| *row += stretch[*file as usize].start as u32);
+            let mut names = self.decoder.names.clone();
+            let mut piece = self.table.fork(self.table.as_text().clone(), &names)?;
+            piece.gather(tables, &picks, &mut names)?;
+            piece.finish().map(|()| piece)
+        })?;
+        self.append(pieces).map(|()| rows)
     }
 
     fn read_workers<'p>(&mut self, files: &'p [PathBuf]) -> Result<Vec<Result<(Episodes<'p>, Worker)>>> {
@@ -128,6 +151,7 @@ impl<'p> Episodes<'p> {
             let mut read = |scanner: &mut Scanner, span: Range<u64>, decoder: &mut Decoder| {
                 episodes.table.rewind(mark);
                 (episodes.moments, episodes.clock, own_notes) = (Vec::new(), clock, Notes::default());
+                call.last.inspect(|&n| episodes.expect(n, span.end - span.start));
                 source.consider_mapping(span.end - span.start, call.options.memory_map);
                 Ok(scanner.scan(span, decoder, &mut episodes, &mut own_notes)?.rows)
             };
@@ -139,6 +163,7 @@ impl<'p> Episodes<'p> {
             }
             notes.append(own_notes);
             episodes.table.finish()?;
+            Moment::level(&mut episodes.moments);
             let worker = Worker { clock: episodes.clock, t_start: layout.t_start(), modified: source.stamp().modified };
             Ok((episodes, worker))
         })
@@ -152,7 +177,16 @@ impl Sink for Episodes<'_> {
         self.table.push(row, position, names)
     }
 
+    #[inline(always)]
+    fn push_numbers(&mut self, like: &[Cell], mut next: impl FnMut(&mut [u64]) -> Option<usize>) -> usize {
+        let Some(t) = like.iter().position(|cell| cell.column == self.clock.column) else { return 0 };
+        self.table.push_numbers(like, |words| {
+            next(words).inspect(|_| self.moments.push(self.clock.advance(f64::from_bits(words[t]))))
+        })
+    }
+
     fn expect(&mut self, rows: usize, bytes: u64) {
+        _ = self.moments.try_reserve(rows.min(bytes as usize));
         self.table.expect(rows, bytes);
     }
 
