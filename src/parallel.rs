@@ -1,5 +1,6 @@
 //! The one place that starts threads. None outlives its call, so a fork finds no pool to hang on.
 
+use std::iter;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -140,11 +141,15 @@ pub fn map_small<I: Sync, T: Send>(items: &[I], call: &Call, job: impl Fn(&I) ->
     const WORTH_A_THREAD: usize = 64;
     let threads = if items.len() <= WORTH_A_THREAD { 1 } else { call.options.cores() };
     let batch = |items: &[I]| items.iter().map(&job).collect::<Result<Vec<_>>>();
-    Ok(map(batches(items, threads, WORTH_A_THREAD), threads, call.watch, batch)?.into_iter().flatten().collect())
+    Ok(map(batches(items, threads, WORTH_A_THREAD / 4), threads, call.watch, batch)?.into_iter().flatten().collect())
 }
 
-/// Cuts `items` into a few batches a thread, so that an uneven one leaves no core idle for long.
-pub fn batches<T>(items: &[T], threads: usize, least: usize) -> Vec<&[T]> {
-    let count = if threads == 1 { 1 } else { threads * 8 };
-    items.chunks(items.len().div_ceil(count).max(least)).collect()
+/// Cuts `items` into a few batches a thread. The last ones shrink toward `least`, so that the threads end together.
+pub fn batches<T>(mut items: &[T], threads: usize, least: usize) -> Vec<&[T]> {
+    let most = items.len().div_ceil(threads * 8);
+    let next = || {
+        let len = if threads == 1 { items.len() } else { most.min(items.len() / (threads * 2)) };
+        items.split_off(..len.max(least).min(items.len())).filter(|batch| !batch.is_empty())
+    };
+    iter::from_fn(next).collect()
 }

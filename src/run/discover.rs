@@ -74,7 +74,14 @@ impl Folder {
 
     /// The file called `name`, in any case, and maybe compressed.
     pub fn find(&self, name: &str) -> Option<PathBuf> {
-        self.named(name).min_by_key(|&own| (own.len(), own)).map(|own| self.path.join(own))
+        self.named(name).min_by_key(|&own| (own.len(), own)).map(|own| self.path_of(own))
+    }
+
+    /// As `path.join`, in one allocation.
+    pub fn path_of(&self, name: &OsStr) -> PathBuf {
+        let mut path = PathBuf::with_capacity(self.path.as_os_str().len() + 1 + name.len());
+        path.extend([self.path.as_os_str(), name]);
+        path
     }
 
     pub fn holds(&self, name: &str) -> bool {
@@ -145,12 +152,15 @@ impl Folder {
     /// In natural order. Of a file and its compressed copy, only the file.
     fn paths(&self, files: Vec<File>) -> Vec<PathBuf> {
         let mut names: Vec<_> = files.iter().map(|file| (file.name.to_string_lossy(), file.name)).collect();
-        names.sort_by(|(a, _), (b, _)| natural::compare(strip_suffix(a), strip_suffix(b)).then(a.len().cmp(&b.len())));
+        names.sort_by_cached_key(|(name, _)| (natural::key(strip_suffix(name)), name.len()));
         names.dedup_by(|(a, _), (b, _)| strip_suffix(a) == strip_suffix(b));
-        names.into_iter().map(|(_, name)| self.path.join(name)).collect()
+        names.into_iter().map(|(_, name)| self.path_of(name)).collect()
     }
 
     fn sole(&self, files: Vec<File>) -> Result<PathBuf> {
+        if let [only] = &files[..] {
+            return Ok(self.path_of(only.name));
+        }
         <[PathBuf; 1]>::try_from(self.paths(files)).map(|[path]| path).map_err(|paths| {
             let names: Vec<_> = paths.iter().take(3).filter_map(|path| path.file_name()).collect();
             let cause = format!("{} files could be the log, such as {names:?}", paths.len());

@@ -78,6 +78,13 @@ fn first(
 
 /// `None` if the file is empty, or not there.
 fn file(path: &Path, decoder: &mut Decoder, call: &Call, notes: &mut Notes) -> Result<Option<OwnedRow>> {
+    // JSON that parses is whole, however it was read.
+    if path.as_os_str().as_encoded_bytes().ends_with(b".json")
+        && let Some(json) = call.options.store.glance(path)
+        && let Ok(row @ Some(_)) = decoder.parameters(json, path)
+    {
+        return Ok(row);
+    }
     let row = with_retries(path, call, notes, |source, _| {
         decoder.parameter_file(source, source.read_all(call.watch)?).map_err(|error| source.unless_torn(error))
     });

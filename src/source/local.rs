@@ -20,6 +20,13 @@ pub fn open(path: &Path) -> Result<(File, Stamp)> {
     }
 }
 
+/// The start of a file by one read, with no look at its size or its kind.
+pub fn glance(path: &Path) -> Option<Vec<u8>> {
+    let mut bytes = [0; 4096];
+    let len = os::read_at(&os::open(path).ok()?, 0, &mut bytes).ok()?;
+    (len < bytes.len()).then(|| bytes[..len].to_vec())
+}
+
 pub fn stamp(path: &Path) -> Result<Stamp> {
     fs::metadata(path).map(|metadata| stamp_of(&metadata)).map_err(|error| Error::io(path, error))
 }

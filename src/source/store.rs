@@ -53,6 +53,11 @@ impl Store {
         }
     }
 
+    /// What is likely all of a small local file, for fewer system calls than a [`super::Source`] takes.
+    pub fn glance(&self, path: &Path) -> Option<Vec<u8>> {
+        if self.is_remote() { None } else { local::glance(path) }
+    }
+
     /// A folder's entries, in no particular order.
     pub fn list(&self, folder: &Path) -> Result<Vec<Entry>> {
         match self {

@@ -55,7 +55,7 @@ pub fn walk(root: &Path, call: &Call, list: impl Fn(&Path) -> Result<Arc<Folder>
         }
         // Links come last, so that a run is found under its own name rather than as `latest`.
         if level.is_empty() && !links.is_empty() {
-            links.sort_by(|a, b| natural::compare(&a.name, &b.name));
+            links.sort_by_cached_key(|link| natural::key(&link.name));
             let is_new = |link: &Stop| trees.add(root, &link.path).map_err(|error| errors.push(error)) == Ok(true);
             level.extend(links.drain(..).filter(is_new));
         }
@@ -69,9 +69,7 @@ pub fn walk(root: &Path, call: &Call, list: impl Fn(&Path) -> Result<Arc<Folder>
     }
     errors.sort_by_cached_key(|error| error.place_and_cause().0.path);
     errors.into_iter().try_for_each(|error| sweep.notes.unreadable(call.options.on_bad_lines, error))?;
-    sweep.runs.sort_unstable_by(|a, b| {
-        (a.name != ".").cmp(&(b.name != ".")).then_with(|| natural::compare(&a.name, &b.name))
-    });
+    sweep.runs.sort_by_cached_key(|run| (run.name != ".").then(|| natural::key(&run.name)));
     Ok(sweep)
 }
 
@@ -81,7 +79,7 @@ fn visit(name: &str, folder: Arc<Folder>, call: &Call) -> Visit {
         let own = entry.name.to_string_lossy();
         let stop = Stop {
             name: if name == "." { own.into() } else { format!("{name}/{own}") },
-            path: folder.path.join(&entry.name),
+            path: folder.path_of(&entry.name),
         };
         match entry.kind {
             EntryKind::Folder => visit.folders.push(stop),
