@@ -14,6 +14,7 @@ _Fields: TypeAlias = Sequence[tuple[str, str]]
 _Marks: TypeAlias = list[tuple[StrPath, int, int]]
 
 class Chunk:
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
 
 class Chunks:

@@ -26,8 +26,11 @@ pub fn is_required(name: &str) -> bool {
 
 /// Whether `text` starts with the `#` line, even as a spreadsheet quotes it.
 pub(super) fn is_header(text: &[u8]) -> bool {
-    let text = strip_bom(text);
-    matches!(text, [b'#', ..] | [b'"', b'#', ..]) && t_start(first_line(text)).is_some()
+    is_comment(text) && t_start(first_line(text)).is_some()
+}
+
+fn is_comment(text: &[u8]) -> bool {
+    matches!(strip_bom(text), [b'#', ..] | [b'"', b'#', ..])
 }
 
 pub(super) fn is_json_header(line: &[u8]) -> bool {
@@ -62,9 +65,9 @@ pub(super) fn layout(window: &mut Window, notes: &mut Notes) -> Result<Layout> {
 
     let text = strip_bom(head).trim_ascii_start();
     let (offset, first) = (head.len() - text.len(), first_line(text));
-    let t_start = t_start(first).filter(|_| is_header(first) || first.starts_with(b"{"));
-    let second = if is_header(first) { first_line(&text[first.len()..]) } else { first };
-    let second_start = offset + if is_header(first) { first.len() } else { 0 };
+    let t_start = t_start(first).filter(|_| is_comment(first) || first.starts_with(b"{"));
+    let header_len = if t_start.is_some() && is_comment(first) { first.len() } else { 0 };
+    let (second_start, second) = (offset + header_len, first_line(&text[header_len..]));
     if has_lone_cr(first) || has_lone_cr(second) {
         return Err(Error::log(source.path(), LONE_CR));
     }

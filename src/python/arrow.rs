@@ -47,6 +47,16 @@ impl Chunk {
             PyCapsule::new_with_value(py, array, c"arrow_array")?,
         ))
     }
+
+    /// Polars takes the array all the same, but first asks whether something without a stream is a generator.
+    #[pyo3(signature = (requested_schema = None))]
+    fn __arrow_c_stream__<'py>(
+        &self,
+        py: Python<'py>,
+        requested_schema: Option<Bound<PyAny>>,
+    ) -> PyResult<Bound<'py, PyCapsule>> {
+        Chunks(vec![self.0.clone()]).__arrow_c_stream__(py, requested_schema)
+    }
 }
 
 #[pymethods]
