@@ -42,6 +42,12 @@ def failure(capsys, *arguments):
     return error
 
 
+def test_a_hint_names_the_flag(capsys, tmp_path):
+    (run := tmp_path / "a format=png").mkdir()
+    assert failure(capsys, "tail", run).endswith("name the file, or pass --log\n")
+    assert f'{run}: no file in this folder matches --log "*.txt"' in failure(capsys, "tail", run, "--log", "*.txt")
+
+
 def test_version():
     assert subprocess.check_output([*RUNTAIL, "--version"], text=True) == f"runtail {rt.__version__}\n"
 

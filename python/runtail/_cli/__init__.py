@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -23,6 +24,8 @@ _COMMANDS = [
     report.register,
     export.register,
 ]
+# As the readers' hints spell an option. A trial's folder, such as `format=png`, has no space or quote there.
+_OPTION = re.compile(r'(?<= )(log|columns|format)=(?:(")|(?= |$))')
 
 
 class _Parser(argparse.ArgumentParser):
@@ -60,10 +63,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
     for line in str(message).split("\n"):
-        note(f"warning: {line}")
+        note(f"warning: {_with_flags(line)}")
 
 
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename is not None:
         return f"{error.filename}: {error.strerror}"
-    return " ".join(str(error).split("\n"))
+    return _with_flags(" ".join(str(error).split("\n")))
+
+
+def _with_flags(message: str) -> str:
+    return _OPTION.sub(lambda match: f"--{match[1]}" + (' "' if match[2] else ""), message)
