@@ -50,6 +50,13 @@ def test_the_later_of_two_paths_with_one_name_wins(tmp_path):
     assert_is(rt.read(path, key_sep="."), {"a/b": [1, 4, 1, 4], "a.b": [2, 3, 2, 3]})
 
 
+def test_keys_that_differ_in_one_place_or_in_length_are_apart(tmp_path):
+    names = ["a" * before + mark + "a" * after for before in range(20) for after in range(20) for mark in ("b", "")]
+    row = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    path = write(tmp_path / "log.jsonl", json_lines(row, dict(reversed(row.items()))))
+    assert rt.read(path).to_dicts() == [row, row]
+
+
 def test_a_key_is_the_same_however_it_is_escaped(tmp_path):
     path = write(tmp_path / "log.jsonl", '{"é/\\"": 1}\n{"\\u00e9\\/\\u0022": 2}\n{"": 3}\n')
     assert_is(rt.read(path), {'é/"': [1, 2, None], "": [None, None, 3]})
