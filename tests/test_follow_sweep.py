@@ -75,6 +75,19 @@ def test_a_run_gains_a_worker_and_then_a_better_log(tmp_path):
     assert (follower.update(), numbers(follower.frame())) == (1, [7])
 
 
+def test_a_run_without_parameters_of_its_own_follows_those_above_it(tmp_path):
+    add_run(tmp_path / "trial", FORMATS[0])
+    config = tmp_path / ".hydra" / "config.yaml"
+    config.parent.mkdir()
+    config.write_text("lr: 0.1\n")
+    backdate(tmp_path)
+    follower = rt.follow_sweep(tmp_path)
+    time.sleep(0.1)  # Until the clock has ticked, the follower would read the run again anyway.
+    follower.update()
+    config.write_text("lr: 0.25\n")
+    assert (follower.update(), follower.frame()["config/lr"].to_list()) == (1, [0.25])
+
+
 def test_a_root_that_comes_and_goes(tmp_path):
     root = tmp_path / "sweep"
     follower = rt.follow_sweep(root)

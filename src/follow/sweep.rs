@@ -121,9 +121,8 @@ impl SweepFollower {
             return old.clone();
         }
         let logs = run.log.iter().flat_map(Log::files).cloned();
-        let paths = logs.chain(
-            call.options.needs_parameters().then(|| parameters::files(&run.folder, &self.root)).into_iter().flatten(),
-        );
+        let parameter_files = || parameters::files(&run.folder, &self.root, &call.options.store);
+        let paths = logs.chain(call.options.needs_parameters().then(parameter_files).into_iter().flatten());
         let with_stamp = |(index, path): (usize, PathBuf)| {
             let before =
                 old.and_then(|old| old.files.get(index)).filter(|(own, _)| *own == path).and_then(|&(_, seen)| seen);

@@ -11,7 +11,7 @@ use crate::format::Decoder;
 use crate::format::events::Events;
 use crate::notes::Notes;
 use crate::record::OwnedRow;
-use crate::source::with_retries;
+use crate::source::{Store, with_retries};
 
 pub const TUNE: &str = "params.json";
 const HYDRA: &str = ".hydra/config.yaml";
@@ -41,9 +41,11 @@ pub fn read(
 }
 
 /// The files whose change is likely to change the parameters. Some may not exist.
-pub fn files(folder: &Folder, root: &Path) -> Vec<PathBuf> {
+pub fn files(folder: &Folder, root: &Path, store: &Store) -> Vec<PathBuf> {
+    const SHORTEST: u64 = r#"{"":0}"#.len() as u64;
     let mut files: Vec<_> = own_files(folder).collect();
-    if !folder.holds(TUNE) {
+    let holds_any = |path: PathBuf| store.stamp(&path).is_ok_and(|stamp| stamp.len >= SHORTEST);
+    if !folder.find(TUNE).is_some_and(holds_any) {
         files.extend(folder.event_files());
         files.extend(zoo_folders(folder).flat_map(|zoo| [zoo.join("args.yml"), zoo.join("config.yml")]));
         files.extend(inherited_files(folder, root));
