@@ -99,6 +99,13 @@ pub struct Tuning {
     pub fast_paths: bool,
 }
 
+impl Tuning {
+    /// In a bucket each block, and each cut between pieces, is a request.
+    pub fn remote() -> Self {
+        Self { block: 4 << 20, piece: 4 << 20, ..Self::default() }
+    }
+}
+
 impl Default for Tuning {
     fn default() -> Self {
         Self { block: 256 << 10, piece: 256 << 10, batch: 64 << 20, fast_paths: true }

@@ -10,7 +10,7 @@ use pyo3::types::{PyDict, PyMapping, PyString};
 
 use super::bucket;
 use crate::format::{DELIMITERS, Format};
-use crate::options::{OnBadLines, Options, Pattern};
+use crate::options::{OnBadLines, Options, Pattern, Tuning};
 use crate::record::Kind;
 
 pub fn count(name: &str, value: i64) -> PyResult<usize> {
@@ -37,6 +37,9 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
         }
     }
     options.store = bucket::store(given.py(), path, storage)?;
+    if options.store.is_remote() {
+        options.tuning = Tuning::remote();
+    }
     Ok(Arc::new(options))
 }
 

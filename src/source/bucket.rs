@@ -19,6 +19,8 @@ const LEAST_FETCH: u64 = 128 << 10;
 /// For a first look at the last few kilobytes of a log, which is what a sweep takes of every trial.
 const LAST_ROW_FETCH: u64 = 32 << 10;
 const MOST_FETCH: u64 = 8 << 20;
+/// A read this large is worth a request as it is. Reading ahead of it would run into another thread's piece.
+const BULK: u64 = 1 << 20;
 /// First fetches are remembered up to this total, since a run whose types clash with another's is read twice.
 const REMEMBERED_BYTES: usize = 256 << 20;
 
@@ -161,7 +163,7 @@ fn not_found(path: &Path) -> Error {
 pub struct Download {
     bucket: Arc<Bucket>,
     object: Object,
-    /// The latest fetches. There are several because threads read different pieces at once.
+    /// The latest fetches that were read ahead. There are several because threads read different pieces at once.
     parts: Mutex<Vec<Part>>,
 }
 
@@ -182,7 +184,8 @@ impl Download {
 
     fn fetch(&self, needed: Range<u64>) -> io::Result<Option<Part>> {
         const MOST_PARTS: usize = 16;
-        let range = self.widen(needed);
+        let is_bulk = needed.end - needed.start >= BULK;
+        let range = if is_bulk { needed } else { self.widen(needed) };
         let bytes = self.bucket.client.get(&self.object, range.clone())?;
         let mut cache = lock(&self.bucket.cache);
         let Some(bytes) = bytes.filter(|bytes| bytes.len() as u64 == range.end - range.start) else {
@@ -195,11 +198,13 @@ impl Download {
             cache.fetched_bytes += part.bytes.len();
             cache.fetched.insert(self.object.key.clone(), part.clone());
         }
-        let mut parts = lock(&self.parts);
-        if parts.len() == MOST_PARTS {
-            parts.remove(0);
+        if !is_bulk {
+            let mut parts = lock(&self.parts);
+            if parts.len() == MOST_PARTS {
+                parts.remove(0);
+            }
+            parts.push(part.clone());
         }
-        parts.push(part.clone());
         Ok(Some(part))
     }
 

@@ -18,6 +18,7 @@ from uneven_sweep import write_uneven_sweep
 
 S3 = {"storage_options": storage_options()}
 TRIALS = 600
+LARGE_MB = 180
 
 
 def same(left, right):
@@ -34,6 +35,12 @@ def many(bucket, tmp_path_factory):
     """A folder and its copy in the bucket, with more objects than fit in a page of a listing."""
     folder = write_uneven_sweep(tmp_path_factory.mktemp("many"), runs=TRIALS, rows=3)
     return folder, bucket.upload(folder, "many")
+
+
+@pytest.fixture(scope="module")
+def large(bucket):
+    megabyte = lines(range(1000), text="x" * 975)
+    return bucket.put("large/result.json", megabyte * LARGE_MB + lines(range(100), text="last"))
 
 
 @pytest.mark.parametrize(
@@ -83,15 +90,20 @@ def test_a_sweep_is_one_paged_listing_and_few_requests_a_trial(many, proxy):
     assert 16 <= proxy.most_at_once <= 64
 
 
-def test_the_tail_of_a_large_object_costs_little(bucket, proxy):
-    filler = lines(range(1000), text="x" * 900)
-    content = filler * (180_000_000 // len(filler) + 1) + lines(range(100), text="last")
-    url = bucket.put("large/result.json", content)
-    for path in (url, url.removesuffix("/result.json")):
+def test_the_tail_of_a_large_object_costs_little(large, proxy):
+    for path in (large, large.removesuffix("/result.json")):
         proxy.requests.clear()
         assert rt.tail(path, 100, storage_options=proxy.options).rows() == [(step, "last") for step in range(100)]
         assert len(proxy.requests) <= 4
         assert proxy.response_bytes < 1_000_000
+
+
+@pytest.mark.parametrize("n_threads", [1, 2, 64])
+def test_a_large_object_is_fetched_about_once(large, proxy, n_threads):
+    frame = rt.read(large, columns="step", n_threads=n_threads, storage_options=proxy.options)
+    assert frame["step"].to_list() == [*range(1000)] * LARGE_MB + [*range(100)]
+    assert len(proxy.requests) < 150
+    assert proxy.response_bytes < 1.15 * LARGE_MB * 1e6
 
 
 @pytest.mark.parametrize(
@@ -100,9 +112,9 @@ def test_the_tail_of_a_large_object_costs_little(bucket, proxy):
 def test_an_object_replaced_between_two_requests_is_not_stitched(bucket, proxy, read):
     def replace_before_second_get(request):
         if [seen for seen in proxy.requests if seen.method == "GET"][1:] == [request]:
-            bucket.put("replaced/result.json", lines(range(100_000), version=2))
+            bucket.put("replaced/result.json", lines(range(100_000), version=2, text="x" * 100))
 
-    url = bucket.put("replaced/result.json", lines(range(100_000), version=1))
+    url = bucket.put("replaced/result.json", lines(range(100_000), version=1, text="x" * 100))
     proxy.intercept = replace_before_second_get
     frame = read(url, storage_options=proxy.options, n_threads=1)
     assert frame["version"].unique().to_list() == [2]
