@@ -18,9 +18,6 @@ use crate::parallel::lock;
 const LEAST_FETCH: u64 = 128 << 10;
 /// For a first look at the last few kilobytes of a log, which is what a sweep takes of every trial.
 const LAST_ROW_FETCH: u64 = 32 << 10;
-const MOST_FETCH: u64 = 8 << 20;
-/// A read this large is worth a request as it is. Reading ahead of it would run into another thread's piece.
-const BULK: u64 = 1 << 20;
 /// First fetches are remembered up to this total, since a run whose types clash with another's is read twice.
 const REMEMBERED_BYTES: usize = 256 << 20;
 
@@ -163,7 +160,7 @@ fn not_found(path: &Path) -> Error {
 pub struct Download {
     bucket: Arc<Bucket>,
     object: Object,
-    /// The latest fetches that were read ahead. There are several because threads read different pieces at once.
+    /// The latest fetches. There are several because threads read different pieces at once.
     parts: Mutex<Vec<Part>>,
 }
 
@@ -184,8 +181,7 @@ impl Download {
 
     fn fetch(&self, needed: Range<u64>) -> io::Result<Option<Part>> {
         const MOST_PARTS: usize = 16;
-        let is_bulk = needed.end - needed.start >= BULK;
-        let range = if is_bulk { needed } else { self.widen(needed) };
+        let range = self.widen(needed);
         let bytes = self.bucket.client.get(&self.object, range.clone())?;
         let mut cache = lock(&self.bucket.cache);
         let Some(bytes) = bytes.filter(|bytes| bytes.len() as u64 == range.end - range.start) else {
@@ -198,25 +194,19 @@ impl Download {
             cache.fetched_bytes += part.bytes.len();
             cache.fetched.insert(self.object.key.clone(), part.clone());
         }
-        if !is_bulk {
-            let mut parts = lock(&self.parts);
-            if parts.len() == MOST_PARTS {
-                parts.remove(0);
-            }
-            parts.push(part.clone());
+        let mut parts = lock(&self.parts);
+        if parts.len() == MOST_PARTS {
+            parts.remove(0);
         }
+        parts.push(part.clone());
         Ok(Some(part))
     }
 
-    /// Reads ahead in the direction that the reader is moving, further each time it keeps going.
+    /// Pads a small read in the direction that the reader is moving. Going further would run into another thread's piece.
     fn widen(&self, needed: Range<u64>) -> Range<u64> {
-        let len = self.object.len;
-        let further = |part: &Part| (part.bytes.len() as u64 * 4).clamp(LEAST_FETCH, MOST_FETCH);
-        let parts = lock(&self.parts);
-        if let Some(behind) = parts.iter().find(|part| part.end() == needed.start) {
-            needed.start..needed.end.max(needed.start + further(behind)).min(len)
-        } else if let Some(ahead) = parts.iter().find(|part| needed.start < part.start && part.start <= needed.end) {
-            needed.start.min(ahead.start.saturating_sub(further(ahead)))..ahead.start
+        let (len, parts) = (self.object.len, lock(&self.parts));
+        if let Some(ahead) = parts.iter().find(|part| needed.start < part.start && part.start <= needed.end) {
+            needed.start.min(ahead.start.saturating_sub(LEAST_FETCH))..ahead.start
         } else {
             let is_first_look_at_end = parts.is_empty() && len - needed.start <= LAST_ROW_FETCH / 16;
             let start =

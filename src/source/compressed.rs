@@ -47,6 +47,8 @@ pub fn strip_suffix(name: &str) -> &str {
 pub struct Stream {
     packed: Arc<Source>,
     codec: Codec,
+    /// How much of `packed` is read at a time.
+    block: usize,
     head: Vec<u8>,
     damage: Option<String>,
     pass: Mutex<Pass>,
@@ -62,10 +64,10 @@ struct Pass {
 
 impl Stream {
     /// Also returns the length of the content.
-    pub fn open(packed: Source, codec: Codec, watch: &Watch) -> Result<(Self, u64)> {
+    pub fn open(packed: Source, codec: Codec, block: usize, watch: &Watch) -> Result<(Self, u64)> {
         let packed = Arc::new(packed);
         let failed = |cause: String| Error::log(packed.path(), cause);
-        let mut pass = Pass::start(&packed, codec)?;
+        let mut pass = Pass::start(&packed, codec, block)?;
         let (mut head, mut damage) = (Vec::new(), None);
         while !packed.is_empty() && damage.is_none() {
             watch.spend(STEP)?;
@@ -83,7 +85,7 @@ impl Stream {
             }
         }
         let len = pass.end();
-        Ok((Self { packed, codec, head, damage, pass: Mutex::new(pass) }, len))
+        Ok((Self { packed, codec, block, head, damage, pass: Mutex::new(pass) }, len))
     }
 
     pub fn damage(&self) -> Option<&str> {
@@ -98,7 +100,7 @@ impl Stream {
         }
         let mut pass = lock(&self.pass);
         if offset < pass.kept_from {
-            *pass = Pass::start(&self.packed, self.codec)?;
+            *pass = Pass::start(&self.packed, self.codec, self.block)?;
         }
         while pass.end() < end {
             watch.spend(STEP)?;
@@ -113,8 +115,8 @@ impl Stream {
 }
 
 impl Pass {
-    fn start(packed: &Arc<Source>, codec: Codec) -> Result<Self> {
-        let input = io::BufReader::with_capacity(STEP, Sequential { source: packed.clone(), offset: 0 });
+    fn start(packed: &Arc<Source>, codec: Codec, block: usize) -> Result<Self> {
+        let input = io::BufReader::with_capacity(block, Sequential { source: packed.clone(), offset: 0 });
         let decoder: Box<dyn Read + Send> = match codec {
             Codec::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
             Codec::Zstd => {

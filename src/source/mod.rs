@@ -53,7 +53,7 @@ impl Source {
         let source = Self { path: path.into(), len: stamp.len, stamp, backing, map: OnceLock::new() };
         let Some(codec) = compressed::codec(path) else { return Ok(source) };
         let path = source.path.clone();
-        let (stream, len) = compressed::Stream::open(source, codec, call.watch)?;
+        let (stream, len) = compressed::Stream::open(source, codec, call.options.tuning.block, call.watch)?;
         Ok(Self { path, len, stamp, backing: Backing::Compressed(Box::new(stream)), map: OnceLock::new() })
     }
 

@@ -103,7 +103,15 @@ def test_a_large_object_is_fetched_about_once(large, proxy, n_threads):
     frame = rt.read(large, columns="step", n_threads=n_threads, storage_options=proxy.options)
     assert frame["step"].to_list() == [*range(1000)] * LARGE_MB + [*range(100)]
     assert len(proxy.requests) < 150
-    assert proxy.response_bytes < 1.15 * LARGE_MB * 1e6
+    assert proxy.response_bytes < 1.1 * LARGE_MB * 1e6
+
+
+def test_a_search_back_to_the_start_fetches_an_object_about_once(bucket, proxy):
+    content = lines([0], rare=1) + lines(range(40_000), text="x" * 975)
+    url = bucket.put("rare/result.json", content)
+    assert rt.tail(url, 1, having="rare", storage_options=proxy.options)["step"].to_list() == [0]
+    assert len(proxy.requests) < 50
+    assert proxy.response_bytes < 1.1 * len(content)
 
 
 @pytest.mark.parametrize(
