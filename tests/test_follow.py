@@ -432,6 +432,47 @@ def test_a_pickled_follower_notices_a_restart(log, path):
     assert (numbers(copy.poll()), copy.rewrites) == ([303, 304], 1)
 
 
+@pytest.mark.parametrize("names", [["l", "r", "new"], ["a", "l", "r"]])
+def test_a_pickled_follower_finds_its_place_after_a_new_column(tmp_path, names):
+    path = tmp_path / "metrics.csv"
+    path.write_bytes(table(range(300), ["l", "r"]))
+    follower = rt.follow(path, 2)
+    follower.update()
+    pickled = pickle.dumps(follower)
+    path.write_bytes(table(range(306), names))
+    copy = pickle.loads(pickled)
+    assert (numbers(copy.poll()), copy.rewrites) == ([*range(300, 306)], 0)
+
+
+@every_format
+def test_a_follower_unpickled_during_a_recopy_waits_for_it(log, path):
+    grow(path, log.content(range(5)))
+    follower = rt.follow(path, 2)
+    follower.update()
+    path.write_bytes(b"")
+    copy = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(follower))))
+    path.write_bytes(log.content(range(9)))
+    assert (numbers(copy.poll()), copy.rewrites) == ([5, 6, 7, 8], 0)
+
+
+@pytest.mark.filterwarnings("ignore::runtail.LogWarning")
+@pytest.mark.parametrize(
+    ("first", "later", "new_rows"),
+    [
+        (b"step;loss\n1;1,234\n", b"2;0,5\n3;0,25\n", [(2, 0.5), (3, 0.25)]),
+        (b"My run\nseed 3\n", b"step,loss\n1,2\n2,3\n", [(1, 2), (2, 3)]),
+    ],
+)
+def test_later_rows_correct_what_the_first_suggested(tmp_path, first, later, new_rows):
+    path = tmp_path / "metrics.csv"
+    path.write_bytes(first)
+    follower = rt.follow(path)
+    follower.update()
+    append(path, later)
+    assert follower.poll().rows() == new_rows
+    assert_frame_equal(follower.frame(), rt.tail(path))
+
+
 def test_threads_that_share_a_follower_get_each_row_once(metrics):
     follower, done = rt.follow(metrics, 5), threading.Event()
 

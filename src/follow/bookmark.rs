@@ -12,7 +12,7 @@ use crate::source::Window;
 const KEPT: usize = 1024;
 const MOST_KEPT: u64 = 64 << 10;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Bookmark {
     pub cursor: u64,
     /// The start of the file: its header, and the first rows.
@@ -20,7 +20,7 @@ pub struct Bookmark {
     /// The last lines before the cursor.
     pub before: Vec<u8>,
     /// Where the rows start.
-    body: u64,
+    pub body: u64,
 }
 
 #[derive(PartialEq, Eq)]
@@ -72,28 +72,5 @@ impl Bookmark {
 
     fn before_range(&self) -> Range<u64> {
         self.cursor - self.before.len() as u64..self.cursor
-    }
-
-    pub fn mark(&self) -> Mark {
-        Mark::new(self.cursor, &self.before)
-    }
-}
-
-/// A bookmark that is small enough to pickle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mark {
-    pub cursor: u64,
-    pub checksum: u32,
-}
-
-impl Mark {
-    pub fn new(cursor: u64, before: &[u8]) -> Self {
-        Self { cursor, checksum: crc32c::crc32c(&before[before.len().saturating_sub(KEPT)..]) }
-    }
-
-    /// Whether the file still has the bytes that were before the mark.
-    pub fn stands(self, body: u64, window: &mut Window) -> Result<bool> {
-        let is_inside = (body..=window.source.len()).contains(&self.cursor);
-        Ok(is_inside && Bookmark::new(body).advanced(self.cursor, window)?.mark() == self)
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::bookmark::{Bookmark, Continuity, Mark};
+use super::bookmark::{Bookmark, Continuity};
 use super::feed::{Collector, Context, Feed, News, Rows, Start};
 use super::seen::{Outcome, Watched};
 use crate::error::Result;
@@ -41,7 +41,7 @@ fn unread(path: &Path, start: Start) -> (Watched, Progress) {
 
 impl EventFiles {
     pub fn new(files: Vec<(PathBuf, Start)>, names: &mut Names) -> Self {
-        let files: Vec<_> = files.iter().map(|(path, start)| unread(path, *start)).collect();
+        let files: Vec<_> = files.into_iter().map(|(path, start)| unread(&path, start)).collect();
         Self { points: Points::new(&files[0].0.path, names), files, window: Rows::new() }
     }
 
@@ -77,9 +77,10 @@ impl Points {
         context: &mut Context,
     ) -> Result<Outcome> {
         let mut window = Window::new(&source, context.call);
-        let (end, outcome) = match (file.bookmark.check(&mut window)?, file.start) {
-            (Continuity::Intact, Start::End | Start::Beginning) => (source.len(), Outcome::CaughtUp),
-            (Continuity::Intact, Start::At(mark)) if mark.stands(0, &mut window)? => (mark.cursor, Outcome::Behind),
+        let awaited = file.start.bookmark();
+        let (end, outcome) = match (awaited.unwrap_or(&file.bookmark).check(&mut window)?, awaited) {
+            (Continuity::Intact, None) => (source.len(), Outcome::CaughtUp),
+            (Continuity::Intact, Some(bookmark)) => (bookmark.cursor, Outcome::Behind),
             (Continuity::Shrunk, _) if is_patient => return Ok(Outcome::Wait),
             _ => {
                 self.is_void = true;
@@ -157,7 +158,8 @@ impl Feed for EventFiles {
         self.points.events.columns().into()
     }
 
-    fn marks(&self) -> Vec<(Arc<Path>, Mark)> {
-        self.files.iter().map(|(watched, file)| (watched.path.clone(), file.bookmark.mark())).collect()
+    fn bookmarks(&self) -> Vec<(&Path, &Bookmark)> {
+        let files = self.files.iter();
+        files.map(|(watched, file)| (&*watched.path, file.start.bookmark().unwrap_or(&file.bookmark))).collect()
     }
 }

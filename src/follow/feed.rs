@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::bookmark::Mark;
+use super::bookmark::Bookmark;
 use super::seen::Watched;
 use crate::Call;
 use crate::error::{Place, Position, Result};
@@ -30,18 +30,25 @@ pub trait Feed: Send {
     /// The columns that the log has even without rows.
     fn columns(&self, names: &mut Names) -> Vec<(ColumnId, Kind)>;
 
-    fn marks(&self) -> Vec<(Arc<Path>, Mark)>;
+    fn bookmarks(&self) -> Vec<(&Path, &Bookmark)>;
 }
 
 /// Where a file is first read.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Start {
     /// Its rows so far fill the window, and are no news.
     End,
     /// All of its rows are news.
     Beginning,
-    /// The rows before the mark fill the window.
-    At(Mark),
+    /// The rows before another follower's bookmark fill the window.
+    At(Bookmark),
+}
+
+impl Start {
+    /// The bookmark that is yet to be found in the file, if there is one.
+    pub fn bookmark(&self) -> Option<&Bookmark> {
+        if let Self::At(bookmark) = self { Some(bookmark) } else { None }
+    }
 }
 
 pub struct Context<'a> {

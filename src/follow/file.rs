@@ -67,15 +67,21 @@ impl LineFile {
         let mut window = Window::new(&source, context.call);
         let has_grown =
             self.stamp.is_some_and(|old| old.identity == source.stamp().identity && old.len < source.stamp().len);
-        match self.bookmark.check(&mut window)? {
-            Continuity::Intact if has_grown || self.rows_stand(&source, context)? => {
-                return self.append(window, &layout, is_patient, context);
-            }
+        let is_intact = match self.bookmark.check(&mut window)? {
+            Continuity::Intact => has_grown || self.rows_stand(&source, context)?,
             Continuity::Shrunk if is_patient => return Ok(Outcome::Wait),
-            _ => {}
+            _ => false,
+        };
+        if is_intact && layout.is_settled_by(self.bookmark.cursor) {
+            return self.append(window, &layout, is_patient, context);
         }
         let (new, notes) = self.read_layout(&mut source, context)?;
-        match widened::search(&layout, &self.bookmark, &new, &source, is_patient, context.call)? {
+        let search = match is_intact && new.start == layout.start && new.header() == layout.header() {
+            true if new == layout => return self.append(Window::new(&source, context.call), &new, is_patient, context),
+            true => Search::Found(self.bookmark.cursor),
+            false => widened::search(&layout, &self.bookmark, &new, &source, is_patient, context.call)?,
+        };
+        match search {
             Search::Found(cursor) => {
                 self.load_up_to(cursor, &mut source, &new, context)?;
                 self.append(Window::new(&source, context.call), &new, is_patient, context)
@@ -88,13 +94,26 @@ impl LineFile {
     fn begin(&mut self, mut source: Source, is_patient: bool, context: &mut Context) -> Result<Outcome> {
         let (layout, notes) = self.read_layout(&mut source, context)?;
         let mut window = Window::new(&source, context.call);
-        match self.start {
-            Start::At(mark) if mark.cursor > layout.start && !mark.stands(layout.start, &mut window)? => {
-                self.reload(&source, &layout, notes, context)
-            }
-            Start::At(mark) => {
-                self.load_up_to(mark.cursor.max(layout.start), &mut source, &layout, context)?;
-                Ok(Outcome::Behind)
+        match &self.start {
+            Start::At(bookmark) => {
+                let search = match bookmark.check(&mut window)? {
+                    _ if bookmark.is_at_start() => Search::Found(layout.start),
+                    Continuity::Intact => Search::Found(bookmark.cursor.max(layout.start)),
+                    Continuity::Shrunk => Search::NotYet,
+                    Continuity::Different => {
+                        let mut head =
+                            Source::from_bytes(source.path().clone(), bookmark.head.to_vec(), source.stamp());
+                        let (old, _) = self.read_layout(&mut head, context)?;
+                        widened::search(&old, bookmark, &layout, &source, is_patient, context.call)?
+                    }
+                };
+                match search {
+                    Search::Found(cursor) => {
+                        self.load_up_to(cursor, &mut source, &layout, context).map(|()| Outcome::Behind)
+                    }
+                    Search::NotYet if is_patient => Ok(Outcome::Wait),
+                    _ => self.reload(&source, &layout, notes, context),
+                }
             }
             Start::End => self.load(&source, &layout, notes, context).map(|()| Outcome::CaughtUp),
             Start::Beginning => {

@@ -1,11 +1,10 @@
 //! Following a file of lines, or the monitor files of a folder.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::bookmark::Mark;
+use super::bookmark::Bookmark;
 use super::feed::{Context, Feed, Kept, News, Rows, Start};
 use super::file::LineFile;
 use super::seen::Watched;
@@ -98,7 +97,8 @@ impl Feed for Lines {
         columns
     }
 
-    fn marks(&self) -> Vec<(Arc<Path>, Mark)> {
-        self.files.iter().map(|(watched, file)| (watched.path.clone(), file.bookmark.mark())).collect()
+    fn bookmarks(&self) -> Vec<(&Path, &Bookmark)> {
+        let files = self.files.iter();
+        files.map(|(watched, file)| (&*watched.path, file.start.bookmark().unwrap_or(&file.bookmark))).collect()
     }
 }

@@ -67,7 +67,7 @@ pub fn open(log: &Log, start: impl Fn(&Path) -> Option<Start>, context: &mut Con
     };
     Ok(match format {
         None => None,
-        Some(Format::TrainerState) => Some(Box::new(State::new(first, *first_start))),
+        Some(Format::TrainerState) => Some(Box::new(State::new(first, first_start.clone()))),
         Some(Format::TensorBoard) => Some(Box::new(EventFiles::new(files, &mut context.decoder.names))),
         Some(format) => Some(Box::new(Lines::new(files, format, matches!(log, Log::Monitors(_))))),
     })

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-pub use bookmark::Mark;
+pub use bookmark::Bookmark;
 pub use stats::Stats;
 pub use sweep::SweepFollower;
 
@@ -44,6 +44,8 @@ pub struct Follower {
     pending: News,
     notes: Notes,
     rewrites: usize,
+    /// Whether the place of another follower may be yet to be found in some file.
+    is_resuming: bool,
     /// The last mean asked for since the last read. A callback asks on every step, when the rows have left the cache.
     mean: Option<(String, f64)>,
 }
@@ -51,7 +53,7 @@ pub struct Follower {
 /// All that another follower needs to go on from here.
 #[derive(Clone, Debug)]
 pub struct Progress {
-    pub marks: Vec<(PathBuf, Mark)>,
+    pub bookmarks: Vec<(PathBuf, Bookmark)>,
     pub rewrites: usize,
     pub owes_window: bool,
 }
@@ -70,14 +72,15 @@ impl Follower {
         let options = Arc::new(Options { on_bad_lines, ..options.clone() });
         let (locator, decoder) = (Locator::new(path), Decoder::new(&options, false));
         let (pending, notes, rewrites) = (News::default(), Notes::default(), progress.map_or(0, |from| from.rewrites));
+        let (feed, mean, is_resuming) = (None, None, progress.is_some());
         let mut follower =
-            Self { options, is_strict, size, locator, decoder, feed: None, pending, notes, rewrites, mean: None };
+            Self { options, is_strict, size, locator, decoder, feed, pending, notes, rewrites, is_resuming, mean };
 
-        let start = |path: &Path| match progress.map(|from| &from.marks[..]) {
+        let start = |path: &Path| match progress.map(|from| &from.bookmarks[..]) {
             None => Some(Start::End),
             // One file is the same log under any name: a trainer's state moves from checkpoint to checkpoint.
-            Some([(marked, mark)]) if marked.file_name() == path.file_name() => Some(Start::At(*mark)),
-            Some(marks) => marks.iter().find(|(marked, _)| marked == path).map(|&(_, mark)| Start::At(mark)),
+            Some([(own, bookmark)]) if own.file_name() == path.file_name() => Some(Start::At(bookmark.clone())),
+            Some(all) => all.iter().find(|(own, _)| own == path).map(|(_, bookmark)| Start::At(bookmark.clone())),
         };
         follower.advance(size, start, watch)?;
         // A file that could not be loaded is like one that appears later.
@@ -93,13 +96,13 @@ impl Follower {
 
     /// Reads what is new, and returns the number of rows.
     pub fn update(&mut self, watch: &Watch) -> Result<usize> {
-        self.advance(self.size, |_| Some(Start::Beginning), watch)?;
+        self.catch_up(self.size, watch)?;
         Ok(std::mem::take(&mut self.pending).count)
     }
 
     /// Reads what is new, and keeps it for [`Self::take_rows`].
     pub fn fetch(&mut self, watch: &Watch) -> Result<()> {
-        self.advance(usize::MAX, |_| Some(Start::Beginning), watch)
+        self.catch_up(usize::MAX, watch)
     }
 
     pub fn take_rows(&mut self) -> Result<Reading> {
@@ -144,15 +147,25 @@ impl Follower {
     }
 
     pub fn progress(&self) -> Progress {
-        let marks =
-            self.feed.iter().flat_map(|feed| feed.marks()).map(|(path, mark)| (path.to_path_buf(), mark)).collect();
-        Progress { marks, rewrites: self.rewrites, owes_window: !self.pending.rows.is_empty() }
+        let bookmarks = self.feed.iter().flat_map(|feed| feed.bookmarks());
+        let bookmarks = bookmarks.map(|(path, bookmark)| (path.into(), bookmark.clone())).collect();
+        Progress { bookmarks, rewrites: self.rewrites, owes_window: !self.pending.rows.is_empty() }
     }
 
     fn window(&self) -> impl Iterator<Item = &Kept> {
         static NONE: Rows = Rows::new();
         let rows = self.feed.as_ref().map_or(&NONE, |feed| feed.window());
         rows.range(rows.len().saturating_sub(self.size)..)
+    }
+
+    fn catch_up(&mut self, wanted: usize, watch: &Watch) -> Result<()> {
+        // The read that finds a bookmark stops there.
+        if self.is_resuming {
+            self.advance(wanted, |_| Some(Start::Beginning), watch)?;
+            self.is_resuming =
+                self.feed.iter_mut().flat_map(|feed| feed.starts()).any(|start| start.bookmark().is_some());
+        }
+        self.advance(wanted, |_| Some(Start::Beginning), watch)
     }
 
     /// Moves what is new, but at most `wanted` rows, to `pending`. `start` says where a log that appears is entered.
@@ -169,7 +182,7 @@ impl Follower {
                 let had_rows = self.feed.as_ref().is_some_and(|feed| !feed.window().is_empty());
                 self.pending.is_rewrite |= had_rows;
                 self.feed = locate::open(&log, |path| if had_rows { Some(Start::End) } else { start(path) }, context)?;
-                let is_whole = self.feed.as_ref().is_some_and(|feed| feed.marks().len() == log.files().len());
+                let is_whole = self.feed.as_ref().is_some_and(|feed| feed.bookmarks().len() == log.files().len());
                 self.locator.log = is_whole.then_some(log);
             }
         }

@@ -1,9 +1,8 @@
 //! Following `trainer_state.json`, which is written anew each time, with the old rows first.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use super::bookmark::Mark;
+use super::bookmark::Bookmark;
 use super::feed::{Collector, Context, Feed, News, Rows, Start};
 use super::seen::{Outcome, Watched};
 use crate::error::Result;
@@ -16,20 +15,21 @@ use crate::run::Log;
 pub struct State {
     watched: Watched,
     start: Start,
-    /// The number of rows read, and the last of them.
-    mark: Mark,
+    /// Its cursor counts rows, and the last of them stands before it.
+    bookmark: Bookmark,
     window: Rows,
 }
 
 impl State {
     pub fn new(path: &Path, start: Start) -> Self {
-        let mark = if let Start::At(mark) = start { mark } else { Mark::new(0, &[]) };
-        Self { watched: Watched::new(path), start, mark, window: Rows::new() }
+        let bookmark = start.bookmark().cloned().unwrap_or_default();
+        Self { watched: Watched::new(path), start, bookmark, window: Rows::new() }
     }
 }
 
-fn mark_after(state: &TrainerState, rows: usize) -> Mark {
-    Mark::new(rows as u64, rows.checked_sub(1).and_then(|last| state.text(last)).unwrap_or_default())
+fn bookmark_after(state: &TrainerState, rows: usize) -> Bookmark {
+    let before = rows.checked_sub(1).and_then(|last| state.text(last)).unwrap_or_default().to_vec();
+    Bookmark { cursor: rows as u64, before, ..Bookmark::default() }
 }
 
 impl Feed for State {
@@ -42,8 +42,8 @@ impl Feed for State {
                 return Ok(Outcome::Wait);
             }
             context.notes.append(notes);
-            let seen = self.mark.cursor as usize;
-            let is_rewrite = seen > state.rows() || mark_after(&state, seen) != self.mark;
+            let seen = self.bookmark.cursor as usize;
+            let is_rewrite = seen > state.rows() || bookmark_after(&state, seen).before != self.bookmark.before;
             let mut rows = Collector::new(source.path(), context.wanted);
             match self.start {
                 _ if is_rewrite => {}
@@ -57,7 +57,7 @@ impl Feed for State {
             let mut window = Collector::new(source.path(), context.size);
             state.emit(Some(context.size), context.decoder, &mut window, &mut Notes::default())?;
             news = News { rows: rows.rows, count: rows.count, is_rewrite };
-            (self.window, self.mark) = (window.rows, mark_after(&state, state.rows()));
+            (self.window, self.bookmark) = (window.rows, bookmark_after(&state, state.rows()));
             let was_cut = matches!(std::mem::replace(&mut self.start, Start::Beginning), Start::At(_));
             Ok(if was_cut { Outcome::Behind } else { Outcome::CaughtUp })
         })?;
@@ -83,7 +83,7 @@ impl Feed for State {
         Vec::new()
     }
 
-    fn marks(&self) -> Vec<(Arc<Path>, Mark)> {
-        vec![(self.watched.path.clone(), self.mark)]
+    fn bookmarks(&self) -> Vec<(&Path, &Bookmark)> {
+        vec![(&self.watched.path, &self.bookmark)]
     }
 }

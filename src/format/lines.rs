@@ -56,6 +56,12 @@ impl Layout {
         if let Syntax::Csv(dialect) = &self.syntax { &dialect.names } else { &[] }
     }
 
+    /// Whether rows after the first `len` bytes can no longer change it. A table's first rows decide which line is
+    /// its header, and what its decimal mark is.
+    pub fn is_settled_by(&self, len: u64) -> bool {
+        self.monitor.is_some() || self.header().is_empty() || len >= 4 * (self.start + csv::HEAD as u64)
+    }
+
     pub fn t_start(&self) -> Option<f64> {
         self.monitor?.t_start
     }
