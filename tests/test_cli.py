@@ -110,6 +110,24 @@ def test_no_output_lands_on_a_log(capsys, tmp_path):
     assert log.read_text() == "a\n1\n2\n"
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
+@pytest.mark.parametrize("output", ["sweep/run/Metrics.CSV", "real/Metrics.CSV", "twin.csv", "sweep/run/PROGRESS.csv"])
+def test_no_output_lands_on_a_log_under_another_name(capsys, tmp_path, output):
+    for folder in ("real", "sweep"):
+        (tmp_path / folder).mkdir()
+    (log := tmp_path / "real" / "Metrics.CSV").write_text("a\n1\n2\n")
+    (tmp_path / "sweep" / "run").symlink_to(log.parent)
+    os.link(log, tmp_path / "twin.csv")
+    assert "where a log" in failure(capsys, "sweep", tmp_path / "sweep", "-o", tmp_path / output)
+    assert [file.read_text() for file in log.parent.iterdir()] == ["a\n1\n2\n"]
+
+
+def test_an_earlier_output_is_replaced(runtail, tmp_path):
+    for last in (1, 2):
+        runtail("sweep", ASHA, "--last", last, "-o", tmp_path / "results.csv")
+    assert rt.read(tmp_path / "results.csv").height == rt.read_sweep(ASHA, last=2).height
+
+
 def test_rank_shows_the_parameters_that_vary_and_writes_them_all(runtail):
     heading, best, _ = runtail("rank", ASHA, "reward", "--max", "--top", 2).splitlines()
     assert re.match(r"train_11fea_00005_\S+ +142\.25 ", best)
@@ -132,8 +150,10 @@ def test_status_ends_with_a_tally(runtail):
         (["tail", "no/such/log"], "no/such/log"),
         (["tail", ROOT / "docs"], "docs"),
         (["tail", ASHA, "-n", "-1"], "invalid count"),
-        (["tail", LOGS / "sb3-resumed", "-n", 10**30], "runtail: "),
+        (["tail", LOGS / "sb3-resumed", "-n", 10**30], "invalid count"),
         (["tail", CASES / "jsonl-broken-middle-line", "--on-bad-lines", "error"], "line 2"),
+        (["tail", ASHA], "pass --log; `runtail sweep` looks into subfolders"),
+        (["rank", LOGS / "sb3-seeds", "rollout/ep_rew_mean", "--max"], "pass --log"),
         (["tail", ASHA, "-f", "-o", "out.csv"], "--to"),
         (["sweep", ASHA, "-o", "out.xlsx"], ".parquet"),
         (["sweep", ASHA, "-o", "no/such/out.csv"], "no/such/out.csv"),
@@ -167,6 +187,11 @@ def test_a_closed_pipe_is_quiet(flags):
     result = subprocess.run([*RUNTAIL, "sweep", ASHA, "--all", *flags], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (result.returncode, result.stderr) == (0, b"")
+
+
+def test_a_closed_standard_output_is_quiet(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert main(["sweep", str(ASHA)]) == 0
 
 
 def test_only_watch_and_report_need_extras(tmp_path):

@@ -10,8 +10,8 @@ __version__: str
 _Options: TypeAlias = Mapping[str, object]
 # Column names, each with its type as Polars prints it.
 _Fields: TypeAlias = Sequence[tuple[str, str]]
-# For each file of a follower: its path, how far it was read, and a hash of the bytes before that.
-_Marks: TypeAlias = list[tuple[StrPath, int, int]]
+# For each file of a follower: its path, where its rows start, how far it was read, and its bytes at both ends.
+_Marks: TypeAlias = list[tuple[StrPath, int, int, bytes, bytes]]
 
 class Chunk:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
@@ -34,6 +34,8 @@ class Sweep:
     def __new__(cls, root: StrPath, options: _Options, only: Sequence[str] | None = None) -> Sweep: ...
     def runs(self) -> list[tuple[str, int, float | None]]:
         """Each run's name, the bytes in its log, and the time of the last write to it, if it has one."""
+    def logs(self) -> list[StrPath]:
+        """The files of every run's log."""
     def survey(self) -> object:
         """Reads every log, and returns the columns found in a form that can be pickled."""
     def schema(self, surveys: Sequence[object] | None = None) -> _Fields:

@@ -1,6 +1,6 @@
 //! Sweeps: read at once, or found now and read later in batches.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -12,6 +12,7 @@ use super::arguments::{self, count};
 use super::call::{Caller, Told, lock};
 use crate::notes::Notes;
 use crate::record::Kind;
+use crate::run::Log;
 use crate::source::{EntryKind, with_retries};
 use crate::sweep::{self, Survey};
 use crate::table::Frame;
@@ -73,6 +74,10 @@ impl Sweep {
             (&*run.name, stamps.iter().map(|stamp| stamp.len).sum(), modified.map(seconds))
         });
         Ok(runs.collect())
+    }
+
+    fn logs(&self) -> Vec<&Path> {
+        self.inner.runs.iter().flat_map(|run| &run.log).flat_map(Log::files).map(PathBuf::as_path).collect()
     }
 
     fn survey(&self, py: Python) -> PyResult<Surveyed> {

@@ -25,7 +25,7 @@ _COMMANDS = [
     export.register,
 ]
 # As the readers' hints spell an option. A trial's folder, such as `format=png`, has no space or quote there.
-_OPTION = re.compile(r'(?<= )(log|columns|format)=(?:(")|(?= |$))')
+_OPTION = re.compile(r'(?<= )(log|columns|format)=(?:(")|(?=[ ;]|$))')
 
 
 class _Parser(argparse.ArgumentParser):
@@ -44,6 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help(sys.stderr)
         return 2
 
+    if sys.stdout is None:  # It was closed, which is as quiet as a closed pipe.
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", LogWarning)
@@ -73,4 +75,5 @@ def _describe(error: Exception) -> str:
 
 
 def _with_flags(message: str) -> str:
+    message = message.replace("; read_sweep looks", "; `runtail sweep` looks")
     return _OPTION.sub(lambda match: f"--{match[1]}" + (' "' if match[2] else ""), message)

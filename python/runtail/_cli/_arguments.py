@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
+import sys
 from typing import TYPE_CHECKING, Literal, TypeAlias, cast
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ def names(text: str) -> list[str]:
 
 
 def count(text: str) -> int:
-    if int(text) < 0:
+    if not 0 <= int(text) <= sys.maxsize:
         raise ValueError(text)
     return int(text)
 

@@ -7,12 +7,16 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 import polars as pl
 
+from runtail import _core
 from runtail._analysis.columns import column, frame_of, texts
 from runtail._analysis.text import printable
+from runtail._cli._arguments import reading_options
 from runtail._cli._table import Table
+from runtail._options import Options
 
 _SUFFIXES = (".parquet", ".csv", ".jsonl")
 # The names that make a file a run's log, as far as an output can have them.
@@ -43,7 +47,7 @@ def emit(frame: pl.DataFrame, arguments: argparse.Namespace, source: str) -> Non
     if arguments.output is None:
         Printer(arguments).print(frame)
         return
-    protect_logs(arguments.output, source, arguments.log)
+    protect_logs(arguments.output, source, reading_options(arguments))
     suffix = os.path.splitext(arguments.output)[1].lower()
     with open(arguments.output, "wb") as file:
         if suffix == ".parquet":
@@ -53,12 +57,18 @@ def emit(frame: pl.DataFrame, arguments: argparse.Namespace, source: str) -> Non
             file.writelines(piece.encode() for piece in pieces)
 
 
-def protect_logs(output: str, source: str, log: str | None) -> None:
-    """Refuses an output that is a log of `source`, or would be taken for one by the next read."""
-    target, read = os.path.realpath(output), os.path.realpath(source)
-    has_log_name = any(fnmatchcase(os.path.basename(target), name) for name in (*_LOG_NAMES, log or ""))
-    if target == read or (has_log_name and target.startswith(os.path.join(read, ""))):
+def protect_logs(output: str, source: str, options: Options) -> None:
+    """Refuses an output that is a log of `source` under any name, or would be taken for one by the next read."""
+    name, log = os.path.basename(output), options.get("log") or ""
+    has_log_name = fnmatchcase(name, log) or any(fnmatchcase(name.lower(), usual) for usual in _LOG_NAMES)
+    is_inside = any(Path(full(output)).is_relative_to(full(source)) for full in (os.path.abspath, os.path.realpath))
+    if (has_log_name and is_inside) or (os.path.exists(output) and _is_log(output, source, options)):
         raise ValueError(f"{output} is where a log of {source} belongs; choose another name or folder")
+
+
+def _is_log(file: str, source: str, options: Options) -> bool:
+    logs = _core.Sweep(source, {**options, "on_bad_lines": "skip"}).logs() if os.path.isdir(source) else [source]
+    return any(os.path.exists(log) and os.path.samefile(log, file) for log in logs)
 
 
 class Printer:

@@ -33,6 +33,8 @@ def _follow(arguments: argparse.Namespace) -> None:
     follower = rt.follow(arguments.path, arguments.n, **reading_options(arguments))
     if "://" not in arguments.path and not os.path.exists(arguments.path):
         note(f"waiting for {arguments.path} to appear")
+    elif follower.frame().is_empty() and arguments.n:
+        note(f"waiting for a log with rows at {arguments.path}")
     printer = Printer(arguments)
     while True:
         rewrites = follower.rewrites
