@@ -9,6 +9,7 @@ const EXAMPLES: usize = 5;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Topic {
     Unreadable,
+    NoLog,
     BadLine,
     LastLine,
     Rewritten,

@@ -121,6 +121,7 @@ def test_a_run_that_vanishes_after_it_was_found(sweep):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such a name")
 def test_a_folder_whose_name_is_not_utf8(sweep):
     run = write(sweep / os.fsdecode(b"caf\xe9") / "progress.csv", "x\n3\n").parent
+    write(sweep / os.fsdecode(b"caf\xea") / "progress.csv", "x\n4\n")
     assert_is(rt.read(run), {"x": [3]})
-    assert_has(rt.read_sweep(sweep), {"x": [1, 2, 3]})
-    assert_has(rt.scan_sweep(sweep).collect(), {"x": [1, 2, 3]})
+    for frame in (rt.read_sweep(sweep), rt.scan_sweep(sweep).collect()):
+        assert_has(frame, {"run": ["a", "b", r"caf\xe9", r"caf\xea"], "x": [1, 2, 3, 4]})

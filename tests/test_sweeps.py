@@ -197,3 +197,9 @@ def test_a_pin_that_monitors_cannot_meet_costs_only_their_run(tmp_path):
 def test_a_run_without_rows_has_no_say_in_the_types_of_a_history(n_threads, tmp_path):
     write_tree(tmp_path, {"a/metrics.jsonl": json_lines({"r": 1, "l": True, "worker": 3}), "b/monitor.csv": monitor()})
     assert_has(rt.read_sweep(tmp_path, last=None, n_threads=n_threads), {"r": [1], "l": [True], "worker": [3]})
+
+
+def test_a_log_pattern_that_no_run_matches_gives_a_warning(tmp_path):
+    write_tree(tmp_path, {"a/params.json": '{"lr": 1}', "a/result.json": '{"x": 1}\n'})
+    with warns('no run has a log that matches log="results.json"'):
+        assert_is(rt.read_sweep(tmp_path, log="results.json"), {"run": ["a"], "config/lr": [1]})

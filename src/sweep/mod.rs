@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use scan::{Scan, Survey};
 pub use walk::{is_entered, walk};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Place, Result};
 use crate::notes::{Notes, Topic};
 use crate::record::OwnedRow;
 use crate::run::{Folder, Log, Part, Reader, Reading, WHOLE, parameters, settle};
@@ -55,6 +55,12 @@ impl Sweep {
                 None => "no folder here holds a params.json, or a log with a usual name; log= can give another".into(),
             };
             return Err(sweep.notes.take_as_error(Topic::Unreadable).unwrap_or_else(|| Error::log(root, cause)));
+        }
+        if let Some(pattern) = &call.options.log
+            && sweep.runs.iter().all(|run| run.log.is_none())
+        {
+            let cause = format!("no run has a log that matches log={:?}", pattern.text());
+            sweep.notes.add(Topic::NoLog, || (Place::file(root), cause));
         }
         Ok(sweep)
     }

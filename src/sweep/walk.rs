@@ -1,8 +1,10 @@
 //! Finding the runs under a root. Each level of folders is listed in parallel.
 
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::str::Utf8Chunk;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -76,7 +78,7 @@ pub fn walk(root: &Path, call: &Call, list: impl Fn(&Path) -> Result<Arc<Folder>
 fn visit(name: &str, folder: Arc<Folder>, call: &Call) -> Visit {
     let mut visit = Visit::default();
     for entry in folder.entries.iter().filter(|entry| entry.kind != EntryKind::File && is_entered(&entry.name)) {
-        let own = entry.name.to_string_lossy();
+        let own = spelled(&entry.name);
         let stop = Stop {
             name: if name == "." { own.into() } else { format!("{name}/{own}") },
             path: folder.path_of(&entry.name),
@@ -93,6 +95,12 @@ fn visit(name: &str, folder: Arc<Folder>, call: &Call) -> Visit {
         visit.run = Some(Run { name: name.into(), folder, log });
     }
     visit
+}
+
+/// Bytes that are not UTF-8 are escaped, so that two folders never share a name.
+fn spelled(name: &OsStr) -> Cow<'_, str> {
+    let spell = |chunk: Utf8Chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii());
+    name.to_str().map_or_else(|| name.as_encoded_bytes().utf8_chunks().map(spell).collect(), Cow::Borrowed)
 }
 
 #[derive(Default)]
