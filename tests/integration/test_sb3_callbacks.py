@@ -89,10 +89,11 @@ def test_the_mean_is_current_on_every_step(tmp_path, algorithm):
 
 
 @both_kinds
-def test_every_dump_records_the_means(tmp_path, algorithm):
+@pytest.mark.parametrize("wrap", [lambda callback: callback, lambda callback: EveryNTimesteps(50, callback)])
+def test_every_dump_records_the_means(tmp_path, algorithm, wrap):
     model = algorithm(scripted(tmp_path, list(range(99)), info_keywords=("won", "name", *LONG_NAMES)))
     model.set_logger(configure(str(tmp_path), ["json", "log"]))
-    model.learn(64, EpisodeStatsCallback(tmp_path, 2, record=True))
+    model.learn(64, wrap(EpisodeStatsCallback(tmp_path, 2, record=True)))
     progress = rt.read(tmp_path / "progress.json", columns="episodes/*")
     assert progress.columns == [f"episodes/{name}_mean" for name in ("r", "l", "won", *LONG_NAMES)]
     assert progress.rows() == [(2.5, 4, 0.5, 1, 1), (6.5, 4, 1, 1, 1), (10.5, 4, 1, 1, 1), (14.5, 4, 1, 1, 1)]
@@ -243,6 +244,9 @@ def test_mistakes_are_named(tmp_path):
         SaveBestCallback(tmp_path, tmp_path, mode="best")
     with pytest.raises(ValueError, match="window"):
         EpisodeStatsCallback(tmp_path, 0)
+    for name in ("log", "metric"):
+        with pytest.raises(TypeError, match=name):
+            SaveBestCallback(tmp_path, tmp_path, **{name: 5})
 
 
 def test_the_example_trains_and_resumes(tmp_path):

@@ -3,6 +3,7 @@
 import math
 import operator
 import os
+import sys
 from typing import Any
 
 import polars as pl
@@ -30,8 +31,10 @@ class EpisodeStatsCallback(BaseCallback):
         self, path: StrPath, window: int = 100, *, record: bool = False, log: str = "*monitor.csv", verbose: int = 0
     ) -> None:
         super().__init__(verbose)
-        if operator.index(window) < 1:
-            raise ValueError(f"window must be at least 1, not {window}")
+        if not 1 <= operator.index(window) <= sys.maxsize:
+            raise ValueError(f"window must be from 1 to {sys.maxsize}, not {window}")
+        if not isinstance(log, str):
+            raise TypeError(f"log must be a string, not {log!r}")
         self._path, self._window, self._log, self._record = os.fspath(path), window, log, record
         self._guard = Guard()
         self._follower: Follower | None = None
@@ -66,17 +69,23 @@ class EpisodeStatsCallback(BaseCallback):
         super().update_locals(locals_)
         if any(locals_.get("dones", ())):
             self._update()
+        if self._means:
+            self._record_means()
 
     def on_step(self) -> bool:
         if "dones" not in self.locals:  # The algorithm does not say when an episode ends.
             self._update()
-        for name, mean in self._means.items():  # Each dump empties the logger, and one may come at any step.
-            hidden_from = ("stdout", "log") if len(name) > _LONGEST_PRINTED_NAME else None
-            self.logger.record(f"episodes/{name}", mean, hidden_from)
+            self._record_means()
         return super().on_step()
 
     def _on_step(self) -> bool:
         return True
+
+    def _record_means(self) -> None:
+        """Each dump empties the logger, and one may come at any step."""
+        for name, mean in self._means.items():
+            hidden_from = ("stdout", "log") if len(name) > _LONGEST_PRINTED_NAME else None
+            self.logger.record(f"episodes/{name}", mean, hidden_from)
 
     def _update(self, *, is_training: bool = True) -> None:
         with self._guard.attempt("read the monitor files"):
@@ -88,7 +97,7 @@ class EpisodeStatsCallback(BaseCallback):
             elif is_training:
                 self._episodes += rows
             if is_training and not rows and self._misses_episodes():
-                warn(f"{self._path}: episodes end, but none is logged here; give Monitor this path")
+                warn(f"{self._path}: episodes end, but none is in a {self._log} here; give Monitor this path")
             if self._record:
                 names = [name for name in self.frame().columns if name not in ("t", "worker")]
                 self._means = {f"{name}_mean": stats.mean for name in names if (stats := self.stats(name)).count}

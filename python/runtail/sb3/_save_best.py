@@ -32,6 +32,8 @@ class SaveBestCallback(EpisodeStatsCallback):
     ) -> None:
         if mode not in ("max", "min"):
             raise ValueError(f"mode must be 'max' or 'min', not {mode!r}")
+        if not isinstance(metric, str):
+            raise TypeError(f"metric must be a string, not {metric!r}")
         super().__init__(path, window, record=record, log=log, verbose=verbose)
         self.save_path = _zip_path(Path(save_path))
         self.best_mean: float | None = None
