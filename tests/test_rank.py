@@ -3,6 +3,7 @@ import math
 import random
 import statistics
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -163,3 +164,22 @@ def test_a_sweep_with_no_value_yet_is_listed(tmp_path, rows, scope):
 def test_wrong_arguments(wrong):
     with pytest.raises(ValueError, match=f"{next(iter(wrong))} must"):
         rt.rank(ASHA, "reward", **{"mode": "max"} | wrong)
+
+
+@pytest.mark.parametrize("scope", ["last", 2, "best"])
+def test_a_run_without_the_metric_has_the_parameters_of_its_last_row(tmp_path, scope):
+    write_run(tmp_path, "a", [{"m": 1, "config": {"lr": 1}}], {"lr": 1})
+    write_run(tmp_path, "b", [{"epoch": 7, "config": {"lr": 2}}], {"lr": 9})
+    assert rt.rank(tmp_path, "m", mode="max", scope=scope).rows() == [("a", 1, 1), ("b", None, 2)]
+
+
+def test_booleans_count_beside_numbers(tmp_path):
+    with pytest.warns(rt.LogWarning, match="String"):
+        ranking = rt.rank(write_values(tmp_path, a=[False], b=[0.5], c=[True]), "m", mode="max")
+    assert ranking.rows() == [("c", 1), ("b", 0.5), ("a", 0)]
+
+
+@pytest.mark.parametrize("scope", [np.int64(5), "mean"])
+def test_runs_on_the_same_plateau_tie(tmp_path, scope):
+    ranking = rt.rank(write_values(tmp_path, a=[0.7] * 3, b=[0.7] * 2), "m", mode="max", scope=scope)
+    assert ranking.rows() == [("a", 0.7), ("b", 0.7)]

@@ -46,7 +46,7 @@ def test_names_are_taken_literally(name):
     assert rt.merge_steps(frame, "k").to_dicts() == [{"run": "a", name: 3, "ab": 7, "k": 0}]
     assert rt.curves(frame, name, "ab", points=3).get_column(name).to_list() == [1, 2, 3]
     assert rt.curves(frame, "ab", name, points=3)["mean"].to_list() == [1, 2, 3]
-    assert rt.curves(frame, "ab", "k", by=name, points=2).get_column(name).to_list() == [3, 3]
+    assert rt.curves(frame, "ab", "k", by=name, points=2).get_column(name).to_list() == [1, 3]
 
 
 def test_an_unknown_column_comes_with_near_names():
@@ -130,3 +130,44 @@ def test_wrong_arguments(wrong):
 def test_text_is_no_axis():
     with pytest.raises(ValueError, match="'run' holds no numbers"):
         rt.curves(history(a=[(0, 1)]), "run", "y")
+
+
+@pytest.mark.parametrize("run", [{}, {"run": "seed0"}])
+def test_a_key_that_is_no_parameter_tells_runs_apart(run):
+    rows = pl.DataFrame({**run, "algo": [*"AABB"], "x": [0, 1, 0, 1], "y": [1, 1, 9, 9]})
+    assert rt.curves(rows, "x", "y", by="algo", points=2)["algo", "mean"].rows() == [("A", 1)] * 2 + [("B", 9)] * 2
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, np.int64(10), 60, 10**12])
+def test_smoothing_forgets_a_huge_spike(size):
+    rng = random.Random(1)
+    runs = {name: [rng.random() for _ in range(60)] for name in "ab"}
+    runs["a"][5:7] = [1e38, 3e21]
+    rows = history(**{name: enumerate(values) for name, values in runs.items()})
+    windows = [values[max(0, end - size) : end] for values in runs.values() for end in range(1, 61)]
+    means = rt.curves(rows, "x", "y", by="run", points=60, smooth=size)["mean"]
+    assert means.to_list() == pytest.approx([math.fsum(window) / len(window) for window in windows], rel=1e-12)
+
+
+def test_columns_that_never_share_a_row_give_a_warning():
+    with pytest.warns(rt.LogWarning, match="no curve: no finite 'y'"):
+        assert rt.curves(history(a=[(0, None), (None, 1)]), "x", "y").is_empty()
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda: rt.curves(history().lazy(), "x", "y"), "collect"),
+        (lambda: rt.merge_steps(pd.DataFrame({"step": [1]})), "not pandas"),
+        (lambda: rt.merge_steps(history(), ["x", "y"]), "one string"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(attempt, message):
+    with pytest.raises(TypeError, match=message):
+        attempt()
+
+
+def test_a_parameter_that_changes_within_a_run_gives_a_warning():
+    rows = pl.DataFrame({"run": "a", "config/lr": [1, 2], "x": [0, 1], "y": [5, 6]})
+    with pytest.warns(rt.LogWarning, match="'config/lr' changes within a run"):
+        assert rt.curves(rows, "x", "y", by="config/lr", points=2)["config/lr", "mean"].rows() == [(2, 5), (2, 6)]

@@ -13,9 +13,18 @@ from runtail._analysis.text import exact_text
 
 # A frame does not say which `key_sep` it was read with.
 _CONFIG_PREFIX = re.compile(r"config(?:__|::|[./:|])")
+_BOOLEANS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
+
+
+def require_frame(frame: object) -> None:
+    if not isinstance(frame, pl.DataFrame):
+        hint = "collect it first" if isinstance(frame, pl.LazyFrame) else "pl.DataFrame(...) converts most tables"
+        raise TypeError(f"this takes a Polars DataFrame, not {type(frame).__module__}.{type(frame).__name__}: {hint}")
 
 
 def column(frame: pl.DataFrame, name: str) -> pl.Series:
+    if not isinstance(name, str):
+        raise TypeError(f"a column is named by one string, not by {name!r}")
     if name not in frame.columns:
         raise ValueError(f"the frame has no column {name!r}{suggestion(name, frame.columns)}")
     return frame.get_column(name).alias("value")
@@ -30,6 +39,8 @@ def numbers(frame: pl.DataFrame, name: str) -> pl.Series:
     values = column(frame, name)
     if values.dtype.is_nested():
         return pl.Series("value", dtype=pl.Float64).extend_constant(None, len(values))
+    if values.dtype == pl.String:
+        values = values.replace(_BOOLEANS)
     return values.cast(pl.Float64, strict=False)
 
 

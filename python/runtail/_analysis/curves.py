@@ -1,10 +1,11 @@
 """Learning curves, averaged over runs."""
 
 from collections.abc import Sequence
+from numbers import Integral
 
 import polars as pl
 
-from runtail._analysis.columns import as_list, column, frame_of, required_numbers
+from runtail._analysis.columns import as_list, column, frame_of, is_parameter, require_frame, required_numbers
 from runtail._analysis.student import critical_value
 from runtail._analysis.text import brief_text, counted
 from runtail._errors import warn
@@ -31,6 +32,7 @@ def curves(
     `smooth` applies to each run first: an integer k takes the mean of its last k values, and a float below 1 an
     exponential average that keeps this much of the past.
     """
+    require_frame(history)
     keys = as_list(by)
     if len({*keys, x, *STATISTICS}) < len(keys) + 1 + len(STATISTICS):
         raise ValueError(f"by and x must differ from each other and from {', '.join(STATISTICS)}")
@@ -40,7 +42,7 @@ def curves(
         raise ValueError(f"confidence must lie between 0 and 1, not {confidence}")
 
     runs = _groups(history, keys)
-    observed = run_points(history, x, y, smooth).filter(pl.col("y").is_finite())
+    observed = run_points(history, x, y, smooth, keys).filter(pl.col("y").is_finite())
     ys = pl.col("y").list
     summary = (
         _on_grid(observed, points)
@@ -53,12 +55,11 @@ def curves(
     factors = {n: critical_value(confidence, n - 1) / n**0.5 for n in summary["n"].unique() if n > 1}
     margin = summary["deviation"] * pl.Series([factors.get(n) for n in summary["n"]], dtype=pl.Float64)
 
-    if keys and (lost := set(runs["group"]) - set(summary["group"])):
+    if lost := set(runs["group"]) - set(summary["group"]):
         row = history.row(min(lost), named=True)
         first = ", ".join(f"{key}={brief_text(row[key])}" for key in keys)
-        warn(
-            f"no curve for {counted(len(lost), 'group')}, such as {first}: no finite {y!r} around any point of the grid"
-        )
+        which = f" for {counted(len(lost), 'group')}, such as {first}" if keys else ""
+        warn(f"no curve{which}: no finite {y!r} around any point of the grid")
     return frame_of(
         {key: column(history, key).gather(summary["group"]) for key in keys}
         | {x: summary["x"], "mean": summary["mean"]}
@@ -66,12 +67,14 @@ def curves(
     )
 
 
-def run_points(history: pl.DataFrame, x: str, y: str, smooth: int | float | None) -> pl.DataFrame:
+def run_points(
+    history: pl.DataFrame, x: str, y: str, smooth: int | float | None, keys: Sequence[str] = ()
+) -> pl.DataFrame:
     """`run` (its first row in `history`), `x` and `y`, in that order. At a repeated `x`, the latest `y` wins."""
     is_summed = x == "timesteps" and x not in history.columns and "l" in history.columns
     points = (
         frame_of({"x": required_numbers(history, "l" if is_summed else x), "y": required_numbers(history, y)})
-        .with_columns(run=_run_ids(history))
+        .with_columns(run=_run_ids(history, keys))
         .with_columns(pl.col("x").cum_sum().over("run") if is_summed else pl.col("x"))
         .filter(pl.col("x").is_finite(), pl.col("y").is_not_null())
         .unique(["run", "x"], keep="last")
@@ -80,29 +83,49 @@ def run_points(history: pl.DataFrame, x: str, y: str, smooth: int | float | None
     if smooth is None:
         return points
     is_finite = pl.col("y").is_finite()
-    smoothed = points.filter(is_finite).with_columns(_smoothed(pl.col("y"), smooth).over("run"))
+    smoothed = _smoothed(points.filter(is_finite), smooth)
     return pl.concat([smoothed, points.filter(~is_finite)]).sort("run", "x")
 
 
-def _smoothed(values: pl.Expr, smooth: int | float) -> pl.Expr:
+def _smoothed(points: pl.DataFrame, smooth: int | float) -> pl.DataFrame:
     if isinstance(smooth, float) and 0 <= smooth < 1:
-        return values.ewm_mean(alpha=1 - smooth)
-    if type(smooth) is int and smooth > 0:
-        return values.rolling_mean(smooth, min_samples=1)
+        return points.with_columns(pl.col("y").ewm_mean(alpha=1 - smooth).over("run"))
+    if isinstance(smooth, Integral) and not isinstance(smooth, bool) and smooth > 0:
+        return _trailing_means(points, min(int(smooth), points.height + 1))
     raise ValueError(f"smooth must be a number of values, or a weight from 0 to below 1, not {smooth!r}")
 
 
-def _run_ids(history: pl.DataFrame) -> pl.Series:
-    if "run" not in history.columns:
+def _trailing_means(points: pl.DataFrame, size: int) -> pl.DataFrame:
+    """A sliding sum never recovers from a huge spike, so a window is summed as one block's end and the next's start."""
+    y, place = pl.col("y"), pl.col("place")
+    earlier = pl.when((place + 1) % size != 0).then(pl.col("ending").shift(size - 1).over("run")).fill_null(0)
+    return (
+        points.with_columns(place=pl.int_range(pl.len()).over("run"))
+        .with_columns(block=(place % size == 0).cum_sum())
+        .with_columns(start=y.cum_sum().over("block"), ending=y.cum_sum(reverse=True).over("block"))
+        .with_columns(y=(earlier + pl.col("start")) / (place + 1).clip(upper_bound=size))
+        .select(points.columns)
+    )
+
+
+def _run_ids(history: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
+    """For each row, the first of its run. A key that is no parameter, such as `worker`, tells runs apart too."""
+    names = ["run", *(key for key in keys if not is_parameter(key))] if "run" in history.columns else keys
+    if not names:
         return pl.zeros(history.height, pl.get_index_type(), eager=True)
-    return history["run"].to_frame().with_row_index().select(pl.col("index").min().over("run")).to_series()
+    values = frame_of({str(place): column(history, name) for place, name in enumerate(names)})
+    return values.with_row_index().select(pl.col("index").min().over(values.columns)).to_series()
 
 
 def _groups(history: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     """Each `run` and its `group`, which is a row of `history` with the group's values. A run's last row decides."""
-    runs = _run_ids(history).to_frame("run").with_row_index("row").group_by("run").agg(pl.col("row").max())
+    ids = _run_ids(history, keys)
+    runs = ids.to_frame("run").with_row_index("row").group_by("run").agg(pl.col("row").max())
     if not keys:
         return runs.select("run", group=pl.lit(0))
+    for key in keys:
+        if frame_of({"run": ids, "value": column(history, key)}).n_unique() > runs.height:
+            warn(f"{key!r} changes within a run, which goes by its last value; different runs need different names")
     values = {str(place): column(history, key).gather(runs["row"]) for place, key in enumerate(keys)}
     return runs.with_columns(**values).select("run", group=pl.col("row").min().over(list(values)))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from numbers import Integral
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import polars as pl
@@ -47,9 +48,13 @@ def rank(
     for message in messages:
         warn(message)
 
-    # Only `last=1` gives a row to a run that has reported nothing.
+    # Only `last=1` gives a row to a run that has reported nothing, and only without `having` is that its own last.
     with held_warnings():
-        every_run = rows if last == 1 else read_sweep(root, progress=False, **reading)
+        if last == 1 and not column(rows, metric).has_nulls():
+            every_run = rows
+        else:
+            unfiltered: Options = {**reading, "having": options.get("having")}
+            every_run = read_sweep(root, progress=False, **unfiltered)
     order = (
         pl.DataFrame({"run": every_run["run"]})
         .with_row_index("place")
@@ -71,7 +76,9 @@ def rank(
 def _check(mode: object, scope: object, top: int | None) -> None:
     if mode not in ("min", "max"):
         raise ValueError(f"mode must be 'min' or 'max', not {mode!r}")
-    if scope not in ("last", "best", "mean") and not (type(scope) is int and scope > 0):
+    if scope not in ("last", "best", "mean") and not (
+        isinstance(scope, Integral) and type(scope) is not bool and int(scope) > 0
+    ):
         raise ValueError(f"scope must be 'last', 'best', 'mean' or a positive integer, not {scope!r}")
     if top is not None and top < 0:
         raise ValueError(f"top must not be negative, but is {top}")
@@ -101,7 +108,8 @@ def _require_known(root: StrPath, metric: str, options: Options) -> None:
         names = [name for name, _ in _core.Sweep(root, {**options, "columns": None, "having": None}).schema()]
     logged = set(names) - {*matching(names, ["run", f"config{options.get('key_sep', '/')}*"])}
     if logged and metric not in names:
-        raise LogError(f"{os.fspath(root)}: no run has logged {metric!r}{suggestion(metric, names)}")
+        hint = "" if options.get("log") else "; if it is in another file of the runs, pass log="
+        raise LogError(f"{os.fspath(root)}: no run has logged {metric!r}{suggestion(metric, names)}{hint}")
 
 
 def _scores(runs: pl.Series, values: pl.Series, mode: Mode, scope: Scope) -> pl.DataFrame:
@@ -114,7 +122,10 @@ def _scores(runs: pl.Series, values: pl.Series, mode: Mode, scope: Scope) -> pl.
     else:
         counted, scored_row = value if scope == "mean" else value.tail(1 if scope == "last" else scope), row.last()
     # A grouped mean adds in whatever order the threads finish, which would break ties. A list adds in its own.
-    score = pl.col("counted").list.mean()
+    values_of = pl.col("counted").list
+    mean, least = values_of.mean(), values_of.min()
+    # So would rounding: three times 0.7 has a lower mean than twice 0.7.
+    score = pl.when(mean.is_finite() & (least == values_of.max())).then(least).otherwise(mean)
     return (
         pl.LazyFrame({"run": runs, "value": values})
         .with_row_index("row")

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from runtail._analysis.columns import column, frame_of
+from runtail._analysis.columns import column, frame_of, require_frame
 
 
 def merge_steps(frame: pl.DataFrame, on: str = "step") -> pl.DataFrame:
@@ -11,6 +11,7 @@ def merge_steps(frame: pl.DataFrame, on: str = "step") -> pl.DataFrame:
     In each column the latest value that is not null wins; NaN is a value. Rows without a step are kept as they are, at
     the end of their run.
     """
+    require_frame(frame)
     row = pl.col("row")
     values = {str(place): column(frame, name) for place, name in enumerate(frame.columns)}
     keys = {"step": column(frame, on)} | ({"run": frame["run"]} if "run" in frame.columns else {})
