@@ -57,8 +57,8 @@ def test_each_value_has_a_tick(values, expected):
 
 
 def test_long_values_that_look_alike_keep_their_own_ticks():
-    shown = labels([f"{'a' * 20}{n}{'z' * 20}" for n in range(3)])
-    assert (len(set(shown)), len({text.strip() for text in shown})) == (3, 1)
+    shown = labels([f"{start * 20}{n}{'z' * 20}" for start in "ab" for n in range(2)])
+    assert (len(set(shown)), len({text.strip() for text in shown})) == (4, 2)
 
 
 def test_mixed_values_put_their_numbers_in_order():
@@ -177,3 +177,14 @@ def test_a_band_covers_the_interval_and_only_where_there_is_one():
     assert (mean.name, mean.y.tolist()) == ("optim/name=sgd", first["mean"].to_list())
     assert sorted(band.y) == sorted([*first["low"].drop_nulls(), *first["high"].drop_nulls()])
     assert band.x.max() < mean.x.max()
+
+
+def test_text_among_scores_is_grey():
+    frame = pl.DataFrame({"config/lr": [1, 2, 3, 4], "score": ["1.0", "2.0", "NaN", "n/a"]})
+    assert list(rt.plot.parallel_coordinates(frame).data[0].line.color) == [0.1, 1, 0, 0]
+
+
+def test_long_values_that_differ_in_the_middle_get_different_ticks():
+    paths = [f"/data/experiments/imagenet/{version}/train/shard.tar" for version in ("v1", "v2")]
+    ticks = rt.plot.scatter(pl.DataFrame({"config/data": paths, "score": [1, 2]})).layout.xaxis.ticktext
+    assert ["v1" in ticks[0], "v2" in ticks[1]] == [True, True]

@@ -86,3 +86,22 @@ def test_a_crowd_gets_curves_for_its_best_runs_and_says_so(report, tmp_path):
 def test_the_metric_that_is_guessed(names, metric, mode):
     best = guess.metrics(pl.DataFrame(dict.fromkeys(names.split(), 1.0)))[0]
     assert (best, guess.mode(best)) == (metric, mode)
+
+
+@pytest.mark.parametrize(
+    ("metric", "order", "is_doubted"),
+    [("val/cross_entropy", "lowest", False), ("ValError", "lowest", False), ("psnr", "highest", True)],
+)
+def test_a_direction_that_the_name_does_not_tell_is_a_warning(report, tmp_path, metric, order, is_doubted):
+    data = report(write_values(tmp_path / "sweep", metric, a=[1], b=[2]), metric)
+    assert data["summary"].endswith(f"{order} first")
+    assert ["--max or --min" in line for line in data["warnings"]] == [True] * is_doubted
+
+
+def test_hundreds_of_parameters_leave_a_short_page(report, tmp_path):
+    for run in range(2):
+        write_run(tmp_path, f"sweep/{run}", [{"loss": run}], {f"p{index}": run for index in range(300)})
+    data = report(tmp_path / "sweep")
+    (warning,), panels = data["warnings"], data["sections"][-1]
+    assert warning.endswith("'config/p63' and 236 more")
+    assert (len(panels["figures"][0]["data"]), "24 of the 300" in panels["caption"]) == (24, True)

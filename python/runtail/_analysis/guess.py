@@ -20,7 +20,10 @@ _GAINS = re.compile(
     r"^r$|(^|[^a-z])(rew|rewards?|returns?|scores?|acc|accuracy|success|f1|auc|bleu|m?iou|map)([^a-z]|$)|EpRet",
     re.IGNORECASE,
 )
-_COSTS = re.compile(r"loss|(^|[^a-z])(err|error|perplexity|ppl|r?mse|mae|wer|cer|nll|fid)([^a-z]|$)", re.IGNORECASE)
+_COSTS = re.compile(
+    r"loss|error|cross.?entropy|(^|[^a-z])(err|cost|regret|perplexity|ppl|bp[bc]|r?mse|mae|wer|cer|nll|fid)([^a-z]|$)",
+    re.IGNORECASE,
+)
 _HELD_OUT = re.compile(r"(^|[^a-z])(val|valid|validation)([^a-z]|$)|eval.*loss", re.IGNORECASE)
 _EXTREMES = re.compile(r"(^|[^a-z])(min|max|std)", re.IGNORECASE)
 
@@ -45,6 +48,10 @@ def metrics(rows: pl.DataFrame) -> list[str]:
 
 def mode(metric: str) -> Mode:
     return "min" if _COSTS.search(metric) else "max"
+
+
+def tells_mode(metric: str) -> bool:
+    return bool(_COSTS.search(metric) or _GAINS.search(metric))
 
 
 def step(rows: pl.DataFrame) -> str | None:

@@ -15,7 +15,7 @@ from runtail._analysis import guess
 from runtail._analysis.columns import column, frame_of, is_parameter, matching, numbers, varies
 from runtail._analysis.rank import Mode, Scope
 from runtail._analysis.text import counted
-from runtail._errors import held_warnings
+from runtail._errors import held_warnings, warn
 
 if TYPE_CHECKING:
     from runtail._options import Options
@@ -24,6 +24,7 @@ _SAMPLE_ROWS = 100
 _GUESSED_CURVES = 4
 # More would slow the page, and show only a grey wall.
 _MOST_LINES = 100
+_MOST_PANELS = 24
 # One episode says little about a run.
 _MONITOR_EPISODES = 100
 
@@ -89,6 +90,8 @@ def gather(root: str, wishes: Wishes, options: Options) -> Content:
         if name not in sample.columns and not column(history, name).count() and ranking["score"].count():
             column(sample, name)  # Raises, with the nearest names.
     with held_warnings() as omissions:
+        if wishes.mode is None and not guess.tells_mode(metric):
+            warn(f"took a higher {metric!r} to be better, though its name does not say; --max or --min settles it")
         sections = [
             _curves(_best_first(history, ranking), x, metrics, wishes.by, smooth),
             *_parameters(ranking, metric, mode),
@@ -139,11 +142,16 @@ def _curves(
 
 
 def _parameters(ranking: pl.DataFrame, metric: str, mode: Mode) -> list[Section]:
-    if not any(is_parameter(name) and name != metric and varies(ranking, name) for name in ranking.columns):
+    names = [name for name in ranking.columns if is_parameter(name) and name != metric and varies(ranking, name)]
+    if not names:
         return []
     ranking = frame_of(ranking.drop("score").to_dict() | {metric: ranking["score"]})
-    caption = "A line for each run, the best darkest. Drag along an axis to pick out runs."
+    lines = "A line for each run, the best darkest. Drag along an axis to pick out runs."
+    points = "A point for each run."
+    if len(names) > _MOST_PANELS:
+        points += f" The first {_MOST_PANELS} of the {len(names):,} parameters that vary."
+    first = frame_of({name: column(ranking, name) for name in ["run", *names[:_MOST_PANELS], metric]})
     return [
-        Section("Parameters", caption, [plot.parallel_coordinates(ranking, metric, mode=mode)]),
-        Section("Score by parameter", "A point for each run.", [plot.scatter(ranking, metric)]),
+        Section("Parameters", lines, [plot.parallel_coordinates(ranking, metric, mode=mode)]),
+        Section("Score by parameter", points, [plot.scatter(first, metric)]),
     ]

@@ -1,6 +1,7 @@
 """Gives every value of any column a place on a numeric axis."""
 
 import math
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import median
@@ -8,8 +9,9 @@ from statistics import median
 import polars as pl
 
 from runtail._analysis.columns import texts
-from runtail._analysis.text import brief_text
+from runtail._analysis.text import brief_text, shortened
 
+LONGEST_TICK = 24
 _MOST_NAMES = 25
 _MOST_NUMBERS = 8
 _LEAST_LOG_RATIO = 20
@@ -38,11 +40,20 @@ def _categorical(values: list[str | None]) -> Axis:
     names = sorted({value for value in values if value is not None}, key=_numbers_first)
     places: dict[str | None, float] = {None: -1} | {name: place for place, name in enumerate(names)}
     labelled = names[:: math.ceil(len(names) / _MOST_NAMES) or 1]
-    ticks = {places[name]: f'"{name}"' if name in ("", "missing") else name for name in labelled}
+    labels = _told_apart([f'"{name}"' if name in ("", "missing") else name for name in labelled])
+    ticks = {places[name]: text for name, text in zip(labelled, labels, strict=True)}
     if None in values:
         places[None] = -max(1, len(names) // _MOST_NAMES)
         ticks[places[None]] = "missing"
     return Axis([places[value] for value in values], ticks)
+
+
+def _told_apart(names: list[str]) -> list[str]:
+    """A long tick loses its middle. Where that is all that differs, as in paths, it loses the common start instead."""
+    shorts = [shortened(name, LONGEST_TICK) for name in names]
+    alike = [name for name, short in zip(names, shorts, strict=True) if shorts.count(short) > 1]
+    start = len(os.path.commonprefix(alike)) - LONGEST_TICK // 4  # noqa: RUF071
+    return [f"…{name[start:]}" if name in alike and start > 0 else name for name in names]
 
 
 def _numbers_first(text: str) -> tuple[float, str]:

@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 import polars as pl
 from numpy.typing import NDArray
 
-from runtail._analysis.columns import column, frame_of, numbers, short_names
+from runtail._analysis.columns import column, frame_of, numbers, require_frame, short_names
 from runtail._analysis.curves import STATISTICS, run_points
 from runtail._analysis.curves import curves as summarise
 from runtail._analysis.text import brief_text, counted, run_labels
@@ -32,6 +32,7 @@ def curves(
     A history gets a line for each run, the first eight in colour. With `by`, which may be empty, each group gets its
     mean and a band instead. Long lines are thinned to their highs and lows, so spikes stay.
     """
+    require_frame(frame)
     if x is None and y is None:
         if tuple(frame.columns[-len(STATISTICS) :]) != STATISTICS or by is not None or smooth is not None:
             raise ValueError("give x and y, or else only a frame that runtail.curves returned")

@@ -10,16 +10,25 @@ import polars as pl
 from numpy.typing import NDArray
 from plotly.subplots import make_subplots
 
-from runtail._analysis.columns import as_list, column, is_parameter, matching, numbers, short_names, varies
+from runtail._analysis.columns import (
+    as_list,
+    column,
+    is_parameter,
+    matching,
+    numbers,
+    require_frame,
+    short_names,
+    varies,
+)
 from runtail._analysis.text import brief_text, printable, run_labels, shortened
 from runtail._errors import warn
-from runtail.plot._axis import Axis, axis_of
+from runtail.plot._axis import LONGEST_TICK, Axis, axis_of
 from runtail.plot._style import AXIS, GREY, LAYOUT, PALETTE, RAMP, label
 
 # Plotly ignores the rest without a word.
 _MOST_AXES = 60
 _PANELS_ACROSS = 4
-_LONGEST_TICK = 24
+_NAMES_SHOWN = 5
 
 
 def parallel_coordinates(
@@ -34,12 +43,15 @@ def parallel_coordinates(
     `color`, by default `score` if there is one, is the last axis and colours the lines: darkest at the end that `mode`
     names, and grey without a finite number.
     """
+    require_frame(frame)
     if mode not in ("min", "max"):
         raise ValueError(f"mode must be 'min' or 'max', not {mode!r}")
     last = as_list("score" if color is None and "score" in frame.columns else color)
     names = _parameters(frame, columns, last)
     if left_out := names[_MOST_AXES - len(last) :]:
-        warn(f"Plotly draws at most {_MOST_AXES} axes, so these have none: {', '.join(map(repr, left_out))}")
+        more = f" and {len(left_out) - _NAMES_SHOWN:,} more" if len(left_out) > _NAMES_SHOWN else ""
+        shown = ", ".join(map(repr, left_out[:_NAMES_SHOWN]))
+        warn(f"Plotly draws at most {_MOST_AXES} axes, so these have none: {shown}{more}")
     names = [*names[: _MOST_AXES - len(last)], *last]
     if not names:
         raise ValueError("no parameter varies; name the axes with columns=")
@@ -64,6 +76,7 @@ def parallel_coordinates(
 
 def scatter(frame: pl.DataFrame, y: str = "score", *, columns: str | Sequence[str] | None = None) -> go.Figure:
     """`y` against each parameter that varies, or each of `columns`: a panel for each, with a point for each row."""
+    require_frame(frame)
     heights = axis_of(column(frame, y))
     names = _parameters(frame, columns, [y])
     if not names:
@@ -126,7 +139,7 @@ def _ticks(axis: Axis) -> dict[str, Any]:
     return (
         {}
         if axis.is_plain
-        else {"tickvals": places, "ticktext": [label(axis.ticks[place], _LONGEST_TICK) for place in places]}
+        else {"tickvals": places, "ticktext": [label(axis.ticks[place], LONGEST_TICK) for place in places]}
     )
 
 
@@ -138,7 +151,7 @@ def _parallel_ticks(axis: Axis) -> dict[str, Any]:
     places = sorted(ticks)
     labels: list[str] = []
     for place in places:
-        text = shortened(printable(ticks[place]), _LONGEST_TICK) or " "
+        text = shortened(printable(ticks[place]), LONGEST_TICK) or " "
         while text in labels:
             text = f" {text}"
         labels.append(text)
@@ -147,8 +160,9 @@ def _parallel_ticks(axis: Axis) -> dict[str, Any]:
 
 def _colouring(frame: pl.DataFrame, name: str, mode: Literal["min", "max"]) -> dict[str, Any]:
     """Colours follow the order of the values, so that one outlier does not leave the rest alike."""
-    values = column(frame, name)
-    places = numbers(frame, name) if values.dtype.is_numeric() else pl.Series(axis_of(values).places, dtype=pl.Float64)
+    values, places = column(frame, name), numbers(frame, name)
+    if not places.count():
+        places = pl.Series(axis_of(values).places, dtype=pl.Float64)
     places = places.set(~(places.is_finite() & values.is_not_null()).fill_null(False), None)
     ranks = places.rank("dense", descending=mode == "min").cast(pl.Float64)
     shades = ((ranks - 1) / (ranks.drop_nulls().n_unique() - 1)).fill_nan(1.0)
