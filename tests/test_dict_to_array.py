@@ -41,3 +41,8 @@ def test_every_item_survives_in_order(d):
 
 def test_array_values_make_a_wider_field():
     assert dict_to_array({0: np.array([1, 2]), 1: np.array([0.5, 4])})["v"].tolist() == [[1, 2], [0.5, 4]]
+
+
+def test_signed_and_unsigned_keys_stay_integers():
+    array = dict_to_array({np.uint64(1): 3, 2: 5})
+    assert (array["k"].dtype.kind, array.tolist()) == ("i", [(1, 3), (2, 5)])

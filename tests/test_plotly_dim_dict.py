@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import polars as pl
@@ -42,3 +43,8 @@ def test_the_other_types_of_pandas():
     for dtype in ("Int64", "boolean"):
         values = dimension(pd.DataFrame, pd.array([1, None], dtype))["values"]
         assert pd.isna(values).tolist() == [False, True]
+
+
+def test_long_arrays_that_differ_in_the_middle_get_different_codes():
+    arrays = [np.zeros(2001), np.eye(1, 2001, 1000)[0]]
+    assert generate_plotly_dim_dict(pd.DataFrame({"x": arrays}), "x")["values"] == [0, 1]

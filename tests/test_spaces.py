@@ -265,3 +265,14 @@ def test_protobuf_networkx_and_gymnasium_are_optional():
         "'runtail[graphs]'",
         "'runtail[gymnasium]'",
     ]
+
+
+def test_a_column_named_like_a_pattern_decodes():
+    spec = ObservationSpec("o", Box(0, 9, (2,)))
+    assert spec.decode_column(pl.Series("^a.*$", [[1, 2], [3, 4]])).tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("bounds", [(300, 400), (-5, -1)])
+def test_a_range_beyond_the_dtype_is_refused(bounds):
+    with pytest.raises(ValueError, match="no uint8 is at"):
+        Scalar(*bounds, np.uint8)

@@ -1,5 +1,6 @@
 import random
 
+import gymnasium
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -121,3 +122,8 @@ def test_frames_round_trip():
 def test_errors_name_the_cause(attempt, error, message):
     with pytest.raises(error, match=message):
         attempt()
+
+
+def test_a_dict_space_splits_into_its_spaces():
+    a, b = gymnasium.spaces.Discrete(2), gymnasium.spaces.Discrete(3)
+    assert Splitter("b", "a").split(gymnasium.spaces.Dict(a=a, b=b)) == (b, a)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 if TYPE_CHECKING:
@@ -38,4 +39,5 @@ def generate_plotly_dim_dict(df: pd.DataFrame | pl.DataFrame, field: str) -> dic
 
 
 def _text(cell: object) -> str:
-    return "missing" if cell is None else str(cell)
+    # NumPy leaves the middle of a long array out of its text.
+    return "missing" if cell is None else str(cell.tolist() if isinstance(cell, np.ndarray) else cell)

@@ -85,7 +85,7 @@ class Splitter:
         if not self._order:
             raise ValueError(f"a mapping needs an order; this one has the keys {list(mapping)}")
         for key in self._order:
-            if key not in mapping:
+            if key not in list(mapping):  # For Gymnasium's Dict space, `in` asks about a sample.
                 raise KeyError(f"unknown key {key!r}; the mapping has {list(mapping)}")
         rest = {key: value for key, value in mapping.items() if key not in self._order}
         return self._with_rest([mapping[key] for key in self._order], rest, "keys", list(rest))

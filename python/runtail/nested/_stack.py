@@ -13,6 +13,9 @@ def stack(values: Sequence[Any]) -> NDArray[Any]:
         arrays = [np.asarray(value) for value in values]
         if len({array.shape for array in arrays}) == 1 and all(array.dtype.kind in "biufc" for array in arrays):
             stacked = np.array(arrays)
+            if stacked.dtype.kind == "f" and all(array.dtype.kind in "biu" for array in arrays):
+                # NumPy promotes uint64 with a signed type to a float.
+                stacked = np.array([array.tolist() for array in arrays])
             if not _rounds_an_integer(stacked, arrays):
                 return stacked
     return np.fromiter(values, dtype=object, count=len(values))

@@ -62,7 +62,7 @@ def check_column(space: Space, series: pl.Series) -> pl.DataFrame:
 def _regular_block(box: Box, series: pl.Series) -> tuple[Array, Array]:
     """A mask of the rows that are plainly numbers of the box's shape and dtype, and those rows as one array."""
     nothing = np.zeros(len(series), bool), np.empty((0, *box.shape), box.dtype)
-    series = _as_lists(series)
+    series = _as_lists(series.alias("value"))  # Polars takes some names for patterns.
     if isinstance(series.dtype, pl.List) and box.shape:
         regular = (series.list.len() == box.shape[0]).fill_null(False).to_numpy(writable=True)
     else:

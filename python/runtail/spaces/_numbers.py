@@ -38,7 +38,9 @@ def bound(values: ArrayLike, dtype: np.dtype[Any], *, upper: bool) -> Array:
     lowest, highest = limits(dtype)
     inward = math.floor if upper else math.ceil
     # In Python's numbers, since NumPy would compare 2**63 - 1 as a float.
-    exact = (value.item() if isinstance(value, np.generic) else value for value in given.flat)
+    exact = [value.item() if isinstance(value, np.generic) else value for value in given.flat]
+    if beyond := [value for value in exact if (value < lowest if upper else value > highest)]:
+        raise ValueError(f"no {dtype} is {'at most' if upper else 'at least'} {beyond[0]}")
     return np.array([inward(min(max(value, lowest), highest)) for value in exact], dtype).reshape(given.shape)
 
 
