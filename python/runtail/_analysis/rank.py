@@ -76,9 +76,8 @@ def rank(
 def _check(mode: object, scope: object, top: int | None) -> None:
     if mode not in ("min", "max"):
         raise ValueError(f"mode must be 'min' or 'max', not {mode!r}")
-    if scope not in ("last", "best", "mean") and not (
-        isinstance(scope, Integral) and type(scope) is not bool and int(scope) > 0
-    ):
+    is_count = not isinstance(scope, bool) and isinstance(scope, Integral) and int(scope) > 0
+    if scope not in ("last", "best", "mean") and not is_count:
         raise ValueError(f"scope must be 'last', 'best', 'mean' or a positive integer, not {scope!r}")
     if top is not None and top < 0:
         raise ValueError(f"top must not be negative, but is {top}")
