@@ -166,10 +166,13 @@ impl LineFile {
         let (mut rows, mut notes) = (self.collector(source, context.wanted, context), Notes::default());
         rows.clock = self.clock.or(rows.clock);
         let scanned = scanner.scan(self.bookmark.cursor..source.len(), context.decoder, &mut rows, &mut notes)?;
+        let has_moved = scanned.end > self.bookmark.cursor;
+        let bookmark = has_moved.then(|| self.bookmark.advanced(scanned.end, &mut scanner.window)).transpose()?;
+        // Last, so that it vouches for the bookmark's bytes too.
         scanner.check_header()?;
         let is_undecided = scanned.is_open && is_patient;
-        if scanned.end > self.bookmark.cursor {
-            self.bookmark = self.bookmark.advanced(scanned.end, &mut scanner.window)?;
+        if let Some(bookmark) = bookmark {
+            self.bookmark = bookmark;
         } else if is_undecided {
             return Ok(Outcome::Wait);
         } else if self.stamp == Some(source.stamp()) {
@@ -231,8 +234,8 @@ impl LineFile {
                 end = scanner.scan(span, decoder, &mut rows, &mut notes)?.end;
                 Ok(rows.count)
             })?;
-            scanner.check_header()?;
-            Bookmark::new(layout.start).advanced(end, &mut scanner.window)
+            let bookmark = Bookmark::new(layout.start).advanced(end, &mut scanner.window)?;
+            scanner.check_header().map(|()| bookmark)
         })?;
         context.notes.append(header_notes);
         context.notes.append(notes);
