@@ -455,6 +455,36 @@ def test_a_follower_unpickled_during_a_recopy_waits_for_it(log, path):
     assert (numbers(copy.poll()), copy.rewrites) == ([5, 6, 7, 8], 0)
 
 
+@pytest.mark.parametrize("name", ["metrics.jsonl", "train.log"])
+@pytest.mark.parametrize("damage", [os.unlink, lambda path: os.truncate(path, 0)])
+def test_a_follower_unpickled_while_its_log_is_away_keeps_its_place_and_window(tmp_path, name, damage):
+    grow(path := tmp_path / name, json_lines(range(6)))
+    pickled = pickle.dumps(rt.follow(path, 3))
+    damage(path)
+    copy = pickle.loads(pickled)
+    assert copy.poll().is_empty()
+    path.write_bytes(json_lines(range(8)))
+    assert numbers(copy.poll()) == [3, 4, 5, 6, 7]
+
+
+def test_a_follower_pickled_before_its_log_exists_reads_it_from_the_start(metrics):
+    pickled = pickle.dumps(rt.follow(metrics, 2))
+    grow(metrics, json_lines(range(5)))
+    assert numbers(pickle.loads(pickled).poll()) == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("window", [2, 100])
+def test_a_pickle_keeps_the_rows_that_an_error_held_up(metrics, window):
+    grow(metrics, json_lines([0, 1]))
+    follower = rt.follow(metrics, window, on_bad_lines="error")
+    follower.poll()
+    append(metrics, json_lines([2]) + b"bad\n" + json_lines([3, 4]))
+    with pytest.raises(rt.LogError):
+        follower.poll()
+    pickled = pickle.dumps(follower)
+    assert (numbers(pickle.loads(pickled).poll()), pickle.loads(pickled).update()) == ([2, 3, 4], 3)
+
+
 @pytest.mark.filterwarnings("ignore::runtail.LogWarning")
 @pytest.mark.parametrize(
     ("first", "later", "new_rows"),

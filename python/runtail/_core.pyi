@@ -12,6 +12,8 @@ _Options: TypeAlias = Mapping[str, object]
 _Fields: TypeAlias = Sequence[tuple[str, str]]
 # For each file of a follower: its path, where its rows start, how far it was read, and its bytes at both ends.
 _Marks: TypeAlias = list[tuple[StrPath, int, int, bytes, bytes]]
+# Those, its count of rewrites, and what it has yet to hand over.
+_State: TypeAlias = tuple[_Marks, int, tuple[int, int]]
 
 class Chunk:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
@@ -34,6 +36,8 @@ class Sweep:
     def __new__(cls, root: StrPath, options: _Options, only: Sequence[str] | None = None) -> Sweep: ...
     def runs(self) -> list[tuple[str, int, float | None]]:
         """Each run's name, the bytes in its log, and the time of the last write to it, if it has one."""
+    def refresh(self) -> None:
+        """Forgets what is remembered of a bucket, and lists it again. The runs stay the same."""
     def logs(self) -> list[StrPath]:
         """The files of every run's log."""
     def survey(self) -> object:
@@ -46,9 +50,7 @@ class Sweep:
     def read_bytes(self, file: str) -> bytes: ...
 
 class Follower:
-    def __new__(
-        cls, path: StrPath, window: int, options: _Options, state: tuple[_Marks, int, bool] | None = None
-    ) -> Self: ...
+    def __new__(cls, path: StrPath, window: int, options: _Options, state: _State | None = None) -> Self: ...
     @property
     def rewrites(self) -> int:
         """How often the log was found rewritten, and the window reloaded."""
@@ -60,7 +62,7 @@ class Follower:
     def _frame(self) -> _Frame: ...
     def _stats(self, column: str) -> tuple[int, float, float, float, float, float]: ...
     def _floats(self, column: str) -> bytearray: ...
-    def _state(self) -> tuple[_Marks, int, bool]: ...
+    def _state(self) -> _State: ...
 
 class SweepFollower:
     def __new__(cls, root: StrPath, last: int | None, options: _Options) -> Self: ...

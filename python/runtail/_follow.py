@@ -98,7 +98,7 @@ def follow_sweep(root: StrPath, *, last: int | None = 1, **options: Unpack[Optio
     return SweepFollower(anchored(root), last, options)
 
 
-def _start(path: StrPath, window: int, options: Options, state: tuple[_core._Marks, int, bool] | None) -> Follower:
+def _start(path: StrPath, window: int, options: Options, state: _core._State | None) -> Follower:
     follower = Follower(path, window, options, state)
     follower._arguments = (path, window, options)
     return follower

@@ -12,6 +12,7 @@ mod stats;
 mod sweep;
 mod widened;
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -44,8 +45,8 @@ pub struct Follower {
     pending: News,
     notes: Notes,
     rewrites: usize,
-    /// Whether the place of another follower may be yet to be found in some file.
-    is_resuming: bool,
+    /// Another follower's, until its place has been found in every file.
+    resuming: Option<Progress>,
     /// The last mean asked for since the last read. A callback asks on every step, when the rows have left the cache.
     mean: Option<(String, f64)>,
 }
@@ -55,7 +56,16 @@ pub struct Follower {
 pub struct Progress {
     pub bookmarks: Vec<(PathBuf, Bookmark)>,
     pub rewrites: usize,
-    pub owes_window: bool,
+    /// How many of the last rows read were not handed over, and how many new rows that stood for.
+    pub owed: (usize, usize),
+}
+
+impl Progress {
+    fn start(&self, path: &Path) -> Option<Start> {
+        // One file is the same log under any name: a trainer's state moves from checkpoint to checkpoint.
+        let is_it = |own: &Path| own == path || (self.bookmarks.len() == 1 && own.file_name() == path.file_name());
+        self.bookmarks.iter().find(|(own, _)| is_it(own)).map(|(_, bookmark)| Start::At(bookmark.clone()))
+    }
 }
 
 impl Follower {
@@ -72,25 +82,16 @@ impl Follower {
         let options = Arc::new(Options { on_bad_lines, ..options.clone() });
         let (locator, decoder) = (Locator::new(path), Decoder::new(&options, false));
         let (pending, notes, rewrites) = (News::default(), Notes::default(), progress.map_or(0, |from| from.rewrites));
-        let (feed, mean, is_resuming) = (None, None, progress.is_some());
+        let (feed, mean, resuming) = (None, None, progress.cloned());
         let mut follower =
-            Self { options, is_strict, size, locator, decoder, feed, pending, notes, rewrites, is_resuming, mean };
-
-        let start = |path: &Path| match progress.map(|from| &from.bookmarks[..]) {
-            None => Some(Start::End),
-            // One file is the same log under any name: a trainer's state moves from checkpoint to checkpoint.
-            Some([(own, bookmark)]) if own.file_name() == path.file_name() => Some(Start::At(bookmark.clone())),
-            Some(all) => all.iter().find(|(own, _)| own == path).map(|(_, bookmark)| Start::At(bookmark.clone())),
-        };
-        follower.advance(size, start, watch)?;
+            Self { options, is_strict, size, locator, decoder, feed, pending, notes, rewrites, resuming, mean };
+        if let Some(from) = progress {
+            return follower.resume(from, watch).map(|()| follower);
+        }
+        follower.advance(size, |_| Some(Start::End), watch)?;
         // A file that could not be loaded is like one that appears later.
-        for start in follower.feed.iter_mut().flat_map(|feed| feed.starts()).filter(|start| matches!(start, Start::End))
-        {
-            *start = Start::Beginning;
-        }
-        if progress.is_none_or(|from| from.owes_window) {
-            follower.pending.rows = follower.window().cloned().collect();
-        }
+        follower.starts().filter(|start| matches!(start, Start::End)).for_each(|start| *start = Start::Beginning);
+        follower.pending.rows = follower.window().cloned().collect();
         Ok(follower)
     }
 
@@ -147,9 +148,15 @@ impl Follower {
     }
 
     pub fn progress(&self) -> Progress {
-        let bookmarks = self.feed.iter().flat_map(|feed| feed.bookmarks());
-        let bookmarks = bookmarks.map(|(path, bookmark)| (path.into(), bookmark.clone())).collect();
-        Progress { bookmarks, rewrites: self.rewrites, owes_window: !self.pending.rows.is_empty() }
+        self.resuming.clone().unwrap_or_else(|| {
+            let bookmarks = self.feed.iter().flat_map(|feed| feed.bookmarks());
+            let bookmarks = bookmarks.map(|(path, bookmark)| (path.into(), bookmark.clone())).collect();
+            Progress { bookmarks, rewrites: self.rewrites, owed: (self.pending.rows.len(), self.pending.count) }
+        })
+    }
+
+    fn starts(&mut self) -> impl Iterator<Item = &mut Start> {
+        self.feed.iter_mut().flat_map(|feed| feed.starts())
     }
 
     fn window(&self) -> impl Iterator<Item = &Kept> {
@@ -159,13 +166,36 @@ impl Follower {
     }
 
     fn catch_up(&mut self, wanted: usize, watch: &Watch) -> Result<()> {
-        // The read that finds a bookmark stops there.
-        if self.is_resuming {
-            self.advance(wanted, |_| Some(Start::Beginning), watch)?;
-            self.is_resuming =
-                self.feed.iter_mut().flat_map(|feed| feed.starts()).any(|start| start.bookmark().is_some());
+        if let Some(from) = self.resuming.clone() {
+            self.resume(&from, watch)?;
         }
-        self.advance(wanted, |_| Some(Start::Beginning), watch)
+        if self.resuming.is_some() { Ok(()) } else { self.advance(wanted, |_| Some(Start::Beginning), watch) }
+    }
+
+    /// Reads up to the bookmarks of `from`. That takes another try if a file is being copied, or is away.
+    fn resume(&mut self, from: &Progress, watch: &Watch) -> Result<()> {
+        let ((rows, count), size, met_other_file) = (from.owed, self.size, Cell::new(from.bookmarks.is_empty()));
+        let start = |path: &Path| {
+            let start = from.start(path);
+            met_other_file.set(met_other_file.get() || start.is_none());
+            start
+        };
+        // The rows that are owed may reach further back than the window.
+        self.size = size.max(rows);
+        let result = self.advance(usize::MAX, start, watch);
+        let is_there = self.feed.is_some() || met_other_file.get();
+        if is_there && self.starts().all(|start| start.bookmark().is_none()) {
+            self.resuming = None;
+            if self.rewrites == from.rewrites {
+                let mut owed: Rows = self.window().cloned().collect();
+                owed.truncate(owed.len().saturating_sub(self.pending.rows.len()));
+                feed::keep_last(&mut owed, rows);
+                owed.append(&mut self.pending.rows);
+                (self.pending.rows, self.pending.count) = (owed, self.pending.count + count);
+            }
+        }
+        self.size = size;
+        result
     }
 
     /// Moves what is new, but at most `wanted` rows, to `pending`. `start` says where a log that appears is entered.

@@ -14,7 +14,7 @@ use crate::table::Frame;
 use crate::{Call, Options, error};
 
 /// A [`Progress`] as plain values.
-type State = (Vec<(PathBuf, u64, u64, Vec<u8>, Vec<u8>)>, usize, bool);
+type State = (Vec<(PathBuf, u64, u64, Vec<u8>, Vec<u8>)>, usize, (usize, usize));
 
 #[pyclass(frozen, subclass, module = "runtail._core")]
 pub struct Follower {
@@ -29,11 +29,11 @@ impl Follower {
     #[pyo3(signature = (path, window, options, state = None))]
     fn new(py: Python, path: PathBuf, window: i64, options: &Bound<PyDict>, state: Option<State>) -> PyResult<Self> {
         let (window, options) = (count("window", window)?, arguments::options(&path, options)?);
-        let progress = state.map(|(files, rewrites, owes_window)| {
+        let progress = state.map(|(files, rewrites, owed)| {
             let bookmarks = files
                 .into_iter()
                 .map(|(path, body, cursor, head, before)| (path, Bookmark { body, cursor, head: head.into(), before }));
-            Progress { bookmarks: bookmarks.collect(), rewrites, owes_window }
+            Progress { bookmarks: bookmarks.collect(), rewrites, owed }
         });
         let told = Caller::new(py, &options, Some(window)).briefly(|call| {
             let mut follower = follow::Follower::new(&path, window, &options, progress.as_ref(), call.watch)?;
@@ -81,9 +81,9 @@ impl Follower {
     }
 
     fn _state(&self, py: Python) -> PyResult<State> {
-        let Progress { bookmarks, rewrites, owes_window } = lock(py, &self.inner)?.progress();
+        let Progress { bookmarks, rewrites, owed } = lock(py, &self.inner)?.progress();
         let plain = |(path, Bookmark { body, cursor, head, before })| (path, body, cursor, head.to_vec(), before);
-        Ok((bookmarks.into_iter().map(plain).collect(), rewrites, owes_window))
+        Ok((bookmarks.into_iter().map(plain).collect(), rewrites, owed))
     }
 }
 
