@@ -1,8 +1,8 @@
 //! Errors are data: a place and a cause. The line number is worked out only when one is reported.
 
-use std::io;
 use std::path::Path;
 use std::sync::Arc;
+use std::{fmt, io};
 
 use crate::source::{Source, Window, is_compressed};
 use crate::{Call, Watch};
@@ -59,7 +59,7 @@ impl Error {
         matches!(self.kind(), ErrorKind::Stopped)
     }
 
-    /// Whether it says nothing about one file: the caller has stopped, or a bucket does not answer.
+    /// Whether it says nothing about one file: the caller has stopped, or a bucket is out of reach.
     pub fn ends_call(&self) -> bool {
         self.is_stopped() || self.is_io(io::ErrorKind::ConnectionAborted)
     }
@@ -79,6 +79,14 @@ impl Error {
         format!("{}: {cause}", place.describe(call))
     }
 }
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.place_and_cause().1)
+    }
+}
+
+impl std::error::Error for Error {}
 
 impl From<ErrorKind> for Error {
     fn from(kind: ErrorKind) -> Self {

@@ -88,6 +88,10 @@ impl Notes {
         }
     }
 
+    pub fn has(&self, topic: Topic) -> bool {
+        self.groups.iter().any(|group| group.topic == topic)
+    }
+
     /// Removes a topic, and returns its first note as an error.
     pub fn take_as_error(&mut self, topic: Topic) -> Option<Error> {
         let index = self.groups.iter().position(|group| group.topic == topic)?;

@@ -39,6 +39,7 @@ def scan_sweep(
     def source(
         columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _batch_size: int | None
     ) -> Iterator[pl.DataFrame]:
+        sweep.refresh()
         names = whole.names() if columns is None else columns or ["run"]
         needed = dict.fromkeys([*names, *([] if predicate is None else predicate.meta.root_names())])
         # Polars applies neither the limit nor the filter again, and means the limit to come first.

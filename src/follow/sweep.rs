@@ -10,7 +10,7 @@ use foldhash::HashMap;
 
 use super::seen::Seen;
 use crate::error::Result;
-use crate::notes::Notes;
+use crate::notes::{Notes, Topic};
 use crate::parallel::{self, lock};
 use crate::run::{Folder, Log, Part, Reader, Reading, WHOLE, parameters};
 use crate::sweep::{Run, Sweep, walk};
@@ -116,6 +116,7 @@ impl SweepFollower {
     fn look(&self, run: &Run, old: Option<&Arc<Followed>>, call: &Call) -> Arc<Followed> {
         let look = |path: &Path, seen| Seen::look(path, seen, &call.options.store);
         if let Some(old) = old.filter(|old| Arc::ptr_eq(&old.run.folder, &run.folder) && old.run.log == run.log)
+            && !old.has_failed()
             && old.files.iter().all(|(path, seen)| matches!(look(path, *seen), Ok(None)))
         {
             return old.clone();
@@ -171,6 +172,11 @@ impl SweepFollower {
 impl Followed {
     fn tables(&self) -> impl Iterator<Item = &Table> {
         self.part.iter().flat_map(|part| &part.tables)
+    }
+
+    /// A failure can pass without any file changing.
+    fn has_failed(&self) -> bool {
+        self.part.as_ref().is_some_and(|part| part.notes.has(Topic::Unreadable))
     }
 
     /// Whether the same rows were read from files of the same sizes.

@@ -13,6 +13,8 @@ use pyo3::pybacked::PyBackedBytes;
 
 use crate::source::{Bucket, Client, Object, Store};
 
+pyo3::import_exception!(runtail._storage.errors, CredentialsError);
+
 /// A bucket if `path` is a URL.
 pub fn store(py: Python, path: &Path, storage_options: Option<Bound<PyAny>>) -> PyResult<Store> {
     // One letter would be a Windows drive.
@@ -45,6 +47,7 @@ impl PythonClient {
             answer.map_err(|error| {
                 let kind = match () {
                     _ if error.is_instance_of::<PyFileNotFoundError>(py) => io::ErrorKind::NotFound,
+                    _ if error.is_instance_of::<CredentialsError>(py) => io::ErrorKind::ConnectionAborted,
                     _ if error.is_instance_of::<PyPermissionError>(py) => io::ErrorKind::PermissionDenied,
                     _ => io::ErrorKind::ConnectionAborted,
                 };

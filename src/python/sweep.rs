@@ -76,6 +76,12 @@ impl Sweep {
         Ok(runs.collect())
     }
 
+    fn refresh(&self, py: Python) -> PyResult<()> {
+        let store = &self.options.store;
+        store.refresh();
+        self.caller(py).detached(|_| store.is_remote().then(|| store.list(&self.inner.root)).transpose().map(drop))
+    }
+
     fn logs(&self) -> Vec<&Path> {
         self.inner.runs.iter().flat_map(|run| &run.log).flat_map(Log::files).map(PathBuf::as_path).collect()
     }

@@ -66,7 +66,7 @@ impl Stream {
     /// Also returns the length of the content.
     pub fn open(packed: Source, codec: Codec, block: usize, watch: &Watch) -> Result<(Self, u64)> {
         let packed = Arc::new(packed);
-        let failed = |cause: String| Error::log(packed.path(), cause);
+        let failed = |error: io::Error| Error::log(packed.path(), format!("cannot be decompressed: {error}"));
         let mut pass = Pass::start(&packed, codec, block)?;
         let (mut head, mut damage) = (Vec::new(), None);
         while !packed.is_empty() && damage.is_none() {
@@ -78,7 +78,7 @@ impl Stream {
                 Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
                     damage = Some("the compressed file is cut short; read as far as it goes".to_owned());
                 }
-                Err(error) => return Err(failed(format!("cannot be decompressed: {error}"))),
+                Err(error) => return Err(error.downcast().unwrap_or_else(failed)),
             }
             if head.is_empty() {
                 head = pass.kept[..pass.kept.len().min(HEAD)].to_vec();
@@ -104,9 +104,12 @@ impl Stream {
         }
         while pass.end() < end {
             watch.spend(STEP)?;
-            // The first pass got further than `end`, so falling short now means that the file has changed.
-            if !pass.advance(offset).is_ok_and(|len| len > 0) && pass.end() < end {
-                return Ok(0);
+            match pass.advance(offset).map_err(io::Error::downcast::<Error>) {
+                Ok(1..) => {}
+                Err(Ok(error)) => return Err(error),
+                // The first pass got further than `end`, so falling short now means that the file has changed.
+                _ if pass.end() < end => return Ok(0),
+                _ => {}
             }
         }
         out.copy_from_slice(&pass.kept[(offset - pass.kept_from) as usize..][..out.len()]);
@@ -141,6 +144,7 @@ impl Pass {
     }
 }
 
+/// Its errors pass through a decoder inside an [`io::Error`].
 struct Sequential {
     source: Arc<Source>,
     offset: u64,
@@ -150,7 +154,7 @@ impl Read for Sequential {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let len = (self.source.len() - self.offset).min(out.len() as u64) as usize;
         let filled = self.source.fill(self.offset, &mut out[..len], &Watch::default());
-        filled.map_err(|error| io::Error::other(error.place_and_cause().1))?;
+        filled.map_err(io::Error::other)?;
         self.offset += len as u64;
         Ok(len)
     }

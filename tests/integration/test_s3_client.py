@@ -145,6 +145,8 @@ def test_credentials_come_from_a_profile(bucket, tmp_path, monkeypatch):
     [
         ("s3://sweeps", {"aws_regoin": "x"}, "'aws_regoin' is not valid"),
         ("s3://sweeps", {"timeout": "soon"}, "soon"),
+        ("s3://sweeps", {"aws_endpoint_url": "http://127.0.0.1:99999"}, "invalid host or port"),
+        ("s3://sweeps", {"max_retries": "inf"}, "enormous"),
         ("az://sweeps", {}, "Account must be specified"),
     ],
 )

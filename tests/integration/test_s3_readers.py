@@ -149,6 +149,53 @@ def test_an_outage_fails_a_sweep_and_does_not_thin_it(proxy):
         rt.read_sweep("s3://sweeps/tune-asha", storage_options=proxy.options | {"max_retries": 0})
 
 
+@pytest.mark.parametrize("name", ["result.json", "result.json.gz"])
+@pytest.mark.parametrize(
+    ("reply", "error"), [(refusal(503, "SlowDown"), ConnectionError), (refusal(400, "ExpiredToken"), PermissionError)]
+)
+def test_a_failure_that_is_not_about_one_run_ends_the_sweep(bucket, proxy, name, reply, error):
+    bucket.put(f"failing/{name}/{name}", gzip.compress(lines([1])) if name.endswith("gz") else lines([1]))
+    proxy.intercept = lambda request: None if request.is_listing else reply
+    with pytest.raises(error):
+        rt.read_sweep(f"s3://sweeps/failing/{name}", storage_options=proxy.options | {"max_retries": 0})
+
+
+def test_a_compressed_object_that_is_replaced_is_read_again(bucket, proxy):
+    def replace_before_first_get(request):
+        if [seen for seen in proxy.requests if seen.method == "GET"] == [request]:
+            bucket.put("replaced/metrics.jsonl.gz", gzip.compress(lines([2, 3])))
+
+    url = bucket.put("replaced/metrics.jsonl.gz", gzip.compress(lines([1])))
+    proxy.intercept = replace_before_first_get
+    assert rt.read(url, storage_options=proxy.options)["step"].to_list() == [2, 3]
+
+
+@pytest.mark.parametrize(
+    "options", [{"retry_base_multiplier": 1}, {"retry_init_backoff_ms": 0}, {"retry_max_backoff_ms": 0}], ids=str
+)
+def test_pauses_that_do_not_grow_are_allowed(proxy, options):
+    proxy.intercept = lambda request: refusal(503, "SlowDown")
+    with pytest.raises(ConnectionError, match="SlowDown"):
+        rt.read_sweep("s3://sweeps/tune-asha", storage_options=proxy.options | options | {"max_retries": 3})
+
+
+def test_a_scan_reads_the_rows_at_each_collect(bucket):
+    bucket.put("scanned/a/result.json", lines(range(3)))
+    scan = rt.scan_sweep("s3://sweeps/scanned", **S3)
+    bucket.put("scanned/a/result.json", lines(range(7)))
+    assert scan.collect().height == 7
+
+
+def test_a_sweep_follower_tries_a_refused_run_again(bucket, proxy):
+    bucket.put("refused/a/result.json", lines([4]))
+    proxy.intercept = lambda request: None if request.is_listing else refusal(403, "AccessDenied")
+    with pytest.warns(rt.LogWarning, match="AccessDenied"):
+        sweep = rt.follow_sweep("s3://sweeps/refused", storage_options=proxy.options)
+    assert sweep.update() == 0
+    proxy.intercept = lambda request: None
+    assert (sweep.update(), sweep.frame()["step"].to_list()) == (1, [4])
+
+
 def test_followers_hand_over_each_row_once(bucket):
     follower = rt.follow("s3://sweeps/live/a", **S3)
     assert follower.update() == 0

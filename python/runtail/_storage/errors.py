@@ -12,6 +12,11 @@ _STATUS = re.compile(r"Server returned non-2xx status code: (\d{3})")
 _CODE = re.compile(r"<Code>(\w+)</Code>")
 # Where a client goes for credentials when it was given none.
 _CREDENTIAL_SERVICE = re.compile("/latest/api/token|/latest/meta-data/|/computeMetadata/|/metadata/identity/")
+_BAD_CREDENTIALS = {"ExpiredToken", "InvalidToken", "InvalidAccessKeyId", "SignatureDoesNotMatch"}
+
+
+class CredentialsError(PermissionError):
+    """No object can be read, so this ends a sweep. Any other refusal costs one run."""
 
 
 def secrets_in(options: Mapping[str, object], provider: str) -> list[str]:
@@ -29,7 +34,7 @@ def status_of(error: Exception) -> int | None:
 def explain(error: Exception, secrets: Collection[str]) -> OSError:
     text = str(error)
     if _CREDENTIAL_SERVICE.search(text):
-        return PermissionError("no credentials found; give them in storage_options or the environment")
+        return CredentialsError("no credentials found; give them in storage_options or the environment")
     if status := status_of(error):
         code = _CODE.search(text)
         return _refusal(status, code[1] if code else f"HTTP {status}")
@@ -52,8 +57,9 @@ def _refusal(status: int, code: str) -> OSError:
         return FileNotFoundError("no such bucket")
     if status == 404:
         return FileNotFoundError(f"no such bucket or object ({code})")
-    if status in {401, 403} or code in {"ExpiredToken", "InvalidToken"}:
-        return PermissionError(f"access denied ({code}); check the credentials and what they may read")
+    if status in {401, 403} or code in _BAD_CREDENTIALS:
+        kind = CredentialsError if status == 401 or code in _BAD_CREDENTIALS else PermissionError
+        return kind(f"access denied ({code}); check the credentials and what they may read")
     if status in {408, 429} or status >= 500:
         return ConnectionError(f"the store is busy or failing ({code}), and retries did not help")
     return OSError(f"the store refused the request ({code})")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 from importlib.util import find_spec
 from typing import Any
+from urllib.parse import urlsplit
 
 # These tune parts of Polars that have no counterpart here.
 _IGNORED = ("file_cache_ttl", "rate_read_", "rate_write_")
@@ -58,19 +59,20 @@ def store_arguments(provider: str, options: Mapping[str, Any]) -> dict[str, Any]
 def _take_retries(config: dict[str, str]) -> dict[str, Any]:
     def take(name: str, default: float) -> float:
         try:
-            if (number := float(config.pop(name, default))) >= 0:
+            if 0 <= (number := float(config.pop(name, default))) < 2**32:
                 return number
         except ValueError:
             pass
-        raise ValueError(f"the storage option {name} must be a number, and not negative")
+        raise ValueError(f"the storage option {name} must be a number, neither negative nor enormous")
 
+    # obstore draws each pause from between the first and a multiple of the last, and panics if that is no range.
     return {
         "max_retries": int(take("max_retries", 10)),
         "retry_timeout": timedelta(milliseconds=take("retry_timeout_ms", 60_000)),
         "backoff": {
-            "init_backoff": timedelta(milliseconds=take("retry_init_backoff_ms", 100)),
-            "max_backoff": timedelta(milliseconds=take("retry_max_backoff_ms", 15_000)),
-            "base": take("retry_base_multiplier", 2),
+            "init_backoff": timedelta(milliseconds=(first := max(take("retry_init_backoff_ms", 100), 0.01))),
+            "max_backoff": timedelta(milliseconds=max(take("retry_max_backoff_ms", 15_000), first)),
+            "base": max(take("retry_base_multiplier", 2), 1.001),
         },
     }
 
@@ -80,6 +82,10 @@ def _check(settings: Mapping[str, str]) -> None:
     for name in ("endpoint", "endpoint_url", "endpoint_url_s3"):
         if name in settings and not settings[name].startswith(("http://", "https://")):
             raise ValueError(f"the storage option {name} must start with http:// or https://")
+        try:
+            _ = urlsplit(settings.get(name, "")).port
+        except ValueError:
+            raise ValueError(f"the storage option {name} has an invalid host or port") from None
     for name in ("endpoint", "endpoint_url", "region", "access_key_id", "session_token", "token", "bearer_token"):
         if any(character <= " " for character in settings.get(name, "")):
             raise ValueError(f"the storage option {name} holds a space or a line end")
