@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::Sweep;
 use super::cursor::{Cursor, LEAST_RUN_BYTES};
-use crate::error::Result;
-use crate::notes::Notes;
+use crate::error::{Place, Result};
+use crate::notes::{Notes, Topic};
 use crate::options::{Options, Pattern};
 use crate::record::Kind;
 use crate::run::Part;
@@ -43,10 +45,17 @@ impl Sweep {
     /// The columns that reading the runs behind all of `surveys` would give.
     pub fn schema(&self, surveys: Vec<Survey>, options: &Options, notes: &mut Notes) -> Fields {
         let (mut schema, mut seen, mut has_workers) = (Schema::default(), Vec::new(), false);
+        let numeric = surveys.iter().flat_map(|survey| &survey.fields).filter(|(_, kind)| kind.is_number());
+        let numeric: HashSet<_> = numeric.map(|(name, _)| name.clone()).collect();
         for survey in surveys {
             schema.add_fields(&survey.fields);
             seen.extend(survey.seen);
             has_workers |= survey.has_workers;
+        }
+        let is_mixed = |name: &&Arc<str>| numeric.contains(*name) && !name.starts_with(&options.config_prefix());
+        for name in schema.text_columns().filter(is_mixed) {
+            let cause = format!("{name:?} is a String column, numbers included, because some runs hold other values");
+            notes.add(Topic::MixedTypes, || (Place::file(&self.root), cause));
         }
         schema.review_names(&self.root, &seen, options, notes);
         schema.select(options, Shape { has_runs: true, has_workers })

@@ -13,6 +13,7 @@ import runtail as rt
 from places import LOGS
 from runtail._export import export
 from s3_proxy import refusal
+from sweeps import write_run
 from uneven_sweep import write_uneven_sweep
 
 pytestmark = pytest.mark.usefixtures("ray_cluster")
@@ -81,6 +82,13 @@ def test_problems_reach_the_caller(tmp_path):
         assert rt.ray.read_sweep(tmp_path).count() == 2
     with pytest.warns(rt.LogWarning, match="stpe"):
         rt.ray.read_sweep(tmp_path, columns=["stpe"], on_bad_lines="skip")
+
+
+def test_numbers_that_another_task_turns_to_text_give_a_warning(tmp_path):
+    write_run(tmp_path, "a", [{"x": 1}])
+    write_run(tmp_path, "b", [{"x": "oops"}])
+    with pytest.warns(rt.LogWarning, match='"x" is a String column'):
+        assert rt.ray.read_sweep(tmp_path).count() == 2
 
 
 def test_a_worker_killed_mid_read_loses_and_repeats_nothing(uneven, bucket, proxy):
