@@ -122,6 +122,13 @@ def test_no_output_lands_on_a_log_under_another_name(capsys, tmp_path, output):
     assert [file.read_text() for file in log.parent.iterdir()] == ["a\n1\n2\n"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
+def test_no_output_lands_on_a_second_log_through_a_link(capsys, tmp_path):
+    (log := write_run(tmp_path, "sweep/a", [{"x": 1}]) / "progress.csv").write_text("x\n1\n")
+    (tmp_path / "out.csv").symlink_to(log)
+    assert "where a log" in failure(capsys, "sweep", tmp_path / "sweep", "-o", tmp_path / "out.csv")
+
+
 def test_an_earlier_output_is_replaced(runtail, tmp_path):
     for last in (1, 2):
         runtail("sweep", ASHA, "--last", last, "-o", tmp_path / "results.csv")
@@ -155,6 +162,7 @@ def test_status_ends_with_a_tally(runtail):
         (["tail", ASHA], "pass --log; `runtail sweep` looks into subfolders"),
         (["rank", LOGS / "sb3-seeds", "rollout/ep_rew_mean", "--max"], "pass --log"),
         (["tail", ASHA, "-f", "-o", "out.csv"], "--to"),
+        (["sweep", ASHA, "-o", "s3://sweeps/out.csv"], "only `runtail export`"),
         (["sweep", ASHA, "-o", "out.xlsx"], ".parquet"),
         (["sweep", ASHA, "-o", "no/such/out.csv"], "no/such/out.csv"),
         (["sweep", ASHA, "--last", 1, "--all"], "not allowed"),

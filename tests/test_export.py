@@ -89,3 +89,8 @@ def test_a_place_that_cannot_be_written_is_named(tmp_path, capsys):
     with pytest.raises(SystemExit):
         export(TUNE, tmp_path / "result.json")
     assert "must end in .parquet" in capsys.readouterr().err
+
+
+def test_an_export_that_could_read_nothing_fails(earlier, capsys):
+    assert export(TUNE, earlier, "--log", "results.json") == 1
+    assert "no row could be read" in capsys.readouterr().err

@@ -13,6 +13,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from runtail import _core, _scan, _storage
+from runtail._errors import LogError, held_warnings, warn
 
 if TYPE_CHECKING:
     from runtail._options import Options
@@ -23,8 +24,14 @@ History: TypeAlias = tuple[pl.Schema, Iterator[pl.DataFrame]]
 def export(root: str, out: str, engine: Literal["local", "ray"], options: Options) -> int:
     """Returns the number of rows. `out` changes in one step, once every row is written."""
     with _staged_upload(out, options) if _storage.is_url(out) else _staged_rename(out) as file:
-        history = _read_on_ray(root, options) if engine == "ray" else _read_here(root, options)
-        return _write(history, file)
+        with held_warnings() as messages:
+            history = _read_on_ray(root, options) if engine == "ray" else _read_here(root, options)
+        for message in messages:
+            warn(message)
+        rows = _write(history, file)
+        if messages and not rows:
+            raise LogError(f"{root}: no row could be read, so {out} was not written")
+        return rows
 
 
 def _read_here(root: str, options: Options) -> History:
@@ -83,6 +90,8 @@ def _staged_rename(out: str) -> Iterator[Path]:
 @contextmanager
 def _staged_upload(out: str, options: Options) -> Iterator[Path]:
     base, client = _storage.connect(out, options.get("storage_options"))
+    if out == base:
+        raise ValueError(f"{out} names a bucket, and no object in it")
     with tempfile.TemporaryDirectory(prefix="runtail-") as folder:
         yield (file := Path(folder, "export.partial"))
         try:

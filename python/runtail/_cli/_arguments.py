@@ -82,6 +82,11 @@ def add_interval(parser: argparse.ArgumentParser, default: float) -> None:
     )
 
 
+def require_local(output: str) -> None:
+    if "://" in output:
+        raise argparse.ArgumentTypeError(f"{output} must be a local file; only `runtail export` writes to a URL")
+
+
 # argparse names these functions in its messages: "invalid count value".
 
 

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -14,7 +14,7 @@ import polars as pl
 from runtail import _core
 from runtail._analysis.columns import column, frame_of, texts
 from runtail._analysis.text import printable
-from runtail._cli._arguments import reading_options
+from runtail._cli._arguments import reading_options, require_local
 from runtail._cli._table import Table
 from runtail._options import Options
 
@@ -59,10 +59,14 @@ def emit(frame: pl.DataFrame, arguments: argparse.Namespace, source: str) -> Non
 
 def protect_logs(output: str, source: str, options: Options) -> None:
     """Refuses an output that is a log of `source` under any name, or would be taken for one by the next read."""
-    name, log = os.path.basename(output), options.get("log") or ""
-    has_log_name = fnmatchcase(name, log) or any(fnmatchcase(name.lower(), usual) for usual in _LOG_NAMES)
-    is_inside = any(Path(full(output)).is_relative_to(full(source)) for full in (os.path.abspath, os.path.realpath))
-    if (has_log_name and is_inside) or (os.path.exists(output) and _is_log(output, source, options)):
+
+    def is_in_place_of_one(full: Callable[[str], str]) -> bool:
+        target = Path(full(output))
+        is_usual = any(fnmatchcase(target.name.lower(), name) for name in _LOG_NAMES)
+        return (is_usual or fnmatchcase(target.name, options.get("log") or "")) and target.is_relative_to(full(source))
+
+    is_misplaced = is_in_place_of_one(os.path.abspath) or is_in_place_of_one(os.path.realpath)
+    if is_misplaced or (os.path.exists(output) and _is_log(output, source, options)):
         raise ValueError(f"{output} is where a log of {source} belongs; choose another name or folder")
 
 
@@ -148,6 +152,7 @@ def _cells(values: pl.Series, escape_formulas: bool) -> pl.Series:
 
 
 def _output_file(name: str) -> str:
+    require_local(name)
     if os.path.splitext(name)[1].lower() not in _SUFFIXES:
         raise argparse.ArgumentTypeError(f"{name} must end in one of {', '.join(_SUFFIXES)}")
     return name

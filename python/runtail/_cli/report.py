@@ -12,6 +12,7 @@ from runtail._cli._arguments import (
     add_stalled_after,
     names,
     reading_options,
+    require_local,
 )
 from runtail._cli._output import note
 from runtail._extras import needs_extra
@@ -40,6 +41,7 @@ def smoothing(text: str) -> int | float:
 
 
 def _page(name: str) -> str:
+    require_local(name)
     # No log has such a name, so none can be overwritten.
     if not name.lower().endswith((".html", ".htm")):
         raise argparse.ArgumentTypeError(f"{name} must end in .html")
