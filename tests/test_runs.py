@@ -256,3 +256,9 @@ def test_a_checkpoint_whose_save_was_killed_is_passed_over(tmp_path):
 def test_a_yaml_id_that_overflows_a_float_is_text(tmp_path):
     write_tree(tmp_path, {"hparams.yaml": "id: 1234e567\nlr: 3e-4\n", "metrics.csv": "loss\n1\n"})
     assert_has(rt.read_sweep(tmp_path), {"config/id": ["1234e567"], "config/lr": [0.0003]})
+
+
+def test_a_repeated_yaml_key_replaces_all_that_was_under_it(tmp_path):
+    (tmp_path / "metrics.csv").write_text("x\n1\n")
+    (tmp_path / "hparams.yaml").write_text("opt: {name: sgd, momentum: 0.9}\nopt: {name: adam}\n")
+    assert rt.read_sweep(tmp_path).to_dicts() == [{"run": ".", "config/opt/name": "adam", "x": 1}]

@@ -130,7 +130,11 @@ fn mapping(nodes: Vec<Node>) -> Node {
             entry => own.push(entry),
         }
     }
-    let mut taken: foldhash::HashSet<_> = own.iter().map(|(key, _)| key.clone()).collect();
+    // Of a repeated key the last counts, and of merged ones the first.
+    let mut taken = foldhash::HashSet::default();
+    own.reverse();
+    own.retain(|(key, _)| taken.insert(key.clone()));
+    own.reverse();
     merged.retain(|(key, _)| taken.insert(key.clone()));
     merged.extend(own);
     Node::Map(merged)
