@@ -171,3 +171,10 @@ def test_a_parameter_that_changes_within_a_run_gives_a_warning():
     rows = pl.DataFrame({"run": "a", "config/lr": [1, 2], "x": [0, 1], "y": [5, 6]})
     with pytest.warns(rt.LogWarning, match="'config/lr' changes within a run"):
         assert rt.curves(rows, "x", "y", by="config/lr", points=2)["config/lr", "mean"].rows() == [(2, 5), (2, 6)]
+
+
+def test_timesteps_count_on_through_the_stages_of_a_run():
+    episodes = pl.DataFrame({"l": 100, "r": [1, 1, 2, 2], "level": ["easy", "easy", "hard", "hard"]})
+    with pytest.warns(rt.LogWarning, match="timesteps count on"):
+        summary = rt.curves(episodes, "timesteps", "r", by="level", points=4)
+    assert summary["level", "timesteps"].rows() == [("easy", 100), ("easy", 200), ("hard", 300), ("hard", 400)]

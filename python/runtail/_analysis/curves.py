@@ -72,10 +72,14 @@ def run_points(
 ) -> pl.DataFrame:
     """`run` (its first row in `history`), `x` and `y`, in that order. At a repeated `x`, the latest `y` wins."""
     is_summed = x == "timesteps" and x not in history.columns and "l" in history.columns
+    whole_runs = _run_ids(history, ())
+    runs = _run_ids(history, keys) if keys else whole_runs
+    if is_summed and not runs.equals(whole_runs):
+        warn("timesteps count on through the groups of one run; different runs need different names")
     points = (
         frame_of({"x": required_numbers(history, "l" if is_summed else x), "y": required_numbers(history, y)})
-        .with_columns(run=_run_ids(history, keys))
-        .with_columns(pl.col("x").cum_sum().over("run") if is_summed else pl.col("x"))
+        .with_columns(run=whole_runs)
+        .with_columns(pl.col("x").cum_sum().over("run") if is_summed else pl.col("x"), run=runs)
         .filter(pl.col("x").is_finite(), pl.col("y").is_not_null())
         .unique(["run", "x"], keep="last")
         .sort("run", "x")
@@ -110,7 +114,7 @@ def _trailing_means(points: pl.DataFrame, size: int) -> pl.DataFrame:
 
 def _run_ids(history: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
     """For each row, the first of its run. A key that is no parameter, such as `worker`, tells runs apart too."""
-    names = ["run", *(key for key in keys if not is_parameter(key))] if "run" in history.columns else keys
+    names = [name for name in ("run", *keys) if name in history.columns and not is_parameter(name)]
     if not names:
         return pl.zeros(history.height, pl.get_index_type(), eager=True)
     values = frame_of({str(place): column(history, name) for place, name in enumerate(names)})
