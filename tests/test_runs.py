@@ -262,3 +262,15 @@ def test_a_repeated_yaml_key_replaces_all_that_was_under_it(tmp_path):
     (tmp_path / "metrics.csv").write_text("x\n1\n")
     (tmp_path / "hparams.yaml").write_text("opt: {name: sgd, momentum: 0.9}\nopt: {name: adam}\n")
     assert rt.read_sweep(tmp_path).to_dicts() == [{"run": ".", "config/opt/name": "adam", "x": 1}]
+
+
+@pytest.mark.parametrize("text", ["lr: 0.1\n---\n", "---\n---\nlr: 0.1\n...\n", "lr: 0.1\n---\n# the end\n"])
+def test_an_empty_yaml_document_is_passed_over(tmp_path, text):
+    write_tree(tmp_path, {"hparams.yaml": text, "metrics.csv": "loss\n1\n"})
+    assert_has(rt.read_sweep(tmp_path), {"config/lr": [0.1]})
+
+
+def test_a_second_yaml_document_is_named(tmp_path):
+    write_tree(tmp_path, {"hparams.yaml": "lr: 0.1\n---\nlr: 0.2\n", "metrics.csv": "loss\n1\n"})
+    with pytest.warns(rt.LogWarning, match="hparams.yaml.*several documents"):
+        assert rt.read_sweep(tmp_path).columns == ["run", "loss"]

@@ -17,21 +17,15 @@ enum Node {
     Map(Vec<(String, Node)>),
 }
 
-/// The first document of `bytes`; nothing if it is empty.
+/// The one document of `bytes` that is not empty; nothing if there is none.
 pub fn to_json(bytes: &[u8]) -> Result<Vec<u8>, String> {
     let text = str::from_utf8(strip_bom(bytes)).map_err(|_| "the text is not UTF-8; save the file as UTF-8")?;
     let mut builder = Builder { parser: Parser::new_from_str(text), anchors: HashMap::default(), copied: 0 };
-    let root = loop {
-        match builder.next()? {
-            Event::StreamStart | Event::DocumentStart(_) => {}
-            Event::StreamEnd => return Ok(Vec::new()),
-            event => break builder.node(event, 0)?,
-        }
-    };
-    match root {
-        Node::Map(_) => Ok(root.to_json().into_bytes()),
-        Node::Scalar(json) if json == "null" => Ok(Vec::new()),
-        _ => Err("the YAML is not a mapping of parameters".into()),
+    let Some(root) = builder.document()? else { return Ok(Vec::new()) };
+    match (&root, builder.document()?) {
+        (Node::Map(_), None) => Ok(root.to_json().into_bytes()),
+        (_, None) => Err("the YAML is not a mapping of parameters".into()),
+        (_, Some(_)) => Err("the YAML holds several documents; keep the one with the parameters".into()),
     }
 }
 
@@ -49,6 +43,20 @@ impl<'a> Builder<'a> {
             Some(Err(error)) if error.info().contains("recursion limit") => Err(limits::nested_too_deeply()),
             Some(Err(error)) => Err(format!("invalid YAML ({error})")),
             None => Ok(Event::StreamEnd),
+        }
+    }
+
+    /// The next that is not empty.
+    fn document(&mut self) -> Result<Option<Node>, String> {
+        loop {
+            match self.next()? {
+                Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd => {}
+                Event::StreamEnd => return Ok(None),
+                event => match self.node(event, 0)? {
+                    Node::Scalar(json) if json == "null" => {}
+                    root => return Ok(Some(root)),
+                },
+            }
         }
     }
 
