@@ -94,3 +94,10 @@ def test_a_place_that_cannot_be_written_is_named(tmp_path, capsys):
 def test_an_export_that_could_read_nothing_fails(earlier, capsys):
     assert export(TUNE, earlier, "--log", "results.json") == 1
     assert "no row could be read" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
+def test_a_private_export_stays_private_when_it_is_replaced(tmp_path):
+    (out := tmp_path / "history.parquet").touch(0o600)
+    assert export(TUNE, out) == 0
+    assert out.stat().st_mode & 0o777 == 0o600

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -82,6 +83,8 @@ def _staged_rename(out: str) -> Iterator[Path]:
     file = target.with_name(f".runtail-{os.urandom(6).hex()}.partial")
     try:
         yield file
+        if target.exists():
+            shutil.copymode(target, file)
         file.replace(target)
     finally:
         file.unlink(missing_ok=True)
