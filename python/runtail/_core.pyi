@@ -11,9 +11,9 @@ _Options: TypeAlias = Mapping[str, object]
 # Column names, each with its type as Polars prints it.
 _Fields: TypeAlias = Sequence[tuple[str, str]]
 # For each file of a follower: its path, where its rows start, how far it was read, and its bytes at both ends.
-_Marks: TypeAlias = list[tuple[StrPath, int, int, bytes, bytes]]
+_Bookmarks: TypeAlias = list[tuple[StrPath, int, int, bytes, bytes]]
 # Those, its count of rewrites, and what it has yet to hand over.
-_State: TypeAlias = tuple[_Marks, int, tuple[int, int]]
+_State: TypeAlias = tuple[_Bookmarks, int, tuple[int, int]]
 
 class Chunk:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...

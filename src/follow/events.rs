@@ -159,7 +159,6 @@ impl Feed for EventFiles {
     }
 
     fn bookmarks(&self) -> Vec<(&Path, &Bookmark)> {
-        let files = self.files.iter();
-        files.map(|(watched, file)| (&*watched.path, file.start.bookmark().unwrap_or(&file.bookmark))).collect()
+        self.files.iter().map(|(watched, file)| (&*watched.path, &file.bookmark)).collect()
     }
 }
