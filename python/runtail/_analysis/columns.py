@@ -6,6 +6,7 @@ its exact name and renamed before any work, and gets its name back last.
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 
 import polars as pl
 
@@ -20,6 +21,11 @@ def require_frame(frame: object) -> None:
     if not isinstance(frame, pl.DataFrame):
         hint = "collect it first" if isinstance(frame, pl.LazyFrame) else "pl.DataFrame(...) converts most tables"
         raise TypeError(f"this takes a Polars DataFrame, not {type(frame).__module__}.{type(frame).__name__}: {hint}")
+
+
+def is_count(value: object) -> bool:
+    """Whether it is a positive integer, Python's or NumPy's."""
+    return not isinstance(value, bool) and isinstance(value, Integral) and int(value) > 0
 
 
 def column(frame: pl.DataFrame, name: str) -> pl.Series:

@@ -1,11 +1,10 @@
 """Learning curves, averaged over runs."""
 
 from collections.abc import Sequence
-from numbers import Integral
 
 import polars as pl
 
-from runtail._analysis.columns import as_list, column, frame_of, is_parameter, require_frame, required_numbers
+from runtail._analysis.columns import as_list, column, frame_of, is_count, is_parameter, require_frame, required_numbers
 from runtail._analysis.student import critical_value
 from runtail._analysis.text import brief_text, counted
 from runtail._errors import warn
@@ -41,8 +40,9 @@ def curves(
     if not 0 < confidence < 1:
         raise ValueError(f"confidence must lie between 0 and 1, not {confidence}")
 
-    runs = _groups(history, keys)
-    observed = run_points(history, x, y, smooth, keys).filter(pl.col("y").is_finite())
+    ids = _run_ids(history, keys)
+    runs = _groups(history, ids, keys)
+    observed = run_points(history, x, y, smooth, ids).filter(pl.col("y").is_finite())
     ys = pl.col("y").list
     summary = (
         _on_grid(observed, points)
@@ -68,13 +68,13 @@ def curves(
 
 
 def run_points(
-    history: pl.DataFrame, x: str, y: str, smooth: int | float | None, keys: Sequence[str] = ()
+    history: pl.DataFrame, x: str, y: str, smooth: int | float | None, ids: pl.Series | None = None
 ) -> pl.DataFrame:
     """`run` (its first row in `history`), `x` and `y`, in that order. At a repeated `x`, the latest `y` wins."""
     is_summed = x == "timesteps" and x not in history.columns and "l" in history.columns
-    whole_runs = _run_ids(history, ())
-    runs = _run_ids(history, keys) if keys else whole_runs
-    if is_summed and not runs.equals(whole_runs):
+    runs = _run_ids(history, ()) if ids is None else ids
+    whole_runs = _run_ids(history, ()) if is_summed and ids is not None else runs
+    if not runs.equals(whole_runs):
         warn("timesteps count on through the groups of one run; different runs need different names")
     points = (
         frame_of({"x": required_numbers(history, "l" if is_summed else x), "y": required_numbers(history, y)})
@@ -94,7 +94,7 @@ def run_points(
 def _smoothed(points: pl.DataFrame, smooth: int | float) -> pl.DataFrame:
     if isinstance(smooth, float) and 0 <= smooth < 1:
         return points.with_columns(pl.col("y").ewm_mean(alpha=1 - smooth).over("run"))
-    if isinstance(smooth, Integral) and not isinstance(smooth, bool) and smooth > 0:
+    if is_count(smooth):
         return _trailing_means(points, min(int(smooth), points.height + 1))
     raise ValueError(f"smooth must be a number of values, or a weight from 0 to below 1, not {smooth!r}")
 
@@ -121,13 +121,12 @@ def _run_ids(history: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
     return values.with_row_index().select(pl.col("index").min().over(values.columns)).to_series()
 
 
-def _groups(history: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+def _groups(history: pl.DataFrame, ids: pl.Series, keys: list[str]) -> pl.DataFrame:
     """Each `run` and its `group`, which is a row of `history` with the group's values. A run's last row decides."""
-    ids = _run_ids(history, keys)
     runs = ids.to_frame("run").with_row_index("row").group_by("run").agg(pl.col("row").max())
     if not keys:
         return runs.select("run", group=pl.lit(0))
-    for key in keys:
+    for key in filter(is_parameter, keys):
         if frame_of({"run": ids, "value": column(history, key)}).n_unique() > runs.height:
             warn(f"{key!r} changes within a run, which goes by its last value; different runs need different names")
     values = {str(place): column(history, key).gather(runs["row"]) for place, key in enumerate(keys)}

@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 import os
-from numbers import Integral
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import polars as pl
 
 from runtail import _core
-from runtail._analysis.columns import as_list, column, frame_of, matching, numbers, required_numbers, suggestion, texts
+from runtail._analysis.columns import (
+    as_list,
+    column,
+    frame_of,
+    is_count,
+    matching,
+    numbers,
+    required_numbers,
+    suggestion,
+    texts,
+)
 from runtail._errors import LogError, held_warnings, warn
 from runtail._readers import read_sweep
 
@@ -76,8 +85,7 @@ def rank(
 def _check(mode: object, scope: object, top: int | None) -> None:
     if mode not in ("min", "max"):
         raise ValueError(f"mode must be 'min' or 'max', not {mode!r}")
-    is_count = not isinstance(scope, bool) and isinstance(scope, Integral) and int(scope) > 0
-    if scope not in ("last", "best", "mean") and not is_count:
+    if scope not in ("last", "best", "mean") and not is_count(scope):
         raise ValueError(f"scope must be 'last', 'best', 'mean' or a positive integer, not {scope!r}")
     if top is not None and top < 0:
         raise ValueError(f"top must not be negative, but is {top}")
