@@ -82,11 +82,12 @@ class Splitter:
         return {**named, **rest}
 
     def _split_mapping(self, mapping: Mapping[Any, Any]) -> tuple[Any, ...]:
+        keys = list(mapping)  # For Gymnasium's Dict space, `in` asks about a sample.
         if not self._order:
-            raise ValueError(f"a mapping needs an order; this one has the keys {list(mapping)}")
+            raise ValueError(f"a mapping needs an order; this one has the keys {keys}")
         for key in self._order:
-            if key not in list(mapping):  # For Gymnasium's Dict space, `in` asks about a sample.
-                raise KeyError(f"unknown key {key!r}; the mapping has {list(mapping)}")
+            if key not in keys:
+                raise KeyError(f"unknown key {key!r}; the mapping has {keys}")
         rest = {key: value for key, value in mapping.items() if key not in self._order}
         return self._with_rest([mapping[key] for key in self._order], rest, "keys", list(rest))
 
