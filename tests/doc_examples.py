@@ -1,8 +1,14 @@
-"""Runs the Python blocks of a page, in order, in one namespace."""
+"""Runs the examples of the manual's pages and of docstrings, each in a copy of examples/."""
 
+import doctest
+import inspect
 import re
 import shutil
 
+import numpy as np
+import polars as pl
+
+import runtail as rt
 from places import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -15,9 +21,26 @@ def python_blocks(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
-def run_page(page, folder, monkeypatch):
+def enter_copy_of_examples(folder, monkeypatch):
     shutil.copytree(ROOT / "examples", folder / "examples")
     monkeypatch.chdir(folder)
+
+
+def run_docstring(name, item, folder, monkeypatch):
+    """Runs an object's examples as a doctest, in which `rt`, `pl` and `np` are already imported."""
+    enter_copy_of_examples(folder, monkeypatch)
+    namespace = {"__name__": "__main__", "rt": rt, "pl": pl, "np": np}
+    examples = doctest.DocTestParser().get_doctest(inspect.getdoc(item), namespace, name, None, None)
+    report = []
+    runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    result = runner.run(examples, out=report.append)
+    assert result.attempted
+    assert not result.failed, "".join(report)
+
+
+def run_page(page, folder, monkeypatch):
+    """Runs the Python blocks of a page, in order, in one namespace."""
+    enter_copy_of_examples(folder, monkeypatch)
     namespace = {"__name__": "__main__"}
     for block in python_blocks(page):
         exec(compile(block, str(page), "exec"), namespace)

@@ -10,14 +10,14 @@ import polars as pl
 
 from runtail import _core
 from runtail._frames import to_frame
-from runtail._options import anchored
+from runtail._options import Options, StrPath, anchored, lists_options
+from runtail._typing import LazyModule, Self, Unpack
 
 if TYPE_CHECKING:
     import numpy as np
-    from numpy.typing import NDArray
-    from typing_extensions import Self, Unpack
-
-    from runtail._options import Options, StrPath
+    import numpy.typing as npt
+else:
+    np, npt = LazyModule("numpy"), LazyModule("numpy.typing")
 
 
 class Stats(NamedTuple):
@@ -56,10 +56,8 @@ class Follower(_core.Follower):
         """Nulls are skipped; a logged NaN makes everything but `count` and `last` NaN."""
         return Stats(*self._stats(column))
 
-    def to_numpy(self, column: str) -> NDArray[np.float64]:
+    def to_numpy(self, column: str) -> npt.NDArray[np.float64]:
         """One float for each row of the window, NaN where the row has no number."""
-        import numpy as np
-
         return np.frombuffer(self._floats(column))
 
     def close(self) -> None:
@@ -88,13 +86,50 @@ class SweepFollower(_core.SweepFollower):
         return to_frame(self._frame())
 
 
+@lists_options
 def follow(path: StrPath, window: int = 100, **options: Unpack[Options]) -> Follower:
-    """Loads the last `window` rows of a run, and then reads only what is appended. `path` need not exist yet."""
+    """Loads the last rows of a run, and from then on reads only what is appended.
+
+    Args:
+        path: A log file or a run's folder. It need not exist yet.
+        window: How many of the latest rows to keep.
+        **options: The options that all readers share.
+
+    Returns:
+        A follower that holds the window as it is now.
+
+    Raises:
+        OSError: The path may not be read.
+        LogError: The file is not a log, or a line is bad under `on_bad_lines="error"`.
+
+    Examples:
+        >>> follower = rt.follow("examples/logs/sb3-resumed", window=20)
+        >>> follower.update(), round(follower.mean("r"))
+        (0, 265)
+    """
     return _start(anchored(path), window, options, None)
 
 
+@lists_options
 def follow_sweep(root: StrPath, *, last: int | None = 1, **options: Unpack[Options]) -> SweepFollower:
-    """Loads the `last` rows of every run under `root`, which need not exist yet."""
+    """Loads the end of every run under a folder, and from then on reads only the runs that change.
+
+    Args:
+        root: A folder. It need not exist yet.
+        last: How many rows to keep from the end of each run, or `None` for all.
+        **options: The options that all readers share.
+
+    Returns:
+        A follower that holds the sweep as it is now.
+
+    Raises:
+        OSError: `root` may not be read.
+        LogError: A run or a line cannot be read under `on_bad_lines="error"`.
+
+    Examples:
+        >>> rt.follow_sweep("examples/logs/sb3-seeds").frame()["run"].to_list()
+        ['seed0', 'seed1', 'seed2']
+    """
     return SweepFollower(anchored(root), last, options)
 
 

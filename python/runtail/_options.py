@@ -1,27 +1,102 @@
-"""The options that every reader takes. docs/reading.md explains each."""
+"""The options that every reader takes, each with the text that `help` and the API reference show for it."""
 
+import inspect
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias, TypedDict
+import re
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Annotated, Any, Literal, TypeAlias, TypedDict, TypeVar, get_args
 
 import polars as pl
 
 StrPath: TypeAlias = str | os.PathLike[str]
 DataType: TypeAlias = pl.DataType | type[pl.DataType]
+Format: TypeAlias = Literal["monitor", "csv", "jsonl", "tensorboard", "trainer_state"]
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+_FORMAT_NAMES = ", ".join(f'`"{name}"`' for name in get_args(Format))
+# The `**options` entry of an Args section, with its continuation lines.
+_OPTIONS_ENTRY = re.compile(r"^    \*\*options:.*(\n {8}.*)*", re.MULTILINE)
 
 
 class Options(TypedDict, total=False):
-    columns: str | Sequence[str] | None
-    having: str | None
-    log: str | None
-    format: Literal["monitor", "csv", "jsonl", "tensorboard", "trainer_state"] | None
-    key_sep: str
-    delimiter: Literal[",", ";", "\t", "|"] | None
-    schema_overrides: Mapping[str, DataType] | None
-    on_bad_lines: Literal["warn", "error", "skip"]
-    memory_map: bool | Literal["auto"]
-    n_threads: int | None
-    storage_options: Mapping[str, Any] | None
+    """The keyword options of every reader. Each entry is `Annotated[type, text]`."""
+
+    columns: Annotated[
+        str | Sequence[str] | None,
+        """The columns to return, in that order: a name or a list of names, in which `*` matches any text. By default,
+        all. A name that no row has is a null column, with a warning.""",
+    ]
+    having: Annotated[
+        str | None,
+        "Keeps only the rows where this column is not null. A tail reads back until it has enough of them.",
+    ]
+    log: Annotated[
+        str | None,
+        "The file to read in a run's folder, in which `*` matches any text. By default, runtail chooses.",
+    ]
+    format: Annotated[
+        Format | None,
+        f"One of {_FORMAT_NAMES}. By default, the file's name decides, or else its first bytes.",
+    ]
+    key_sep: Annotated[
+        str,
+        """What joins nested keys, and `config` to a parameter's name. By default, `"/"`.""",
+    ]
+    delimiter: Annotated[
+        Literal[",", ";", "\t", "|"] | None,
+        "What separates a table's cells: a comma, a semicolon, a tab or a bar. By default, the header decides.",
+    ]
+    schema_overrides: Annotated[
+        Mapping[str, DataType] | None,
+        """Pins columns to `pl.Boolean`, `pl.Int64`, `pl.Float64` or `pl.String`. A value that does not fit makes its
+        line bad.""",
+    ]
+    on_bad_lines: Annotated[
+        Literal["warn", "error", "skip"],
+        """`"warn"`, the default, skips bad lines with one `LogWarning`. `"skip"` skips them silently, and `"error"`
+        raises `LogError` at the first.""",
+    ]
+    memory_map: Annotated[
+        bool | Literal["auto"],
+        """`"auto"`, the default, maps only large files that have been idle for five minutes. Truncating a mapped file
+        kills the process, which `False` rules out. Followers never map.""",
+    ]
+    n_threads: Annotated[
+        int | None,
+        "The most threads to use. By default, the cores that the process may use.",
+    ]
+    storage_options: Annotated[
+        Mapping[str, Any] | None,
+        "Settings for an object store, such as its endpoint and credentials.",
+    ]
+
+
+def lists_options(function: _Function) -> _Function:
+    """Lists every option in a function's docstring, after the `**options` entry of its Args section.
+
+    An option that the section already has an entry for, because it means something else there, keeps that entry. The
+    function itself is returned, so a call costs nothing more.
+    """
+    if function.__doc__ is None:  # Python was run with -OO.
+        return function
+    docstring = inspect.cleandoc(function.__doc__)
+    anchor = _OPTIONS_ENTRY.search(docstring)
+    if anchor is None:
+        raise ValueError(f"the docstring of {function.__name__} has no `**options:` entry")
+    before, after = docstring[: anchor.end()], docstring[anchor.end() :]
+    arguments = before + after.partition("\n\n")[0]
+    entries = [_entry(name) for name in Options.__annotations__ if f"\n    {name}:" not in arguments]
+    function.__doc__ = "\n".join([before, *entries]) + after
+    return function
+
+
+@cache
+def _entry(name: str) -> str:
+    _, text = get_args(Options.__annotations__[name])
+    return textwrap.fill(" ".join([f"{name}:", *text.split()]), 112, initial_indent=" " * 4, subsequent_indent=" " * 8)
 
 
 def anchored(path: StrPath) -> StrPath:

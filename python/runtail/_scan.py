@@ -3,31 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
 from runtail import _core
 from runtail._frames import to_frame
-from runtail._options import anchored
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from runtail._options import DataType, Options, StrPath
+from runtail._options import DataType, Options, StrPath, anchored, lists_options
+from runtail._typing import Unpack
 
 _SCALARS = [pl.Boolean(), pl.Int64(), pl.Float64(), pl.String()]
 _TYPES = {str(dtype): dtype for dtype in [*_SCALARS, *map(pl.List, _SCALARS)]}
 
 
+@lists_options
 def scan_sweep(
     root: StrPath, *, schema: Mapping[str, DataType] | None = None, **options: Unpack[Options]
 ) -> pl.LazyFrame:
-    """The rows of `read_sweep(root, last=None)`, read in batches as a query needs them.
+    """Opens the whole history of a sweep as a lazy frame, which is read in batches as a query needs them.
 
-    Without a `schema`, one pass over the logs finds it now. With one, only its columns are read, `run` among them
-    whether it is listed or not, and a value that does not fit makes a bad line or, in a List, an error.
+    Args:
+        root: A folder, or its URL in an object store.
+        schema: The columns to read and their types; `run` is added if it is missing. A value that does not fit makes a
+            bad line or, in a List, an error. Without it, one pass over the logs finds the schema now.
+        **options: The options that all readers share.
+
+    Returns:
+        The rows of `read_sweep(root, last=None)`. The runs and the schema are fixed now, and the rows are read at each
+        `collect`.
+
+    Raises:
+        OSError: `root` is missing, or may not be read.
+        LogError: `root` holds no run, or a run or a line cannot be read under `on_bad_lines="error"`.
+        ValueError: `schema` has a type other than Boolean, Int64, Float64, String or a List of one.
+
+    Examples:
+        >>> history = rt.scan_sweep("examples/logs/tune-asha", schema={"reward": pl.Float64})
+        >>> history.group_by("run").agg(pl.col("reward").max()).collect().shape
+        (8, 2)
     """
     if schema is None:
         sweep = _core.Sweep(anchored(root), options)

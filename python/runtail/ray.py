@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -24,10 +24,8 @@ with needs_extra("ray"):
     from ray.data.block import BlockMetadata
     from ray.exceptions import RayError, RayTaskError
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from runtail._options import DataType, Options, StrPath
+from runtail._options import DataType, Options, StrPath, lists_options
+from runtail._typing import Unpack
 
 __all__ = ["read_sweep"]
 
@@ -36,6 +34,7 @@ _RUN_OVERHEAD = 16 << 10
 _SURVEY_BYTES = 256 << 20
 
 
+@lists_options
 def read_sweep(
     root: StrPath,
     *,
@@ -43,10 +42,27 @@ def read_sweep(
     override_num_blocks: int | None = None,
     **options: Unpack[Options],
 ) -> Dataset:
-    """The rows of `rt.read_sweep(root, last=None)`, in blocks that all have one schema.
+    """Opens the whole history of a sweep as a Ray Dataset, which the cluster reads.
 
-    Every node must be able to reach `root`. Without a `schema`, the cluster reads the logs once now to find it; with
-    one, see `rt.scan_sweep`. `override_num_blocks` is the number of read tasks, which Ray otherwise chooses.
+    Args:
+        root: A folder, or its URL in an object store. Every node must be able to reach it.
+        schema: The columns to read and their types, as in `rt.scan_sweep`. Without it, the cluster reads the logs once
+            now to find them.
+        override_num_blocks: The number of read tasks, which Ray otherwise chooses.
+        **options: The options that all readers share.
+
+    Returns:
+        The rows of `rt.read_sweep(root, last=None)`, in blocks that all have one schema.
+
+    Raises:
+        OSError: `root` is missing or may not be read, or Ray could not finish the read.
+        LogError: `root` holds no run, or a run or a line cannot be read under `on_bad_lines="error"`.
+        ValueError: `schema` has a type other than Boolean, Int64, Float64, String or a List of one.
+
+    Examples:
+        >>> history = rt.ray.read_sweep("examples/logs/tune-asha", schema={"reward": pl.Float64})
+        >>> history.max("reward") == rt.read_sweep("examples/logs/tune-asha", last=None)["reward"].max()
+        True
     """
     root = root if is_url(root) else os.path.abspath(root)
     if schema is not None:

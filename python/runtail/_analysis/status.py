@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Collection, Iterator
 from functools import cache, partial
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import polars as pl
 
@@ -17,13 +17,10 @@ from runtail._analysis.divergence import diverged_metrics
 from runtail._analysis.text import brief_text, duration, shortened
 from runtail._analysis.tune_state import Trial, read_trials
 from runtail._errors import held_warnings, warn
+from runtail._options import Options, StrPath, lists_options
 from runtail._readers import read_sweep
 from runtail._scan import batches, find_schema
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from runtail._options import Options, StrPath
+from runtail._typing import Unpack
 
 Status: TypeAlias = Literal["running", "stalled", "failed", "finished", "unknown"]
 STATUSES: tuple[Status, ...] = ("running", "stalled", "failed", "finished", "unknown")
@@ -41,12 +38,30 @@ class Verdict(NamedTuple):
     written: float | None
 
 
+@lists_options
 def status(root: StrPath, *, stalled_after: float = 600.0, **options: Unpack[Options]) -> pl.DataFrame:
-    """For every run under `root`: `run`, `status`, `evidence`, `diverged`, and `age` in seconds since the last write.
+    """Tells which runs under a folder finished, failed or went quiet.
 
-    `status` is finished, failed, running, stalled (running, but silent for `stalled_after` seconds) or unknown.
-    `diverged` tells whether a metric that was finite ended as NaN or infinite. That takes a scan of the logs, which
-    `columns` narrows to some metrics, and `columns=[]` skips.
+    Args:
+        root: A folder, or its URL in an object store.
+        stalled_after: The seconds without a write after which a running run counts as stalled.
+        columns: The metrics to check for divergence, which takes a scan of the logs. By default, all; `[]` skips it.
+        **options: The options that all readers share.
+
+    Returns:
+        A row for each run: `run`; `status`, which is finished, failed, running, stalled or unknown; the `evidence` for
+        it; `diverged`, which is true if a metric that was finite ended as NaN or infinite; and `age`, the seconds since
+        the last write.
+
+    Raises:
+        OSError: `root` is missing, or may not be read.
+        LogError: `root` holds no run, or a run or a line cannot be read under `on_bad_lines="error"`.
+        ValueError: `stalled_after` is negative or NaN.
+
+    Examples:
+        >>> runs = rt.status("examples/logs/tune-asha")
+        >>> runs["status"].value_counts(sort=True).rows()
+        [('finished', 7), ('failed', 2)]
     """
     if not stalled_after >= 0:
         raise ValueError(f"stalled_after must be a number of seconds, not {stalled_after}")
