@@ -1,16 +1,9 @@
 //! Reads the logs of training runs into Arrow columns.
-//!
-//! Data flows one way: a [`source`] gives bytes, a [`format`] turns them into records, a [`table`] turns those into
-//! columns. [`run`], [`sweep`] and [`follow`] decide which bytes to read.
 
-pub mod error;
+pub mod base;
+pub mod call;
 pub mod follow;
 pub mod format;
-mod limits;
-mod natural;
-pub mod notes;
-pub mod options;
-mod parallel;
 #[cfg(feature = "python")]
 mod python;
 pub mod record;
@@ -19,5 +12,5 @@ pub mod source;
 pub mod sweep;
 pub mod table;
 
-pub use options::{Call, Options};
-pub use parallel::Watch;
+pub use base::parallel::Watch;
+pub use call::{Call, Options};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use memchr::memrchr;
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::source::Window;
 
 /// How much of the rows is kept at each end.
@@ -43,7 +43,7 @@ impl Bookmark {
 
     /// Leaves the first of the new bytes in `window`, from the same read as those it has compared.
     pub fn check(&self, window: &mut Window) -> Result<Continuity> {
-        let (len, ahead) = (window.source.len(), self.before.len() + window.call.options.tuning.block);
+        let (len, ahead) = (window.source.len(), self.before.len() + window.io.tuning.block);
         let is_near_start = self.before_range().start <= self.head.len() as u64;
         let head = window.after(0, self.head.len() + if is_near_start { ahead } else { 0 })?;
         Ok(if !self.head.starts_with(&head[..head.len().min(self.head.len())]) {

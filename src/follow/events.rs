@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::bookmark::{Bookmark, Continuity};
 use super::feed::{Collector, Context, Feed, News, Rows, Start};
 use super::seen::{Outcome, Watched};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::notes::Notes;
 use crate::format::Loaded;
 use crate::format::events::Events;
-use crate::notes::Notes;
 use crate::record::{ColumnId, Kind, Names};
 use crate::run::Log;
 use crate::source::{Source, Window};
@@ -76,7 +76,7 @@ impl Points {
         is_patient: bool,
         context: &mut Context,
     ) -> Result<Outcome> {
-        let mut window = Window::new(&source, context.call);
+        let mut window = Window::new(&source, context.call.io());
         let awaited = file.start.bookmark();
         let (end, outcome) = match (awaited.unwrap_or(&file.bookmark).check(&mut window)?, awaited) {
             (Continuity::Intact, None) => (source.len(), Outcome::CaughtUp),
@@ -89,9 +89,14 @@ impl Points {
         };
         let mut notes = Notes::default();
         let stretch = source.up_to(end, |source| {
-            let mut window = Window::new(source, context.call);
-            let stretch =
-                self.events.read(&mut window, file.bookmark.cursor, &mut context.decoder.names, &mut notes)?;
+            let mut window = Window::new(source, context.call.io());
+            let stretch = self.events.read(
+                &mut window,
+                context.call,
+                file.bookmark.cursor,
+                &mut context.decoder.names,
+                &mut notes,
+            )?;
             file.bookmark = file.bookmark.advanced(stretch.end, &mut window)?;
             Ok(stretch)
         })?;

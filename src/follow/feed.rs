@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::bookmark::Bookmark;
 use super::seen::Watched;
-use crate::Call;
-use crate::error::{Place, Position, Result};
+use crate::base::error::{Place, Position, Result};
+use crate::base::notes::Notes;
+use crate::call::Call;
 use crate::format::Decoder;
-use crate::notes::Notes;
 use crate::record::{ColumnId, Kind, Names, OwnedRow, Row, Sink, Value};
 use crate::run::Log;
 use crate::run::merge::{Clock, Moment};

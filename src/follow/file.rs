@@ -8,9 +8,9 @@ use super::bookmark::{Bookmark, Continuity};
 use super::feed::{Collector, Context, News, Rows, Start, keep_last};
 use super::seen::Outcome;
 use super::widened::{self, Search};
-use crate::error::{Position, Result};
+use crate::base::error::{Position, Result};
+use crate::base::notes::Notes;
 use crate::format::{Format, Layout, Scanner, whole_lines};
-use crate::notes::Notes;
 use crate::record::OwnedRow;
 use crate::run::merge::{Clock, Worker};
 use crate::run::worker_name;
@@ -64,7 +64,7 @@ impl LineFile {
         let Some(layout) = self.layout.clone().filter(|_| !self.bookmark.is_at_start()) else {
             return self.begin(source, is_patient, context);
         };
-        let mut window = Window::new(&source, context.call);
+        let mut window = Window::new(&source, context.call.io());
         let has_grown =
             self.stamp.is_some_and(|old| old.identity == source.stamp().identity && old.len < source.stamp().len);
         let is_intact = match self.bookmark.check(&mut window)? {
@@ -77,14 +77,16 @@ impl LineFile {
         }
         let (new, notes) = self.read_layout(&mut source, context)?;
         let search = match is_intact && new.start == layout.start && new.header() == layout.header() {
-            true if new == layout => return self.append(Window::new(&source, context.call), &new, is_patient, context),
+            true if new == layout => {
+                return self.append(Window::new(&source, context.call.io()), &new, is_patient, context);
+            }
             true => Search::Found(self.bookmark.cursor),
             false => widened::search(&layout, &self.bookmark, &new, &source, is_patient, context.call)?,
         };
         match search {
             Search::Found(cursor) => {
                 self.load_up_to(cursor, &mut source, &new, context)?;
-                self.append(Window::new(&source, context.call), &new, is_patient, context)
+                self.append(Window::new(&source, context.call.io()), &new, is_patient, context)
             }
             Search::NotYet if is_patient => Ok(Outcome::Wait),
             _ => self.reload(&source, &new, notes, context),
@@ -93,7 +95,7 @@ impl LineFile {
 
     fn begin(&mut self, mut source: Source, is_patient: bool, context: &mut Context) -> Result<Outcome> {
         let (layout, notes) = self.read_layout(&mut source, context)?;
-        let mut window = Window::new(&source, context.call);
+        let mut window = Window::new(&source, context.call.io());
         match &self.start {
             Start::At(bookmark) => {
                 let search = match bookmark.check(&mut window)? {
@@ -101,8 +103,7 @@ impl LineFile {
                     Continuity::Intact => Search::Found(bookmark.cursor.max(layout.start)),
                     Continuity::Shrunk => Search::NotYet,
                     Continuity::Different => {
-                        let mut head =
-                            Source::from_bytes(source.path().clone(), bookmark.head.to_vec(), source.stamp());
+                        let mut head = source.with_content(bookmark.head.to_vec());
                         let (old, _) = self.read_layout(&mut head, context)?;
                         widened::search(&old, bookmark, &layout, &source, is_patient, context.call)?
                     }
@@ -117,7 +118,7 @@ impl LineFile {
             }
             Start::End => self.load(&source, &layout, notes, context).map(|()| Outcome::CaughtUp),
             Start::Beginning => {
-                let mut scanner = Scanner::new(Window::new(&source, context.call), &layout);
+                let mut scanner = Scanner::new(Window::new(&source, context.call.io()), &layout, context.call);
                 scanner.check_start()?;
                 scanner.await_overwrite()?;
                 if self.layout.as_ref() != Some(&layout) {
@@ -133,9 +134,9 @@ impl LineFile {
 
     fn read_layout(&self, source: &mut Source, context: &Context) -> Result<(Arc<Layout>, Notes)> {
         let (mut notes, call) = (Notes::default(), context.call);
-        let whole = whole_lines(&mut Window::new(source, call))?;
-        let mut layout =
-            source.up_to(whole, |source| Layout::of(&mut Window::new(source, call), self.format, &mut notes))?;
+        let whole = whole_lines(&mut Window::new(source, call.io()))?;
+        let mut layout = source
+            .up_to(whole, |source| Layout::of(&mut Window::new(source, call.io()), call, self.format, &mut notes))?;
         if self.worker.is_some() {
             layout.reserve_worker(call.options);
         }
@@ -144,7 +145,7 @@ impl LineFile {
 
     /// Whether the rows of the window are still where they were.
     fn rows_stand(&self, source: &Source, context: &Context) -> Result<bool> {
-        let mut window = Window::new(source, context.call);
+        let mut window = Window::new(source, context.call.io());
         let mut held = 0..0;
         for kept in &self.window {
             let (Position::Line(start), line) = (kept.place.position, &kept.row.line) else { continue };
@@ -162,7 +163,7 @@ impl LineFile {
 
     fn append(&mut self, window: Window, layout: &Layout, is_patient: bool, context: &mut Context) -> Result<Outcome> {
         let source = window.source;
-        let mut scanner = Scanner::new(window, layout).holding_back().patient(is_patient);
+        let mut scanner = Scanner::new(window, layout, context.call).holding_back().patient(is_patient);
         let (mut rows, mut notes) = (self.collector(source, context.wanted, context), Notes::default());
         rows.clock = self.clock.or(rows.clock);
         let scanned = scanner.scan(self.bookmark.cursor..source.len(), context.decoder, &mut rows, &mut notes)?;
@@ -226,8 +227,8 @@ impl LineFile {
         let (call, size) = (context.call, context.size);
         let empty = self.collector(source, size, context);
         let (mut rows, mut notes, mut end) = (empty.clone(), Notes::default(), layout.start);
-        self.bookmark = source.undisturbed(call, || {
-            let mut scanner = Scanner::new(Window::new(source, call), layout).holding_back();
+        self.bookmark = source.undisturbed(call.io(), || {
+            let mut scanner = Scanner::new(Window::new(source, call.io()), layout, context.call).holding_back();
             scanner.await_overwrite()?;
             scanner.tail(size, context.decoder, |scanner, span, decoder| {
                 (rows, notes) = (empty.clone(), Notes::default());

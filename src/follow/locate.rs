@@ -8,8 +8,8 @@ use super::feed::{Context, Feed, Start};
 use super::lines::Lines;
 use super::seen::Seen;
 use super::state::State;
-use crate::Call;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::call::Call;
 use crate::format::{Format, plain_name};
 use crate::run::{Folder, Log, check_pin, check_prefixes};
 use crate::source::{Source, Window};
@@ -78,8 +78,8 @@ fn format_of(path: &Path, call: &Call) -> Result<Option<Format>> {
     if let format @ Some(_) = call.options.format.or_else(|| Format::of_name(&plain_name(path))) {
         return Ok(format);
     }
-    let source = Source::open(path, call)?;
-    let mut window = Window::new(&source, call);
+    let source = Source::open(path, call.io())?;
+    let mut window = Window::new(&source, call.io());
     let head = window.after(0, ENOUGH)?;
-    (head.len() == ENOUGH || head.contains(&b'\n')).then(|| Format::of(&mut window)).transpose()
+    (head.len() == ENOUGH || head.contains(&b'\n')).then(|| Format::of(&mut window, call)).transpose()
 }

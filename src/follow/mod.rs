@@ -22,14 +22,16 @@ pub use bookmark::Bookmark;
 pub use stats::Stats;
 pub use sweep::SweepFollower;
 
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::notes::OnBadLines;
+use crate::base::notes::{Notes, Topic};
+use crate::base::parallel::Watch;
+use crate::call::Call;
+use crate::call::Options;
 use crate::format::Decoder;
-use crate::notes::{Notes, Topic};
-use crate::options::{OnBadLines, Options};
 use crate::record::{Kind, Sink};
 use crate::run::{Log, Part, Reading, settle};
 use crate::table::{Table, TextColumns};
-use crate::{Call, Watch};
 use feed::{Context, Feed, Kept, News, Rows, Start};
 use locate::Locator;
 

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use crate::Call;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::call::Call;
 use crate::source::{Source, Stamp, Store};
 
 /// The coarsest timestamps there are, and the time a file that has shrunk gets to grow back.
@@ -75,15 +75,16 @@ impl Watched {
         const TRIES: usize = 3;
         for _ in 0..TRIES {
             let Some(seen) = Seen::look(&self.path, self.seen, &call.options.store)? else { break };
-            let source = match Source::open(&self.path, call) {
-                Err(error) if error.is_io(io::ErrorKind::NotFound) => Ok(Source::missing(self.path.clone())),
+            let source = match Source::open(&self.path, call.io()) {
+                Err(error) if error.is_io(io::ErrorKind::NotFound) => Ok(Source::missing(self.path.clone(), call.io())),
                 source => source,
             };
             // A file that was written since, and is no longer for it, is being copied anew.
             let is_another = |(then, now): (Stamp, Stamp)| then != now && now.len <= then.len;
             self.waiting.take_if(|(_, then)| then.zip(seen.stamp).is_some_and(is_another));
             let has_waited = self.waiting.is_some_and(|(since, _)| since.elapsed() >= TWO_SECONDS);
-            let is_patient = !has_waited && seen.stamp.is_none_or(|stamp| stamp.age() < TWO_SECONDS);
+            let is_patient =
+                !has_waited && seen.stamp.is_none_or(|stamp| call.options.clock.since(stamp.modified) < TWO_SECONDS);
             match source.and_then(|source| read(source, is_patient)) {
                 Ok(Outcome::CaughtUp) => (self.seen, self.waiting) = (Some(seen), None),
                 Ok(Outcome::Behind) => (self.seen, self.waiting) = (None, None),

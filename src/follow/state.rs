@@ -5,10 +5,10 @@ use std::path::Path;
 use super::bookmark::Bookmark;
 use super::feed::{Collector, Context, Feed, News, Rows, Start};
 use super::seen::{Outcome, Watched};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::notes::Notes;
 use crate::format::trainer_state::TrainerState;
 use crate::format::{Format, Loaded, plain_name};
-use crate::notes::Notes;
 use crate::record::{ColumnId, Kind, Names};
 use crate::run::Log;
 

@@ -9,13 +9,15 @@ use std::sync::{Arc, Mutex};
 use foldhash::HashMap;
 
 use super::seen::Seen;
-use crate::error::Result;
-use crate::notes::{Notes, Topic};
-use crate::parallel::{self, lock};
+use crate::base::error::Result;
+use crate::base::notes::{Notes, Topic};
+use crate::base::parallel::Watch;
+use crate::base::parallel::{self, lock};
+use crate::call::Call;
+use crate::call::Options;
 use crate::run::{Folder, Log, Part, Reader, Reading, WHOLE, parameters};
 use crate::sweep::{Run, Sweep, walk};
 use crate::table::{Schema, Table, TextColumns, add_text_columns};
-use crate::{Call, Options, Watch};
 
 pub struct SweepFollower {
     root: PathBuf,
@@ -53,8 +55,7 @@ impl SweepFollower {
         let call = &Call { options, last: self.last, watch };
         let Sweep { runs, mut notes, .. } = self.walk(call)?;
         let known: HashMap<&str, &Arc<Followed>> = self.runs.iter().map(|old| (&*old.run.name, old)).collect();
-        let mut runs =
-            parallel::map_small(&runs, call, |run| Ok(self.look(run, known.get(&*run.name).copied(), call)))?;
+        let mut runs = call.map_small(&runs, |run| Ok(self.look(run, known.get(&*run.name).copied(), call)))?;
         let mut as_text = self.as_text.clone();
         self.read(&mut runs, |followed| followed.part.is_none(), &as_text, call)?;
 

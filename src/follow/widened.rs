@@ -6,11 +6,12 @@ use std::sync::Arc;
 use foldhash::fast::FixedState;
 
 use super::bookmark::Bookmark;
-use crate::Call;
-use crate::error::{Position, Result};
+use crate::base::error::{Position, Result};
+use crate::base::notes::Notes;
+use crate::base::pattern::Pattern;
+use crate::call::Call;
+use crate::call::Options;
 use crate::format::{Decoder, Layout, Scanner};
-use crate::notes::Notes;
-use crate::options::{Options, Pattern};
 use crate::record::{Kind, Names, Row, Sink};
 use crate::source::{Source, Window};
 
@@ -37,7 +38,7 @@ pub fn search(
         return Ok(Search::NotYet);
     } else if !old.header().iter().all(|name| new.header().contains(name)) {
         return Ok(Search::Absent);
-    } else if is_patient && Scanner::new(Window::new(source, call), new).may_be_half_overwritten()? {
+    } else if is_patient && Scanner::new(Window::new(source, call.io()), new, call).may_be_half_overwritten()? {
         return Ok(Search::NotYet);
     }
     let columns = Some(old.header().iter().map(|name| Pattern::exact(name.as_str().into())).collect());
@@ -45,16 +46,16 @@ pub fn search(
     let (call, mut decoder) = (&Call { options, ..*call }, Decoder::new(options, false));
     let mut digest = |source: &Source, layout: &Layout, start: u64| -> Result<Digests> {
         let mut digests = Digests::default();
-        let mut scanner = Scanner::new(Window::new(source, call), layout).holding_back().quiet();
+        let mut scanner = Scanner::new(Window::new(source, call.io()), layout, call).holding_back().quiet();
         let end = scanner.scan(start..source.len(), &mut decoder, &mut digests, &mut Notes::default())?.end;
         digests.starts.push(end);
         Ok(digests)
     };
-    let remembered = |bytes: &[u8]| Source::from_bytes(source.path().clone(), bytes.to_vec(), source.stamp());
+    let remembered = |bytes: &[u8]| source.with_content(bytes.to_vec());
     let first = digest(&remembered(&bookmark.head), old, old.start)?.rows;
     let last = digest(&remembered(&bookmark.before), old, 0)?.rows;
-    let Digests { rows, starts } = source.undisturbed(call, || digest(source, new, new.start))?;
-    Scanner::new(Window::new(source, call), new).check_header()?;
+    let Digests { rows, starts } = source.undisturbed(call.io(), || digest(source, new, new.start))?;
+    Scanner::new(Window::new(source, call.io()), new, call).check_header()?;
 
     if first.first().zip(rows.first()).is_some_and(|(old, new)| old != new) || last.is_empty() {
         return Ok(Search::Absent);

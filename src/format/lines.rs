@@ -5,10 +5,12 @@ use std::ops::Range;
 use memchr::memrchr;
 
 use super::{Decoder, Format, csv, json, monitor, plain_name};
-use crate::error::{Error, Position, Result};
-use crate::limits;
-use crate::notes::{Notes, Topic};
-use crate::options::{OnBadLines, Options};
+use crate::base::error::{Error, Position, Result};
+use crate::base::limits;
+use crate::base::notes::OnBadLines;
+use crate::base::notes::{Notes, Topic};
+use crate::call::Call;
+use crate::call::Options;
 use crate::record::{ColumnId, Kind, Names, Sink, Verdict};
 use crate::source::Window;
 
@@ -28,19 +30,18 @@ pub(super) enum Syntax {
 }
 
 impl Layout {
-    pub fn of(window: &mut Window, format: Format, notes: &mut Notes) -> Result<Self> {
+    pub fn of(window: &mut Window, call: &Call, format: Format, notes: &mut Notes) -> Result<Self> {
         if let Some(damage) = window.source.damage() {
-            notes
-                .bad_line(window.call.options.on_bad_lines, || (window.source.place(Position::File), damage.into()))?;
+            notes.bad_line(call.options.on_bad_lines, || (window.source.place(Position::File), damage.into()))?;
         }
         match format {
-            Format::Monitor => monitor::layout(window, notes),
+            Format::Monitor => monitor::layout(window, call, notes),
             // A monitor stays one under another name.
-            Format::Csv if window.call.options.format.is_none() && monitor::is_header(window.after(0, csv::HEAD)?) => {
-                monitor::layout(window, notes)
+            Format::Csv if call.options.format.is_none() && monitor::is_header(window.after(0, csv::HEAD)?) => {
+                monitor::layout(window, call, notes)
             }
             Format::Csv => {
-                let (dialect, start) = csv::read_header(window, notes)?;
+                let (dialect, start) = csv::read_header(window, call.options.delimiter, notes)?;
                 Ok(Self { syntax: Syntax::Csv(dialect), start, monitor: None })
             }
             _ => {
@@ -136,6 +137,7 @@ pub struct Scanned {
 /// Reads the records of one file on one thread.
 pub struct Scanner<'a> {
     pub window: Window<'a>,
+    pub call: Call<'a>,
     pub layout: &'a Layout,
     pub(super) on_bad_lines: OnBadLines,
     /// Whether an unfinished record is left for a later scan, without a word.
@@ -145,8 +147,15 @@ pub struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(window: Window<'a>, layout: &'a Layout) -> Self {
-        Self { on_bad_lines: window.call.options.on_bad_lines, window, layout, holds_back: false, is_patient: false }
+    pub fn new(window: Window<'a>, layout: &'a Layout, call: &Call<'a>) -> Self {
+        Self {
+            on_bad_lines: call.options.on_bad_lines,
+            window,
+            call: *call,
+            layout,
+            holds_back: false,
+            is_patient: false,
+        }
     }
 
     pub fn holding_back(self) -> Self {
@@ -208,7 +217,7 @@ impl<'a> Scanner<'a> {
         notes: &mut Notes,
     ) -> Result<Scanned> {
         let (source, policy, holds_back) = (self.window.source, self.on_bad_lines, self.holds_back);
-        let block = self.window.call.options.tuning.block;
+        let block = self.window.io.tuning.block;
         let mut scanned = Scanned { end: span.start, ..Scanned::default() };
         let mut size = block;
         'blocks: while scanned.end < span.end {

@@ -18,9 +18,11 @@ pub use csv::DELIMITERS;
 pub use lines::{Layout, Scanner};
 pub use seek::whole_lines;
 
-use crate::error::{Error, Place, Position, Result, excerpt};
-use crate::notes::Notes;
-use crate::options::{Options, Pattern};
+use crate::base::error::{Error, Place, Position, Result, excerpt};
+use crate::base::notes::Notes;
+use crate::base::pattern::Pattern;
+use crate::call::Call;
+use crate::call::Options;
 use crate::record::{Names, OwnedRow, Record, Row, Sink, Slots, Verdict};
 use crate::source::{Source, Window, strip_suffix};
 
@@ -60,9 +62,9 @@ impl Format {
     }
 
     /// The format that the options name, else the file's name, else its first line.
-    pub fn of(window: &mut Window) -> Result<Self> {
+    pub fn of(window: &mut Window, call: &Call) -> Result<Self> {
         let path = window.source.path();
-        if let Some(format) = window.call.options.format.or_else(|| Self::of_name(&plain_name(path))) {
+        if let Some(format) = call.options.format.or_else(|| Self::of_name(&plain_name(path))) {
             return Ok(format);
         }
         let head = window.after(0, 4096)?;

@@ -5,8 +5,9 @@ use memchr::{memchr, memmem};
 use super::csv::{self, Dialect};
 use super::lines::{Layout, Syntax};
 use super::{LONE_CR, check_encoding, has_lone_cr, json, number, strip_bom};
-use crate::error::{Error, Position, Result, excerpt};
-use crate::notes::{Notes, Topic};
+use crate::base::error::{Error, Position, Result, excerpt};
+use crate::base::notes::{Notes, Topic};
+use crate::call::Call;
 use crate::record::{ColumnId, Kind, Names, Record, Row};
 use crate::source::Window;
 
@@ -49,9 +50,9 @@ fn t_start(line: &[u8]) -> Option<f64> {
     number::scan::<true>(rest, rest.iter().position(|byte| !b"\": ".contains(byte))?)?.0.as_float()
 }
 
-pub(super) fn layout(window: &mut Window, notes: &mut Notes) -> Result<Layout> {
+pub(super) fn layout(window: &mut Window, call: &Call, notes: &mut Notes) -> Result<Layout> {
     let source = window.source;
-    let (len, has_delimiter) = (source.len(), window.call.options.delimiter.is_some());
+    let (len, has_delimiter) = (source.len(), call.options.delimiter.is_some());
     let head = window.after(0, csv::HEAD)?;
     check_encoding(head, source.path())?;
     let mut note =
@@ -104,7 +105,7 @@ pub(super) fn layout(window: &mut Window, notes: &mut Notes) -> Result<Layout> {
     // Someone may have put a title or a comment above the `#` line.
     let t_start = t_start
         .or_else(|| text.split(|&byte| byte == b'\n').take(16).find(|line| is_header(line)).and_then(self::t_start));
-    let found = csv::read_header(window, notes);
+    let found = csv::read_header(window, call.options.delimiter, notes);
     let is_monitor = |dialect: &Dialect| COLUMNS.iter().all(|(name, _)| dialect.names.iter().any(|own| own == name));
     match found {
         Ok((mut dialect, start)) if is_monitor(&dialect) => {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::lines::{Scanner, Syntax};
 use super::whole_lines;
-use crate::error::Result;
+use crate::base::error::Result;
 
 impl Scanner<'_> {
     /// SB3 widens a table by overwriting it from the start. Meanwhile it ends in old rows, which are too short, and
@@ -19,7 +19,7 @@ impl Scanner<'_> {
     /// Fails as a race if a live table's header is no longer what was read. A writer that adds a column changes
     /// the header first, so rows that were read before this passes belong under it.
     pub fn check_header(&self) -> Result<()> {
-        let (source, watch) = (self.window.source, self.window.call.watch);
+        let (source, watch) = (self.window.source, self.call.watch);
         match (&self.layout.syntax, self.layout.monitor) {
             (Syntax::Csv(dialect), None) if source.is_live() => dialect
                 .heads(&source.read(0, self.body().start as usize, watch)?)
@@ -31,10 +31,10 @@ impl Scanner<'_> {
 
     /// Fails as a race if the file was just written, looks half overwritten, and goes on changing.
     pub fn await_overwrite(&mut self) -> Result<()> {
-        let (source, call) = (self.window.source, self.window.call);
+        let (source, call) = (self.window.source, self.call);
         if source.may_be_mid_write() && self.may_be_half_overwritten()? {
             for _ in (0..20).take_while(|_| source.may_be_mid_write()) {
-                call.watch.sleep(Duration::from_millis(5))?;
+                call.io().sleep(Duration::from_millis(5))?;
                 if call.options.store.stamp(source.path()).ok() != Some(source.stamp()) {
                     return Err(source.raced());
                 }

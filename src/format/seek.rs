@@ -6,10 +6,10 @@ use memchr::{memchr_iter, memrchr_iter};
 
 use super::lines::{Scanner, Syntax};
 use super::{Decoder, csv};
-use crate::error::{Error, Position, Result};
-use crate::limits;
-use crate::notes::Notes;
-use crate::options::OnBadLines;
+use crate::base::error::{Error, Position, Result};
+use crate::base::limits;
+use crate::base::notes::Notes;
+use crate::base::notes::OnBadLines;
 use crate::record::{Names, Row, Sink};
 use crate::source::Window;
 
@@ -117,7 +117,7 @@ pub(super) fn line_start_before(window: &mut Window, span: Range<u64>, lines: us
     if lines == 0 {
         return Ok(span.end);
     }
-    let block = window.call.options.tuning.block;
+    let block = window.io.tuning.block;
     let mut size = lines.saturating_mul(TYPICAL_LINE).max(2048).min(block);
     let (mut end, mut missing, mut without_line_end) = (span.end, lines, 0);
     while end > span.start {

@@ -8,9 +8,9 @@ use jiter::{Jiter, Peek};
 
 use super::json::{Fault, Flattener, Root};
 use super::{Decoder, Loaded, check_encoding, strip_bom};
-use crate::Call;
-use crate::error::{Error, Place, Position, Result};
-use crate::notes::Notes;
+use crate::base::error::{Error, Place, Position, Result};
+use crate::base::notes::Notes;
+use crate::call::Call;
 use crate::source::Source;
 
 pub struct TrainerState {

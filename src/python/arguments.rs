@@ -9,9 +9,12 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMapping, PyString};
 
 use super::bucket;
+use crate::base::notes::OnBadLines;
+use crate::base::pattern::Pattern;
+use crate::call::Options;
 use crate::format::{DELIMITERS, Format};
-use crate::options::{OnBadLines, Options, Pattern, Tuning};
 use crate::record::Kind;
+use crate::source::Tuning;
 
 pub fn count(name: &str, value: i64) -> PyResult<usize> {
     usize::try_from(value).map_err(|_| PyValueError::new_err(format!("{name} must not be negative, and is {value}")))

@@ -10,11 +10,13 @@ use pyo3::exceptions::{PyOSError, PyRuntimeError};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::notes::Notes;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::notes::Notes;
+use crate::base::parallel::Watch;
+use crate::call::Call;
+use crate::call::Options;
 use crate::run::Reading;
 use crate::table::Frame;
-use crate::{Call, Options, Watch};
 
 pyo3::import_exception!(runtail._errors, LogError);
 

@@ -9,9 +9,11 @@ use pyo3::types::{PyByteArray, PyDict};
 
 use super::arguments::{self, count};
 use super::call::{Caller, Told, lock};
+use crate::base::error;
+use crate::call::Call;
+use crate::call::Options;
 use crate::follow::{self, Bookmark, Progress, Stats};
 use crate::table::Frame;
-use crate::{Call, Options, error};
 
 /// A [`Progress`] as plain values.
 type State = (Vec<(PathBuf, u64, u64, Vec<u8>, Vec<u8>)>, usize, (usize, usize));

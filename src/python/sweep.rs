@@ -10,13 +10,14 @@ use pyo3::types::{PyBytes, PyDict};
 
 use super::arguments::{self, count};
 use super::call::{Caller, Told, lock};
-use crate::notes::Notes;
+use crate::base::notes::Notes;
+use crate::call::Call;
+use crate::call::Options;
 use crate::record::Kind;
 use crate::run::Log;
 use crate::source::{EntryKind, with_retries};
 use crate::sweep::{self, Survey};
 use crate::table::Frame;
-use crate::{Call, Options};
 
 #[pyfunction]
 pub fn read_sweep(
@@ -138,8 +139,9 @@ impl Sweep {
 
     fn read_bytes<'py>(&self, py: Python<'py>, file: &str) -> PyResult<Bound<'py, PyBytes>> {
         let path = self.inner.path_of(file);
-        let read =
-            |call: &Call| with_retries(&path, call, &mut Notes::default(), |source, _| source.read_all(call.watch));
+        let read = |call: &Call| {
+            with_retries(&path, call.io(), &mut Notes::default(), |source, _| source.read_all(call.watch))
+        };
         Ok(PyBytes::new(py, &self.caller(py).detached(read)?))
     }
 }

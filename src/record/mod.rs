@@ -2,15 +2,14 @@
 //!
 //! A record is checked whole before a [`Sink`] sees it, so a bad line leaves nothing behind.
 
-mod kind;
 mod names;
 
 use std::ops::Range;
 
-pub use kind::Kind;
+pub use crate::base::kind::Kind;
 pub use names::{ColumnId, Names, Verdict};
 
-use crate::error::{Position, Result};
+use crate::base::error::{Position, Result};
 
 /// Where a value's own text is: in the record's line or, if it had to be unescaped, in its scratch space.
 #[derive(Clone, Copy, Debug, Default)]

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{Kind, Record, Row};
-use crate::error::excerpt;
-use crate::options::Options;
+use crate::base::error::excerpt;
+use crate::call::Options;
 
 /// Valid in the [`Names`] that issued it, and in later clones of those.
 pub type ColumnId = u32;

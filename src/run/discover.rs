@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::natural;
+use crate::base::pattern::Pattern;
+use crate::call::Options;
 use crate::format::Format;
-use crate::natural;
-use crate::options::{Options, Pattern};
 use crate::source::{Entry, EntryKind, Store, strip_suffix};
 
 const TRAINER_STATE: &str = "trainer_state.json";

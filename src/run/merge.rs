@@ -9,10 +9,10 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use crate::Call;
-use crate::error::{Position, Result};
+use crate::base::error::{Position, Result};
+use crate::base::notes::Notes;
+use crate::call::Call;
 use crate::format::{Decoder, Format, Layout, Scanner};
-use crate::notes::Notes;
 use crate::record::{ColumnId, Names, Row, Sink, Value};
 use crate::source::{Window, with_retries};
 
@@ -184,10 +184,10 @@ fn ordered(time: f64) -> u64 {
 pub fn holds_restart(path: &Path, call: &Call) -> Result<bool> {
     const LINES: usize = 4096;
     let mut decoder = Decoder::new(call.options, false);
-    with_retries(path, call, &mut Notes::default(), |source, notes| {
-        let mut window = Window::new(source, call);
-        let layout = Layout::of(&mut window, Format::Monitor, notes)?;
-        let mut scanner = Scanner::new(window, &layout).quiet();
+    with_retries(path, call.io(), &mut Notes::default(), |source, notes| {
+        let mut window = Window::new(source, call.io());
+        let layout = Layout::of(&mut window, call, Format::Monitor, notes)?;
+        let mut scanner = Scanner::new(window, &layout, call).quiet();
         let (mut unread, mut next_t) = (scanner.body(), None);
         while !unread.is_empty() {
             let start = scanner.boundary_before(unread.end, LINES)?;

@@ -16,9 +16,9 @@ pub use reader::{Part, Reader, WHOLE};
 pub use settle::settle;
 pub use workers::{check_pin, check_prefixes, worker_name};
 
-use crate::Call;
-use crate::error::{Error, Result};
-use crate::notes::Notes;
+use crate::base::error::{Error, Result};
+use crate::base::notes::Notes;
+use crate::call::Call;
 use crate::table::{Frame, Schema, Shape, TextColumns};
 
 /// What a call returns: the rows, and what the caller should be told about them.

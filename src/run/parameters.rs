@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::Folder;
 use super::reader::load_events;
-use crate::Call;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::notes::Notes;
+use crate::call::Call;
 use crate::format::Decoder;
 use crate::format::events::Events;
-use crate::notes::Notes;
 use crate::record::OwnedRow;
 use crate::source::{Store, with_retries};
 
@@ -87,7 +87,7 @@ fn file(path: &Path, decoder: &mut Decoder, call: &Call, notes: &mut Notes) -> R
     {
         return Ok(row);
     }
-    let row = with_retries(path, call, notes, |source, _| {
+    let row = with_retries(path, call.io(), notes, |source, _| {
         decoder.parameter_file(source, source.read_all(call.watch)?).map_err(|error| source.unless_torn(error))
     });
     row.or_else(|error| if error.is_io(io::ErrorKind::NotFound) { Ok(None) } else { Err(error) })

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Log;
-use crate::Call;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::notes::Notes;
+use crate::call::Call;
 use crate::format::events::Events;
 use crate::format::trainer_state::TrainerState;
 use crate::format::{Decoder, Format, Loaded};
-use crate::notes::Notes;
 use crate::record::{Names, OwnedRow};
 use crate::source::{Source, Window, with_retries};
 use crate::table::{Table, TextColumns};
@@ -100,7 +100,7 @@ impl<'a> Reader<'a> {
     pub(super) fn file_in(&mut self, path: &Path, bytes: Range<u64>, is_worker: bool) -> Result<usize> {
         let (call, mark) = (self.call, self.table.mark());
         let mut notes = Notes::default();
-        let pieces = with_retries(path, call, &mut notes, |source, notes| {
+        let pieces = with_retries(path, call.io(), &mut notes, |source, notes| {
             self.table.rewind(mark);
             self.table.set_origin(source.path());
             self.source(source, bytes.clone(), is_worker, notes)
@@ -127,12 +127,12 @@ impl<'a> Reader<'a> {
     /// Returns the rows that other threads have read. They follow those in the table.
     fn source(&mut self, source: &Source, bytes: Range<u64>, is_worker: bool, notes: &mut Notes) -> Result<Part> {
         let call = self.call;
-        let mut window = Window::new(source, call);
-        match Format::of(&mut window)? {
+        let mut window = Window::new(source, call.io());
+        match Format::of(&mut window, call)? {
             Format::TensorBoard | Format::TrainerState if bytes.start > 0 => {}
             Format::TensorBoard => {
                 let mut events = Events::new(source.path().clone(), &mut self.decoder.names);
-                let stretch = events.read(&mut window, 0, &mut self.decoder.names, notes)?;
+                let stretch = events.read(&mut window, call, 0, &mut self.decoder.names, notes)?;
                 events.apply(0, stretch);
                 self.emit_events(&events, notes)?;
             }
@@ -172,9 +172,9 @@ impl<'a> Reader<'a> {
 pub fn load_events(files: &[PathBuf], names: &mut Names, call: &Call, notes: &mut Notes) -> Result<Events> {
     let mut events = Events::new(files[0].as_path().into(), names);
     let read = |(index, path): (usize, &PathBuf)| {
-        let stretch = with_retries(path, call, notes, |source, notes| {
+        let stretch = with_retries(path, call.io(), notes, |source, notes| {
             source.consider_mapping(source.len(), call.options.memory_map);
-            events.read(&mut Window::new(source, call), 0, names, notes)
+            events.read(&mut Window::new(source, call.io()), call, 0, names, notes)
         })?;
         Ok(events.apply(index, stretch))
     };

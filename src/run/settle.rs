@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use super::Part;
-use crate::error::Result;
-use crate::parallel::{self, Watch, lock};
+use crate::base::error::Result;
+use crate::base::parallel::{self, Watch, lock};
 use crate::table::{Schema, Table, TextColumns, add_text_columns};
 
 /// Reads every job, and again those that kept a number where another job shows that its text is needed.

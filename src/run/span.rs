@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::reader::PIECES_PER_THREAD;
 use super::{Part, Reader, settle};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::notes::Notes;
 use crate::format::{Decoder, Format, Layout, Scanner};
-use crate::notes::Notes;
 use crate::record::Sink;
 use crate::source::Window;
 use crate::table::Table;
@@ -22,14 +22,15 @@ impl Reader<'_> {
         notes: &mut Notes,
     ) -> Result<Part> {
         let mut repeated_notes = Notes::default();
-        let mut layout = Layout::of(&mut window, format, if bytes.start == 0 { notes } else { &mut repeated_notes })?;
+        let mut layout =
+            Layout::of(&mut window, self.call, format, if bytes.start == 0 { notes } else { &mut repeated_notes })?;
         if is_worker {
             layout.reserve_worker(self.call.options);
         }
         self.table.declare(&layout.columns(&mut self.decoder.names), &self.decoder.names)?;
 
         let (mark, threads, table) = (self.table.mark(), self.threads, &mut self.table);
-        let (mut scanner, mut pieces) = (Scanner::new(window, &layout), Part::default());
+        let (mut scanner, mut pieces) = (Scanner::new(window, &layout, self.call), Part::default());
         scanner.await_overwrite()?;
         match self.call.last {
             Some(n) => scanner.tail(n, &mut self.decoder, |scanner, span, decoder| {
@@ -60,7 +61,7 @@ fn read_span(
     decoder: &mut Decoder,
     table: &mut Table,
 ) -> Result<Part> {
-    let (source, call, layout) = (scanner.window.source, scanner.window.call, scanner.layout);
+    let (source, call, layout) = (scanner.window.source, &{ scanner.call }, scanner.layout);
     let len = span.end - span.start;
     call.watch.spend(len as usize)?;
     source.consider_mapping(len, call.options.memory_map);
@@ -74,7 +75,12 @@ fn read_span(
     let (pieces, _) = settle(&spans, threads, call.watch, table.as_text(), |span, as_text| {
         let (mut decoder, mut notes) = (decoder.clone(), Notes::default());
         let mut table = table.fork(as_text, &decoder.names)?;
-        Scanner::new(Window::new(source, call), layout).scan(span.clone(), &mut decoder, &mut table, &mut notes)?;
+        Scanner::new(Window::new(source, call.io()), layout, call).scan(
+            span.clone(),
+            &mut decoder,
+            &mut table,
+            &mut notes,
+        )?;
         source.release(span.clone());
         table.finish()?;
         Ok(Part { tables: vec![table], notes, seen: decoder.names.seen(), has_workers: false })

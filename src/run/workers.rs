@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use super::Reader;
 use super::merge::{Clock, Merge, Moment, Worker, holds_restart};
 use super::reader::{PIECES_PER_THREAD, readable};
-use crate::error::{Error, Place, Position, Result};
+use crate::base::error::{Error, Place, Position, Result};
+use crate::base::notes::{Notes, Topic};
+use crate::base::parallel;
+use crate::call::Call;
+use crate::call::Options;
 use crate::format::{Decoder, Format, Layout, Scanner};
-use crate::notes::{Notes, Topic};
 use crate::record::{Cell, Kind, Names, OwnedRow, Row, Sink};
 use crate::source::{Window, strip_suffix, with_retries};
 use crate::table::Table;
-use crate::{Call, Options, parallel};
 
 /// What precedes `monitor.csv` in a file's name.
 pub fn worker_name(path: &Path) -> String {
@@ -135,9 +137,9 @@ impl<'p> Episodes<'p> {
         call: &Call,
         notes: &mut Notes,
     ) -> Result<(Self, Worker)> {
-        with_retries(path, call, notes, |source, notes| {
-            let mut window = Window::new(source, call);
-            let mut layout = Layout::of(&mut window, Format::Monitor, notes)?;
+        with_retries(path, call.io(), notes, |source, notes| {
+            let mut window = Window::new(source, call.io());
+            let mut layout = Layout::of(&mut window, call, Format::Monitor, notes)?;
             layout.reserve_worker(call.options);
             let (mut table, clock) = (like.blank(), Clock::new(&mut decoder.names));
             table.set_origin(source.path());
@@ -155,7 +157,7 @@ impl<'p> Episodes<'p> {
                 source.consider_mapping(span.end - span.start, call.options.memory_map);
                 Ok(scanner.scan(span, decoder, &mut episodes, &mut own_notes)?.rows)
             };
-            let mut scanner = Scanner::new(window, &layout);
+            let mut scanner = Scanner::new(window, &layout, call);
             let body = scanner.body();
             match call.last {
                 Some(n) => scanner.tail(n, decoder, read)?,

@@ -12,8 +12,8 @@ use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
 use super::{Entry, EntryKind, Stamp};
-use crate::error::{Error, Result};
-use crate::parallel::lock;
+use crate::base::error::{Error, Result};
+use crate::base::parallel::lock;
 
 const LEAST_FETCH: u64 = 128 << 10;
 /// For a first look at the last few kilobytes of a log, which is what a sweep takes of every trial.

@@ -8,9 +8,9 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use super::Source;
-use crate::Watch;
-use crate::error::{Error, Result};
-use crate::parallel::lock;
+use crate::base::error::{Error, Result};
+use crate::base::parallel::Watch;
+use crate::base::parallel::lock;
 
 const HEAD: usize = 256 << 10;
 const KEPT: usize = 8 << 20;

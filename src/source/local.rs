@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::{Entry, EntryKind, Stamp};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 pub fn open(path: &Path) -> Result<(File, Stamp)> {
     let opened = os::open(path).and_then(|file| Ok((file.metadata()?, file)));

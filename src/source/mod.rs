@@ -2,27 +2,30 @@
 
 mod bucket;
 mod compressed;
+mod io;
 mod local;
 mod map;
 mod store;
 mod window;
 
 use std::fs::File;
-use std::io;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use memmap2::Mmap;
 
 pub use bucket::{Bucket, Client, Object};
 pub use compressed::{is_compressed, strip_suffix};
+pub use io::{Io, Tuning};
 pub use store::{Entry, EntryKind, Stamp, Store};
 pub use window::Window;
 
-use crate::error::{Error, ErrorKind, Place, Position, Result};
-use crate::notes::{Notes, Topic};
-use crate::{Call, Watch, limits};
+use crate::base::clock::Clock;
+use crate::base::error::{Error, ErrorKind, Place, Position, Result};
+use crate::base::limits;
+use crate::base::notes::{Notes, Topic};
+use crate::base::parallel::Watch;
 
 /// A file left alone for this long counts as finished.
 const FINISHED_AFTER: Duration = Duration::from_secs(300);
@@ -32,6 +35,7 @@ pub struct Source {
     path: Arc<Path>,
     len: u64,
     stamp: Stamp,
+    clock: Clock,
     backing: Backing,
     map: OnceLock<Option<Mmap>>,
 }
@@ -44,27 +48,34 @@ enum Backing {
 }
 
 impl Source {
-    /// A folder fails with [`io::ErrorKind::IsADirectory`].
-    pub fn open(path: &Path, call: &Call) -> Result<Self> {
-        let (backing, stamp) = match &call.options.store {
+    /// A folder fails with [`std::io::ErrorKind::IsADirectory`].
+    pub fn open(path: &Path, io: Io) -> Result<Self> {
+        let (backing, stamp) = match io.store {
             Store::Local => local::open(path).map(|(file, stamp)| (Backing::File(file), stamp))?,
             Store::Bucket(bucket) => bucket.open(path).map(|(object, stamp)| (Backing::Object(object), stamp))?,
         };
-        let source = Self { path: path.into(), len: stamp.len, stamp, backing, map: OnceLock::new() };
+        let source = Self::new(path.into(), stamp.len, stamp, backing, io);
         let Some(codec) = compressed::codec(path) else { return Ok(source) };
         let path = source.path.clone();
-        let (stream, len) = compressed::Stream::open(source, codec, call.options.tuning.block, call.watch)?;
-        Ok(Self { path, len, stamp, backing: Backing::Compressed(Box::new(stream)), map: OnceLock::new() })
-    }
-
-    pub fn from_bytes(path: Arc<Path>, bytes: Vec<u8>, stamp: Stamp) -> Self {
-        Self { path, len: bytes.len() as u64, stamp, backing: Backing::Memory(bytes), map: OnceLock::new() }
+        let (stream, len) = compressed::Stream::open(source, codec, io.tuning.block, io.watch)?;
+        Ok(Self::new(path, len, stamp, Backing::Compressed(Box::new(stream)), io))
     }
 
     /// Stands for a file that is not there.
-    pub fn missing(path: Arc<Path>) -> Self {
-        let now = SystemTime::now();
-        Self::from_bytes(path, Vec::new(), Stamp { is_folder: false, len: 0, modified: now, identity: 0, changed: now })
+    pub fn missing(path: Arc<Path>, io: Io) -> Self {
+        let now = io.clock.now();
+        let stamp = Stamp { is_folder: false, len: 0, modified: now, identity: 0, changed: now };
+        Self::new(path, 0, stamp, Backing::Memory(Vec::new()), io)
+    }
+
+    fn new(path: Arc<Path>, len: u64, stamp: Stamp, backing: Backing, io: Io) -> Self {
+        Self { path, len, stamp, clock: io.clock.clone(), backing, map: OnceLock::new() }
+    }
+
+    /// The same file, as if it held `bytes`.
+    pub fn with_content(&self, bytes: Vec<u8>) -> Self {
+        let (path, clock, len) = (self.path.clone(), self.clock.clone(), bytes.len() as u64);
+        Self { path, len, stamp: self.stamp, clock, backing: Backing::Memory(bytes), map: OnceLock::new() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -88,7 +99,7 @@ impl Source {
     }
 
     pub fn is_live(&self) -> bool {
-        self.stamp.age() < FINISHED_AFTER
+        self.clock.since(self.stamp.modified) < FINISHED_AFTER
     }
 
     /// Whether threads can read different parts at once.
@@ -98,7 +109,7 @@ impl Source {
 
     /// Whether the writer may still be in the middle of the write that made the stamp.
     pub fn may_be_mid_write(&self) -> bool {
-        matches!(self.backing, Backing::File(_)) && self.stamp.age() < Duration::from_millis(200)
+        matches!(self.backing, Backing::File(_)) && self.clock.since(self.stamp.modified) < Duration::from_millis(200)
     }
 
     /// Why a compressed file ends before its proper end, if it does.
@@ -141,23 +152,23 @@ impl Source {
         let mut bytes = vec![0; self.len as usize];
         let len = local::read_at(file, 0, &mut bytes).map_err(|error| Error::io(&self.path, error))?;
         bytes.truncate(len);
-        Ok(Self::from_bytes(self.path, bytes, self.stamp))
+        Ok(self.with_content(bytes))
     }
 
     /// Runs `read`, and fails with [`ErrorKind::Raced`] if the file was rewritten meanwhile. Appending is no rewrite.
     ///
     /// Size, inode and time prove nothing about a rewrite, so this compares the bytes at both ends.
-    pub fn undisturbed<T>(&self, call: &Call, read: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn undisturbed<T>(&self, io: Io, read: impl FnOnce() -> Result<T>) -> Result<T> {
         const COMPARED: u64 = 1024;
-        let is_short_read = call.last.is_some() || self.len <= call.options.tuning.piece;
+        let is_short_read = io.is_tail || self.len <= io.tuning.piece;
         if !matches!(self.backing, Backing::File(_)) || (is_short_read && !self.is_live()) {
             return read();
         }
         let len = self.len.min(COMPARED);
         let ends = || -> Result<_> {
             let mut ends = [[0; COMPARED as usize]; 2];
-            self.fill(0, &mut ends[0][..len as usize], call.watch)?;
-            self.fill(self.len - len, &mut ends[1][..len as usize], call.watch)?;
+            self.fill(0, &mut ends[0][..len as usize], io.watch)?;
+            self.fill(self.len - len, &mut ends[1][..len as usize], io.watch)?;
             Ok(ends)
         };
         let before = ends()?;
@@ -183,11 +194,11 @@ impl Source {
     }
 
     fn fill(&self, offset: u64, out: &mut [u8], watch: &Watch) -> Result<()> {
-        let filled: io::Result<usize> = match &self.backing {
+        let filled: std::io::Result<usize> = match &self.backing {
             Backing::File(file) => local::read_at(file, offset, out),
             Backing::Object(download) => download.read_at(offset, out),
             Backing::Compressed(stream) => Ok(stream.read_at(offset, out, watch)?),
-            Backing::Memory(bytes) => io::Read::read(&mut bytes.get(offset as usize..).unwrap_or_default(), out),
+            Backing::Memory(bytes) => std::io::Read::read(&mut bytes.get(offset as usize..).unwrap_or_default(), out),
         };
         match filled {
             Ok(len) if len == out.len() => Ok(()),
@@ -200,26 +211,19 @@ impl Source {
 /// Opens `path` and runs `read`, again if that raced a rewrite. The last try reads a snapshot, and says so.
 pub fn with_retries<T>(
     path: &Path,
-    call: &Call,
+    io: Io,
     notes: &mut Notes,
     mut read: impl FnMut(&Source, &mut Notes) -> Result<T>,
 ) -> Result<T> {
     for pause in [1, 4, 16, 64] {
         let mut own = Notes::default();
-        match Source::open(path, call).and_then(|source| source.undisturbed(call, || read(&source, &mut own))) {
-            Err(error) if error.is_raced() => call.watch.sleep(Duration::from_millis(pause))?,
+        match Source::open(path, io).and_then(|source| source.undisturbed(io, || read(&source, &mut own))) {
+            Err(error) if error.is_raced() => io.sleep(Duration::from_millis(pause))?,
             result => return result.inspect(|_| notes.append(own)),
         }
     }
-    let value = read(&Source::open(path, call)?.into_snapshot()?, notes)?;
+    let value = read(&Source::open(path, io)?.into_snapshot()?, notes)?;
     let cause = "the file kept being rewritten while it was read; these are the whole rows of the last try";
     notes.add(Topic::Rewritten, || (Place::file(path), cause.into()));
     Ok(value)
-}
-
-impl Stamp {
-    /// Zero for a time in the future, which a file server's clock can give.
-    pub fn age(&self) -> Duration {
-        SystemTime::now().duration_since(self.modified).unwrap_or_default()
-    }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::{Bucket, local};
-use crate::error::Result;
+use crate::base::error::Result;
 
 #[derive(Clone)]
 pub enum Store {

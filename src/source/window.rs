@@ -2,28 +2,27 @@
 
 use std::ops::Range;
 
-use super::Source;
-use crate::Call;
-use crate::error::Result;
+use super::{Io, Source};
+use crate::base::error::Result;
 
 /// Hands out ranges of a source, and reads only what its last read did not already bring.
 pub struct Window<'a> {
     pub source: &'a Source,
-    pub call: &'a Call<'a>,
+    pub io: Io<'a>,
     buffer: Vec<u8>,
     /// The bytes of the source at the start of `buffer`.
     held: Range<u64>,
 }
 
 impl<'a> Window<'a> {
-    pub fn new(source: &'a Source, call: &'a Call<'a>) -> Self {
-        Self { source, call, buffer: Vec::new(), held: 0..0 }
+    pub fn new(source: &'a Source, io: Io<'a>) -> Self {
+        Self { source, io, buffer: Vec::new(), held: 0..0 }
     }
 
     /// `range` must lie within the source.
     pub fn get(&mut self, range: Range<u64>) -> Result<&[u8]> {
         let len = (range.end - range.start) as usize;
-        self.call.watch.spend(len)?;
+        self.io.watch.spend(len)?;
         if let Some(bytes) = self.source.resident() {
             return bytes.get(range.start as usize..range.end as usize).ok_or_else(|| self.source.raced());
         }
@@ -32,7 +31,7 @@ impl<'a> Window<'a> {
             if self.buffer.len() < len {
                 self.buffer = vec![0; len];
             }
-            self.source.fill(range.start, &mut self.buffer[..len], self.call.watch)?;
+            self.source.fill(range.start, &mut self.buffer[..len], self.io.watch)?;
             self.held = range.clone();
         }
         Ok(&self.buffer[(range.start - self.held.start) as usize..][..len])

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{Job, Sweep};
-use crate::Call;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::call::Call;
 use crate::run::{Log, Part, WHOLE};
 use crate::source::{Source, is_compressed};
 use crate::table::TextColumns;
@@ -40,7 +40,7 @@ impl Cursor {
         let path = run.log.as_ref().map_or(&run.folder.path, |log| &log.files()[0]);
         // Rows that are handed over cannot be taken back, so a rewrite ends the scan, unless it is just a new copy.
         for pause in [0, 100, 400, 1500] {
-            call.watch.sleep(Duration::from_millis(pause))?;
+            call.io().sleep(Duration::from_millis(pause))?;
             let Some(end) = seam(path, bytes.end, call)? else { continue };
             let part = read()?;
             if seam(path, bytes.start, call)?.as_ref() == Some(&self.seam)
@@ -78,7 +78,7 @@ fn can_be_cut(log: &Log) -> bool {
 /// The bytes before a cut, which any rewrite moves; none at either end of a file. `None` if the file is too short.
 fn seam(path: &Path, offset: u64, call: &Call) -> Result<Option<Vec<u8>>> {
     let len = if offset == WHOLE.end { 0 } else { offset.min(1024) };
-    match Source::open(path, call)
+    match Source::open(path, call.io())
         .and_then(|source| source.read(if len == 0 { 0 } else { offset - len }, len as usize, call.watch))
     {
         Err(error) if error.is_raced() => Ok(None),

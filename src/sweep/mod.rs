@@ -11,13 +11,14 @@ use std::sync::Arc;
 pub use scan::{Scan, Survey};
 pub use walk::{is_entered, walk};
 
-use crate::error::{Error, Place, Result};
-use crate::notes::{Notes, Topic};
+use crate::base::error::{Error, Place, Result};
+use crate::base::notes::{Notes, Topic};
+use crate::base::parallel;
+use crate::call::Call;
 use crate::record::OwnedRow;
 use crate::run::{Folder, Log, Part, Reader, Reading, WHOLE, parameters, settle};
 use crate::source::Stamp;
 use crate::table::{Schema, TextColumns};
-use crate::{Call, parallel};
 
 #[derive(Clone, Debug)]
 pub struct Run {
@@ -101,7 +102,7 @@ impl Sweep {
         let stamps = |run: &Run| {
             run.log.iter().flat_map(Log::files).filter_map(|path| call.options.store.stamp(path).ok()).collect()
         };
-        parallel::map_small(&self.runs, call, |run| Ok(stamps(run)))
+        call.map_small(&self.runs, |run| Ok(stamps(run)))
     }
 
     fn read_jobs(&self, jobs: &[Job], as_text: &TextColumns, call: &Call) -> Result<(Part, Schema)> {

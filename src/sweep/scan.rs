@@ -6,13 +6,15 @@ use foldhash::HashSet;
 
 use super::Sweep;
 use super::cursor::{Cursor, LEAST_RUN_BYTES};
-use crate::error::{Place, Result};
-use crate::notes::{Notes, Topic};
-use crate::options::{Options, Pattern};
+use crate::base::error::{Place, Result};
+use crate::base::notes::{Notes, Topic};
+use crate::base::parallel::Watch;
+use crate::base::pattern::Pattern;
+use crate::call::Call;
+use crate::call::Options;
 use crate::record::Kind;
 use crate::run::Part;
 use crate::table::{Frame, Schema, Shape, TextColumns};
-use crate::{Call, Watch};
 
 type Fields = Vec<(Arc<str>, Kind)>;
 

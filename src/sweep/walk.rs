@@ -10,10 +10,11 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::{Run, Sweep};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::natural;
+use crate::call::Call;
 use crate::run::{Folder, parameters};
 use crate::source::EntryKind;
-use crate::{Call, natural, parallel};
 
 /// Hidden folders and checkpoints are not.
 pub fn is_entered(name: &OsStr) -> bool {
@@ -61,7 +62,7 @@ pub fn walk(root: &Path, call: &Call, list: impl Fn(&Path) -> Result<Arc<Folder>
             let is_new = |link: &Stop| trees.add(root, &link.path).map_err(|error| errors.push(error)) == Ok(true);
             level.extend(links.drain(..).filter(is_new));
         }
-        visits = parallel::map_small(&level, call, |stop| {
+        visits = call.map_small(&level, |stop| {
             call.watch.spend(0)?;
             Ok(match list(&stop.path) {
                 Ok(folder) => visit(&stop.name, folder, call),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::values::Values;
-use crate::error::{Place, excerpt};
+use crate::base::error::{Place, excerpt};
 use crate::record::{ColumnId, Kind, OwnedRow, Row, Value};
 
 #[derive(Clone, Debug)]

@@ -9,9 +9,11 @@ use foldhash::HashMap;
 
 use super::Table;
 use super::values::Values;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::limits;
+use crate::base::parallel;
+use crate::call::Call;
 use crate::record::Kind;
-use crate::{Call, limits, parallel};
 
 /// A table with fewer cells is copied together with its neighbours. A larger one becomes a chunk as it is.
 const SMALL_TABLE: usize = 1 << 16;

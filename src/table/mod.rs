@@ -22,8 +22,8 @@ pub use frame::{Frame, Shape};
 pub use schema::Schema;
 use values::Values;
 
-use crate::error::{Error, ErrorKind, Place, Position, Result};
-use crate::limits;
+use crate::base::error::{Error, ErrorKind, Place, Position, Result};
+use crate::base::limits;
 use crate::record::{Cell, ColumnId, Kind, Names, OwnedRow, Row, Sink};
 
 /// Columns known to end up as text.

@@ -7,9 +7,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::column::Evidence;
 use super::{Shape, Table};
-use crate::error::Place;
-use crate::notes::{Notes, Topic};
-use crate::options::Options;
+use crate::base::error::Place;
+use crate::base::notes::{Notes, Topic};
+use crate::call::Options;
 use crate::record::Kind;
 
 #[derive(Default)]

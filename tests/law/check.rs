@@ -12,8 +12,9 @@ use std::time::{Duration, SystemTime};
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
-use runtail::options::{Pattern, Tuning};
+use runtail::base::pattern::Pattern;
 use runtail::record::Kind;
+use runtail::source::Tuning;
 use runtail::table::Frame;
 use runtail::{Call, Options, Watch, run};
 

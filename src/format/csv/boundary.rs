@@ -9,10 +9,10 @@ use memchr::{memchr, memrchr};
 
 use super::Dialect;
 use super::split::{self, QUOTE_REACH, Split};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::limits;
 use crate::format::lines::Beyond;
 use crate::format::seek::line_start_before;
-use crate::limits;
 use crate::source::Window;
 
 const REACH: u64 = QUOTE_REACH as u64 + 2;
@@ -71,7 +71,7 @@ fn last_quote(window: &mut Window, mut span: Range<u64>) -> Result<Option<u64>> 
 /// Where the record that begins at `start` ends; `start` itself if its first line is malformed.
 fn record_end(window: &mut Window, dialect: &Dialect, start: u64) -> Result<u64> {
     let len = window.source.len();
-    let mut size = window.call.options.tuning.block.min(4096);
+    let mut size = window.io.tuning.block.min(4096);
     while size <= limits::RECORD_BYTES {
         let text = window.after(start, size)?;
         let (text, beyond) = match text {

@@ -8,10 +8,10 @@ use memchr::{memchr, memrchr};
 use super::Dialect;
 use super::cell::{self, Decimal};
 use super::split::{self, Split};
-use crate::error::{Error, Position, Result, excerpt};
+use crate::base::error::{Error, Position, Result, excerpt};
+use crate::base::limits;
+use crate::base::notes::{Notes, Topic};
 use crate::format::{LONE_CR, check_encoding, has_lone_cr, strip_bom};
-use crate::limits;
-use crate::notes::{Notes, Topic};
 use crate::source::Window;
 
 /// In the order in which they win a tie.
@@ -28,11 +28,11 @@ pub fn unnamed(index: usize) -> String {
 }
 
 /// The dialect, and where the rows start. A file with nothing in it yet has no names.
-pub fn read_header(window: &mut Window, notes: &mut Notes) -> Result<(Dialect, u64)> {
+pub fn read_header(window: &mut Window, asked: Option<u8>, notes: &mut Notes) -> Result<(Dialect, u64)> {
     let source = window.source;
     let mut size = HEAD;
     loop {
-        let (asked, is_whole) = (window.call.options.delimiter, size as u64 >= source.len());
+        let is_whole = size as u64 >= source.len();
         let head = window.after(0, size)?;
         check_encoding(head, source.path())?;
         let head = if is_whole { head } else { &head[..memrchr(b'\n', head).map_or(0, |index| index + 1)] };

@@ -1,7 +1,7 @@
 //! TFRecord framing: a length, its checksum, the payload, its checksum.
 
-use crate::error::Result;
-use crate::limits;
+use crate::base::error::Result;
+use crate::base::limits;
 use crate::source::Window;
 
 const HEADER: usize = 12;
@@ -29,7 +29,7 @@ pub fn payload_len(bytes: &[u8]) -> Option<u64> {
 /// After damage it looks for a sound header at each byte: the damaged frame's own length cannot be trusted, since its
 /// writer may have died in the middle of it.
 pub fn scan(window: &mut Window, mut at: u64, mut visit: impl FnMut(u64, Frame) -> Result<()>) -> Result<u64> {
-    let (file_len, block) = (window.source.len(), window.call.options.tuning.block.max(HEADER));
+    let (file_len, block) = (window.source.len(), window.io.tuning.block.max(HEADER));
     let (mut size, mut is_lost) = (block, false);
     // A frame that runs past the end is unfinished, unless a whole one turns up inside it.
     let mut unfinished = None;

@@ -10,9 +10,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{Decoder, Loaded};
-use crate::error::{Error, Place, Position, Result, excerpt};
-use crate::notes::{Notes, Topic};
-use crate::options::OnBadLines;
+use crate::base::error::{Error, Place, Position, Result, excerpt};
+use crate::base::notes::OnBadLines;
+use crate::base::notes::{Notes, Topic};
+use crate::call::Call;
 use crate::record::{ColumnId, Kind, Names, Span, Value};
 use crate::source::Window;
 use event::Event;
@@ -88,8 +89,15 @@ impl Events {
     }
 
     /// Reads a file from `start` on. Nothing changes until the stretch is [applied](Self::apply).
-    pub fn read(&mut self, window: &mut Window, start: u64, names: &mut Names, notes: &mut Notes) -> Result<Stretch> {
-        let (source, policy) = (window.source, window.call.options.on_bad_lines);
+    pub fn read(
+        &mut self,
+        window: &mut Window,
+        call: &Call,
+        start: u64,
+        names: &mut Names,
+        notes: &mut Notes,
+    ) -> Result<Stretch> {
+        let (source, policy) = (window.source, call.options.on_bad_lines);
         let mut stretch = Stretch::default();
         let (mut is_empty, mut highest, mut damages) = (true, i64::MIN, Vec::new());
         stretch.end = frames::scan(window, start, |at, frame| {

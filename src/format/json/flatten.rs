@@ -7,8 +7,8 @@ use memchr::memchr;
 
 use super::keys::{KeyId, Root};
 use super::scan;
+use crate::base::limits;
 use crate::format::{BOM, Decoder};
-use crate::limits;
 use crate::record::{ColumnId, Kind, Record, Span, Value};
 
 #[derive(Debug)]

@@ -6,8 +6,8 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use crate::limits;
-use crate::options::Options;
+use crate::base::limits;
+use crate::call::Options;
 use crate::record::{ColumnId, Names};
 
 pub type KeyId = u32;

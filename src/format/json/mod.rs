@@ -12,8 +12,8 @@ pub use keys::{Keys, Root};
 
 use super::lines::{Beyond, Line, Parser};
 use super::{Decoder, LONE_CR, check_encoding, monitor, strip_bom};
-use crate::error::{Error, Result, excerpt};
-use crate::limits;
+use crate::base::error::{Error, Result, excerpt};
+use crate::base::limits;
 use crate::record::Sink;
 use crate::source::Window;
 use shape::Shape;

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use saphyr_parser::{Event, Parser, ScalarStyle, Tag};
 
 use super::{json, number, strip_bom};
-use crate::limits;
+use crate::base::limits;
 
 #[derive(Clone)]
 enum Node {

@@ -4,17 +4,17 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, io};
 
-use crate::source::{Source, Window, is_compressed};
-use crate::{Call, Watch};
-
+/// The result of anything in the core that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Boxed, so that a `Result` in a hot loop stays in registers.
+/// An [`ErrorKind`] in a box, so that a `Result` in a hot loop stays in registers.
 #[derive(Debug)]
 pub struct Error(Box<ErrorKind>);
 
+/// What went wrong, which decides the exception that Python raises.
 #[derive(Debug)]
 pub enum ErrorKind {
+    /// The system, or an object store, failed.
     Io(Arc<Path>, io::Error),
     /// The content is at fault.
     Log(Place, String),
@@ -31,10 +31,12 @@ impl Error {
         ErrorKind::Io(path.into(), error.into()).into()
     }
 
+    /// Blames the content of the file at `path`, as a whole.
     pub fn log(path: &Path, cause: impl Into<String>) -> Self {
         Self::at(Place::file(path), cause)
     }
 
+    /// Blames the content at one place.
     pub fn at(place: Place, cause: impl Into<String>) -> Self {
         ErrorKind::Log(place, cause.into()).into()
     }
@@ -64,6 +66,7 @@ impl Error {
         self.is_stopped() || self.is_io(io::ErrorKind::ConnectionAborted)
     }
 
+    /// Splits the error into where it happened and a sentence on why.
     pub fn place_and_cause(&self) -> (Place, String) {
         match self.kind() {
             ErrorKind::Io(path, error) => (Place::file(path), error.to_string()),
@@ -72,11 +75,6 @@ impl Error {
             ErrorKind::Raced(path) => (Place::file(path), "the file kept being rewritten while it was read".into()),
             ErrorKind::Stopped => (Place::file(Path::new("")), "the read was interrupted".into()),
         }
-    }
-
-    pub fn describe(&self, call: &Call) -> String {
-        let (place, cause) = self.place_and_cause();
-        format!("{}: {cause}", place.describe(call))
     }
 }
 
@@ -94,14 +92,17 @@ impl From<ErrorKind> for Error {
     }
 }
 
+/// Where in which file something was found.
 #[derive(Clone, Debug)]
 pub struct Place {
     pub path: Arc<Path>,
     pub position: Position,
 }
 
+/// Where in a file something was found.
 #[derive(Clone, Copy, Debug)]
 pub enum Position {
+    /// At no one offset.
     File,
     /// The offset at which a line of text starts.
     Line(u64),
@@ -109,40 +110,20 @@ pub enum Position {
     Byte(u64),
 }
 
+impl Position {
+    /// The offset, whichever kind it is.
+    pub fn offset(self) -> Option<u64> {
+        match self {
+            Self::File => None,
+            Self::Line(offset) | Self::Byte(offset) => Some(offset),
+        }
+    }
+}
+
 impl Place {
+    /// The file at `path`, as a whole.
     pub fn file(path: &Path) -> Self {
         Self { path: path.into(), position: Position::File }
-    }
-
-    pub fn describe(&self, call: &Call) -> String {
-        let path = self.path.display();
-        match self.position {
-            Position::File => path.to_string(),
-            Position::Line(offset) => match self.line_number(offset, call) {
-                Some(line) => format!("{path}, line {line} (byte {offset})"),
-                None => format!("{path}, byte {offset}"),
-            },
-            Position::Byte(offset) => format!("{path}, byte {offset}"),
-        }
-    }
-
-    /// `None` when counting would cost a tail more than the tail did.
-    fn line_number(&self, offset: u64, call: &Call) -> Option<usize> {
-        const CHEAP_TO_COUNT: u64 = 256 << 10;
-        let is_cheap = offset <= CHEAP_TO_COUNT && !is_compressed(&self.path);
-        if !is_cheap && (call.last.is_some() || call.options.store.is_remote()) {
-            return None;
-        }
-        // What a brief call has read it can afford to count.
-        let unhurried = Watch::default();
-        let call = &Call { watch: if call.watch.is_brief() { &unhurried } else { call.watch }, ..*call };
-        let source = Source::open(&self.path, call).ok()?;
-        let mut window = Window::new(&source, call);
-        let mut line = 1;
-        for start in (0..offset).step_by(CHEAP_TO_COUNT as usize) {
-            line += memchr::memchr_iter(b'\n', window.get(start..offset.min(start + CHEAP_TO_COUNT)).ok()?).count();
-        }
-        Some(line)
     }
 }
 

@@ -7,8 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use crate::Call;
-use crate::error::{ErrorKind, Result};
+use crate::base::error::{ErrorKind, Result};
 
 const POLL_EVERY: Duration = Duration::from_millis(100);
 
@@ -44,6 +43,7 @@ impl<'a> Watch<'a> {
         Self { budget: Some(bytes), ..Self::default() }
     }
 
+    /// Whether it was made by [`Self::brief`].
     pub fn is_brief(&self) -> bool {
         self.budget.is_some()
     }
@@ -68,12 +68,12 @@ impl<'a> Watch<'a> {
         if self.stopped.load(Relaxed) { Err(ErrorKind::Stopped.into()) } else { Ok(()) }
     }
 
-    pub fn sleep(&self, pause: Duration) -> Result<()> {
-        self.spend(self.budget.map_or(0, |budget| budget + 1))?;
-        thread::sleep(pause);
-        Ok(())
+    /// Announces a wait, which no brief call can afford.
+    pub fn expect_wait(&self) -> Result<()> {
+        self.spend(self.budget.map_or(0, |budget| budget + 1))
     }
 
+    /// Announces how many runs a sweep has, for the progress that is reported.
     pub fn expect_runs(&self, runs: usize) {
         self.runs.store(runs, Relaxed);
     }
@@ -83,7 +83,7 @@ impl<'a> Watch<'a> {
     }
 }
 
-/// A panic under a lock already surfaces as an error of its own call.
+/// Locks even a poisoned mutex: a panic under a lock already surfaces as an error of its own call.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -134,14 +134,6 @@ pub fn map<I: Send, T: Send>(
     });
     results.sort_unstable_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
-}
-
-/// [`map`] for jobs of a few system calls each.
-pub fn map_small<I: Sync, T: Send>(items: &[I], call: &Call, job: impl Fn(&I) -> Result<T> + Sync) -> Result<Vec<T>> {
-    const WORTH_A_THREAD: usize = 64;
-    let threads = if items.len() <= WORTH_A_THREAD { 1 } else { call.options.cores() };
-    let batch = |items: &[I]| items.iter().map(&job).collect::<Result<Vec<_>>>();
-    Ok(map(batches(items, threads, WORTH_A_THREAD / 4), threads, call.watch, batch)?.into_iter().flatten().collect())
 }
 
 /// Cuts `items` into a few batches a thread. The last ones shrink toward `least`, so that the threads end together.

@@ -1,11 +1,18 @@
 //! What a read skipped or assumed. All of it becomes one warning, with a count and the first few places per topic.
 
-use crate::Call;
-use crate::error::{Error, Place, Result};
-use crate::options::OnBadLines;
+use crate::base::error::{Error, Place, Result};
 
 const EXAMPLES: usize = 5;
 
+/// What a call does about a record that it cannot read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnBadLines {
+    Warn,
+    Error,
+    Skip,
+}
+
+/// What a note is about. A warning lists its topics in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Topic {
     Unreadable,
@@ -31,6 +38,7 @@ impl Topic {
     }
 }
 
+/// The notes of one call, or of one part of it.
 #[derive(Clone, Debug, Default)]
 pub struct Notes {
     /// Sorted by topic.
@@ -45,7 +53,7 @@ struct Group {
 }
 
 impl Notes {
-    /// `example` runs for the first few notes of a topic only.
+    /// Counts a note. `example` runs for the first few notes of a topic only.
     pub fn add(&mut self, topic: Topic, example: impl FnOnce() -> (Place, String)) {
         let group = self.group(topic);
         group.count += 1;
@@ -80,6 +88,7 @@ impl Notes {
         Ok(())
     }
 
+    /// Adds the notes on a later part of the input.
     pub fn append(&mut self, later: Self) {
         for Group { topic, count, examples } in later.groups {
             let group = self.group(topic);
@@ -99,18 +108,28 @@ impl Notes {
         Some(Error::at(place, cause))
     }
 
-    pub fn describe(&self, call: &Call) -> Option<String> {
+    pub fn is_empty(&self) -> bool {
+        self.groups.is_empty()
+    }
+
+    /// The places that [`Self::render`] is going to ask about.
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        self.groups.iter().flat_map(|group| &group.examples).map(|(place, _)| place)
+    }
+
+    /// Puts the notes into words, a line each, with each place as `spell` gives it.
+    pub fn render(&self, spell: impl Fn(&Place) -> String) -> String {
         let mut lines = Vec::new();
         for Group { topic, count, examples } in &self.groups {
             let headline = topic.headline(*count);
             let indent = if headline.is_some() { "  " } else { "" };
             lines.extend(headline.map(|headline| headline + ":"));
-            lines.extend(examples.iter().map(|(place, cause)| format!("{indent}{}: {cause}", place.describe(call))));
+            lines.extend(examples.iter().map(|(place, cause)| format!("{indent}{}: {cause}", spell(place))));
             if *count > examples.len() {
                 lines.push(format!("{indent}and {} more", count - examples.len()));
             }
         }
-        (!lines.is_empty()).then(|| lines.join("\n"))
+        lines.join("\n")
     }
 
     fn group(&mut self, topic: Topic) -> &mut Group {

@@ -1,0 +1,10 @@
+//! What every other layer needs, and which itself knows nothing of files or logs.
+
+pub mod clock;
+pub mod error;
+pub mod kind;
+pub mod limits;
+pub mod natural;
+pub mod notes;
+pub mod parallel;
+pub mod pattern;
