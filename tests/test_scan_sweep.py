@@ -27,6 +27,15 @@ QUERIES = {
     "a filter, then a limit": lambda rows: rows.filter(pl.col("step") > 2).head(3),
     "a limit, then a filter": lambda rows: rows.head(7).filter(pl.col("step") > 0),
     "the top rows": lambda rows: rows.sort("loss", "run", "step").head(2),
+    "the top rows of a filter": lambda rows: rows.filter(pl.col("step") > 0, pl.col("loss") < 9).sort("loss").head(3),
+    "the top rows of a filter that looks like a hint": lambda rows: (
+        rows.filter(pl.col("run") != "dynamic_pred: ", (pl.col("step") == 1) | (pl.col("step") == 3))
+        .top_k(3, by="loss")
+        .sort("loss")
+    ),
+    "only a row index": lambda rows: rows.with_row_index().select("index"),
+    "no column of a cross join": lambda rows: rows.join(pl.LazyFrame({"k": [1]}), how="cross").select("k"),
+    "no column of a filter": lambda rows: rows.filter(pl.col("step") > 2).with_row_index().select("index"),
     "a row index": lambda rows: rows.with_row_index().filter(pl.col("step") == 1),
     "an aggregate": lambda rows: rows.group_by("run").agg(pl.col("loss").max()).sort("run"),
     "a join with itself": lambda rows: rows.join(rows.select("run", "step"), on=["run", "step"]).sort("run", "step"),
@@ -51,7 +60,9 @@ def sweep(tmp_path):
 @pytest.mark.parametrize("name", QUERIES)
 def test_a_query(sweep, name, engine):
     query = QUERIES[name]
-    assert_same(query(rt.scan_sweep(sweep)).collect(engine=engine), query(rt.read_sweep(sweep, last=None)))
+    assert_same(
+        query(rt.scan_sweep(sweep)).collect(engine=engine), query(rt.read_sweep(sweep, last=None).lazy()).collect()
+    )
 
 
 @pytest.mark.parametrize(
