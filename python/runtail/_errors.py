@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from types import FrameType
 
+from runtail._analysis.text import printable
+
 _held: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
@@ -14,6 +16,9 @@ class LogError(ValueError):
     """A file is not a log, a folder holds none, or a log cannot be read as asked."""
 
     __module__ = "runtail"
+
+    def __str__(self) -> str:
+        return _escaped(super().__str__())
 
 
 class LogWarning(UserWarning):
@@ -24,6 +29,7 @@ class LogWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issues a `LogWarning` from the line that called into runtail."""
+    message = _escaped(message)
     if (held := _held.get()) is not None:
         return held.append(message)
     frame: FrameType | None = sys._getframe()
@@ -42,3 +48,8 @@ def held_warnings() -> Iterator[list[str]]:
         yield messages
     finally:
         _held.reset(token)
+
+
+def _escaped(message: str) -> str:
+    """Spells out control characters, with which a name from a log could steer the terminal that shows a message."""
+    return "\n".join(map(printable, message.split("\n")))
