@@ -59,3 +59,15 @@ def test_the_keys_of_polars_are_translated():
 def test_slips_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         store_arguments("aws", KEYS | options)
+
+
+def test_a_key_file_in_the_options_beats_a_key_in_the_environment(monkeypatch, tmp_path):
+    monkeypatch.setenv("GOOGLE_SERVICE_ACCOUNT_KEY", "theirs")
+    (file := tmp_path / "key.json").write_text("mine")
+    assert store_arguments("google", {"google_service_account": file})["config"] == {"service_account_key": "mine"}
+
+
+def test_a_variable_that_cannot_be_outranked_is_named(monkeypatch):
+    monkeypatch.setenv("GOOGLE_BEARER_TOKEN", "theirs")
+    with pytest.warns(rt.LogWarning, match="GOOGLE_BEARER_TOKEN is used in place of"):
+        store_arguments("google", {"google_service_account": "key.json"})

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Mapping
 from datetime import timedelta
-from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
+
+from runtail._storage.credentials import settle
 
 # These tune parts of Polars that have no counterpart here.
 _IGNORED = ("file_cache_ttl", "rate_read_", "rate_write_")
@@ -34,6 +35,7 @@ _HTTP_KEYS = {
 
 
 def store_arguments(provider: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of obstore's stores, under which `options` win over the environment."""
     config = {
         name.lower(): str(value).lower() if isinstance(value, bool) else str(value)
         for name, value in options.items()
@@ -45,15 +47,30 @@ def store_arguments(provider: str, options: Mapping[str, Any]) -> dict[str, Any]
 
     prefix = f"{provider}_"
     variables = {name.lower(): value for name, value in os.environ.items() if name.lower().startswith(prefix)}
-    settings = {name.removeprefix(prefix): value for name, value in {**variables, **config}.items()}
+    given, ambient = _without_prefix(config, prefix), _without_prefix(variables, prefix)
+    settings = ambient | given
     _check(settings)
-    credentials = _take_profile(config, settings) if provider == "aws" else None
+    if provider == "aws":
+        _outrank_variables(config, given, ambient)
+    credentials = settle(provider, config, given, ambient)
     return {
         "config": {name: value for name, value in config.items() if name.removeprefix(prefix) not in _HTTP_KEYS},
         "client_options": {"allow_http": "true"} | {name: settings[name] for name in _HTTP_KEYS & settings.keys()},
         "retry_config": retry_config,
         "credential_provider": credentials,
     }
+
+
+def _without_prefix(settings: Mapping[str, str], prefix: str) -> dict[str, str]:
+    """Most keys have several spellings, such as `azure_storage_sas_key` and `sas_key`. This gives the shortest."""
+    return {name.removeprefix(prefix).removeprefix("storage_"): value for name, value in settings.items()}
+
+
+def _outrank_variables(config: dict[str, str], given: Mapping[str, str], ambient: Mapping[str, str]) -> None:
+    """Repeats an option under the name of a variable that obstore would prefer to it."""
+    for weaker, stronger in [(("endpoint", "endpoint_url"), "endpoint_url_s3"), (("default_region",), "region")]:
+        if stronger in ambient and stronger not in given:
+            config |= {f"aws_{stronger}": given[name] for name in weaker if name in given}
 
 
 def _take_retries(config: dict[str, str]) -> dict[str, Any]:
@@ -89,24 +106,3 @@ def _check(settings: Mapping[str, str]) -> None:
     for name in ("endpoint", "endpoint_url", "region", "access_key_id", "session_token", "token", "bearer_token"):
         if any(character <= " " for character in settings.get(name, "")):
             raise ValueError(f"the storage option {name} holds a space or a line end")
-
-
-def _take_profile(config: dict[str, str], settings: Mapping[str, str]) -> object:
-    """Credentials by way of boto3, which knows ~/.aws and single sign-on, if nothing else gives any."""
-    profile = config.pop("aws_profile", None) or config.pop("profile", None)
-    if profile is None and ("access_key_id" in settings or settings.get("skip_signature", "false") != "false"):
-        return None
-    if find_spec("boto3") is None:
-        if "profile" in settings:
-            raise ModuleNotFoundError("an AWS profile needs boto3: pip install boto3", name="boto3")
-        return None
-
-    from boto3 import Session
-    from botocore.exceptions import BotoCoreError
-    from obstore.auth.boto3 import Boto3CredentialProvider
-
-    try:
-        session = Session(profile_name=profile, region_name=settings.get("region"))
-        return session.get_credentials() and Boto3CredentialProvider(session)
-    except BotoCoreError as error:
-        raise PermissionError(f"the AWS profile gives no credentials ({type(error).__name__})") from None
