@@ -7,6 +7,7 @@ import time
 from places import LOGS
 
 ASHA = LOGS / "tune-asha"
+GRIDWORLDS = LOGS / "gridworlds"
 
 # Names that Polars would take for patterns.
 AWKWARD_NAMES = ["*", "^a.*$", "val*loss", "value", "row", "0"]
