@@ -178,3 +178,44 @@ def test_timesteps_count_on_through_the_stages_of_a_run():
     with pytest.warns(rt.LogWarning, match="timesteps count on"):
         summary = rt.curves(episodes, "timesteps", "r", by="level", points=4)
     assert summary["level", "timesteps"].rows() == [("easy", 100), ("easy", 200), ("hard", 300), ("hard", 400)]
+
+
+def flat_seeds(ends):
+    return history(**{f"s{level}": [(0, level), (end, level)] for level, end in enumerate(ends)})
+
+
+@pytest.mark.parametrize("ends", [(991, 995, 1000), (991, 1000, 1009)])
+def test_seeds_that_share_a_budget_all_count_to_its_end(ends):
+    band = rt.curves(flat_seeds(ends), "x", "y", points=1000)
+    assert (band["mean", "low", "high", "n"].n_unique(), band["n"][-1], band["x"][-1]) == (1, 3, max(ends))
+
+
+def test_only_the_seeds_near_the_budget_are_held():
+    assert rt.curves(flat_seeds([200, 995, 998, 1000]), "x", "y")["mean", "n"].row(-1) == (2, 3)
+    assert rt.curves(flat_seeds([900, 950, 1000]), "x", "y")["n"][-1] == 1
+    diverged = pl.concat([flat_seeds([995, 998, 1000]), history(s0=[(996, NAN)])])
+    assert rt.curves(diverged, "x", "y")["mean", "n"].row(-1) == (1.5, 2)
+
+
+def test_each_group_has_a_budget_of_its_own():
+    seeds = flat_seeds([497, 500, 995, 1000]).with_columns(long=pl.col("y") > 1)
+    assert rt.curves(seeds, "x", "y", by="long", points=1001)["n"].unique().to_list() == [2]
+
+
+@pytest.mark.parametrize("run", ["seed0", "seed1", "seed2"])
+def test_timesteps_over_a_tail_are_warned_of(run):
+    with pytest.warns(rt.LogWarning, match="timesteps count from the first row given"):
+        rt.curves(rt.tail(LOGS / "sb3-seeds" / run, 20), "timesteps", "r")
+
+
+def test_a_long_run_shows_even_a_long_tail_and_a_slow_start_is_none():
+    episodes = pl.DataFrame({"r": 1.0, "l": 10, "t": np.arange(45.0, 3600)})
+    assert rt.curves(episodes, "timesteps", "r")["timesteps"].max() == 10 * episodes.height
+    with pytest.warns(rt.LogWarning, match="up to 10 min"):
+        rt.curves(episodes.tail(2990), "timesteps", "r")
+
+
+def test_a_parameter_goes_by_its_shown_name_unless_a_column_has_that():
+    rows = pl.DataFrame({"run": ["a", "b"], "config/lr": [1, 2], "x": 0, "y": [5, 6]})
+    assert_frame_equal(rt.curves(rows, "x", "y", by="lr"), rt.curves(rows, "x", "y", by="config/lr"))
+    assert rt.curves(rows.with_columns(lr=0), "x", "y", by="lr")["lr", "n"].rows() == [(0, 2)]

@@ -10,10 +10,13 @@ from numbers import Integral
 
 import polars as pl
 
-from runtail._analysis.text import exact_text
+from runtail._analysis.text import brief_text, exact_text
 
 # A frame does not say which `key_sep` it was read with.
 _CONFIG_PREFIX = re.compile(r"config(?:__|::|[./:|])")
+# How Python's default `repr` ends, and that of NumPy's generators.
+_ADDRESS = r" at 0x[0-9a-fA-F]{6,}"
+_SEED = re.compile(r"(^|[^a-z])seed$", re.IGNORECASE)
 _BOOLEANS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
 
 
@@ -31,9 +34,16 @@ def is_count(value: object) -> bool:
 def column(frame: pl.DataFrame, name: str) -> pl.Series:
     if not isinstance(name, str):
         raise TypeError(f"a column is named by one string, not by {name!r}")
-    if name not in frame.columns:
+    # `frame.columns` builds a list each time, which would make a loop over a wide frame quadratic.
+    values: pl.Series | None = frame.get_column(name, default=None)
+    if values is None:
         raise ValueError(f"the frame has no column {name!r}{suggestion(name, frame.columns)}")
-    return frame.get_column(name).alias("value")
+    return values.alias("value")
+
+
+def column_or_nulls(frame: pl.DataFrame, name: str) -> pl.Series:
+    values = frame.get_column(name, default=None)
+    return pl.Series("value").extend_constant(None, frame.height) if values is None else values.alias("value")
 
 
 def frame_of(columns: Mapping[str, pl.Series]) -> pl.DataFrame:
@@ -76,15 +86,80 @@ def is_parameter(name: str) -> bool:
     return _CONFIG_PREFIX.match(name) is not None
 
 
-def varies(frame: pl.DataFrame, name: str) -> bool:
+def is_seed(name: str) -> bool:
+    return _SEED.search(name) is not None
+
+
+def bare_name(name: str) -> str:
+    """A parameter's name without its `config/`. Any other name stays as it is."""
+    return name[match.end() :] if (match := _CONFIG_PREFIX.match(name)) else name
+
+
+def full_names(frame: pl.DataFrame, names: str | Iterable[str] | None) -> list[str]:
+    """The columns that a user means: `lr` is `config/lr`, unless a column is called `lr`."""
+    wanted = as_list(names)
+    if not wanted:
+        return []
+    known = {bare_name(name): name for name in frame.columns} | {name: name for name in frame.columns}
+    for name in wanted:
+        if name not in known:
+            column(frame, name)  # Raises, with the nearest names.
+    return [known[name] for name in wanted]
+
+
+def without_addresses(values: pl.Series) -> pl.Series:
+    """Turns `<function relu at 0x7f3a1c2b4d30>` into `<function relu>`, since each process has other addresses."""
+    if values.dtype == pl.String:
+        return values.str.replace_all(_ADDRESS, "")
+    if values.dtype == pl.List(pl.String):
+        return values.list.eval(pl.element().str.replace_all(_ADDRESS, ""))
+    return values
+
+
+def setting(frame: pl.DataFrame, name: str) -> pl.Series:
+    """A column in the form in which runs are compared: lists as text, and objects without their addresses."""
     values = column(frame, name)
-    return (texts(values) if values.dtype.is_nested() else values).n_unique() > 1
+    return without_addresses(texts(values) if values.dtype.is_nested() else values)
+
+
+def varies(frame: pl.DataFrame, name: str) -> bool:
+    return setting(frame, name).n_unique() > 1
+
+
+def varying_parameters(frame: pl.DataFrame) -> list[str]:
+    return [name for name in frame.columns if is_parameter(name) and varies(frame, name)]
+
+
+def is_label(frame: pl.DataFrame, name: str) -> bool:
+    """Whether a column is text that differs in every row, as paths, ids and timestamps do."""
+    if frame.height < 2 or column(frame, name).dtype != pl.String:
+        return False
+    return setting(frame, name).drop_nulls().n_unique() == frame.height
+
+
+def group_ids(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
+    """For each row, the first row that agrees with it in all of `names`. Null agrees with null."""
+    if not names:
+        return pl.zeros(frame.height, pl.get_index_type(), eager=True)
+    values = frame_of({str(place): setting(frame, name) for place, name in enumerate(names)})
+    return values.with_row_index().select(pl.col("index").min().over(values.columns)).to_series()
+
+
+def described(frame: pl.DataFrame, names: Sequence[str], row: int) -> str:
+    """A row's values, as in `algo=ppo, lr=0.001`."""
+    pairs = zip(short_names(names), shown_values(frame, names, row), strict=True)
+    return ", ".join(f"{name}={value}" for name, value in pairs)
+
+
+def shown_values(frame: pl.DataFrame, names: Sequence[str], row: int) -> list[str]:
+    values = (without_addresses(column(frame, name).slice(row, 1)).to_list()[0] for name in names)
+    return ["missing" if value is None else brief_text(value) for value in values]
 
 
 def short_names(names: Sequence[str]) -> list[str]:
     """Parameters lose their `config/`, unless another column has the name that is left."""
-    bare = [name[match.end() :] if (match := _CONFIG_PREFIX.match(name)) else name for name in names]
-    return [short if short and short not in names else name for name, short in zip(names, bare, strict=True)]
+    taken = {"", *names}
+    return [name if bare_name(name) in taken else bare_name(name) for name in names]
 
 
 def suggestion(name: str, names: Iterable[str]) -> str:
@@ -92,7 +167,8 @@ def suggestion(name: str, names: Iterable[str]) -> str:
     from difflib import SequenceMatcher
 
     def likeness(other: str) -> float:
-        return SequenceMatcher(None, name.lower(), other.lower()).ratio() + (name.lower() in other.lower()) / 2
+        whole, bare = (SequenceMatcher(None, name.lower(), each.lower()).ratio() for each in (other, bare_name(other)))
+        return max(whole, 0.9 * bare) + (name.lower() in other.lower()) / 2
 
     near = sorted(names, key=likeness, reverse=True)[:3]
     return f"; the nearest names are {', '.join(map(repr, near))}" if near else ""

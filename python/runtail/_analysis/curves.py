@@ -4,12 +4,29 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from runtail._analysis.columns import as_list, column, frame_of, is_count, is_parameter, require_frame, required_numbers
-from runtail._analysis.student import critical_value
-from runtail._analysis.text import brief_text, counted
+from runtail._analysis.columns import (
+    column,
+    described,
+    frame_of,
+    full_names,
+    group_ids,
+    is_count,
+    is_parameter,
+    numbers,
+    require_frame,
+    required_numbers,
+    setting,
+    without_addresses,
+)
+from runtail._analysis.student import check_confidence, mean_intervals
+from runtail._analysis.text import counted, duration
 from runtail._errors import warn
 
 STATISTICS = ("mean", "low", "high", "n")
+# Runs that stop up to 1% short of one budget and up to 1% beyond it differ in length by at most this factor.
+_SAME_BUDGET = 0.99 / 1.01
+# The seconds that a job may plausibly spend between making its monitor and starting its first episode.
+_START_UP = 60
 
 
 def curves(
@@ -22,48 +39,60 @@ def curves(
     confidence: float = 0.95,
     smooth: int | float | None = None,
 ) -> pl.DataFrame:
-    """The mean of `y` over the runs of each group, on one grid of `points` values of `x`.
+    """Averages a metric over the runs of each group, on one grid of steps.
 
-    The columns are those of `by`, `x`, then `mean`, the Student t interval `low` to `high` (null for a single run) and
-    the number of runs `n`. Runs are interpolated between their finite values, and never beyond them; a point that no
-    run of a group reaches has no row. For monitors, `x="timesteps"` is the running sum of episode lengths.
+    Runs are interpolated between their finite values. A run counts only as far as it got, except that when most of a
+    group stop within 1% of one budget, those keep their last values until the last of them ends.
 
-    `smooth` applies to each run first: an integer k takes the mean of its last k values, and a float below 1 an
-    exponential average that keeps this much of the past.
+    Args:
+        history: Every row of some runs, as from `read_sweep(root, last=None)`.
+        x: The column along the curves. For monitors, `"timesteps"` is the running sum of the episode lengths.
+        y: The column to average.
+        by: The columns whose values make a group; `lr` stands for `config/lr`. By default, all runs are one group.
+        points: How many values of `x` the grid has.
+        confidence: The level of the interval.
+        smooth: Applies to each run first. An integer k takes the mean of its last k values, and a float below 1 an
+            exponential average that keeps this much of the past.
+
+    Returns:
+        The columns of `by`, `x`, then `mean`, the Student t interval `low` to `high` (null for a single run) and the
+        number of runs `n`. A point that no run of a group reaches has no row.
+
+    Raises:
+        TypeError: `history` is not a Polars DataFrame.
+        ValueError: A column is missing or holds no numbers, or an argument is out of its range.
+
+    Examples:
+        >>> episodes = rt.read_sweep("examples/logs/sb3-seeds", last=None)
+        >>> band = rt.curves(episodes, "timesteps", "r", smooth=20)
+        >>> band.columns, band["n"].max()
+        (['timesteps', 'mean', 'low', 'high', 'n'], 3)
     """
     require_frame(history)
-    keys = as_list(by)
+    keys = full_names(history, by)
     if len({*keys, x, *STATISTICS}) < len(keys) + 1 + len(STATISTICS):
         raise ValueError(f"by and x must differ from each other and from {', '.join(STATISTICS)}")
     if points < 2:
         raise ValueError(f"points must be at least 2, not {points}")
-    if not 0 < confidence < 1:
-        raise ValueError(f"confidence must lie between 0 and 1, not {confidence}")
+    check_confidence(confidence)
 
-    ids = _run_ids(history, keys)
-    runs = _groups(history, ids, keys)
-    observed = run_points(history, x, y, smooth, ids).filter(pl.col("y").is_finite())
-    ys = pl.col("y").list
+    ids = run_ids(history, keys)
+    runs = run_groups(history, ids, keys)
+    observed = _held_to_budget(run_points(history, x, y, smooth, ids), runs)
     summary = (
         _on_grid(observed, points)
         .join(runs, on="run", maintain_order="left")
         .group_by("group", "x")
-        .agg("y")  # Lists add up in one order, whatever the threads do.
-        .with_columns(mean=ys.mean(), deviation=ys.std(), n=ys.len().cast(pl.Int64))
+        .agg("y")
         .sort("group", "x")
     )
-    factors = {n: critical_value(confidence, n - 1) / n**0.5 for n in summary["n"].unique() if n > 1}
-    margin = summary["deviation"] * pl.Series([factors.get(n) for n in summary["n"]], dtype=pl.Float64)
-
     if lost := set(runs["group"]) - set(summary["group"]):
-        row = history.row(min(lost), named=True)
-        first = ", ".join(f"{key}={brief_text(row[key])}" for key in keys)
-        which = f" for {counted(len(lost), 'group')}, such as {first}" if keys else ""
+        which = f" for {counted(len(lost), 'group')}, such as {described(history, keys, min(lost))}" if keys else ""
         warn(f"no curve{which}: no finite {y!r} around any point of the grid")
     return frame_of(
-        {key: column(history, key).gather(summary["group"]) for key in keys}
-        | {x: summary["x"], "mean": summary["mean"]}
-        | {"low": summary["mean"] - margin, "high": summary["mean"] + margin, "n": summary["n"]}
+        {key: without_addresses(column(history, key).gather(summary["group"])) for key in keys}
+        | {x: summary["x"]}
+        | mean_intervals(summary["y"], confidence)
     )
 
 
@@ -72,8 +101,10 @@ def run_points(
 ) -> pl.DataFrame:
     """`run` (its first row in `history`), `x` and `y`, in that order. At a repeated `x`, the latest `y` wins."""
     is_summed = x == "timesteps" and x not in history.columns and "l" in history.columns
-    runs = _run_ids(history, ()) if ids is None else ids
-    whole_runs = _run_ids(history, ()) if is_summed and ids is not None else runs
+    runs = run_ids(history, ()) if ids is None else ids
+    whole_runs = run_ids(history, ()) if is_summed and ids is not None else runs
+    if is_summed:
+        _warn_of_tails(history, whole_runs)
     if not runs.equals(whole_runs):
         warn("timesteps count on through the groups of one run; different runs need different names")
     points = (
@@ -89,6 +120,26 @@ def run_points(
     is_finite = pl.col("y").is_finite()
     smoothed = _smoothed(points.filter(is_finite), smooth)
     return pl.concat([smoothed, points.filter(~is_finite)]).sort("run", "x")
+
+
+def _warn_of_tails(episodes: pl.DataFrame, runs: pl.Series) -> None:
+    """A frame does not say whether it is a tail, but a monitor's clock does: its first episode then ends late."""
+    if "t" not in episodes.columns:
+        return
+    workers = column(episodes, "worker") if "worker" in episodes.columns else runs
+    clock, unseen, seen = pl.col("t"), pl.col("unseen"), pl.col("seen")
+    late = (
+        frame_of({"run": runs, "worker": workers, "t": numbers(episodes, "t")})
+        .with_columns(episode=clock.diff().over("run", "worker"))
+        .group_by("run")
+        .agg(unseen=clock.first() - pl.col("episode").max(), seen=clock.max() - clock.min())
+        .filter((unseen > 2 * seen) | ((unseen > _START_UP) & (unseen > seen / 20)))
+    )
+    if late.height:
+        warn(
+            f"timesteps count from the first row given, but {counted(late.height, 'run')} had been going for up to "
+            f"{duration(late.select(unseen.max()).item())} by then; if this is a tail, read the whole history"
+        )
 
 
 def _smoothed(points: pl.DataFrame, smooth: int | float) -> pl.DataFrame:
@@ -112,25 +163,41 @@ def _trailing_means(points: pl.DataFrame, size: int) -> pl.DataFrame:
     )
 
 
-def _run_ids(history: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
+def run_ids(history: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
     """For each row, the first of its run. A key that is no parameter, such as `worker`, tells runs apart too."""
-    names = [name for name in ("run", *keys) if name in history.columns and not is_parameter(name)]
-    if not names:
-        return pl.zeros(history.height, pl.get_index_type(), eager=True)
-    values = frame_of({str(place): column(history, name) for place, name in enumerate(names)})
-    return values.with_row_index().select(pl.col("index").min().over(values.columns)).to_series()
+    return group_ids(history, [name for name in ("run", *keys) if name in history.columns and not is_parameter(name)])
 
 
-def _groups(history: pl.DataFrame, ids: pl.Series, keys: list[str]) -> pl.DataFrame:
+def run_groups(history: pl.DataFrame, ids: pl.Series, keys: Sequence[str]) -> pl.DataFrame:
     """Each `run` and its `group`, which is a row of `history` with the group's values. A run's last row decides."""
-    runs = ids.to_frame("run").with_row_index("row").group_by("run").agg(pl.col("row").max())
-    if not keys:
-        return runs.select("run", group=pl.lit(0))
+    runs = ids.to_frame("run").with_row_index("row").group_by("run").agg(pl.col("row").max()).sort("row")
     for key in filter(is_parameter, keys):
-        if frame_of({"run": ids, "value": column(history, key)}).n_unique() > runs.height:
+        changes = frame_of({"run": ids, "value": column(history, key)}).unique()
+        if frame_of({"run": changes["run"], "value": setting(changes, "value")}).n_unique() > runs.height:
             warn(f"{key!r} changes within a run, which goes by its last value; different runs need different names")
-    values = {str(place): column(history, key).gather(runs["row"]) for place, key in enumerate(keys)}
-    return runs.with_columns(**values).select("run", group=pl.col("row").min().over(list(values)))
+    last_rows = frame_of({key: column(history, key).gather(runs["row"]) for key in keys})
+    return runs.select("run", group=runs["row"].gather(group_ids(last_rows, keys)) if keys else pl.lit(0))
+
+
+def _held_to_budget(points: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
+    """The finite points, and for each run that stopped just short of its group's end, its last value once more there.
+
+    Seeds with one budget end their last episodes at different steps. Were they to drop out one by one, the curve would
+    end on a single seed. An end is taken for a budget only if most of the group's runs stop near it.
+    """
+    x, finite = pl.col("x"), points.filter(pl.col("y").is_finite())
+    start, end = pl.col("start").min().over("group"), x.max().over("group")
+    diverged = points.group_by("run").last().filter(~pl.col("y").is_finite())
+    held = (
+        finite.group_by("run")
+        .agg(x.last(), pl.col("y").last(), start=x.first())
+        .join(runs, on="run")
+        .with_columns(end=end, is_near=x - start >= _SAME_BUDGET * (end - start))
+        .filter("is_near", x < pl.col("end"), pl.col("is_near").mean().over("group") > 0.5)
+        .join(diverged, on="run", how="anti")
+        .with_columns(x="end")
+    )
+    return pl.concat([finite, held.select(finite.columns)]).sort("run", "x") if held.height else finite
 
 
 def _on_grid(observed: pl.DataFrame, points: int) -> pl.DataFrame:

@@ -3,6 +3,24 @@
 import math
 from functools import lru_cache
 
+import polars as pl
+
+
+def check_confidence(confidence: float) -> None:
+    if not 0 < confidence < 1:
+        raise ValueError(f"confidence must lie between 0 and 1, not {confidence}")
+
+
+def mean_intervals(samples: pl.Series, confidence: float) -> dict[str, pl.Series]:
+    """For each list of numbers: its `mean`, the Student t interval `low` to `high` of that mean, and its length `n`.
+
+    A list adds up in its own order, whereas a grouped mean adds in whatever order the threads finish.
+    """
+    mean, counts = samples.list.mean(), samples.list.len().cast(pl.Int64)
+    factors = {n: critical_value(confidence, n - 1) / n**0.5 for n in counts.unique() if n > 1}
+    margin = samples.list.std() * pl.Series([factors.get(n) for n in counts], dtype=pl.Float64)
+    return {"mean": mean, "low": mean - margin, "high": mean + margin, "n": counts}
+
 
 @lru_cache(maxsize=4096)
 def critical_value(confidence: float, freedom: int) -> float:

@@ -47,6 +47,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """The first few names in quotes, and a count of the rest."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + rest
+
+
 def run_labels(runs: Sequence[str]) -> list[str]:
     """The names of runs, Tune's cut after the trial id, unless two would then look alike."""
     labels = [f"{match[1]}…" if (match := _TUNE_FOLDER.fullmatch(run)) else run for run in runs]

@@ -1,0 +1,87 @@
+"""Runs that differ only in their seed, as one setting with a mean score and its interval."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from runtail._analysis.columns import (
+    as_list,
+    bare_name,
+    column,
+    frame_of,
+    full_names,
+    group_ids,
+    is_label,
+    is_parameter,
+    matching,
+    varies,
+    without_addresses,
+)
+from runtail._analysis.student import mean_intervals
+from runtail._analysis.text import counted, listed
+from runtail._errors import warn
+
+#: What a table of settings has in front of its parameters.
+SUMMARY = ("score", "low", "high", "n", "runs")
+
+
+def rank_settings(
+    runs: pl.DataFrame, over: str | Sequence[str], shown: str | Sequence[str] | None = None
+) -> pl.DataFrame:
+    """A row for each setting among `runs`, which has `run`, `score` and then only parameters. Keeps their order."""
+    parameters = setting_parameters(runs, over)
+    if shown is not None:
+        kept = frame_of({name: column(runs, name) for name in parameters})
+        patterns = [name if "*" in name else full_names(kept, name)[0] for name in as_list(shown)]
+        return mean_scores(runs, parameters, matching(parameters, patterns))
+    return mean_scores(runs, parameters, parameters)
+
+
+def setting_parameters(runs: pl.DataFrame, over: str | Sequence[str]) -> list[str]:
+    """The parameters that tell settings apart: all but `over` and those that only label a run."""
+    averaged = full_names(runs, over)
+    # A log may repeat its seed as a column of its own, and the twin must not keep the seeds apart.
+    twins = {bare_name(name) for name in averaged}
+    parameters = [name for name in runs.columns[2:] if bare_name(name) not in twins]
+    # A run that died before it saved any parameter says nothing about which of them are labels.
+    seeded = runs.filter(column(runs, averaged[0]).is_not_null()) if averaged else runs
+    if averaged and not any(varies(seeded, name) for name in averaged):
+        return parameters
+    labels = dict.fromkeys(name for name in parameters if is_label(seeded, name))
+    if labels:
+        warn(f"ignored as labels, since their text differs in every run: {listed([*labels], 20)}")
+    return [name for name in parameters if name not in labels]
+
+
+def mean_scores(runs: pl.DataFrame, keys: Sequence[str], shown: Sequence[str]) -> pl.DataFrame:
+    """The columns of `SUMMARY` and `shown`, for each group of `runs` that agree in `keys`."""
+    groups = (
+        frame_of({"group": group_ids(runs, keys), "runs": runs["run"], "score": runs["score"]})
+        .group_by("group", maintain_order=True)
+        # Sorted, so that the same scores have the same mean whichever seed had which.
+        .agg("runs", pl.col("score").drop_nulls().sort())
+    )
+    means = mean_intervals(groups["score"], 0.95)
+    left_out = (groups["runs"].list.len() - means["n"]).filter(means["n"] > 0).sum()
+    if left_out:
+        warn(f"the means leave out {counted(int(left_out), 'run')} without a finite score, which may flatter them")
+    return frame_of(
+        {"score": means.pop("mean"), **means, "runs": groups["runs"]}
+        | {
+            f"log/{name}" if name in SUMMARY else name: without_addresses(column(runs, name).gather(groups["group"]))
+            for name in shown
+        }
+    )
+
+
+def parameters_beside(history: pl.DataFrame, metric: str, over: list[str]) -> list[str]:
+    """Where `over` is a plain column, the other parameters may be too: they are the columns that no run changes."""
+    averaged = full_names(history, over)
+    if all(map(is_parameter, averaged)):
+        return []
+    run = ["run"] if "run" in history.columns else []
+    runs = group_ids(history, run)
+    plain = [name for name in history.columns if name not in ("run", metric) and not is_parameter(name)]
+    if changing := [name for name in averaged if not group_ids(history, [*run, name]).equals(runs)]:
+        raise ValueError(f"{changing[0]!r} changes within a run; different runs need different names in a column 'run'")
+    return [name for name in plain if group_ids(history, [*run, name]).equals(runs)]
