@@ -38,9 +38,10 @@ if TYPE_CHECKING:
     from runtail import ray as ray
     from runtail import sb3 as sb3
     from runtail import spaces as spaces
+    from runtail import stats as stats
 else:
 
     def __getattr__(name: str) -> object:
-        if name in {"compat", "nested", "plot", "ray", "sb3", "spaces"}:
+        if name in {"compat", "nested", "plot", "ray", "sb3", "spaces", "stats"}:
             return import_module(f"runtail.{name}")
         raise AttributeError(f"module 'runtail' has no attribute {name!r}")
