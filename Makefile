@@ -8,6 +8,8 @@ OLDEST_PYTHON ?= $(PYTHON)
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(CURDIR)/.tools/bin:$(PATH)
 export VIRTUAL_ENV := $(abspath $(VENV))
+# Every build shares this folder, also those that pip makes elsewhere, so the dependencies are compiled once a profile.
+export CARGO_TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 
 # `$(call groups,a b)` stands for those dependency groups of pyproject.toml, installed.
 groups = $(1:%=$(VENV)/.group-%)
