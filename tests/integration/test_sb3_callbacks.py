@@ -19,7 +19,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import runtail as rt
 from live_logs import append
-from places import ROOT
+from places import DATA, ROOT
 from runtail.sb3 import EpisodeStatsCallback, SaveBestCallback
 
 LONG_NAMES = ["a_keyword_that_is_too_long_for_the_table_1", "a_keyword_that_is_too_long_for_the_table_2"]
@@ -146,6 +146,20 @@ def test_a_resumed_run_replaces_only_a_worse_model(tmp_path, override_existing):
 
     ppo(scripted(tmp_path, [6], override_existing=override_existing)).learn(16, saver)
     assert (saver.best_mean, best.read_bytes() != before) == (6, True)
+
+
+def test_a_model_that_a_release_saved_keeps_its_mean(tmp_path):
+    stored = DATA / "stored" / "v1" / "best.zip"
+    best = tmp_path / "best.zip"
+    shutil.copy(stored, best)
+
+    saver = SaveBestCallback(tmp_path, best, 2)
+    ppo(scripted(tmp_path, [51])).learn(16, saver)
+    assert (saver.best_mean, best.read_bytes()) == (51.5, stored.read_bytes())
+
+    ppo(scripted(tmp_path, [52])).learn(16, saver)
+    assert (saver.best_mean, saved_at(best)) == (52, 8)
+    assert list(tmp_path.glob("*.zip")) == [best]
 
 
 def test_a_model_of_unknown_merit_is_set_aside(tmp_path):
