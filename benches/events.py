@@ -1,20 +1,27 @@
-"""TensorBoard event files: a whole read against tbparse, and what a tail costs."""
+"""TensorBoard event files: against the release, TensorBoard's data server, tbparse and the floor."""
 
 import random
+from functools import partial
 from pathlib import Path
 
 import polars as pl
+from crc32c import crc32c
 
+import data_server
+import event_files
+import released
 import runtail as rt
 import workloads
 from answers import check
 from suite import Suite
-from timing import compare
+from timing import compare, print_row
 
 suite = Suite()
 run = suite.run
 
 STEPS, TAGS = 20_000, 10
+# The release takes seconds over most of these.
+ROUNDS = 3
 
 
 def written_by_pytorch(data: Path) -> Path:
@@ -48,8 +55,76 @@ def whole(title: str, data: Path) -> None:
     compare(title, lambda: rt.read(folder), {"tbparse": tbparse}, rounds=3)
 
 
-@suite.add("tail(events, 100) against reading it all")
+def checksum_files(folder: Path) -> int:
+    """The floor: reads every byte and takes its CRC-32C, on one thread. Returns how many there were."""
+    buffer, total = memoryview(bytearray(256 << 10)), 0
+    for path in folder.rglob("*tfevents*"):
+        with open(path, "rb", buffering=0) as file:
+            while size := file.readinto(buffer):
+                crc32c(buffer[:size])
+                total += size
+    return total
+
+
+def check_sample(ours: pl.DataFrame, sample: pl.DataFrame) -> None:
+    """Holds that the server found every tag of every run up to its last step, and that each point it kept is ours."""
+    runs = ours if "run" in ours.columns else ours.with_columns(run=pl.lit("."))
+    points = runs.drop("wall_time").unpivot(index=["run", "step"], variable_name="tag").drop_nulls()
+    assert sample.join(points, on=["run", "tag", "step", "value"], how="anti").is_empty()
+    last_steps = [frame.group_by("run", "tag").agg(pl.max("step")).sort("run", "tag") for frame in (points, sample)]
+    check(*last_steps)
+
+
+def race_whole(title: str, data: Path, expression: str, path: Path) -> None:
+    """Times a read of every point against the release, the floor and the data server, which is too slow to repeat."""
+    assert checksum_files(path) == sum(file.stat().st_size for file in path.rglob("*tfevents*"))
+    floor = {"the floor: the bytes and their CRC-32C": lambda: checksum_files(path)}
+    answer, ours = released.race(title, data, expression, rivals=floor, rounds=ROUNDS, path=path)
+    loaded = data_server.load(path)
+    check_sample(answer, loaded.points)
+    print_row("TensorBoard's data server, once", loaded.seconds, ours)
+
+
+@suite.add("read(events-5m)")
+def long_run(title: str, data: Path) -> None:
+    race_whole(title, data, "rt.read(path)", workloads.events(data, "events-5m"))
+
+
+@suite.add("read(events-media)")
+def run_with_images(title: str, data: Path) -> None:
+    race_whole(title, data, "rt.read(path)", workloads.events(data, "events-media"))
+
+
+@suite.add("read_sweep(events-sweep, last=None), the history")
+def sweep_history(title: str, data: Path) -> None:
+    race_whole(title, data, "rt.read_sweep(path, last=None, progress=False)", workloads.events(data, "events-sweep"))
+
+
+@suite.add("rank(events-sweep, tag)")
+def rank(title: str, data: Path) -> None:
+    root, tag = workloads.events(data, "events-sweep"), event_files.tag(0)
+    released.race(title, data, "rt.rank(root, tag, mode='max')", rounds=ROUNDS, root=root, tag=tag)
+
+
+# These workloads log each step once and in order, so the release's rows by step are also the rows as written.
+
+
+@suite.add('read_sweep(events-sweep, order="written"), the summary')
+def sweep_summary(title: str, data: Path) -> None:
+    ours, theirs = "rt.read_sweep(root, order='written', progress=False)", "rt.read_sweep(root, progress=False)"
+    released.race(title, data, ours, released_as=theirs, rounds=ROUNDS, root=workloads.events(data, "events-sweep"))
+
+
+@suite.add('tail(events-5m, 100, order="written")')
 def tail(title: str, data: Path) -> None:
-    folder = written_by_pytorch(data)
-    check(rt.tail(folder, 100), rt.read(folder).tail(100))
-    compare(title, lambda: rt.tail(folder, 100), {"runtail, read": lambda: rt.read(folder)})
+    ours, theirs = "rt.tail(path, 100, order='written')", "rt.tail(path, 100)"
+    released.race(title, data, ours, released_as=theirs, rounds=ROUNDS, path=workloads.events(data, "events-5m"))
+
+
+@suite.add('tail(events-50k, 100, order="written") against the same call on a hundred times the size')
+def tail_against_size(title: str, data: Path) -> None:
+    folders = [workloads.events(data, name) for name in ("events-50k", "events-5m")]
+    small, large = tails = [partial(rt.tail, folder, 100, order="written") for folder in folders]
+    for folder, tail_of in zip(folders, tails, strict=True):
+        check(tail_of(), rt.read(folder).tail(100))
+    compare(title, small, {"runtail on events-5m": large}, rounds=21)

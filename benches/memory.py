@@ -13,6 +13,7 @@ from typing import NamedTuple
 import polars as pl
 
 import runtail as rt
+import workloads
 from suite import Suite
 
 suite = Suite()
@@ -25,6 +26,7 @@ Reader = Callable[..., pl.DataFrame]
 class Usage(NamedTuple):
     peak: int
     frame: int
+    shape: tuple[int, int]
 
     def __str__(self) -> str:
         return f"peak {self.peak / MIB:8,.1f} MiB   frame {self.frame / MIB:8,.1f} MiB"
@@ -63,7 +65,7 @@ def _measure(read: Reader, mapped: bool) -> Usage:
     rt.read(Path(__file__).parent.parent / "examples/logs/sb3-seeds/seed0")  # pages in the libraries
     frame, peak = _sampled_peak(read) if mapped else _exact_peak(read)
     # Polars' own estimate leaves out the views of its strings.
-    return Usage(peak, frame.to_arrow(compat_level=pl.CompatLevel.newest()).get_total_buffer_size())
+    return Usage(peak, frame.to_arrow(compat_level=pl.CompatLevel.newest()).get_total_buffer_size(), frame.shape)
 
 
 def usage(read: Reader, mapped: bool = False) -> Usage:
@@ -106,3 +108,26 @@ def of_tails(title: str, data: Path) -> None:
     print(f"\n{title}")
     for name in ("monitor-1k", "monitor-1m", "monitor-16x", "sweep/trial_00000", "long"):
         print(f"  {f'tail({name}, 100)':<44}{usage(partial(rt.tail, data / name, 100))}", flush=True)
+
+
+@suite.add("memory of whole reads of event files, against a bound of twice the frame")
+def of_event_files(title: str, data: Path) -> None:
+    long, media, sweep = (workloads.events(data, name) for name in ("events-5m", "events-media", "events-sweep"))
+    reads = {
+        "read(events-5m)": (partial(rt.read, long), (250_000, 22)),
+        "read(events-media)": (partial(rt.read, media), (20_000, 12)),
+        "read_sweep(events-sweep)": (partial(rt.read_sweep, sweep, last=None, progress=False), (400_000, 33)),
+    }
+    print(f"\n{title}")
+    for name, (read, shape) in reads.items():
+        for mode, mapped in (("positional", False), ("mapped", True)):
+            used = usage(read, mapped)
+            assert used.shape == shape
+            print(f"  {f'{name}, {mode}':<44}{used}   {used.peak / (2 * used.frame):4.0%} of the bound", flush=True)
+
+
+@suite.add('memory of a tail of event files with order="written", against a bound of 2 MiB')
+def of_event_tail(title: str, data: Path) -> None:
+    used = usage(partial(rt.tail, workloads.events(data, "events-5m"), 100, order="written"))
+    assert used.shape == (100, 22)
+    print(f"\n{title}\n  {'tail(events-5m, 100)':<44}{used}   {used.peak / (2 * MIB):4.0%} of the bound", flush=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 import workloads
 
 # Only these files list their benchmarks by title.
-SUITES = ["readers", "events", "memory", "growth"]
+SUITES = ["release", "readers", "events", "memory", "growth"]
 NAMES = [*SUITES, "live", "analysis", "structured", "cloud"]
 PACKAGES = {"runtail", "polars", "pandas", "duckdb", "pyarrow", "orjson", "tbparse"}
 

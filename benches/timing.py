@@ -3,23 +3,44 @@
 import gc
 import statistics
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 
-Work = Callable[[], object]
+# A sample repeats its work for about this many seconds.
+_SAMPLE = 0.05
+
+
+class SelfTimed(ABC):
+    """Work that holds its own clock, because it is done in another process."""
+
+    @abstractmethod
+    def seconds_per_call(self, calls: int) -> float: ...
+
+
+Work = Callable[[], object] | SelfTimed
 
 
 def _seconds_per_call(work: Work, calls: int) -> float:
+    if isinstance(work, SelfTimed):
+        return work.seconds_per_call(calls)
     start = time.perf_counter()
     for _ in range(calls):
         work()
     return (time.perf_counter() - start) / calls
 
 
+def _calls_per_sample(work: Work) -> int:
+    """Raises the count until the time can be trusted: a first call pays for imports, and a lone one for cold caches."""
+    _seconds_per_call(work, 1)
+    calls = 1
+    while (seconds := _seconds_per_call(work, calls)) * calls < _SAMPLE / 10:
+        calls *= 10
+    return max(1, int(_SAMPLE / seconds))
+
+
 def medians(rivals: Mapping[str, Work], rounds: int = 7) -> dict[str, float]:
     """Median seconds per call. The rivals take turns, so that a noisy moment hits them all."""
-    for work in rivals.values():
-        work()  # A first call pays for imports, which would make the count below too small.
-    calls = {name: max(1, int(0.05 / _seconds_per_call(work, 1))) for name, work in rivals.items()}
+    calls = {name: _calls_per_sample(work) for name, work in rivals.items()}
     samples: dict[str, list[float]] = {name: [] for name in rivals}
     for _ in range(rounds):
         for name, work in rivals.items():
@@ -40,6 +61,11 @@ def compare(title: str, ours: Work, rivals: Mapping[str, Work], rounds: int = 7)
     times = medians({"runtail": ours, **rivals}, rounds)
     print(f"\n{title}")
     for name, seconds in times.items():
-        ratio = "" if name == "runtail" else f"{seconds / times['runtail']:12,.2f}x"
-        print(f"  {name:<44}{duration(seconds):>10}{ratio}", flush=True)
+        print_row(name, seconds, None if name == "runtail" else times["runtail"])
     return times
+
+
+def print_row(name: str, seconds: float, ours: float | None) -> None:
+    """Prints one time, with its ratio to runtail's if that is given."""
+    ratio = "" if ours is None else f"{seconds / ours:12,.2f}x"
+    print(f"  {name:<44}{duration(seconds):>10}{ratio}", flush=True)
