@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import sysconfig
+import typing
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,6 +18,7 @@ assert (installed / "py.typed").exists()
 assert (installed / "_core.pyi").exists()
 assert not find_spec("pandas")
 assert not find_spec("pyarrow")
+assert "options" in typing.get_type_hints(rt.read)
 
 assert round(rt.tail(LOGS / "sb3-resumed", 100)["r"].mean(), 1) == 117.9
 assert rt.read_sweep(LOGS / "tune-asha")["reward"].max() == 142.25

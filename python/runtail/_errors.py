@@ -13,7 +13,17 @@ _held: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
 class LogError(ValueError):
-    """A file is not a log, a folder holds none, or a log cannot be read as asked."""
+    r"""A file is not a log, a folder holds none, or a log cannot be read as asked.
+
+    Examples:
+        >>> with open("metrics.jsonl", "w") as log:
+        ...     print('{"step": 1}', '{"step": 2, "lo', '{"step": 3}', sep="\n", file=log)
+        >>> try:
+        ...     rt.read("metrics.jsonl", on_bad_lines="error")
+        ... except rt.LogError as error:
+        ...     print(error)
+        metrics.jsonl, line 2...
+    """
 
     __module__ = "runtail"
 
@@ -22,7 +32,16 @@ class LogError(ValueError):
 
 
 class LogWarning(UserWarning):
-    """A read succeeded, but skipped or assumed something."""
+    """A read succeeded, but skipped or assumed something. A call warns once, with the first few places of each cause.
+
+    Examples:
+        >>> import warnings
+        >>> with warnings.catch_warnings(record=True) as caught:
+        ...     warnings.simplefilter("always", rt.LogWarning)
+        ...     episodes = rt.tail("examples/logs/sb3-resumed", columns="workers")
+        >>> [warning.category for warning in caught]
+        [<class 'runtail.LogWarning'>]
+    """
 
     __module__ = "runtail"
 

@@ -32,36 +32,164 @@ class Stats(NamedTuple):
 
 
 class Follower(_core.Follower):
-    """The last rows of a growing log. Made by `follow`; safe to share between threads, and to pickle."""
+    """The last rows of a growing log. `follow` makes one.
+
+    `update`, `poll` and `stream` move one cursor, so each appended row is handed over once. The other methods read
+    nothing, and describe the window as of the last update. A follower holds no file open, threads may share it, and a
+    pickled one goes on from the same row.
+
+    Examples:
+        >>> import pickle
+        >>> follower = rt.follow("examples/logs/sb3-resumed", window=20)
+        >>> pickle.loads(pickle.dumps(follower)).frame().equals(follower.frame())
+        True
+    """
 
     _arguments: tuple[StrPath, int, Options]
     _is_closed = False
 
+    def update(self) -> int:
+        """Reads what is new into the window. On an unchanged file, that costs one `stat`.
+
+        Returns:
+            The number of new rows.
+
+        Raises:
+            OSError: The log may not be read.
+            LogError: The file is not a log, or a new line is bad under `on_bad_lines="error"`. The good rows then come
+                with the next call.
+
+        Examples:
+            >>> follower = rt.follow("examples/logs/sb3-resumed")
+            >>> with open("examples/logs/sb3-resumed/0.monitor.csv", "a") as log:
+            ...     print("500.0,500,99.5", file=log)
+            >>> follower.update(), follower.update()
+            (1, 0)
+        """
+        return super().update()
+
     def poll(self) -> pl.DataFrame:
-        """Reads what is new, and returns it. The first call includes the window that `follow` loaded."""
+        """Reads what is new into the window, and returns it.
+
+        Returns:
+            All the new rows, even if the window is shorter. A call that comes before any `update` includes the window
+            that `follow` loaded.
+
+        Raises:
+            OSError: The log may not be read.
+            LogError: The file is not a log, or a new line is bad under `on_bad_lines="error"`. The good rows then come
+                with the next call.
+
+        Examples:
+            >>> follower = rt.follow("examples/logs/sb3-resumed", window=20)
+            >>> follower.poll().height, follower.poll().height
+            (20, 0)
+        """
         return to_frame(self._poll())
 
     def stream(self, interval: float = 1.0) -> Iterator[pl.DataFrame]:
-        """Yields each `poll()` that has rows, and waits `interval` seconds between polls. Ends once closed."""
+        """Polls again and again, until the follower is closed.
+
+        Args:
+            interval: The seconds to wait between polls.
+
+        Yields:
+            Each `poll` that has rows.
+
+        Raises:
+            OSError: The log may not be read.
+            LogError: The file is not a log, or a new line is bad under `on_bad_lines="error"`. The good rows then come
+                with the next call.
+
+        Examples:
+            >>> follower = rt.follow("examples/logs/sb3-resumed", window=20)
+            >>> for rows in follower.stream(interval=0.01):
+            ...     print(rows.height)
+            ...     follower.close()
+            20
+        """
         while not self._is_closed:
             if (frame := self.poll()).height:
                 yield frame
             time.sleep(interval)
 
     def frame(self) -> pl.DataFrame:
-        """The window, as of the last update."""
+        """Returns the window, as of the last update.
+
+        Returns:
+            The rows of `rt.tail(path, window)`, less an unfinished last line.
+
+        Examples:
+            >>> rt.follow("examples/logs/sb3-resumed", window=20).frame().shape
+            (20, 4)
+        """
         return to_frame(self._frame())
 
+    def mean(self, column: str) -> float:
+        """Averages a column over the window. Nulls and text are skipped, and booleans count as 0 and 1.
+
+        Args:
+            column: The column's name.
+
+        Returns:
+            The mean. It is NaN if the window has no number in that column, or a logged NaN.
+
+        Raises:
+            ValueError: The follower's `columns` leaves this column out.
+
+        Examples:
+            >>> round(rt.follow("examples/logs/sb3-resumed", window=100).mean("r"), 1)
+            117.9
+        """
+        return super().mean(column)
+
     def stats(self, column: str) -> Stats:
-        """Nulls are skipped; a logged NaN makes everything but `count` and `last` NaN."""
+        """Summarizes a column over the window. Nulls and text are skipped, and booleans count as 0 and 1.
+
+        Args:
+            column: The column's name.
+
+        Returns:
+            A named tuple of `count`, `mean`, `std`, `min`, `max` and `last`, where `std` divides by `count - 1`. What
+            cannot be computed is NaN, and a logged NaN makes everything but `count` and `last` NaN.
+
+        Raises:
+            ValueError: The follower's `columns` leaves this column out.
+
+        Examples:
+            >>> stats = rt.follow("examples/logs/sb3-resumed", window=20).stats("r")
+            >>> stats.count, round(stats.mean)
+            (20, 265)
+        """
         return Stats(*self._stats(column))
 
     def to_numpy(self, column: str) -> npt.NDArray[np.float64]:
-        """One float for each row of the window, NaN where the row has no number."""
+        """Returns a column of the window as an array. It runs no Polars query, so it is safe in a forked child.
+
+        Args:
+            column: The column's name.
+
+        Returns:
+            One float for each row, NaN where the row has no number.
+
+        Raises:
+            ValueError: The follower's `columns` leaves this column out.
+
+        Examples:
+            >>> rt.follow("examples/logs/sb3-resumed", window=20).to_numpy("r").shape
+            (20,)
+        """
         return np.frombuffer(self._floats(column))
 
     def close(self) -> None:
-        """Ends `stream`. A follower holds no file open, so there is nothing else to release."""
+        """Ends `stream`, as the end of a `with` block does. There is nothing else to release.
+
+        Examples:
+            >>> follower = rt.follow("examples/logs/sb3-resumed")
+            >>> follower.close()
+            >>> list(follower.stream())
+            []
+        """
         self._is_closed = True
 
     def __enter__(self) -> Self:
@@ -78,11 +206,54 @@ class Follower(_core.Follower):
         return f"<runtail.Follower of {str(path)!r}, window={window}>"
 
 
+class _DirectFollower(Follower):
+    # A training loop calls these two on every step, and the Python methods that document them would add a quarter to
+    # the cost. So the class that `follow` makes goes straight to the core's.
+    update = _core.Follower.update
+    mean = _core.Follower.mean
+
+    __doc__ = Follower.__doc__
+
+
 class SweepFollower(_core.SweepFollower):
-    """A sweep that is read again only where it changed. Made by `follow_sweep`."""
+    """A sweep that is read again only where it changed. `follow_sweep` makes one.
+
+    Examples:
+        >>> sweep = rt.follow_sweep("examples/logs/sb3-seeds")
+        >>> sweep.update(), sweep.frame().height
+        (0, 3)
+    """
+
+    def update(self) -> int:
+        """Reads the runs that changed.
+
+        Returns:
+            How many runs changed, appeared or vanished.
+
+        Raises:
+            OSError: The root may not be read.
+            LogError: A run or a line cannot be read under `on_bad_lines="error"`.
+
+        Examples:
+            >>> import shutil
+            >>> sweep = rt.follow_sweep("examples/logs/sb3-seeds")
+            >>> shutil.rmtree("examples/logs/sb3-seeds/seed2")
+            >>> sweep.update()
+            1
+        """
+        return super().update()
 
     def frame(self) -> pl.DataFrame:
-        """What `read_sweep` would have returned at the last update."""
+        """Returns the sweep, as of the last update.
+
+        Returns:
+            What `rt.read_sweep` would have returned then.
+
+        Examples:
+            >>> sweep = rt.follow_sweep("examples/logs/sb3-seeds")
+            >>> sweep.frame().equals(rt.read_sweep("examples/logs/sb3-seeds"))
+            True
+        """
         return to_frame(self._frame())
 
 
@@ -134,6 +305,6 @@ def follow_sweep(root: StrPath, *, last: int | None = 1, **options: Unpack[Optio
 
 
 def _start(path: StrPath, window: int, options: Options, state: _core._State | None) -> Follower:
-    follower = Follower(path, window, options, state)
+    follower = _DirectFollower(path, window, options, state)
     follower._arguments = (path, window, options)
     return follower

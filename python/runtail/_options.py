@@ -80,17 +80,21 @@ def lists_options(function: _Function) -> _Function:
     An option that the section already has an entry for, because it means something else there, keeps that entry. The
     function itself is returned, so a call costs nothing more.
     """
-    if function.__doc__ is None:  # Python was run with -OO.
-        return function
-    docstring = inspect.cleandoc(function.__doc__)
+    if function.__doc__ is not None:  # Python drops docstrings under -OO.
+        function.__doc__ = with_options(function.__doc__)
+    return function
+
+
+def with_options(docstring: str) -> str:
+    """The docstring as `lists_options` leaves it."""
+    docstring = inspect.cleandoc(docstring)
     anchor = _OPTIONS_ENTRY.search(docstring)
     if anchor is None:
-        raise ValueError(f"the docstring of {function.__name__} has no `**options:` entry")
+        raise ValueError(f"this docstring has no `**options:` entry: {docstring}")
     before, after = docstring[: anchor.end()], docstring[anchor.end() :]
     arguments = before + after.partition("\n\n")[0]
     entries = [_entry(name) for name in Options.__annotations__ if f"\n    {name}:" not in arguments]
-    function.__doc__ = "\n".join([before, *entries]) + after
-    return function
+    return "\n".join([before, *entries]) + after
 
 
 @cache

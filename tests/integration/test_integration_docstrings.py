@@ -1,7 +1,14 @@
 import pytest
 
 from doc_examples import run_docstring
-from public_api import INTEGRATION_MODULES, PLAIN_MODULES, needs_a_bucket, public_items, with_examples
+from public_api import (
+    INTEGRATION_MODULES,
+    PLAIN_MODULES,
+    faults_of_docstring,
+    needs_a_bucket,
+    public_items,
+    with_examples,
+)
 
 ITEMS = public_items(PLAIN_MODULES + INTEGRATION_MODULES)
 OWN = public_items(INTEGRATION_MODULES)
@@ -14,3 +21,8 @@ def test_examples_run(name, request, tmp_path, monkeypatch):
     if needs_a_bucket(ITEMS[name]):
         request.getfixturevalue("s3_environment")
     run_docstring(name, ITEMS[name], tmp_path, monkeypatch)
+
+
+@pytest.mark.parametrize("name", OWN)
+def test_every_public_name_is_described(name):
+    assert faults_of_docstring(name, OWN[name]) == []

@@ -6,10 +6,24 @@ from runtail._analysis.columns import column, frame_of, require_frame
 
 
 def merge_steps(frame: pl.DataFrame, on: str = "step") -> pl.DataFrame:
-    """One row for each value of `on`, ascending, and for each `run` if the frame has that column.
+    """Merges the rows of each step into one, as for a log that has training and validation on separate rows.
 
-    In each column the latest value that is not null wins; NaN is a value. Rows without a step are kept as they are, at
-    the end of their run.
+    Args:
+        frame: The rows of one run, or of a sweep if it has a `run` column.
+        on: The column that holds the step.
+
+    Returns:
+        One row for each step of each run, ascending. In each column the latest value that is not null wins; NaN is a
+        value. Rows without a step are kept as they are, at the end of their run.
+
+    Raises:
+        TypeError: `frame` is not a Polars DataFrame.
+        ValueError: It has no column `on`.
+
+    Examples:
+        >>> log = pl.DataFrame({"step": [1, 1, 2], "loss": [0.9, None, 0.7], "val_loss": [None, 1.1, None]})
+        >>> rt.merge_steps(log).rows()
+        [(1, 0.9, 1.1), (2, 0.7, None)]
     """
     require_frame(frame)
     row = pl.col("row")

@@ -16,9 +16,25 @@ def dict_to_array(d: Mapping[Any, Any], size: None = None) -> NDArray[np.void]: 
 @overload
 def dict_to_array(d: Mapping[Any, Any], size: int) -> list[dict[Any, Any]]: ...
 def dict_to_array(d: Mapping[Any, Any], size: int | None = None) -> NDArray[np.void] | list[dict[Any, Any]]:
-    """With `size`, that many dicts, as `nested.unbatch` gives them.
+    """Turns a dict into a structured array or, given a size, into one dict for each environment.
 
-    Without it, a structured array of the keys (`k`) and values (`v`) in the dict's order, in dtypes that hold them all.
+    Args:
+        d: Any mapping or, with `size`, a vector environment's infos.
+        size: The number of environments.
+
+    Returns:
+        With `size`, what `nested.unbatch` gives. Without it, an array of the keys (`k`) and values (`v`) in the dict's
+        order, in dtypes that hold them all.
+
+    Raises:
+        TypeError: `d` is not a mapping.
+        ValueError: A sequence does not have `size` entries.
+
+    Examples:
+        >>> rt.compat.dict_to_array({"score": [3, 4]}, 2)
+        [{'score': 3}, {'score': 4}]
+        >>> rt.compat.dict_to_array({2: 70_000, 0: 5})["v"].tolist()
+        [70000, 5]
     """
     if size is not None:
         return unbatch(d, size)

@@ -7,10 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from runtail._typing import LazyModule
 
 if TYPE_CHECKING:
     import pandas as pd
-    from numpy.typing import NDArray
+else:
+    pd = LazyModule("pandas")
 
 X_TIMESTEPS = "timesteps"
 X_EPISODES = "episodes"
@@ -24,7 +28,24 @@ _AXES: dict[str, Callable[[pd.DataFrame], NDArray[Any]]] = {
 
 
 def ts2xy(data_frame: pd.DataFrame, x_axis: str) -> tuple[NDArray[Any], NDArray[Any]]:
-    """An x for each episode of `load_results`, and its return. Timesteps and episodes count from the first row."""
+    """Picks the x and y of a learning curve from the episodes of `load_results`.
+
+    Args:
+        data_frame: The episodes, with the columns `r`, `l` and `t`.
+        x_axis: `"timesteps"`, `"episodes"` or `"walltime_hrs"`. The first two count from the frame's first row.
+
+    Returns:
+        An x for each episode, and its return.
+
+    Raises:
+        NotImplementedError: `x_axis` is none of these, as in Stable-Baselines3.
+
+    Examples:
+        >>> episodes = rt.compat.load_results("examples/logs/sb3-seeds/seed0", num_lines=3)
+        >>> x, returns = rt.compat.ts2xy(episodes, "episodes")
+        >>> x.tolist(), len(returns)
+        ([0, 1, 2], 3)
+    """
     if x_axis not in _AXES:
         raise NotImplementedError(f"x_axis must be one of {list(_AXES)}, not {x_axis!r}")
     return _AXES[x_axis](data_frame), data_frame["r"].to_numpy()
@@ -33,7 +54,24 @@ def ts2xy(data_frame: pd.DataFrame, x_axis: str) -> tuple[NDArray[Any], NDArray[
 def window_func(
     var_1: NDArray[Any], var_2: NDArray[Any], window: int, func: Callable[..., Any]
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """`var_1` at the end of each sliding window, and `func(..., axis=-1)` of `var_2` over that window."""
+    """Applies a function to each sliding window of a curve, as for smoothing it.
+
+    Args:
+        var_1: The x values.
+        var_2: The y values.
+        window: How many points a window holds.
+        func: A reduction that takes `axis=-1`, such as `np.mean`.
+
+    Returns:
+        The x at the end of each window, and `func` of the y values in it.
+
+    Raises:
+        ValueError: `window` is below 1, or over one more than the number of points.
+
+    Examples:
+        >>> rt.compat.window_func(np.array([10, 20, 30]), np.array([1.0, 3.0, 7.0]), 2, np.mean)
+        (array([20, 30]), array([2., 5.]))
+    """
     values = np.asarray(var_2)
     *outer, length = values.shape
     if not 1 <= window <= length + 1:

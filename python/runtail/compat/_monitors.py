@@ -9,16 +9,18 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from runtail._errors import LogError
+from runtail._options import Options, StrPath
 from runtail._readers import read, tail
+from runtail._typing import LazyModule
 from runtail.compat._pandas import data_frame, to_array
 
 if TYPE_CHECKING:
     import pandas as pd
-    from numpy.typing import NDArray
-
-    from runtail._options import Options, StrPath
+else:
+    pd = LazyModule("pandas")
 
 _SUFFIXES = ("monitor.csv", "monitor.json")
 # The readers move this info keyword out of the way of their own column, which is dropped here.
@@ -26,13 +28,35 @@ _OWN_NAMES = {"log/worker": "worker"}
 
 
 class LoadMonitorResultsError(LogError):
-    """A folder holds no monitor file."""
+    """A folder holds no monitor file.
+
+    Examples:
+        >>> try:
+        ...     rt.compat.load_results("examples/logs")
+        ... except rt.compat.LoadMonitorResultsError as error:
+        ...     print(error)
+        No monitor files of the form *monitor.csv found in examples/logs
+    """
 
     __module__ = "runtail.compat"
 
 
 def get_monitor_files(path: StrPath) -> list[str]:
-    """The paths of the `*monitor.csv` and legacy `*monitor.json` files in a folder, sorted."""
+    """Lists the `*monitor.csv` and legacy `*monitor.json` files in a folder.
+
+    Args:
+        path: The folder. It is never a glob.
+
+    Returns:
+        Their paths, sorted. A folder that does not exist has none.
+
+    Raises:
+        PermissionError: The folder may not be listed.
+
+    Examples:
+        >>> rt.compat.get_monitor_files("examples/logs/sb3-arrays")
+        ['examples/logs/sb3-arrays...0.monitor.csv']
+    """
     try:
         names = os.listdir(os.fspath(path) or ".")
     except (FileNotFoundError, NotADirectoryError):
@@ -41,10 +65,26 @@ def get_monitor_files(path: StrPath) -> list[str]:
 
 
 def load_results(path: StrPath, num_lines: int = 0, *, log: str | None = None) -> pd.DataFrame:
-    """The episodes of all monitor files in a folder, in order: `index`, `r`, `l`, `t`, then any extras.
+    """Reads the episodes of all monitor files in a folder into a pandas frame, as Stable-Baselines3's function does.
 
-    A positive `num_lines` reads only that many, from the end. `index` counts the rows read from each file, so it then
-    starts at the window, and so do the timesteps of `ts2xy`. `log` is a pattern that picks some of the files.
+    Args:
+        path: The folder.
+        num_lines: If positive, only that many episodes are read, from the end. `index` then starts at the window, and
+            so do the timesteps of `ts2xy`.
+        log: A pattern that picks some of the files, in which `*` matches any text.
+
+    Returns:
+        The episodes in order, with `index`, which counts the rows read from each file, `r`, `l`, `t` and any extras.
+
+    Raises:
+        LoadMonitorResultsError: The folder holds no monitor file.
+        LogError: No file matches `log`, or one is not a monitor's.
+        ModuleNotFoundError: pandas is not installed.
+
+    Examples:
+        >>> episodes = rt.compat.load_results("examples/logs/sb3-resumed", num_lines=100)
+        >>> list(episodes.columns), len(episodes)
+        (['index', 'r', 'l', 't'], 100)
     """
     if not (files := get_monitor_files(path)):
         raise LoadMonitorResultsError(f"No monitor files of the form *monitor.csv found in {path}")

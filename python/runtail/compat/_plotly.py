@@ -7,13 +7,32 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from runtail._typing import LazyModule
+
 if TYPE_CHECKING:
     import pandas as pd
+else:
+    pd = LazyModule("pandas")
 
 
 def generate_plotly_dim_dict(df: pd.DataFrame | pl.DataFrame, field: str) -> dict[str, Any]:
-    """`label` and `values` for a numeric column. Any other gets codes in order of first appearance as its `values`,
-    with `tickvals` and `ticktext`; a gap is labelled "missing".
+    """Turns a column into one dimension of Plotly's `Parcoords`.
+
+    Args:
+        df: A pandas or Polars frame.
+        field: The column's name.
+
+    Returns:
+        `label` and `values` for a numeric column. Any other gets codes in order of first appearance as its `values`,
+        with `tickvals` and `ticktext`; a gap is labelled "missing".
+
+    Raises:
+        KeyError: A pandas frame has no such column.
+        polars.exceptions.ColumnNotFoundError: A Polars frame has none.
+
+    Examples:
+        >>> rt.compat.generate_plotly_dim_dict(pl.DataFrame({"act": ["relu", None, "relu"]}), "act")
+        {'label': 'act', 'values': [0, 1, 0], 'tickvals': [0, 1], 'ticktext': ['relu', 'missing']}
     """
     if isinstance(df, pl.DataFrame):
         series = df.get_column(field).alias("value")

@@ -14,21 +14,36 @@ from collections import deque
 from typing import TYPE_CHECKING, Any
 
 from runtail._errors import warn
+from runtail._options import StrPath
+from runtail._typing import LazyModule
 from runtail.compat._pandas import data_frame
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from runtail._options import StrPath
+else:
+    pd = LazyModule("pandas")
 
 _FIRST_LOOK = 8192
 _FAULTS_SHOWN = 3
 
 
 def load_results_to_df(directory: StrPath, result_name: str = "result.json") -> pd.DataFrame:
-    """One row for each folder, at any depth, that holds `result_name` and a readable params.json.
+    """Reads the last result of each Tune trial into a pandas frame. What cannot be read is skipped with a warning.
 
-    A row is the trial's parameters, updated by its last result. Nested keys are joined with `:`.
+    Args:
+        directory: The folder to search, at any depth, for folders that hold `result_name` and a params.json.
+        result_name: The name of each trial's log.
+
+    Returns:
+        A row for each trial: its parameters, updated by its last result. Nested keys are joined with `:`.
+
+    Raises:
+        ModuleNotFoundError: pandas is not installed.
+
+    Examples:
+        >>> trials = rt.compat.load_results_to_df("examples/logs/tune-asha")
+        >>> len(trials), "optim:lr" in trials.columns
+        (9, True)
     """
     faults: list[str] = []
     walk = os.walk(directory, onerror=lambda error: faults.append(f"{error.filename}: {error.strerror}"))

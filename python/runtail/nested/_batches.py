@@ -14,10 +14,23 @@ Row = dict[Any, Any]
 
 
 def unbatch(infos: Infos, size: int | None = None) -> list[Row]:
-    """Turn a dict of per-environment sequences, nested or not, into one dict per environment.
+    """Turns a vector environment's dict of sequences, nested or not, into one dict for each environment.
 
-    Where `key` exists, `_key` is its mask, and masked entries are left out. A string or a scalar goes to every
-    environment whole. Every sequence must have `size` entries, by default as many as the first.
+    Args:
+        infos: The sequences by key. Where `key` exists, `_key` is its mask. A string or a scalar goes to every
+            environment whole.
+        size: The number of environments. By default, the length of the first sequence.
+
+    Returns:
+        `size` dicts, without the entries that are masked.
+
+    Raises:
+        TypeError: `infos` is not a mapping, or holds a set or an iterator.
+        ValueError: A sequence or a mask does not have `size` entries, or nothing tells the size.
+
+    Examples:
+        >>> rt.nested.unbatch({"r": [0.0, 13.0], "_r": [False, True], "phase": "train"})
+        [{'phase': 'train'}, {'r': 13.0, 'phase': 'train'}]
     """
     require_mapping(infos, "infos")
     if size is None and (size := count_envs(infos)) is None:
@@ -30,9 +43,22 @@ def unbatch(infos: Infos, size: int | None = None) -> list[Row]:
 
 
 def batch(rows: Iterable[Infos]) -> Row:
-    """Turn one dict per environment into Gymnasium's layout: an array for each key, and its mask under `_key`.
+    """Turns one dict for each environment into Gymnasium's layout, which undoes `unbatch`.
 
-    Numbers get a dtype that holds them all exactly. Anything else goes into an object array.
+    Args:
+        rows: The dicts, nested or not.
+
+    Returns:
+        An array for each key, and its mask under `_key`. Numbers get a dtype that holds them all exactly, and anything
+        else goes into an object array.
+
+    Raises:
+        TypeError: A row is not a mapping.
+        ValueError: A mask would have the name of a key, or of another mask.
+
+    Examples:
+        >>> rt.nested.batch([{}, {"r": 13.0}])
+        {'r': array([ 0., 13.]), '_r': array([False,  True])}
     """
     rows = list(rows)
     for row in rows:

@@ -24,9 +24,25 @@ _DTYPES: dict[frozenset[type], type[pl.DataType]] = {
 
 
 def infos_frame(steps: Iterable[Infos], size: int | None = None, *, key_sep: str = "/") -> pl.DataFrame:
-    """One row per step and environment: `step` (from 0), `env`, then the flattened keys, null where masked.
+    """Collects a vector environment's infos into a frame.
 
-    `steps` holds the infos of consecutive steps. A key named `step` or `env` gets the prefix `info/`.
+    Args:
+        steps: The infos of consecutive steps.
+        size: The number of environments. By default, the length of the first sequence.
+        key_sep: What joins nested keys.
+
+    Returns:
+        A row for each step and environment: `step` (from 0), `env`, then the flattened keys, null where masked. A key
+        named `step` or `env` gets the prefix `info/`.
+
+    Raises:
+        TypeError: A step's infos are not a mapping, or hold a set or an iterator.
+        ValueError: A sequence or a mask does not have `size` entries, or two paths give one name.
+
+    Examples:
+        >>> frame = rt.nested.infos_frame([{"episode": {"r": [0.0, 13.0]}, "_episode": [False, True]}])
+        >>> frame.columns, frame.rows()
+        (['step', 'env', 'episode/r'], [(0, 0, None), (0, 1, 13.0)])
     """
     cells: defaultdict[str, dict[int, Any]] = defaultdict(dict)
     step = -1

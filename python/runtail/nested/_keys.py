@@ -5,9 +5,22 @@ from typing import Any
 
 
 def flatten(mapping: Mapping[Any, Any], key_sep: str = "/") -> dict[str, Any]:
-    """Turn `{"a": {"b": 1}}` into `{"a/b": 1}`.
+    """Joins nested keys into flat names, as the readers name columns.
 
-    `None`, lists and empty dicts are leaves. Two paths that give one name are a `ValueError`.
+    Args:
+        mapping: The nested mapping. `None`, lists and empty dicts are leaves.
+        key_sep: What joins the keys.
+
+    Returns:
+        A new dict of the leaves, by name.
+
+    Raises:
+        TypeError: `mapping` is not a mapping.
+        ValueError: Two paths give one name, or `key_sep` is empty.
+
+    Examples:
+        >>> rt.nested.flatten({"optim": {"lr": 0.01}, "hidden": [64, 64]})
+        {'optim/lr': 0.01, 'hidden': [64, 64]}
     """
     require_mapping(mapping)
     require_key_sep(key_sep)
@@ -20,7 +33,23 @@ def flatten(mapping: Mapping[Any, Any], key_sep: str = "/") -> dict[str, Any]:
 
 
 def unflatten(mapping: Mapping[str, Any], key_sep: str = "/") -> dict[str, Any]:
-    """Turn `{"a/b": 1}` into `{"a": {"b": 1}}`. A name that is both a leaf and a branch is a `ValueError`."""
+    """Splits flat names into nested keys, which undoes `flatten`.
+
+    Args:
+        mapping: Values by their flat names.
+        key_sep: What to split the names at.
+
+    Returns:
+        A new, nested dict.
+
+    Raises:
+        TypeError: `mapping` is not a mapping, or a key is not a string.
+        ValueError: A name is both a leaf and a branch, or `key_sep` is empty.
+
+    Examples:
+        >>> rt.nested.unflatten({"optim/lr": 0.01, "seed": 0})
+        {'optim': {'lr': 0.01}, 'seed': 0}
+    """
     require_mapping(mapping)
     require_key_sep(key_sep)
     root: dict[str, Any] = {}

@@ -13,10 +13,20 @@ Rest = Literal["error", "drop", "keep"]
 
 
 class Splitter:
-    """Takes a mapping, a tuple or a frame apart in a fixed order.
+    """Takes a mapping, a tuple or a frame apart in a fixed order, and puts it together again.
 
-    `order` holds keys, indices or column prefixes. `rest` decides about whatever it does not name: an error, dropped,
-    or kept as one more part.
+    Args:
+        *order: Keys, indices or column prefixes. A tuple or a list needs none.
+        rest: What becomes of whatever the order does not name: `"error"`, `"drop"`, or `"keep"` as a last part.
+        key_sep: What follows a prefix in a column's name.
+
+    Raises:
+        TypeError: A key is not hashable.
+        ValueError: The order has a duplicate, `rest` is none of these, or `key_sep` is empty.
+
+    Examples:
+        >>> rt.nested.Splitter("reward", rest="keep").split({"obs": [1, 2], "reward": 0.5})
+        (0.5, {'obs': [1, 2]})
     """
 
     def __init__(self, *order: Hashable, rest: Rest = "error", key_sep: str = "/") -> None:
@@ -37,9 +47,26 @@ class Splitter:
         return f"Splitter({', '.join([*map(repr, self._order), *options])})"
 
     def split(self, x: object, *, keep: str | Iterable[str] = ()) -> tuple[Any, ...]:
-        """Return the parts, with `parts[i] = x[order[i]]`. A tuple or list needs no order.
+        """Takes a container apart.
 
-        A frame's parts hold the columns under each prefix, without it. The columns in `keep` lead every part.
+        Args:
+            x: A mapping, a tuple, a list, or a Polars DataFrame or LazyFrame.
+            keep: For a frame, the columns that lead every part.
+
+        Returns:
+            The parts, with `parts[i] = x[order[i]]`. A frame's parts hold the columns under each prefix, without it.
+
+        Raises:
+            KeyError: A key, a prefix or a kept column is not there.
+            IndexError: An index is out of range.
+            TypeError: `x` is no such container, or the order or `keep` is not for its kind.
+            ValueError: Something is left over under `rest="error"`, or a mapping or a frame has no order.
+
+        Examples:
+            >>> log = pl.DataFrame({"step": [1], "train/loss": [0.5], "eval/loss": [0.7]})
+            >>> train, evaluation = rt.nested.Splitter("train", "eval").split(log, keep="step")
+            >>> train.columns, evaluation.row(0)
+            (['step', 'loss'], (1, 0.7))
         """
         kept = _names(keep)
         if isinstance(x, pl.DataFrame):
@@ -55,9 +82,23 @@ class Splitter:
         raise TypeError(f"cannot split a value of type {type(x).__name__}: it is no mapping, tuple, list or frame")
 
     def merge(self, *parts: Any, keep: str | Iterable[str] | None = None) -> Any:
-        """The inverse of `split`: a frame from frames, a tuple from indices that leave no gap, otherwise a dict.
+        """Puts parts together, which undoes `split`.
 
-        `keep` names the columns that frames share. By default they are the leading columns equal in all parts.
+        Args:
+            *parts: One for each entry of the order, and a last one under `rest="keep"`.
+            keep: The columns that frames share. By default, the leading columns that are equal in all parts.
+
+        Returns:
+            A frame from frames, a tuple from indices that leave no gap, and otherwise a dict.
+
+        Raises:
+            KeyError: A kept column is not in every part.
+            TypeError: A part is a LazyFrame, or `keep` is given for parts that are not frames.
+            ValueError: The number of parts is wrong, two give one name, or frames differ in height or in a kept column.
+
+        Examples:
+            >>> rt.nested.Splitter("reward", "obs").merge(0.5, [1, 2])
+            {'reward': 0.5, 'obs': [1, 2]}
         """
         expected = len(self._order) + (self._rest == "keep")
         if self._order and len(parts) != expected:

@@ -21,10 +21,29 @@ _LONGEST_PRINTED_NAME = 33
 
 
 class EpisodeStatsCallback(BaseCallback):
-    """The last `window` episodes in the monitor files at `path`, a folder or one file, which need not exist yet.
+    """Keeps the last episodes of all workers at hand during training, from their monitor files.
 
-    With `record`, the mean of `r`, `l` and each numeric info keyword goes to SB3's logger as `episodes/<name>_mean`.
-    `log` picks the files in a folder. A log that cannot be read is a warning, never an exception.
+    A log that cannot be read is a warning, never an exception.
+
+    Args:
+        path: The folder that `Monitor` or `VecMonitor` writes to, or one file. It need not exist yet.
+        window: How many of the latest episodes to keep.
+        record: Sends the mean of `r`, `l` and each numeric info keyword to SB3's logger, as `episodes/<name>_mean`.
+        log: A pattern that picks the files in a folder, in which `*` matches any text.
+        verbose: SB3's level of verbosity.
+
+    Raises:
+        TypeError: `window` is not an integer, or `log` is not a string.
+        ValueError: `window` is below 1.
+
+    Examples:
+        >>> from stable_baselines3 import PPO
+        >>> from stable_baselines3.common.env_util import make_vec_env
+        >>> envs = make_vec_env("CartPole-v1", seed=0, monitor_dir="run")
+        >>> callback = rt.sb3.EpisodeStatsCallback("run", window=3)
+        >>> model = PPO("MlpPolicy", envs, n_steps=256, seed=0, device="cpu").learn(256, callback)
+        >>> callback.episodes == rt.read("run").height
+        True
     """
 
     def __init__(
@@ -47,15 +66,60 @@ class EpisodeStatsCallback(BaseCallback):
         return self._episodes
 
     def mean(self, column: str = "r") -> float:
-        """The mean over the window, or NaN if it has no such numbers. Reads nothing."""
+        """Averages a column over the window. It reads nothing.
+
+        Args:
+            column: `r`, `l` or an info keyword.
+
+        Returns:
+            The mean, or NaN if the window has no such numbers.
+
+        Examples:
+            >>> from stable_baselines3 import PPO
+            >>> from stable_baselines3.common.env_util import make_vec_env
+            >>> envs = make_vec_env("CartPole-v1", seed=0, monitor_dir="run")
+            >>> callback = rt.sb3.EpisodeStatsCallback("run", window=3)
+            >>> model = PPO("MlpPolicy", envs, n_steps=256, seed=0, device="cpu").learn(256, callback)
+            >>> round(callback.mean("r"), 6) == round(rt.tail("run", 3)["r"].mean(), 6)
+            True
+        """
         return math.nan if self._follower is None else self._follower.mean(column)
 
     def stats(self, column: str = "r") -> Stats:
-        """The count, mean, std, min, max and last value over the window."""
+        """Summarizes a column over the window. It reads nothing.
+
+        Args:
+            column: `r`, `l` or an info keyword.
+
+        Returns:
+            A named tuple of `count`, `mean`, `std`, `min`, `max` and `last`. What cannot be computed is NaN.
+
+        Examples:
+            >>> from stable_baselines3 import PPO
+            >>> from stable_baselines3.common.env_util import make_vec_env
+            >>> envs = make_vec_env("CartPole-v1", seed=0, monitor_dir="run")
+            >>> callback = rt.sb3.EpisodeStatsCallback("run", window=3)
+            >>> model = PPO("MlpPolicy", envs, n_steps=256, seed=0, device="cpu").learn(256, callback)
+            >>> callback.stats("l").count
+            3
+        """
         return _NO_STATS if self._follower is None else self._follower.stats(column)
 
     def frame(self) -> pl.DataFrame:
-        """The window, one row per episode."""
+        """Returns the window. It reads nothing.
+
+        Returns:
+            A row for each episode. Before training starts, the frame is empty.
+
+        Examples:
+            >>> from stable_baselines3 import PPO
+            >>> from stable_baselines3.common.env_util import make_vec_env
+            >>> envs = make_vec_env("CartPole-v1", seed=0, monitor_dir="run")
+            >>> callback = rt.sb3.EpisodeStatsCallback("run", window=3)
+            >>> model = PPO("MlpPolicy", envs, n_steps=256, seed=0, device="cpu").learn(256, callback)
+            >>> callback.frame().select("r", "l", "t").shape
+            (3, 3)
+        """
         return pl.DataFrame() if self._follower is None else self._follower.frame()
 
     # The work is done in SB3's outer hooks, so that a subclass can fill the underscored ones without calling super().

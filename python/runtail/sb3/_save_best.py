@@ -11,10 +11,34 @@ from runtail.sb3._episode_stats import EpisodeStatsCallback
 
 
 class SaveBestCallback(EpisodeStatsCallback):
-    """Saves the model to `save_path` on each new best mean of `metric` over the last `window` episodes at `path`.
+    """Saves the model on each new best mean over the last episodes, and keeps that mean in `best_mean`.
 
-    The mean is stored with the model, so a resumed run has to beat it. Nothing is judged until `min_episodes` have
-    ended under this callback; the default, a whole window, keeps an earlier run's episodes out of the mean.
+    The mean is stored with the model, so a resumed run has to beat it. A save that fails is a warning.
+
+    Args:
+        path: The folder that `Monitor` or `VecMonitor` writes to, or one file. It need not exist yet.
+        save_path: The model's file, which gains `.zip` if it lacks it. An existing folder means `best_model.zip` in it.
+        window: How many of the latest episodes to average.
+        metric: `r`, `l` or an info keyword.
+        mode: Whether the `"max"` or the `"min"` is best.
+        min_episodes: How many episodes must end under this callback before it judges. The default, a whole window,
+            keeps an earlier run's episodes out of the mean.
+        record: Sends the mean of `r`, `l` and each numeric info keyword to SB3's logger, as `episodes/<name>_mean`.
+        log: A pattern that picks the files in a folder, in which `*` matches any text.
+        verbose: Prints each new best, if not 0.
+
+    Raises:
+        TypeError: `window` is not an integer, or `metric` or `log` is not a string.
+        ValueError: `window` is below 1, or `mode` is neither of these.
+
+    Examples:
+        >>> from stable_baselines3 import PPO
+        >>> from stable_baselines3.common.env_util import make_vec_env
+        >>> envs = make_vec_env("CartPole-v1", seed=0, monitor_dir="run")
+        >>> callback = rt.sb3.SaveBestCallback("run", "run/best.zip", window=3)
+        >>> model = PPO("MlpPolicy", envs, n_steps=256, seed=0, device="cpu").learn(256, callback)
+        >>> callback.save_path.exists(), callback.best_mean >= callback.mean("r")
+        (True, True)
     """
 
     def __init__(

@@ -14,7 +14,19 @@ class Space(ABC):
     dtype: Any
 
     def contains(self, value: object) -> bool:
-        """Whether the value has this space's shape, fits its dtype and lies within its bounds, which NaN never does."""
+        """Tells whether a value belongs to the space, as `value in space` does.
+
+        Args:
+            value: Any object.
+
+        Returns:
+            Whether it has the space's shape, fits its dtype and lies within its bounds, which NaN never does.
+
+        Examples:
+            >>> lives = rt.spaces.Scalar(0, 5, dtype=int)
+            >>> lives.contains(3.0), lives.contains(3.5), lives.contains(6)
+            (True, False, False)
+        """
         try:
             self._require(value)
         except ValueError:
@@ -39,7 +51,23 @@ class Space(ABC):
 
 
 class Box(Space):
-    """Arrays of one shape, with inclusive bounds for each element. `low` and `high` broadcast to `shape`."""
+    """Arrays of one shape, with inclusive bounds for each element.
+
+    Args:
+        low: The lower bounds, which broadcast to `shape`.
+        high: The upper bounds, likewise.
+        shape: By default, that of the bounds.
+        dtype: A numeric type of NumPy's.
+
+    Raises:
+        TypeError: `dtype` is not numeric.
+        ValueError: The bounds cross, or do not broadcast to `shape`.
+
+    Examples:
+        >>> box = rt.spaces.Box(0, 2.5, shape=(2,), dtype=np.float32)
+        >>> [1, 2] in box, [1, 3] in box
+        (True, False)
+    """
 
     def __init__(
         self, low: ArrayLike, high: ArrayLike, shape: tuple[int, ...] | None = None, dtype: DTypeLike = float
@@ -66,7 +94,21 @@ class Box(Space):
 
 
 class Scalar(Space):
-    """Single numbers between inclusive bounds. An absent bound is the limit of the dtype."""
+    """Single numbers between inclusive bounds.
+
+    Args:
+        min: The lower bound. By default, the limit of the dtype.
+        max: The upper bound, likewise.
+        dtype: A numeric type of NumPy's.
+
+    Raises:
+        TypeError: `dtype` is not numeric.
+        ValueError: The bounds cross.
+
+    Examples:
+        >>> rt.spaces.Scalar(min=1, dtype=np.uint8)
+        Scalar(1, 255, dtype='uint8')
+    """
 
     def __init__(self, min: float | None = None, max: float | None = None, dtype: DTypeLike = float) -> None:
         self._box = Box(-math.inf if min is None else min, math.inf if max is None else max, (), dtype)
@@ -85,9 +127,22 @@ class Scalar(Space):
 
 
 class Sequence(Space):
-    """Text (`dtype=str`), bytes, or lists of numbers, with a length in `size_range`; `None` is no upper limit.
+    """Text, bytes or lists of numbers, of a length within a range.
 
-    `scalar_range` bounds the numbers. `opaque_data_format` says what the text encodes.
+    Args:
+        size_range: The least and the greatest length, inclusive. `None` is no limit.
+        dtype: `str`, `bytes` or a numeric type of NumPy's.
+        scalar_range: The bounds of the numbers.
+        opaque_data_format: What the text encodes: `"json://"`, or `"json://networkx/MultiDiGraph"` for a graph.
+
+    Raises:
+        TypeError: `dtype` is none of these, or text or bytes have a `scalar_range`.
+        ValueError: The lengths cross.
+
+    Examples:
+        >>> word = rt.spaces.Sequence((1, 4))
+        >>> "left" in word, "right" in word
+        (True, False)
     """
 
     def __init__(
