@@ -55,6 +55,13 @@ def whole(title: str, data: Path) -> None:
     compare(title, lambda: rt.read(folder), {"tbparse": tbparse}, rounds=3)
 
 
+@suite.add("tail(events, 100), by step, against reading it all")
+def tail_by_step(title: str, data: Path) -> None:
+    folder = written_by_pytorch(data)
+    check(rt.tail(folder, 100), rt.read(folder).tail(100))
+    compare(title, lambda: rt.tail(folder, 100), {"runtail, read": lambda: rt.read(folder)})
+
+
 def checksum_files(folder: Path) -> int:
     """The floor: reads every byte and takes its CRC-32C, on one thread. Returns how many there were."""
     buffer, total = memoryview(bytearray(256 << 10)), 0
