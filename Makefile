@@ -14,7 +14,7 @@ export CARGO_TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 # `$(call groups,a b)` stands for those dependency groups of pyproject.toml, installed.
 groups = $(1:%=$(VENV)/.group-%)
 
-.PHONY: help demo test test-integration test-install test-oldest lint lint-workflows check-windows bench build dist
+.PHONY: help demo test test-integration test-install test-oldest lint lint-workflows check-windows docs bench build dist
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -55,6 +55,9 @@ check-windows: $(VENV)/.ready ## Type-check the Rust for Windows
 	scripts/install-tools x86_64-w64-mingw32-gcc
 	rustup target add x86_64-pc-windows-gnu
 	cargo check --locked --all-targets --all-features --target x86_64-pc-windows-gnu
+
+docs: build $(call groups,docs) ## Build the manual and the API reference into site/
+	$(BIN)/mkdocs build --strict
 
 bench: build $(call groups,bench) ## Run the benchmarks
 	-scripts/install-tools ip weed
