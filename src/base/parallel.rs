@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use crate::base::error::{ErrorKind, Result};
 
-const POLL_EVERY: Duration = Duration::from_millis(100);
+/// How long a thread that waits may go without looking for an interruption.
+pub const POLL_EVERY: Duration = Duration::from_millis(100);
 
 /// Told how many runs are done and how many there are; returns whether to go on.
 pub type Poll<'a> = &'a (dyn Fn(usize, usize) -> bool + Sync);

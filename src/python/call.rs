@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 
 use pyo3::exceptions::{PyOSError, PyRuntimeError};
 use pyo3::prelude::*;
@@ -27,6 +27,22 @@ const BRIEF_BYTES: usize = 1 << 20;
 thread_local! {
     /// Whether this thread is running a signal handler in the middle of a call.
     static IS_INTERRUPTED: Cell<bool> = const { Cell::new(false) };
+    /// What a signal handler or a progress callback has raised during this thread's call, to be raised at its end.
+    static INTERRUPTION: Cell<Option<PyErr>> = const { Cell::new(None) };
+}
+
+/// Runs pending signal handlers from within [`Caller::detached`], and returns whether the call may go on.
+pub fn handle_signals() -> bool {
+    call_back(|py| {
+        let was_interrupted = IS_INTERRUPTED.replace(true);
+        let handled = py.check_signals();
+        IS_INTERRUPTED.set(was_interrupted);
+        handled
+    })
+}
+
+fn call_back(callback: impl FnOnce(Python) -> PyResult<()>) -> bool {
+    Python::try_attach(|py| callback(py).map_err(|error| INTERRUPTION.set(Some(error))).is_ok()).unwrap_or(false)
 }
 
 /// Waits without the GIL, which the holder may need. A signal handler does not wait: the holder may be its own thread.
@@ -98,21 +114,18 @@ impl<'a> Caller<'a> {
     /// Runs `work` without the GIL, which it takes back now and then to run signal handlers.
     pub fn detached<T: Send>(self, work: impl FnOnce(&Call) -> Result<T> + Send) -> PyResult<T> {
         let Self { options, last, progress, .. } = self;
-        let interruption = OnceLock::new();
         let poll = |done: usize, runs: usize| {
-            let polled = Python::try_attach(|py| {
-                let was_interrupted = IS_INTERRUPTED.replace(true);
-                let handled = py.check_signals();
-                IS_INTERRUPTED.set(was_interrupted);
-                handled?;
-                progress.map_or(Ok(()), |progress| progress.call1(py, (done, runs)).map(drop))
-            });
-            polled.is_some_and(|polled| polled.map_err(|error| interruption.set(error)).is_ok())
+            let report = |progress: &Py<PyAny>| call_back(|py| progress.call1(py, (done, runs)).map(drop));
+            let may_go_on = handle_signals() && progress.is_none_or(report);
+            if !may_go_on {
+                options.store.set_abandoned(true);
+            }
+            may_go_on
         };
-        let result = self.py.detach(|| guarded(|| work(&Call { options, last, watch: &Watch::polling(&poll) })))?;
-        match interruption.into_inner() {
+        let result = self.py.detach(|| guarded(|| work(&Call { options, last, watch: &Watch::polling(&poll) })));
+        match INTERRUPTION.take().inspect(|_| options.store.set_abandoned(false)) {
             Some(interruption) => Err(interruption),
-            None => result.map_err(|error| self.raise(&error)),
+            None => result?.map_err(|error| self.raise(&error)),
         }
     }
 

@@ -15,12 +15,14 @@ use super::{Entry, EntryKind, Stamp};
 use crate::base::error::{Error, Result};
 use crate::base::parallel::lock;
 
+/// A smaller read is padded to this.
 const LEAST_FETCH: u64 = 128 << 10;
 /// For a first look at the last few kilobytes of a log, which is what a sweep takes of every trial.
 const LAST_ROW_FETCH: u64 = 32 << 10;
 /// First fetches are remembered up to this total, since a run whose types clash with another's is read twice.
 const REMEMBERED_BYTES: usize = 256 << 20;
 
+/// What a listing says about one version of one object.
 #[derive(Clone, Debug)]
 pub struct Object {
     pub key: String,
@@ -34,15 +36,19 @@ pub struct Object {
 pub trait Client: Send + Sync {
     /// Every object below the folder `key`, at any depth.
     fn list(&self, key: &str) -> io::Result<Vec<Object>>;
+    /// `None` if there is no such object, though there may be such a folder.
     fn head(&self, key: &str) -> io::Result<Option<Object>>;
     /// `None` if the object is gone, or its ETag is no longer the same.
     fn get(&self, object: &Object, range: Range<u64>) -> io::Result<Option<Vec<u8>>>;
+    /// While this is set, every request fails at once, also those that are being waited for.
+    fn set_abandoned(&self, _is_abandoned: bool) {}
 }
 
+/// One bucket, with what has been learnt about it since it was last refreshed.
 pub struct Bucket {
     /// What every path starts with, such as `s3://bucket`.
     url: String,
-    client: Box<dyn Client>,
+    pub(super) client: Box<dyn Client>,
     cache: Mutex<Cache>,
 }
 
@@ -56,6 +62,7 @@ struct Cache {
     fetched_bytes: usize,
 }
 
+/// The bytes that one request brought.
 #[derive(Clone, Default)]
 struct Part {
     start: u64,
@@ -69,6 +76,7 @@ impl Part {
 }
 
 impl Bucket {
+    /// `url` is the start of every path in the bucket. No request is made yet.
     pub fn new(url: String, client: Box<dyn Client>) -> Self {
         Self { url, client, cache: Mutex::default() }
     }
@@ -165,7 +173,7 @@ pub struct Download {
 }
 
 impl Download {
-    /// Fills nothing if the object has been replaced.
+    /// Fills all of `out`, or nothing if the object has been replaced, and returns how much.
     pub fn read_at(&self, offset: u64, out: &mut [u8]) -> io::Result<usize> {
         let end = offset + out.len() as u64;
         let mut at = offset;

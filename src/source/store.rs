@@ -8,24 +8,28 @@ use std::time::SystemTime;
 use super::{Bucket, local};
 use crate::base::error::Result;
 
+/// What the paths of a call name: local files, or the objects of one bucket.
 #[derive(Clone)]
 pub enum Store {
     Local,
     Bucket(Arc<Bucket>),
 }
 
+/// One name in a folder.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub name: OsString,
     pub kind: EntryKind,
 }
 
+/// What an entry is, as far as a walk needs to know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EntryKind {
     /// Anything that is no folder. Opening it tells a pipe or a dangling link from a file.
     File,
     Folder,
     LinkToFolder,
+    /// A link that leads back to itself.
     LinkLoop,
 }
 
@@ -42,10 +46,12 @@ pub struct Stamp {
 }
 
 impl Store {
+    /// Whether it is a bucket, where every look is a request.
     pub fn is_remote(&self) -> bool {
         matches!(self, Self::Bucket(_))
     }
 
+    /// Looks at a file or a folder without opening it. Links are followed.
     pub fn stamp(&self, path: &Path) -> Result<Stamp> {
         match self {
             Self::Local => local::stamp(path),
@@ -63,6 +69,13 @@ impl Store {
         match self {
             Self::Local => local::list(folder),
             Self::Bucket(bucket) => bucket.list(folder),
+        }
+    }
+
+    /// While this is set, no thread waits for a request to a bucket: each fails instead.
+    pub fn set_abandoned(&self, is_abandoned: bool) {
+        if let Self::Bucket(bucket) = self {
+            bucket.client.set_abandoned(is_abandoned);
         }
     }
 
