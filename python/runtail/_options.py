@@ -61,8 +61,8 @@ class Options(TypedDict, total=False):
     ]
     memory_map: Annotated[
         bool | Literal["auto"],
-        """`"auto"`, the default, maps only large files that have been idle for five minutes. Truncating a mapped file
-        kills the process, which `False` rules out. Followers never map.""",
+        """`"auto"`, the default, maps only large files that have been idle for five minutes. A mapped file that changes
+        during the read is read again without a map. Followers never map.""",
     ]
     n_threads: Annotated[
         int | None,

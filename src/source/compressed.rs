@@ -9,13 +9,16 @@ use std::sync::{Arc, Mutex};
 
 use super::Source;
 use crate::base::error::{Error, Result};
-use crate::base::parallel::Watch;
-use crate::base::parallel::lock;
+use crate::base::parallel::{Watch, lock};
 
+/// How much of the start of the content is kept.
 const HEAD: usize = 256 << 10;
+/// The least that is kept of the latest output.
 const KEPT: usize = 8 << 20;
+/// How much is decompressed between two looks at the watch.
 const STEP: usize = 256 << 10;
 
+/// A way in which a file is compressed.
 #[derive(Clone, Copy)]
 pub enum Codec {
     Gzip,
@@ -31,10 +34,12 @@ fn split_suffix(name: &[u8]) -> Option<(usize, Codec)> {
     })
 }
 
+/// The codec that the suffix of `path` names, if it names one.
 pub fn codec(path: &Path) -> Option<Codec> {
     split_suffix(path.as_os_str().as_encoded_bytes()).map(|(_, codec)| codec)
 }
 
+/// Goes by the name alone.
 pub fn is_compressed(path: &Path) -> bool {
     codec(path).is_some()
 }
@@ -44,6 +49,7 @@ pub fn strip_suffix(name: &str) -> &str {
     split_suffix(name.as_bytes()).map_or(name, |(stem, _)| &name[..stem])
 }
 
+/// The content of a compressed file.
 pub struct Stream {
     packed: Arc<Source>,
     codec: Codec,
@@ -63,7 +69,7 @@ struct Pass {
 }
 
 impl Stream {
-    /// Also returns the length of the content.
+    /// Decompresses all of `packed` once, and also returns the length of the content.
     pub fn open(packed: Source, codec: Codec, block: usize, watch: &Watch) -> Result<(Self, u64)> {
         let packed = Arc::new(packed);
         let failed = |error: io::Error| Error::log(packed.path(), format!("cannot be decompressed: {error}"));
@@ -88,10 +94,12 @@ impl Stream {
         Ok((Self { packed, codec, block, head, damage, pass: Mutex::new(pass) }, len))
     }
 
+    /// Why the content ends before its proper end, if it does.
     pub fn damage(&self) -> Option<&str> {
         self.damage.as_deref()
     }
 
+    /// Fills all of `out`, or nothing if the file has changed, and returns how much.
     pub fn read_at(&self, offset: u64, out: &mut [u8], watch: &Watch) -> Result<usize> {
         let end = offset + out.len() as u64;
         if end <= self.head.len() as u64 {
@@ -144,7 +152,7 @@ impl Pass {
     }
 }
 
-/// Its errors pass through a decoder inside an [`io::Error`].
+/// Feeds a decoder from a source. Its errors pass through a decoder inside an [`io::Error`].
 struct Sequential {
     source: Arc<Source>,
     offset: u64,

@@ -5,11 +5,13 @@ use std::io;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use super::handle::Handle;
 use super::{Entry, EntryKind, Stamp};
 use crate::base::error::{Error, Result};
 
-pub fn open(path: &Path) -> Result<(File, Stamp)> {
-    let opened = os::open(path).and_then(|file| Ok((file.metadata()?, file)));
+/// Opens a regular file, and refuses anything else.
+pub fn open(path: &Path) -> Result<(Handle, Stamp)> {
+    let opened = Handle::new(path, os::open).and_then(|file| Ok((file.metadata()?, file)));
     match opened {
         Ok((metadata, file)) if metadata.is_file() => Ok((file, stamp_of(&metadata))),
         Ok((metadata, _)) if metadata.is_dir() => Err(Error::io(path, io::ErrorKind::IsADirectory)),
@@ -20,15 +22,21 @@ pub fn open(path: &Path) -> Result<(File, Stamp)> {
     }
 }
 
-/// The start of a file by one read, with no look at its size or its kind.
+/// Reads a small file by one call, with no look at its size or its kind. `None` if that fails, or there may be more.
 pub fn glance(path: &Path) -> Option<Vec<u8>> {
     let mut bytes = [0; 4096];
     let len = os::read_at(&os::open(path).ok()?, 0, &mut bytes).ok()?;
     (len < bytes.len()).then(|| bytes[..len].to_vec())
 }
 
+/// Costs one `stat`, which follows links.
 pub fn stamp(path: &Path) -> Result<Stamp> {
     fs::metadata(path).map(|metadata| stamp_of(&metadata)).map_err(|error| Error::io(path, error))
+}
+
+/// The stamp that an open file has now, even if it has lost its name.
+pub fn stamp_of_open(file: &File) -> Option<Stamp> {
+    file.metadata().ok().as_ref().map(stamp_of)
 }
 
 fn stamp_of(metadata: &Metadata) -> Stamp {
@@ -44,7 +52,7 @@ fn stamp_of(metadata: &Metadata) -> Stamp {
 }
 
 /// Fills `out` unless the file ends first, and returns how much it filled.
-pub fn read_at(file: &File, offset: u64, out: &mut [u8]) -> io::Result<usize> {
+pub fn read_at(file: &Handle, offset: u64, out: &mut [u8]) -> io::Result<usize> {
     let mut filled = 0;
     while filled < out.len() {
         match os::read_at(file, offset + filled as u64, &mut out[filled..]) {
@@ -54,14 +62,18 @@ pub fn read_at(file: &File, offset: u64, out: &mut [u8]) -> io::Result<usize> {
             Err(error) => return Err(error),
         }
     }
+    if offset == 0 {
+        file.notice_head(&out[..filled]);
+    }
     Ok(filled)
 }
 
+/// A folder's entries, in no particular order.
 pub fn list(folder: &Path) -> Result<Vec<Entry>> {
     entries(folder).map_err(|error| Error::io(folder, error))
 }
 
-/// Straight from `getdents`: the standard library adds an `fstat` and a 32 KiB allocation per folder.
+/// Lists straight from `getdents`, because the standard library adds an `fstat` and a 32 KiB allocation per folder.
 #[cfg(target_os = "linux")]
 fn entries(folder: &Path) -> io::Result<Vec<Entry>> {
     use std::ffi::OsStr;
@@ -74,10 +86,7 @@ fn entries(folder: &Path) -> io::Result<Vec<Entry>> {
     let mut buffer = [MaybeUninit::uninit(); 32 << 10];
     let mut listing = RawDir::new(handle, &mut buffer);
     let mut entries = Vec::new();
-    let mut has_more = true;
-    while has_more && let Some(entry) = listing.next().transpose()? {
-        // ext4 marks its last entry, which saves asking again.
-        has_more = entry.next_entry_cookie() != i64::MAX as u64;
+    while let Some(entry) = listing.next().transpose()? {
         let name = OsStr::from_bytes(entry.file_name().to_bytes());
         let kind = match entry.file_type() {
             FileType::Directory if name == "." || name == ".." => continue,
@@ -104,6 +113,7 @@ fn entries(folder: &Path) -> io::Result<Vec<Entry>> {
     fs::read_dir(folder)?.map(|entry| entry.map(describe)).collect()
 }
 
+/// The kind of an entry that is a link, or whose kind the listing did not give.
 fn resolve(path: &Path) -> EntryKind {
     match fs::metadata(path) {
         Ok(target) if target.is_dir() && path.is_symlink() => EntryKind::LinkToFolder,

@@ -2,18 +2,16 @@
 
 mod bucket;
 mod compressed;
+mod handle;
 mod io;
 mod local;
 mod map;
 mod store;
 mod window;
 
-use std::fs::File;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
-
-use memmap2::Mmap;
 
 pub use bucket::{Bucket, Client, Object};
 pub use compressed::{is_compressed, strip_suffix};
@@ -37,18 +35,18 @@ pub struct Source {
     stamp: Stamp,
     clock: Clock,
     backing: Backing,
-    map: OnceLock<Option<Mmap>>,
+    mapping: map::Mapping,
 }
 
 enum Backing {
-    File(File),
+    File(handle::Handle),
     Object(bucket::Download),
     Compressed(Box<compressed::Stream>),
     Memory(Vec<u8>),
 }
 
 impl Source {
-    /// A folder fails with [`std::io::ErrorKind::IsADirectory`].
+    /// Opens the file at `path`. A folder fails with [`std::io::ErrorKind::IsADirectory`].
     pub fn open(path: &Path, io: Io) -> Result<Self> {
         let (backing, stamp) = match io.store {
             Store::Local => local::open(path).map(|(file, stamp)| (Backing::File(file), stamp))?,
@@ -69,13 +67,13 @@ impl Source {
     }
 
     fn new(path: Arc<Path>, len: u64, stamp: Stamp, backing: Backing, io: Io) -> Self {
-        Self { path, len, stamp, clock: io.clock.clone(), backing, map: OnceLock::new() }
+        Self { path, len, stamp, clock: io.clock.clone(), backing, mapping: Default::default() }
     }
 
     /// The same file, as if it held `bytes`.
     pub fn with_content(&self, bytes: Vec<u8>) -> Self {
         let (path, clock, len) = (self.path.clone(), self.clock.clone(), bytes.len() as u64);
-        Self { path, len, stamp: self.stamp, clock, backing: Backing::Memory(bytes), map: OnceLock::new() }
+        Self { path, len, stamp: self.stamp, clock, backing: Backing::Memory(bytes), mapping: Default::default() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -86,18 +84,22 @@ impl Source {
         &self.path
     }
 
+    /// The length of the content, which for a compressed file is not that of its stamp.
     pub fn len(&self) -> u64 {
         self.len
     }
 
+    /// What the store said about the file when it was opened.
     pub fn stamp(&self) -> Stamp {
         self.stamp
     }
 
+    /// Names a position in this file, for a message.
     pub fn place(&self, position: Position) -> Place {
         Place { path: self.path.clone(), position }
     }
 
+    /// Whether the file was written so lately that its writer may well go on.
     pub fn is_live(&self) -> bool {
         self.clock.since(self.stamp.modified) < FINISHED_AFTER
     }
@@ -126,7 +128,7 @@ impl Source {
         result
     }
 
-    /// The whole file, for formats that are one document.
+    /// Copies the whole file, for formats that are one document.
     pub fn read_all(&self, watch: &Watch) -> Result<Vec<u8>> {
         if self.len > limits::DOCUMENT_BYTES {
             let cause = format!("larger than the limit of {} GiB for a document", limits::DOCUMENT_BYTES >> 30);
@@ -135,6 +137,7 @@ impl Source {
         self.read(0, self.len as usize, watch)
     }
 
+    /// Copies exactly `len` bytes. Fails as a race if the file no longer has them.
     pub fn read(&self, offset: u64, len: usize, watch: &Watch) -> Result<Vec<u8>> {
         watch.spend(len)?;
         let mut bytes = vec![0; len];
@@ -176,23 +179,22 @@ impl Source {
         if ends()? == before { result } else { Err(self.raced()) }
     }
 
+    /// The error that asks for the file to be read again.
     pub fn raced(&self) -> Error {
         ErrorKind::Raced(self.path.clone()).into()
     }
 
-    /// A document that does not parse may be in the middle of being written.
+    /// Turns a fault in the content into a race if the writer may be in the middle of writing the document.
     pub fn unless_torn(&self, error: Error) -> Error {
         if self.may_be_mid_write() && matches!(error.kind(), ErrorKind::Log(..)) { self.raced() } else { error }
     }
 
     /// All of the bytes, if they can be had without a copy.
-    fn resident(&self) -> Option<&[u8]> {
-        match &self.backing {
-            Backing::Memory(bytes) => Some(bytes),
-            _ => self.map.get()?.as_deref(),
-        }
+    fn resident(&self) -> Result<Option<&[u8]>> {
+        if let Backing::Memory(bytes) = &self.backing { Ok(Some(bytes)) } else { self.mapped() }
     }
 
+    /// Fills all of `out`. Falling short is a race, because the file had those bytes when it was opened.
     fn fill(&self, offset: u64, out: &mut [u8], watch: &Watch) -> Result<()> {
         let filled: std::io::Result<usize> = match &self.backing {
             Backing::File(file) => local::read_at(file, offset, out),
@@ -209,15 +211,18 @@ impl Source {
 }
 
 /// Opens `path` and runs `read`, again if that raced a rewrite. The last try reads a snapshot, and says so.
+///
+/// Each try must undo what the one before has left behind. Only the first may [map](Source::consider_mapping) the file.
 pub fn with_retries<T>(
     path: &Path,
     io: Io,
     notes: &mut Notes,
     mut read: impl FnMut(&Source, &mut Notes) -> Result<T>,
 ) -> Result<T> {
-    for pause in [1, 4, 16, 64] {
+    for (tries, pause) in [1, 4, 16, 64].into_iter().enumerate() {
         let mut own = Notes::default();
-        match Source::open(path, io).and_then(|source| source.undisturbed(io, || read(&source, &mut own))) {
+        let mut once = |source: &Source| source.undisturbed(io, || read(source, &mut own));
+        match Source::open(path, io).and_then(|source| if tries == 0 { source.mappable(once) } else { once(&source) }) {
             Err(error) if error.is_raced() => io.sleep(Duration::from_millis(pause))?,
             result => return result.inspect(|_| notes.append(own)),
         }

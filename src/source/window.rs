@@ -15,15 +15,16 @@ pub struct Window<'a> {
 }
 
 impl<'a> Window<'a> {
+    /// Reads nothing yet.
     pub fn new(source: &'a Source, io: Io<'a>) -> Self {
         Self { source, io, buffer: Vec::new(), held: 0..0 }
     }
 
-    /// `range` must lie within the source.
+    /// The bytes in `range`, which must lie within the source.
     pub fn get(&mut self, range: Range<u64>) -> Result<&[u8]> {
         let len = (range.end - range.start) as usize;
         self.io.watch.spend(len)?;
-        if let Some(bytes) = self.source.resident() {
+        if let Some(bytes) = self.source.resident()? {
             return bytes.get(range.start as usize..range.end as usize).ok_or_else(|| self.source.raced());
         }
         if range.start < self.held.start || range.end > self.held.end {
