@@ -1,5 +1,6 @@
 import json
 import math
+import os
 import shutil
 
 import polars as pl
@@ -160,3 +161,19 @@ def test_an_unreadable_run_is_still_listed():
 def test_wrong_patience(seconds):
     with pytest.raises(ValueError, match="stalled_after"):
         rt.status(ASHA, stalled_after=seconds)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs pipes and sparse files")
+@pytest.mark.parametrize("kind", ["pipe", "huge"])
+def test_an_odd_error_file_costs_only_the_cause_of_its_own_run(tmp_path, kind):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "metrics.csv").write_text("step,loss\n1,0.5\n")
+    if kind == "pipe":
+        os.mkfifo(tmp_path / "a/error.txt")
+    else:
+        with open(tmp_path / "a/error.txt", "wb") as file:
+            file.truncate(2 << 30)
+    runs = rt.status(tmp_path)
+    assert runs["status"].to_list() == ["failed", "running"]
+    assert "error.txt is a pipe, a device or too large" in runs["evidence"][0]

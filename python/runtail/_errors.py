@@ -46,6 +46,14 @@ class LogWarning(UserWarning):
     __module__ = "runtail"
 
 
+class CredentialsError(PermissionError):
+    """No object of a store can be read, so this ends a sweep. Any other refusal costs one run."""
+
+
+# These say nothing about the run that met them, so they fail a whole call.
+OUTAGES = (CredentialsError, ConnectionError, TimeoutError)
+
+
 def warn(message: str) -> None:
     """Issues a `LogWarning` from the line that called into runtail."""
     message = _escaped(message)

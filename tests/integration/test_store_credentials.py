@@ -151,3 +151,11 @@ def test_a_folder_that_is_an_entry_of_its_own_reads_as_a_folder(store, writer):
     assert rt.read_sweep("az://logs/sweep", **options)["run"].to_list() == ["a", "b", "c"]
     assert rt.follow_sweep("az://logs/sweep", **options).frame()["run"].to_list() == ["a", "b", "c"]
     assert rt.read("az://logs/empty.csv", **options).is_empty()
+
+
+@pytest.mark.parametrize("name", ["a/error.txt", "experiment_state.json"])
+def test_credentials_that_end_fail_a_status_too(store, name):
+    store.objects[f"sweep/{name}"] = b"{}"
+    store.refuse = lambda request: (400, "ExpiredToken") if request.key.endswith(name) else None
+    with pytest.raises(PermissionError, match="ExpiredToken"):
+        rt.status("s3://logs/sweep", storage_options=store.s3(**KEYS))

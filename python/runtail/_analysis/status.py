@@ -16,7 +16,7 @@ from runtail._analysis.columns import matching
 from runtail._analysis.divergence import diverged_metrics
 from runtail._analysis.text import brief_text, duration, shortened
 from runtail._analysis.tune_state import Trial, read_trials
-from runtail._errors import held_warnings, warn
+from runtail._errors import OUTAGES, LogError, held_warnings, warn
 from runtail._options import Options, StrPath, lists_options
 from runtail._readers import read_sweep
 from runtail._scan import batches, find_schema
@@ -107,6 +107,8 @@ class _Judge:
             try:
                 trial = trials_in(folder or ".").get(name)
                 found = self._by_state(run, trial, written) if trial else self._by_files(run, size, written)
+            except OUTAGES:
+                raise
             except OSError as error:
                 found = "unknown", f"its folder could not be read: {error}"
             yield Verdict(run, *found, written)
@@ -150,7 +152,10 @@ class _Judge:
 
     def _cause(self, error_file: str) -> str:
         """A traceback's last line, as the end of a sentence."""
-        text = _COLOURS.sub("", self._sweep.read_bytes(error_file).decode(errors="replace")).strip()
+        try:
+            text = _COLOURS.sub("", self._sweep.read_bytes(error_file).decode(errors="replace")).strip()
+        except LogError:
+            return f", though {posixpath.basename(error_file)} is a pipe, a device or too large to read"
         return f": {shortened(text.splitlines()[-1].strip(), 200)}" if text else ""
 
 

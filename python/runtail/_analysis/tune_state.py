@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from runtail import _core
-from runtail._errors import warn
+from runtail._errors import OUTAGES, warn
 
 
 class Trial(NamedTuple):
@@ -28,6 +28,8 @@ def read_trials(sweep: _core.Sweep, folder: str) -> dict[str, Trial]:
         file = posixpath.normpath(posixpath.join(folder, name))
         try:
             trials = _parse(sweep.read_bytes(file), sweep.modified(file)) | trials
+        except OUTAGES:
+            raise
         except (OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
             # Tune writes it in place. An older file may be out of date, so that is no substitute.
             warn(f"{file}: could not read Tune's state ({error}); judging its trials by their logs")

@@ -12,9 +12,10 @@ from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
+from runtail._errors import CredentialsError
 from runtail._extras import needs_extra
 from runtail._storage.credentials import Profile
-from runtail._storage.errors import CredentialsError, RefusalError, explain, secrets_in, status_of
+from runtail._storage.errors import RefusalError, explain, secrets_in, status_of
 from runtail._storage.options import store_arguments
 
 if TYPE_CHECKING:

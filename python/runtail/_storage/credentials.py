@@ -11,8 +11,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from runtail._errors import warn
-from runtail._storage.errors import NO_CREDENTIALS_IN_PROFILE, CredentialsError
+from runtail._errors import CredentialsError, warn
+from runtail._storage.errors import NO_CREDENTIALS_IN_PROFILE
 
 Provider: TypeAlias = Callable[[], dict[str, Any]]
 

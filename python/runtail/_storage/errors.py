@@ -7,6 +7,8 @@ import os
 import re
 from collections.abc import Collection, Mapping
 
+from runtail._errors import CredentialsError
+
 _SECRET_NAME = re.compile("key|secret|token|password|sas|credential", re.IGNORECASE)
 _STATUS = re.compile(r"Server returned non-2xx status code: (\d{3})")
 _CODE = re.compile(r"<Code>(\w+)</Code>")
@@ -25,10 +27,6 @@ _BAD_CREDENTIALS = {
     "InvalidAuthenticationInfo",
 }
 NO_CREDENTIALS_IN_PROFILE = "the AWS profile gives no credentials"
-
-
-class CredentialsError(PermissionError):
-    """No object can be read, so this ends a sweep. Any other refusal costs one run."""
 
 
 class RefusalError(OSError):
