@@ -21,7 +21,7 @@ run = suite.run
 
 STEPS, TAGS = 20_000, 10
 # The release takes seconds over most of these.
-ROUNDS = 3
+ROUNDS = 5
 
 
 def written_by_pytorch(data: Path) -> Path:

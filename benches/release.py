@@ -1,47 +1,34 @@
 """The hot paths against a released commit. A ratio under 1 means that the working tree has become slower."""
 
+from functools import partial
 from pathlib import Path
 
-from released import race
+import released
 from suite import Suite
 
 suite = Suite()
 run = suite.run
 
+# A follower trusts a file's timestamps only once it has looked again after the clock's tick.
+FOLLOWING = "import time; follower = rt.follow(path, 100); time.sleep(2.1); follower.update()"
+ASKING = "follower.update(), follower.mean('r')"
 
-@suite.add("tail(monitor-1m, 100) against the release")
-def tail(title: str, data: Path) -> None:
-    race(title, data, "rt.tail(path, 100)", path=data / "monitor-1m")
-
-
-@suite.add("tail(monitor-16x, 100) against the release")
-def tail_of_workers(title: str, data: Path) -> None:
-    race(title, data, "rt.tail(path, 100)", path=data / "monitor-16x")
-
-
-@suite.add("an idle follower's update() and mean() against the release")
-def idle_follower(title: str, data: Path) -> None:
-    # A follower trusts a file's timestamps only once it has looked again after the clock's tick.
-    setup = "import time; follower = rt.follow(path, 100); time.sleep(2.1); follower.update()"
-    for path in ("monitor-1m/0.monitor.csv", "monitor-16x"):
-        race(f"{title}: {path}", data, "follower.update(), follower.mean('r')", setup=setup, path=data / path)
+# For each title: the workload that `path` stands for, the expression to time, and what to run before it.
+CALLS = {
+    "tail(monitor-1m, 100)": ("monitor-1m", "rt.tail(path, 100)", ""),
+    "tail(monitor-16x, 100)": ("monitor-16x", "rt.tail(path, 100)", ""),
+    "update() + mean() on an idle file": ("monitor-1m/0.monitor.csv", ASKING, FOLLOWING),
+    "update() + mean() on 16 idle workers": ("monitor-16x", ASKING, FOLLOWING),
+    "read_sweep(sweep)": ("sweep", "rt.read_sweep(path, progress=False)", ""),
+    "read(monitor-1m/0.monitor.csv)": ("monitor-1m/0.monitor.csv", "rt.read(path)", ""),
+    "read(long/result.json)": ("long/result.json", "rt.read(path)", ""),
+    "read(ragged.jsonl)": ("ragged.jsonl", "rt.read(path)", ""),
+}
 
 
-@suite.add("read_sweep(sweep), the summary, against the release")
-def sweep_summary(title: str, data: Path) -> None:
-    race(title, data, "rt.read_sweep(root, progress=False)", root=data / "sweep")
+def race(workload: str, expression: str, setup: str, title: str, data: Path) -> None:
+    released.race(title, data, expression, setup=setup, path=data / workload)
 
 
-@suite.add("read(monitor-1m/0.monitor.csv), a whole CSV, against the release")
-def whole_csv(title: str, data: Path) -> None:
-    race(title, data, "rt.read(path)", path=data / "monitor-1m/0.monitor.csv")
-
-
-@suite.add("read(long/result.json) against the release")
-def long(title: str, data: Path) -> None:
-    race(title, data, "rt.read(path)", path=data / "long/result.json")
-
-
-@suite.add("read(ragged.jsonl) against the release")
-def ragged(title: str, data: Path) -> None:
-    race(title, data, "rt.read(path)", path=data / "ragged.jsonl")
+for name, call in CALLS.items():
+    suite.add(f"{name} against the release")(partial(race, *call))

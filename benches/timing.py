@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 
 # A sample repeats its work for about this many seconds.
 _SAMPLE = 0.05
+# A first call that takes this many seconds is slow in itself, and not just for being the first.
+_SLOW = 3.0
 
 
 class SelfTimed(ABC):
@@ -31,7 +33,8 @@ def _seconds_per_call(work: Work, calls: int) -> float:
 
 def _calls_per_sample(work: Work) -> int:
     """Raises the count until the time can be trusted: a first call pays for imports, and a lone one for cold caches."""
-    _seconds_per_call(work, 1)
+    if _seconds_per_call(work, 1) > _SLOW:
+        return 1
     calls = 1
     while (seconds := _seconds_per_call(work, calls)) * calls < _SAMPLE / 10:
         calls *= 10
