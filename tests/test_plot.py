@@ -7,7 +7,7 @@ import pytest
 
 import runtail as rt
 from runtail.plot._thin import thinned
-from sweeps import ASHA, AWKWARD_NAMES
+from sweeps import ASHA, AWKWARD_NAMES, GRIDWORLDS
 
 NAN, INF = math.nan, math.inf
 
@@ -188,3 +188,28 @@ def test_long_values_that_differ_in_the_middle_get_different_ticks():
     paths = [f"/data/experiments/imagenet/{version}/train/shard.tar" for version in ("v1", "v2")]
     ticks = rt.plot.scatter(pl.DataFrame({"config/data": paths, "score": [1, 2]})).layout.xaxis.ticktext
     assert ["v1" in ticks[0], "v2" in ticks[1]] == [True, True]
+
+
+def test_each_facet_is_a_panel_and_a_group_has_one_colour_and_one_entry():
+    history = rt.read_sweep(GRIDWORLDS, last=None)
+    figure = rt.plot.curves(history, "episode", "return", by="algo", facet="env")
+    lines = [trace for trace in figure.data if trace.name]
+    assert [title.text for title in figure.layout.annotations] == ["CliffWalking-v1", "FrozenLake-v1", "Taxi-v4"]
+    assert {(line.xaxis, len(line.x), line.x[-1]) for line in lines} == {
+        ("x", 500, 250),
+        ("x2", 500, 2500),
+        ("x3", 500, 750),
+    }
+    assert len({(line.name, line.line.color) for line in lines}) == sum(line.showlegend for line in lines) == 3
+
+
+def test_too_many_panels_are_refused():
+    with pytest.raises(ValueError, match="facet has 101 values"):
+        rt.plot.curves(pl.DataFrame({"run": [*map(str, range(101))], "x": 0, "y": 0}), "x", "y", facet="run")
+
+
+def test_an_address_is_no_part_of_a_value():
+    functions = [f"<function {name} at 0x7f3a1c2b4d{n}0>" for n, name in enumerate(["relu", "tanh", "tanh"])]
+    frame = pl.DataFrame({"config/f": functions, "config/g": functions[1:] + functions[1:2], "score": [1, 2, 3]})
+    dimension, _ = rt.plot.parallel_coordinates(frame).data[0].dimensions
+    assert (dimension.label, dimension.ticktext) == ("f", ("<function relu>", "<function tanh>"))

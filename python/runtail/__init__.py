@@ -33,6 +33,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from runtail import compat as compat
+    from runtail import figures as figures
     from runtail import nested as nested
     from runtail import plot as plot
     from runtail import ray as ray
@@ -42,6 +43,6 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name in {"compat", "nested", "plot", "ray", "sb3", "spaces", "stats"}:
+        if name in {"compat", "figures", "nested", "plot", "ray", "sb3", "spaces", "stats"}:
             return import_module(f"runtail.{name}")
         raise AttributeError(f"module 'runtail' has no attribute {name!r}")

@@ -107,6 +107,11 @@ def full_names(frame: pl.DataFrame, names: str | Iterable[str] | None) -> list[s
     return [known[name] for name in wanted]
 
 
+def selected(frame: pl.DataFrame, patterns: str | Iterable[str]) -> list[str]:
+    """The columns that `patterns` select, where one without a `*` must name a column as `full_names` takes it."""
+    return matching(frame.columns, [text if "*" in text else full_names(frame, text)[0] for text in as_list(patterns)])
+
+
 def without_addresses(values: pl.Series) -> pl.Series:
     """Turns `<function relu at 0x7f3a1c2b4d30>` into `<function relu>`, since each process has other addresses."""
     if values.dtype == pl.String:
@@ -147,13 +152,25 @@ def group_ids(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
 
 def described(frame: pl.DataFrame, names: Sequence[str], row: int) -> str:
     """A row's values, as in `algo=ppo, lr=0.001`."""
-    pairs = zip(short_names(names), shown_values(frame, names, row), strict=True)
-    return ", ".join(f"{name}={value}" for name, value in pairs)
+    pairs = zip(short_names(names), _values(frame, names, row), strict=True)
+    return ", ".join(f"{name}={_shown(value)}" for name, value in pairs)
 
 
-def shown_values(frame: pl.DataFrame, names: Sequence[str], row: int) -> list[str]:
-    values = (without_addresses(column(frame, name).slice(row, 1)).to_list()[0] for name in names)
-    return ["missing" if value is None else brief_text(value) for value in values]
+def caption(frame: pl.DataFrame, names: Sequence[str], row: int) -> str:
+    """Like `described`, but a word speaks for itself, as in `ppo, lr=0.001`."""
+    pairs = zip(short_names(names), _values(frame, names, row), strict=True)
+    return ", ".join(
+        _shown(value) if isinstance(value, str) and value[:1].isalpha() else f"{name}={_shown(value)}"
+        for name, value in pairs
+    )
+
+
+def _values(frame: pl.DataFrame, names: Sequence[str], row: int) -> list[object]:
+    return [without_addresses(column(frame, name).slice(row, 1)).to_list()[0] for name in names]
+
+
+def _shown(value: object) -> str:
+    return "missing" if value is None else brief_text(value)
 
 
 def short_names(names: Sequence[str]) -> list[str]:

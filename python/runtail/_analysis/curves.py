@@ -24,7 +24,7 @@ from runtail._errors import warn
 
 STATISTICS = ("mean", "low", "high", "n")
 # Runs that stop up to 1% short of one budget and up to 1% beyond it differ in length by at most this factor.
-_SAME_BUDGET = 0.99 / 1.01
+SAME_BUDGET = 0.99 / 1.01
 # The seconds that a job may plausibly spend between making its monitor and starting its first episode.
 _START_UP = 60
 
@@ -100,17 +100,11 @@ def run_points(
     history: pl.DataFrame, x: str, y: str, smooth: int | float | None, ids: pl.Series | None = None
 ) -> pl.DataFrame:
     """`run` (its first row in `history`), `x` and `y`, in that order. At a repeated `x`, the latest `y` wins."""
-    is_summed = x == "timesteps" and x not in history.columns and "l" in history.columns
     runs = run_ids(history, ()) if ids is None else ids
-    whole_runs = run_ids(history, ()) if is_summed and ids is not None else runs
-    if is_summed:
-        _warn_of_tails(history, whole_runs)
-    if not runs.equals(whole_runs):
+    if ids is not None and is_summed(history, x) and not runs.equals(run_ids(history, ())):
         warn("timesteps count on through the groups of one run; different runs need different names")
     points = (
-        frame_of({"x": required_numbers(history, "l" if is_summed else x), "y": required_numbers(history, y)})
-        .with_columns(run=whole_runs)
-        .with_columns(pl.col("x").cum_sum().over("run") if is_summed else pl.col("x"), run=runs)
+        frame_of({"x": required_numbers(with_timesteps(history, x), x), "y": required_numbers(history, y), "run": runs})
         .filter(pl.col("x").is_finite(), pl.col("y").is_not_null())
         .unique(["run", "x"], keep="last")
         .sort("run", "x")
@@ -120,6 +114,20 @@ def run_points(
     is_finite = pl.col("y").is_finite()
     smoothed = _smoothed(points.filter(is_finite), smooth)
     return pl.concat([smoothed, points.filter(~is_finite)]).sort("run", "x")
+
+
+def is_summed(history: pl.DataFrame, x: str) -> bool:
+    return x == "timesteps" and x not in history.columns and "l" in history.columns
+
+
+def with_timesteps(history: pl.DataFrame, x: str) -> pl.DataFrame:
+    """Adds `timesteps` to the episodes of monitors, if `x` asks for them."""
+    if not is_summed(history, x):
+        return history
+    runs = run_ids(history, ())
+    _warn_of_tails(history, runs)
+    lengths = frame_of({"run": runs, "l": required_numbers(history, "l")})
+    return history.hstack(lengths.select(timesteps=pl.col("l").cum_sum().over("run")))
 
 
 def _warn_of_tails(episodes: pl.DataFrame, runs: pl.Series) -> None:
@@ -192,7 +200,7 @@ def _held_to_budget(points: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
         finite.group_by("run")
         .agg(x.last(), pl.col("y").last(), start=x.first())
         .join(runs, on="run")
-        .with_columns(end=end, is_near=x - start >= _SAME_BUDGET * (end - start))
+        .with_columns(end=end, is_near=x - start >= SAME_BUDGET * (end - start))
         .filter("is_near", x < pl.col("end"), pl.col("is_near").mean().over("group") > 0.5)
         .join(diverged, on="run", how="anti")
         .with_columns(x="end")

@@ -90,8 +90,8 @@ def rank(
             scored = _score_history(root, metric, mode, scope, options)
             shown += parameters_beside(root, metric, as_list(over))
         if over is None:
-            return _best_first(_run_table(scored, shown, key_sep), mode).slice(0, top)
-        return _best_first(rank_settings(_run_table(scored, shown, key_sep), over, chosen), mode).slice(0, top)
+            return best_first(_run_table(scored, shown, key_sep), mode).slice(0, top)
+        return best_first(rank_settings(_run_table(scored, shown, key_sep), over, chosen), mode).slice(0, top)
 
 
 def check_mode(mode: object) -> None:
@@ -162,7 +162,7 @@ def _run_table(scored: _Scored, shown: list[str], key_sep: str) -> pl.DataFrame:
     )
 
 
-def _best_first(table: pl.DataFrame, mode: Mode) -> pl.DataFrame:
+def best_first(table: pl.DataFrame, mode: Mode) -> pl.DataFrame:
     order = table["score"].to_frame().with_row_index()
     return table[order.sort("score", "index", descending=[mode == "max", False], nulls_last=True)["index"]]
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import polars as pl
 
 from runtail._analysis.columns import (
-    as_list,
     bare_name,
     column,
     frame_of,
@@ -13,7 +12,7 @@ from runtail._analysis.columns import (
     group_ids,
     is_label,
     is_parameter,
-    matching,
+    selected,
     varies,
     without_addresses,
 )
@@ -30,11 +29,9 @@ def rank_settings(
 ) -> pl.DataFrame:
     """A row for each setting among `runs`, which has `run`, `score` and then only parameters. Keeps their order."""
     parameters = setting_parameters(runs, over)
-    if shown is not None:
-        kept = frame_of({name: column(runs, name) for name in parameters})
-        patterns = [name if "*" in name else full_names(kept, name)[0] for name in as_list(shown)]
-        return mean_scores(runs, parameters, matching(parameters, patterns))
-    return mean_scores(runs, parameters, parameters)
+    if shown is None:
+        return mean_scores(runs, parameters, parameters)
+    return mean_scores(runs, parameters, selected(frame_of({name: column(runs, name) for name in parameters}), shown))
 
 
 def setting_parameters(runs: pl.DataFrame, over: str | Sequence[str]) -> list[str]:

@@ -8,7 +8,8 @@ from statistics import median
 
 import polars as pl
 
-from runtail._analysis.columns import texts
+from runtail._analysis.columns import texts, without_addresses
+from runtail._analysis.marks import linear_marks, log_marks
 from runtail._analysis.text import brief_text, shortened
 
 LONGEST_TICK = 24
@@ -33,7 +34,11 @@ class Axis:
 
 
 def axis_of(values: pl.Series) -> Axis:
-    return _numeric(values.to_list()) if values.dtype.is_numeric() else _categorical(texts(values).to_list())
+    return (
+        _numeric(values.to_list())
+        if values.dtype.is_numeric()
+        else _categorical(without_addresses(texts(values)).to_list())
+    )
 
 
 def _categorical(values: list[str | None]) -> Axis:
@@ -76,7 +81,7 @@ def _numeric(values: list[float | None]) -> Axis:
     ticks: dict[float, str] = {}
     # A few round values were chosen by hand, and are their own ticks.
     is_few = len(on_scale) <= 2 or (len(on_scale) <= _MOST_NUMBERS and all(map(_is_round, on_scale)))
-    marks = on_scale if is_few else (_log_marks if is_log else _linear_marks)(on_scale[0], on_scale[-1])
+    marks = on_scale if is_few else (log_marks if is_log else linear_marks)(on_scale[0], on_scale[-1])
     digits = next((digits for digits in range(3, 17) if len({brief_text(m, digits) for m in marks}) == len(marks)), 17)
     for mark in marks:
         if not ticks or scale(mark) - max(ticks) > span / 12:
@@ -114,19 +119,3 @@ def _spans_magnitudes(finite: list[float]) -> bool:
         return abs((median(places) - places[0]) / (places[-1] - places[0]) - 0.5)
 
     return lopsidedness([math.log(value) for value in positive]) < lopsidedness(positive)
-
-
-def _log_marks(low: float, high: float) -> list[float]:
-    powers = range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)
-    factors = (1, 2, 5) if high / low < 100 else (1, 3) if high / low < 300 else (1,)
-    marks = [float(f"{factor}e{power}") for power in powers[:: len(powers) // 10 + 1] for factor in factors]
-    return [mark for mark in marks if low <= mark <= high]
-
-
-def _linear_marks(low: float, high: float) -> list[float]:
-    least = max(high / 7 - low / 7, math.ulp(high), math.ulp(low))
-    power = math.floor(math.log10(least))
-    factor = next((factor for factor in (1, 2, 5) if factor * 10.0**power >= least), 10)
-    step = factor * 10.0**power
-    # By way of text, since 3 * 0.1 is not 0.3.
-    return [float(f"{index * factor}e{power}") for index in range(math.ceil(low / step), math.floor(high / step) + 1)]

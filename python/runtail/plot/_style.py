@@ -6,6 +6,7 @@ from typing import Any
 from runtail._analysis.text import printable, shortened
 
 PALETTE = ("#2563eb", "#ea580c", "#059669", "#9333ea", "#ca8a04", "#0891b2", "#f472b6", "#7f1d1d")
+DASHES = ("solid", "dash", "dot")
 GREY = "#94a3b8"
 #: From worst to best.
 RAMP = ("#f5a623", "#3fb27f", "#0e8fae", "#1d4ed8", "#1e1060")
@@ -31,6 +32,14 @@ def label(text: str, length: int = 200) -> str:
     """Plotly reads tags and entities in any text, `$…$` as TeX, and `%{…}` as a field."""
     escaped = html.escape(shortened(printable(text), length), quote=False)
     return escaped.replace("$", "&#36;").replace("%{", "&#37;{")
+
+
+def title(text: str, width: int = 34) -> str:
+    """A `label` in at most two lines, since Plotly lets a long title run out of its figure."""
+    text = shortened(printable(text), 2 * width)
+    if len(text) <= width:
+        return label(text)
+    return f"{label(text[: len(text) // 2])}<br>{label(text[len(text) // 2 :])}"
 
 
 def translucent(colour: str, opacity: float) -> str:

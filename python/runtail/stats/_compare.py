@@ -181,7 +181,7 @@ def profile(
 
     Returns:
         The columns of `by`, `threshold`, `fraction`, and its stratified bootstrap interval `low` to `high`, which is
-        null with a single run for each task.
+        null with a single run for each task. Each group's thresholds ascend.
 
     Raises:
         TypeError: `scores` is not a Polars DataFrame.
@@ -194,7 +194,7 @@ def profile(
     """
     bootstrap, sign = Bootstrap(confidence, reps, seed), _sign(mode)
     keys, groups = _groups(scores, by, task, score)
-    levels = _default_thresholds(groups) if thresholds is None else np.asarray(thresholds, np.float64).ravel()
+    levels = _default_thresholds(groups) if thresholds is None else np.unique(np.asarray(thresholds, np.float64))
     if np.isnan(levels).any():
         raise ValueError("thresholds must be numbers, and one is NaN")
 

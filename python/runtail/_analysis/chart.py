@@ -1,0 +1,186 @@
+"""What a figure of learning curves shows, whichever library draws it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from runtail._analysis.columns import (
+    caption,
+    column,
+    described,
+    frame_of,
+    full_names,
+    group_ids,
+    numbers,
+    require_frame,
+)
+from runtail._analysis.curves import STATISTICS, curves, is_summed, run_groups, run_ids, run_points, with_timesteps
+from runtail._analysis.one_warning import OneWarning
+from runtail._analysis.text import run_labels
+
+Floats: TypeAlias = NDArray[np.float64]
+Names: TypeAlias = str | Sequence[str] | None
+
+_GRID_POINTS = 500
+_MOST_PANELS = 100
+
+
+@dataclass(frozen=True)
+class Band:
+    """The ends are NaN where there is no interval."""
+
+    low: Floats
+    high: Floats
+    n: NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Line:
+    #: Its place among the chart's names, which decides its colour in every panel.
+    series: int
+    x: Floats
+    #: NaN breaks the line.
+    y: Floats
+    band: Band | None = None
+
+    def lone_points(self) -> NDArray[np.bool_]:
+        """Which points have no neighbour, and so would make no line."""
+        is_drawn = np.pad(np.isfinite(self.y), 1)
+        lone: NDArray[np.bool_] = is_drawn[1:-1] & ~is_drawn[:-2] & ~is_drawn[2:]
+        return lone
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    lines: list[Line]
+
+
+@dataclass(frozen=True)
+class Chart:
+    x: str
+    y: str
+    #: Each series is a `"run"` or a `"group"`.
+    kind: str
+    #: For each series: its name, as `algo=ppo`, and its caption, as `ppo`. Both are empty for a group of all runs.
+    names: list[str]
+    captions: list[str]
+    #: At least one, and only a single one may be empty.
+    panels: list[Panel]
+
+    def is_empty(self) -> bool:
+        return not any(np.isfinite(line.y).any() for panel in self.panels for line in panel.lines)
+
+
+def chart(
+    frame: pl.DataFrame,
+    x: str | None,
+    y: str | None,
+    by: Names,
+    facet: Names,
+    smooth: int | float | None,
+    *,
+    keeps_steps: bool = True,
+) -> Chart:
+    """Lays out a history's `y` against `x`, or without them, a result of `curves`.
+
+    With `keeps_steps`, runs that log at the same regular steps are averaged there and nowhere between.
+    """
+    require_frame(frame)
+    facets = full_names(frame, facet)
+    if x is None and y is None:
+        if tuple(frame.columns[-len(STATISTICS) :]) != STATISTICS or by is not None or smooth is not None:
+            raise ValueError("give x and y, or else only a frame that runtail.curves returned")
+        return _of_summary(frame, "mean", facets)
+    if x is None or y is None:
+        raise ValueError("give both x and y")
+    with OneWarning():
+        if by is None:
+            return _of_runs(frame, x, y, facets, smooth)
+        return _of_summary(_summary(frame, x, y, full_names(frame, by), facets, smooth, keeps_steps), y, facets)
+
+
+def _summary(
+    history: pl.DataFrame,
+    x: str,
+    y: str,
+    by: list[str],
+    facets: list[str],
+    smooth: int | float | None,
+    keeps_steps: bool,
+) -> pl.DataFrame:
+    """The curves of each panel on a grid of its own, since tasks differ in their budgets."""
+    parts = [history]
+    if facets and history.height:
+        history, ids = with_timesteps(history, x), run_ids(history, [*facets, *by])
+        rows = ids.to_frame("run").with_row_index("row").join(_panels_of_runs(history, ids, facets), on="run")
+        parts = [history[panel["row"]] for panel in rows.sort("group", "row").partition_by("group")]
+    keys = [*dict.fromkeys([*facets, *by])]
+    return pl.concat(
+        curves(part, x, y, by=keys, smooth=smooth, points=_grid_points(part, x, y) if keeps_steps else _GRID_POINTS)
+        for part in parts
+    )
+
+
+def _grid_points(history: pl.DataFrame, x: str, y: str) -> int:
+    """Interpolation averages two noisy values, so a finer grid would narrow the band between one step and the next."""
+    if is_summed(history, x):
+        return _GRID_POINTS
+    xs = numbers(history, x)
+    steps = xs.filter(xs.is_finite() & numbers(history, y).is_finite()).unique().sort()
+    return len(steps) if len(steps) <= _GRID_POINTS and steps.diff().drop_nulls().n_unique() == 1 else _GRID_POINTS
+
+
+def _panels_of_runs(history: pl.DataFrame, ids: pl.Series, facets: list[str]) -> pl.DataFrame:
+    runs = run_groups(history, ids, facets)
+    if (count := runs["group"].n_unique()) > _MOST_PANELS:
+        raise ValueError(f"facet has {count:,} values, and a figure at most {_MOST_PANELS} panels")
+    return runs
+
+
+def _of_summary(summary: pl.DataFrame, y: str, facets: list[str]) -> Chart:
+    *keys, x = summary.columns[: -len(STATISTICS)]
+    by = [key for key in keys if key not in facets]
+    table = frame_of(
+        {"panel": group_ids(summary, facets), "group": group_ids(summary, by), "x": numbers(summary, x)}
+        | {name: numbers(summary, name) for name in ("mean", "low", "high")}
+        | {"n": summary["n"]}
+    )
+    series = {row: place for place, row in enumerate(table["group"].unique(maintain_order=True))}
+
+    def line(group: pl.DataFrame) -> Line:
+        band = Band(group["low"].to_numpy(), group["high"].to_numpy(), group["n"].to_numpy())
+        return Line(series[group["group"][0]], group["x"].to_numpy(), group["mean"].to_numpy(), band)
+
+    panels = [
+        Panel(caption(summary, facets, panel["panel"][0]), [*map(line, panel.partition_by("group"))])
+        for panel in table.partition_by("panel")
+    ]
+    names, captions = ([name(summary, by, row) for row in series] for name in (described, caption))
+    return Chart(x, y, "group", names, captions, panels or [Panel("", [])])
+
+
+def _of_runs(history: pl.DataFrame, x: str, y: str, facets: list[str], smooth: int | float | None) -> Chart:
+    ids = run_ids(history, facets)
+    points = {run["run"][0]: run for run in run_points(history, x, y, smooth, ids).partition_by("run")}
+    # A run keeps its colour from one metric to the next, whether or not the runs before it have that metric. Only the
+    # first few series get a colour, so the panels take turns.
+    runs = _panels_of_runs(history, ids, facets).sort("run").with_columns(turn=pl.int_range(pl.len()).over("group"))
+    runs = runs.sort("turn", "run").with_row_index("series")
+    whole_names = [str(run) for run in column(history, "run").gather(runs["run"])] if "run" in history.columns else []
+    names = run_labels(whole_names) or [y] * runs.height
+
+    def line(series: int, run: int) -> Line:
+        ys = points[run]["y"].to_numpy()
+        return Line(series, points[run]["x"].to_numpy(), np.where(np.isfinite(ys), ys, np.nan))
+
+    panels = [
+        Panel(caption(history, facets, panel["group"][0]), lines)
+        for panel in runs.partition_by("group")
+        if (lines := [line(series, run) for series, run in panel["series", "run"].rows() if run in points])
+    ]
+    return Chart(x, y, "run", names, names, panels or [Panel("", [])])
