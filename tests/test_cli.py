@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -13,33 +14,12 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import runtail as rt
+from commands import failure
 from places import CASES, LOGS, ROOT
 from runtail._cli import main
 from runtail._cli._table import Table
 from sweeps import ASHA, write_marked_up, write_run, write_values
 from terminal import RUNTAIL, terminal
-
-
-@pytest.fixture
-def runtail(capsys):
-    """Runs a command that must succeed, and returns what it printed."""
-
-    def run(*arguments):
-        assert main([*map(str, arguments)]) == 0
-        return capsys.readouterr().out
-
-    return run
-
-
-def failure(capsys, *arguments):
-    try:
-        code = main([*map(str, arguments)])
-    except SystemExit as stop:
-        code = stop.code
-    out, error = capsys.readouterr()
-    assert code != 0
-    assert (out, error.count("\n")) == ("", 1)
-    return error
 
 
 def test_a_hint_names_the_flag(capsys, tmp_path):
@@ -250,11 +230,12 @@ def test_follow_waits_for_a_log(tmp_path):
         assert session.read_until("10\r\n").split() == ["step", "m", "0", "10"]
 
 
-def test_the_commands_in_the_manual_run(runtail, tmp_path, monkeypatch):
-    page = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
-    commands = re.findall(r"^\$ runtail (.*)\n((?:[^$`].*\n)*)", page, re.MULTILINE)
-    assert len(commands) > 5
+@pytest.mark.parametrize(("name", "least"), [("cli.md", 6), ("comparing.md", 2)])
+def test_the_commands_in_the_manual_run(runtail, tmp_path, monkeypatch, name, least):
+    page = (ROOT / "docs" / name).read_text(encoding="utf-8")
+    commands = re.findall(r"^\$ runtail (.*)\n((?:[^$`\n].*\n|\n)*)", page, re.MULTILINE)
+    assert len(commands) >= least
     monkeypatch.chdir(tmp_path)
     for command, shown in commands:
-        out = runtail(*(ROOT / word if word.startswith("examples/") else word for word in command.split()))
+        out = runtail(*(ROOT / word if word.startswith("examples/") else word for word in shlex.split(command)))
         assert not shown or out == shown

@@ -1,4 +1,5 @@
 import json
+import math
 import re
 
 import polars as pl
@@ -7,7 +8,7 @@ import pytest
 from places import CASES, LOGS
 from runtail._analysis import guess
 from runtail._cli import main
-from sweeps import ASHA, write_run, write_values
+from sweeps import ASHA, GRIDWORLDS, write_run, write_values
 
 
 @pytest.fixture
@@ -105,3 +106,51 @@ def test_hundreds_of_parameters_leave_a_short_page(report, tmp_path):
     (warning,), panels = data["warnings"], data["sections"][-1]
     assert warning.endswith("'config/p63' and 236 more")
     assert (len(panels["figures"][0]["data"]), "24 of the 300" in panels["caption"]) == (24, True)
+
+
+def rows(table):
+    return [*zip(*(column["texts"] for column in table["columns"]), strict=True)]
+
+
+def test_settings_compete_within_their_task_and_importance_is_judged_there(report):
+    data = report(GRIDWORLDS)
+    assert [column["title"] for column in data["settings"]["columns"]] == ["env", "#", "score", "runs", "algo"]
+    assert rows(data["settings"])[0] == ("Taxi-v4", "1", "1.3 ± 1.5", "5", "q-learning")
+    assert data["settings"]["marked"] == [True, False, False] * 3
+    assert (rows(data["importance"])[0][0], data["importance"]["marked"]) == ("algo", [True])
+    pooled = report(GRIDWORLDS, "--task", "", "--over", "seed,algo")
+    assert (len(rows(pooled["settings"])), [row[0] for row in rows(pooled["importance"])]) == (3, ["env"])
+
+
+def test_a_search_without_repeats_has_no_settings_and_names_no_winner(report):
+    data = report(ASHA)
+    assert (data["settings"], any(data["importance"]["marked"])) == (None, False)
+
+
+@pytest.mark.parametrize(
+    ("metric", "scope"),
+    [
+        *[(name, "mean of the last 100") for name in ("charts/episodic_return", "train/episode_reward", "ep_ret")],
+        *[
+            (name, "last")
+            for name in ("episode_reward_mean", "eval/episode_reward", "rollout/ep_rew_mean", "step_reward")
+        ],
+    ],
+)
+def test_a_value_per_episode_is_scored_over_many(report, tmp_path, metric, scope):
+    assert f"({scope})" in report(write_values(tmp_path / "sweep", metric, a=[1, 2]), metric)["summary"]
+
+
+def test_each_kind_of_log_is_drawn_along_its_own_steps_and_no_panel_is_empty(report, tmp_path):
+    write_values(tmp_path / "sweep", "reward", tuned=[1, 2])
+    write_values(tmp_path / "sweep", "loss", broken=[math.nan])
+    (tmp_path / "sweep" / "monitor.csv").write_text('#{"t_start": 1}\nr,l,t,won\n1,5,1,False\n1,5,2,True\n')
+    data = report(tmp_path / "sweep", "won", "--max", "-c", "reward,loss")
+    assert drawn(data) == [("timesteps", "won"), ("step", "reward")]
+    assert data["sections"][0]["caption"].endswith("Not drawn: loss.")
+    assert "mean of the last 100" in data["summary"]
+
+
+def test_a_sweep_without_a_finite_value_has_no_figures(report, tmp_path):
+    data = report(write_values(tmp_path / "sweep", "loss", a=[math.nan], b=[math.inf]))
+    assert (data["sections"], data["series"], len(data["runs"])) == ([], None, 2)

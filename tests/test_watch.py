@@ -105,3 +105,29 @@ def test_only_what_changed_is_sent_and_the_terminal_is_given_back(tmp_path, leav
         rest = session.read_all()
         assert (ALTERNATE_SCREEN_OFF in rest, "Traceback" in rest, "quiet" in rest) == (True, False, False)
         assert termios.tcgetattr(session.device)[3] & termios.ECHO
+
+
+def varied(root):
+    for n in range(2):
+        parameters = {"out": f"/logs/{n}", "lr": 10.0**-n, "same": 1, "f": f"<function f at 0x7f00000{n}>"}
+        write_run(root, f"r{n}", [{"loss": 1.0, "kl": 2.0}], parameters)
+    return root
+
+
+@pytest.mark.parametrize("options", [{}, {"columns": ["loss", "kl"]}])
+def test_the_parameters_that_vary_are_shown_with_labels_last(tmp_path, options):
+    heading, _, row = page(board_of(varied(tmp_path), **options), width=120)[2:5]
+    assert heading.split() == ["run", "lr", "out", "status", "age", "loss", "kl"]
+    assert row.split()[:3] == ["r1", "0.1", "/logs/1"]
+
+
+def test_on_a_narrow_screen_a_metric_comes_first_and_the_parameters_are_a_key_away(tmp_path):
+    board = board_of(varied(tmp_path))
+    headings = [page(board, *keys, width=48)[2].split() for keys in ("", "p", "p")]
+    assert headings[0] == headings[2] == ["run", "status", "age", "loss"]
+    assert headings[1] == ["run", "lr", "out", "status", "age"]
+
+
+def test_a_pipe_gets_every_parameter_that_varies(capsys):
+    assert main(["watch", str(ASHA)]) == 0
+    assert {"clip", "optim/lr", "sched/warmup", "reward"} <= {*capsys.readouterr().out.splitlines()[2].split()}

@@ -3,13 +3,16 @@
 import random
 import shutil
 
+import numpy as np
+import polars as pl
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import runtail as rt
 from loopback import require_loopback_only
 from places import LOGS
 from runtail._cli import main
-from sweeps import ASHA, write_marked_up, write_run
+from sweeps import ASHA, GRIDWORLDS, MARKUP, write_marked_up, write_run
 
 
 @pytest.fixture(scope="module")
@@ -120,3 +123,89 @@ def test_a_large_sweep_sorts_all_its_runs_and_shows_the_first(open_report, tmp_p
     assert sort_by(page, "run") == [f"trial_{n}" for n in range(200)]
     page.get_by_role("button", name="Show all").click()
     assert column(page, "seed") == [*map(str, range(2000))]
+
+
+def curves(page):
+    """Each panel of curves as its title, its metric, and its traces."""
+    page.wait_for_selector("body[data-drawn]")
+    return page.locator("section:has(.controls) .js-plotly-plot").evaluate_all(
+        "plots => plots.map(({ layout, data }) => [layout.title?.text, layout.yaxis.title.text, data])"
+    )
+
+
+def slide_to(page, amount):
+    page.get_by_label("Smoothing").press("Home")
+    for _ in range(15):
+        if page.locator(".fields output").text_content() != amount:
+            page.get_by_label("Smoothing").press("ArrowRight")
+    expect(page.locator(".fields output")).to_have_text(amount)
+
+
+def assert_band(traces, expected, x):
+    outline, line = traces
+    np.testing.assert_allclose(
+        [line["x"], line["y"], line["customdata"]], expected[x, "mean", "n"].to_numpy().T, atol=1e-9
+    )
+    ends = [*expected["high"].drop_nulls(), *expected["low"].drop_nulls().reverse(), np.nan]
+    np.testing.assert_allclose(outline["y"], ends, atol=1e-9)
+
+
+@pytest.mark.parametrize(("flags", "amount", "smooth"), [([], "5 values", 5), (["--smooth", "0.6"], "weight 0.6", 0.6)])
+def test_grouping_and_smoothing_give_the_bands_of_the_library(open_report, flags, amount, smooth):
+    page, history = open_report(GRIDWORLDS, *flags), rt.read_sweep(GRIDWORLDS, last=None)
+    page.get_by_label("Group by").select_option(label="algo")
+    slide_to(page, amount)
+    panels = curves(page)
+    assert sorted(title for title, *_ in panels) == ["CliffWalking-v1", "FrozenLake-v1", "Taxi-v4"]
+    for env, _, traces in panels:
+        for algo in ("double-q", "q-learning", "sarsa"):
+            runs = history.filter(pl.col("config/env") == env, pl.col("config/algo") == algo)
+            expected = rt.curves(runs, "episode", "return", points=300, smooth=smooth)
+            assert_band([trace for trace in traces if trace["legendgroup"] == f"algo={algo}"], expected, "episode")
+    page.get_by_label("Split by").select_option(label="nothing")
+    assert len(curves(page)) == 1
+
+
+def test_seeds_that_start_and_end_apart_give_the_band_of_the_library(open_report):
+    page = open_report(LOGS / "sb3-seeds")
+    page.get_by_label("Group by").select_option(label="all runs")
+    expected = rt.curves(rt.read_sweep(LOGS / "sb3-seeds", last=None), "timesteps", "r", points=300, smooth=25)
+    assert_band(curves(page)[0][2], expected, "timesteps")
+
+
+def test_the_picker_offers_more_metrics_and_a_long_run_is_smoothed_as_logged(open_report, tmp_path):
+    draw = random.Random(0)
+    rows = [{"step": step, "loss": draw.random()} | dict.fromkeys("abcd", step) for step in range(5000)]
+    page = open_report(write_run(tmp_path, "run", rows))
+    assert [metric for _, metric, _ in curves(page)] == ["loss", "a", "b", "c"]
+    for name in "abcd":
+        page.get_by_role("checkbox", name=name, exact=True).click()
+    slide_to(page, "50 values")
+    (_, first, (line,)), (_, second, _) = curves(page)
+    means = pl.DataFrame(rows)["loss"].rolling_mean(50, min_samples=1)
+    assert (first, second, line["x"][-1]) == ("loss", "d", 4999)
+    np.testing.assert_allclose(line["y"], means.gather([*map(int, line["x"])]))
+    expect(page.locator("section:has(.controls) p")).to_contain_text("the mean of up to 5 values")
+    for name in ("loss", "d"):
+        page.get_by_role("checkbox", name=name, exact=True).uncheck()
+    assert curves(page) == []
+
+
+def test_the_verdicts_mark_the_best_of_each_task_and_what_mattered(open_report):
+    page = open_report(GRIDWORLDS)
+    assert page.locator("#settings .marked td:last-child").all_text_contents() == ["q-learning", "q-learning", "sarsa"]
+    assert page.locator("#importance .marked meter").evaluate("meter => meter.value") == 0.53
+
+
+def test_text_from_logs_stays_text_in_the_controls_and_the_verdicts(open_report, tmp_path):
+    for n in range(4):
+        rows = [{"step": step, MARKUP: n + step} for step in range(3)]
+        write_run(tmp_path / "sweep", f"r{n}", rows, {f"{MARKUP}p": f"{MARKUP}{n // 2}", "seed": n % 2})
+    page = open_report(tmp_path / "sweep", "--max")
+    for control in ("Group by", "Split by"):
+        page.get_by_label(control).select_option("0")
+    assert len(curves(page)) == 2
+    for place in ("#metrics", "#group-by", "#settings tbody", "#importance tbody", ".legend", ".gtitle", ".ytitle"):
+        expect(page.locator(place).first).to_contain_text("<b>[red]\\x")
+    assert page.locator("main").locator("b, img, script, svg a, tspan[style*=bold]").count() == 0
+    assert page.evaluate("window.seen") is None

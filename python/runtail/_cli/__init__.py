@@ -1,7 +1,9 @@
-"""The `runtail` command. Each subcommand is a module whose `register` adds a parser, with a default for `run`."""
+"""The `runtail` command. Each subcommand is a module whose `register` adds a parser, with a default for `run`.
+
+`run` may return an exit status, and otherwise it is 0.
+"""
 
 import argparse
-import os
 import re
 import sys
 import warnings
@@ -12,15 +14,19 @@ import polars as pl
 
 from runtail import LogWarning, __version__
 from runtail._analysis.text import printable
-from runtail._cli import export, rank, report, status, sweep, tail, watch
-from runtail._cli._output import note
+from runtail._cli import compare, diff, export, plot, rank, report, status, sweep, tail, wait, watch
+from runtail._cli._terminal import note, prepare_output, settle_output
 
 _COMMANDS = [
     tail.register,
     sweep.register,
     rank.register,
+    compare.register,
+    diff.register,
     status.register,
+    wait.register,
     watch.register,
+    plot.register,
     report.register,
     export.register,
 ]
@@ -34,6 +40,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    prepare_output()
     parser: argparse.ArgumentParser = _Parser(prog="runtail", description="Read the logs of training runs.")
     parser.add_argument("--version", action="version", version=f"runtail {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
@@ -44,23 +51,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help(sys.stderr)
         return 2
 
-    if sys.stdout is None:  # It was closed, which is as quiet as a closed pipe.
-        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", LogWarning)
             warnings.showwarning = _show_warning
-            arguments.run(arguments)
-        sys.stdout.flush()
+            return int(arguments.run(arguments) or 0)
     except BrokenPipeError:
-        # Python flushes once more on its way out, which would fail aloud.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
     except KeyboardInterrupt:
         return 130
     except (OSError, ValueError, OverflowError, ImportError, pl.exceptions.PolarsError) as error:
         note(_describe(error))
         return 1
-    return 0
+    finally:
+        settle_output()
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

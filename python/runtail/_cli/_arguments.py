@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 import math
+import os
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, TypeAlias, cast
 
 if TYPE_CHECKING:
@@ -21,16 +23,13 @@ def add_root(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("root", metavar="ROOT", help="a folder or URL with runs anywhere below it")
 
 
-def add_reading(parser: argparse.ArgumentParser, columns: str = "the columns to show") -> None:
+def add_reading(parser: argparse.ArgumentParser, columns: str | None = "the columns to show") -> None:
     group = parser.add_argument_group("reading")
-    group.add_argument(
-        "-c",
-        "--columns",
-        metavar="NAMES",
-        type=names,
-        action="extend",
-        help=f"{columns}: names or patterns with *, separated by commas",
-    )
+    if columns is None:
+        parser.set_defaults(columns=None)
+    else:
+        summary = f"{columns}: names or patterns with *, separated by commas"
+        group.add_argument("-c", "--columns", metavar="NAMES", type=names, action="extend", help=summary)
     group.add_argument("--having", metavar="NAME", help="only rows with a value in this column")
     group.add_argument("--log", metavar="PATTERN", help="the log to read in a run's folder, such as progress.csv")
     group.add_argument(
@@ -53,13 +52,23 @@ def add_mode(parser: argparse.ArgumentParser, *, required: bool) -> None:
     group.add_argument("--min", dest="mode", action="store_const", const="min", help="lower is better")
 
 
-def add_scope(parser: argparse.ArgumentParser) -> None:
+def add_scope(parser: argparse.ArgumentParser, default: Literal["last"] | None) -> None:
+    """Without a `default`, the command guesses."""
     parser.add_argument(
         "--scope",
         type=scope,
-        default="last",
-        help="a run's score: its last value (default), best, mean, or a number K for the mean of the last K",
+        default=default,
+        help="a run's score: its last value, best, mean, or a number K for the mean of the last K "
+        f"(default: {default or 'last, or 100 for a value per episode'})",
     )
+
+
+def add_curves(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("curves")
+    group.add_argument("-x", metavar="NAME", help="the column along the curves (default: the log's steps)")
+    group.add_argument("--by", metavar="NAMES", type=names, help="a band for each group of runs with these parameters")
+    group.add_argument("--smooth", type=smoothing, help="a number of values to average, or a weight below 1")
+    return group
 
 
 def add_stalled_after(parser: argparse.ArgumentParser) -> None:
@@ -82,9 +91,17 @@ def add_interval(parser: argparse.ArgumentParser, default: float) -> None:
     )
 
 
-def require_local(output: str) -> None:
-    if "://" in output:
-        raise argparse.ArgumentTypeError(f"{output} must be a local file; only `runtail export` writes to a URL")
+def local_file(*endings: str) -> Callable[[str], str]:
+    """The type of an output's name."""
+
+    def file(name: str) -> str:
+        if "://" in name:
+            raise argparse.ArgumentTypeError(f"{name} must be a local file; only `runtail export` writes to a URL")
+        if os.path.splitext(name)[1].lower() not in endings:
+            raise argparse.ArgumentTypeError(f"{name} must end in one of {', '.join(endings)}")
+        return name
+
+    return file
 
 
 # argparse names these functions in its messages: "invalid count value".
@@ -104,6 +121,10 @@ def seconds(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise ValueError(text)
     return float(text)
+
+
+def smoothing(text: str) -> int | float:
+    return int(text) if text.isdigit() and int(text) else float(text)
 
 
 def scope(text: str) -> Literal["last", "best", "mean"] | int:

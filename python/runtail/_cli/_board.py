@@ -22,8 +22,9 @@ _BARS = "▁▂▃▄▅▆▇"
 _SPARK_WIDTH = 12
 _VALUE_WIDTH = 9
 _METRIC_WIDTH = _VALUE_WIDTH + 1 + _SPARK_WIDTH
+_PARAMETER_WIDTH = 16
 _GAP = "  "
-_HELP = "↑↓ runs  ←→ metrics  s sort  r reverse  q quit"
+_HELP = "↑↓ runs  ←→ metrics  p parameters  s sort  r reverse  q quit"
 
 
 class Board:
@@ -32,9 +33,12 @@ class Board:
         self._modes = {sort: mode} if sort and mode else {}
         self._snapshot = Snapshot(warnings=["reading…"])
         self._labels: dict[str, str] = {}
+        self._parameter_widths: dict[str, int] = {}
         #: The metric to sort by; `None` sorts by status.
         self._sort = sort
         self._is_reversed = False
+        #: Whether the parameters take the place of the metrics.
+        self._shows_only_parameters = False
         self._first_run = self._first_metric = 0
         self._page_length = 1
         self._metrics_in_view: list[str] = []
@@ -43,6 +47,10 @@ class Board:
         self._snapshot = snapshot
         names = [verdict.run for verdict in snapshot.runs]
         self._labels = dict(zip(names, map(printable, run_labels(names)), strict=True))
+        self._parameter_widths = {
+            name: min(max(map(cell_len, {printable(name), *values.values()})), _PARAMETER_WIDTH)
+            for name, values in snapshot.parameters.items()
+        }
 
     def press(self, key: str) -> None:
         match key:
@@ -62,6 +70,8 @@ class Board:
                 self._first_metric -= 1
             case "right" | "l":
                 self._first_metric += 1
+            case "p":
+                self._shows_only_parameters = not self._shows_only_parameters
             case "s":
                 choices = [None, *self._metrics_in_view]
                 place = choices.index(self._sort) if self._sort in choices else 0
@@ -78,8 +88,9 @@ class Board:
         blanks = [Text() for _ in range(self._page_length - len(runs))]
         return [self._title(), Text(), *self._table(runs, width - 1), *blanks, self._footer(len(runs))][:height]
 
-    def everything(self, width: int) -> list[Text]:
-        return [self._title(), Text(), *self._table(self._ordered(), width)]
+    def everything(self, width: int, may_overflow: bool = False) -> list[Text]:
+        """Every run. Where lines `may_overflow`, as in a pipe, the parameters come on top of `width`."""
+        return [self._title(), Text(), *self._table(self._ordered(), width, may_overflow)]
 
     def _clamp(self) -> None:
         self._first_run = max(min(self._first_run, len(self._snapshot.runs) - self._page_length), 0)
@@ -109,7 +120,7 @@ class Board:
         warnings = printable("; ".join(self._snapshot.warnings))
         return Text.assemble(place, (f"q quit{_GAP}" if warnings else _HELP, "dim"), (warnings, "yellow"))
 
-    def _table(self, runs: list[Verdict], width: int) -> list[Text]:
+    def _table(self, runs: list[Verdict], width: int, may_overflow: bool = False) -> list[Text]:
         now, step = time.time(), self._snapshot.step
         ages = [duration(None if run.written is None else max(now - run.written, 0)) for run in runs]
         run_width = min(max([3, *map(cell_len, self._labels.values())]), max(width // 3, 12))
@@ -121,12 +132,23 @@ class Board:
         if step is not None:
             recent = self._snapshot.recent(step)
             steps = [brief_text(recent[run.run][-1]) if run.run in recent else "" for run in runs]
-            columns.append([Text(text.rjust(max([9, *map(len, steps)]))) for text in ["step", *steps]])
-        room = width - sum(column[0].cell_len + len(_GAP) for column in columns) + len(_GAP)
-        self._metrics_in_view = self._snapshot.metrics[self._first_metric :][
-            : max(room // (_METRIC_WIDTH + len(_GAP)), 1)
-        ]
-        columns += [self._metric_column(metric, runs) for metric in self._metrics_in_view]
+            step_width = max([9, *map(len, steps)])
+            columns.append([Text(text.rjust(step_width)) for text in ["step", *steps]])
+        room = width - _span(columns) + len(_GAP)
+        if may_overflow:
+            parameters = self._parameter_columns(runs, math.inf)
+            width += _span(parameters)
+        else:
+            # The first metric comes before any parameter, and the others share the rest with them.
+            spare = room - _METRIC_WIDTH - len(_GAP)
+            share = room if self._shows_only_parameters else min(spare, max(spare // 2, 2 * _PARAMETER_WIDTH))
+            parameters = self._parameter_columns(runs, share)
+            room -= _span(parameters)
+        columns[1:1] = parameters
+        if not (self._shows_only_parameters and parameters):
+            count = max(room // (_METRIC_WIDTH + len(_GAP)), 1)
+            self._metrics_in_view = self._snapshot.metrics[self._first_metric :][:count]
+            columns += [self._metric_column(metric, runs) for metric in self._metrics_in_view]
 
         lines = [Text(_GAP).join(cells) for cells in zip(*columns, strict=True)]
         lines[0] = Text(lines[0].plain)
@@ -135,6 +157,17 @@ class Board:
             line.rstrip()
             line.truncate(width, overflow="ellipsis")
         return lines
+
+    def _parameter_columns(self, runs: list[Verdict], room: float) -> list[list[Text]]:
+        """As many as fit. Their widths go by all runs, so that scrolling moves no column."""
+        columns: list[list[Text]] = []
+        for name, values in self._snapshot.parameters.items():
+            width = self._parameter_widths[name]
+            if (room := room - width - len(_GAP)) < 0:
+                break
+            texts = [printable(name), *(values.get(run.run, "") for run in runs)]
+            columns.append([_left(_end(text, width), width, "magenta") for text in texts])
+        return columns
 
     def _metric_column(self, metric: str, runs: list[Verdict]) -> list[Text]:
         arrow = "" if metric != self._sort else " ▼" if self._is_descending(metric) else " ▲"
@@ -165,6 +198,10 @@ def _metric_cell(values: list[float]) -> Text:
     latest = next(text for text in texts if len(text) <= _VALUE_WIDTH)
     style = "" if math.isfinite(values[-1]) else "bold red"
     return Text.assemble((latest.rjust(_VALUE_WIDTH), style), " ", (sparkline(values).ljust(_SPARK_WIDTH), "cyan"))
+
+
+def _span(columns: list[list[Text]]) -> int:
+    return sum(column[0].cell_len + len(_GAP) for column in columns)
 
 
 def _left(text: str, width: int, style: str = "") -> Text:

@@ -1,36 +1,49 @@
-"""Where a command's rows go: a table, CSV or JSON lines on standard output, or a file."""
+"""Where a command's rows go: a table, CSV, JSON lines, Markdown or LaTeX, on standard output or in a file."""
 
 import argparse
 import json
 import os
-import shutil
-import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
 from runtail import _core
 from runtail._analysis.columns import column, frame_of, texts
-from runtail._analysis.text import printable
-from runtail._cli._arguments import reading_options, require_local
+from runtail._cli._arguments import local_file, reading_options
+from runtail._cli._markup import latex, markdown
 from runtail._cli._table import Table
+from runtail._cli._terminal import print_data, print_lines, terminal_width
+from runtail._files import staged
 from runtail._options import Options
 
-_SUFFIXES = (".parquet", ".csv", ".jsonl")
+_FORMATS = {".parquet": "parquet", ".csv": "csv", ".jsonl": "jsonl", ".md": "markdown", ".tex": "latex"}
 # The names that make a file a run's log, as far as an output can have them.
 _LOG_NAMES = ("*monitor.csv", "progress.csv", "metrics.csv", "results.csv", "metrics.jsonl")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class View(NamedTuple):
+    """Rows as people read them, in a plain table, Markdown or LaTeX."""
+
+    frame: pl.DataFrame
+    #: The columns that hold numbers as text, such as `49.4 ± 5.5`.
+    figures: Collection[str] = ()
+    #: What the table shows. It never holds text from a log.
+    heading: str = ""
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("output (default: a table)")
     where = group.add_mutually_exclusive_group()
     where.add_argument(
-        "-o", "--output", metavar="FILE", type=_output_file, help="write a .parquet, .csv or .jsonl file"
+        "-o", "--output", metavar="FILE", type=local_file(*_FORMATS), help=f"write a file: {', '.join(_FORMATS)}"
     )
-    where.add_argument("--to", choices=["csv", "jsonl"], help="write this format to standard output")
+    where.add_argument(
+        "--to", choices=["csv", "jsonl", "markdown", "latex"], help="write this format to standard output"
+    )
     group.add_argument(
         "--escape-formulas",
         action="store_true",
@@ -42,19 +55,41 @@ def wants_table(arguments: argparse.Namespace) -> bool:
     return arguments.output is None and arguments.to is None
 
 
-def emit(frame: pl.DataFrame, arguments: argparse.Namespace, source: str) -> None:
-    """Sends a frame that was read from `source` where the arguments of `add_output` say."""
-    if arguments.output is None:
-        Printer(arguments).print(frame)
+def emit(rows: pl.DataFrame, arguments: argparse.Namespace, *sources: str, views: Sequence[View] = ()) -> None:
+    """Sends rows that were read from `sources` where the arguments of `add_output` say. People get the `views`."""
+    views = views or [View(rows)]
+    if wants_table(arguments):
+        print_lines(_for_people(views, None))
         return
-    protect_logs(arguments.output, source, reading_options(arguments))
-    suffix = os.path.splitext(arguments.output)[1].lower()
-    with open(arguments.output, "wb") as file:
-        if suffix == ".parquet":
-            frame.write_parquet(file)
+    to = arguments.to or _FORMATS[os.path.splitext(arguments.output)[1].lower()]
+    if to in ("markdown", "latex"):
+        pieces: Iterator[str] = (f"{line}\n" for line in _for_people(views, to))
+    else:
+        pieces = _csv(rows, arguments.escape_formulas) if to == "csv" else _json_lines(rows)
+    if arguments.output is None:
+        print_data(pieces)
+        return
+    for source in sources:
+        protect_logs(arguments.output, source, reading_options(arguments))
+    with staged(arguments.output) as file:
+        if to == "parquet":
+            rows.write_parquet(file)
         else:
-            pieces = _csv(frame, arguments.escape_formulas) if suffix == ".csv" else _json_lines(frame)
             file.writelines(piece.encode() for piece in pieces)
+
+
+def _for_people(views: Sequence[View], markup: str | None) -> Iterator[str]:
+    for place, (frame, figures, heading) in enumerate(views):
+        yield from [""] * bool(place)
+        if markup == "latex":
+            yield from [f"% {heading}"] * bool(heading)
+            yield from latex(frame, figures)
+        elif markup == "markdown":
+            yield from [f"{heading}:", ""] * bool(heading)
+            yield from markdown(frame, figures)
+        else:
+            yield from [f"{heading}:"] * bool(heading)
+            yield from Table(terminal_width(), figures).lines(frame)
 
 
 def protect_logs(output: str, source: str, options: Options) -> None:
@@ -76,9 +111,11 @@ def _is_log(file: str, source: str, options: Options) -> bool:
 
 
 class Printer:
-    """Prints one frame after another. A table and CSV keep the columns seen so far, and head each change."""
+    """Prints one frame after another. All but JSON lines keep the columns seen so far, and head each change."""
 
     def __init__(self, arguments: argparse.Namespace) -> None:
+        if arguments.to == "latex":
+            raise ValueError("a LaTeX table needs an end, and --follow has none")
         self._to: str | None = arguments.to
         self._escape_formulas: bool = arguments.escape_formulas
         self._table = Table(terminal_width())
@@ -86,8 +123,9 @@ class Printer:
 
     def print(self, frame: pl.DataFrame) -> None:
         if self._to == "jsonl":
-            _print_data(_json_lines(frame))
+            print_data(_json_lines(frame))
             return
+        is_first = not self._types
         has_new_columns = not self._types.keys() >= set(frame.columns)
         self._types |= frame.schema
         absent = {
@@ -95,32 +133,12 @@ class Printer:
         }
         frame = frame_of(absent | frame.to_dict())
         if self._to == "csv":
-            _print_data(_csv(frame, self._escape_formulas, header=has_new_columns))
+            print_data(_csv(frame, self._escape_formulas, header=has_new_columns))
+        elif self._to == "markdown":
+            gap = [""] * (has_new_columns and not is_first)
+            print_data(f"{line}\n" for line in [*gap, *markdown(frame, header=has_new_columns)])
         else:
             print_lines(self._table.lines(frame))
-
-
-def terminal_width() -> int | None:
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-
-
-def print_lines(lines: Iterable[str]) -> None:
-    encoding = sys.stdout.encoding
-    sys.stdout.writelines(line.encode(encoding, "replace").decode(encoding) + "\n" for line in lines)
-    sys.stdout.flush()
-
-
-def note(message: str) -> None:
-    print(f"runtail: {printable(message)}", file=sys.stderr)
-
-
-def _print_data(pieces: Iterable[str]) -> None:
-    """Exact UTF-8 for a program, and printable text for a terminal."""
-    if sys.stdout.isatty():
-        print_lines(printable(line) for piece in pieces for line in piece.split("\n")[:-1])
-    else:
-        sys.stdout.buffer.writelines(piece.encode() for piece in pieces)
-        sys.stdout.buffer.flush()
 
 
 def _json_lines(frame: pl.DataFrame) -> Iterator[str]:
@@ -149,10 +167,3 @@ def _cells(values: pl.Series, escape_formulas: bool) -> pl.Series:
         is_formula = values.str.strip_chars_start(" ").str.head(1).is_in(_FORMULA_STARTS) & ~is_number
         return ("'" + values).zip_with(is_formula.fill_null(False), values)
     return values
-
-
-def _output_file(name: str) -> str:
-    require_local(name)
-    if os.path.splitext(name)[1].lower() not in _SUFFIXES:
-        raise argparse.ArgumentTypeError(f"{name} must end in one of {', '.join(_SUFFIXES)}")
-    return name

@@ -9,12 +9,27 @@ import polars as pl
 
 import runtail as rt
 from runtail._analysis import guess
-from runtail._analysis.columns import as_list, frame_of, numbers, suggestion
+from runtail._analysis.columns import (
+    as_list,
+    column,
+    frame_of,
+    is_label,
+    matching,
+    numbers,
+    short_names,
+    suggestion,
+    varying_parameters,
+    without_addresses,
+)
 from runtail._analysis.status import Verdict, verdicts
+from runtail._analysis.text import brief_text
 from runtail._errors import held_warnings
 
 if TYPE_CHECKING:
     from runtail._options import Options
+
+# No screen is wide enough for more.
+_MOST_PARAMETERS = 30
 
 
 @dataclass(frozen=True)
@@ -24,6 +39,8 @@ class Snapshot:
     rows: pl.DataFrame = field(default_factory=pl.DataFrame)
     step: str | None = None
     metrics: list[str] = field(default_factory=list)
+    #: For each parameter that varies, by its shown name: each run's latest value as text.
+    parameters: dict[str, dict[str, str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     _recent: dict[str, dict[str, list[float]]] = field(default_factory=dict)
 
@@ -31,8 +48,7 @@ class Snapshot:
         """A column's numbers by run. Worked out on first use, since few of the columns fit a screen."""
         if name not in self._recent:
             values = numbers(self.rows, name) if name in self.rows.columns else None
-            pairs = [] if values is None else _by_run(self.rows["run"], values)
-            self._recent[name] = dict(pairs)
+            self._recent[name] = {} if values is None else dict(_by_run(self.rows["run"], values))
         return self._recent[name]
 
 
@@ -40,15 +56,32 @@ def _by_run(runs: pl.Series, values: pl.Series) -> list[tuple[str, list[float]]]
     return frame_of({"run": runs, "value": values}).drop_nulls().group_by("run").agg("value").rows()
 
 
+def _parameters(rows: pl.DataFrame) -> dict[str, dict[str, str]]:
+    """Paths and ids come last, since they say no more than a run's name does."""
+    if rows.is_empty():
+        return {}
+    latest = rows.filter(rows["run"].is_last_distinct())
+    names = sorted(varying_parameters(latest), key=lambda name: is_label(latest, name))[:_MOST_PARAMETERS]
+    runs = latest["run"].to_list()
+    return {
+        title: dict(
+            zip(
+                runs, (brief_text(value, 3) for value in without_addresses(column(latest, name)).to_list()), strict=True
+            )
+        )
+        for name, title in zip(names, short_names([*names, *rows.columns]), strict=False)
+    }
+
+
 class Source:
     def __init__(self, root: str, last: int, stalled_after: float, sort: str | None, options: Options) -> None:
         self._root = root
         self._stalled_after = stalled_after
         self._sort = as_list(sort)
-        self._is_chosen = options.get("columns") is not None
+        self._chosen = None if options.get("columns") is None else [*self._sort, *as_list(options["columns"])]
         self._options: Options = {**options}
-        if self._is_chosen:
-            self._options["columns"] = [*self._sort, *as_list(options["columns"])]
+        if self._chosen is not None:
+            self._options["columns"] = [*self._chosen, "config/*"]
         with held_warnings() as self._read_warnings:
             self._follower = rt.follow_sweep(root, last=last, **self._options)
         self._latest: Snapshot | None = None
@@ -73,12 +106,14 @@ class Source:
             return Snapshot(warnings=[str(error)])
 
     def _of_rows(self, rows: pl.DataFrame) -> Snapshot:
-        if self._is_chosen:
-            return Snapshot(rows=rows, metrics=[name for name in rows.columns if name != "run"])
+        if self._chosen is not None:
+            metrics = [name for name in matching(rows.columns, self._chosen) if name != "run"]
+            return Snapshot(rows=rows, metrics=metrics, parameters=_parameters(rows))
         unknown = [name for name in self._sort if rows.height and name not in rows.columns]
         return Snapshot(
             rows=rows,
             step=guess.step(rows),
             metrics=[*dict.fromkeys([*self._sort, *guess.metrics(rows)])],
+            parameters=_parameters(rows),
             warnings=[f"no recent row has {name!r}{suggestion(name, rows.columns)}" for name in unknown],
         )

@@ -21,8 +21,7 @@ class _Column:
     is_right_aligned: bool
 
     def padded(self, text: str) -> str:
-        padding = " " * (self.width - _width(text))
-        return padding + text if self.is_right_aligned else text + padding
+        return padded(text, self.width, self.is_right_aligned)
 
 
 class Table:
@@ -33,7 +32,7 @@ class Table:
 
     def __init__(self, width: int | None, right_aligned: Collection[str] = ()) -> None:
         self._width = width
-        self._right_aligned = right_aligned
+        self._right_aligned = set(right_aligned)
         self._column_widths: dict[str, int] = {}
         self._heading: str | None = None
 
@@ -52,23 +51,29 @@ class Table:
         if self._width is not None:
             cells = [shortened(cell, _WIDEST_CELL) for cell in cells] if name != "run" else run_labels(cells)
         heading = printable(name)
-        width = self._column_widths[name] = max(self._column_widths.get(name, 0), *map(_width, [heading, *cells]))
+        width = self._column_widths[name] = max(self._column_widths.get(name, 0), *map(width_of, [heading, *cells]))
         return _Column(heading, cells, width, values.dtype.is_numeric() or name in self._right_aligned)
 
     def _blocks(self, columns: list[_Column]) -> Iterator[list[_Column]]:
         repeated = [each for each in columns[:1] if each.name == "run"]
         block: list[_Column] = []
+        used = 0
         for each in columns:
-            needed = sum(other.width + len(_GAP) for other in block) + each.width
-            if self._width is not None and needed > self._width and len(block) > len(repeated):
+            if self._width is not None and used + each.width > self._width and len(block) > len(repeated):
                 yield block
-                block = [*repeated]
+                block, used = [*repeated], sum(other.width + len(_GAP) for other in repeated)
             block.append(each)
+            used += each.width + len(_GAP)
         if block:
             yield block
 
 
-def _width(text: str) -> int:
+def padded(text: str, width: int, is_right_aligned: bool) -> str:
+    padding = " " * (width - width_of(text))
+    return padding + text if is_right_aligned else text + padding
+
+
+def width_of(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text if not unicodedata.combining(char))

@@ -3,7 +3,7 @@
 import argparse
 
 from runtail._cli._arguments import Commands, add_command, add_reading, add_root, reading_options
-from runtail._cli._output import note
+from runtail._cli._terminal import note
 from runtail._export import export
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 from collections import Counter
+from contextlib import suppress
 
 import polars as pl
 
@@ -9,33 +10,47 @@ import runtail as rt
 from runtail._analysis.status import STATUSES
 from runtail._analysis.text import counted, duration, run_labels
 from runtail._cli._arguments import Commands, add_command, add_reading, add_root, add_stalled_after, reading_options
-from runtail._cli._output import add_output, emit, print_lines, terminal_width, wants_table
+from runtail._cli._output import View, add_output, emit, wants_table
 from runtail._cli._table import Table
+from runtail._cli._terminal import print_lines, terminal_width
+
+_TROUBLE = 3
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "status", "tell which runs finished, failed, stalled or diverged")
     add_root(parser)
+    parser.add_argument(
+        "--check", action="store_true", help=f"exit with status {_TROUBLE} if a run failed, stalled or diverged"
+    )
     add_stalled_after(parser)
     add_reading(parser, columns="the metrics to check for divergence")
     add_output(parser)
     parser.set_defaults(run=_run)
 
 
-def _run(arguments: argparse.Namespace) -> None:
+def _run(arguments: argparse.Namespace) -> int:
     frame = rt.status(arguments.root, stalled_after=arguments.stalled_after, **reading_options(arguments))
-    if not wants_table(arguments):
-        emit(frame, arguments, arguments.root)
-        return
+    # A scheduler needs the exit status even if nobody reads the table.
+    with suppress(BrokenPipeError):
+        _show(frame, arguments)
+    is_troubled = frame["status"].is_in(["failed", "stalled"]).any() or frame["diverged"].any()
+    return _TROUBLE if arguments.check and is_troubled else 0
+
+
+def _show(frame: pl.DataFrame, arguments: argparse.Namespace) -> None:
     runs = frame["run"].to_list()
     table = {
-        "run": runs if terminal_width() is None else run_labels(runs),
+        "run": run_labels(runs) if wants_table(arguments) and terminal_width() else runs,
         "status": [
             state + (", diverged" if diverged else "") for state, diverged in frame["status", "diverged"].rows()
         ],
         "age": [duration(age) for age in frame["age"]],
         "evidence": frame["evidence"],
     }
+    if not wants_table(arguments):
+        emit(frame, arguments, arguments.root, views=[View(pl.DataFrame(table), ["age"])])
+        return
     tally = Counter(frame["status"]) + Counter(diverged=frame["diverged"].to_list().count(True))
     summary = ", ".join(f"{tally[name]:,} {name}" for name in (*STATUSES, "diverged") if tally[name])
     # No width: evidence is prose, and reads better wrapped by the terminal than cut.

@@ -6,7 +6,8 @@ import time
 
 import runtail as rt
 from runtail._cli._arguments import Commands, add_command, add_interval, add_reading, count, reading_options
-from runtail._cli._output import Printer, add_output, emit, note
+from runtail._cli._output import Printer, add_output, emit
+from runtail._cli._terminal import note
 
 
 def register(commands: Commands) -> None:
@@ -30,12 +31,12 @@ def _run(arguments: argparse.Namespace) -> None:
 def _follow(arguments: argparse.Namespace) -> None:
     if arguments.output is not None:
         raise ValueError("--follow writes to standard output: use --to in place of --output")
+    printer = Printer(arguments)
     follower = rt.follow(arguments.path, arguments.n, **reading_options(arguments))
     if "://" not in arguments.path and not os.path.exists(arguments.path):
         note(f"waiting for {arguments.path} to appear")
     elif follower.frame().is_empty() and arguments.n:
         note(f"waiting for a log with rows at {arguments.path}")
-    printer = Printer(arguments)
     while True:
         rewrites = follower.rewrites
         rows = follower.poll()

@@ -18,8 +18,8 @@ from runtail._cli._arguments import (
     count,
     reading_options,
 )
-from runtail._cli._output import note
 from runtail._cli._snapshot import Source
+from runtail._cli._terminal import note, print_lines
 from runtail._extras import needs_extra
 
 if TYPE_CHECKING:
@@ -57,8 +57,10 @@ def _run(arguments: argparse.Namespace) -> None:
         return
     snapshot = source.snapshot()
     board.show(snapshot)
-    for line in board.everything(console.width):
-        console.print(line)
+    with console.capture() as captured:
+        for line in board.everything(console.width, may_overflow=not sys.stdout.isatty()):
+            console.print(line, soft_wrap=True)
+    print_lines(captured.get().splitlines())
     for warning in snapshot.warnings:
         note(f"warning: {warning}")
 

@@ -1,1 +1,5 @@
-"""One self-contained page about a sweep: `content` reads and draws, and `page` writes the HTML."""
+"""One self-contained page about a sweep.
+
+`content` reads and draws, with the `tables` that judge the runs and the `series` from which the page redraws its
+curves. `page` writes the HTML.
+"""

@@ -1,10 +1,8 @@
 """What a report says about a sweep."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 import polars as pl
@@ -12,21 +10,19 @@ import polars as pl
 import runtail as rt
 from runtail import plot
 from runtail._analysis import guess
-from runtail._analysis.columns import column, frame_of, is_parameter, matching, numbers, varies
+from runtail._analysis.columns import as_list, column, frame_of, full_names, matching, numbers, varying_parameters
 from runtail._analysis.rank import Mode, Scope
+from runtail._analysis.study import Study
 from runtail._analysis.text import counted
-from runtail._errors import held_warnings, warn
+from runtail._errors import held_warnings
+from runtail._options import Options
+from runtail._report.series import MOST_LINES, POINTS, series
+from runtail._report.tables import Table, importance_table, settings_table
 
-if TYPE_CHECKING:
-    from runtail._options import Options
-
-_SAMPLE_ROWS = 100
 _GUESSED_CURVES = 4
-# More would slow the page, and show only a grey wall.
-_MOST_LINES = 100
 _MOST_PANELS = 24
-# One episode says little about a run.
-_MONITOR_EPISODES = 100
+# The metric picker offers more curves only while their values are cheap to read, and each run keeps enough points.
+_MOST_CURVES, _MOST_VALUES, _POINTS_PER_CURVE = 24, 5_000_000, 80
 
 
 class Wishes(NamedTuple):
@@ -35,6 +31,8 @@ class Wishes(NamedTuple):
     metric: str | None
     mode: Mode | None
     scope: Scope | None
+    over: list[str] | None
+    task: list[str] | None
     x: str | None
     by: list[str] | None
     smooth: int | float | None
@@ -55,59 +53,74 @@ class Content:
     #: The results of `rank` and `status`.
     ranking: pl.DataFrame
     statuses: pl.DataFrame
+    #: The table over seeds, and that of importances.
+    settings: Table | None
+    importance: Table | None
     sections: list[Section]
+    #: What the controls of the first section redraw its curves from. `None` means that there are no curves.
+    series: dict[str, Any] | None
     warnings: list[str]
 
 
 def gather(root: str, wishes: Wishes, options: Options) -> Content:
     whole: Options = {**options, "columns": None}
-    with held_warnings() as warnings:
-        sample = rt.read_sweep(root, last=_SAMPLE_ROWS, **whole)
-    likely = guess.metrics(sample)
+    study = Study(root, options)
+    likely = guess.metrics(study.sample)
     metric = wishes.metric or next(iter(likely), None)
     if metric is None:
-        causes = "".join(f"; {message}" for message in warnings)
+        causes = "".join(f"; {message}" for message in study.warnings)
         raise rt.LogError(f"{root}: found no metric to rank the runs by{causes}")
-    is_monitor = {"r", "l", "t"} <= {*sample.columns}
-    is_episodic = is_monitor and metric == "r"
-    mode = wishes.mode or guess.mode(metric)
-    scope = wishes.scope if wishes.scope is not None else _MONITOR_EPISODES if is_episodic else "last"
-    x = wishes.x or ("timesteps" if is_monitor else guess.step(sample))
-    smooth = wishes.smooth if wishes.smooth is not None else _MONITOR_EPISODES // 4 if is_episodic else None
-    others = options.get("columns") or [name for name in likely if name != metric][: _GUESSED_CURVES - 1]
+    with held_warnings() as doubts:
+        scoring = study.scoring(metric, wishes.mode, wishes.scope)
 
     # The status scan meets every line, so the reads around it have nothing to add.
     with held_warnings():
-        ranking = rt.rank(root, metric, mode=mode, scope=scope, **whole)
+        ranking = rt.rank(root, metric, mode=scoring.mode, scope=scoring.scope, **whole)
     with held_warnings() as warnings:
         statuses = rt.status(root, stalled_after=wishes.stalled_after, **whole)
-    along = [] if x is None else ["l" if x == "timesteps" and x not in sample.columns and is_monitor else x]
+    by = None if wishes.by is None else study.full_names(wishes.by)
+    others = [name for name in likely if name != metric]
+    shown = [metric, *(as_list(options.get("columns")) or others[: _GUESSED_CURVES - 1])]
     with held_warnings():
-        reading: Options = {**options, "columns": [metric, *others, *along, *(wishes.by or [])]}
-        history = rt.read_sweep(root, last=None, **reading)
-    metrics = matching(history.columns, [metric, *others])
-    for name in [*along, *(wishes.by or []), *metrics]:
-        if name not in sample.columns and not column(history, name).count() and ranking["score"].count():
-            column(sample, name)  # Raises, with the nearest names.
-    with held_warnings() as omissions:
-        if wishes.mode is None and not guess.tells_mode(metric):
-            warn(f"took a higher {metric!r} to be better, though its name does not say; --max or --min settles it")
-        sections = [
-            _curves(_best_first(history, ranking), x, metrics, wishes.by, smooth),
-            *_parameters(ranking, metric, mode),
-        ]
+        history, offered = _history(study, shown, others, wishes.x, by or [])
+    if ranking["score"].count():
+        study.require(history, [*as_list(wishes.x), *(by or []), *matching(history.columns, shown)])
+    history = _best_first(history, ranking)
 
-    score = {"last": "last", "best": "best", "mean": "mean"}.get(str(scope), f"mean of the last {scope}")
-    best = "highest" if mode == "max" else "lowest"
+    over = None if wishes.over is None else full_names(ranking, wishes.over)
+    tasks = guess.tasks(varying_parameters(ranking)) if wishes.task is None else full_names(ranking, wishes.task)
+    smooth = study.smoothing(metric, wishes.smooth)
+    with held_warnings() as omissions:
+        curves = _drawable(study, history, offered, wishes.x)
+        opening = {name: curves.get(name) for name in matching(history.columns, shown)}
+        sections = [_curves(opening, by, smooth)] if curves else []
+        sections += _parameters(ranking, metric, scoring.mode)
+    with held_warnings():
+        redrawn = series(history, curves, ranking, by, tasks, smooth) if curves else None
     return Content(
         title=os.path.basename(root.rstrip("/") if "://" in root else os.path.abspath(root)),
-        summary=f"{counted(ranking.height, 'run')} ranked by {metric} ({score}), {best} first",
+        summary=f"{counted(ranking.height, 'run')} ranked by {scoring}",
         metric=metric,
         ranking=ranking,
         statuses=statuses,
+        settings=settings_table(ranking, scoring.mode, over, tasks),
+        importance=importance_table(ranking, over, tasks),
         sections=sections,
-        warnings=[line for message in dict.fromkeys([*warnings, *omissions]) for line in message.split("\n")],
+        series=redrawn,
+        warnings=[line for text in dict.fromkeys([*warnings, *doubts, *omissions]) for line in text.split("\n")],
     )
+
+
+def _history(
+    study: Study, shown: list[str], others: list[str], x: str | None, by: list[str]
+) -> tuple[pl.DataFrame, list[str]]:
+    """Every row, and the metrics to offer: those `shown`, then as many of the `others` as there is room for."""
+    history = study.history(shown, x, by)
+    offered = matching(history.columns, shown)
+    runs, rows = max(history["run"].n_unique(), 1), max(history.height, 1)
+    room = min(_MOST_CURVES, _MOST_VALUES // rows, POINTS // (runs * _POINTS_PER_CURVE)) - len(offered)
+    more = [name for name in others if name not in offered][: max(room, 0)]
+    return study.history([*shown, *more], x, by) if more else history, [*offered, *more]
 
 
 def _best_first(history: pl.DataFrame, ranking: pl.DataFrame) -> pl.DataFrame:
@@ -116,34 +129,50 @@ def _best_first(history: pl.DataFrame, ranking: pl.DataFrame) -> pl.DataFrame:
     return history[rows.join(places, on="run").sort("place", "row")["row"]]
 
 
+def _drawable(
+    study: Study, history: pl.DataFrame, metrics: list[str], x: str | None
+) -> dict[str, tuple[pl.DataFrame, str]]:
+    """The metrics that have a point to draw, each with a history and the column of it to draw along."""
+    found = {metric: study.along(history, metric, x) for metric in metrics}
+    return {
+        metric: (rows, along)
+        for metric, (rows, along) in found.items()
+        if metric != along and (numbers(rows, metric).is_finite() & numbers(rows, along).is_finite()).any()
+    }
+
+
 def _curves(
-    history: pl.DataFrame, x: str | None, metrics: list[str], by: list[str] | None, smooth: int | float | None
+    curves: dict[str, tuple[pl.DataFrame, str] | None], by: list[str] | None, smooth: int | float | None
 ) -> Section:
-    if x is None:
-        x = "row of the log"
-        rows = history["run"].to_frame().select(pl.int_range(1, pl.len() + 1).over("run")).to_series()
-        history = frame_of(history.to_dict() | {x: rows})
-    runs = history["run"].unique(maintain_order=True)
+    """A figure for each metric, and a word on each that has nothing to draw."""
+    caption = "A line for each run, the best in colour."
+    figures: list[go.Figure] = []
+    left_out = [metric for metric, curve in curves.items() if curve is None]
+    for metric, curve in curves.items():
+        if curve is None:
+            continue
+        history, x = curve
+        has_metric = numbers(history, metric).is_not_null()
+        runs = history["run"].filter(has_metric).unique(maintain_order=True)
+        unplaced = len(runs) - history["run"].filter(has_metric & numbers(history, x).is_finite()).n_unique()
+        if unplaced:
+            left_out.append(f"{counted(unplaced, 'run')} without {x}")
+        if by is None and len(runs) > MOST_LINES:
+            caption = f"The best {MOST_LINES} of {history['run'].n_unique():,} runs, the very best in colour."
+            history = history.head((history["run"] == runs[MOST_LINES]).arg_true()[0])
+        figures.append(plot.curves(history, x, metric, by=by, smooth=smooth))
     if by is not None:
         caption = "Each group's mean, with its 95% confidence interval."
-    elif len(runs) > _MOST_LINES:
-        caption = f"The best {_MOST_LINES} of {len(runs):,} runs, the very best in colour."
-        history = history.head((history["run"] == runs[_MOST_LINES]).arg_true()[0])
-    else:
-        caption = "A line for each run, the best in colour."
     if smooth:
         caption += f" Smoothed over {smooth} values." if isinstance(smooth, int) else f" Smoothed with weight {smooth}."
-    if x in history.columns:
-        placed = history["run"].filter(numbers(history, x).is_finite()).n_unique()
-        if unplaced := history["run"].n_unique() - placed:
-            caption += f" Not drawn: {counted(unplaced, 'run')} without {x}."
-    drawn = [metric for metric in metrics if metric != x and numbers(history, metric).count()]
-    return Section("Curves", caption, [plot.curves(history, x, metric, by=by, smooth=smooth) for metric in drawn])
+    if left_out:
+        caption += f" Not drawn: {', '.join(dict.fromkeys(left_out))}."
+    return Section("Curves", caption, figures)
 
 
 def _parameters(ranking: pl.DataFrame, metric: str, mode: Mode) -> list[Section]:
-    names = [name for name in ranking.columns if is_parameter(name) and name != metric and varies(ranking, name)]
-    if not names:
+    names = [name for name in varying_parameters(ranking) if name != metric]
+    if not names or not ranking["score"].count():
         return []
     ranking = frame_of(ranking.drop("score").to_dict() | {metric: ranking["score"]})
     lines = "A line for each run, the best darkest. Drag along an axis to pick out runs."

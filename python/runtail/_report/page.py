@@ -12,10 +12,11 @@ import polars as pl
 from plotly.offline import get_plotlyjs
 
 from runtail import __version__
-from runtail._analysis.columns import column, short_names, varies
+from runtail._analysis.columns import column, short_names, varies, without_addresses
 from runtail._analysis.status import STATUSES
 from runtail._analysis.text import brief_text, duration, printable, run_labels
 from runtail._report.content import Content
+from runtail._report.tables import Table
 
 
 def render(content: Content) -> str:
@@ -35,6 +36,9 @@ def render(content: Content) -> str:
             for name, short in names.items()
             if name not in varying
         ],
+        "settings": _table(content.settings),
+        "importance": _table(content.importance),
+        "series": content.series,
         "sections": [
             {"title": title, "caption": printable(caption), "figures": [json.loads(each.to_json()) for each in figures]}
             for title, caption, figures in content.sections
@@ -46,8 +50,20 @@ def render(content: Content) -> str:
         # Without a `<`, nothing can end the script element.
         data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
         plotly=get_plotlyjs(),
-        script=_asset("report.js"),
+        script="\n".join(map(_asset, ["report.js", "curves.js"])),
     )
+
+
+def _table(table: Table | None) -> dict[str, Any] | None:
+    if table is None:
+        return None
+    columns = [each._asdict() | {"title": printable(each.title)} for each in table.columns]
+    return {
+        "title": printable(table.title),
+        "caption": printable(table.caption),
+        "columns": columns,
+        "marked": table.is_marked,
+    }
 
 
 def _leaderboard(content: Content, parameters: dict[str, str]) -> dict[str, Any]:
@@ -76,7 +92,7 @@ def _leaderboard(content: Content, parameters: dict[str, str]) -> dict[str, Any]
 
 def _column(title: str, values: pl.Series, kind: str, digits: int = 4) -> dict[str, Any]:
     """A column is sorted by its `numbers` if it has any, and else by its `texts`."""
-    cells = values.to_list()
+    cells = without_addresses(values).to_list()
     numbers = (
         [cell if cell is not None and math.isfinite(cell) else None for cell in cells]
         if values.dtype.is_numeric()

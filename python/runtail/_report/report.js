@@ -11,6 +11,12 @@ function element(tag, properties, ...children) {
   return node;
 }
 
+/** Keeps both ends, since names tend to differ at one of them. */
+function shortened(text, length) {
+  const characters = [...text];
+  return characters.length <= length ? text : [...characters.slice(0, length / 2), "…", ...characters.slice(1 - length / 2)].join("");
+}
+
 const labelsOf = (run) => (run.diverged ? [run.status, "diverged"] : [run.status]);
 const badges = (run) => labelsOf(run).map((name) => element("span", { className: `badge ${name}` }, name));
 const classOf = (column) => (column.numbers ? `${column.kind} number` : column.kind);
@@ -20,7 +26,7 @@ function cell(column, row) {
   const text = column.texts[row];
   const className = classOf(column);
   if (column.kind === "status") return element("td", { className, title: run.evidence }, ...badges(run));
-  return element("td", { className, title: column.kind === "run" ? run.name : text }, text);
+  return element("td", { className, title: column.kind === "run" ? run.name : text }, shortened(text, column.kind === "run" ? 44 : 30));
 }
 
 // The leaderboard
@@ -71,7 +77,8 @@ function change(changes) {
 function showLeaderboard() {
   for (const column of report.columns) {
     const onclick = () => change({ column, sign: column === view.column ? -view.sign : 1 });
-    find("thead tr").append(element("th", { className: classOf(column), onclick }, element("button", {}, column.title)));
+    const button = element("button", { title: column.title }, shortened(column.title, 30));
+    find("thead tr").append(element("th", { className: classOf(column), onclick }, button));
   }
   for (const [status, count] of report.tally) {
     const onclick = () => change({ status: status === view.status ? null : status });
@@ -100,6 +107,25 @@ function showFacts() {
     find("#trouble tbody").append(element("tr", {}, ...columns.map((column) => cell(column, row)), evidence));
     find("#trouble").hidden = false;
   });
+}
+
+// The verdicts
+
+function verdictCell({ kind, texts }, row) {
+  if (kind !== "bar") return element("td", { className: kind, title: texts[row] }, shortened(texts[row], 30));
+  return element("td", { className: kind }, element("meter", { value: texts[row] }), texts[row]);
+}
+
+function showVerdict(id) {
+  if (!report[id]) return;
+  const { title, caption, columns, marked } = report[id];
+  const head = element("tr", {}, ...columns.map(({ title, kind }) => element("th", { className: kind, title }, shortened(title, 30))));
+  const rows = marked.map((isMarked, row) =>
+    element("tr", { className: isMarked ? "marked" : "" }, ...columns.map((column) => verdictCell(column, row))),
+  );
+  const table = element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows));
+  const heading = element("div", { className: "heading" }, element("h2", {}, title), element("p", {}, caption));
+  find("#verdicts").append(element("section", { id }, heading, element("div", { className: "scroller" }, table)));
 }
 
 // The figures
@@ -141,27 +167,57 @@ function legendOf(plots) {
   return legend;
 }
 
-function showSection({ title, caption, figures }) {
-  const plots = figures.map((figure) => ({ ...figure, node: element("div", {}) }));
+/** Lays out figures with their legend in `body`, in place of what it held, and draws them one by one. */
+async function drawFigures(body, figures) {
+  // Plotly writes into what it is given, and a figure may be drawn again.
+  const plots = figures.map((figure) => ({ ...structuredClone(figure), node: element("div", {}) }));
   const grid = element("div", { className: `figures of-${plots.length}` });
   for (const { node, data, layout } of plots) {
     node.style.height = `${layout.height ?? CURVE_HEIGHT}px`;
     node.style.minWidth = `${72 * (data[0]?.dimensions?.length ?? 0)}px`;
     grid.append(element("div", { className: "figure" }, node));
   }
-  const heading = element("div", { className: "heading" }, element("h2", {}, title), element("p", {}, caption));
-  find("#sections").append(element("section", {}, heading, legendOf(plots), grid));
-  return plots;
-}
-
-async function showFigures() {
-  for (const { node, data, layout } of report.sections.flatMap(showSection)) {
-    await new Promise((resume) => setTimeout(resume)); // The leaderboard stays responsive meanwhile.
+  body.querySelectorAll(".js-plotly-plot").forEach(Plotly.purge);
+  body.replaceChildren(legendOf(plots), grid);
+  for (const { node, data, layout } of plots) {
     await Plotly.newPlot(node, data, { ...layout, showlegend: false }, CONFIG);
+    await new Promise((resume) => setTimeout(resume)); // The page stays responsive meanwhile.
   }
-  document.body.dataset.drawn = "";
 }
 
-showFacts();
-showLeaderboard();
-showFigures();
+/** Drawings take turns, and `data-drawn` on the body says that none is left. */
+const queue = { end: Promise.resolve(), length: 0 };
+function enqueue(draw) {
+  queue.length += 1;
+  delete document.body.dataset.drawn;
+  queue.end = queue.end.then(draw).catch(reportError).then(() => {
+    if (!(queue.length -= 1)) document.body.dataset.drawn = "";
+  });
+}
+
+function showSection(section, place) {
+  const [caption, body] = [element("p", {}), element("div", {})];
+  let latest;
+  // While a slider moves, only the last of the views that wait is worked out.
+  const show = (makeView) => {
+    latest = makeView;
+    enqueue(() => {
+      if (latest !== makeView) return;
+      const view = makeView();
+      caption.textContent = view.caption;
+      return drawFigures(body, view.figures);
+    });
+  };
+  const heading = element("div", { className: "heading" }, element("h2", {}, section.title), caption);
+  find("#sections").append(element("section", {}, heading, body));
+  if (place === 0 && report.series) body.before(controlsOf(section, show));
+  else show(() => section);
+}
+
+function showReport() {
+  showFacts();
+  showLeaderboard();
+  ["settings", "importance"].forEach(showVerdict);
+  report.sections.forEach(showSection);
+  enqueue(() => {});
+}

@@ -1,0 +1,95 @@
+"""A sweep as `report`, `plot` and `compare` see it, with a guess for each choice that the user leaves open."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import polars as pl
+
+from runtail._analysis import guess
+from runtail._analysis.columns import column, column_or_nulls, frame_of, full_names, numbers
+from runtail._analysis.logs import read_runs_or_log
+from runtail._analysis.rank import Mode, Scope
+from runtail._errors import held_warnings, warn
+from runtail._options import Options
+
+_SAMPLE_ROWS = 100
+# One episode says little about a run.
+_SCORED_EPISODES = 100
+_SMOOTHED_EPISODES = 25
+_ROW = "row of the log"
+
+
+class Scoring(NamedTuple):
+    metric: str
+    mode: Mode
+    scope: Scope
+
+    def __str__(self) -> str:
+        scope = self.scope if isinstance(self.scope, str) else f"mean of the last {self.scope}"
+        return f"{self.metric} ({scope}), {'highest' if self.mode == 'max' else 'lowest'} first"
+
+
+class Study:
+    """Guesses from the last rows of each run, which it reads at once."""
+
+    def __init__(self, root: str, options: Options) -> None:
+        self._root = root
+        self._options = options
+        with held_warnings() as self.warnings:
+            self.sample = read_runs_or_log(root, _SAMPLE_ROWS, {**options, "columns": None})
+        self._has_monitors = {"r", "l", "t"} <= {*self.sample.columns}
+
+    def scoring(self, metric: str, mode: Mode | None, scope: Scope | None) -> Scoring:
+        if mode is None and not guess.tells_mode(metric):
+            warn(f"took a higher {metric!r} to be better, though its name does not say; --max or --min settles it")
+        if scope is None:
+            scope = _SCORED_EPISODES if self._is_per_episode(metric) else "last"
+        return Scoring(metric, mode or guess.mode(metric), scope)
+
+    def smoothing(self, metric: str, smooth: int | float | None) -> int | float | None:
+        return _SMOOTHED_EPISODES if smooth is None and self._is_per_episode(metric) else smooth
+
+    def full_names(self, names: Sequence[str]) -> list[str]:
+        """A name that the last rows lack stays as it is, since earlier rows may have it."""
+        return [self._full_name(name) for name in names]
+
+    def history(self, metrics: Sequence[str], x: str | None, keys: Sequence[str]) -> pl.DataFrame:
+        """Every row of these columns, and of `x` or else of those that could serve as it."""
+        steps = [x] if x else [name for name in guess.STEPS if name in self.sample.columns]
+        if self._has_monitors and x in (None, "timesteps"):
+            steps = [*(name for name in steps if name in self.sample.columns), "l"]
+        return read_runs_or_log(self._root, None, {**self._options, "columns": [*metrics, *steps, *keys]})
+
+    def require(self, history: pl.DataFrame, names: Sequence[str]) -> None:
+        """Refuses a column of `history` that no log has, with the nearest names."""
+        for name in names:
+            if name in history.columns and not column(history, name).count():
+                column(self.sample, name)
+
+    def along(self, history: pl.DataFrame, metric: str, x: str | None) -> tuple[pl.DataFrame, str]:
+        """The history with a column to draw `metric` along. Each kind of log in a sweep counts steps its own way."""
+        if x in (None, "timesteps") and self._is_of_monitors(history, metric):
+            lengths = frame_of({"run": history["run"], "l": numbers(history, "l")})
+            return _with(history, "timesteps", lengths.select(pl.col("l").cum_sum().over("run")))
+        if x is not None:
+            return frame_of(history.to_dict() | {x: column_or_nulls(history, x)}), x
+        if step := guess.step(history.filter(column(history, metric).is_not_null())):
+            return history, step
+        return _with(history, _ROW, history["run"].to_frame().select(pl.int_range(1, pl.len() + 1).over("run")))
+
+    def _full_name(self, name: str) -> str:
+        with suppress(ValueError):
+            return full_names(self.sample, name)[0]
+        return name
+
+    def _is_per_episode(self, metric: str) -> bool:
+        return self._is_of_monitors(self.sample, metric) or guess.is_per_episode(metric)
+
+    def _is_of_monitors(self, rows: pl.DataFrame, metric: str) -> bool:
+        logged = column_or_nulls(rows, metric).is_not_null()
+        return self._has_monitors and column(rows, "l").filter(logged).count() > 0
+
+
+def _with(history: pl.DataFrame, name: str, values: pl.DataFrame) -> tuple[pl.DataFrame, str]:
+    return frame_of(history.to_dict() | {name: values.to_series()}), name

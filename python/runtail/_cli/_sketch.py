@@ -1,0 +1,108 @@
+"""Learning curves in a terminal.
+
+plotext gets only numbers from 0 to 1. Titles and legends are printed here, so no text from a log passes through it.
+"""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+import plotext
+import polars as pl
+
+from runtail._analysis.cells import with_margins
+from runtail._analysis.chart import Chart, Floats, Line, Panel
+from runtail._analysis.marks import linear_marks
+from runtail._analysis.text import brief_text, counted, printable, shortened
+from runtail._cli._terminal import can_show
+
+# The nearest of a terminal's 256 colours to those of Okabe and Ito, and then a grey for all further lines.
+_COLOURS = (32, 166, 36, 175, 214, 117, 185, 244)
+_LETTERS = "*+xo#@%."
+_BACKDROP = len(_COLOURS) - 1
+_LEAST_SIZE = (30, 10)
+_MOST_HEIGHT = 24
+
+
+def sketch(chart: Chart) -> Iterator[str]:
+    """The lines to print: each panel's title, its curves, and where each curve ends."""
+    columns, rows = shutil.get_terminal_size()
+    width = max(columns - 1, _LEAST_SIZE[0])
+    has_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    for place, panel in enumerate(chart.panels):
+        legend = [*_legend(chart, panel, width, has_colour)]
+        height = min(max(rows // len(chart.panels) - len(legend) - 3, _LEAST_SIZE[1]), _MOST_HEIGHT)
+        title = f"{chart.y} by {chart.x}" + (f": {panel.title}" if panel.title else "")
+        yield from [""] * bool(place)
+        yield shortened(printable(title), width)
+        yield from _canvas(panel, width, height, has_colour)
+        yield from legend
+
+
+def _canvas(panel: Panel, width: int, height: int, has_colour: bool) -> list[str]:
+    # Without colours, only letters tell lines apart.
+    has_dots = (has_colour or len(panel.lines) == 1) and can_show("⣿")
+    lines = [(min(line.series, _BACKDROP), *_coarse(line, 2 * width)) for line in panel.lines]
+    across = _Scale(np.concatenate([line.x[np.isfinite(line.y)] for line in panel.lines]))
+    up = _Scale(np.concatenate([ys for *_, ys in lines]))
+
+    figure = plotext.figure.clear()
+    plotext.terminal.limit(False, False)
+    figure.plot_size(width, height).theme("simple")
+    for axis, scale in (("x", across), ("y", up)):
+        figure.ruler(axis).lim(0, 1).ticks(*scale.ticks(width // 12 if axis == "x" else height // 2))
+    for series, xs, ys in reversed(lines):
+        marker = plotext.marker("braille" if has_dots else _LETTERS[series], pixel=plotext.pixel(_COLOURS[series]))
+        if len(xs):
+            figure.draw(figure.signal(across.places(xs), up.places(ys), marker=marker).lines())
+    drawn: str = figure.build().string(not has_colour)
+    return [row.rstrip() for row in drawn.splitlines()]
+
+
+def _coarse(line: Line, points: int) -> tuple[Floats, Floats]:
+    """The finite points, or if they are too many, the means of that many stretches."""
+    xs, ys = line.x[np.isfinite(line.y)], line.y[np.isfinite(line.y)]
+    if len(xs) <= points:
+        return xs, ys
+    starts = np.linspace(0, len(xs), points, endpoint=False).astype(np.intp)
+    sizes = np.diff(starts, append=len(xs))
+    shares = np.repeat(1 / sizes, sizes)
+    return np.add.reduceat(xs * shares, starts), np.add.reduceat(ys * shares, starts)
+
+
+class _Scale:
+    """Takes the range of some values to that from 0 to 1."""
+
+    def __init__(self, values: Floats) -> None:
+        self._low, self._high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+
+    def places(self, values: Floats) -> list[float]:
+        if self._low == self._high:
+            return [0.5] * len(values)
+        # Halved, so that no difference overflows.
+        return [*map(float, (values / 2 - self._low / 2) / (self._high / 2 - self._low / 2))]
+
+    def ticks(self, most: int) -> tuple[list[float], list[str]]:
+        marks = linear_marks(self._low, self._high, max(most, 3)) if self._low < self._high else [self._low]
+        return self.places(np.array(marks)), [brief_text(mark) for mark in marks]
+
+
+def _legend(chart: Chart, panel: Panel, width: int, has_colour: bool) -> Iterator[str]:
+    named = [line for line in panel.lines if line.series < _BACKDROP]
+    names = [shortened(printable(chart.captions[line.series] or "mean"), width * 2 // 3) for line in named]
+    longest = max(map(len, names), default=0)
+    entries = [(line.series, f"{name:{longest}}  {_ending(line)}") for line, name in zip(named, names, strict=True)]
+    if others := len(panel.lines) - len(named):
+        entries.append((_BACKDROP, counted(others, f"other {chart.kind}")))
+    for series, text in entries:
+        swatch = "──" if can_show("⣿") and (has_colour or len(panel.lines) == 1) else _LETTERS[series] * 2
+        yield f"\x1b[38;5;{_COLOURS[series]}m{swatch}\x1b[0m {text}" if has_colour else f"{swatch} {text}"
+
+
+def _ending(line: Line) -> str:
+    if line.band is None:
+        return f"ends at {brief_text(float(line.y[-1]), 4)}"
+    last = pl.DataFrame({"mean": line.y[-1:], "low": line.band.low[-1:], "high": line.band.high[-1:]}).fill_nan(None)
+    return f"ends at {with_margins(last, 'mean')[0]}, n = {line.band.n[-1]}"

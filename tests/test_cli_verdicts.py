@@ -1,0 +1,273 @@
+"""`compare`, `diff`, `plot`, `rank --over`, and tables for a paper."""
+
+import io
+import json
+import math
+import re
+import shutil
+import subprocess
+import sys
+from html.parser import HTMLParser
+
+import polars as pl
+import pytest
+from markdown_it import MarkdownIt
+from polars.testing import assert_frame_equal
+
+import runtail as rt
+from commands import exit_status, failure
+from places import LOGS
+from runtail._analysis.cells import with_ends, with_margins
+from runtail._analysis.text import printable
+from runtail._cli._markup import latex
+from sweeps import GRIDWORLDS, MARKUP, write_marked_up, write_run, write_values
+from terminal import terminal
+
+COMPARE = ["compare", GRIDWORLDS, "return", "--by", "algo", "--task", "env", "--scope", 5]
+
+
+class Page(HTMLParser):
+    """Markdown as GitHub would render it."""
+
+    def __init__(self, markdown):
+        super().__init__()
+        self.rows, self.tags = [], set()
+        self.feed(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(markdown).replace("\n", ""))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        if tag == "tr":
+            self.rows.append([])
+        elif tag in ("th", "td"):
+            self.rows[-1].append("")
+
+    def handle_data(self, data):
+        if self.lasttag in ("th", "td"):
+            self.rows[-1][-1] += data
+
+
+def csv_of(text):
+    return pl.read_csv(io.StringIO(text))
+
+
+@pytest.mark.parametrize(
+    ("row", "margin", "ends"),
+    [
+        ((49.38, 43.84, 54.92), "49.4 ± 5.5", "49.4 [43.8, 54.9]"),
+        ((12345.6, 12000.1, 12691.1), "12346 ± 346", "12346 [12000, 12691]"),
+        ((-0.001, -0.501, 0.499), "0.00 ± 0.50", "0.00 [-0.50, 0.50]"),
+        ((2e-9, 1e-9, 3e-9), "2e-09 ± 1e-09", "2e-09 [1e-09, 3e-09]"),
+        ((1.5, 1.5, 1.5), "1.5 ± 0", "1.5 [1.5, 1.5]"),
+        ((1.23456, None, None), "1.235", "1.235"),
+        ((None, None, None), "", ""),
+    ],
+)
+def test_a_cell_has_the_digits_that_its_interval_supports(row, margin, ends):
+    frame = pl.DataFrame([row], dict.fromkeys(["x", "low", "high"], pl.Float64), orient="row")
+    assert (with_margins(frame, "x")[0], with_ends(frame, "x")[0]) == (margin, ends)
+
+
+def test_settings_have_their_interval_in_one_cell_for_people_and_exactly_for_programs(runtail):
+    command = ["rank", GRIDWORLDS, "return", "--max", "--over", "seed", "--top", 1]
+    assert Page(runtail(*command, "--to", "markdown")).rows == [
+        ["score", "n", "algo", "env"],
+        ["1.3 ± 1.5", "5", "q-learning", "Taxi-v4"],
+    ]
+    assert r"$1.3 \pm 1.5$ & $5$ & q-learning & Taxi-v4 \\" in runtail(*command, "--to", "latex")
+    assert runtail(*command).split()[:6] == ["score", "low", "high", "n", "algo", "env"]
+    best = rt.rank(GRIDWORLDS, "return", mode="max", over="seed").row(0, named=True)
+    assert json.loads(runtail(*command, "--to", "jsonl")) == best
+
+
+@pytest.mark.parametrize("command", [["tail", LOGS / "sb3-resumed"], ["sweep", GRIDWORLDS], ["status", GRIDWORLDS]])
+def test_every_table_can_be_markdown_and_latex(runtail, tmp_path, command):
+    lines = runtail(*command, "--to", "csv").count("\n")
+    for ending in ("md", "tex"):
+        runtail(*command, "-o", tmp_path / f"out.{ending}")
+    assert len(Page((tmp_path / "out.md").read_text("utf-8")).rows) == lines
+    assert (tmp_path / "out.tex").read_text("utf-8").count("\\\\\n") == lines
+
+
+def test_text_stays_text_in_markdown(runtail, tmp_path):
+    texts = [MARKUP, "a|b", "a\\|b\\", "*a* _b_ __c__ d_e ~~f~~", "`g` [h](i) ![j](k) &amp;", "<https://l> m\nn", "$o$"]
+    run = write_run(tmp_path, "run", [{MARKUP: text} for text in texts])
+    shown = runtail("tail", run, "--to", "markdown")
+    page = Page(shown)
+    assert page.rows == [[printable(text)] for text in [MARKUP, *texts]]
+    assert (page.tags, "$" in shown, "d_e" in shown) == ({"table", "thead", "tbody", "tr", "th", "td"}, False, True)
+
+
+def test_text_stays_text_in_latex():
+    frame = pl.DataFrame({"a_b": ["\\input{x} 5% #1 a&b $c$ ^^5c~", "[1]", "*<--|>"], "x": [-1.5e-7, math.nan, None]})
+    assert [re.sub(" +", " ", line) for line in latex(frame)] == [
+        *[r"\begin{tabular}{lr}", r"\toprule", r"a\_b & x \\", r"\midrule"],
+        r"\textbackslash{}input\{x\} 5\% \#1 a\&b \$c\$ \textasciicircum{}\textasciicircum{}5c\textasciitilde{} & "
+        r"$-1.5\times10^{-7}$ \\",
+        r"{[}1] & NaN \\",
+        r"{*}\textless{}-{}-\textbar{}\textgreater{} & \\",
+        *[r"\bottomrule", r"\end{tabular}"],
+    ]
+
+
+def test_following_gives_one_markdown_table(tmp_path):
+    log = write_values(tmp_path, a=[10]) / "a" / "result.json"
+    with terminal("tail", log, "-f", "--interval", 0.02, "--to", "markdown") as session:
+        shown = session.read_until("10 |\r\n")
+        with log.open("a") as file:
+            file.write('{"step": 1, "m": 20}\n')
+        shown += session.read_until("20 |\r\n")
+    assert Page(shown).rows == [["step", "m"], ["0", "10"], ["1", "20"]]
+
+
+def test_compare_gives_what_the_statistics_do(runtail):
+    scores = rt.rank(GRIDWORLDS, "return", mode="max", scope=5)
+    rows = csv_of(runtail(*COMPARE, "--baseline", "sarsa", "--to", "csv"))
+    for how in ("iqm", "mean", "median"):
+        expected = rt.stats.aggregate(scores, "algo", task="env", how=how)
+        assert_frame_equal(rows.filter(statistic=how).drop("statistic"), expected, check_row_order=False)
+    chances = rt.stats.improvement(scores, "algo", task="env", baseline="sarsa")
+    assert rows.filter(statistic="improvement").drop("statistic", "n").rows() == chances.rows()
+    for table, function in (
+        ("profile", lambda: rt.stats.profile(scores, "algo", task="env")),
+        ("importance", lambda: rt.stats.importance(scores, task="env")),
+    ):
+        assert_frame_equal(csv_of(runtail(*COMPARE, "--table", table, "--to", "csv")), function())
+
+
+def two_tasks(root):
+    scores = {("a", "x"): [10, 20], ("b", "x"): [30, 50, 50], ("a", "y"): [1, 1], ("b", "y"): [1, 1]}
+    for (algo, env), losses in scores.items():
+        for seed, loss in enumerate(losses):
+            write_run(root, f"{algo}{env}{seed}", [{"loss": loss}], {"algo": algo, "env": env, "seed": seed})
+    return ["compare", root, "loss", "--by", "algo", "--task", "env"]
+
+
+def test_compare_puts_tasks_on_one_scale_on_which_higher_is_better(runtail, tmp_path):
+    command = two_tasks(tmp_path / "sweep")
+    (bounds := tmp_path / "bounds.csv").write_text("env,low,high\nx,100,0\ny,2,0\nunused,0,1\n")
+
+    def means(*flags):
+        rows = csv_of(runtail(*command, *flags, "--to", "csv")).filter(statistic="mean")
+        return rows["config/algo"].to_list(), rows["estimate"].to_list()
+
+    assert means() == (["a", "b"], pytest.approx([8, (130 / 3 + 1) / 2]))
+    assert means("--normalize") == (["a", "b"], pytest.approx([(7 / 8 + 1) / 2, (1 / 6 + 1) / 2]))
+    assert means("--bounds", bounds) == (["a", "b"], pytest.approx([(0.85 + 0.5) / 2, (17 / 30 + 0.5) / 2]))
+    assert "optimality gap" in runtail(*command, "--normalize")
+
+
+def test_uneven_seed_counts_are_shown_in_each_cell(runtail, tmp_path):
+    assert Page(runtail(*two_tasks(tmp_path), "--table", "tasks", "--to", "markdown")).rows == [
+        ["env", "a", "b"],
+        ["x", "15 ± 64 (2)", "43 ± 29 (3)"],
+        ["y", "1 ± 0 (2)", "1 ± 0 (2)"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("bounds", "message"),
+    [
+        ("task,low,high\n", "no column 'env'"),
+        ("env,low,high\nx,0,1\n", "for env=y"),
+        ("env,low,high\nx,0,1\ny,2,2\n", "for env=y"),
+        ("env,low,high\nx,0,1\nx,0,2\n", "several rows"),
+    ],
+)
+def test_bounds_that_do_not_fit_are_refused(capsys, tmp_path, bounds, message):
+    (tmp_path / "bounds.csv").write_text(bounds)
+    assert message in failure(capsys, *two_tasks(tmp_path / "sweep"), "--bounds", tmp_path / "bounds.csv")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["compare", GRIDWORLDS, "return", "--by", "algo"], "runs that differ in 'env' count as seeds"),
+        (COMPARE, "pass --normalize or --bounds"),
+        (["rank", LOGS / "tune-asha", "reward", "--max", "--over", "seed"], "every run is a setting of its own"),
+    ],
+)
+def test_a_verdict_that_may_mislead_comes_with_a_warning(capsys, arguments, message):
+    assert exit_status(*arguments) == 0
+    assert message in capsys.readouterr().err
+
+
+def test_diff_shows_what_differs_and_nothing_else(runtail, tmp_path):
+    def write(name, rare, loss, **parameters):
+        rows = [{"rare": rare}, *[{"step": 1, "loss": loss, "kl": math.nan, "host": name}] * 300]
+        return write_run(tmp_path, name, rows, {"same": [1], "f": f"<function f at 0x7f00000{name}>", **parameters})
+
+    a, b = write("a", 1, 0.5, lr=0.1, batch=32), write("b", 2, 0.50000001, lr=0.2, batch=32.0, new="x")
+    write_run(a, "eval", [{"loss": 99}])
+    assert [line.split() for line in runtail("diff", a, b).splitlines()[1:]] == [
+        *[["lr", "0.1", "0.2"], ["new", "x"]],
+        *[["loss", "0.5", "0.50000001"], ["rare", "1", "2"]],
+    ]
+    assert runtail("diff", a, b, "-c", "config/*", "--to", "csv") == "name,a,b\nconfig/lr,0.1,0.2\nconfig/new,,x\n"
+    assert runtail("diff", a / "result.json", a / "result.json", "--to", "jsonl") == ""
+
+
+def test_diff_takes_a_run_that_has_logged_nothing(runtail, tmp_path):
+    a, b = write_run(tmp_path, "a", [{"m": 1}], {"lr": 1}), write_run(tmp_path, "b", [], {"lr": 2})
+    assert runtail("diff", a, b, "--to", "csv") == "name,a,b\nconfig/lr,1,2\nm,1,\n"
+
+
+@pytest.mark.parametrize(
+    ("ending", "sign"), [("pdf", b"/FontFile2"), ("svg", b"Taxi-v4"), ("PNG", b"\x89PNG"), ("html", b"algo=sarsa")]
+)
+def test_plot_writes_the_format_that_the_name_asks_for(runtail, tmp_path, ending, sign):
+    assert runtail("plot", GRIDWORLDS, "return", "--by", "algo", "--facet", "env", "-o", tmp_path / f"f.{ending}") == ""
+    assert sign in (tmp_path / f"f.{ending}").read_bytes()
+
+
+def test_a_plot_in_a_pipe_has_a_letter_for_each_line_where_its_values_are(runtail, tmp_path):
+    write_values(tmp_path, down=[100, 50, 0], up=[0, 75, 100])
+    title, _, top, *_, bottom, _, _, first, second = runtail("plot", tmp_path, "m").splitlines()
+    assert (title, first, second) == ("m by step", "** down  ends at 0", "++ up    ends at 100")
+    assert re.fullmatch(r"100┤\*+ +\++│", top)
+    assert re.fullmatch(r"  0┤\++ +\*+│", bottom)
+
+
+@pytest.mark.parametrize("values", [[1], [2, 2], [-1.7e308, 1.7e308], [1, math.nan, math.inf], [*range(5000)]])
+def test_any_numbers_can_be_plotted_in_a_terminal(runtail, tmp_path, values):
+    lines = runtail("plot", write_values(tmp_path, a=values) / "a" / "result.json", "m").splitlines()
+    assert re.search("[⠁-⣿]", "".join(lines))
+    assert max(map(len, lines)) <= shutil.get_terminal_size().columns
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such names")
+@pytest.mark.parametrize("command", [["plot", "loss", "--facet", MARKUP], ["compare", "loss", "--by", MARKUP]])
+def test_text_from_logs_cannot_steer_the_terminal(tmp_path, command):
+    with terminal(command[0], write_marked_up(tmp_path), *command[1:], columns=200) as session:
+        shown = re.sub(r"\x1b\[(0|38;5;\d+)m", "", session.read_all())
+    assert r"\x1b[31m" in shown
+    assert shown.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([*COMPARE, "--baseline", "ppo"], "none of the groups: 'sarsa'"),
+        (["compare", GRIDWORLDS, "return", "--by", "alg"], "'config/algo'"),
+        (["diff", GRIDWORLDS, GRIDWORLDS], "is not one run"),
+        (["plot", GRIDWORLDS, "retrn"], "nearest names are 'return'"),
+        (["plot", GRIDWORLDS, "return", "--facet", "enf"], "'config/env'"),
+        (["plot", GRIDWORLDS, "return", "-x", "epsode"], "'episode'"),
+        (["plot", GRIDWORLDS, "return", "-o", "figure.gif"], ".pdf"),
+        (["tail", LOGS / "sb3-resumed", "-f", "--to", "latex"], "needs an end"),
+    ],
+)
+def test_an_error_is_one_line(capsys, arguments, message):
+    assert message in failure(capsys, *arguments)
+
+
+def test_only_drawing_needs_extras(tmp_path):
+    script = """if True:
+        import sys
+        sys.modules.update(dict.fromkeys(["matplotlib", "plotext", "plotly", "rich", "scipy"]))
+        from runtail._cli import main
+        plots = [["plot", sys.argv[1], "return", *flags] for flags in ([], ["-o", "a.pdf"], ["-o", "a.html"])]
+        compare = ["compare", sys.argv[1], "return", "--by", "algo"]
+        assert [main(command) for command in (compare, *plots)] == [0, 1, 1, 1]
+    """
+    result = subprocess.run([sys.executable, "-c", script, GRIDWORLDS], capture_output=True, text=True, cwd=tmp_path)
+    assert (result.returncode, re.findall(r"\[(\w+)\]", result.stderr)) == (0, ["terminal", "figures", "plot"])
