@@ -10,7 +10,7 @@ import workloads
 
 # Only these files list their benchmarks by title.
 SUITES = ["release", "readers", "events", "memory", "growth"]
-NAMES = [*SUITES, "live", "analysis", "structured", "cloud", "soak"]
+NAMES = [*SUITES, "live", "analysis", "verdicts", "structured", "cloud", "soak"]
 PACKAGES = {"runtail", "polars", "pandas", "duckdb", "pyarrow", "orjson", "tbparse"}
 
 
