@@ -3,7 +3,7 @@
 #[path = "../tests/law/check.rs"]
 pub mod check;
 
-use runtail::Options;
+use runtail::call::Options;
 
 pub fn check_log(name: &str, bytes: &[u8]) {
     let folder = tempfile::tempdir().unwrap();

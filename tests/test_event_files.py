@@ -106,8 +106,10 @@ def test_nothing_is_sampled(tmp_path):
 def test_the_latest_value_wins_and_files_apply_in_name_order(tmp_path):
     write(tmp_path / SECOND, VERSION + losses((2, 5), (2, 6)))
     write(tmp_path / FIRST, VERSION + losses((1, 1), (2, 2), (3, 3)) + scalars(2, {"acc": 0.5}))
-    assert_has(rt.read(tmp_path), {"loss": [1.0, 6.0, 3.0], "acc": [None, 0.5, None]})
-    assert_has(rt.tail(tmp_path, 2), {"loss": [6.0, 3.0], "acc": [0.5, None]})
+    with warns("2 of the points lost their step", 'order="written"'):
+        assert_has(rt.read(tmp_path), {"loss": [1.0, 6.0, 3.0], "acc": [None, 0.5, None]})
+    with warns("2 of the points lost their step"):
+        assert_has(rt.tail(tmp_path, 2), {"loss": [6.0, 3.0], "acc": [0.5, None]})
 
 
 def test_a_restart_marker_voids_every_tag_from_its_step_on(tmp_path):

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use runtail::sweep::Sweep;
-use runtail::{Call, Watch};
+use runtail::call::Call;
+use runtail::base::parallel::Watch;
 use runtail_fuzz::check;
 
 // Whatever its parameters are, a run keeps its row.

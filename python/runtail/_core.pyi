@@ -25,17 +25,28 @@ class Chunks:
 # `None` is a frame without columns.
 _Frame: TypeAlias = Chunk | Chunks | None
 
+# A run's folder from the root, as the system spells it, and its name there if it is not the folder itself.
+_Address: TypeAlias = tuple[str, str | None]
+
+class Clock:
+    """For tests: a clock for the option `_clock`, which stands still until it is advanced."""
+
+    def advance(self, seconds: float) -> None: ...
+
+def format_names() -> list[str]: ...
 def read(path: StrPath, last: int | None, options: _Options) -> _Frame: ...
 def read_sweep(
     root: StrPath, last: int | None, progress: Callable[[int, int], object] | None, options: _Options
 ) -> _Frame: ...
 
 class Sweep:
-    """The runs under a root, or `only` those named. Other paths are relative to the root."""
+    """The runs under a root, or `only` those at some addresses. Other paths are relative to the root."""
 
-    def __new__(cls, root: StrPath, options: _Options, only: Sequence[str] | None = None) -> Sweep: ...
+    def __new__(cls, root: StrPath, options: _Options, only: Sequence[_Address] | None = None) -> Sweep: ...
     def runs(self) -> list[tuple[str, int, float | None]]:
         """Each run's name, the bytes in its log, and the time of the last write to it, if it has one."""
+    def addresses(self) -> list[_Address]:
+        """Where each of `runs` is. Its name cannot tell, since that is escaped."""
     def refresh(self) -> None:
         """Forgets what is remembered of a bucket, and lists it again. The runs stay the same."""
     def logs(self) -> list[StrPath]:

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 else:
     np, npt = LazyModule("numpy"), LazyModule("numpy.typing")
 
+# Version 2 is version 1 with this mark.
+_STATE_VERSION = 2
+
 
 class Stats(NamedTuple):
     """A column's numbers in the window. `std` divides by `count - 1`. What cannot be computed is NaN."""
@@ -199,7 +202,7 @@ class Follower(_core.Follower):
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _start, (*self._arguments, self._state())
+        return _start, (*self._arguments, self._state(), _STATE_VERSION)
 
     def __repr__(self) -> str:
         path, window, _ = self._arguments
@@ -304,7 +307,10 @@ def follow_sweep(root: StrPath, *, last: int | None = 1, **options: Unpack[Optio
     return SweepFollower(anchored(root), last, options)
 
 
-def _start(path: StrPath, window: int, options: Options, state: _core._State | None) -> Follower:
+def _start(path: StrPath, window: int, options: Options, state: _core._State | None, version: int = 1) -> Follower:
+    """Pickles name this function, so its name and its arguments stay. The first pickles had no version."""
+    if version > _STATE_VERSION:
+        raise ValueError(f"this follower was pickled by a newer runtail (state version {version}); upgrade to load it")
     follower = _DirectFollower(path, window, options, state)
     follower._arguments = (path, window, options)
     return follower

@@ -6,17 +6,23 @@ import re
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import Annotated, Any, Literal, TypeAlias, TypedDict, TypeVar, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypedDict, TypeVar, cast, get_args
 
 import polars as pl
 
+from runtail import _core
+
 StrPath: TypeAlias = str | os.PathLike[str]
 DataType: TypeAlias = pl.DataType | type[pl.DataType]
-Format: TypeAlias = Literal["monitor", "csv", "jsonl", "tensorboard", "trainer_state"]
+FORMATS = tuple(_core.format_names())
+if TYPE_CHECKING:  # A type checker cannot ask the core's registry.
+    Format: TypeAlias = str
+else:
+    Format = Literal[FORMATS]
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
-_FORMAT_NAMES = ", ".join(f'`"{name}"`' for name in get_args(Format))
+_FORMAT_NAMES = ", ".join(f'`"{name}"`' for name in FORMATS)
 # The `**options` entry of an Args section, with its continuation lines.
 _OPTIONS_ENTRY = re.compile(r"^    \*\*options:.*(\n {8}.*)*", re.MULTILINE)
 
@@ -40,6 +46,11 @@ class Options(TypedDict, total=False):
     format: Annotated[
         Format | None,
         f"One of {_FORMAT_NAMES}. By default, the file's name decides, or else its first bytes.",
+    ]
+    order: Annotated[
+        Literal["step", "written"],
+        """For event files: `"step"`, the default, gives one row for each step, and `"written"` every point as it was
+        logged, with a tail that reads only the end of a file. Other formats ignore it.""",
     ]
     key_sep: Annotated[
         str,
@@ -101,6 +112,16 @@ def with_options(docstring: str) -> str:
 def _entry(name: str) -> str:
     _, text = get_args(Options.__annotations__[name])
     return textwrap.fill(" ".join([f"{name}:", *text.split()]), 112, initial_indent=" " * 4, subsequent_indent=" " * 8)
+
+
+def every_point(options: Options) -> Options:
+    """The options for an analysis, to which every point of a step counts unless a restart has voided it."""
+    return with_private(options, _every_point=True)
+
+
+def with_private(options: Options, **private: object) -> Options:
+    """Adds options that the core takes from runtail's own code only. Their names start with `_`."""
+    return cast("Options", {**options, **private})
 
 
 def anchored(path: StrPath) -> StrPath:

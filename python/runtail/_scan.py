@@ -10,7 +10,7 @@ from polars.io.plugins import register_io_source
 
 from runtail import _core
 from runtail._frames import to_frame
-from runtail._options import DataType, Options, StrPath, anchored, lists_options
+from runtail._options import DataType, Options, StrPath, anchored, lists_options, with_private
 from runtail._typing import Unpack
 
 _SCALARS = [pl.Boolean(), pl.Int64(), pl.Float64(), pl.String()]
@@ -104,4 +104,5 @@ def pinned(schema: Mapping[str, DataType], options: Options) -> tuple[pl.Schema,
                 f"schema gives {name!r} the type {dtype}; use Boolean, Int64, Float64, String or a List of one"
             )
     pins = {name: dtype for name, dtype in whole.items() if dtype.is_numeric() or dtype == pl.Boolean}
-    return whole, {**options, "schema_overrides": {**(options.get("schema_overrides") or {}), **pins}}
+    options = {**options, "schema_overrides": {**(options.get("schema_overrides") or {}), **pins}}
+    return whole, with_private(options, _declared=list(schema))

@@ -68,7 +68,9 @@ def read_sweep(
     if schema is not None:
         schema, options = _scan.pinned(schema, options)
     sweep = _core.Sweep(root, options)
-    whole = _Share(root, options, [(name, size) for name, size, _ in sweep.runs()])
+    whole = _Share(
+        root, options, [(at, size) for at, (_, size, _) in zip(sweep.addresses(), sweep.runs(), strict=True)]
+    )
     if schema is None:
         schema = _scan.find_schema(sweep, _survey_on_cluster(whole))
     dataset: Dataset = read_datasource(_SweepDatasource(whole, schema), override_num_blocks=override_num_blocks)
@@ -82,7 +84,7 @@ class _Share:
     root: StrPath
     # Ray logs what it is given, and these may hold credentials.
     options: Options = field(repr=False)
-    runs: Sequence[tuple[str, int]] = field(repr=False)
+    runs: Sequence[tuple[_core._Address, int]] = field(repr=False)
 
     @property
     def size(self) -> int:
@@ -92,7 +94,7 @@ class _Share:
         """At most `count` shares of about equal cost, in order. A run is never divided."""
         costs = [size + _RUN_OVERHEAD for _, size in self.runs]
         total = sum(costs)
-        shares: dict[int, list[tuple[str, int]]] = {}
+        shares: dict[int, list[tuple[_core._Address, int]]] = {}
         for run, cost, end in zip(self.runs, costs, itertools.accumulate(costs), strict=True):
             middle = end - cost // 2
             shares.setdefault(middle * count // total, []).append(run)
@@ -109,7 +111,7 @@ class _Share:
     def _open(self) -> _core.Sweep:
         # Ray gives a task one CPU.
         options = {**self.options, "n_threads": self.options.get("n_threads") or 1}
-        return _core.Sweep(self.root, options, only=[name for name, _ in self.runs])
+        return _core.Sweep(self.root, options, only=[address for address, _ in self.runs])
 
 
 def _survey_on_cluster(whole: _Share) -> list[object]:

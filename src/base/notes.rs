@@ -22,6 +22,7 @@ pub enum Topic {
     Rewritten,
     Header,
     Workers,
+    LostPoints,
     SameName,
     MixedTypes,
     UnknownColumn,

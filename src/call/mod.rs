@@ -5,7 +5,7 @@ mod options;
 
 use std::sync::Arc;
 
-pub use options::Options;
+pub use options::{Options, Order};
 
 use crate::base::error::Result;
 use crate::base::parallel::{self, Watch};

@@ -9,20 +9,26 @@ use crate::base::clock::Clock;
 use crate::base::kind::Kind;
 use crate::base::notes::OnBadLines;
 use crate::base::pattern::Pattern;
-use crate::format::Format;
 use crate::source::{Store, Tuning};
 
+/// The readers' keyword options. docs/reading.md says what each means to a user.
 #[derive(Clone)]
 pub struct Options {
     /// `None` selects every column.
     pub columns: Option<Vec<Pattern>>,
     pub having: Option<String>,
     pub log: Option<Pattern>,
-    pub format: Option<Format>,
+    /// The name of a format in the registry.
+    pub format: Option<&'static str>,
+    pub order: Order,
+    /// Whether parameters inside a log are looked for only near its ends, whatever the order.
+    pub skims_parameters: bool,
     pub key_sep: String,
     pub delimiter: Option<u8>,
     /// Columns pinned to a scalar kind.
     pub pins: HashMap<String, Kind>,
+    /// The columns of a schema that the user gave, which are only checked for misspellings.
+    pub declared: Vec<String>,
     pub on_bad_lines: OnBadLines,
     /// `None` maps only what is large and finished.
     pub memory_map: Option<bool>,
@@ -39,9 +45,12 @@ impl Default for Options {
             having: None,
             log: None,
             format: None,
+            order: Order::Step,
+            skims_parameters: false,
             key_sep: "/".into(),
             delimiter: None,
             pins: HashMap::default(),
+            declared: Vec::new(),
             on_bad_lines: OnBadLines::Warn,
             memory_map: None,
             threads: None,
@@ -53,7 +62,7 @@ impl Default for Options {
 }
 
 impl Options {
-    /// Asking the system reads cgroup files, so call this only once the work is known to be large.
+    /// How many threads may work at once. Asking the system reads cgroup files, so ask only about large work.
     pub fn cores(&self) -> usize {
         self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get)
     }
@@ -64,6 +73,12 @@ impl Options {
         if self.store.is_remote() { REQUESTS } else { self.cores() }
     }
 
+    /// Whether any option names a column, and so could have misspelt it.
+    pub fn names_columns(&self) -> bool {
+        self.columns.is_some() || self.having.is_some() || !self.pins.is_empty() || !self.declared.is_empty()
+    }
+
+    /// Whether `columns` asks for this one.
     pub fn selects(&self, name: &str) -> bool {
         self.columns.as_ref().is_none_or(|patterns| patterns.iter().any(|pattern| pattern.matches(name)))
     }
@@ -73,6 +88,7 @@ impl Options {
         format!("config{}", self.key_sep)
     }
 
+    /// Whether a parameter could be among the columns asked for. If not, no parameter file is opened.
     pub fn needs_parameters(&self) -> bool {
         self.columns.as_ref().is_none_or(|patterns| {
             let prefix = self.config_prefix();
@@ -80,4 +96,15 @@ impl Options {
                 || self.having.as_ref().is_some_and(|name| name.starts_with(&prefix))
         })
     }
+}
+
+/// Which rows are made of a log that holds single points, each with a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// One row for each step, ascending, in which the latest value counts.
+    Step,
+    /// Every point, as it was logged.
+    Written,
+    /// As written, but without the points that a restart has voided. Analyses read this.
+    Live,
 }

@@ -3,26 +3,28 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use memchr::memrchr;
-
 use crate::base::error::Result;
+use crate::log::Stream;
 use crate::source::Window;
 
 /// How much of the rows is kept at each end.
 const KEPT: usize = 1024;
 const MOST_KEPT: u64 = 64 << 10;
 
+/// A place in a file. Pickled followers hold these, so the meaning of each field is fixed.
 #[derive(Clone, Debug, Default)]
 pub struct Bookmark {
+    /// Where the next record starts. In a document, the number of records read.
     pub cursor: u64,
     /// The start of the file: its header, and the first rows.
     pub head: Arc<[u8]>,
-    /// The last lines before the cursor.
+    /// The last records before the cursor.
     pub before: Vec<u8>,
     /// Where the rows start.
     pub body: u64,
 }
 
+/// What has become of the bytes before a bookmark.
 #[derive(PartialEq, Eq)]
 pub enum Continuity {
     Intact,
@@ -32,7 +34,7 @@ pub enum Continuity {
 }
 
 impl Bookmark {
-    /// At the first row.
+    /// Makes a bookmark at the first row.
     pub fn new(body: u64) -> Self {
         Self { cursor: body, body, ..Self::default() }
     }
@@ -41,6 +43,8 @@ impl Bookmark {
         self.cursor == self.body
     }
 
+    /// Compares the file with what is remembered of it.
+    ///
     /// Leaves the first of the new bytes in `window`, from the same read as those it has compared.
     pub fn check(&self, window: &mut Window) -> Result<Continuity> {
         let (len, ahead) = (window.source.len(), self.before.len() + window.io.tuning.block);
@@ -58,9 +62,9 @@ impl Bookmark {
     }
 
     /// Moves on to `cursor`. Fails as a race if the file was rewritten since it was checked.
-    pub fn advanced(&self, cursor: u64, window: &mut Window) -> Result<Self> {
+    pub fn advanced(&self, cursor: u64, stream: &dyn Stream, window: &mut Window) -> Result<Self> {
         let bytes = window.get(self.before_range().start.max(cursor.saturating_sub(MOST_KEPT))..cursor)?;
-        let start = memrchr(b'\n', &bytes[..bytes.len().saturating_sub(KEPT)]).map_or(0, |index| index + 1);
+        let start = stream.last_start_in(&bytes[..bytes.len().saturating_sub(KEPT)]);
         let before = bytes[start..].to_vec();
         if window.get(self.before_range())? != self.before {
             return Err(window.source.raced());

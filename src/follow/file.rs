@@ -1,6 +1,5 @@
-//! Following one file of lines through appends and rewrites.
+//! Following one stream through appends and rewrites.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
@@ -10,58 +9,95 @@ use super::seen::Outcome;
 use super::widened::{self, Search};
 use crate::base::error::{Position, Result};
 use crate::base::notes::Notes;
-use crate::format::{Format, Layout, Scanner, whole_lines};
-use crate::record::OwnedRow;
-use crate::run::merge::{Clock, Worker};
-use crate::run::worker_name;
+use crate::call::Call;
+use crate::engine::join::timeline::{Sessions, Worker};
+use crate::engine::{self, Scanner, Span};
+use crate::log::{Access, Ending, Entry, Open, Scanned, Stream, Timeline};
+use crate::record::{OwnedRow, WORKER};
 use crate::source::{Source, Stamp, Window};
+use crate::syntax::lines::whole_lines;
 
-pub struct LineFile {
-    format: Format,
-    /// For a monitor in a folder.
+/// How the files of one log are opened.
+#[derive(Clone, Copy)]
+pub struct Opener {
+    pub open: Open,
+    is_lines: bool,
+}
+
+impl Opener {
+    /// `None` for a format that is no stream.
+    pub fn of(access: Access) -> Option<Self> {
+        match access {
+            Access::Lines(open) => Some(Self { open, is_lines: true }),
+            Access::Records(open) => Some(Self { open, is_lines: false }),
+            Access::Whole(_) => None,
+        }
+    }
+
+    /// Reads the head of `source`, less a line that is not finished, and returns the notes on it too.
+    pub fn open(self, source: &mut Source, call: &Call) -> Result<(Arc<dyn Stream>, Notes)> {
+        let len = if self.is_lines { whole_lines(&mut Window::new(source, call.io()))? } else { source.len() };
+        let mut notes = Notes::default();
+        let open =
+            |source: &Source| engine::open(self.open, &mut Window::new(source, call.io()), call.options, &mut notes);
+        Ok((source.up_to(len, open)?, notes))
+    }
+}
+
+/// One file, and its last rows.
+pub struct StreamFile {
+    opener: Opener,
+    timeline: Option<Timeline>,
     worker: Option<Arc<str>>,
     pub start: Start,
-    pub layout: Option<Arc<Layout>>,
+    /// What its head said, once that has been read.
+    pub stream: Option<Arc<dyn Stream>>,
     pub bookmark: Bookmark,
+    /// The last row if more records may add to it, and whether it is the last of the window.
+    growing: Option<(Entry, bool)>,
     pub window: Rows,
-    clock: Option<Clock>,
+    sessions: Option<Sessions>,
     /// As of the last read.
     stamp: Option<Stamp>,
-    /// Whether the rows before those that the clock has seen hold a restart, once that is known.
+    /// Whether the rows before those that `sessions` has seen hold a restart, once that is known.
     pub holds_restart: Option<bool>,
     /// `None` while nothing at all has changed.
     pub news: Option<News>,
 }
 
-impl LineFile {
-    pub fn new(path: &Path, format: Format, is_worker: bool, start: Start) -> Self {
-        let worker = is_worker.then(|| worker_name(path).into());
-        let (bookmark, window) = Default::default();
+impl StreamFile {
+    /// A file that may be merged with others needs the `timeline` of their log.
+    pub fn new(opener: Opener, timeline: Option<Timeline>, worker: Option<Arc<str>>, start: Start) -> Self {
+        let (stream, bookmark, growing, window, sessions, stamp, holds_restart, news) = Default::default();
         Self {
-            format,
+            opener,
+            timeline,
             worker,
             start,
-            layout: None,
+            stream,
             bookmark,
+            growing,
             window,
-            clock: None,
-            stamp: None,
-            holds_restart: None,
-            news: None,
+            sessions,
+            stamp,
+            holds_restart,
+            news,
         }
     }
 
-    pub fn as_worker(&self, context: &mut Context) -> Worker {
+    /// What a merge by time needs to know of it.
+    pub fn as_worker(&self, timeline: Timeline, context: &mut Context) -> Worker {
         Worker {
-            clock: self.clock.unwrap_or_else(|| Clock::new(&mut context.decoder.names)),
-            t_start: self.layout.as_ref().and_then(|layout| layout.t_start()),
+            sessions: self.sessions.unwrap_or_else(|| Sessions::new(timeline, &mut context.decoder.names)),
+            origin: self.stream.as_ref().and_then(|stream| stream.origin()),
             modified: self.stamp.map_or(UNIX_EPOCH, |stamp| stamp.modified),
         }
     }
 
+    /// Takes in whatever has happened to the file. If `is_patient`, a write that seems under way may be waited for.
     pub fn read(&mut self, mut source: Source, is_patient: bool, context: &mut Context) -> Result<Outcome> {
         // Until the first row, the header may be unfinished too.
-        let Some(layout) = self.layout.clone().filter(|_| !self.bookmark.is_at_start()) else {
+        let Some(stream) = self.stream.clone().filter(|_| !self.bookmark.is_at_start()) else {
             return self.begin(source, is_patient, context);
         };
         let mut window = Window::new(&source, context.call.io());
@@ -72,21 +108,21 @@ impl LineFile {
             Continuity::Shrunk if is_patient => return Ok(Outcome::Wait),
             _ => false,
         };
-        if is_intact && layout.is_settled_by(self.bookmark.cursor) {
-            return self.append(window, &layout, is_patient, context);
+        if is_intact && stream.is_settled_by(self.bookmark.cursor) {
+            return self.append(window, &*stream, is_patient, context);
         }
-        let (new, notes) = self.read_layout(&mut source, context)?;
-        let search = match is_intact && new.start == layout.start && new.header() == layout.header() {
-            true if new == layout => {
-                return self.append(Window::new(&source, context.call.io()), &new, is_patient, context);
+        let (new, notes) = self.opener.open(&mut source, context.call)?;
+        let search = match is_intact && new.start() == stream.start() && new.header() == stream.header() {
+            true if *new == *stream => {
+                return self.append(Window::new(&source, context.call.io()), &*new, is_patient, context);
             }
             true => Search::Found(self.bookmark.cursor),
-            false => widened::search(&layout, &self.bookmark, &new, &source, is_patient, context.call)?,
+            false => widened::search(&*stream, &self.bookmark, &*new, &source, is_patient, context.call)?,
         };
         match search {
             Search::Found(cursor) => {
                 self.load_up_to(cursor, &mut source, &new, context)?;
-                self.append(Window::new(&source, context.call.io()), &new, is_patient, context)
+                self.append(Window::new(&source, context.call.io()), &*new, is_patient, context)
             }
             Search::NotYet if is_patient => Ok(Outcome::Wait),
             _ => self.reload(&source, &new, notes, context),
@@ -94,53 +130,42 @@ impl LineFile {
     }
 
     fn begin(&mut self, mut source: Source, is_patient: bool, context: &mut Context) -> Result<Outcome> {
-        let (layout, notes) = self.read_layout(&mut source, context)?;
+        let (stream, notes) = self.opener.open(&mut source, context.call)?;
         let mut window = Window::new(&source, context.call.io());
         match &self.start {
             Start::At(bookmark) => {
                 let search = match bookmark.check(&mut window)? {
-                    _ if bookmark.is_at_start() => Search::Found(layout.start),
-                    Continuity::Intact => Search::Found(bookmark.cursor.max(layout.start)),
+                    _ if bookmark.is_at_start() => Search::Found(stream.start()),
+                    Continuity::Intact => Search::Found(bookmark.cursor.max(stream.start())),
                     Continuity::Shrunk => Search::NotYet,
                     Continuity::Different => {
                         let mut head = source.with_content(bookmark.head.to_vec());
-                        let (old, _) = self.read_layout(&mut head, context)?;
-                        widened::search(&old, bookmark, &layout, &source, is_patient, context.call)?
+                        let (old, _) = self.opener.open(&mut head, context.call)?;
+                        widened::search(&*old, bookmark, &*stream, &source, is_patient, context.call)?
                     }
                 };
                 match search {
                     Search::Found(cursor) => {
-                        self.load_up_to(cursor, &mut source, &layout, context).map(|()| Outcome::Behind)
+                        self.load_up_to(cursor, &mut source, &stream, context).map(|()| Outcome::Behind)
                     }
                     Search::NotYet if is_patient => Ok(Outcome::Wait),
-                    _ => self.reload(&source, &layout, notes, context),
+                    _ => self.reload(&source, &stream, notes, context),
                 }
             }
-            Start::End => self.load(&source, &layout, notes, context).map(|()| Outcome::CaughtUp),
+            Start::End => self.load(&source, &stream, notes, context).map(|()| Outcome::CaughtUp),
             Start::Beginning => {
-                let mut scanner = Scanner::new(Window::new(&source, context.call.io()), &layout, context.call);
+                let mut scanner = Scanner::new(Window::new(&source, context.call.io()), &*stream);
                 scanner.check_start()?;
                 scanner.await_overwrite()?;
-                if self.layout.as_ref() != Some(&layout) {
+                if self.stream.as_deref() != Some(&*stream) {
                     context.notes.append(notes);
-                    (self.layout, self.bookmark) = (Some(layout.clone()), Bookmark::new(layout.start));
-                    (self.clock, self.holds_restart) = (None, Some(false));
+                    (self.stream, self.bookmark) = (Some(stream.clone()), Bookmark::new(stream.start()));
+                    (self.sessions, self.holds_restart) = (None, Some(false));
                     self.news.get_or_insert_default();
                 }
-                self.append(window, &layout, is_patient, context)
+                self.append(window, &*stream, is_patient, context)
             }
         }
-    }
-
-    fn read_layout(&self, source: &mut Source, context: &Context) -> Result<(Arc<Layout>, Notes)> {
-        let (mut notes, call) = (Notes::default(), context.call);
-        let whole = whole_lines(&mut Window::new(source, call.io()))?;
-        let mut layout = source
-            .up_to(whole, |source| Layout::of(&mut Window::new(source, call.io()), call, self.format, &mut notes))?;
-        if self.worker.is_some() {
-            layout.reserve_worker(call.options);
-        }
-        Ok((Arc::new(layout), notes))
     }
 
     /// Whether the rows of the window are still where they were.
@@ -161,14 +186,23 @@ impl LineFile {
         Ok(true)
     }
 
-    fn append(&mut self, window: Window, layout: &Layout, is_patient: bool, context: &mut Context) -> Result<Outcome> {
-        let source = window.source;
-        let mut scanner = Scanner::new(window, layout, context.call).holding_back().patient(is_patient);
+    fn append(
+        &mut self,
+        window: Window,
+        stream: &dyn Stream,
+        is_patient: bool,
+        context: &mut Context,
+    ) -> Result<Outcome> {
+        let (source, ending) = (window.source, if is_patient { Ending::Patient } else { Ending::HeldBack });
+        let mut scanner = Scanner { ending, reported_to: self.bookmark.cursor, ..Scanner::new(window, stream) };
         let (mut rows, mut notes) = (self.collector(source, context.wanted, context), Notes::default());
-        rows.clock = self.clock.or(rows.clock);
-        let scanned = scanner.scan(self.bookmark.cursor..source.len(), context.decoder, &mut rows, &mut notes)?;
+        rows.sessions = self.sessions.or(rows.sessions);
+        let (from, is_shown) = self.growing.unwrap_or((self.bookmark.cursor.into(), false));
+        rows.growing = self.window.back().filter(|_| is_shown).map(|kept| kept.row.clone());
+        let (_, scanned) = scanner.scan(Span { from, end: source.len() }, context.decoder, &mut rows, &mut notes)?;
         let has_moved = scanned.end > self.bookmark.cursor;
-        let bookmark = has_moved.then(|| self.bookmark.advanced(scanned.end, &mut scanner.window)).transpose()?;
+        let bookmark =
+            has_moved.then(|| self.bookmark.advanced(scanned.end, stream, &mut scanner.window)).transpose()?;
         // Last, so that it vouches for the bookmark's bytes too.
         scanner.check_header()?;
         let is_undecided = scanned.is_open && is_patient;
@@ -180,7 +214,10 @@ impl LineFile {
             return Ok(Outcome::CaughtUp);
         }
         context.notes.append(notes);
-        (self.clock, self.stamp) = (rows.clock, Some(source.stamp()));
+        (self.sessions, self.growing, self.stamp) = (rows.sessions, scanned.growing, Some(source.stamp()));
+        if rows.growing.is_some() {
+            self.window.pop_back();
+        }
         if let (Some(last), Some(passed)) = (self.window.back_mut(), rows.passed) {
             last.moment.precede(passed);
         }
@@ -195,11 +232,11 @@ impl LineFile {
     fn reload(
         &mut self,
         source: &Source,
-        layout: &Arc<Layout>,
+        stream: &Arc<dyn Stream>,
         notes: Notes,
         context: &mut Context,
     ) -> Result<Outcome> {
-        self.load(source, layout, notes, context)?;
+        self.load(source, stream, notes, context)?;
         self.news = Some(News { is_rewrite: true, ..News::default() });
         Ok(Outcome::CaughtUp)
     }
@@ -209,39 +246,41 @@ impl LineFile {
         &mut self,
         cursor: u64,
         source: &mut Source,
-        layout: &Arc<Layout>,
+        stream: &Arc<dyn Stream>,
         context: &mut Context,
     ) -> Result<()> {
         let mut context = Context { notes: &mut Notes::default(), decoder: context.decoder, ..*context };
-        source.up_to(cursor, |source| self.load(source, layout, Notes::default(), &mut context))
+        source.up_to(cursor, |source| self.load(source, stream, Notes::default(), &mut context))
     }
 
     /// Fills the window from the end of `source`.
     fn load(
         &mut self,
         source: &Source,
-        layout: &Arc<Layout>,
+        stream: &Arc<dyn Stream>,
         header_notes: Notes,
         context: &mut Context,
     ) -> Result<()> {
         let (call, size) = (context.call, context.size);
         let empty = self.collector(source, size, context);
-        let (mut rows, mut notes, mut end) = (empty.clone(), Notes::default(), layout.start);
+        let (mut rows, mut notes, mut scanned) = (empty.clone(), Notes::default(), Scanned::default());
         self.bookmark = source.undisturbed(call.io(), || {
-            let mut scanner = Scanner::new(Window::new(source, call.io()), layout, context.call).holding_back();
+            let mut scanner =
+                Scanner { ending: Ending::HeldBack, ..Scanner::new(Window::new(source, call.io()), &**stream) };
             scanner.await_overwrite()?;
             scanner.tail(size, context.decoder, |scanner, span, decoder| {
                 (rows, notes) = (empty.clone(), Notes::default());
-                end = scanner.scan(span, decoder, &mut rows, &mut notes)?.end;
+                (_, scanned) = scanner.scan(span, decoder, &mut rows, &mut notes)?;
                 Ok(rows.count)
             })?;
-            let bookmark = Bookmark::new(layout.start).advanced(end, &mut scanner.window)?;
+            let bookmark = Bookmark::new(stream.start()).advanced(scanned.end, &**stream, &mut scanner.window)?;
             scanner.check_header().map(|()| bookmark)
         })?;
         context.notes.append(header_notes);
         context.notes.append(notes);
-        (self.layout, self.window, self.clock) = (Some(layout.clone()), rows.rows, rows.clock);
+        (self.stream, self.window, self.sessions) = (Some(stream.clone()), rows.rows, rows.sessions);
         (self.start, self.stamp, self.holds_restart) = (Start::Beginning, Some(source.stamp()), None);
+        self.growing = scanned.growing;
         self.news.get_or_insert_default();
         Ok(())
     }
@@ -249,11 +288,11 @@ impl LineFile {
     fn collector(&self, source: &Source, most: usize, context: &mut Context) -> Collector {
         let (mut collector, names) = (Collector::new(source.path(), most), &mut context.decoder.names);
         if let Some(worker) = &self.worker {
-            let column = names.intern("worker");
+            let column = names.intern_verbatim(WORKER);
             names.assume(OwnedRow::label(column, "").as_row());
             collector.worker = Some((column, worker.clone()));
-            collector.clock = Some(Clock::new(names));
         }
+        collector.sessions = self.timeline.map(|timeline| Sessions::new(timeline, names));
         collector
     }
 }

@@ -1,85 +1,72 @@
 //! Which log a followed path means, as files come and go.
 
+use std::borrow::Cow;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::events::EventFiles;
-use super::feed::{Context, Feed, Start};
-use super::lines::Lines;
-use super::seen::Seen;
-use super::state::State;
+use super::document::Versions;
+use super::feed::{Feed, Start};
+use super::file::Opener;
+use super::seen::{Seen, Witness};
+use super::steps::Steps;
+use super::streams::Streams;
 use crate::base::error::Result;
 use crate::call::Call;
-use crate::format::{Format, plain_name};
-use crate::run::{Folder, Log, check_pin, check_prefixes};
-use crate::source::{Source, Window};
+use crate::discover::{self, Found};
+use crate::log::{Access, Folder, Join, Log};
 
+/// Chooses the log again only when something that the last choice rested on has changed.
 pub struct Locator {
     pub path: PathBuf,
     /// The log that is being followed.
     pub log: Option<Log>,
-    /// The last look that found that same log.
+    /// The last look that found that same log: at the path itself, and at whatever else the choice needed.
     seen: Option<Seen>,
+    others: Witness,
 }
 
 impl Locator {
     pub fn new(path: &Path) -> Self {
-        Self { path: path.into(), log: None, seen: None }
+        Self { path: path.into(), log: None, seen: None, others: Witness::default() }
     }
 
-    /// The log that the path means now, if there is one, and it is not [`Self::log`].
+    /// The log that the path means now, if there is one, its format is certain, and it is not [`Self::log`].
     pub fn other_log(&mut self, call: &Call) -> Result<Option<Log>> {
-        let store = &call.options.store;
-        if matches!(&self.log, Some(Log::File(file)) if file.as_os_str() == self.path.as_os_str()) {
+        if self.log.as_ref().is_some_and(|log| log.path().as_os_str() == self.path.as_os_str()) {
             return Ok(None);
         }
-        let Some(seen @ Seen { stamp: Some(stamp), .. }) = Seen::look(&self.path, self.seen, store)? else {
-            return Ok(None);
+        let seen = match Seen::look(&self.path, self.seen, call.options)? {
+            None if self.others.stands(call.options) => return Ok(None),
+            seen => seen.or(self.seen),
         };
-        if !stamp.is_folder {
-            return Ok(Some(Log::File(self.path.clone())));
-        }
+        let Some(stamp) = seen.and_then(|seen| seen.stamp) else { return Ok(None) };
         call.watch.spend(0)?;
-        let folder = match Folder::list(&self.path, store) {
+        let (found, others) = self.others.watch(call, |look| match stamp.is_folder {
+            true => discover::sole_log(&Folder::list(&self.path, &call.options.store)?, look),
+            false => Ok(Some(Found::file(self.path.clone(), call.options))),
+        });
+        let found = match found {
             Err(error) if error.is_io(io::ErrorKind::NotFound) => return Ok(None),
-            folder => folder?,
+            found => found?,
         };
-        let other = folder.log(call.options)?.filter(|log| Some(log) != self.log.as_ref());
-        // A checkpoint gets its state without the folder above it changing.
-        let has_checkpoints = folder.checkpoints().next().is_some();
-        self.seen = Some(seen).filter(|_| other.is_none() && !has_checkpoints);
-        Ok(other)
+        // A file that is being followed keeps the format that it was found to have.
+        let is_followed = |found: &Found| match (found, &self.log) {
+            (Found::Log(own), Some(log)) => own == log,
+            (_, log) => log.as_ref().is_some_and(|log| log.members == found.members()),
+        };
+        let other = found.filter(|found| !is_followed(found));
+        (self.seen, self.others) = (seen.filter(|_| other.is_none()), others);
+        other.map_or(Ok(None), |found| Ok(found.identify_for_good(call)?.map(Cow::into_owned)))
     }
 }
 
-/// A feed for those files of `log` that `start` knows where to start. `None` while the format cannot be told.
-pub fn open(log: &Log, start: impl Fn(&Path) -> Option<Start>, context: &mut Context) -> Result<Option<Box<dyn Feed>>> {
-    let files: Vec<_> = log.files().iter().filter_map(|path| Some((path.clone(), start(path)?))).collect();
-    let Some((first, first_start)) = files.first() else { return Ok(None) };
-    let format = match log {
-        Log::File(path) => format_of(path, context.call)?,
-        Log::Monitors(paths) => {
-            check_pin(paths, context.call.options)?;
-            check_prefixes(paths, context.notes);
-            Some(Format::Monitor)
-        }
-        Log::Events(_) => Some(Format::TensorBoard),
-    };
-    Ok(match format {
-        None => None,
-        Some(Format::TrainerState) => Some(Box::new(State::new(first, first_start.clone()))),
-        Some(Format::TensorBoard) => Some(Box::new(EventFiles::new(files, &mut context.decoder.names))),
-        Some(format) => Some(Box::new(Lines::new(files, format, matches!(log, Log::Monitors(_))))),
+/// Makes a feed for those files of `log` that `start` knows where to start, if there are any.
+pub fn open(log: &Log, start: impl Fn(&Path) -> Option<Start>) -> Option<Box<dyn Feed>> {
+    let members: Vec<_> = log.members.iter().filter_map(|member| Some((member, start(&member.path)?))).collect();
+    let (_, first) = members.first()?;
+    Some(match (log.format.access, log.join) {
+        (Access::Whole(load), _) => Box::new(Versions::new(log, load, first.clone())),
+        (access, Join::ByStep | Join::Live) => Box::new(Steps::new(log, Opener::of(access)?, members)),
+        (access, _) => Box::new(Streams::new(log, Opener::of(access)?, members)),
     })
-}
-
-fn format_of(path: &Path, call: &Call) -> Result<Option<Format>> {
-    const ENOUGH: usize = 4096;
-    if let format @ Some(_) = call.options.format.or_else(|| Format::of_name(&plain_name(path))) {
-        return Ok(format);
-    }
-    let source = Source::open(path, call.io())?;
-    let mut window = Window::new(&source, call.io());
-    let head = window.after(0, ENOUGH)?;
-    (head.len() == ENOUGH || head.contains(&b'\n')).then(|| Format::of(&mut window, call)).transpose()
 }

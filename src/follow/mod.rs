@@ -1,14 +1,15 @@
 //! Readers that remember where they stopped. They keep no file open, and never map one.
 
 mod bookmark;
-mod events;
+mod document;
 mod feed;
 mod file;
-mod lines;
 mod locate;
+mod pivot;
 mod seen;
-mod state;
 mod stats;
+mod steps;
+mod streams;
 mod sweep;
 mod widened;
 
@@ -26,15 +27,18 @@ use crate::base::error::Result;
 use crate::base::notes::OnBadLines;
 use crate::base::notes::{Notes, Topic};
 use crate::base::parallel::Watch;
-use crate::call::Call;
-use crate::call::Options;
-use crate::format::Decoder;
+use crate::call::{Call, Options};
+use crate::engine::join::check_workers;
+use crate::engine::{Part, settle};
+use crate::log::Log;
 use crate::record::{Kind, Sink};
-use crate::run::{Log, Part, Reading, settle};
+use crate::run::Reading;
+use crate::syntax::Decoder;
 use crate::table::{Table, TextColumns};
 use feed::{Context, Feed, Kept, News, Rows, Start};
 use locate::Locator;
 
+/// The last rows of one run, kept up to date.
 pub struct Follower {
     options: Arc<Options>,
     /// Whether a bad line is an error. It is raised only after the rows around it have been taken in.
@@ -108,11 +112,13 @@ impl Follower {
         self.catch_up(usize::MAX, watch)
     }
 
+    /// Hands over the rows that [`Self::fetch`] has read.
     pub fn take_rows(&mut self) -> Result<Reading> {
         let rows = std::mem::take(&mut self.pending).rows;
         self.reading(&rows)
     }
 
+    /// The window, as of the last update.
     pub fn frame(&mut self) -> Result<Reading> {
         let rows = self.window().cloned().collect();
         self.reading(&rows)
@@ -120,7 +126,7 @@ impl Follower {
 
     /// For each row of the window, its number in `column`. A boolean counts as 0 or 1.
     pub fn numbers(&self, column: &str) -> impl Iterator<Item = Option<f64>> {
-        let (id, is_time) = (self.decoder.names.find(column), column == "t");
+        let (id, is_time) = (self.decoder.names.find(column), self.time_column() == Some(column));
         self.window().map(move |kept| {
             let value = kept.row.as_row().get(id?)?;
             let number = if value.kind == Kind::Bool { value.bits as f64 } else { value.as_float()? };
@@ -128,6 +134,7 @@ impl Follower {
         })
     }
 
+    /// The mean of a column's numbers in the window; NaN if it has none.
     pub fn mean(&mut self, column: &str) -> f64 {
         if let Some((_, mean)) = self.mean.as_ref().filter(|(asked, _)| asked == column) {
             return *mean;
@@ -136,10 +143,12 @@ impl Follower {
         self.mean.insert((column.into(), mean)).1
     }
 
+    /// The summary of a column's numbers in the window.
     pub fn stats(&self, column: &str) -> Stats {
         Stats::of(&self.numbers(column).flatten().collect::<Vec<_>>())
     }
 
+    /// How often rows that had been seen were found gone, and the window reloaded.
     pub fn rewrites(&self) -> usize {
         self.rewrites
     }
@@ -149,12 +158,18 @@ impl Follower {
         std::mem::take(&mut self.notes)
     }
 
+    /// Where it stands, for [`Self::new`] to go on from.
     pub fn progress(&self) -> Progress {
         self.resuming.clone().unwrap_or_else(|| {
             let bookmarks = self.feed.iter().flat_map(|feed| feed.bookmarks());
             let bookmarks = bookmarks.map(|(path, bookmark)| (path.into(), bookmark.clone())).collect();
             Progress { bookmarks, rewrites: self.rewrites, owed: (self.pending.rows.len(), self.pending.count) }
         })
+    }
+
+    /// The column that each row's [`Kept::offset`] is added to.
+    fn time_column(&self) -> Option<&'static str> {
+        Some(self.feed.as_ref()?.timeline()?.column)
     }
 
     fn starts(&mut self) -> impl Iterator<Item = &mut Start> {
@@ -208,13 +223,15 @@ impl Follower {
         let (decoder, notes) = (&mut self.decoder, &mut self.notes);
         let context = &mut Context { call, decoder, notes, size: self.size.max(1), wanted: wanted.max(1) };
         if let Some(log) = self.locator.other_log(call)? {
-            if self.feed.as_mut().is_some_and(|feed| feed.adopt(&log, context.notes)) {
+            check_workers(&log, call.options, context.notes)?;
+            if self.feed.as_mut().is_some_and(|feed| feed.adopt(&log)) {
                 self.locator.log = Some(log);
             } else {
                 let had_rows = self.feed.as_ref().is_some_and(|feed| !feed.window().is_empty());
                 self.pending.is_rewrite |= had_rows;
-                self.feed = locate::open(&log, |path| if had_rows { Some(Start::End) } else { start(path) }, context)?;
-                let is_whole = self.feed.as_ref().is_some_and(|feed| feed.bookmarks().len() == log.files().len());
+                self.feed = locate::open(&log, |path| if had_rows { Some(Start::End) } else { start(path) });
+                context.decoder.reserve_worker(log.has_workers());
+                let is_whole = self.feed.as_ref().is_some_and(|feed| feed.bookmarks().len() == log.members.len());
                 self.locator.log = is_whole.then_some(log);
             }
         }
@@ -244,7 +261,8 @@ impl Follower {
         let (watch, path) = (&Watch::default(), self.locator.path.as_path());
         let call = &Call { options: &self.options, last: Some(self.size), watch };
         let columns = self.feed.as_ref().map(|feed| feed.columns(&mut self.decoder.names)).unwrap_or_default();
-        let (names, has_workers) = (&self.decoder.names, matches!(self.locator.log, Some(Log::Monitors(_))));
+        let (names, has_workers) = (&self.decoder.names, self.locator.log.as_ref().is_some_and(Log::has_workers));
+        let time_column = self.time_column().unwrap_or_default();
         let (part, schema) = settle(&[rows], 1, watch, &TextColumns::default(), |rows, as_text| {
             let mut table = Table::new(path.into(), as_text);
             table.declare(&columns, names)?;
@@ -254,7 +272,7 @@ impl Follower {
             }
             table.finish()?;
             for (row, kept) in rows.iter().enumerate().filter(|(_, kept)| kept.offset != 0.0) {
-                table.shift("t", row..row + 1, kept.offset);
+                table.shift(time_column, row..row + 1, kept.offset);
             }
             let seen = if rows.is_empty() { Vec::new() } else { names.seen() };
             Ok(Part { tables: vec![table], notes: Notes::default(), seen, has_workers })

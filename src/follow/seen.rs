@@ -1,13 +1,15 @@
 //! Telling from a `stat` alone that a file has not changed.
 
+use std::cell::RefCell;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use crate::base::error::Result;
-use crate::call::Call;
-use crate::source::{Source, Stamp, Store};
+use crate::call::{Call, Options};
+use crate::log::Look;
+use crate::source::{Source, Stamp};
 
 /// The coarsest timestamps there are, and the time a file that has shrunk gets to grow back.
 const TWO_SECONDS: Duration = Duration::from_secs(2);
@@ -27,8 +29,11 @@ pub struct Seen {
 }
 
 impl Seen {
-    /// `None` if the path is surely as it was. Otherwise the caller reads it, and then keeps the result.
-    pub fn look(path: &Path, previous: Option<Self>, store: &Store) -> Result<Option<Self>> {
+    /// Checks with one `stat` whether `path` may have changed since `previous`; `None` means that it has not.
+    ///
+    /// Keep the returned value only once the file has been read. Kept earlier, it would hide the change if the read failed.
+    pub fn look(path: &Path, previous: Option<Self>, options: &Options) -> Result<Option<Self>> {
+        let Options { store, clock, .. } = options;
         let stamp = match store.stamp(path) {
             Err(error) if error.is_io(io::ErrorKind::NotFound) => None,
             stamp => Some(stamp?),
@@ -36,17 +41,18 @@ impl Seen {
         let since = match previous.filter(|previous| previous.stamp == stamp) {
             Some(Self { doubted_since: None, .. }) => return Ok(None),
             Some(Self { doubted_since: Some(since), .. }) => since,
-            None => Instant::now(),
+            None => clock.instant(),
         };
         let is_doubtful = |stamp: Stamp| {
             let is_coarse = stamp.changed.duration_since(UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0);
-            let age = SystemTime::now().duration_since(stamp.changed).unwrap_or_default();
-            age < TWO_SECONDS && since.elapsed() < if is_coarse { TWO_SECONDS } else { FINE_TICK }
+            let age = clock.since(stamp.changed);
+            age < TWO_SECONDS && clock.instant() - since < if is_coarse { TWO_SECONDS } else { FINE_TICK }
         };
         Ok(Some(Self { stamp, doubted_since: (!store.is_remote() && stamp.is_some_and(is_doubtful)).then_some(since) }))
     }
 }
 
+/// How a look at a changed file ended.
 pub enum Outcome {
     CaughtUp,
     /// Read, but not to the end.
@@ -61,6 +67,7 @@ pub struct Watched {
     seen: Option<Seen>,
     /// Since when a write has been awaited, and the stamp then.
     waiting: Option<(Instant, Option<Stamp>)>,
+    /// Whether its failure has been reported, and it has not been read since.
     pub is_failing: bool,
 }
 
@@ -73,8 +80,9 @@ impl Watched {
     /// A missing file reads as an empty one. If `read` fails, it is called again at the next check.
     pub fn check(&mut self, call: &Call, mut read: impl FnMut(Source, bool) -> Result<Outcome>) -> Result<()> {
         const TRIES: usize = 3;
+        let clock = &call.options.clock;
         for _ in 0..TRIES {
-            let Some(seen) = Seen::look(&self.path, self.seen, &call.options.store)? else { break };
+            let Some(seen) = Seen::look(&self.path, self.seen, call.options)? else { break };
             let source = match Source::open(&self.path, call.io()) {
                 Err(error) if error.is_io(io::ErrorKind::NotFound) => Ok(Source::missing(self.path.clone(), call.io())),
                 source => source,
@@ -82,13 +90,12 @@ impl Watched {
             // A file that was written since, and is no longer for it, is being copied anew.
             let is_another = |(then, now): (Stamp, Stamp)| then != now && now.len <= then.len;
             self.waiting.take_if(|(_, then)| then.zip(seen.stamp).is_some_and(is_another));
-            let has_waited = self.waiting.is_some_and(|(since, _)| since.elapsed() >= TWO_SECONDS);
-            let is_patient =
-                !has_waited && seen.stamp.is_none_or(|stamp| call.options.clock.since(stamp.modified) < TWO_SECONDS);
+            let has_waited = self.waiting.is_some_and(|(since, _)| clock.instant() - since >= TWO_SECONDS);
+            let is_patient = !has_waited && seen.stamp.is_none_or(|stamp| clock.since(stamp.modified) < TWO_SECONDS);
             match source.and_then(|source| read(source, is_patient)) {
                 Ok(Outcome::CaughtUp) => (self.seen, self.waiting) = (Some(seen), None),
                 Ok(Outcome::Behind) => (self.seen, self.waiting) = (None, None),
-                Ok(Outcome::Wait) => _ = self.waiting.get_or_insert_with(|| (Instant::now(), seen.stamp)),
+                Ok(Outcome::Wait) => _ = self.waiting.get_or_insert_with(|| (clock.instant(), seen.stamp)),
                 Err(error) if error.is_raced() => continue,
                 Err(error) => return Err(error),
             }
@@ -96,5 +103,32 @@ impl Watched {
             break;
         }
         Ok(())
+    }
+}
+
+/// The paths that a decision rested on, each as it was just before. `None` is one that could not be looked at.
+#[derive(Clone, Default)]
+pub struct Witness(Vec<(PathBuf, Option<Seen>)>);
+
+impl Witness {
+    /// Runs `decide`, and records every path that it looks at. `self` is the record of the time before.
+    pub fn watch<T>(&self, call: &Call, decide: impl FnOnce(&Look) -> T) -> (T, Self) {
+        let paths = RefCell::new(Vec::new());
+        let witness = |path: &Path| {
+            let mut paths = paths.borrow_mut();
+            let before = self.0.get(paths.len()).filter(|(own, _)| own == path).and_then(|&(_, seen)| seen);
+            paths.push((path.into(), Seen::look(path, before, call.options).map_or(None, |seen| seen.or(before))));
+        };
+        (decide(&Look::witnessed(call, &witness)), Self(paths.into_inner()))
+    }
+
+    /// Whether every path is surely as it was, at the cost of one `stat` each.
+    pub fn stands(&self, options: &Options) -> bool {
+        self.0.iter().all(|(path, seen)| matches!(Seen::look(path, *seen, options), Ok(None)))
+    }
+
+    /// The sizes of those paths that were there.
+    pub fn sizes(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().filter_map(|(_, seen)| Some(seen.as_ref()?.stamp?.len))
     }
 }

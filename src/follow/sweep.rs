@@ -8,17 +8,20 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
-use super::seen::Seen;
+use super::seen::{Seen, Witness};
 use crate::base::error::Result;
 use crate::base::notes::{Notes, Topic};
 use crate::base::parallel::Watch;
 use crate::base::parallel::{self, lock};
-use crate::call::Call;
-use crate::call::Options;
-use crate::run::{Folder, Log, Part, Reader, Reading, WHOLE, parameters};
-use crate::sweep::{Run, Sweep, walk};
+use crate::call::{Call, Options};
+use crate::discover::{Run, walk};
+use crate::engine::{Part, Reader, WHOLE};
+use crate::log::Folder;
+use crate::run::Reading;
+use crate::sweep::read_run;
 use crate::table::{Schema, Table, TextColumns, add_text_columns};
 
+/// The last rows of every run under a root, kept up to date.
 pub struct SweepFollower {
     root: PathBuf,
     last: Option<usize>,
@@ -31,11 +34,10 @@ pub struct SweepFollower {
     reading: Option<Reading>,
 }
 
-#[derive(Clone)]
 struct Followed {
     run: Run,
-    /// Those of the log, then those of the parameters. `None` is one that could not be looked at.
-    files: Vec<(PathBuf, Option<Seen>)>,
+    /// Every file that the last read of the run looked at.
+    files: Witness,
     /// `None` until the run has been read as these files now are.
     part: Option<Arc<Part>>,
 }
@@ -53,7 +55,7 @@ impl SweepFollower {
         self.options.store.refresh();
         let options = &self.options.clone();
         let call = &Call { options, last: self.last, watch };
-        let Sweep { runs, mut notes, .. } = self.walk(call)?;
+        let (runs, mut notes) = self.walk(call)?;
         let known: HashMap<&str, &Arc<Followed>> = self.runs.iter().map(|old| (&*old.run.name, old)).collect();
         let mut runs = call.map_small(&runs, |run| Ok(self.look(run, known.get(&*run.name).copied(), call)))?;
         let mut as_text = self.as_text.clone();
@@ -76,6 +78,7 @@ impl SweepFollower {
         Ok((changed, if changed > 0 { notes } else { Notes::default() }))
     }
 
+    /// What a fresh read would have given at the last update.
     pub fn frame(&mut self, watch: &Watch) -> Result<Reading> {
         if let Some(reading) = &self.reading {
             return Ok(reading.clone());
@@ -87,13 +90,13 @@ impl SweepFollower {
     }
 
     /// Lists only the folders that have changed.
-    fn walk(&mut self, call: &Call) -> Result<Sweep> {
+    fn walk(&mut self, call: &Call) -> Result<(Vec<Run>, Notes)> {
         let (store, listed) = (&call.options.store, Mutex::new(Vec::new()));
         let visited = AtomicUsize::new(0);
         let sweep = walk(&self.root, call, |path| {
             visited.fetch_add(1, Relaxed);
             let known = self.folders.get(path.as_os_str());
-            match (Seen::look(path, known.map(|&(seen, _)| seen), store)?, known) {
+            match (Seen::look(path, known.map(|&(seen, _)| seen), call.options)?, known) {
                 (None, Some((_, folder))) => Ok(folder.clone()),
                 (seen, _) => {
                     let folder = Arc::new(Folder::list(path, store)?);
@@ -108,30 +111,22 @@ impl SweepFollower {
             self.folders.clear();
         }
         match sweep {
-            Err(error) if error.is_io(io::ErrorKind::NotFound) => Ok(Sweep::empty(&self.root)),
+            Err(error) if error.is_io(io::ErrorKind::NotFound) => Ok(Default::default()),
             sweep => sweep,
         }
     }
 
     /// `old`, if the run is surely as it was. Otherwise one that is yet to be read.
     fn look(&self, run: &Run, old: Option<&Arc<Followed>>, call: &Call) -> Arc<Followed> {
-        let look = |path: &Path, seen| Seen::look(path, seen, &call.options.store);
-        if let Some(old) = old.filter(|old| Arc::ptr_eq(&old.run.folder, &run.folder) && old.run.log == run.log)
-            && !old.has_failed()
-            && old.files.iter().all(|(path, seen)| matches!(look(path, *seen), Ok(None)))
-        {
-            return old.clone();
+        let is_same = |old: &Followed| Arc::ptr_eq(&old.run.folder, &run.folder) && old.run.log == run.log;
+        match old {
+            Some(old) if is_same(old) && !old.has_failed() && old.files.stands(call.options) => old.clone(),
+            _ => Arc::new(Followed {
+                run: run.clone(),
+                files: old.map(|old| old.files.clone()).unwrap_or_default(),
+                part: None,
+            }),
         }
-        let logs = run.log.iter().flat_map(Log::files).cloned();
-        let parameter_files = || parameters::files(&run.folder, &self.root, &call.options.store);
-        let paths = logs.chain(call.options.needs_parameters().then(parameter_files).into_iter().flatten());
-        let with_stamp = |(index, path): (usize, PathBuf)| {
-            let before =
-                old.and_then(|old| old.files.get(index)).filter(|(own, _)| *own == path).and_then(|&(_, seen)| seen);
-            let seen = look(&path, before).map_or(None, |seen| seen.or(before));
-            (path, seen)
-        };
-        Arc::new(Followed { run: run.clone(), files: paths.enumerate().map(with_stamp).collect(), part: None })
     }
 
     fn read(
@@ -145,8 +140,10 @@ impl SweepFollower {
         let threads = if due.len() < 2 { 1 } else { call.options.lanes() };
         parallel::map(due, threads, call.watch, |followed| {
             let mut reader = Reader::new(&self.root, as_text.clone(), call).in_sweep(1);
-            followed.run.read(&mut reader, &self.root, WHOLE)?;
-            Arc::make_mut(followed).part = Some(Arc::new(reader.finish()?));
+            let (read, files) =
+                followed.files.watch(call, |look| read_run(&followed.run, &self.root, WHOLE, look, &mut reader));
+            read?;
+            *followed = Arc::new(Followed { run: followed.run.clone(), files, part: Some(Arc::new(reader.finish()?)) });
             Ok(())
         })?;
         Ok(())
@@ -182,8 +179,7 @@ impl Followed {
 
     /// Whether the same rows were read from files of the same sizes.
     fn is_like(&self, other: &Self) -> bool {
-        let len = |(_, seen): &(PathBuf, Option<Seen>)| seen.and_then(|seen| seen.stamp).map(|stamp| stamp.len);
-        self.files.iter().filter_map(len).eq(other.files.iter().filter_map(len))
+        self.files.sizes().eq(other.files.sizes())
             && self.tables().count() == other.tables().count()
             && self.tables().zip(other.tables()).all(|(own, other)| own.has_same_values(other))
     }

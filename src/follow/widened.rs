@@ -1,4 +1,4 @@
-//! Finding one's place again in a CSV file that was written anew with another column.
+//! Finding one's place again in a table that was written anew with another column.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -9,12 +9,14 @@ use super::bookmark::Bookmark;
 use crate::base::error::{Position, Result};
 use crate::base::notes::Notes;
 use crate::base::pattern::Pattern;
-use crate::call::Call;
-use crate::call::Options;
-use crate::format::{Decoder, Layout, Scanner};
+use crate::call::{Call, Options};
+use crate::engine::Scanner;
+use crate::log::{Ending, Stream};
 use crate::record::{Kind, Names, Row, Sink};
 use crate::source::{Source, Window};
+use crate::syntax::Decoder;
 
+/// Where the rows that a follower has seen are in a file that was written anew.
 pub enum Search {
     /// The rows seen so far end here.
     Found(u64),
@@ -25,9 +27,9 @@ pub enum Search {
 
 /// Looks in `source` for the rows that stood before `bookmark`, comparing the old columns only.
 pub fn search(
-    old: &Layout,
+    old: &dyn Stream,
     bookmark: &Bookmark,
-    new: &Layout,
+    new: &dyn Stream,
     source: &Source,
     is_patient: bool,
     call: &Call,
@@ -38,24 +40,28 @@ pub fn search(
         return Ok(Search::NotYet);
     } else if !old.header().iter().all(|name| new.header().contains(name)) {
         return Ok(Search::Absent);
-    } else if is_patient && Scanner::new(Window::new(source, call.io()), new, call).may_be_half_overwritten()? {
+    } else if is_patient && new.may_be_half_overwritten(&mut Window::new(source, call.io()))? {
         return Ok(Search::NotYet);
     }
     let columns = Some(old.header().iter().map(|name| Pattern::exact(name.as_str().into())).collect());
     let options = &Arc::new(Options { columns, tuning: call.options.tuning, ..Options::default() });
     let (call, mut decoder) = (&Call { options, ..*call }, Decoder::new(options, false));
-    let mut digest = |source: &Source, layout: &Layout, start: u64| -> Result<Digests> {
+    let mut digest = |source: &Source, stream: &dyn Stream, start: u64| -> Result<Digests> {
         let mut digests = Digests::default();
-        let mut scanner = Scanner::new(Window::new(source, call.io()), layout, call).holding_back().quiet();
-        let end = scanner.scan(start..source.len(), &mut decoder, &mut digests, &mut Notes::default())?.end;
+        let mut scanner = Scanner {
+            ending: Ending::HeldBack,
+            is_quiet: true,
+            ..Scanner::new(Window::new(source, call.io()), stream)
+        };
+        let end = scanner.scan(start..source.len(), &mut decoder, &mut digests, &mut Notes::default())?.1.end;
         digests.starts.push(end);
         Ok(digests)
     };
     let remembered = |bytes: &[u8]| source.with_content(bytes.to_vec());
-    let first = digest(&remembered(&bookmark.head), old, old.start)?.rows;
+    let first = digest(&remembered(&bookmark.head), old, old.start())?.rows;
     let last = digest(&remembered(&bookmark.before), old, 0)?.rows;
-    let Digests { rows, starts } = source.undisturbed(call.io(), || digest(source, new, new.start))?;
-    Scanner::new(Window::new(source, call.io()), new, call).check_header()?;
+    let Digests { rows, starts } = source.undisturbed(call.io(), || digest(source, new, new.start()))?;
+    new.check_header(&Window::new(source, call.io()))?;
 
     if first.first().zip(rows.first()).is_some_and(|(old, new)| old != new) || last.is_empty() {
         return Ok(Search::Absent);
@@ -64,7 +70,8 @@ pub fn search(
     let matches: Vec<_> = (last.len()..=rows.len()).filter(is_match).collect();
     // Rows can repeat. The right match is where the old ones end if each gained just a delimiter per column.
     let added = (new.header().len().saturating_sub(old.header().len())) as u64;
-    let is_exact = |&&count: &&usize| starts[count] - new.start == bookmark.cursor - old.start + added * count as u64;
+    let is_exact =
+        |&&count: &&usize| starts[count] - new.start() == bookmark.cursor - old.start() + added * count as u64;
     Ok(match (matches.iter().find(is_exact), &matches[..]) {
         (Some(&count), _) | (None, &[count]) => Search::Found(starts[count]),
         (None, []) => Search::NotYet,

@@ -9,19 +9,23 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMapping, PyString};
 
 use super::bucket;
+use super::clock::Clock;
 use crate::base::notes::OnBadLines;
 use crate::base::pattern::Pattern;
-use crate::call::Options;
-use crate::format::{DELIMITERS, Format};
+use crate::call::{Options, Order};
+use crate::formats;
 use crate::record::Kind;
 use crate::source::Tuning;
+use crate::syntax::csv::DELIMITERS;
 
+/// Takes the argument called `name` as a count, or raises `ValueError`.
 pub fn count(name: &str, value: i64) -> PyResult<usize> {
     usize::try_from(value).map_err(|_| PyValueError::new_err(format!("{name} must not be negative, and is {value}")))
 }
 
+/// Checks the keyword options of a call on `path`. Those that start with `_` are for runtail's own Python and tests.
 pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
-    let (mut options, mut storage) = (Options::default(), None);
+    let (mut options, mut storage, mut counts_every_point) = (Options::default(), None, false);
     for (name, value) in given {
         let option = Given { name: name.cast::<PyString>()?.to_str()?, value: &value };
         match option.name {
@@ -29,6 +33,7 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
             "having" => options.having = option.unless_none(Given::text)?.map(Into::into),
             "log" => options.log = option.unless_none(Given::text)?.map(Pattern::new),
             "format" => options.format = option.unless_none(Given::format)?,
+            "order" => options.order = option.order()?,
             "key_sep" => options.key_sep = option.separator()?.into(),
             "delimiter" => options.delimiter = option.unless_none(Given::delimiter)?,
             "schema_overrides" => options.pins = option.unless_none(Given::pins)?.into_iter().flatten().collect(),
@@ -36,8 +41,15 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
             "memory_map" => options.memory_map = option.memory_map()?,
             "n_threads" => options.threads = option.unless_none(Given::threads)?,
             "storage_options" => storage = Some(value),
+            "_every_point" => counts_every_point = value.extract()?,
+            "_skim_parameters" => options.skims_parameters = value.extract()?,
+            "_declared" => options.declared = value.extract()?,
+            "_clock" => options.clock = value.cast::<Clock>()?.get().0.clone(),
             name => return Err(PyTypeError::new_err(format!("unexpected keyword argument '{name}'"))),
         }
+    }
+    if counts_every_point && options.order == Order::Step {
+        options.order = Order::Live;
     }
     options.store = bucket::store(given.py(), path, storage)?;
     if options.store.is_remote() {
@@ -84,9 +96,17 @@ impl<'a> Given<'a, '_> {
         Ok(names.map_err(|_| self.wrong_type("a list of strings"))?.iter().map(|name| Pattern::new(name)).collect())
     }
 
-    fn format(self) -> PyResult<Format> {
-        let expected = || format!("one of {:?}", Format::names().collect::<Vec<_>>());
-        Format::named(self.text()?).ok_or_else(|| self.wrong_value(&expected()))
+    fn format(self) -> PyResult<&'static str> {
+        let expected = || format!("one of {:?}", formats::all().map(|format| format.name).collect::<Vec<_>>());
+        formats::named(self.text()?).map(|format| format.name).ok_or_else(|| self.wrong_value(&expected()))
+    }
+
+    fn order(self) -> PyResult<Order> {
+        match self.text() {
+            Ok("step") => Ok(Order::Step),
+            Ok("written") => Ok(Order::Written),
+            _ => Err(self.wrong_value(r#""step" or "written""#)),
+        }
     }
 
     fn separator(self) -> PyResult<&'a str> {

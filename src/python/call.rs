@@ -13,8 +13,7 @@ use pyo3::sync::MutexExt;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::notes::Notes;
 use crate::base::parallel::Watch;
-use crate::call::Call;
-use crate::call::Options;
+use crate::call::{Call, Options};
 use crate::run::Reading;
 use crate::table::Frame;
 

@@ -10,8 +10,7 @@ use pyo3::types::{PyByteArray, PyDict};
 use super::arguments::{self, count};
 use super::call::{Caller, Told, lock};
 use crate::base::error;
-use crate::call::Call;
-use crate::call::Options;
+use crate::call::{Call, Options};
 use crate::follow::{self, Bookmark, Progress, Stats};
 use crate::table::Frame;
 

@@ -4,6 +4,7 @@ mod arguments;
 mod arrow;
 mod bucket;
 mod call;
+mod clock;
 mod follow;
 mod sweep;
 
@@ -22,8 +23,9 @@ mod _core {
     #[pymodule_export]
     use super::{
         arrow::{Chunk, Chunks},
+        clock::Clock,
         follow::{Follower, SweepFollower},
-        read,
+        format_names, read,
         sweep::{Sweep, read_sweep},
     };
 
@@ -32,6 +34,13 @@ mod _core {
     const __version__: &str = env!("CARGO_PKG_VERSION");
 }
 
+/// The names that `format=` takes.
+#[pyfunction]
+fn format_names() -> Vec<&'static str> {
+    crate::formats::all().map(|format| format.name).collect()
+}
+
+/// The `last` rows of one run, or all of them.
 #[pyfunction]
 fn read(py: Python, path: PathBuf, last: Option<i64>, options: &Bound<PyDict>) -> PyResult<Frame> {
     let (last, options) = (last.map(|last| count("n", last)).transpose()?, arguments::options(&path, options)?);

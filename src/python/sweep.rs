@@ -1,5 +1,6 @@
 //! Sweeps: read at once, or found now and read later in batches.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -11,14 +12,14 @@ use pyo3::types::{PyBytes, PyDict};
 use super::arguments::{self, count};
 use super::call::{Caller, Told, lock};
 use crate::base::notes::Notes;
-use crate::call::Call;
-use crate::call::Options;
+use crate::call::{Call, Options};
+use crate::discover::{Address, Found, Run};
 use crate::record::Kind;
-use crate::run::Log;
 use crate::source::{EntryKind, with_retries};
 use crate::sweep::{self, Survey};
 use crate::table::Frame;
 
+/// The `last` rows of every run under `root`, or all of them.
 #[pyfunction]
 pub fn read_sweep(
     py: Python,
@@ -40,9 +41,13 @@ pub fn read_sweep(
     told.deliver(py)
 }
 
+/// An [`Address`] as plain values.
+type Addressed = (OsString, Option<OsString>);
+
 /// A [`Survey`] as plain values, with each kind by its number.
 type Surveyed = (Vec<(String, usize)>, Vec<String>, bool);
 
+/// The runs under a root, to be read later. `_core.pyi` describes its methods.
 #[pyclass(frozen, module = "runtail._core")]
 pub struct Sweep {
     options: Arc<Options>,
@@ -59,10 +64,14 @@ fn seconds(time: SystemTime) -> f64 {
 impl Sweep {
     #[new]
     #[pyo3(signature = (root, options, only = None))]
-    fn new(py: Python, root: PathBuf, options: &Bound<PyDict>, only: Option<Vec<String>>) -> PyResult<Self> {
+    fn new(py: Python, root: PathBuf, options: &Bound<PyDict>, only: Option<Vec<Addressed>>) -> PyResult<Self> {
         let options = arguments::options(&root, options)?;
-        let sweep = Caller::new(py, &options, None).detached(|call| match &only {
-            Some(names) => sweep::Sweep::of(&root, names, call),
+        let sweep = Caller::new(py, &options, None).detached(|call| match only {
+            Some(only) => {
+                let addresses: Vec<_> =
+                    only.into_iter().map(|(folder, claim)| Address { folder: folder.into(), claim }).collect();
+                sweep::Sweep::of(&root, &addresses, call)
+            }
             None => sweep::Sweep::find(&root, call),
         })?;
         Ok(Self { options, inner: sweep.into(), told: Mutex::default() })
@@ -77,6 +86,11 @@ impl Sweep {
         Ok(runs.collect())
     }
 
+    fn addresses(&self) -> Vec<Addressed> {
+        let plain = |Address { folder, claim }| (folder.into_os_string(), claim);
+        self.inner.runs.iter().map(|run: &Run| plain(run.address(&self.inner.root))).collect()
+    }
+
     fn refresh(&self, py: Python) -> PyResult<()> {
         let store = &self.options.store;
         store.refresh();
@@ -84,7 +98,7 @@ impl Sweep {
     }
 
     fn logs(&self) -> Vec<&Path> {
-        self.inner.runs.iter().flat_map(|run| &run.log).flat_map(Log::files).map(PathBuf::as_path).collect()
+        self.inner.runs.iter().flat_map(|run| &run.log).flat_map(Found::members).map(|member| &*member.path).collect()
     }
 
     fn survey(&self, py: Python) -> PyResult<Surveyed> {
@@ -127,18 +141,18 @@ impl Sweep {
         Ok(Scan { options: self.options.clone(), inner, told: lock(py, &self.told)?.clone() })
     }
 
-    fn files(&self, py: Python, folder: &str) -> PyResult<Vec<String>> {
-        let entries = self.caller(py).detached(|call| call.options.store.list(&self.inner.path_of(folder)))?;
+    fn files(&self, py: Python, folder: PathBuf) -> PyResult<Vec<OsString>> {
+        let entries = self.caller(py).detached(|call| call.options.store.list(&self.inner.path_of(&folder)))?;
         let files = entries.iter().filter(|entry| entry.kind == EntryKind::File);
-        Ok(files.map(|entry| entry.name.to_string_lossy().into()).collect())
+        Ok(files.map(|entry| entry.name.clone()).collect())
     }
 
-    fn modified(&self, py: Python, file: &str) -> PyResult<f64> {
-        Ok(seconds(self.caller(py).briefly(|call| call.options.store.stamp(&self.inner.path_of(file)))?.modified))
+    fn modified(&self, py: Python, file: PathBuf) -> PyResult<f64> {
+        Ok(seconds(self.caller(py).briefly(|call| call.options.store.stamp(&self.inner.path_of(&file)))?.modified))
     }
 
-    fn read_bytes<'py>(&self, py: Python<'py>, file: &str) -> PyResult<Bound<'py, PyBytes>> {
-        let path = self.inner.path_of(file);
+    fn read_bytes<'py>(&self, py: Python<'py>, file: PathBuf) -> PyResult<Bound<'py, PyBytes>> {
+        let path = self.inner.path_of(&file);
         let read = |call: &Call| {
             with_retries(&path, call.io(), &mut Notes::default(), |source, _| source.read_all(call.watch))
         };
@@ -152,6 +166,7 @@ impl Sweep {
     }
 }
 
+/// An iterator over the batches of a sweep.
 #[pyclass(frozen, module = "runtail._core")]
 pub struct Scan {
     options: Arc<Options>,

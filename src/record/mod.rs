@@ -3,13 +3,13 @@
 //! A record is checked whole before a [`Sink`] sees it, so a bad line leaves nothing behind.
 
 mod names;
+mod sink;
 
 use std::ops::Range;
 
 pub use crate::base::kind::Kind;
-pub use names::{ColumnId, Names, Verdict};
-
-use crate::base::error::{Position, Result};
+pub use names::{ColumnId, Names, Verdict, WORKER};
+pub use sink::{Appetite, Marker, Sink};
 
 /// Where a value's own text is: in the record's line or, if it had to be unescaped, in its scratch space.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,13 +21,14 @@ pub struct Span {
 impl Span {
     const IN_SCRATCH: u32 = 1 << 31;
 
-    /// The limits keep lines and documents below 2 GiB.
+    /// Refers to `range` of the record's line. The limits keep lines and documents below 2 GiB, so it always fits.
     #[inline]
     pub fn in_line(range: Range<usize>) -> Self {
         Self { start: range.start as u32, len: (range.end - range.start) as u32 }
     }
 }
 
+/// One value of any kind, which may refer to the text and the items of its [`Row`].
 #[derive(Clone, Copy, Debug)]
 pub struct Value {
     pub kind: Kind,
@@ -60,10 +61,12 @@ impl Value {
         Self { kind: Kind::Text, bits: 0, text }
     }
 
+    /// A list whose items are this range of [`Record::items`].
     pub fn list(kind: Kind, items: Range<usize>, text: Span) -> Self {
         Self { kind, bits: (items.start as u64) << 32 | items.end as u64, text }
     }
 
+    /// The value as a float, if it is a number of any kind.
     #[inline]
     pub fn as_float(self) -> Option<f64> {
         match self.kind {
@@ -90,13 +93,14 @@ impl Value {
     }
 }
 
+/// A value, and the column that it belongs to.
 #[derive(Clone, Copy, Debug)]
 pub struct Cell {
     pub column: ColumnId,
     pub value: Value,
 }
 
-/// At most one cell a column.
+/// The cells of one row, at most one for each column.
 #[derive(Clone, Debug, Default)]
 pub struct Record {
     pub cells: Vec<Cell>,
@@ -113,6 +117,7 @@ impl Record {
         self.scratch.clear();
     }
 
+    /// Adds a cell for a column that has none yet. [`Slots`] is for columns that may have one.
     #[inline]
     pub fn push(&mut self, column: ColumnId, value: Value) {
         self.cells.push(Cell { column, value });
@@ -131,25 +136,27 @@ impl Record {
 pub struct Slots(Vec<u32>);
 
 impl Slots {
-    /// Returns whether the value replaced another.
+    /// Gives `column` this value, and returns the one that it replaces.
     #[inline(always)]
-    pub fn set(&mut self, record: &mut Record, column: ColumnId, value: Value) -> bool {
+    pub fn set(&mut self, record: &mut Record, column: ColumnId, value: Value) -> Option<Value> {
         if self.0.len() <= column as usize {
             self.0.resize(column as usize + 64, 0);
         }
         // A slot left from an earlier record points past the end, or at another column.
         let slot = &mut self.0[column as usize];
         match record.cells.get_mut(*slot as usize).filter(|cell| cell.column == column) {
-            Some(cell) => {
-                cell.value = value;
-                true
-            }
+            Some(cell) => Some(std::mem::replace(&mut cell.value, value)),
             None => {
                 *slot = record.cells.len() as u32;
                 record.push(column, value);
-                false
+                None
             }
         }
+    }
+
+    /// The value of a column that was [set](Self::set) in this record.
+    pub fn get(&self, record: &Record, column: ColumnId) -> Value {
+        record.cells[self.0[column as usize] as usize].value
     }
 }
 
@@ -166,6 +173,7 @@ impl<'a> Row<'a> {
         self.record.cells.iter().find(|cell| cell.column == column).map(|cell| cell.value)
     }
 
+    /// How the log spells one of this row's values.
     #[inline]
     pub fn text(self, value: Value) -> &'a [u8] {
         let Span { start, len } = value.text;
@@ -173,6 +181,7 @@ impl<'a> Row<'a> {
         &home[(start & !Span::IN_SCRATCH) as usize..][..len as usize]
     }
 
+    /// The items of one of this row's lists.
     pub fn items(self, list: Value) -> &'a [Value] {
         &self.record.items[(list.bits >> 32) as usize..list.bits as u32 as usize]
     }
@@ -182,6 +191,7 @@ impl<'a> Row<'a> {
     }
 }
 
+/// A [`Row`] that outlives the buffers it was parsed in.
 #[derive(Clone, Debug, Default)]
 pub struct OwnedRow {
     pub record: Record,
@@ -199,30 +209,4 @@ impl OwnedRow {
     pub fn as_row(&self) -> Row<'_> {
         Row { record: &self.record, line: &self.line }
     }
-}
-
-/// Takes the good rows of a log, in order.
-pub trait Sink {
-    /// Whether a format may leave out cells that have not changed since the last row, and call [`Sink::repeat`].
-    const TAKES_REPEATS: bool = false;
-
-    fn push(&mut self, row: Row, position: Position, names: &Names) -> Result<()>;
-
-    /// Each of `columns` has had its last value in every row since.
-    fn repeat(&mut self, _columns: &[ColumnId]) {}
-
-    /// May take more rows with the columns and kinds of `like`, the row just pushed, for as long as `next` has one.
-    /// `next` fills in the bits of each number, and returns the length of the line. Returns the number of rows.
-    fn push_numbers(&mut self, _like: &[Cell], _next: impl FnMut(&mut [u64]) -> Option<usize>) -> usize {
-        0
-    }
-
-    /// About `rows` more are coming, from `bytes` of log.
-    fn expect(&mut self, _rows: usize, _bytes: u64) {}
-
-    /// A good row that `having` leaves out.
-    fn pass(&mut self, _row: Row) {}
-
-    /// A monitor's header, met again among the rows.
-    fn restart(&mut self) {}
 }

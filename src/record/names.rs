@@ -8,14 +8,20 @@ use super::{Kind, Record, Row};
 use crate::base::error::excerpt;
 use crate::call::Options;
 
-/// Valid in the [`Names`] that issued it, and in later clones of those.
+/// The column that says which of a run's files a row came from, where each has a writer of its own.
+pub const WORKER: &str = "worker";
+
+/// A column's name as a number. It is valid in the [`Names`] that issued it, and in later clones of those.
 pub type ColumnId = u32;
 
+/// The names met so far, and the rules that rename, select and pin them.
 #[derive(Clone)]
 pub struct Names {
     options: Arc<Options>,
     /// Whether `run` is taken by a sweep.
     in_sweep: bool,
+    /// Whether [`WORKER`] is taken by the labels of the log being read.
+    has_workers: bool,
     ids: HashMap<Arc<str>, ColumnId>,
     entries: Vec<Name>,
     having: Option<ColumnId>,
@@ -23,6 +29,7 @@ pub struct Names {
     having_is_assumed: bool,
 }
 
+/// One column's name, and what the options say about it.
 #[derive(Clone)]
 pub struct Name {
     pub text: Arc<str>,
@@ -30,13 +37,16 @@ pub struct Name {
     pub selected: bool,
     /// Whether its values are needed at all. A format only checks the syntax of the others.
     pub converted: bool,
+    /// The kind that `schema_overrides` gives it.
     pub pin: Option<Kind>,
 }
 
+/// What the options make of a record that was read without fault.
 pub enum Verdict {
     Keep,
     /// Good, but left out by `having`.
     Pass,
+    /// One of its values does not fit a pin, for this reason.
     Bad(String),
 }
 
@@ -45,6 +55,7 @@ impl Names {
         Self {
             options: options.clone(),
             in_sweep,
+            has_workers: false,
             ids: HashMap::default(),
             entries: Vec::new(),
             having: None,
@@ -52,15 +63,23 @@ impl Names {
         }
     }
 
-    /// Without any names, but with the same rules.
+    /// Makes a copy without any names, but with the same rules.
     pub fn renewed(&self) -> Self {
-        Self { having_is_assumed: self.having_is_assumed, ..Self::new(&self.options, self.in_sweep) }
+        let Self { has_workers, having_is_assumed, .. } = *self;
+        Self { has_workers, having_is_assumed, ..Self::new(&self.options, self.in_sweep) }
     }
 
-    /// The id of a name from a log.
+    /// Reserves [`WORKER`] or frees it, and returns whether ids that were remembered for a log's names may be wrong now.
+    pub fn reserve_worker(&mut self, has_workers: bool) -> bool {
+        std::mem::replace(&mut self.has_workers, has_workers) != has_workers
+    }
+
+    /// The id of a name from a log. A name that runtail has reserved for a column of its own moves under `log`.
     pub fn intern(&mut self, name: &str) -> ColumnId {
         match name {
-            "run" if self.in_sweep => self.intern_verbatim(&format!("log{}run", self.options.key_sep)),
+            _ if (name == "run" && self.in_sweep) || (name == WORKER && self.has_workers) => {
+                self.intern_verbatim(&format!("log{}{name}", self.options.key_sep))
+            }
             // Arrow passes names as C strings.
             _ if name.contains('\0') => self.intern_verbatim(&name.replace('\0', "\\u0000")),
             _ => self.intern_verbatim(name),
@@ -82,6 +101,7 @@ impl Names {
         id
     }
 
+    /// The id of a name that is runtail's own, or has been through [`Self::intern`] before.
     pub fn intern_verbatim(&mut self, name: &str) -> ColumnId {
         if let Some(id) = self.find(name) {
             return id;
@@ -99,6 +119,7 @@ impl Names {
         id
     }
 
+    /// The id of a column, if it has been met.
     pub fn find(&self, name: &str) -> Option<ColumnId> {
         self.ids.get(name).copied()
     }
@@ -114,8 +135,11 @@ impl Names {
 
     /// Every name met, for suggestions. Empty unless an option names a column.
     pub fn seen(&self) -> Vec<Arc<str>> {
-        let is_asked = self.options.columns.is_some() || self.options.having.is_some();
-        if is_asked { self.entries.iter().map(|entry| entry.text.clone()).collect() } else { Vec::new() }
+        if self.options.names_columns() {
+            self.entries.iter().map(|entry| entry.text.clone()).collect()
+        } else {
+            Vec::new()
+        }
     }
 
     /// Lets `having` count on the cells of `defaults`, which every row is going to get.
@@ -125,6 +149,7 @@ impl Names {
         }
     }
 
+    /// Undoes [`Self::assume`], at the end of a run.
     pub fn forget_assumptions(&mut self) {
         self.having_is_assumed = false;
     }
@@ -149,6 +174,7 @@ impl Names {
         if has_it || self.options.having.is_none() { Verdict::Keep } else { Verdict::Pass }
     }
 
+    /// Converts the values of pinned columns, or says which one does not fit.
     pub fn fit_pins(&self, record: &mut Record, line: &[u8]) -> Result<(), String> {
         for index in 0..record.cells.len() {
             let cell = record.cells[index];

@@ -7,13 +7,16 @@ use std::time::Duration;
 use super::{Job, Sweep};
 use crate::base::error::{Error, Result};
 use crate::call::Call;
-use crate::run::{Log, Part, WHOLE};
+use crate::discover::Found;
+use crate::engine::{Part, WHOLE};
+use crate::log::{Access, Join};
 use crate::source::{Source, is_compressed};
 use crate::table::TextColumns;
 
 /// What a run is taken to cost, however short its log.
 pub const LEAST_RUN_BYTES: u64 = 4096;
 
+/// How far a scan has got: a run, and an offset in its log.
 pub struct Cursor {
     sizes: Vec<u64>,
     run: usize,
@@ -34,10 +37,10 @@ impl Cursor {
 
     /// Reads whole runs with about `budget` bytes of log, or that much of one large log.
     pub fn read(&mut self, sweep: &Sweep, budget: u64, as_text: &TextColumns, call: &Call) -> Result<Part> {
-        let jobs = self.next(sweep, budget, call.options.tuning.batch);
+        let jobs = self.next(sweep, budget, call);
         let read = || sweep.read_jobs(&jobs, as_text, call).map(|(part, _)| part);
         let Some((run, bytes)) = jobs.first().filter(|(_, bytes)| *bytes != WHOLE) else { return read() };
-        let path = run.log.as_ref().map_or(&run.folder.path, |log| &log.files()[0]);
+        let path = run.log.as_ref().map_or(&run.folder.path, |log| &log.members()[0].path);
         // Rows that are handed over cannot be taken back, so a rewrite ends the scan, unless it is just a new copy.
         for pause in [0, 100, 400, 1500] {
             call.io().sleep(Duration::from_millis(pause))?;
@@ -53,14 +56,17 @@ impl Cursor {
         Err(Error::log(path, "the file was rewritten in the middle of a scan; scan it again"))
     }
 
-    fn next<'a>(&mut self, sweep: &'a Sweep, budget: u64, large: u64) -> Vec<Job<'a>> {
+    fn next<'a>(&mut self, sweep: &'a Sweep, budget: u64, call: &Call) -> Vec<Job<'a>> {
         let (mut jobs, mut spent) = (Vec::new(), 0);
         while let Some(run) = sweep.runs.get(self.run) {
             let rest = self.sizes[self.run] - self.offset;
             spent += rest.max(LEAST_RUN_BYTES);
             if spent > budget && !jobs.is_empty() {
                 break;
-            } else if rest > budget && self.sizes[self.run] > large && run.log.as_ref().is_some_and(can_be_cut) {
+            } else if rest > budget
+                && self.sizes[self.run] > call.options.tuning.batch
+                && run.log.as_ref().is_some_and(|log| can_be_cut(log, call))
+            {
                 self.offset += budget;
                 return vec![(run, self.offset - budget..self.offset)];
             }
@@ -71,8 +77,12 @@ impl Cursor {
     }
 }
 
-fn can_be_cut(log: &Log) -> bool {
-    !matches!(log, Log::Events(_)) && matches!(log.files(), [only] if !is_compressed(only))
+/// Only in one plain file of lines do parts that are read apart add up to the whole.
+fn can_be_cut(found: &Found, call: &Call) -> bool {
+    matches!(found.members(), [only] if !is_compressed(&only.path))
+        && found
+            .identify(call)
+            .is_ok_and(|log| matches!((log.format.access, log.join), (Access::Lines(_), Join::Alone | Join::ByTime(_))))
 }
 
 /// The bytes before a cut, which any rewrite moves; none at either end of a file. `None` if the file is too short.

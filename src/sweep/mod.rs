@@ -2,33 +2,26 @@
 
 mod cursor;
 mod scan;
-mod walk;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use scan::{Scan, Survey};
-pub use walk::{is_entered, walk};
 
 use crate::base::error::{Error, Place, Result};
 use crate::base::notes::{Notes, Topic};
 use crate::base::parallel;
 use crate::call::Call;
+use crate::discover::{self, Address, Found, Run, parameters};
+use crate::engine::{Part, Reader, WHOLE, settle};
+use crate::log::{Access, Folder, Look};
 use crate::record::OwnedRow;
-use crate::run::{Folder, Log, Part, Reader, Reading, WHOLE, parameters, settle};
+use crate::run::Reading;
 use crate::source::Stamp;
 use crate::table::{Schema, TextColumns};
 
-#[derive(Clone, Debug)]
-pub struct Run {
-    /// The path from the root with `/`, or `.`.
-    pub name: String,
-    pub folder: Arc<Folder>,
-    /// `None` if the folder has only parameters so far.
-    pub log: Option<Log>,
-}
-
+/// The runs that were found under a root.
 pub struct Sweep {
     pub root: PathBuf,
     /// In natural order.
@@ -41,13 +34,10 @@ pub struct Sweep {
 type Job<'a> = (&'a Run, Range<u64>);
 
 impl Sweep {
-    pub fn empty(root: &Path) -> Self {
-        Self { root: root.into(), runs: Vec::new(), notes: Notes::default() }
-    }
-
-    /// Fails if there is no run.
+    /// Walks the folders under `root`. Fails if there is no run.
     pub fn find(root: &Path, call: &Call) -> Result<Self> {
-        let mut sweep = walk(root, call, |path| Folder::list(path, &call.options.store).map(Arc::new))?;
+        let (runs, notes) = discover::walk(root, call, |path| Folder::list(path, &call.options.store).map(Arc::new))?;
+        let mut sweep = Self { root: root.into(), runs, notes };
         if sweep.runs.is_empty() {
             let cause = match &call.options.log {
                 Some(pattern) => {
@@ -66,15 +56,17 @@ impl Sweep {
         Ok(sweep)
     }
 
-    /// The runs of these names, without a walk.
-    pub fn of(root: &Path, names: &[String], call: &Call) -> Result<Self> {
-        let mut sweep = Self::empty(root);
-        let found = parallel::map(names.iter().collect(), call.options.lanes(), call.watch, |name| {
-            let folder = Folder::list(&sweep.path_of(name), &call.options.store);
-            Ok(folder.and_then(|folder| {
-                Ok(Run { name: name.clone(), log: folder.log(call.options)?, folder: folder.into() })
-            }))
-        })?;
+    /// The runs at these addresses, without a walk.
+    pub fn of(root: &Path, addresses: &[Address], call: &Call) -> Result<Self> {
+        let mut sweep = Self { root: root.into(), runs: Vec::new(), notes: Notes::default() };
+        let find = |address: &Address| {
+            let folder = Arc::new(Folder::list(&sweep.path_of(&address.folder), &call.options.store)?);
+            let log =
+                discover::choose(&folder, &Look::new(call))?.into_iter().find(|(claim, _)| *claim == address.claim);
+            Ok(Run { name: address.name(), folder, claim: address.claim.clone(), log: log.map(|(_, log)| log) })
+        };
+        let found =
+            parallel::map(addresses.iter().collect(), call.options.lanes(), call.watch, |address| Ok(find(address)))?;
         for run in found {
             match run {
                 Ok(run) => sweep.runs.push(run),
@@ -84,12 +76,14 @@ impl Sweep {
         Ok(sweep)
     }
 
-    pub fn path_of(&self, name: &str) -> PathBuf {
+    /// The path that is `relative` to the root.
+    pub fn path_of(&self, relative: &Path) -> PathBuf {
         let mut path = self.root.clone();
-        path.extend(name.split('/').filter(|&part| part != "."));
+        path.extend(relative.iter().filter(|&part| part != "."));
         path
     }
 
+    /// Reads the rows that `call` asks for of every run, into one frame.
     pub fn read(self, call: &Call) -> Result<Reading> {
         call.watch.expect_runs(self.runs.len());
         let jobs: Vec<_> = self.runs.iter().map(|run| (run, WHOLE)).collect();
@@ -100,7 +94,11 @@ impl Sweep {
     /// For each run, the stamps of those files of its log that are still there.
     pub fn stamps(&self, call: &Call) -> Result<Vec<Vec<Stamp>>> {
         let stamps = |run: &Run| {
-            run.log.iter().flat_map(Log::files).filter_map(|path| call.options.store.stamp(path).ok()).collect()
+            run.log
+                .iter()
+                .flat_map(Found::members)
+                .filter_map(|file| call.options.store.stamp(&file.path).ok())
+                .collect()
         };
         call.map_small(&self.runs, |run| Ok(stamps(run)))
     }
@@ -108,8 +106,13 @@ impl Sweep {
     fn read_jobs(&self, jobs: &[Job], as_text: &TextColumns, call: &Call) -> Result<(Part, Schema)> {
         /// How many tails are worth a thread.
         const TAILS: usize = 32;
-        let is_scanned = |(run, _): &Job| matches!(run.log, Some(Log::Events(_)));
-        let is_light = call.last.is_some() && !call.options.store.is_remote() && !jobs.iter().any(is_scanned);
+        let is_lines = |found: &Found| match found {
+            Found::Log(log) => matches!(log.format.access, Access::Lines(_)),
+            Found::Unknown(_) => true,
+        };
+        let is_light = call.last.is_some()
+            && !call.options.store.is_remote()
+            && jobs.iter().flat_map(|(run, _)| &run.log).all(is_lines);
         let (lanes, cores) = (call.options.lanes(), call.options.cores());
         let batches = parallel::batches(jobs, lanes, if is_light { TAILS } else { 1 });
         let threads_each = (cores / batches.len().max(1)).max(1);
@@ -121,7 +124,7 @@ impl Sweep {
     fn read_batch(&self, jobs: &[Job], as_text: &TextColumns, threads: usize, call: &Call) -> Result<Part> {
         let mut reader = Reader::new(&self.root, as_text.clone(), call).in_sweep(threads);
         for (run, bytes) in jobs {
-            run.read(&mut reader, &self.root, bytes.clone())?;
+            read_run(run, &self.root, bytes.clone(), &Look::new(call), &mut reader)?;
             call.watch.run_done();
             if reader.has_dropped_rows && jobs.len() > 1 {
                 // They may have widened the columns of other runs, which a table for each run rules out.
@@ -133,49 +136,38 @@ impl Sweep {
     }
 }
 
-impl Run {
-    /// Adds the run's rows, with its name and its parameters. What cannot be read is noted.
-    pub fn read(&self, reader: &mut Reader, root: &Path, bytes: Range<u64>) -> Result<()> {
-        let (call, policy) = (reader.call, reader.call.options.on_bad_lines);
-        let before_run = reader.table.mark();
-        let label = OwnedRow::label(reader.decoder.names.run(), &self.name);
-        reader.add_defaults(label)?;
-
-        // Event files hold the parameters too, and are read only once.
-        let events = if let Some(Log::Events(files)) = &self.log { Some(reader.load_events(files)) } else { None };
-        if call.options.needs_parameters() {
-            let loaded = events.as_ref().and_then(|events| events.as_ref().ok());
-            match parameters::read(&self.folder, root, loaded, &mut reader.decoder, call, &mut reader.done.notes) {
-                Ok(rows) => rows.into_iter().try_for_each(|row| reader.add_defaults(row))?,
-                Err(error) => reader.done.notes.unreadable(policy, error)?,
-            }
+/// Adds a run's rows to `reader`, with its name and its parameters. What cannot be read is noted.
+///
+/// `look` hears of every file that they depend on.
+pub fn read_run(run: &Run, root: &Path, bytes: Range<u64>, look: &Look, reader: &mut Reader) -> Result<()> {
+    let (call, policy) = (reader.call, reader.call.options.on_bad_lines);
+    run.log.iter().flat_map(Found::members).for_each(|member| look.announce(&member.path));
+    let before_run = reader.table.mark();
+    let label = OwnedRow::label(reader.decoder.names.run(), &run.name);
+    reader.add_defaults(label)?;
+    if call.options.needs_parameters() {
+        match parameters::read(run, root, look, &mut reader.decoder, &mut reader.done.notes) {
+            Ok(rows) => rows.into_iter().try_for_each(|row| reader.add_defaults(row))?,
+            Err(error) => reader.done.notes.unreadable(policy, error)?,
         }
-
-        let before_log = reader.table.mark();
-        let rows = match (events, &self.log) {
-            (Some(events), _) => events.and_then(|events| reader.events(&events)),
-            (None, Some(log)) => reader.log(log, bytes.clone()),
-            (None, None) => Ok(0),
-        };
-        let rows = rows.or_else(|error| {
-            reader.has_dropped_rows |= reader.table.rows() > before_log.rows;
-            reader.table.rewind(before_log);
-            // One run that is too large costs only itself. Runs that are too large together end the call.
-            if error.is_too_large() && self.fits_alone(root, bytes, call) {
-                return Err(Error::log(root, error.place_and_cause().1));
-            }
-            reader.done.notes.unreadable(policy, error).map(|()| 0)
-        })?;
-        match (rows, call.last) {
-            (0, Some(1)) => reader.table.push_empty_row(),
-            (0, _) => reader.table.rewind(before_run),
-            _ => {}
-        }
-        reader.end_defaults()
     }
 
-    fn fits_alone(&self, root: &Path, bytes: Range<u64>, call: &Call) -> bool {
-        let mut reader = Reader::new(root, TextColumns::default(), call).in_sweep(1);
-        self.log.iter().all(|log| reader.log(log, bytes.clone()).is_ok())
+    let before_log = reader.table.mark();
+    let read_log =
+        |reader: &mut Reader| run.log.as_ref().map_or(Ok(0), |log| reader.log(&*log.identify(call)?, bytes.clone()));
+    let rows = read_log(reader).or_else(|error| {
+        reader.has_dropped_rows |= reader.table.rows() > before_log.rows;
+        reader.table.rewind(before_log);
+        // One run that is too large costs only itself. Runs that are too large together end the call.
+        if error.is_too_large() && read_log(&mut Reader::new(root, TextColumns::default(), call).in_sweep(1)).is_ok() {
+            return Err(Error::log(root, error.place_and_cause().1));
+        }
+        reader.done.notes.unreadable(policy, error).map(|()| 0)
+    })?;
+    match (rows, call.last) {
+        (0, Some(1)) => reader.table.push_empty_row(),
+        (0, _) => reader.table.rewind(before_run),
+        _ => {}
     }
+    reader.end_defaults()
 }

@@ -10,11 +10,10 @@ use crate::base::error::{Place, Result};
 use crate::base::notes::{Notes, Topic};
 use crate::base::parallel::Watch;
 use crate::base::pattern::Pattern;
-use crate::call::Call;
-use crate::call::Options;
+use crate::call::{Call, Options};
+use crate::engine::Part;
 use crate::record::Kind;
-use crate::run::Part;
-use crate::table::{Frame, Schema, Shape, TextColumns};
+use crate::table::{Frame, Schema, Shape, TextColumns, review_names};
 
 type Fields = Vec<(Arc<str>, Kind)>;
 
@@ -22,7 +21,7 @@ type Fields = Vec<(Arc<str>, Kind)>;
 pub struct Survey {
     /// In first-seen order.
     pub fields: Fields,
-    /// Those that the options leave out too.
+    /// Every name met, even of columns that the options leave out.
     pub seen: Vec<Arc<str>>,
     pub has_workers: bool,
 }
@@ -59,11 +58,12 @@ impl Sweep {
             let cause = format!("{name:?} is a String column, numbers included, because some runs hold other values");
             notes.add(Topic::MixedTypes, || (Place::file(&self.root), cause));
         }
-        schema.review_names(&self.root, &seen, options, notes);
+        review_names(&self.root, &seen, options, notes);
         schema.select(options, Shape { has_runs: true, has_workers })
     }
 }
 
+/// The rows of a sweep as a series of frames that all have the same columns.
 pub struct Scan {
     sweep: Arc<Sweep>,
     /// The sweep's, narrowed to `fields`.
@@ -73,10 +73,14 @@ pub struct Scan {
     cursor: Option<Cursor>,
     budget: u64,
     rows_left: usize,
+    /// The names met so far, for checking those of a schema that the user gave.
+    seen: HashSet<Arc<str>>,
+    /// What the batches so far have noticed.
     pub notes: Notes,
 }
 
 impl Scan {
+    /// Prepares to read the first `limit` rows, or all of them, as `fields`.
     pub fn new(sweep: Arc<Sweep>, options: &Options, fields: Fields, limit: Option<usize>) -> Self {
         let columns = Some(fields.iter().map(|(name, _)| Pattern::exact(name.clone())).collect());
         let as_text = fields.iter().filter(|(_, kind)| *kind == Kind::Text).map(|(name, _)| name.clone()).collect();
@@ -87,6 +91,7 @@ impl Scan {
             fields,
             as_text: Arc::new(as_text),
             cursor: None,
+            seen: HashSet::default(),
             // With a limit, start small: it is usually a look at the first rows.
             budget: if limit.is_some() { LEAST_RUN_BYTES } else { options.tuning.batch },
             rows_left: limit.unwrap_or(usize::MAX),
@@ -97,7 +102,7 @@ impl Scan {
         self.cursor.as_ref().is_some_and(|cursor| cursor.is_done() || self.rows_left == 0)
     }
 
-    /// There is at least one batch, which may be empty.
+    /// Reads the next batch. There is at least one, which may be empty.
     pub fn next(&mut self, watch: &Watch) -> Result<Option<Frame>> {
         if self.is_done() {
             return Ok(None);
@@ -110,6 +115,11 @@ impl Scan {
         let part = cursor.read(&self.sweep, self.budget, &self.as_text, call)?;
         self.budget = self.options.tuning.batch.min(self.budget * 4);
         self.notes.append(part.notes);
+        self.seen.extend(part.seen);
+        if cursor.is_done() && !self.options.declared.is_empty() {
+            let typed_only = Options { columns: None, having: None, ..(*self.options).clone() };
+            review_names(&self.sweep.root, &Vec::from_iter(self.seen.drain()), &typed_only, &mut self.notes);
+        }
         let frame = Frame::new(part.tables, &self.fields, &self.sweep.root, call)?.head(self.rows_left);
         self.rows_left -= frame.rows();
         Ok(Some(frame))

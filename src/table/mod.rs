@@ -6,6 +6,7 @@
 
 mod column;
 mod frame;
+mod misspelt;
 mod nulls;
 mod schema;
 mod texts;
@@ -19,16 +20,18 @@ use foldhash::HashSet;
 
 use column::Column;
 pub use frame::{Frame, Shape};
+pub use misspelt::review_names;
 pub use schema::Schema;
 use values::Values;
 
 use crate::base::error::{Error, ErrorKind, Place, Position, Result};
 use crate::base::limits;
-use crate::record::{Cell, ColumnId, Kind, Names, OwnedRow, Row, Sink};
+use crate::record::{Appetite, Cell, ColumnId, Kind, Names, OwnedRow, Row, Sink};
 
 /// Columns known to end up as text.
 pub type TextColumns = Arc<HashSet<Arc<str>>>;
 
+/// Adds `names`, and copies the shared set only if one of them is new.
 pub fn add_text_columns<'a>(columns: &mut TextColumns, names: impl Iterator<Item = &'a Arc<str>>) {
     for name in names {
         if !columns.contains(name) {
@@ -39,6 +42,7 @@ pub fn add_text_columns<'a>(columns: &mut TextColumns, names: impl Iterator<Item
 
 const NO_SLOT: u32 = u32::MAX;
 
+/// Rows as typed columns, which widen as values come.
 #[derive(Clone, Debug)]
 pub struct Table {
     /// In first-seen order.
@@ -66,6 +70,7 @@ pub struct Mark {
 }
 
 impl Table {
+    /// Makes an empty table, whose messages name `origin` until [`Self::set_origin`] names another file.
     pub fn new(origin: Arc<Path>, as_text: TextColumns) -> Self {
         Self {
             columns: Vec::new(),
@@ -96,15 +101,17 @@ impl Table {
         self.rows
     }
 
+    /// The columns that this table was told to hold as text.
     pub fn as_text(&self) -> &TextColumns {
         &self.as_text
     }
 
-    /// Those that turned to text too late.
+    /// The columns that turned to text after they had taken numbers, and so must be read again.
     pub fn mixed_columns(&self) -> impl Iterator<Item = &Arc<str>> {
         self.columns.iter().filter(|column| column.evidence.lost_values).map(|column| &column.name)
     }
 
+    /// Whether both hold the same columns and values, wherever those came from.
     pub fn has_same_values(&self, other: &Self) -> bool {
         let is_same = |(own, other): (&Column, &Column)| {
             let is_null = |column: &Column| column.evidence.kind == Kind::Null;
@@ -113,10 +120,12 @@ impl Table {
         self.columns.len() == other.columns.len() && self.columns.iter().zip(&other.columns).all(is_same)
     }
 
+    /// Names the file that the next rows come from.
     pub fn set_origin(&mut self, path: &Arc<Path>) {
         self.origin = path.clone();
     }
 
+    /// The present moment, for [`Self::rewind`].
     pub fn mark(&self) -> Mark {
         Mark { rows: self.rows, columns: self.columns.len(), declared: self.declared.len() }
     }
@@ -179,13 +188,14 @@ impl Table {
         Ok(())
     }
 
-    /// Columns that end early stay short: their nulls take no memory until the whole frame has passed the limits.
+    /// Ends the table. Columns that end early stay short: their nulls take no memory until the whole frame has passed the limits.
     pub fn finish(&mut self) -> Result<()> {
         self.check_size()?;
         self.declared.drain(..).for_each(|(slot, kind)| self.columns[slot].meet(kind));
         self.end_defaults()
     }
 
+    /// Adds a row that has nothing but the defaults.
     pub fn push_empty_row(&mut self) {
         self.rows += 1;
     }
@@ -263,11 +273,13 @@ fn slot_of(slots: &[u32], id: ColumnId) -> Option<usize> {
 }
 
 impl Sink for Table {
-    const TAKES_REPEATS: bool = true;
+    fn appetite(&self) -> Appetite {
+        Appetite::Changes
+    }
 
-    #[inline(always)]
+    #[inline]
     fn push(&mut self, row: Row, position: Position, names: &Names) -> Result<()> {
-        /// What a value in an event file takes, which has no line to measure.
+        /// What a value in a binary file is taken to cost, since it has no line to measure.
         const BINARY_CELL_BYTES: usize = 16;
         for cell in &row.record.cells {
             let slot = self.slots.get(cell.column as usize);
@@ -290,28 +302,19 @@ impl Sink for Table {
         if self.rows.is_multiple_of(1024) { self.check_size() } else { Ok(()) }
     }
 
-    #[inline(always)]
-    fn push_numbers(&mut self, like: &[Cell], mut next: impl FnMut(&mut [u64]) -> Option<usize>) -> usize {
-        let slot = |cell: &Cell| {
-            slot_of(&self.slots, cell.column).filter(|&slot| self.columns[slot].values.kind() == cell.value.kind)
-        };
-        let Some(slots) = like.iter().map(slot).collect::<Option<Vec<_>>>() else { return 0 };
-        // A block at a time, so that each column is visited once for many rows.
-        const BLOCK_ROWS: usize = 64;
-        let (mut block, mut rows, mut bytes) = (vec![0; slots.len() * BLOCK_ROWS], 0, 0);
-        loop {
-            let filled = block.chunks_exact_mut(slots.len()).map_while(&mut next).inspect(|len| bytes += len).count();
-            for (index, &slot) in slots.iter().enumerate() {
-                self.columns[slot].values.push_words((0..filled).map(|row| block[row * slots.len() + index]));
-            }
-            rows += filled;
-            if filled < BLOCK_ROWS {
-                break;
-            }
+    fn takes_numbers(&self, like: &[Cell]) -> bool {
+        let kind = |cell: &Cell| slot_of(&self.slots, cell.column).map(|slot| self.columns[slot].values.kind());
+        like.iter().all(|cell| kind(cell) == Some(cell.value.kind))
+    }
+
+    fn push_numbers(&mut self, like: &[Cell], words: &[u64], bytes: usize) {
+        let rows = words.len() / like.len();
+        for (index, cell) in like.iter().enumerate() {
+            let values = &mut self.columns[self.slots[cell.column as usize] as usize].values;
+            values.push_words((0..rows).map(|row| words[row * like.len() + index]));
         }
         self.rows += rows;
         self.input_bytes += bytes + rows * self.default_cells;
-        rows
     }
 
     fn expect(&mut self, rows: usize, bytes: u64) {

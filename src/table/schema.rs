@@ -1,17 +1,16 @@
 //! The union of the columns of many tables, and which of them a call returns.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
 use super::column::Evidence;
 use super::{Shape, Table};
-use crate::base::error::Place;
 use crate::base::notes::{Notes, Topic};
 use crate::call::Options;
-use crate::record::Kind;
+use crate::record::{Kind, WORKER};
 
+/// The columns of some tables, each with the kind that holds all of its values.
 #[derive(Default)]
 pub struct Schema {
     /// In first-seen order.
@@ -35,6 +34,7 @@ impl Schema {
         schema
     }
 
+    /// Widens the schema to cover `table`.
     pub fn add(&mut self, table: &Table) {
         for (position, column) in table.columns.iter().enumerate() {
             let field = self.meet(position, &column.name, column.values.kind());
@@ -43,6 +43,7 @@ impl Schema {
         }
     }
 
+    /// Widens the schema to cover columns of which only the kinds are known.
     pub fn add_fields(&mut self, fields: &[(Arc<str>, Kind)]) {
         fields.iter().enumerate().for_each(|(position, (name, kind))| _ = self.meet(position, name, *kind));
     }
@@ -61,6 +62,7 @@ impl Schema {
         field
     }
 
+    /// Every column, in first-seen order.
     pub fn fields(&self) -> Vec<(Arc<str>, Kind)> {
         self.fields.iter().map(|field| (field.name.clone(), field.kind)).collect()
     }
@@ -74,6 +76,7 @@ impl Schema {
         self.fields.iter().any(|field| field.kind == Kind::Text && field.evidence.kind != Kind::Text)
     }
 
+    /// Whether some table is [outdated](Self::outdates).
     pub fn has_outdated_tables(&self) -> bool {
         self.fields.iter().any(|field| field.kind == Kind::Text && field.lacks_text)
     }
@@ -96,7 +99,7 @@ impl Schema {
             names.sort_by_cached_key(|&name| match &**name {
                 "run" if shape.has_runs => 0,
                 name if shape.has_runs && name.starts_with(&config) => 1,
-                "worker" if shape.has_workers => 3,
+                WORKER if shape.has_workers => 3,
                 _ => 2,
             });
         }
@@ -137,38 +140,4 @@ impl Schema {
             }
         }
     }
-
-    /// Notes names in the options that nothing in `seen` has.
-    pub fn review_names(&self, path: &Path, seen: &[Arc<str>], options: &Options, notes: &mut Notes) {
-        // A log with no rows yet has no names to be wrong about.
-        if seen.iter().all(|name| &**name == "run") {
-            return;
-        }
-        let exact = options.columns.iter().flatten().filter(|pattern| pattern.is_exact());
-        let mut asked: Vec<&str> = exact.map(|pattern| &**pattern.text()).collect();
-        asked.extend(options.having.as_deref().filter(|having| !asked.contains(having)));
-        // One pattern may well match nothing, but not all of them.
-        if let Some(patterns @ [first, ..]) = options.columns.as_deref()
-            && !patterns.iter().any(|pattern| pattern.is_exact() || seen.iter().any(|seen| pattern.matches(seen)))
-        {
-            asked.push(first.text());
-        }
-        for name in asked {
-            if self.field(name).is_none() && !seen.iter().any(|seen| **seen == *name) {
-                notes.add(Topic::UnknownColumn, || (Place::file(path), unknown_column(name, seen)));
-            }
-        }
-    }
-}
-
-fn unknown_column(name: &str, seen: &[Arc<str>]) -> String {
-    let likeness = |other: &str| {
-        let bonus = if other.contains(name) { 0.5 } else { 0.0 };
-        strsim::normalized_damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase()) + bonus
-    };
-    let distinct: HashSet<&str> = seen.iter().map(|name| &**name).collect();
-    let mut near: Vec<_> = distinct.into_iter().map(|other| (likeness(other), other)).collect();
-    near.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
-    let near: Vec<_> = near.iter().take(3).map(|(_, other)| format!("{other:?}")).collect();
-    format!("no row read has a column {name:?}; the nearest names are {}", near.join(", "))
 }

@@ -12,11 +12,13 @@ use std::time::{Duration, SystemTime};
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
+use runtail::base::parallel::Watch;
 use runtail::base::pattern::Pattern;
+use runtail::call::{Call, Options};
 use runtail::record::Kind;
+use runtail::run;
 use runtail::source::Tuning;
 use runtail::table::Frame;
-use runtail::{Call, Options, Watch, run};
 
 /// The values that are not null, by column.
 pub type Row = BTreeMap<String, String>;

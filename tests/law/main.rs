@@ -12,10 +12,11 @@ use std::sync::Arc;
 
 use check::{Row, check_law, last, outcome, pinned, plain, read, tiny, write_finished};
 use fastrand::Rng;
+use runtail::base::parallel::Watch;
+use runtail::call::{Call, Options};
 use runtail::follow::Follower;
 use runtail::record::Kind;
 use runtail::sweep::{Scan, Sweep};
-use runtail::{Call, Options, Watch};
 
 /// So rare that a log has none.
 const NO_DAMAGE: usize = 1 << 40;

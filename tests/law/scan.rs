@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use runtail::base::parallel::Watch;
+use runtail::call::{Call, Options};
 use runtail::record::Kind;
 use runtail::sweep::{Scan, Sweep};
-use runtail::{Call, Options, Watch};
 
 use crate::check::{tiny, write_finished};
 

@@ -4,19 +4,19 @@ import os
 
 import polars as pl
 
-from runtail._options import Options, StrPath
+from runtail._options import Options, StrPath, every_point
 from runtail._progress import Progress
 from runtail._readers import read, read_sweep
 
 
 def read_runs(root: StrPath, last: int | None, options: Options, progress: Progress = None) -> pl.DataFrame:
     """The `last` rows of every run under `root`, or all of them."""
-    return read_sweep(root, last=last, progress=progress, **options)
+    return read_sweep(root, last=last, progress=progress, **every_point(options))
 
 
 def read_runs_or_log(path: str, last: int | None, options: Options) -> pl.DataFrame:
     """Like `read_runs`, but a single log is welcome too, as the run `.` without parameters."""
     if not os.path.isfile(path):
         return read_runs(path, last, options)
-    rows = read(path, **options).with_columns(run=pl.lit("."))
+    rows = read(path, **every_point(options)).with_columns(run=pl.lit("."))
     return rows if last is None else rows.tail(last)

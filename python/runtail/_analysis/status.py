@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Collection, Iterator
 from functools import cache, partial
+from pathlib import PurePath
 from typing import Literal, NamedTuple, TypeAlias
 
 import polars as pl
@@ -17,7 +18,7 @@ from runtail._analysis.divergence import diverged_metrics
 from runtail._analysis.text import brief_text, duration, shortened
 from runtail._analysis.tune_state import Trial, read_trials
 from runtail._errors import OUTAGES, LogError, held_warnings, warn
-from runtail._options import Options, StrPath, lists_options
+from runtail._options import Options, StrPath, every_point, lists_options
 from runtail._readers import read_sweep
 from runtail._scan import batches, find_schema
 from runtail._typing import Unpack
@@ -87,7 +88,7 @@ def status(root: StrPath, *, stalled_after: float = 600.0, **options: Unpack[Opt
 def verdicts(root: StrPath, stalled_after: float, options: Options) -> list[Verdict]:
     """The part of `status` that reads only the end of each log."""
     with held_warnings():
-        reading: Options = {**options, "columns": ["done"], "having": None}
+        reading: Options = {**every_point(options), "columns": ["done"], "having": None}
         last_rows = read_sweep(root, progress=False, **reading)
     done = set(last_rows["run"].filter(last_rows["done"].cast(pl.String, strict=False).is_in(["true", "True"])))
     return list(_Judge(_core.Sweep(root, options), done, stalled_after).verdicts())
@@ -102,24 +103,25 @@ class _Judge:
 
     def verdicts(self) -> Iterator[Verdict]:
         trials_in = cache(partial(read_trials, self._sweep))
-        for run, size, written in self._sweep.runs():
-            folder, name = posixpath.split(run)
+        for (run, size, written), (path, _) in zip(self._sweep.runs(), self._sweep.addresses(), strict=True):
+            folder = PurePath(path).as_posix()
+            parent, name = posixpath.split(folder)
             try:
-                trial = trials_in(folder or ".").get(name)
-                found = self._by_state(run, trial, written) if trial else self._by_files(run, size, written)
+                trial = trials_in(parent or ".").get(name)
+                found = self._by_state(folder, trial, written) if trial else self._by_files(run, folder, size, written)
             except OUTAGES:
                 raise
             except OSError as error:
                 found = "unknown", f"its folder could not be read: {error}"
             yield Verdict(run, *found, written)
 
-    def _by_state(self, run: str, trial: Trial, written: float | None) -> tuple[Status, str]:
+    def _by_state(self, folder: str, trial: Trial, written: float | None) -> tuple[Status, str]:
         evidence = f"Tune says {trial.status}"
         match trial.status:
             case "TERMINATED":
                 return "finished", evidence
             case "ERROR":
-                file = self._error_file(run)
+                file = self._error_file(folder)
                 return "failed", evidence + (self._cause(file) if file else "")
             case "RUNNING":
                 silence = self._now - (trial.saved if written is None else written)
@@ -131,10 +133,10 @@ class _Judge:
                 return "running", evidence
         return "unknown", evidence
 
-    def _by_files(self, run: str, size: int, written: float | None) -> tuple[Status, str]:
+    def _by_files(self, run: str, folder: str, size: int, written: float | None) -> tuple[Status, str]:
         if run in self._done:
             return "finished", "its last row has done=true"
-        if file := self._error_file(run):
+        if file := self._error_file(folder):
             if written is None or not size:
                 return "failed", f"{posixpath.basename(file)} and no rows{self._cause(file)}"
             # File times are coarse, and a crash can follow a write within one tick.
@@ -146,9 +148,9 @@ class _Judge:
             return "running", "a recent write"
         return "unknown", "no recent write, and no record of an end"
 
-    def _error_file(self, run: str) -> str | None:
-        name = max(filter(_ERROR_FILE.fullmatch, self._sweep.files(run)), default=None)
-        return name and posixpath.normpath(posixpath.join(run, name))
+    def _error_file(self, folder: str) -> str | None:
+        name = max(filter(_ERROR_FILE.fullmatch, self._sweep.files(folder)), default=None)
+        return name and posixpath.normpath(posixpath.join(folder, name))
 
     def _cause(self, error_file: str) -> str:
         """A traceback's last line, as the end of a sentence."""
@@ -162,7 +164,7 @@ class _Judge:
 def _diverged(root: StrPath, options: Options) -> dict[str, dict[str, float]]:
     if options.get("columns") is not None and not options["columns"]:
         return {}
-    sweep = _core.Sweep(root, options)
+    sweep = _core.Sweep(root, every_point(options))
     schema = find_schema(sweep)
     no_metrics = {*matching(schema.names(), ["run", f"config{options.get('key_sep', '/')}*"])}
     # Numbers mixed with text come as text, and integers are always finite.

@@ -31,7 +31,7 @@ _COMMANDS = [
     export.register,
 ]
 # As the readers' hints spell an option. A trial's folder, such as `format=png`, has no space or quote there.
-_OPTION = re.compile(r'(?<= )(log|columns|format)=(?:(")|(?=[ ;]|$))')
+_OPTION = re.compile(r'(?<= )(log|columns|format|order)=(?:(")|(?=[ ;]|$))')
 
 
 class _Parser(argparse.ArgumentParser):

@@ -7,10 +7,9 @@ import math
 import os
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, TypeAlias, cast
+from typing import Literal, TypeAlias, cast
 
-if TYPE_CHECKING:
-    from runtail._options import Options
+from runtail._options import FORMATS, Options
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -35,14 +34,19 @@ def add_reading(parser: argparse.ArgumentParser, columns: str | None = "the colu
     group.add_argument(
         "--format",
         metavar="FORMAT",
-        choices=["monitor", "csv", "jsonl", "tensorboard", "trainer_state"],
+        choices=FORMATS,
         help="%(choices)s (default: from the file's name or first line)",
+    )
+    group.add_argument(
+        "--order",
+        choices=["step", "written"],
+        help="for event files: a row for each step (default), or every point as it was logged",
     )
     group.add_argument("--on-bad-lines", choices=["warn", "error", "skip"], help="(default: warn)")
 
 
 def reading_options(arguments: argparse.Namespace) -> Options:
-    given = {name: getattr(arguments, name) for name in ("columns", "having", "log", "format", "on_bad_lines")}
+    given = {name: getattr(arguments, name) for name in ("columns", "having", "log", "format", "order", "on_bad_lines")}
     return cast("Options", {name: value for name, value in given.items() if value is not None})
 
 

@@ -1,0 +1,166 @@
+//! Finding the runs under a root. Each level of folders is listed in parallel.
+
+use std::borrow::Cow;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::str::Utf8Chunk;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::{Run, choose, parameters};
+use crate::base::error::{Error, Result};
+use crate::base::natural;
+use crate::base::notes::Notes;
+use crate::call::Call;
+use crate::log::{Folder, Look};
+use crate::source::EntryKind;
+
+/// Whether the walk goes into a folder of this name. It stays out of hidden folders and checkpoints.
+pub(super) fn is_entered(name: &OsStr) -> bool {
+    match name.as_encoded_bytes() {
+        [b'.', ..] => false,
+        name => {
+            !matches!(name.strip_prefix(b"checkpoint"), Some([b'_' | b'-', step @ ..]) if !step.is_empty() && step.iter().all(u8::is_ascii_digit))
+        }
+    }
+}
+
+/// A folder yet to be listed.
+struct Stop {
+    name: String,
+    path: PathBuf,
+}
+
+#[derive(Default)]
+struct Visit {
+    runs: Vec<Run>,
+    folders: Vec<Stop>,
+    links: Vec<Stop>,
+    errors: Vec<Error>,
+}
+
+/// Finds the runs under `root` in natural order, and notes the folders that `list` could not look into.
+pub fn walk(root: &Path, call: &Call, list: impl Fn(&Path) -> Result<Arc<Folder>> + Sync) -> Result<(Vec<Run>, Notes)> {
+    let top = list(root).map_err(|error| match error.is_io(io::ErrorKind::NotADirectory) {
+        true => Error::log(root, "this is a file, and a sweep is a folder; read and tail take a single log"),
+        false => error,
+    })?;
+    let (mut runs, mut notes) = (Vec::new(), Notes::default());
+    let (mut visits, mut links, mut errors) = (vec![visit(".", top, call)], Vec::new(), Vec::new());
+    let mut trees = Trees::default();
+    while !visits.is_empty() {
+        let mut level = Vec::new();
+        for visit in visits {
+            runs.extend(visit.runs);
+            level.extend(visit.folders.into_iter().filter(|stop| !trees.met_again.contains(&stop.path)));
+            links.extend(visit.links);
+            errors.extend(visit.errors);
+        }
+        // Links come last, so that a run is found under its own name rather than as `latest`.
+        if level.is_empty() && !links.is_empty() {
+            links.sort_by_cached_key(|link| natural::key(&link.name));
+            let is_new = |link: &Stop| trees.add(root, &link.path).map_err(|error| errors.push(error)) == Ok(true);
+            level.extend(links.drain(..).filter(is_new));
+        }
+        visits = call.map_small(&level, |stop| {
+            call.watch.spend(0)?;
+            Ok(match list(&stop.path) {
+                Ok(folder) => visit(&stop.name, folder, call),
+                Err(error) => Visit { errors: vec![error], ..Visit::default() },
+            })
+        })?;
+    }
+    errors.sort_by_cached_key(|error| error.place_and_cause().0.path);
+    errors.into_iter().try_for_each(|error| notes.unreadable(call.options.on_bad_lines, error))?;
+    runs.sort_by_cached_key(|run| (run.name != ".").then(|| natural::key(&run.name)));
+    Ok((runs, notes))
+}
+
+fn visit(name: &str, folder: Arc<Folder>, call: &Call) -> Visit {
+    let mut visit = Visit::default();
+    for entry in folder.entries.iter().filter(|entry| entry.kind != EntryKind::File && is_entered(&entry.name)) {
+        let stop = Stop { name: name_below(name, &entry.name), path: folder.path_of(&entry.name) };
+        match entry.kind {
+            EntryKind::Folder => visit.folders.push(stop),
+            EntryKind::LinkToFolder => visit.links.push(stop),
+            _ => visit.errors.push(link_loop(&stop.path)),
+        }
+    }
+    let run = |claim: Option<OsString>, log| {
+        let name = claim.as_ref().map_or_else(|| name.into(), |own| name_below(name, own));
+        Run { name, folder: folder.clone(), claim, log }
+    };
+    match choose(&folder, &Look::new(call)) {
+        Ok(logs) if logs.is_empty() => visit.runs.extend(parameters::make_a_run(&folder).then(|| run(None, None))),
+        Ok(logs) => visit.runs.extend(logs.into_iter().map(|(claim, log)| run(claim, Some(log)))),
+        Err(error) => {
+            visit.runs.push(run(None, None));
+            visit.errors.push(error);
+        }
+    }
+    visit
+}
+
+/// The name of what is called `own` in the folder whose name is `above`.
+pub(super) fn name_below(above: &str, own: &OsStr) -> String {
+    if above == "." { spelled(own).into() } else { format!("{above}/{}", spelled(own)) }
+}
+
+/// The path that a user means who has joined a root and a run's name in which bytes are escaped, if that may be so.
+pub fn unescaped(path: &Path) -> Option<PathBuf> {
+    #[cfg(unix)]
+    {
+        let (mut rest, mut bytes) = (path.as_os_str().as_encoded_bytes(), Vec::new());
+        while let Some((&first, after)) = rest.split_first() {
+            let digits = rest.strip_prefix(br"\x").and_then(|digits| str::from_utf8(digits.get(..2)?).ok());
+            let escaped = digits.and_then(|digits| u8::from_str_radix(digits, 16).ok()).filter(|byte| !byte.is_ascii());
+            bytes.push(escaped.unwrap_or(first));
+            rest = if escaped.is_some() { &rest[4..] } else { after };
+        }
+        let own: OsString = std::os::unix::ffi::OsStringExt::from_vec(bytes);
+        (own != path).then(|| own.into())
+    }
+    // Elsewhere a backslash parts folders, so such a name cannot be told from a path.
+    #[cfg(not(unix))]
+    None::<()>.and(Some(path.into()))
+}
+
+/// Bytes that are not UTF-8 are escaped, so that two folders never share a name.
+fn spelled(name: &OsStr) -> Cow<'_, str> {
+    let spell = |chunk: Utf8Chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii());
+    name.to_str().map_or_else(|| name.as_encoded_bytes().utf8_chunks().map(spell).collect(), Cow::Borrowed)
+}
+
+#[derive(Default)]
+struct Trees {
+    /// The real paths of the root and of the links followed so far.
+    tops: Vec<PathBuf>,
+    /// Where those lie below a later link.
+    met_again: HashSet<PathBuf>,
+}
+
+impl Trees {
+    /// Whether `link` leads to folders that the walk has not been in. A loop is an error.
+    fn add(&mut self, root: &Path, link: &Path) -> Result<bool> {
+        let real = |path: &Path| path.canonicalize().map_err(|error| Error::io(path, error));
+        if self.tops.is_empty() {
+            self.tops.push(real(root)?);
+        }
+        let target = real(link)?;
+        if real(link.parent().unwrap_or(root))?.starts_with(&target) {
+            return Err(link_loop(link));
+        }
+        if self.tops.iter().any(|top| target.strip_prefix(top).is_ok_and(|rest| rest.iter().all(is_entered))) {
+            return Ok(false);
+        }
+        self.met_again.extend(self.tops.iter().filter_map(|top| Some(link.join(top.strip_prefix(&target).ok()?))));
+        self.tops.push(target);
+        Ok(true)
+    }
+}
+
+fn link_loop(path: &Path) -> Error {
+    Error::log(path, "a symbolic link that makes a loop; not followed")
+}

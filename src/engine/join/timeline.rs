@@ -1,0 +1,230 @@
+//! The order of rows across the files of a log that is joined by time.
+//!
+//! An appended resume may restart the clock, so time orders rows only within a session. Sessions are matched across files
+//! by counting back from the end, which is all that a tail can see.
+
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+use std::ops::Range;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use crate::base::error::{Position, Result};
+use crate::base::notes::Notes;
+use crate::call::Call;
+use crate::engine::{self, Scanner};
+use crate::log::{Open, Timeline};
+use crate::record::{ColumnId, Names, Row, Sink, Value};
+use crate::source::{Window, with_retries};
+use crate::syntax::Decoder;
+
+/// When a row was written, as far as its own file can tell.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Moment {
+    session: u32,
+    t: f64,
+}
+
+impl Moment {
+    /// A moment in a file that is never resumed. A time that is no number counts as none, which is zero.
+    #[inline]
+    pub fn at(t: f64) -> Self {
+        Self { session: 0, t: if t.is_finite() { t } else { 0.0 } }
+    }
+
+    /// A row comes before a later one of its file, whatever the clock said, and even if that one is left out.
+    pub fn precede(&mut self, later: Self) {
+        if self.session == later.session {
+            self.t = self.t.min(later.t);
+        }
+    }
+
+    /// Makes a file's moments ascend, which changes no row's place.
+    pub fn level(moments: &mut [Self]) {
+        for row in (1..moments.len()).rev() {
+            let later = moments[row];
+            moments[row - 1].precede(later);
+        }
+    }
+}
+
+/// Counts the sessions in the rows of one file.
+#[derive(Clone, Copy, Debug)]
+pub struct Sessions {
+    /// The column that tells the time.
+    pub column: ColumnId,
+    restarts: bool,
+    session: u32,
+    first: Option<f64>,
+    last: Option<Moment>,
+}
+
+impl Sessions {
+    pub fn new(timeline: Timeline, names: &mut Names) -> Self {
+        Self {
+            column: names.intern_needed(timeline.column),
+            restarts: timeline.restarts,
+            session: 0,
+            first: None,
+            last: None,
+        }
+    }
+
+    /// Takes the next row of the file, and returns its moment.
+    pub fn tick(&mut self, row: Row) -> Moment {
+        self.advance(row.get(self.column).and_then(Value::as_float).unwrap_or_default())
+    }
+
+    /// As [`Self::tick`], given the row's time.
+    #[inline]
+    pub fn advance(&mut self, t: f64) -> Moment {
+        // A smaller fall is a correction of the system's clock.
+        let has_fallen = |last: Moment| last.session == self.session && last.t - t > (0.1 * last.t).max(1.0);
+        if self.restarts && self.last.is_some_and(has_fallen) {
+            self.session += 1;
+        }
+        self.first.get_or_insert(t);
+        *self.last.insert(Moment { session: self.session, ..Moment::at(t) })
+    }
+
+    pub fn has_restarted(&self) -> bool {
+        self.session > 0
+    }
+}
+
+impl Sink for Sessions {
+    fn push(&mut self, row: Row, _: Position, _: &Names) -> Result<()> {
+        self.pass(row);
+        Ok(())
+    }
+
+    fn pass(&mut self, row: Row) {
+        self.tick(row);
+    }
+
+    fn restart(&mut self) {
+        self.session += 1;
+    }
+}
+
+/// What the merge needs to know about one file.
+pub struct Worker {
+    /// As they stood at the end of the file.
+    pub sessions: Sessions,
+    /// See [`Stream::origin`](crate::log::Stream::origin).
+    pub origin: Option<f64>,
+    pub modified: SystemTime,
+}
+
+/// The order of the rows of several files.
+pub struct Merge {
+    /// For each file, the session that is the run's last.
+    sessions: Vec<u32>,
+    /// For each file, what turns its time into the seconds since the earliest origin.
+    pub offsets: Vec<f64>,
+}
+
+impl Merge {
+    /// For files that share one clock, which never restarts.
+    pub fn plain(files: usize) -> Self {
+        Self { sessions: vec![0; files], offsets: vec![0.0; files] }
+    }
+
+    /// `holds_restart` is asked about one file, and only if another seems to have been idle since a resume.
+    pub fn new(workers: &[Worker], holds_restart: impl FnOnce(usize) -> Result<bool>) -> Result<Self> {
+        let earliest = workers.iter().filter_map(|worker| worker.origin).reduce(f64::min).unwrap_or_default();
+        let offsets = workers.iter().map(|worker| worker.origin.map_or(0.0, |origin| origin - earliest)).collect();
+        let mut sessions: Vec<_> = workers.iter().map(|worker| worker.sessions.session).collect();
+
+        let with_rows =
+            || workers.iter().enumerate().filter_map(|(index, worker)| Some((index, worker, worker.sessions.last?)));
+        if let Some((index, newest, last)) = with_rows().max_by_key(|(_, worker, _)| worker.modified)
+            && newest.sessions.restarts
+            && let Some(resumed) = Duration::try_from_secs_f64(last.t).ok().and_then(|t| newest.modified.checked_sub(t))
+        {
+            let mut idle = with_rows().filter(|(_, worker, _)| worker.modified < resumed).peekable();
+            if idle.peek().is_some() && (newest.sessions.has_restarted() || holds_restart(index)?) {
+                idle.for_each(|(index, ..)| sessions[index] += 1);
+            }
+        }
+        Ok(Self { sessions, offsets })
+    }
+
+    /// The last `n` rows in order, each as a file and a row. `moment` gives that of each of a file's `lens` rows.
+    pub fn last(&self, n: usize, lens: &[usize], moment: impl Fn(usize, usize) -> Moment) -> Vec<(u32, u32)> {
+        let key = |file: usize, row: usize| self.key(file, moment(file, row));
+        let mut left = lens.to_vec();
+        let mut ends: BinaryHeap<_> =
+            (0..lens.len()).filter_map(|file| Some(key(file, lens[file].checked_sub(1)?))).collect();
+        let mut picks = Vec::with_capacity(n.min(lens.iter().sum()));
+        while picks.len() < n
+            && let Some(mut latest) = ends.peek_mut()
+        {
+            let file = *latest as u32 as usize;
+            left[file] -= 1;
+            picks.push((file as u32, left[file] as u32));
+            match left[file].checked_sub(1) {
+                Some(row) => *latest = key(file, row),
+                None => _ = PeekMut::pop(latest),
+            }
+        }
+        picks.reverse();
+        picks
+    }
+
+    /// Cuts the order into about `count` stretches, each some rows of every file. The moments must ascend.
+    pub fn split(&self, moments: &[Vec<Moment>], count: usize) -> Vec<Vec<Range<usize>>> {
+        const SAMPLES_EACH: usize = 64;
+        let files = || moments.iter().enumerate();
+        let keys = files().flat_map(|(file, moments)| moments.iter().map(move |&moment| self.key(file, moment)));
+        let step = moments.iter().map(Vec::len).sum::<usize>().div_ceil(count * SAMPLES_EACH).max(1);
+        let mut samples: Vec<_> = keys.step_by(step).collect();
+        samples.sort_unstable();
+        let pivots = samples.iter().copied().step_by(samples.len().div_ceil(count).max(1)).skip(1).chain([u128::MAX]);
+        let mut starts = vec![0; moments.len()];
+        let up_to = |pivot| {
+            let rows = |(file, moments): (usize, &Vec<Moment>)| {
+                let end = moments.partition_point(|&moment| self.key(file, moment) < pivot);
+                std::mem::replace(&mut starts[file], end)..end
+            };
+            files().map(rows).collect()
+        };
+        pivots.map(up_to).collect()
+    }
+
+    /// One integer that orders by session, then time, then file.
+    #[inline]
+    fn key(&self, file: usize, Moment { session, t }: Moment) -> u128 {
+        u128::from(!(self.sessions[file] - session)) << 96
+            | u128::from(ordered(t + self.offsets[file])) << 32
+            | file as u128
+    }
+}
+
+/// Bits that compare as the floats do.
+pub(super) fn ordered(time: f64) -> u64 {
+    if time.is_sign_negative() { !time.to_bits() } else { time.to_bits() | 1 << 63 }
+}
+
+/// Reads back through a file until it meets a restart.
+pub fn holds_restart(path: &Path, open: Open, timeline: Timeline, call: &Call) -> Result<bool> {
+    const LINES: usize = 4096;
+    let mut decoder = Decoder::new(call.options, false);
+    with_retries(path, call.io(), &mut Notes::default(), |source, notes| {
+        let mut window = Window::new(source, call.io());
+        let stream = engine::open(open, &mut window, call.options, notes)?;
+        let mut scanner = Scanner { is_quiet: true, ..Scanner::new(window, &*stream) };
+        let (mut unread, mut next_t) = (scanner.body(), None);
+        while !unread.is_empty() {
+            let start = scanner.boundary_before(unread.end, LINES)?;
+            let mut sessions = Sessions::new(timeline, &mut decoder.names);
+            scanner.scan(start..unread.end, &mut decoder, &mut sessions, notes)?;
+            next_t.inspect(|&t| _ = sessions.advance(t));
+            if sessions.has_restarted() {
+                return Ok(true);
+            }
+            (unread.end, next_t) = (start, sessions.first);
+        }
+        Ok(false)
+    })
+}

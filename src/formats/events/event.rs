@@ -1,0 +1,158 @@
+//! What one event says: the plain decoder. The field numbers are those of TensorBoard's `Event` and `Summary` messages.
+
+use super::tensor::{self, Number};
+use crate::syntax::protobuf::{self, Field, Malformed};
+
+const SUMMARY: u64 = 5;
+const SESSION_LOG: u64 = 7;
+
+/// An event, less its values.
+#[derive(Default)]
+pub struct Event {
+    pub wall_time: f64,
+    pub step: i64,
+    /// Whether it voids what was logged before it from its step on.
+    pub is_marker: bool,
+}
+
+/// A value that is one number.
+pub struct Scalar<'a> {
+    pub tag: &'a str,
+    pub number: Number<'a>,
+    /// False for a tensor that names no plugin, which is a scalar only if the first value of its tag is.
+    pub is_sure: bool,
+}
+
+impl Event {
+    /// Decodes `payload`, and adds its scalars to `scalars` in their order.
+    pub fn parse<'a>(payload: &'a [u8], scalars: &mut Vec<Scalar<'a>>) -> Result<Self, Malformed> {
+        let mut event = Self::default();
+        protobuf::fields(payload, |number, field| {
+            match (number, field) {
+                (1, Field::Fixed64(bytes)) => event.wall_time = f64::from_le_bytes(*bytes),
+                (2, Field::Varint(step)) => event.step = step as i64,
+                (SESSION_LOG, Field::Bytes(session_log)) => protobuf::fields(session_log, |number, field| {
+                    const START: u64 = 1;
+                    event.is_marker |= matches!((number, field), (1, Field::Varint(START)));
+                    Ok(())
+                })?,
+                _ => {}
+            }
+            Ok(())
+        })?;
+        values(payload, |value| value.scalar().map(|scalar| scalars.extend(scalar)))?;
+        Ok(event)
+    }
+}
+
+/// Calls `visit` with each value of the event's summary.
+pub fn values<'a>(
+    payload: &'a [u8],
+    mut visit: impl FnMut(SummaryValue<'a>) -> Result<(), Malformed>,
+) -> Result<(), Malformed> {
+    protobuf::fields(protobuf::bytes(payload, SUMMARY)?, |number, field| match (number, field) {
+        (1, Field::Bytes(value)) => visit(SummaryValue::parse(value)?),
+        _ => Ok(()),
+    })
+}
+
+/// One tagged value of a summary, with its parts still encoded.
+#[derive(Default)]
+pub struct SummaryValue<'a> {
+    pub tag: &'a [u8],
+    simple: Option<&'a [u8; 4]>,
+    pub tensor: Option<&'a [u8]>,
+    /// The `PluginData` message of its metadata; empty if it has none.
+    pub plugin: &'a [u8],
+}
+
+impl<'a> SummaryValue<'a> {
+    fn parse(message: &'a [u8]) -> Result<Self, Malformed> {
+        let mut value = Self::default();
+        protobuf::fields(message, |number, field| {
+            match (number, field) {
+                (1, Field::Bytes(tag)) => value.tag = tag,
+                (2, Field::Fixed32(bytes)) => value.simple = Some(bytes),
+                (8, Field::Bytes(tensor)) => value.tensor = Some(tensor),
+                (9, Field::Bytes(metadata)) => value.plugin = protobuf::bytes(metadata, 1)?,
+                _ => {}
+            }
+            Ok(())
+        })?;
+        Ok(value)
+    }
+
+    /// The name of the plugin that it is meant for; empty if it does not say.
+    pub fn plugin_name(&self) -> Result<&'a [u8], Malformed> {
+        protobuf::bytes(self.plugin, 1)
+    }
+
+    fn scalar(&self) -> Result<Option<Scalar<'a>>, Malformed> {
+        let (number, is_sure) = match self.tensor {
+            None => (self.simple.and_then(|bytes| Number::float(bytes)), true),
+            Some(tensor) => match self.plugin_name()? {
+                plugin @ (b"" | b"scalars") => (tensor::sole_number(tensor)?, !plugin.is_empty()),
+                _ => (None, true),
+            },
+        };
+        let Some(number) = number else { return Ok(None) };
+        Ok(Some(Scalar { tag: str::from_utf8(self.tag).map_err(|_| Malformed)?, number, is_sure }))
+    }
+}
+
+/// The fields that every writer starts an event with, and what follows them.
+pub struct Stamp<'a> {
+    pub wall_time: f64,
+    pub step: i64,
+    pub rest: &'a [u8],
+}
+
+/// Splits off the time and the step, either of which is left out when it is zero. `payload` may be cut after them.
+#[inline(always)]
+pub fn stamp(payload: &[u8]) -> Option<Stamp<'_>> {
+    let (wall_time, mut rest) = match payload {
+        [0x09, rest @ ..] => rest.split_first_chunk().map(|(time, rest)| (f64::from_le_bytes(*time), rest))?,
+        _ => (0.0, payload),
+    };
+    let step = match rest {
+        [0x10, after @ ..] => {
+            rest = after;
+            protobuf::varint(&mut rest).ok()? as i64
+        }
+        _ => 0,
+    };
+    Some(Stamp { wall_time, step, rest })
+}
+
+/// The tag of an event that is a stamp and one value that starts with its tag, as nearly all are. This decodes no more.
+#[inline(always)]
+pub fn sole_tag(payload: &[u8]) -> Option<&[u8]> {
+    sole_value(payload, payload.len() as u64).map(|(tag, _)| tag)
+}
+
+/// The tag and the visible rest of such a value, in a payload of `len` bytes that starts with `head`.
+#[inline(always)]
+fn sole_value(head: &[u8], len: u64) -> Option<(&[u8], &[u8])> {
+    let unseen = len.checked_sub(head.len() as u64)?;
+    let mut rest = stamp(head)?.rest;
+    for expected in [SUMMARY, 1] {
+        protobuf::opening(&mut rest).filter(|&field| field == (expected, rest.len() as u64 + unseen))?;
+    }
+    let (_, tag_len) = protobuf::opening(&mut rest).filter(|&(number, _)| number == 1)?;
+    rest.split_at_checked(usize::try_from(tag_len).ok()?)
+}
+
+/// The tag of a payload of `len` bytes, if `head` shows that it is one large thing that is no scalar.
+///
+/// That is an image, a histogram, a sound or a large tensor; or else a graph, whose tag is given as empty.
+pub fn bulk_tag(head: &[u8], len: u64) -> Option<&[u8]> {
+    let head = &head[..head.len().min(len as usize)];
+    if let Some((tag, mut rest)) = sole_value(head, len) {
+        let (number, size) = protobuf::opening(&mut rest)?;
+        return (matches!(number, 3..=6 | 8) && size > len / 2).then_some(tag);
+    }
+    let mut rest = stamp(head)?.rest;
+    let (number, size) = protobuf::opening(&mut rest)?;
+    let is_all = size == rest.len() as u64 + len - head.len() as u64;
+    (is_all && !matches!(number, SUMMARY | SESSION_LOG)).then_some(&[])
+}

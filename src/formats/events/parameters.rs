@@ -1,0 +1,142 @@
+//! A run's parameters inside its event files: the hparams plugin's, a Markdown table, or JSON logged as text.
+
+use std::ops::ControlFlow;
+
+use super::event::{self, SummaryValue};
+use super::frames::{self, Visitor};
+use super::rewind::Rewind;
+use super::tensor;
+use crate::base::error::Result;
+use crate::call::{Options, Order};
+use crate::log::Embedded;
+use crate::source::Window;
+use crate::syntax::protobuf::{self, Field, Malformed};
+use crate::syntax::{json, literal};
+
+const HPARAMS_TAG: &[u8] = b"_hparams_/session_start_info";
+/// How many records at each end of a file are searched when its middle is not to be read.
+const NEAR_THE_END: usize = 200;
+
+/// Finds the last parameters in a file, without decoding its points.
+pub fn search(window: &mut Window, options: &Options) -> Result<Option<Embedded>> {
+    let len = window.source.len();
+    let mut search = Search { hparams: None, text: None, records_left: usize::MAX };
+    let mut start = 0;
+    if options.order == Order::Written || options.skims_parameters {
+        search.records_left = NEAR_THE_END;
+        let head_end = frames::scan(window, 0..len, &mut search)?;
+        (start, search.records_left) = (start_of_last_records(window, head_end)?, usize::MAX);
+    } else {
+        window.source.consider_mapping(len, options.memory_map);
+    }
+    frames::scan(window, start..len, &mut search)?;
+    let found = |json, is_text| Embedded { json, is_text };
+    Ok(search.hparams.map(|json| found(json, false)).or(search.text.map(|json| found(json, true))))
+}
+
+fn start_of_last_records(window: &mut Window, floor: u64) -> Result<u64> {
+    let mut start = window.source.len();
+    let mut records = Rewind::new(window, floor..start)?;
+    for _ in 0..NEAR_THE_END {
+        let Some(record) = records.previous()? else { return Ok(floor) };
+        start = record.at;
+    }
+    Ok(start)
+}
+
+/// The latest parameters of either kind, as JSON.
+struct Search {
+    hparams: Option<String>,
+    text: Option<String>,
+    records_left: usize,
+}
+
+impl Visitor for Search {
+    #[inline(always)]
+    fn ignores(&mut self, payload: &[u8]) -> bool {
+        self.records_left = self.records_left.saturating_sub(1);
+        // A plain scalar is its tag and five bytes, and most records are ruled out by that alone.
+        let is_plain = |tag: &[u8]| payload.as_ptr_range().end.addr() - tag.as_ptr_range().end.addr() == 5;
+        self.records_left > 0 && event::sole_tag(payload).is_some_and(|tag| is_plain(tag) || !self.wants_bulk(tag))
+    }
+
+    fn wants_bulk(&self, tag: &[u8]) -> bool {
+        tag == HPARAMS_TAG || names_parameters(tag)
+    }
+
+    fn record(&mut self, _: u64, payload: &[u8]) -> Result<ControlFlow<()>> {
+        // A record that is no event is reported by whoever reads the rows.
+        _ = event::values(payload, |value| {
+            if value.tag == HPARAMS_TAG {
+                self.hparams = Some(hparams(&value)?);
+            } else if let Some(text) = value.tensor.filter(|_| names_parameters(value.tag)).and_then(tensor::text) {
+                self.text = json_object(text).or_else(|| markdown_table(text)).or(self.text.take());
+            }
+            Ok(())
+        });
+        Ok(if self.records_left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    }
+}
+
+/// Whether a text's tag is like CleanRL's `hyperparameters`, or is Hugging Face's `args`.
+fn names_parameters(tag: &[u8]) -> bool {
+    let tag = tag.strip_suffix(b"/text_summary").unwrap_or(tag);
+    let starts_with =
+        |start: &str| tag.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start.as_bytes()));
+    ["hyperparam", "hyper_param", "hyper-param", "hyper param", "hparam"].into_iter().any(starts_with)
+        || ["args", "config", "params", "parameters"]
+            .into_iter()
+            .any(|name| tag.len() == name.len() && starts_with(name))
+}
+
+fn json_object(text: &str) -> Option<String> {
+    let mut json = jiter::Jiter::new(text.as_bytes()).with_allow_inf_nan();
+    let is_object = json.peek().ok()? == jiter::Peek::Object && json.next_skip().is_ok() && json.finish().is_ok();
+    is_object.then(|| text.into())
+}
+
+/// Reads a table of names and of values as Python prints them. A value may hold bars and line ends of its own.
+fn markdown_table(text: &str) -> Option<String> {
+    let text = text.replace('\r', "");
+    let mut rows = text.trim().strip_prefix('|')?.strip_suffix('|')?.split("|\n|").skip(1);
+    let rule = rows.next()?;
+    if rule.matches('|').count() != 1 || !rule.chars().all(|char| "|-: ".contains(char)) {
+        return None;
+    }
+    let entry =
+        |(name, value): (&str, &str)| format!("{}: {}", json::quote(name.trim()), literal::to_json(value.trim()));
+    let entries: Vec<_> = rows.filter_map(|row| row.split_once('|')).map(entry).collect();
+    Some(format!("{{{}}}", entries.join(", ")))
+}
+
+/// Reads the map of a `SessionStartInfo`, which lies in the content of the value's plugin data.
+fn hparams(value: &SummaryValue) -> Result<String, Malformed> {
+    let mut entries = Vec::new();
+    protobuf::fields(protobuf::bytes(protobuf::bytes(value.plugin, 2)?, 3)?, |number, field| {
+        if let (1, Field::Bytes(entry)) = (number, field) {
+            entries.push(format!("{}: {}", quote(protobuf::bytes(entry, 1)?)?, hparam(protobuf::bytes(entry, 2)?)?));
+        }
+        Ok(())
+    })?;
+    // A protobuf map has no order of its own.
+    entries.sort();
+    Ok(format!("{{{}}}", entries.join(", ")))
+}
+
+fn quote(text: &[u8]) -> Result<String, Malformed> {
+    str::from_utf8(text).map(json::quote).map_err(|_| Malformed)
+}
+
+fn hparam(value: &[u8]) -> Result<String, Malformed> {
+    let mut text = "null".to_owned();
+    protobuf::fields(value, |number, field| {
+        match (number, field) {
+            (2, Field::Fixed64(bytes)) => text = json::float(f64::from_le_bytes(*bytes)),
+            (3, Field::Bytes(string)) => text = quote(string)?,
+            (4, Field::Varint(flag)) => text = (flag != 0).to_string(),
+            _ => {}
+        }
+        Ok(())
+    })?;
+    Ok(text)
+}

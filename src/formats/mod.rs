@@ -1,0 +1,46 @@
+//! The formats, and the registry that lists them. A new format is one module here and one row of [`REGISTRY`].
+
+mod csv;
+mod events;
+mod jsonl;
+mod monitor;
+mod trainer_state;
+
+use crate::base::pattern::Pattern;
+use crate::log::Format;
+
+/// Each format with names under which a run's folder usually holds it. The first row that a folder has gives its log.
+pub static REGISTRY: &[(&Format, &[&str])] = &[
+    (&jsonl::FORMAT, &["result.json"]),
+    (&monitor::FORMAT, &["*monitor.csv", "*monitor.json"]),
+    (&jsonl::FORMAT, &["progress.json"]),
+    (&csv::FORMAT, &["progress.csv"]),
+    (&csv::FORMAT, &["progress.txt"]),
+    (&csv::FORMAT, &["metrics.csv"]),
+    (&csv::FORMAT, &["results.csv"]),
+    (&jsonl::FORMAT, &["metrics.jsonl"]),
+    (&jsonl::FORMAT, &["metrics.json"]),
+    (&jsonl::FORMAT, &["scalars.json"]),
+    (&trainer_state::FORMAT, &["trainer_state.json"]),
+    (&events::FORMAT, &["*tfevents*"]),
+];
+
+/// Every format once, in the order of the registry.
+pub fn all() -> impl Iterator<Item = &'static Format> {
+    let is_first = |index: usize| REGISTRY[..index].iter().all(|(earlier, _)| *earlier != REGISTRY[index].0);
+    (0..REGISTRY.len()).filter(move |&index| is_first(index)).map(|index| REGISTRY[index].0)
+}
+
+/// The format that `format=` calls `name`.
+pub fn named(name: &str) -> Option<&'static Format> {
+    REGISTRY.iter().map(|&(format, _)| format).find(|format| format.name == name)
+}
+
+/// The format that a file's [plain name](crate::log::plain_name) means.
+///
+/// How a name ends counts for more than what it contains, and a longer ending for more than a shorter one.
+pub fn of_name(name: &str) -> Option<&'static Format> {
+    let patterns = REGISTRY.iter().flat_map(|&(format, _)| format.file_names.iter().map(move |&own| (format, own)));
+    let matches = patterns.filter(|(_, pattern)| Pattern::matches_ends(pattern, name));
+    matches.max_by_key(|(_, pattern)| (!pattern.ends_with('*'), pattern.len())).map(|(format, _)| format)
+}

@@ -1,0 +1,113 @@
+//! Hugging Face's `trainer_state.json`: one document, whose `log_history` holds the rows.
+
+use std::ffi::OsStr;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use jiter::{Jiter, Peek};
+
+use crate::base::error::{Error, Place, Position, Result};
+use crate::log::{Access, Claim, Extent, Folder, Format, Log, Look, Out, Whole};
+use crate::source::Window;
+use crate::syntax::json::{Fault, Flattener, Root};
+use crate::syntax::text::{check_encoding, strip_bom};
+
+const FILE_NAME: &str = "trainer_state.json";
+
+pub static FORMAT: Format =
+    Format { file_names: &[FILE_NAME], claim, ..Format::new("trainer_state", Access::Whole(load)) };
+
+/// Until a run ends, its state is only in its `checkpoint-<step>` folders, and the newest may not hold one yet.
+fn claim(folder: &Folder, look: &Look) -> Vec<Claim> {
+    let step = |name: &OsStr| name.to_str()?.strip_prefix("checkpoint-")?.parse::<u64>().ok();
+    let mut checkpoints: Vec<_> = folder.subfolders().filter_map(|name| Some((step(name)?, name))).collect();
+    checkpoints.sort_unstable();
+    let state = |(_, name)| look.list(&folder.path_of(name)).ok()?.find(FILE_NAME);
+    let is_written = |path: &PathBuf| look.stamp(path).is_ok_and(|stamp| stamp.len > 0);
+    let newest = checkpoints.into_iter().rev().filter_map(state).find(is_written);
+    Vec::from_iter(newest.map(|path| Claim { name: None, log: Log::of_file(&FORMAT, path, look.call.options) }))
+}
+
+fn load(window: &mut Window) -> Result<Box<dyn Whole>> {
+    let source = window.source;
+    let (path, document) = (source.path().clone(), source.read_all(window.io.watch)?);
+    check_encoding(&document, &path)?;
+    let mut entries = None;
+    let extent = match history(&document, &mut entries) {
+        Ok(()) if entries.is_some() => Extent::All,
+        Ok(()) if strip_bom(&document).trim_ascii().is_empty() => Extent::Nothing,
+        Ok(()) => return Err(Error::log(&path, "not a trainer state: it has no log_history")),
+        Err(fault) => {
+            let error = source.unless_torn(Error::log(&path, fault.describe_in(&document)));
+            if error.is_raced() || !fault.is_early_end() || (entries.is_none() && !source.is_live()) {
+                return Err(error);
+            }
+            Extent::Cut
+        }
+    };
+    Ok(Box::new(TrainerState { path, document, entries: entries.unwrap_or_default(), extent }))
+}
+
+struct TrainerState {
+    path: Arc<Path>,
+    document: Vec<u8>,
+    /// Where each entry of `log_history` stands in the document.
+    entries: Vec<Range<usize>>,
+    extent: Extent,
+}
+
+/// Finds the entries. Those before a fault are left in `rows`.
+fn history(document: &[u8], rows: &mut Option<Vec<Range<usize>>>) -> Result<(), Fault> {
+    let text = strip_bom(document);
+    if text.trim_ascii().is_empty() {
+        return Ok(());
+    }
+    let offset = document.len() - text.len();
+    let mut json = Jiter::new(text).with_allow_inf_nan();
+    let mut key = json.next_object()?.map(|key| key == "log_history");
+    while let Some(is_history) = key {
+        if is_history && json.peek()? == Peek::Array {
+            let rows = rows.insert(Vec::new());
+            let mut next = json.known_array()?;
+            while let Some(peek) = next {
+                let start = json.current_index();
+                json.known_skip(peek)?;
+                rows.push(offset + start..offset + json.current_index());
+                next = json.array_step()?;
+            }
+        } else {
+            json.next_skip()?;
+        }
+        key = json.next_key()?.map(|key| key == "log_history");
+    }
+    Ok(json.finish()?)
+}
+
+impl Whole for TrainerState {
+    fn records(&self) -> usize {
+        self.entries.len()
+    }
+
+    fn emit(&self, index: usize, out: &mut Out) -> Result<()> {
+        let (text, position) = (self.bytes(index), Position::Line(self.entries[index].start as u64));
+        match Flattener::new(Root::Log).parse(text, out.decoder) {
+            Ok(clash) => {
+                clash.inspect(|&column| out.clash(position, column));
+                out.row(text, position)
+            }
+            Err(fault) if fault.is_past_limit() => {
+                Err(Error::at(Place { path: self.path.clone(), position }, fault.describe(text)))
+            }
+            Err(fault) => out.bad(position, fault.describe(text)),
+        }
+    }
+
+    fn bytes(&self, index: usize) -> &[u8] {
+        &self.document[self.entries[index].clone()]
+    }
+
+    fn extent(&self) -> Extent {
+        self.extent
+    }
+}

@@ -1,0 +1,84 @@
+//! A folder's listing, and the names in it as formats match them.
+
+use std::borrow::Cow;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use crate::base::error::Result;
+use crate::base::natural;
+use crate::source::{Entry, EntryKind, Store, strip_suffix};
+
+/// A file's name in lower case and without `.gz` or `.zst`.
+pub fn plain_name(path: &Path) -> Cow<'_, str> {
+    plain(path.file_name().unwrap_or_default())
+}
+
+fn plain(name: &OsStr) -> Cow<'_, str> {
+    match name.to_str() {
+        Some(name) if !name.bytes().any(|byte| byte.is_ascii_uppercase()) => strip_suffix(name).into(),
+        _ => strip_suffix(&name.to_string_lossy()).to_ascii_lowercase().into(),
+    }
+}
+
+/// A folder with what it held when it was listed.
+#[derive(Debug)]
+pub struct Folder {
+    pub path: PathBuf,
+    pub entries: Vec<Entry>,
+}
+
+/// A file in a [`Folder`].
+pub struct File<'a> {
+    pub name: &'a OsStr,
+    /// Its [`plain_name`].
+    pub plain: Cow<'a, str>,
+}
+
+impl Folder {
+    pub fn list(path: &Path, store: &Store) -> Result<Self> {
+        Ok(Self { path: path.into(), entries: store.list(path)? })
+    }
+
+    /// The names of its folders, and of its links to folders.
+    pub fn subfolders(&self) -> impl Iterator<Item = &OsStr> {
+        let is_folder = |entry: &&Entry| matches!(entry.kind, EntryKind::Folder | EntryKind::LinkToFolder);
+        self.entries.iter().filter(is_folder).map(|entry| &*entry.name)
+    }
+
+    /// Its files, without the hidden ones: those are the temporary files of editors and of rsync, and macOS's sidecars.
+    pub fn files(&self) -> impl Iterator<Item = File<'_>> {
+        let is_shown =
+            |entry: &&Entry| entry.kind == EntryKind::File && !entry.name.as_encoded_bytes().starts_with(b".");
+        self.entries.iter().filter(is_shown).map(|entry| File { name: &entry.name, plain: plain(&entry.name) })
+    }
+
+    /// The path of the file called `name`, in any case, and maybe compressed.
+    pub fn find(&self, name: &str) -> Option<PathBuf> {
+        self.named(name).min_by_key(|&own| (own.len(), own)).map(|own| self.path_of(own))
+    }
+
+    /// Whether [`Self::find`] would find it.
+    pub fn holds(&self, name: &str) -> bool {
+        self.named(name).next().is_some()
+    }
+
+    /// As `path.join`, in one allocation.
+    pub fn path_of(&self, name: &OsStr) -> PathBuf {
+        let mut path = PathBuf::with_capacity(self.path.as_os_str().len() + 1 + name.len());
+        path.extend([self.path.as_os_str(), name]);
+        path
+    }
+
+    /// The paths of some of its files, in natural order. Of a file and its compressed copy, only the file is given.
+    pub fn paths<'a>(&self, names: impl IntoIterator<Item = &'a OsStr>) -> Vec<PathBuf> {
+        let mut names: Vec<_> = names.into_iter().map(|name| (name.to_string_lossy(), name)).collect();
+        names.sort_by_cached_key(|(name, _)| (natural::key(strip_suffix(name)), name.len()));
+        names.dedup_by(|(a, _), (b, _)| strip_suffix(a) == strip_suffix(b));
+        names.into_iter().map(|(_, name)| self.path_of(name)).collect()
+    }
+
+    fn named(&self, name: &str) -> impl Iterator<Item = &OsStr> {
+        let is_named = move |own: &&OsStr| own.to_str().is_some_and(|own| strip_suffix(own).eq_ignore_ascii_case(name));
+        self.entries.iter().filter(|entry| entry.kind == EntryKind::File).map(|entry| &*entry.name).filter(is_named)
+    }
+}

@@ -1,0 +1,111 @@
+//! The description of a format: how to know its files, and how to open them.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Folder, Join, Log, Look, Stream, Whole};
+use crate::base::error::Result;
+use crate::base::notes::Notes;
+use crate::call::Options;
+use crate::source::Window;
+
+/// One kind of log. Its module fills in what differs from [`Format::new`].
+pub struct Format {
+    /// What `format=` calls it.
+    pub name: &'static str,
+    pub access: Access,
+    /// The lower-case file names that mean this format. Each may have a `*` at its start, or at both ends.
+    pub file_names: &'static [&'static str],
+    /// Judges the first few kilobytes of a file whose name says nothing.
+    pub sniff: fn(&[u8]) -> Sniff,
+    /// Finds logs in a folder that no file name gives away.
+    pub claim: fn(&Folder, &Look) -> Vec<Claim>,
+    /// Says how its files in one folder merge.
+    pub join: fn(&Options) -> Join,
+    /// Names the worker that wrote a file, if a run has a file for each.
+    pub worker: Option<fn(&Path) -> String>,
+    /// Searches a file for its run's parameters, if the format can hold any.
+    pub parameters: Option<Search>,
+}
+
+/// Reads the head of a file, and notes what it had to assume.
+pub type Open = fn(&mut Window, &Options, &mut Notes) -> Result<Arc<dyn Stream>>;
+/// Reads all of a file.
+pub type Load = fn(&mut Window) -> Result<Box<dyn Whole>>;
+type Search = fn(&mut Window, &Options) -> Result<Option<Embedded>>;
+
+/// The ways to get at a file's rows.
+#[derive(Clone, Copy)]
+pub enum Access {
+    /// Text that grows by lines. Its boundaries are certain, and a last line without a line end is not written yet.
+    Lines(Open),
+    /// Binary records. A boundary that was found from behind is certain only once a scan arrives at it.
+    Records(Open),
+    /// A document, which is written anew each time.
+    Whole(Load),
+}
+
+/// Whether the start of a file is in some format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sniff {
+    Yes,
+    /// It is so far, but the file is too short to be sure. A follower asks again later.
+    SoFar,
+    No,
+}
+
+/// A run that a folder holds.
+pub struct Claim {
+    /// Its name within the folder. `None` if the run is the folder itself.
+    pub name: Option<OsString>,
+    pub log: Log,
+}
+
+/// Parameters that were found inside a log.
+pub struct Embedded {
+    /// A JSON object.
+    pub json: String,
+    /// Whether they were only logged as text, and so give way to any parameter file.
+    pub is_text: bool,
+}
+
+impl Format {
+    /// A format of single files, which is read only when it is asked for by name.
+    pub const fn new(name: &'static str, access: Access) -> Self {
+        Self {
+            name,
+            access,
+            file_names: &[],
+            sniff: |_| Sniff::No,
+            claim: |_, _| Vec::new(),
+            join: |_| Join::Alone,
+            worker: None,
+            parameters: None,
+        }
+    }
+}
+
+impl Sniff {
+    /// Judges by one `line` that does or does not fit, and which is final once it has its line end.
+    pub fn by_line(line: &[u8], fits: bool) -> Self {
+        match line {
+            _ if !fits => Self::No,
+            [.., b'\n'] => Self::Yes,
+            _ => Self::SoFar,
+        }
+    }
+}
+
+impl PartialEq for Format {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl fmt::Debug for Format {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.name)
+    }
+}

@@ -1,0 +1,27 @@
+//! A file that has to be loaded in one piece, after which any of its rows can be had.
+
+use super::Out;
+use crate::base::error::Result;
+
+/// A loaded document. A later version of it that starts with the same records continues it.
+pub trait Whole {
+    /// How many records it has, bad ones included.
+    fn records(&self) -> usize;
+
+    /// Reports one record to `out`.
+    fn emit(&self, index: usize, out: &mut Out) -> Result<()>;
+
+    /// The bytes of one record, by which a follower knows it again in a later version.
+    fn bytes(&self, index: usize) -> &[u8];
+
+    fn extent(&self) -> Extent;
+}
+
+/// How much of a document has been written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Nothing,
+    /// It ends too early. The records before the cut are whole.
+    Cut,
+    All,
+}

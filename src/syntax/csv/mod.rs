@@ -1,0 +1,283 @@
+//! CSV and its relatives: the dialect of a file, and its rows as records.
+
+mod boundary;
+mod cell;
+mod header;
+mod numbers;
+mod split;
+
+use std::ops::Range;
+
+use foldhash::HashSet;
+use memchr::memchr;
+
+pub use header::{DELIMITERS, HEAD, read_header};
+
+use super::lines::{Beyond, Line, Parser, Unended, line_start_before};
+use super::text::{first_line, strip_bom};
+use super::{Decoder, number};
+use crate::base::error::Result;
+use crate::record::{Cell, ColumnId, Kind, Names, Record, Sink, Span, Value};
+use crate::source::Window;
+use cell::Decimal;
+use numbers::Numbers;
+use split::{RawCell, Split};
+
+/// How one file spells its table, as its first lines show.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dialect {
+    delimiter: u8,
+    decimal: Decimal,
+    /// The names of the columns. They are distinct, except for the empty ones that trailing delimiters leave at the end. Rows may leave those out.
+    pub names: Vec<String>,
+    /// The header line without its line end.
+    header: Vec<u8>,
+    /// Whether a quoted cell may span lines.
+    pub spans_lines: bool,
+}
+
+impl Dialect {
+    /// Plain commas under these names, for a file whose header is known without being read.
+    pub fn with_names(names: Vec<String>) -> Self {
+        let header = names.join(",").into_bytes();
+        Self { delimiter: b',', decimal: Decimal::Point, spans_lines: names.len() > 3, names, header }
+    }
+
+    fn takes(&self, cells: usize) -> bool {
+        self.names.get(cells..).is_some_and(|rest| rest.iter().all(String::is_empty))
+    }
+
+    /// A record boundary at least `lines` lines before the end of `span`, or its start, which must be one.
+    pub fn boundary_before(&self, window: &mut Window, span: Range<u64>, lines: usize) -> Result<u64> {
+        let line = line_start_before(window, span.clone(), lines)?;
+        if self.spans_lines { boundary::record_start(window, self, span.start..line) } else { Ok(line) }
+    }
+
+    /// The columns that the header names, whose kinds are yet to be seen.
+    pub fn columns(&self, names: &mut Names) -> Vec<(ColumnId, Kind)> {
+        self.names.iter().filter(|name| !name.is_empty()).map(|name| (names.intern(name), Kind::Null)).collect()
+    }
+
+    /// Whether `head`, a file up to its rows, still ends in this header.
+    pub fn heads(&self, head: &[u8]) -> bool {
+        let line = head.strip_suffix(b"\n").unwrap_or(head);
+        line[..line.len() - split::trailing_returns(line)].ends_with(&self.header)
+    }
+
+    /// Whether `line` could be a row from before the header gained a column.
+    pub fn is_short(&self, line: &[u8]) -> bool {
+        let mut cells = Vec::new();
+        let is_whole = matches!(split::cells(line, self.delimiter, 0, &mut cells), Split::Whole(_));
+        is_whole && !line.trim_ascii().is_empty() && cells.len() < self.names.len() && !self.takes(cells.len())
+    }
+
+    /// Whether `text` starts with the header line.
+    #[inline]
+    fn is_header(&self, text: &[u8]) -> bool {
+        text.first() == self.header.first()
+            && text.strip_prefix(&self.header[..]).is_some_and(|rest| matches!(rest, [] | [b'\r' | b'\n', ..]))
+    }
+}
+
+/// How many comma-separated cells the record at the start of `text` has.
+pub fn count_cells(text: &[u8]) -> usize {
+    let mut cells = Vec::new();
+    split::cells(text, b',', usize::MAX, &mut cells);
+    cells.len()
+}
+
+#[derive(Clone, Copy)]
+struct Column {
+    id: ColumnId,
+    reading: Reading,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reading {
+    Skipped,
+    Inferred,
+    /// Text that may look like a number, but `None` is still null.
+    Identifier,
+    /// Pinned to text.
+    Verbatim,
+    /// After a trailing delimiter: no column unless something stands there.
+    Unnamed,
+}
+
+/// The parser of the rows below a header.
+pub struct Rows<'a> {
+    dialect: &'a Dialect,
+    columns: Vec<Column>,
+    is_fast: bool,
+    /// How many more times to try for a run of rows that hold only numbers. A long run earns more.
+    tries: usize,
+    /// A column that two names of the header stand for, once runtail has renamed one.
+    clash: Option<ColumnId>,
+    cells: Vec<RawCell>,
+}
+
+impl<'a> Rows<'a> {
+    /// Prepares to read under `dialect`. The columns in `numeric` are read as numbers even if they are pinned to text.
+    pub fn new(dialect: &'a Dialect, numeric: &[ColumnId], names: &mut Names) -> Self {
+        let is_fast =
+            names.options().tuning.fast_paths && dialect.decimal != Decimal::Comma && !dialect.names.is_empty();
+        let column = |(index, text): (usize, &String)| {
+            let id = if text.is_empty() { names.intern(&header::unnamed(index)) } else { names.intern(text) };
+            let reading = match names.get(id) {
+                name if !name.converted => Reading::Skipped,
+                _ if text.is_empty() => Reading::Unnamed,
+                name if name.pin == Some(Kind::Text) && !numeric.contains(&id) => Reading::Verbatim,
+                name if name.pin.is_none() && text == "trial_id" => Reading::Identifier,
+                _ => Reading::Inferred,
+            };
+            Column { id, reading }
+        };
+        let mut columns: Vec<Column> = dialect.names.iter().enumerate().map(column).collect();
+        let is_plain =
+            is_fast && names.admits_all() && columns.iter().all(|column| column.reading == Reading::Inferred);
+        let (mut clash, tries) = (None, if is_plain { 4 } else { 0 });
+        if !columns.is_sorted_by(|a, b| a.id < b.id) {
+            let mut later = HashSet::default();
+            for column in columns.iter_mut().rev().filter(|column| column.reading != Reading::Skipped) {
+                if !later.insert(column.id) {
+                    (clash, column.reading) = (Some(column.id), Reading::Skipped);
+                }
+            }
+        }
+        Self { dialect, columns, is_fast: is_fast && clash.is_none(), tries, clash, cells: Vec::new() }
+    }
+
+    /// A line of ASCII without quotes, split and converted in one pass. `None` for anything else.
+    #[inline(always)]
+    fn parse_simple(&self, text: &[u8], record: &mut Record) -> Option<usize> {
+        if text[0] == b'#' || self.dialect.is_header(text) {
+            return None;
+        }
+        let delimiter = self.dialect.delimiter;
+        let (mut start, mut is_blank) = (0, true);
+        for (index, column) in self.columns.iter().enumerate() {
+            let number = if column.reading == Reading::Inferred { number::scan::<true>(text, start) } else { None };
+            let end = match number {
+                Some((value, end))
+                    if text.get(end).is_some_and(|&byte| byte == delimiter || matches!(byte, b'\r' | b'\n')) =>
+                {
+                    record.push(column.id, value);
+                    is_blank = false;
+                    end
+                }
+                _ => {
+                    let is_special =
+                        |&byte: &u8| byte == delimiter || matches!(byte, b'\r' | b'\n' | b'"' | 0 | 0x80..);
+                    let end = start + text[start..].iter().position(is_special)?;
+                    let cell = RawCell::trimmed(text, start..end);
+                    is_blank &= cell.range.is_empty();
+                    self.convert(*column, &cell, text, record);
+                    end
+                }
+            };
+            if index + 1 == self.columns.len() {
+                return split::after_line_end(text, end).filter(|_| !is_blank);
+            } else if text[end] != delimiter {
+                break;
+            }
+            start = end + 1;
+        }
+        None
+    }
+
+    #[inline(never)]
+    fn push_numbers(&mut self, text: &[u8], like: &[Cell], sink: &mut dyn Sink) -> (usize, usize) {
+        // A block at a time, so that each column is visited once for many rows.
+        const BLOCK_ROWS: usize = 64;
+        let (mut numbers, mut rows, mut at) = (Numbers::new(self.dialect.delimiter, like), 0, 0);
+        let mut block = if sink.takes_numbers(like) { vec![0; like.len() * BLOCK_ROWS] } else { Vec::new() };
+        while !block.is_empty() {
+            let start = at;
+            let next = |words| numbers.parse(&text[at..], words).inspect(|len| at += len);
+            let filled = block.chunks_exact_mut(like.len()).map_while(next).count();
+            sink.push_numbers(like, &block[..filled * like.len()], at - start);
+            rows += filled;
+            if filled < BLOCK_ROWS {
+                break;
+            }
+        }
+        self.tries = self.tries - 1 + rows / 8;
+        (rows, at)
+    }
+
+    #[inline(never)]
+    fn parse_any(&mut self, text: &[u8], beyond: Beyond, record: &mut Record) -> (Line, usize) {
+        let first_line = first_line(text).len();
+        if self.dialect.is_header(strip_bom(text)) {
+            return (Line::Blank, first_line);
+        }
+        let len = match split::record(text, self.dialect, beyond, &mut self.cells) {
+            Split::Whole(len) => len,
+            Split::Open => return (Line::Open, text.len()),
+            Split::Malformed(cause) => return (Line::Bad(cause.into()), first_line),
+        };
+        let (found, expected) = (self.cells.len(), self.columns.len());
+        let line = if memchr(0, &text[..len]).is_some() {
+            Line::Bad("it holds NUL bytes".into())
+        } else if str::from_utf8(&text[..len]).is_err() {
+            Line::Bad("the text is not UTF-8; save the file as UTF-8".into())
+        } else if self.cells.iter().all(|cell| cell.range.is_empty()) {
+            Line::Blank
+        } else if !self.dialect.takes(found) {
+            let is_trailing = found == expected + 1 && self.cells[expected].range.is_empty();
+            let hint = if is_trailing { " (it ends in a delimiter, and the header does not)" } else { "" };
+            Line::Bad(format!(
+                "{found} cell{} where the header has {expected}{hint}",
+                if found == 1 { "" } else { "s" }
+            ))
+        } else {
+            self.columns.iter().zip(&self.cells).for_each(|(column, cell)| self.convert(*column, cell, text, record));
+            self.clash.map_or(Line::Row, Line::RowWithClash)
+        };
+        (line, len)
+    }
+
+    #[inline]
+    fn convert(&self, column: Column, cell: &RawCell, line: &[u8], record: &mut Record) {
+        let text = &line[cell.range.clone()];
+        let span = Span::in_line(cell.range.clone());
+        let value = match column.reading {
+            Reading::Skipped => return,
+            Reading::Unnamed if text.is_empty() => return,
+            _ if text.is_empty() => Value::NULL,
+            _ if cell.has_doubled_quotes => Value::text(record.keep(|out| split::unescape(text, out))),
+            Reading::Verbatim => Value::text(span),
+            Reading::Identifier if !cell::is_null(text) => Value::text(span),
+            _ => cell::infer(text, span, self.dialect.decimal),
+        };
+        record.push(column.id, value);
+    }
+}
+
+impl Parser for Rows<'_> {
+    const UNENDED: Unended = Unended::Doubtful;
+
+    #[inline(always)]
+    fn parse(&mut self, text: &[u8], beyond: Beyond, decoder: &mut Decoder, _: &mut dyn Sink) -> (Line, usize) {
+        let record = &mut decoder.record;
+        record.clear();
+        if self.is_fast
+            && let Some(len) = self.parse_simple(text, record)
+        {
+            return (Line::Row, len);
+        }
+        record.clear();
+        self.parse_any(text, beyond, record)
+    }
+
+    #[inline(always)]
+    fn parse_alike(&mut self, text: &[u8], decoder: &Decoder, sink: &mut dyn Sink) -> (usize, usize) {
+        let like = &decoder.record.cells;
+        let is_number = |cell: &Cell| matches!(cell.value.kind, Kind::Int | Kind::Float);
+        if self.tries > 0 && like.len() == self.columns.len() && like.iter().all(is_number) {
+            self.push_numbers(text, like, sink)
+        } else {
+            (0, 0)
+        }
+    }
+}

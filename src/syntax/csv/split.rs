@@ -1,0 +1,150 @@
+//! Splitting a record into cells.
+//!
+//! A quoted cell may span lines if it closes within [`QUOTE_REACH`], a delimiter or a line end follows, and its record
+//! has the header's number of cells. Otherwise its first line is bad and the next one starts a record, so that a stray
+//! quote spoils one line.
+
+use std::ops::Range;
+
+use memchr::{memchr, memchr2};
+
+use super::Dialect;
+use crate::syntax::lines::Beyond;
+
+pub const QUOTE_REACH: usize = 64 << 10;
+
+const UNCLOSED: &str = "a quote is not closed, or text follows the closing one";
+
+#[derive(Clone, Debug)]
+pub struct RawCell {
+    /// Without quotes and padding.
+    pub range: Range<usize>,
+    pub has_doubled_quotes: bool,
+}
+
+impl RawCell {
+    #[inline]
+    pub fn trimmed(text: &[u8], range: Range<usize>) -> Self {
+        let is_padding = |byte: &&u8| matches!(byte, b' ' | b'\t');
+        let start = range.start + text[range.clone()].iter().take_while(is_padding).count();
+        let end = range.end - text[start..range.end].iter().rev().take_while(is_padding).count();
+        Self { range: start..end, has_doubled_quotes: false }
+    }
+}
+
+pub enum Split {
+    /// A record of this length, with its line end.
+    Whole(usize),
+    /// The text ends inside a quoted cell that may yet close.
+    Open,
+    /// The first line is bad.
+    Malformed(&'static str),
+}
+
+/// Splits the record that `text` starts with. Only one that spans lines is sure to have the right number of cells.
+pub fn record(text: &[u8], dialect: &Dialect, beyond: Beyond, cells: &mut Vec<RawCell>) -> Split {
+    let first_line = || memchr(b'\n', text).map_or(text.len(), |index| index + 1);
+    let text = if dialect.spans_lines { text } else { &text[..first_line()] };
+    let split = match self::cells(text, dialect.delimiter, dialect.names.len(), cells) {
+        // The file ends in a record that spans lines and still lacks cells.
+        Split::Whole(len)
+            if !text[..len].ends_with(b"\n")
+                && cells.len() < dialect.names.len()
+                && !dialect.takes(cells.len())
+                && len > first_line() =>
+        {
+            Split::Open
+        }
+        split => split,
+    };
+    match split {
+        Split::Whole(len) if !dialect.takes(cells.len()) && len > first_line() => Split::Malformed(UNCLOSED),
+        Split::Open if !dialect.spans_lines || beyond == Beyond::Boundary => Split::Malformed(UNCLOSED),
+        // At the end of the file, a row after the quote says that it was stray. Otherwise the writer is still at it.
+        Split::Open if beyond == Beyond::Unwritten && holds_a_row(&text[first_line()..], dialect, cells) => {
+            Split::Malformed(UNCLOSED)
+        }
+        split => split,
+    }
+}
+
+fn holds_a_row(text: &[u8], dialect: &Dialect, cells: &mut Vec<RawCell>) -> bool {
+    text.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n")).any(|line| {
+        matches!(self::cells(line, dialect.delimiter, 0, cells), Split::Whole(_)) && dialect.takes(cells.len())
+    })
+}
+
+/// Splits without regard to a header, except that no cell after the first `most` may span lines.
+pub fn cells(text: &[u8], delimiter: u8, most: usize, cells: &mut Vec<RawCell>) -> Split {
+    cells.clear();
+    let mut start = 0;
+    loop {
+        let first = skip_padding(text, start, delimiter);
+        let end = if text.get(first) == Some(&b'"') {
+            let (close, has_doubled_quotes) = closing_quote(text, first + 1);
+            let content = first + 1..close.unwrap_or(text.len());
+            let may_span = content.len() <= QUOTE_REACH && cells.len() < most;
+            if !may_span && memchr(b'\n', &text[content.clone()]).is_some() {
+                return Split::Malformed(UNCLOSED);
+            }
+            let Some(close) = close else { return Split::Open };
+            cells.push(RawCell { has_doubled_quotes, ..RawCell::trimmed(text, content) });
+            skip_padding(text, close + 1, delimiter)
+        } else {
+            let end = unquoted_end(text, first, delimiter);
+            let returns = if text.get(end) == Some(&delimiter) { 0 } else { trailing_returns(&text[first..end]) };
+            cells.push(RawCell::trimmed(text, first..end - returns));
+            end
+        };
+        if text.get(end) == Some(&delimiter) {
+            start = end + 1;
+        } else if let Some(len) = after_line_end(text, end) {
+            return Split::Whole(len);
+        } else if text[end..].iter().all(|&byte| byte == b'\r') {
+            return Split::Whole(text.len());
+        } else {
+            return Split::Malformed(UNCLOSED);
+        }
+    }
+}
+
+/// The quote that ends a cell whose content starts at `at`, and whether doubled ones came before it.
+pub fn closing_quote(text: &[u8], mut at: usize) -> (Option<usize>, bool) {
+    let mut has_doubled = false;
+    while let Some(index) = memchr(b'"', &text[at..]) {
+        if text.get(at + index + 1) != Some(&b'"') {
+            return (Some(at + index), has_doubled);
+        }
+        (at, has_doubled) = (at + index + 2, true);
+    }
+    (None, has_doubled)
+}
+
+pub fn skip_padding(text: &[u8], at: usize, delimiter: u8) -> usize {
+    at + text[at..].iter().take_while(|&&byte| matches!(byte, b' ' | b'\t') && byte != delimiter).count()
+}
+
+fn unquoted_end(text: &[u8], at: usize, delimiter: u8) -> usize {
+    memchr2(delimiter, b'\n', &text[at..]).map_or(text.len(), |index| at + index)
+}
+
+pub fn trailing_returns(text: &[u8]) -> usize {
+    text.iter().rev().take_while(|&&byte| byte == b'\r').count()
+}
+
+/// Where the next line starts, if a line end stands at `at`: LF, after any number of CR.
+#[inline(always)]
+pub fn after_line_end(text: &[u8], mut at: usize) -> Option<usize> {
+    while *text.get(at)? == b'\r' {
+        at += 1;
+    }
+    (text[at] == b'\n').then_some(at + 1)
+}
+
+pub fn unescape(mut text: &[u8], out: &mut Vec<u8>) {
+    while let Some(index) = memchr(b'"', text) {
+        out.extend_from_slice(&text[..=index]);
+        text = text.get(index + 2..).unwrap_or_default();
+    }
+    out.extend_from_slice(text);
+}

@@ -1,0 +1,126 @@
+//! JSON lines. [`Flattener`] reads any record; [`Shape`] reads, much faster, one that looks like the last.
+
+mod flatten;
+mod keys;
+mod scan;
+mod shape;
+
+pub use flatten::{Fault, Flattener};
+pub use keys::{Keys, Root};
+
+use super::Decoder;
+use super::lines::{Beyond, Line, Parser, Unended};
+use super::text::{LONE_CR, check_encoding, first_line, strip_bom};
+use crate::base::error::{Error, Result, excerpt};
+use crate::base::limits;
+use crate::record::Sink;
+use crate::source::Window;
+use shape::Shape;
+
+/// The parser of a file with one JSON object to a line.
+pub struct Lines {
+    flattener: Flattener,
+    shape: Shape,
+    predicts: bool,
+    /// How many shapes in a row have matched nothing.
+    failures: u32,
+    /// How many records to let pass before learning another shape.
+    pause: u32,
+}
+
+impl Lines {
+    /// With `repeats`, cells that have not changed are left out of the record and reported through [`Sink::repeat`].
+    pub fn new(root: Root, repeats: bool, decoder: &mut Decoder) -> Self {
+        decoder.keys.forget_values();
+        let predicts = decoder.names.options().tuning.fast_paths;
+        Self { flattener: Flattener::new(root), shape: Shape::new(repeats), predicts, failures: 0, pause: 0 }
+    }
+
+    #[inline(never)]
+    fn parse_any(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Sink) -> (Line, usize) {
+        if let Some(hits) = self.shape.retire(sink) {
+            // Learning costs about as much as parsing, so a log without a steady shape gets rare attempts.
+            self.failures = if hits == 0 { self.failures + 1 } else { self.failures / 2 };
+            self.pause = (1 << self.failures.saturating_sub(4).min(6)) - 1;
+        }
+        let line = first_line(text);
+        let len = line.len();
+        let outcome = match self.flattener.parse(line, decoder) {
+            Ok(None) if self.pause > 0 => {
+                self.pause -= 1;
+                Line::Row
+            }
+            Ok(None) => {
+                if self.predicts && len < text.len() {
+                    self.shape.learn(line, self.flattener.leaves(), decoder);
+                }
+                Line::Row
+            }
+            Ok(Some(clash)) => Line::RowWithClash(clash),
+            Err(_) if strip_bom(line).trim_ascii().is_empty() => Line::Blank,
+            Err(fault) if fault.is_past_limit() => Line::PastLimit(fault.describe(line)),
+            Err(fault) => Line::Bad(fault.describe(line)),
+        };
+        (outcome, len)
+    }
+}
+
+impl Parser for Lines {
+    const UNENDED: Unended = Unended::Whole;
+
+    #[inline(always)]
+    fn parse(&mut self, text: &[u8], _: Beyond, decoder: &mut Decoder, sink: &mut dyn Sink) -> (Line, usize) {
+        match self.shape.parse(text, &mut decoder.record) {
+            Some(len) => (Line::Row, len),
+            None => self.parse_any(text, decoder, sink),
+        }
+    }
+
+    fn finish(&mut self, sink: &mut dyn Sink) {
+        self.shape.retire(sink);
+    }
+}
+
+/// Refuses a file whose start shows that it is not JSON lines. A damaged first line alone does not.
+pub fn check_start(window: &mut Window) -> Result<()> {
+    let (path, len) = (window.source.path(), window.source.len());
+    let mut size = 4096;
+    loop {
+        let head = window.after(0, size)?;
+        check_encoding(head, path)?;
+        let mut lines =
+            strip_bom(head).split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+        let cause = match lines.next() {
+            Some(first) if first.windows(3).any(|bytes| bytes == b"}\r{") => LONE_CR.into(),
+            Some(first @ (b"{" | [b'[', b'{', ..] | b"[")) if first.len() as u64 + 1 < len => {
+                "this is one JSON document, not a log with one JSON object a line".into()
+            }
+            None | Some([b'{' | 0, ..]) => return Ok(()),
+            Some(_) if lines.any(|line| line.starts_with(b"{")) => return Ok(()),
+            Some(_) if (size as u64) < len && size < limits::RECORD_BYTES / 64 => {
+                size *= 16;
+                continue;
+            }
+            Some(first) => format!("not a log with one JSON object a line: it starts with {}", excerpt(first)),
+        };
+        return Err(Error::log(path, cause));
+    }
+}
+
+/// `text` as a JSON string.
+pub fn quote(text: &str) -> String {
+    let mut json = String::from('"');
+    for char in text.chars() {
+        match char {
+            '"' | '\\' => json.extend(['\\', char]),
+            ..' ' => json.push_str(&format!("\\u{:04x}", char as u32)),
+            _ => json.push(char),
+        }
+    }
+    json + "\""
+}
+
+/// `value` as Python's JSON spells it.
+pub fn float(value: f64) -> String {
+    format!("{value:?}").replace("inf", "Infinity")
+}

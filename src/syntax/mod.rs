@@ -1,0 +1,13 @@
+//! Parsers that formats share. They turn bytes into records, and know no writer.
+
+pub mod csv;
+mod decoder;
+pub mod json;
+pub mod lines;
+pub mod literal;
+pub mod number;
+pub mod protobuf;
+pub mod text;
+pub mod yaml;
+
+pub use decoder::Decoder;
