@@ -19,7 +19,7 @@ def test_examples_run(name, tmp_path, monkeypatch):
     run_docstring(name, ITEMS[name], tmp_path, monkeypatch)
 
 
-@pytest.mark.parametrize("name", [name for name in ITEMS if not name.startswith("runtail.plot.")])
+@pytest.mark.parametrize("name", ITEMS)
 def test_every_public_name_is_described(name):
     assert faults_of_docstring(name, ITEMS[name]) == []
 
