@@ -106,8 +106,9 @@ def run_points(
     points = (
         frame_of({"x": required_numbers(with_timesteps(history, x), x), "y": required_numbers(history, y), "run": runs})
         .filter(pl.col("x").is_finite(), pl.col("y").is_not_null())
-        .unique(["run", "x"], keep="last")
-        .sort("run", "x")
+        .sort("run", "x", maintain_order=True)
+        # Repeats are now neighbours, which is far cheaper to find than by hashing.
+        .filter(pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift(-1)) for name in ("run", "x")))
     )
     if smooth is None:
         return points

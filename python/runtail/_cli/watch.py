@@ -57,10 +57,12 @@ def _run(arguments: argparse.Namespace) -> None:
         return
     snapshot = source.snapshot()
     board.show(snapshot)
-    with console.capture() as captured:
-        for line in board.everything(console.width, may_overflow=not sys.stdout.isatty()):
+    lines = board.everything(console.width, may_overflow=not sys.stdout.isatty())
+    if console.is_terminal:
+        for line in lines:
             console.print(line, soft_wrap=True)
-    print_lines(captured.get().splitlines())
+    else:
+        print_lines(line.plain for line in lines)
     for warning in snapshot.warnings:
         note(f"warning: {warning}")
 
