@@ -271,3 +271,9 @@ def test_only_drawing_needs_extras(tmp_path):
     """
     result = subprocess.run([sys.executable, "-c", script, GRIDWORLDS], capture_output=True, text=True, cwd=tmp_path)
     assert (result.returncode, re.findall(r"\[(\w+)\]", result.stderr)) == (0, ["terminal", "figures", "plot"])
+
+
+def test_every_point_of_an_event_step_is_drawn_and_a_restored_iteration_gives_way(runtail, tmp_path):
+    for name, clock, end in (("events", {"wall_time": 1.0}, 20), ("restored", {}, 30)):
+        run = write_run(tmp_path, name, [{"step": step, **clock, "m": m} for step, m in [(0, 0), (1, 10), (1, 30)]])
+        assert runtail("plot", run, "m").endswith(f"ends at {end}\n")

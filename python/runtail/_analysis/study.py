@@ -39,6 +39,7 @@ class Study:
         with held_warnings() as self.warnings:
             self.sample = read_runs_or_log(root, _SAMPLE_ROWS, {**options, "columns": None})
         self._has_monitors = {"r", "l", "t"} <= {*self.sample.columns}
+        self._has_events = {"step", "wall_time"} <= {*self.sample.columns}
 
     def scoring(self, metric: str, mode: Mode | None, scope: Scope | None) -> Scoring:
         if mode is None and not guess.tells_mode(metric):
@@ -72,11 +73,11 @@ class Study:
         if x in (None, "timesteps") and self._is_of_monitors(history, metric):
             lengths = frame_of({"run": history["run"], "l": numbers(history, "l")})
             return _with(history, "timesteps", lengths.select(pl.col("l").cum_sum().over("run")))
-        if x is not None:
-            return frame_of(history.to_dict() | {x: column_or_nulls(history, x)}), x
-        if step := guess.step(history.filter(column(history, metric).is_not_null())):
-            return history, step
-        return _with(history, _ROW, history["run"].to_frame().select(pl.int_range(1, pl.len() + 1).over("run")))
+        x = x or guess.step(history.filter(column(history, metric).is_not_null()))
+        if x is None:
+            return _with(history, _ROW, history["run"].to_frame().select(pl.int_range(1, pl.len() + 1).over("run")))
+        history, x = _with(history, x, column_or_nulls(history, x).to_frame())
+        return _step_means(history, metric) if x == "step" != metric and self._has_events else history, x
 
     def _full_name(self, name: str) -> str:
         with suppress(ValueError):
@@ -89,6 +90,12 @@ class Study:
     def _is_of_monitors(self, rows: pl.DataFrame, metric: str) -> bool:
         logged = column_or_nulls(rows, metric).is_not_null()
         return self._has_monitors and column(rows, "l").filter(logged).count() > 0
+
+
+def _step_means(history: pl.DataFrame, metric: str) -> pl.DataFrame:
+    """Several episodes may end at one step. A curve would keep only the last, so each gets their mean."""
+    points = frame_of({"run": history["run"], "step": history["step"], "y": numbers(history, metric)})
+    return _with(history, metric, points.select(pl.col("y").mean().over("run", "step")))[0]
 
 
 def _with(history: pl.DataFrame, name: str, values: pl.DataFrame) -> tuple[pl.DataFrame, str]:

@@ -90,7 +90,7 @@ def _chart(arguments: argparse.Namespace) -> Chart:
     history, x = study.along(history, metric, arguments.x)
     smooth = study.smoothing(metric, arguments.smooth)
     if smooth != arguments.smooth:
-        note(f"smoothed over {smooth} episodes; --smooth 1 shows each")
+        note(f"smoothed over {smooth} values, since each is one episode's; --smooth 1 shows them all")
     found = chart(history, x, metric, None if arguments.by is None else by, facets, smooth)
     if found.is_empty():
         raise LogError(f"{arguments.root}: no row has a finite {metric!r} together with {x!r}")
