@@ -4,10 +4,12 @@ import json
 import os
 import time
 
-from places import LOGS
+from places import DATA, LOGS
 
 ASHA = LOGS / "tune-asha"
 GRIDWORLDS = LOGS / "gridworlds"
+# Event files as CleanRL writes them, with simulated returns. Many episodes share their step with another.
+CLEANRL = DATA / "cleanrl-style"
 
 # Names that Polars would take for patterns.
 AWKWARD_NAMES = ["*", "^a.*$", "val*loss", "value", "row", "0"]

@@ -20,7 +20,7 @@ from places import LOGS
 from runtail._analysis.cells import with_ends, with_margins
 from runtail._analysis.text import printable
 from runtail._cli._markup import latex
-from sweeps import GRIDWORLDS, MARKUP, write_marked_up, write_run, write_values
+from sweeps import CLEANRL, GRIDWORLDS, MARKUP, write_marked_up, write_run, write_values
 from terminal import terminal
 
 COMPARE = ["compare", GRIDWORLDS, "return", "--by", "algo", "--task", "env", "--scope", 5]
@@ -277,3 +277,26 @@ def test_every_point_of_an_event_step_is_drawn_and_a_restored_iteration_gives_wa
     for name, clock, end in (("events", {"wall_time": 1.0}, 20), ("restored", {}, 30)):
         run = write_run(tmp_path, name, [{"step": step, **clock, "m": m} for step, m in [(0, 0), (1, 10), (1, 30)]])
         assert runtail("plot", run, "m").endswith(f"ends at {end}\n")
+
+
+def test_a_cleanrl_study_goes_from_its_event_files_to_a_verdict(runtail):
+    metric = "charts/episodic_return"
+    assert rt.rank(CLEANRL, metric, mode="max", scope="mean")["config/exp_name"][0] == "pqn"
+    settings = rt.rank(CLEANRL, metric, mode="max", scope="mean", over="seed").head(2)
+    assert settings["config/exp_name"].to_list() == ["ppo", "pqn"]
+    assert settings["score"].to_list() == pytest.approx([49.38, 42.22], abs=0.005)
+    command = [
+        "compare",
+        CLEANRL,
+        metric,
+        "--by",
+        "exp_name",
+        "--task",
+        "env_id",
+        "--scope",
+        "mean",
+        "--table",
+        "tasks",
+    ]
+    assert Page(runtail(*command, "--to", "markdown")).rows[-1] == ["CartPole-v1", "49.4 ± 5.5", "42 ± 43"]
+    assert runtail("plot", CLEANRL, metric, "--by", "exp_name", "--facet", "env_id").count("n = 3") == 4

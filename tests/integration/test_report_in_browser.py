@@ -12,7 +12,7 @@ import runtail as rt
 from loopback import require_loopback_only
 from places import LOGS
 from runtail._cli import main
-from sweeps import ASHA, GRIDWORLDS, MARKUP, write_marked_up, write_run
+from sweeps import ASHA, CLEANRL, GRIDWORLDS, MARKUP, write_marked_up, write_run
 
 
 @pytest.fixture(scope="module")
@@ -171,6 +171,18 @@ def test_seeds_that_start_and_end_apart_give_the_band_of_the_library(open_report
     page.get_by_label("Group by").select_option(label="all runs")
     expected = rt.curves(rt.read_sweep(LOGS / "sb3-seeds", last=None), "timesteps", "r", points=300, smooth=25)
     assert_band(curves(page)[0][2], expected, "timesteps")
+
+
+def test_only_episodes_are_smoothed_until_the_slider_moves(open_report):
+    page = open_report(CLEANRL)
+
+    def last_losses():
+        return [traces[-1]["y"][-1] for _, metric, traces in curves(page) if metric == "losses/value_loss"]
+
+    logged = rt.read_sweep(CLEANRL, having="losses/value_loss")["losses/value_loss"].to_list()
+    assert [loss in logged for loss in last_losses()] == [True, True]
+    slide_to(page, "25 values")
+    assert [loss in logged for loss in last_losses()] == [False, False]
 
 
 def test_the_picker_offers_more_metrics_and_a_long_run_is_smoothed_as_logged(open_report, tmp_path):

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 
 import polars as pl
 
@@ -37,10 +38,11 @@ def _run(arguments: argparse.Namespace) -> None:
     rows = pl.DataFrame([names, exact(a), exact(b)], dict.fromkeys(("name", "a", "b"), pl.String), orient="col")
     short = dict(zip(a | b, short_names([*(a | b)]), strict=True))
     pairs = [_told_apart(a.get(name), b.get(name)) for name in names]
+    folder = os.path.commonprefix([arguments.a.rstrip("/"), arguments.b.rstrip("/")]).rfind("/") + 1  # noqa: RUF071
     shown = {
         "name": [short[name] for name in names],
-        f"A: {arguments.a}": [first for first, _ in pairs],
-        f"B: {arguments.b}": [second for _, second in pairs],
+        f"A: {arguments.a[folder:]}": [first for first, _ in pairs],
+        f"B: {arguments.b[folder:]}": [second for _, second in pairs],
     }
     view = View(frame_of({title: pl.Series(cells, dtype=pl.String) for title, cells in shown.items()}))
     emit(rows, arguments, arguments.a, arguments.b, views=[view])

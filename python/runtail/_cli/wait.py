@@ -13,6 +13,7 @@ from runtail._analysis.columns import as_list, column_or_nulls, frame_of, number
 from runtail._cli._arguments import Commands, add_command, add_interval, add_reading, reading_options, seconds
 from runtail._cli._output import add_output, emit
 from runtail._cli._terminal import note
+from runtail._options import Options
 
 _TIMED_OUT = 4
 # Quoted text, a name such as `eval/reward`, and the digits before the exponent of a number such as `1e6`.
@@ -77,7 +78,8 @@ def _as_sql(token: re.Match[str]) -> str:
 def _run(arguments: argparse.Namespace) -> int:
     condition: Condition = arguments.until
     deadline = time.monotonic() + (math.inf if arguments.timeout is None else arguments.timeout)
-    options = reading_options(arguments)
+    # By step, an event file would hide all but the last of the points that share one.
+    options: Options = {"order": "written", **reading_options(arguments)}
     if "columns" in options:
         options["columns"] = [*as_list(options["columns"]), *condition.names]
     follower = rt.follow(arguments.path, 1, **options)

@@ -16,7 +16,7 @@ from runtail._analysis.study import Study
 from runtail._analysis.text import counted
 from runtail._errors import held_warnings
 from runtail._options import Options
-from runtail._report.series import MOST_LINES, POINTS, series
+from runtail._report.series import MOST_LINES, POINTS, Smoothing, series
 from runtail._report.tables import Table, importance_table, settings_table
 
 _GUESSED_CURVES = 4
@@ -92,11 +92,13 @@ def gather(root: str, wishes: Wishes, options: Options) -> Content:
     smooth = study.smoothing(metric, wishes.smooth)
     with held_warnings() as omissions:
         curves = _drawable(study, history, offered, wishes.x)
+        # What is guessed for episodes would flatten a metric that has few values.
+        smoothing = {name: study.smoothing(name, wishes.smooth) if smooth else wishes.smooth for name in curves}
         opening = {name: curves.get(name) for name in matching(history.columns, shown)}
-        sections = [_curves(opening, by, smooth)] if curves else []
+        sections = [_curves(opening, by, smoothing)] if curves else []
         sections += _parameters(ranking, metric, scoring.mode)
     with held_warnings():
-        redrawn = series(history, curves, ranking, by, tasks, smooth) if curves else None
+        redrawn = series(history, curves, ranking, by, tasks, smoothing) if curves else None
     return Content(
         title=os.path.basename(root.rstrip("/") if "://" in root else os.path.abspath(root)),
         summary=f"{counted(ranking.height, 'run')} ranked by {scoring}",
@@ -141,9 +143,7 @@ def _drawable(
     }
 
 
-def _curves(
-    curves: dict[str, tuple[pl.DataFrame, str] | None], by: list[str] | None, smooth: int | float | None
-) -> Section:
+def _curves(curves: dict[str, tuple[pl.DataFrame, str] | None], by: list[str] | None, smoothing: Smoothing) -> Section:
     """A figure for each metric, and a word on each that has nothing to draw."""
     caption = "A line for each run, the best in colour."
     figures: list[go.Figure] = []
@@ -160,11 +160,12 @@ def _curves(
         if by is None and len(runs) > MOST_LINES:
             caption = f"The best {MOST_LINES} of {history['run'].n_unique():,} runs, the very best in colour."
             history = history.head((history["run"] == runs[MOST_LINES]).arg_true()[0])
-        figures.append(plot.curves(history, x, metric, by=by, smooth=smooth))
+        figures.append(plot.curves(history, x, metric, by=by, smooth=smoothing[metric]))
     if by is not None:
         caption = "Each group's mean, with its 95% confidence interval."
-    if smooth:
-        caption += f" Smoothed over {smooth} values." if isinstance(smooth, int) else f" Smoothed with weight {smooth}."
+    if smooth := next(filter(None, smoothing.values()), None):
+        caption += " Smoothed" if all(smoothing.values()) else " Values per episode are smoothed"
+        caption += f" over {smooth} values." if isinstance(smooth, int) else f" with weight {smooth}."
     if left_out:
         caption += f" Not drawn: {', '.join(dict.fromkeys(left_out))}."
     return Section("Curves", caption, figures)

@@ -137,7 +137,7 @@ function colourPlaces({ levels, ofRun }) {
 function figuresOf(metric, { grouping, facet, smooth }) {
   const { layout, axis } = series.style;
   const titled = (text) => structuredClone({ ...axis, title: { ...axis.title, text } });
-  const runs = runsOf(metric).map((each) => ({ ...each, y: smoothed(each, smooth) }));
+  const runs = runsOf(metric).map((each) => ({ ...each, y: smoothed(each, smooth ?? metric.smooth) }));
   const places = colourPlaces(facet);
   return split(runs, facet).map(({ level, runs }) => ({
     data: grouping ? bandTraces(runs, grouping) : runTraces(runs, places),
@@ -150,11 +150,13 @@ function figuresOf(metric, { grouping, facet, smooth }) {
   }));
 }
 
-function captionOf(metrics, { grouping }) {
+function captionOf(metrics, { grouping, smooth }) {
   const stride = Math.max(...metrics.map(({ strides }) => strides.reduce((a, b) => Math.max(a, b), 1)), 1);
   const crowd = series.runs.length > series.mostLines ? `each of a panel's best ${series.mostLines} runs` : "each run";
   const lines = grouping ? "Each group's mean, with its 95% confidence interval." : `A line for ${crowd}, the best in colour.`;
-  return stride > 1 ? `${lines} A point is the mean of up to ${stride.toLocaleString("en")} values.` : lines;
+  const isUneven = smooth === undefined && metrics.some((metric) => metric.smooth !== series.stops[series.stop]);
+  const smoothing = isUneven ? " Only values per episode are smoothed." : "";
+  return lines + smoothing + (stride > 1 ? ` A point is the mean of up to ${stride.toLocaleString("en")} values.` : "");
 }
 
 /** The controls for the section of curves, whose first view they ask for.
@@ -169,6 +171,8 @@ function controlsOf(brought, show) {
   const boxes = series.metrics.map((_, place) => element("input", { type: "checkbox", checked: place < brought.figures.length }));
   [by.value, facet.value, slider.value] = [series.by, series.facet, series.stop];
 
+  let hasSlid = false;
+  slider.oninput = () => (hasSlid = true);
   const groupingOf = ({ value }) => (value === "all" ? series.allRuns : series.groupings[value]);
   const tellAmount = () => {
     const smooth = series.stops[slider.value];
@@ -176,15 +180,16 @@ function controlsOf(brought, show) {
     slider.ariaValueText = amount.value;
   };
   const makeView = () => {
-    const view = { grouping: groupingOf(by), facet: groupingOf(facet), smooth: series.stops[slider.value] };
-    const isBrought = by.value === series.by && facet.value === "all" && Number(slider.value) === series.stop;
+    const smooth = hasSlid ? series.stops[slider.value] : undefined;
+    const view = { grouping: groupingOf(by), facet: groupingOf(facet), smooth };
+    const isBrought = by.value === series.by && facet.value === "all" && !hasSlid;
     const places = [...boxes.keys()].filter((place) => boxes[place].checked);
     const drawnHere = places.filter((place) => !(isBrought && brought.figures[place]));
     const figures = places.flatMap((place) =>
       drawnHere.includes(place) ? figuresOf(series.metrics[place], view) : [brought.figures[place]],
     );
     const caption = drawnHere.length ? captionOf(drawnHere.map((place) => series.metrics[place]), view) : brought.caption;
-    return { caption: places.length ? caption : "Pick a metric.", figures };
+    return { caption: places.length ? caption : "Pick a metric.", figures, across: view.facet.levels.length };
   };
 
   const field = (text, control, ...rest) => element("span", {}, element("label", { htmlFor: control.id }, text), control, ...rest);

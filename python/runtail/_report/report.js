@@ -168,10 +168,12 @@ function legendOf(plots) {
 }
 
 /** Lays out figures with their legend in `body`, in place of what it held, and draws them one by one. */
-async function drawFigures(body, figures) {
+async function drawFigures(body, { figures, across }) {
   // Plotly writes into what it is given, and a figure may be drawn again.
   const plots = figures.map((figure) => ({ ...structuredClone(figure), node: element("div", {}) }));
   const grid = element("div", { className: `figures of-${plots.length}` });
+  // A metric's panels share a row where they fit.
+  if (across > 1) grid.style.setProperty("--least", `max(280px, 100% / ${across} - 1px)`);
   for (const { node, data, layout } of plots) {
     node.style.height = `${layout.height ?? CURVE_HEIGHT}px`;
     node.style.minWidth = `${72 * (data[0]?.dimensions?.length ?? 0)}px`;
@@ -205,7 +207,7 @@ function showSection(section, place) {
       if (latest !== makeView) return;
       const view = makeView();
       caption.textContent = view.caption;
-      return drawFigures(body, view.figures);
+      return drawFigures(body, view);
     });
   };
   const heading = element("div", { className: "heading" }, element("h2", {}, section.title), caption);

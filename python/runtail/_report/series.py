@@ -5,7 +5,7 @@ Names are escaped for Plotly here, like those in the figures that the page opens
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -14,6 +14,9 @@ from runtail._analysis.curves import SAME_BUDGET, run_ids, run_points
 from runtail._analysis.student import critical_value
 from runtail._analysis.text import run_labels
 from runtail.plot._style import AXIS, DASHES, GREY, LAYOUT, PALETTE, label, title
+
+#: How each metric is smoothed until the slider is moved. Those that are smoothed at all are smoothed alike.
+Smoothing: TypeAlias = Mapping[str, int | float | None]
 
 #: More lines would slow the page, and show only a grey wall.
 MOST_LINES = 100
@@ -34,16 +37,20 @@ def series(
     ranking: pl.DataFrame,
     by: list[str] | None,
     tasks: list[str],
-    smooth: int | float | None,
+    smoothing: Smoothing,
 ) -> dict[str, Any]:
     """`history` has the best run first. `curves` gives each metric that history again, and the column to draw along."""
     ids = run_ids(history, by or [])
     last_rows = ids.to_frame("run").with_row_index("row").group_by("run").agg(pl.col("row").max()).sort("run")
     runs = history[last_rows["row"]]
     points = min(max(POINTS // max(len(curves) * runs.height, 1), _LEAST_POINTS), _MOST_POINTS)
-    metrics = [_metric(*curves[name], name, ids, last_rows["run"], points) for name in curves]
+    metrics = [
+        _metric(*curves[name], name, ids, last_rows["run"], points) | {"smooth": smoothing[name] or 1}
+        for name in curves
+    ]
+    smooth = next(filter(None, smoothing.values()), 1)
     longest = max((metric["longest"] for metric in metrics), default=1)
-    stops = sorted({smooth or 1, *(size for size in _WINDOWS if size <= max(longest / 2, 2))}, key=_as_window)
+    stops = sorted({smooth, *(size for size in _WINDOWS if size <= max(longest / 2, 2))}, key=_as_window)
 
     places = runs["run"].to_frame().join(ranking["run"].to_frame().with_row_index(), on="run", maintain_order="left")
     parameters = ranking[places["index"]]
@@ -61,7 +68,7 @@ def series(
         "by": "none" if by is None else "0" if by else "all",
         "facet": str([*groupings].index(tuple(tasks))) if is_split else "all",
         "stops": stops,
-        "stop": stops.index(smooth or 1),
+        "stop": stops.index(smooth),
         "critical": [critical_value(0.95, freedom) for freedom in range(1, min(runs.height, _CRITICAL_VALUES + 1))],
         "sameBudget": SAME_BUDGET,
         "mostLines": MOST_LINES,
