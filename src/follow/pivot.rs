@@ -192,6 +192,10 @@ impl Sink for Intake<'_> {
         Ok(())
     }
 
+    fn begin(&mut self, time: f64) {
+        self.history.add_time(time);
+    }
+
     fn void(&mut self, marker: Marker) -> Result<()> {
         self.history.add_marker(marker);
         Ok(())

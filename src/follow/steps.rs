@@ -233,12 +233,13 @@ impl Feed for Steps {
         if !self.joined.has_changed && !self.joined.is_stale {
             return Ok(News::default());
         }
-        let mut has_lost_values = false;
+        let mut is_rewrite = false;
         if self.joined.is_stale || !self.voids().is_like(&self.joined.voids) {
             self.read_again(context)?;
-            has_lost_values = self.has_lost_values();
+            // A file that seemed dead and writes again was no earlier attempt, so its points come back.
+            is_rewrite = self.has_lost_values() || self.joined.losses.outlived < self.told.outlived;
         }
-        self.hand_over(context).map(|news| News { is_rewrite: news.is_rewrite || has_lost_values, ..news })
+        self.hand_over(context).map(|news| News { is_rewrite: news.is_rewrite || is_rewrite, ..news })
     }
 
     fn starts(&mut self) -> Vec<&mut Start> {

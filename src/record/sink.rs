@@ -53,6 +53,9 @@ pub trait Sink {
     /// Says that the writer started again here, and its clock with it.
     fn restart(&mut self) {}
 
+    /// Gives the time of a scan's first point, which its row does not show: a row has the time of its last.
+    fn begin(&mut self, _time: f64) {}
+
     /// Takes a marker, in its place among the rows.
     fn void(&mut self, _marker: Marker) -> Result<()> {
         Ok(())

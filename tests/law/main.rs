@@ -1,8 +1,10 @@
 //! Seeded properties of the readers. `RUNTAIL_SEEDS` sets how many seeds each one tries.
 
 mod check;
+mod events;
 mod logs;
 mod scan;
+mod tfrecord;
 
 use std::fs::{self, File};
 use std::io::Write;

@@ -28,6 +28,7 @@ pub struct Points {
     /// Where each sequence of columns is in `layouts`.
     known: HashMap<Vec<(ColumnId, Kind)>, u32>,
     blocks: Vec<Block>,
+    first_time: Option<f64>,
     markers: Vec<Marker>,
 }
 
@@ -70,7 +71,8 @@ impl Points {
 
     /// Tells `history` of these rows, which follow those that it knows.
     pub fn add_to(&self, history: &mut History) {
-        self.rows.first().into_iter().chain(self.rows.last()).for_each(|row| history.add_time(row.written.time));
+        let last_time = self.rows.last().map(|row| row.written.time);
+        self.first_time.into_iter().chain(last_time).for_each(|time| history.add_time(time));
         for layout in &self.layouts {
             layout.slots.iter().for_each(|slot| history.add_steps(slot.column, layout.first_step, layout.highest_step));
         }
@@ -136,6 +138,10 @@ impl Sink for Points {
         let cells = row.record.cells[2..].iter().zip(&layout.slots);
         values.extend(cells.filter(|(_, slot)| slot.is_converted).map(|(cell, _)| cell.value.bits));
         Ok(())
+    }
+
+    fn begin(&mut self, time: f64) {
+        self.first_time = Some(time);
     }
 
     fn void(&mut self, marker: Marker) -> Result<()> {

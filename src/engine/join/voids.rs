@@ -30,7 +30,7 @@ fn known(time: f64) -> Option<u64> {
 /// All that the rules need to know about one file.
 #[derive(Clone, Debug, Default)]
 pub struct History {
-    /// The times of its first and its last row.
+    /// The times of its first and its last point.
     times: Option<(f64, f64)>,
     /// For each column, its first step and its highest.
     steps: HashMap<ColumnId, (i64, i64)>,
@@ -38,7 +38,7 @@ pub struct History {
 }
 
 impl History {
-    /// Takes the time of the next row.
+    /// Takes the time of a later point.
     pub fn add_time(&mut self, time: f64) {
         self.times.get_or_insert((time, time)).1 = time;
     }

@@ -23,7 +23,7 @@ fn has_checksum(bytes: &[u8], checksum: &[u8]) -> bool {
 pub fn claimed_len(bytes: &[u8]) -> Option<u64> {
     let len = u64::from_le_bytes(*bytes.first_chunk()?);
     // The upper bytes are zero in any real file, which rules out most noise.
-    (len >> 40 == 0).then_some(len + (HEADER + FOOTER) as u64)
+    (len >> 40 == 0).then(|| len + (HEADER + FOOTER) as u64)
 }
 
 /// The length of the record, framing included, if `bytes` start with a sound header.

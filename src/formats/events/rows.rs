@@ -138,6 +138,9 @@ impl Rows<'_, '_> {
         let can_be_predicted = self.io.tuning.fast_paths && event::sole_tag(payload).is_some();
         let mut position = Position::Byte(at);
         for Scalar { tag, number, .. } in scalars {
+            if self.tags.is_empty() {
+                self.out.sink.begin(wall_time);
+            }
             let index = self.index_of(tag);
             self.tags[self.previous].next = index;
             if can_be_predicted {

@@ -1,0 +1,81 @@
+//! A writer for each format. A format that has none fails the suite.
+
+use crate::tfrecord::{event, framed, simple_value, summary};
+
+/// What a sample is asked to write next.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Record {
+    /// A row that has this number in the sample's column.
+    Good(u32),
+    /// Something that is no record, which must cost only itself.
+    Bad,
+    /// A row that has this number under two keys, which a sweep of a folder calls by one name.
+    Clash(u32),
+}
+
+/// One way in which a format is written.
+pub struct Sample {
+    pub format: &'static str,
+    /// A name by which a folder's log is found.
+    pub file: &'static str,
+    /// The column that holds the numbers of [`Record::Good`].
+    pub column: &'static str,
+    pub write: fn(&[Record]) -> Vec<u8>,
+}
+
+pub const SAMPLES: &[Sample] = &[
+    Sample { format: "csv", file: "progress.csv", column: "n", write: |records| table("n,loss", records).into() },
+    Sample { format: "jsonl", file: "metrics.jsonl", column: "n", write: |records| json_lines(records).into() },
+    Sample { format: "monitor", file: "0.monitor.csv", column: "l", write: monitor },
+    Sample { format: "monitor", file: "0.monitor.json", column: "l", write: old_monitor },
+    Sample { format: "trainer_state", file: "trainer_state.json", column: "n", write: trainer_state },
+    Sample { format: "tensorboard", file: "events.out.tfevents.1.host", column: "n", write: events },
+];
+
+/// A sweep calls a log's `run` by the name `log/run`, which is how a header can clash.
+fn table(header: &str, records: &[Record]) -> String {
+    let clashes = records.iter().any(|record| matches!(record, Record::Clash(_)));
+    let (names, cells) = if clashes { (",run,log/run", ",1,2") } else { ("", "") };
+    let rest = ",0.5".repeat(header.matches(',').count());
+    let line = |record: &Record| match record {
+        Record::Good(n) | Record::Clash(n) => format!("{n}{rest}{cells}\n"),
+        Record::Bad => "Traceback\n".into(),
+    };
+    format!("{header}{names}\n{}", records.iter().map(line).collect::<String>())
+}
+
+/// It is an episode too, so that it serves an old monitor.
+fn object(record: &Record) -> String {
+    match record {
+        Record::Good(n) => format!(r#"{{"n": {n}, "r": 0.5, "l": {n}, "t": 0.5}}"#),
+        Record::Clash(n) => format!(r#"{{"n": {n}, "r": 0.5, "l": {n}, "t": 0.5, "a/b": 1, "a": {{"b": 2}}}}"#),
+        Record::Bad => "null".into(),
+    }
+}
+
+fn json_lines(records: &[Record]) -> String {
+    records.iter().map(|record| object(record) + "\n").collect()
+}
+
+fn monitor(records: &[Record]) -> Vec<u8> {
+    format!("#{{\"t_start\": 1.5}}\n{}", table("l,r,t", records)).into()
+}
+
+fn old_monitor(records: &[Record]) -> Vec<u8> {
+    format!("{{\"t_start\": 1.5}}\n{}", json_lines(records)).into()
+}
+
+fn trainer_state(records: &[Record]) -> Vec<u8> {
+    let entries: Vec<_> = records.iter().map(object).collect();
+    format!("{{\n\"log_history\": [\n{}\n],\n\"epoch\": 1\n}}\n", entries.join(",\n")).into()
+}
+
+fn events(records: &[Record]) -> Vec<u8> {
+    let scalar = |step: u32, tag, value| event(1.5, step.into(), &summary(&[(tag, simple_value(value))]));
+    let record = |record: &Record| match *record {
+        Record::Good(n) => scalar(n, "n", n as f32),
+        Record::Clash(n) => [scalar(n, "n", n as f32), scalar(n, "step", 1.0), scalar(n, "tag/step", 2.0)].concat(),
+        Record::Bad => framed(b"Traceback"),
+    };
+    records.iter().flat_map(record).collect()
+}
