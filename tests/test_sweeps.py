@@ -66,9 +66,9 @@ def test_the_root_itself_may_be_hidden(tmp_path):
     assert runs_among(tmp_path / ".results", ["a"]) == ["a"]
 
 
-def test_only_a_log_or_a_params_json_makes_a_run(tmp_path):
+def test_only_a_log_or_the_parameters_of_tune_or_lightning_make_a_run(tmp_path):
     write_tree(tmp_path, {"a/params.json": "{}", "b/hparams.yaml": "lr: 1\n", "c/config.json": "{}", "d/x.csv": LOG})
-    assert_is(rt.read_sweep(tmp_path), {"run": ["a"]})
+    assert_is(rt.read_sweep(tmp_path), {"run": ["a", "b"], "config/lr": [None, 1]})
 
 
 def test_a_root_without_runs_is_refused(tmp_path):

@@ -52,6 +52,11 @@ class Options(TypedDict, total=False):
         """For event files: `"step"`, the default, gives one row for each step, and `"written"` every point as it was
         logged, with a tail that reads only the end of a file. Other formats ignore it.""",
     ]
+    names: Annotated[
+        str | None,
+        """For sweeps: takes parameters from `run`, by a template such as `"{env}__{algo}__{seed}__*"`, or from every
+        `"key=value"` in it. A parameter file wins.""",
+    ]
     key_sep: Annotated[
         str,
         """What joins nested keys, and `config` to a parameter's name. By default, `"/"`.""",

@@ -8,3 +8,4 @@ pub mod natural;
 pub mod notes;
 pub mod parallel;
 pub mod pattern;
+pub mod template;

@@ -1,22 +1,67 @@
 //! Natural order: `trial_2` before `trial_10`, and a folder's content right after the folder.
 
-/// Bytes that sort as `name` should: a run of digits goes by its value, and spelling only breaks a tie.
+/// Bytes that sort as `name` should: a run of digits goes by its value, and so does any number after `=`, as in
+/// `lr=5e-05`. Spelling only breaks a tie.
 pub fn key(name: &str) -> Vec<u8> {
-    let mut key = Vec::with_capacity(2 * name.len() + 8);
-    for token in name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()) {
-        match token[0] {
-            b'/' => key.push(1),
-            b'0'..=b'9' => {
-                let significant = &token[token.iter().take_while(|&&digit| digit == b'0').count()..];
-                key.extend([b'0', significant.len().try_into().unwrap_or(u8::MAX)]);
-                key.extend(significant);
+    let (mut key, mut rest) = (Vec::with_capacity(2 * name.len() + 8), name.as_bytes());
+    while let [first, after @ ..] = rest {
+        let len = match first {
+            b'0'..=b'9' => push_digits(&mut key, rest),
+            b'=' => {
+                key.push(b'=');
+                1 + push_number(&mut key, after)
             }
-            byte => key.push(byte),
-        }
+            _ => {
+                key.push(if *first == b'/' { 1 } else { *first });
+                1
+            }
+        };
+        rest = &rest[len..];
     }
     key.push(0);
     key.extend(name.as_bytes());
     key
+}
+
+/// Adds the digits that `text` starts with, and returns how many there are.
+fn push_digits(key: &mut Vec<u8>, text: &[u8]) -> usize {
+    let digits = &text[..digits_len(text)];
+    let significant = &digits[digits.iter().take_while(|&&digit| digit == b'0').count()..];
+    key.extend([b'0', significant.len().try_into().unwrap_or(u8::MAX)]);
+    key.extend(significant);
+    digits.len()
+}
+
+/// Adds the number that `text` starts with, if any, and returns its length.
+fn push_number(key: &mut Vec<u8>, text: &[u8]) -> usize {
+    let number = &text[..number_len(text)];
+    let Some(value) = str::from_utf8(number).ok().and_then(|number| number.parse::<f64>().ok()) else { return 0 };
+    key.push(b'0');
+    key.extend(if value < 0.0 { !value.to_bits() } else { value.to_bits() | 1 << 63 }.to_be_bytes());
+    // Long ids round to the same float.
+    if value > 2f64.powi(53) {
+        push_digits(key, number);
+    }
+    number.len()
+}
+
+/// The length of the decimal number that `text` starts with. Of a version such as `1.10.2`, that is the first part.
+pub fn number_len(text: &[u8]) -> usize {
+    let digits_after = |at: usize, marks: &[&str]| {
+        let mark = marks.iter().find(|mark| text[at..].starts_with(mark.as_bytes()))?;
+        Some(digits_len(&text[at + mark.len()..])).filter(|&len| len > 0).map(|len| at + mark.len() + len)
+    };
+    let Some(whole) = digits_after(0, &["-", ""]) else { return 0 };
+    let end = digits_after(whole, &["."]).unwrap_or(whole);
+    if digits_after(end, &["."]).is_some() {
+        return whole;
+    }
+    let exponent = digits_after(end, &["e-", "e+", "e", "E-", "E+", "E"]);
+    exponent.filter(|&end| !text.get(end).is_some_and(u8::is_ascii_alphabetic)).unwrap_or(end)
+}
+
+fn digits_len(text: &[u8]) -> usize {
+    text.iter().take_while(|byte| byte.is_ascii_digit()).count()
 }
 
 #[cfg(test)]
@@ -28,6 +73,15 @@ mod tests {
         let sorted = ["a", "a/2", "a/10", "a-b", "t02", "t2", "t2x", "t10", "t19", "t100", "t99999999999999999999999"];
         for pair in sorted.windows(2) {
             assert!(key(pair[0]) < key(pair[1]), "{pair:?}");
+        }
+    }
+
+    #[test]
+    fn orders_a_number_after_an_equals_sign_by_its_value() {
+        let values =
+            ["-2", "-0.5", "0", "5e-05", "0.0003", "0.25,a=2", "0.25,a=10", "0.3", "1.9.0", "1.10.2", "1e3", "x"];
+        for pair in values.windows(2) {
+            assert!(key(&format!("lr={}", pair[0])) < key(&format!("lr={}", pair[1])), "{pair:?}");
         }
     }
 }

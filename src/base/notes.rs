@@ -17,6 +17,7 @@ pub enum OnBadLines {
 pub enum Topic {
     Unreadable,
     NoLog,
+    Unnamed,
     BadLine,
     LastLine,
     Rewritten,
@@ -34,6 +35,7 @@ impl Topic {
         match self {
             Self::Unreadable => Some(format!("could not read {count} path{plural}")),
             Self::BadLine => Some(format!("skipped {count} bad line{plural}")),
+            Self::Unnamed => Some(format!("names= does not fit {count} run{plural}")),
             _ => None,
         }
     }

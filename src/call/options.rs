@@ -1,6 +1,7 @@
 //! The options that every reader shares.
 
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::thread;
 
 use foldhash::HashMap;
@@ -9,6 +10,7 @@ use crate::base::clock::Clock;
 use crate::base::kind::Kind;
 use crate::base::notes::OnBadLines;
 use crate::base::pattern::Pattern;
+use crate::base::template::Template;
 use crate::source::{Store, Tuning};
 
 /// The readers' keyword options. docs/reading.md says what each means to a user.
@@ -23,6 +25,10 @@ pub struct Options {
     pub order: Order,
     /// Whether parameters inside a log are looked for only near its ends, whatever the order.
     pub skims_parameters: bool,
+    /// The roots of a sweep that has several, each relative to their common parent. Else empty.
+    pub roots: Vec<PathBuf>,
+    /// How a run's name holds parameters.
+    pub names: Option<Template>,
     pub key_sep: String,
     pub delimiter: Option<u8>,
     /// Columns pinned to a scalar kind.
@@ -47,6 +53,8 @@ impl Default for Options {
             format: None,
             order: Order::Step,
             skims_parameters: false,
+            roots: Vec::new(),
+            names: None,
             key_sep: "/".into(),
             delimiter: None,
             pins: HashMap::default(),

@@ -3,7 +3,9 @@
 mod choose;
 mod identify;
 pub mod parameters;
+mod roots;
 mod walk;
+mod wholes;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -11,7 +13,9 @@ use std::sync::Arc;
 
 pub use choose::{choose, sole_log};
 pub use identify::Found;
+pub use roots::{Missing, find_runs};
 pub use walk::{unescaped, walk};
+pub use wholes::{link_parts, may_be_a_part};
 
 use crate::log::Folder;
 
@@ -25,6 +29,8 @@ pub struct Run {
     pub claim: Option<OsString>,
     /// `None` if it has only parameters so far.
     pub log: Option<Found>,
+    /// The folder that it is a part of, whose parameters it takes if it has none. [`link_parts`] sets this.
+    pub whole: Option<Arc<Run>>,
 }
 
 /// All that it takes to find a run again, in another call or on another machine.
@@ -37,6 +43,19 @@ pub struct Address {
 }
 
 impl Run {
+    pub fn new(name: String, folder: Arc<Folder>, claim: Option<OsString>, log: Option<Found>) -> Self {
+        Self { name, folder, claim, log, whole: None }
+    }
+
+    /// Whether both were made from the very same listings, and so have the same files.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let has_same_whole = match (&self.whole, &other.whole) {
+            (Some(own), Some(other)) => own.is_same(other),
+            (own, other) => own.is_none() && other.is_none(),
+        };
+        Arc::ptr_eq(&self.folder, &other.folder) && self.log == other.log && has_same_whole
+    }
+
     /// `root` must be the one that it was found under.
     pub fn address(&self, root: &Path) -> Address {
         let folder = self.folder.path.strip_prefix(root).unwrap_or(&self.folder.path);

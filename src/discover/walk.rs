@@ -21,10 +21,15 @@ use crate::source::EntryKind;
 pub(super) fn is_entered(name: &OsStr) -> bool {
     match name.as_encoded_bytes() {
         [b'.', ..] => false,
-        name => {
-            !matches!(name.strip_prefix(b"checkpoint"), Some([b'_' | b'-', step @ ..]) if !step.is_empty() && step.iter().all(u8::is_ascii_digit))
-        }
+        name => !matches!(name.strip_prefix(b"checkpoint"), Some([b'_' | b'-', rest @ ..]) if is_step_or_time(rest)),
     }
+}
+
+/// Whether `text` is a number, or a time as Ray Train writes it, such as `2026-03-01_12-00-00.123456`.
+fn is_step_or_time(text: &[u8]) -> bool {
+    let lens = text.split(|byte| b"-_.".contains(byte)).map(<[u8]>::len).collect::<Vec<_>>();
+    matches!(lens[..], [(1..)] | [4, 2, 2, 2, 2, 2] | [4, 2, 2, 2, 2, 2, _])
+        && text.iter().all(|byte| byte.is_ascii_digit() || b"-_.".contains(byte))
 }
 
 /// A folder yet to be listed.
@@ -90,7 +95,7 @@ fn visit(name: &str, folder: Arc<Folder>, call: &Call) -> Visit {
     }
     let run = |claim: Option<OsString>, log| {
         let name = claim.as_ref().map_or_else(|| name.into(), |own| name_below(name, own));
-        Run { name, folder: folder.clone(), claim, log }
+        Run::new(name, folder.clone(), claim, log)
     };
     match choose(&folder, &Look::new(call)) {
         Ok(logs) if logs.is_empty() => visit.runs.extend(parameters::make_a_run(&folder).then(|| run(None, None))),

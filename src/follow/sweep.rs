@@ -1,7 +1,6 @@
 //! Following a sweep: a table for each run, read again only when one of its files has changed.
 
 use std::ffi::OsString;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -14,7 +13,7 @@ use crate::base::notes::{Notes, Topic};
 use crate::base::parallel::Watch;
 use crate::base::parallel::{self, lock};
 use crate::call::{Call, Options};
-use crate::discover::{Run, walk};
+use crate::discover::{Missing, Run, find_runs};
 use crate::engine::{Part, Reader, WHOLE};
 use crate::log::Folder;
 use crate::run::Reading;
@@ -93,7 +92,7 @@ impl SweepFollower {
     fn walk(&mut self, call: &Call) -> Result<(Vec<Run>, Notes)> {
         let (store, listed) = (&call.options.store, Mutex::new(Vec::new()));
         let visited = AtomicUsize::new(0);
-        let sweep = walk(&self.root, call, |path| {
+        let sweep = find_runs(&self.root, Missing::MayAppear, call, |path| {
             visited.fetch_add(1, Relaxed);
             let known = self.folders.get(path.as_os_str());
             match (Seen::look(path, known.map(|&(seen, _)| seen), call.options)?, known) {
@@ -110,17 +109,13 @@ impl SweepFollower {
         if self.folders.len() > 2 * visited.into_inner() {
             self.folders.clear();
         }
-        match sweep {
-            Err(error) if error.is_io(io::ErrorKind::NotFound) => Ok(Default::default()),
-            sweep => sweep,
-        }
+        sweep
     }
 
     /// `old`, if the run is surely as it was. Otherwise one that is yet to be read.
     fn look(&self, run: &Run, old: Option<&Arc<Followed>>, call: &Call) -> Arc<Followed> {
-        let is_same = |old: &Followed| Arc::ptr_eq(&old.run.folder, &run.folder) && old.run.log == run.log;
         match old {
-            Some(old) if is_same(old) && !old.has_failed() && old.files.stands(call.options) => old.clone(),
+            Some(old) if old.run.is_same(run) && !old.has_failed() && old.files.stands(call.options) => old.clone(),
             _ => Arc::new(Followed {
                 run: run.clone(),
                 files: old.map(|old| old.files.clone()).unwrap_or_default(),

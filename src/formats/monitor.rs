@@ -9,7 +9,7 @@ use memchr::memmem;
 use crate::base::error::{Error, Position, Result, excerpt};
 use crate::base::notes::{Notes, Topic};
 use crate::call::Options;
-use crate::log::{Access, Format, Join, Out, Scanned, Sniff, Stream, Timeline, lines};
+use crate::log::{Access, Embedded, Format, Join, Out, Scanned, Sniff, Stream, Timeline, lines};
 use crate::record::{ColumnId, Kind, Names, Record, Row, Sink};
 use crate::source::{Window, strip_suffix};
 use crate::syntax::csv::{self, Dialect};
@@ -22,6 +22,7 @@ pub static FORMAT: Format = Format {
     sniff: |head| if is_header(strip_bom(head).trim_ascii_start()) { Sniff::Yes } else { Sniff::No },
     join: |_| Join::ByTime(Timeline { column: "t", restarts: true }),
     worker: Some(worker_name),
+    header_parameters: Some(env_id),
     ..Format::new("monitor", Access::Lines(open))
 };
 
@@ -36,6 +37,16 @@ fn worker_name(path: &Path) -> String {
     let name = strip_suffix(&name);
     let len = name.to_ascii_lowercase().rfind("monitor.").unwrap_or(name.len());
     name[..len].trim_end_matches('.').to_owned()
+}
+
+/// The environment that the header names, if it names one.
+fn env_id(window: &mut Window, _: &Options) -> Result<Option<Embedded>> {
+    let line = first_line(strip_bom(window.after(0, csv::HEAD)?));
+    let members = json::members(line.strip_prefix(b"#").unwrap_or(line)).unwrap_or_default();
+    // Stable-Baselines3 writes `str(None)` for an environment that was not registered.
+    let named = members.into_iter().find(|(key, id)| key == "env_id" && id.starts_with(b"\"") && *id != b"\"None\"");
+    let json = named.and_then(|member| String::from_utf8(json::object([member])).ok());
+    Ok(json.map(|json| Embedded { json, is_text: false }))
 }
 
 /// Whether `text` starts with the `#` line, even as a spreadsheet quotes it.

@@ -28,13 +28,16 @@ pub struct Format {
     pub worker: Option<fn(&Path) -> String>,
     /// Searches a file for its run's parameters, if the format can hold any.
     pub parameters: Option<Search>,
+    /// Reads the few parameters that a file's header names. They add to those that a run takes from around it.
+    pub header_parameters: Option<Search>,
 }
 
 /// Reads the head of a file, and notes what it had to assume.
 pub type Open = fn(&mut Window, &Options, &mut Notes) -> Result<Arc<dyn Stream>>;
 /// Reads all of a file.
 pub type Load = fn(&mut Window) -> Result<Box<dyn Whole>>;
-type Search = fn(&mut Window, &Options) -> Result<Option<Embedded>>;
+/// Looks for parameters in a file.
+pub type Search = fn(&mut Window, &Options) -> Result<Option<Embedded>>;
 
 /// The ways to get at a file's rows.
 #[derive(Clone, Copy)]
@@ -83,6 +86,7 @@ impl Format {
             join: |_| Join::Alone,
             worker: None,
             parameters: None,
+            header_parameters: None,
         }
     }
 }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use folder::{File, Folder, plain_name};
-pub use format::{Access, Claim, Embedded, Format, Load, Open, Sniff};
+pub use format::{Access, Claim, Embedded, Format, Load, Open, Search, Sniff};
 pub use look::Look;
 pub use out::{Ending, Out, note_clash};
 pub use stream::{Entry, Scanned, Stream};

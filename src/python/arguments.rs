@@ -12,6 +12,7 @@ use super::bucket;
 use super::clock::Clock;
 use crate::base::notes::OnBadLines;
 use crate::base::pattern::Pattern;
+use crate::base::template::Template;
 use crate::call::{Options, Order};
 use crate::formats;
 use crate::record::Kind;
@@ -34,6 +35,7 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
             "log" => options.log = option.unless_none(Given::text)?.map(Pattern::new),
             "format" => options.format = option.unless_none(Given::format)?,
             "order" => options.order = option.order()?,
+            "names" => options.names = option.unless_none(Given::template)?,
             "key_sep" => options.key_sep = option.separator()?.into(),
             "delimiter" => options.delimiter = option.unless_none(Given::delimiter)?,
             "schema_overrides" => options.pins = option.unless_none(Given::pins)?.into_iter().flatten().collect(),
@@ -43,6 +45,7 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
             "storage_options" => storage = Some(value),
             "_every_point" => counts_every_point = value.extract()?,
             "_skim_parameters" => options.skims_parameters = value.extract()?,
+            "_roots" => options.roots = value.extract()?,
             "_declared" => options.declared = value.extract()?,
             "_clock" => options.clock = value.cast::<Clock>()?.get().0.clone(),
             name => return Err(PyTypeError::new_err(format!("unexpected keyword argument '{name}'"))),
@@ -107,6 +110,11 @@ impl<'a> Given<'a, '_> {
             Ok("written") => Ok(Order::Written),
             _ => Err(self.wrong_value(r#""step" or "written""#)),
         }
+    }
+
+    fn template(self) -> PyResult<Template> {
+        let expected = r#""key=value", or a template with distinct fields such as "{env}__{seed}__*""#;
+        Template::parse(self.text()?).ok_or_else(|| self.wrong_value(expected))
     }
 
     fn separator(self) -> PyResult<&'a str> {

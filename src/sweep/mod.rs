@@ -3,6 +3,7 @@
 mod cursor;
 mod scan;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::notes::{Notes, Topic};
 use crate::base::parallel;
 use crate::call::Call;
-use crate::discover::{self, Address, Found, Run, parameters};
+use crate::discover::{self, Address, Found, Missing, Run, parameters};
 use crate::engine::{Part, Reader, WHOLE, settle};
 use crate::log::{Access, Folder, Look};
 use crate::record::OwnedRow;
@@ -36,7 +37,8 @@ type Job<'a> = (&'a Run, Range<u64>);
 impl Sweep {
     /// Walks the folders under `root`. Fails if there is no run.
     pub fn find(root: &Path, call: &Call) -> Result<Self> {
-        let (runs, notes) = discover::walk(root, call, |path| Folder::list(path, &call.options.store).map(Arc::new))?;
+        let list = |path: &Path| Folder::list(path, &call.options.store).map(Arc::new);
+        let (runs, notes) = discover::find_runs(root, Missing::IsAnError, call, list)?;
         let mut sweep = Self { root: root.into(), runs, notes };
         if sweep.runs.is_empty() {
             let cause = match &call.options.log {
@@ -59,20 +61,27 @@ impl Sweep {
     /// The runs at these addresses, without a walk.
     pub fn of(root: &Path, addresses: &[Address], call: &Call) -> Result<Self> {
         let mut sweep = Self { root: root.into(), runs: Vec::new(), notes: Notes::default() };
+        let list = |path: &Path| Folder::list(path, &call.options.store).map(Arc::new);
         let find = |address: &Address| {
-            let folder = Arc::new(Folder::list(&sweep.path_of(&address.folder), &call.options.store)?);
+            let folder = list(&sweep.path_of(&address.folder))?;
             let log =
                 discover::choose(&folder, &Look::new(call))?.into_iter().find(|(claim, _)| *claim == address.claim);
-            Ok(Run { name: address.name(), folder, claim: address.claim.clone(), log: log.map(|(_, log)| log) })
+            Ok(Run::new(address.name(), folder, address.claim.clone(), log.map(|(_, log)| log)))
         };
         let found =
             parallel::map(addresses.iter().collect(), call.options.lanes(), call.watch, |address| Ok(find(address)))?;
+        // A run may take its parameters from one above it, which another machine reads.
+        let parts = addresses.iter().zip(&found).filter(|(_, run)| run.as_ref().is_ok_and(discover::may_be_a_part));
+        let above: BTreeSet<_> = parts.flat_map(|(address, _)| address.folder.ancestors().skip(1)).collect();
+        let above: Vec<_> =
+            above.into_iter().flat_map(|path| find(&Address { folder: path.into(), claim: None })).collect();
         for run in found {
             match run {
                 Ok(run) => sweep.runs.push(run),
                 Err(error) => sweep.notes.unreadable(call.options.on_bad_lines, error)?,
             }
         }
+        discover::link_parts(&mut sweep.runs, &above, root, list)?;
         Ok(sweep)
     }
 
@@ -146,6 +155,12 @@ pub fn read_run(run: &Run, root: &Path, bytes: Range<u64>, look: &Look, reader: 
     let label = OwnedRow::label(reader.decoder.names.run(), &run.name);
     reader.add_defaults(label)?;
     if call.options.needs_parameters() {
+        // A log that is read in several batches is still one run that does not fit.
+        let notes = if bytes.start == 0 { &mut reader.done.notes } else { &mut Notes::default() };
+        match parameters::in_name(run, look, &mut reader.decoder, notes) {
+            Ok(row) => row.into_iter().try_for_each(|row| reader.add_defaults(row))?,
+            Err(error) => reader.done.notes.unreadable(policy, error)?,
+        }
         match parameters::read(run, root, look, &mut reader.decoder, &mut reader.done.notes) {
             Ok(rows) => rows.into_iter().try_for_each(|row| reader.add_defaults(row))?,
             Err(error) => reader.done.notes.unreadable(policy, error)?,

@@ -124,3 +124,25 @@ pub fn quote(text: &str) -> String {
 pub fn float(value: f64) -> String {
     format!("{value:?}").replace("inf", "Infinity")
 }
+
+/// The entries of the object `json`, each value as it is written. `None` if it is no valid object.
+pub fn members(json: &[u8]) -> Option<Vec<(String, &[u8])>> {
+    let (mut parser, mut members) = (jiter::Jiter::new(json).with_allow_inf_nan(), Vec::new());
+    let mut key = parser.next_object().ok()?.map(String::from);
+    while let Some(name) = key {
+        let start = parser.current_index();
+        parser.next_skip().ok()?;
+        members.push((name, json[start..parser.current_index()].trim_ascii()));
+        key = parser.next_key().ok()?.map(String::from);
+    }
+    parser.finish().ok().map(|()| members)
+}
+
+/// An object of these names, and values that are JSON already.
+pub fn object(members: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<[u8]>)>) -> Vec<u8> {
+    let entries: Vec<_> = members
+        .into_iter()
+        .map(|(name, json)| [quote(name.as_ref()).as_bytes(), b": ", json.as_ref()].concat())
+        .collect();
+    [&b"{"[..], &entries.join(&b", "[..]), b"}"].concat()
+}

@@ -1,0 +1,115 @@
+//! Turning documents of parameters into rows.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::{TUNE, writers};
+use crate::base::error::{Error, Place, Result};
+use crate::base::notes::{Notes, OnBadLines};
+use crate::log::{Look, note_clash, plain_name};
+use crate::record::OwnedRow;
+use crate::source::with_retries;
+use crate::syntax::json::{Flattener, Root};
+use crate::syntax::text::{check_encoding, strip_bom};
+use crate::syntax::{Decoder, toml, yaml};
+
+/// Reads documents. A method gives `None` for one that is empty, or not there.
+pub struct Documents<'a> {
+    pub look: &'a Look<'a>,
+    decoder: &'a mut Decoder,
+    notes: &'a mut Notes,
+    /// Collects the files that gave a row, if anyone wants to know.
+    sources: Option<&'a mut Vec<PathBuf>>,
+}
+
+impl<'a> Documents<'a> {
+    pub fn new(
+        look: &'a Look<'a>,
+        decoder: &'a mut Decoder,
+        notes: &'a mut Notes,
+        sources: Option<&'a mut Vec<PathBuf>>,
+    ) -> Self {
+        Self { look, decoder, notes, sources }
+    }
+
+    /// The first of `paths` that holds any parameters.
+    pub fn first(&mut self, mut paths: impl Iterator<Item = PathBuf>) -> Result<Option<OwnedRow>> {
+        paths.find_map(|path| self.file(&path).transpose()).transpose()
+    }
+
+    /// Reads files that may be something else than parameters, so one that cannot be read is never more than a warning.
+    pub fn guesses(&mut self, paths: impl Iterator<Item = PathBuf>) -> Result<Vec<OwnedRow>> {
+        let mut rows = Vec::new();
+        for path in paths {
+            match self.file(&path) {
+                Ok(row) => rows.extend(row),
+                Err(error) => self.notes.unreadable(OnBadLines::Warn, error)?,
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Reads a JSON object that was taken from `path`.
+    pub fn json(&mut self, json: Vec<u8>, path: &Path) -> Result<Option<OwnedRow>> {
+        flatten(json, path, self.decoder, self.notes).map(|row| self.credit(row, path))
+    }
+
+    pub fn file(&mut self, path: &Path) -> Result<Option<OwnedRow>> {
+        let (call, name) = (self.look.call, path.as_os_str().as_encoded_bytes());
+        self.look.announce(path);
+        // JSON that parses is whole, however it was read.
+        if name.ends_with(b".json")
+            && let Some(json) = call.options.store.glance(path)
+            && let json = if name.ends_with(TUNE.as_bytes()) { json } else { writers::without_wrappers(json) }
+            && let Ok(row @ Some(_)) = self.json(json, path)
+        {
+            return Ok(row);
+        }
+        let row = with_retries(path, call.io(), self.notes, |source, notes| {
+            // A value that is cut short may still parse, as another value.
+            if source.damage().is_some() {
+                return Err(source
+                    .unless_torn(Error::log(path, "the compressed file is cut short; its parameters are left out")));
+            }
+            let json = as_json(source.read_all(call.watch)?, path);
+            json.and_then(|json| flatten(json, path, self.decoder, notes)).map_err(|error| source.unless_torn(error))
+        });
+        match row {
+            Err(error) if error.is_io(io::ErrorKind::NotFound) => Ok(None),
+            row => Ok(self.credit(row?, path)),
+        }
+    }
+
+    fn credit(&mut self, row: Option<OwnedRow>, path: &Path) -> Option<OwnedRow> {
+        if let (Some(_), Some(sources)) = (&row, &mut self.sources)
+            && !sources.iter().any(|source| source == path)
+        {
+            sources.push(path.into());
+        }
+        row
+    }
+}
+
+/// YAML and TOML go through JSON, so that one flattener means one set of rules.
+fn as_json(bytes: Vec<u8>, path: &Path) -> Result<Vec<u8>> {
+    check_encoding(&bytes, path)?;
+    let json = match &*plain_name(path) {
+        TUNE => return Ok(bytes),
+        name if name.ends_with(".json") => Ok(bytes),
+        name if name.ends_with(".toml") => toml::to_json(&bytes),
+        _ => yaml::to_json(&bytes),
+    };
+    json.map(writers::without_wrappers).map_err(|cause| Error::log(path, cause))
+}
+
+fn flatten(mut json: Vec<u8>, path: &Path, decoder: &mut Decoder, notes: &mut Notes) -> Result<Option<OwnedRow>> {
+    json.drain(..json.len() - strip_bom(&json).len());
+    if json.trim_ascii().is_empty() {
+        return Ok(None);
+    }
+    let mut parser = Flattener::new(Root::Parameters);
+    let clash = parser.parse(&json, decoder).map_err(|fault| Error::log(path, fault.describe_in(&json)))?;
+    decoder.names.fit_pins(&mut decoder.record, &json).map_err(|cause| Error::log(path, cause))?;
+    clash.inspect(|&column| note_clash(notes, Place::file(path), column, &decoder.names));
+    Ok(parser.has_leaves().then(|| OwnedRow { record: decoder.record.clone(), line: json }))
+}

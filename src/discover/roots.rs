@@ -1,0 +1,64 @@
+//! The runs of a sweep, which may have several roots.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::walk::{name_below, walk};
+use super::{Run, link_parts};
+use crate::base::error::{Place, Result};
+use crate::base::natural;
+use crate::base::notes::{Notes, Topic};
+use crate::call::Call;
+use crate::log::Folder;
+
+/// What a root that is not there means.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Missing {
+    IsAnError,
+    /// It has no runs yet.
+    MayAppear,
+}
+
+/// Finds the runs under `root` in natural order, or those under the [roots](crate::call::Options::roots) below it.
+pub fn find_runs(
+    root: &Path,
+    missing: Missing,
+    call: &Call,
+    list: impl Fn(&Path) -> Result<Arc<Folder>> + Sync,
+) -> Result<(Vec<Run>, Notes)> {
+    let walk = |top: &Path| match walk(top, call, &list) {
+        Err(error) if missing == Missing::MayAppear && error.is_io(io::ErrorKind::NotFound) => Ok(Default::default()),
+        found => found,
+    };
+    let (mut runs, notes) = match &call.options.roots[..] {
+        [] => walk(root)?,
+        roots => {
+            let (mut runs, mut notes) = (Vec::new(), Notes::default());
+            for relative in roots {
+                let top = relative.iter().filter(|&part| part != ".").fold(root.to_owned(), |top, part| top.join(part));
+                let (own, own_notes) = walk(&top)?;
+                if own.is_empty() && missing == Missing::IsAnError {
+                    notes.add(Topic::NoLog, || (Place::file(&top), "this root holds no run".into()));
+                }
+                let prefix = relative.iter().fold(".".into(), |above: String, own| name_below(&above, own));
+                runs.extend(own.into_iter().map(|run| Run { name: joined(&prefix, run.name), ..run }));
+                notes.append(own_notes);
+            }
+            runs.sort_by_cached_key(|run| (run.name != ".").then(|| natural::key(&run.name)));
+            // One root may lie under another.
+            runs.dedup_by(|a, b| a.name == b.name);
+            (runs, notes)
+        }
+    };
+    link_parts(&mut runs, &[], root, &list)?;
+    Ok((runs, notes))
+}
+
+fn joined(prefix: &str, name: String) -> String {
+    match (prefix, &*name) {
+        (".", _) => name,
+        (_, ".") => prefix.into(),
+        _ => format!("{prefix}/{name}"),
+    }
+}

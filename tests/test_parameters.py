@@ -1,0 +1,175 @@
+"""Where a run's parameters are found: in files of other names, around the run, and in its name."""
+
+import shutil
+
+import pytest
+
+import runtail as rt
+from places import DATA
+from reading import assert_has, assert_is, assert_same, monitor, warns, write, write_tree
+from runtail import _core, _scan
+
+LOG = "step,loss\n0,0.5\n"
+HPARAMS = next((DATA / "cases/tb-hparams-differ/run_a").iterdir())
+
+
+def parameters(root, **options):
+    rows = rt.read_sweep(root, columns="config/*", **options).to_dicts()
+    return {row.pop("run"): {name[7:]: own for name, own in row.items() if own is not None} for row in rows}
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"a/opt.yaml": "imgsz: 320", "a/hyp.yaml": "lr0: 0.02"}, {"imgsz": 320, "lr0": 0.02}),
+        ({"a/params/agent.yaml": "n: 3", "a/params/env.yaml": "dt: 5", "a/params/env.pkl": "x"}, {"n": 3, "dt": 5}),
+        ({"configuration.yaml": "walker: {batch: 48}"}, {"walker/batch": 48}),
+        ({"a/args.json": '{"lr": 0.1}'}, {"lr": 0.1}),
+        ({"a/args.json": '{"lr": 0.1}', "a/config.json": '{"width": 8}'}, {"width": 8}),
+        ({"a/config.toml": "", "a/params.toml": "n = 0x10"}, {"n": 16}),
+        ({"a/config.yaml": "wandb_version: 1\n_wandb: {value: {v: 1}}\nopt: {value: {lr: 1}}"}, {"opt/lr": 1}),
+        ({"a/config.json": '{"lr": {"desc": null, "value": 0.5}}'}, {"lr": 0.5}),
+        ({"a/config.yaml": "clip: {value: 2}"}, {"clip/value": 2}),
+        ({"a/config.yaml": "clip: {value: 2, desc: x}\nlr: 1"}, {"clip/value": 2, "clip/desc": "x", "lr": 1}),
+    ],
+)
+def test_parameters_where_people_keep_them(tmp_path, files, expected):
+    assert parameters(write_tree(tmp_path, {"a/metrics.csv": LOG, **files})) == {"a": expected}
+
+
+def test_toml_keeps_its_order_and_its_types(tmp_path):
+    text = 'z = 1_000\nlr = 1e-3\ntop = +inf\nday = 2026-01-02\n[net]\nsizes = [8, 8]\nact = "re\\"lu"\nbias = true\n'
+    frame = rt.read_sweep(write_tree(tmp_path, {"metrics.csv": LOG, "config.toml": text}), columns="config/*")
+    expected = {"z": 1000, "lr": 0.001, "top": float("inf"), "day": "2026-01-02"}
+    expected |= {"net/sizes": [8, 8], "net/act": 're"lu', "net/bias": True}
+    assert_is(frame, {"run": ["."]} | {f"config/{name}": [value] for name, value in expected.items()})
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [("args.json", "[1]", "not a JSON object"), ("config.toml", "a = 1\nb = " + "[" * 9999, "at line 2")],
+    ids=["json", "toml"],
+)
+def test_a_file_of_a_less_usual_name_that_cannot_be_read_is_only_a_warning(tmp_path, name, text, cause):
+    with warns(name, cause):
+        frame = rt.read_sweep(write_tree(tmp_path, {"metrics.csv": LOG, name: text}), on_bad_lines="error")
+    assert_has(frame, {"loss": [0.5]})
+
+
+def test_nothing_above_the_root_is_read(tmp_path):
+    write_tree(tmp_path, {"train/metrics.csv": LOG, "configuration.yaml": "a: 1", "config.json": '{"b": 1}'})
+    assert rt.read_sweep(tmp_path / "train").columns == ["run", "step", "loss"]
+
+
+@pytest.mark.parametrize(("given", "expected"), [(2048, 2048), (-1, 100)])
+def test_what_the_command_line_of_rl_zoo_set_wins(tmp_path, given, expected):
+    files = {
+        "0.monitor.csv": monitor((1.0, 1, 1.0)),
+        "Toy/args.yml": f"n_timesteps: {given}\nhyperparams: {{gamma: 0.5}}\nenv_kwargs: null",
+        "Toy/config.yml": "n_timesteps: 100\ngamma: 0.9",
+    }
+    assert_has(rt.read_sweep(write_tree(tmp_path, files)), {"config/n_timesteps": [expected], "config/gamma": [0.5]})
+
+
+def test_a_monitor_names_the_environment_of_a_run_without_parameters(tmp_path):
+    log = monitor((1.0, 1, 1.0))
+    files = {"a/monitor.csv": log, "b/monitor.csv": log.replace("Toy-v0", "None"), "c/monitor.csv": log}
+    found = parameters(write_tree(tmp_path, {**files, "c/config.json": '{"n": 1}'}))
+    assert found == {"a": {"env_id": "Toy-v0"}, "b": {}, "c": {"n": 1}}
+
+
+def test_hparams_alone_make_a_run_and_checkpoints_of_ray_train_do_not(tmp_path):
+    logs = ["checkpoint_2026-03-01_12-00-00.123456/checkpoint", "checkpoint_2026-03-01_12-00-00", "checkpoint_1_2"]
+    write_tree(tmp_path, {"a/hparams.yaml": "n: 1"} | {f"{name}/metrics.csv": LOG for name in logs})
+    assert parameters(tmp_path) == {"a": {"n": 1}, "checkpoint_1_2": {}}
+
+
+PARTS = {
+    "keras/config.json": '{"n": 1}',
+    "keras/train/metrics.csv": LOG,
+    "keras/logs/validation/metrics.csv": LOG,
+    "keras/tb/PPO_1/metrics.csv": LOG,
+    "keras/other/metrics.csv": LOG,
+    "logged/config.json": '{"n": 2}',
+    "logged/metrics.csv": LOG,
+    "logged/deep/down/metrics.csv": LOG,
+    "logged/eval/metrics.csv": LOG,
+    "logged/eval/args.json": '{"n": 3}',
+    "project/config.json": '{"n": 4}',
+    "project/logs/a/metrics.csv": LOG,
+    "project/logs/b/metrics.csv": LOG,
+}
+
+
+def test_a_part_takes_the_parameters_of_its_whole(tmp_path):
+    assert {run: own.get("n") for run, own in parameters(write_tree(tmp_path, PARTS)).items()} == {
+        "keras/logs/validation": 1,
+        "keras/other": None,
+        "keras/tb/PPO_1": 1,
+        "keras/train": 1,
+        "logged": 2,
+        "logged/deep/down": 2,
+        "logged/eval": 3,
+        "project/logs/a": None,
+        "project/logs/b": None,
+    }
+
+
+def test_a_part_that_another_machine_reads_alone_has_the_same_parameters(tmp_path):
+    whole = rt.read_sweep(write_tree(tmp_path, PARTS), last=None)
+    for index, address in enumerate(_core.Sweep(tmp_path, {}).addresses()):
+        (alone,) = _scan.batches(_core.Sweep(tmp_path, {}, only=[address]), whole.schema)
+        assert_same(alone, whole[index])
+
+
+def test_hparams_in_event_files_reach_the_parts_below_and_the_folder_above(tmp_path):
+    for folder in ("keras", "added/1700000009.125", "many/1700000009.125", "many/1700000010.5"):
+        write(tmp_path / folder / HPARAMS.name, HPARAMS.read_bytes())
+    found = parameters(write_tree(tmp_path, {f"{run}/metrics.csv": LOG for run in ("keras/train", "added", "many")}))
+    assert found["keras/train"] == found["added"] == found["keras"] != {}
+    assert found["many"] == {}
+
+
+@pytest.mark.parametrize("file", ["a/params/env.yaml", "a/train/args.json", "a/config.yaml", "a/configuration.yaml"])
+def test_a_follower_sees_parameters_appear_change_and_vanish(tmp_path, file):
+    follower = rt.follow_sweep(write_tree(tmp_path, {"a/train/metrics.csv": LOG}))
+    for value in (1, 22):
+        write(tmp_path / file, f'{{"n": {value}}}')
+        follower.update()
+        assert_has(follower.frame(), {"config/n": [value]})
+    (tmp_path / file).unlink()
+    follower.update()
+    assert follower.frame().columns == ["run", "step", "loss"]
+
+
+@pytest.mark.parametrize(
+    ("names", "run", "expected"),
+    [
+        ("{env}__{algo}__{seed}__*", "Toy-v4__ppo_x__1__17/train", {"env": "Toy-v4", "algo": "ppo_x", "seed": 1}),
+        ("*/é{lr}_{id}", "a/b/é1e-05_007", {"lr": 1e-05, "id": "007"}),
+        ("key=value", "algo=ppo/lr=0.01_batch_size=32", {"algo": "ppo", "lr": 0.01, "batch_size": 32}),
+        ("key=value", "act=leaky_relu,a.b=-1/x/lr=1e-3-wd=0", {"act": "leaky_relu", "a.b": -1, "lr": 0.001, "wd": 0}),
+        ("key=value", "train_867ba_00003_3_top_k=2,on=True_2026-12-25_16-23-34", {"top_k": 2, "on": True}),
+        ("key=value", "opt=2_layer_1_size=8,beta_1=0.5", {"opt": 2, "layer_1_size": 8, "beta_1": 0.5}),
+    ],
+)
+def test_parameters_in_names(tmp_path, names, run, expected):
+    found = parameters(write_tree(tmp_path, {f"{run}/metrics.csv": LOG}), names=names)[run]
+    assert repr(found) == repr(expected)
+
+
+def test_a_file_beats_a_name_and_names_that_do_not_fit_are_counted(tmp_path):
+    write_tree(
+        tmp_path, {f"{run}/metrics.csv": LOG for run in ("s1", "s2", "s3/x", "t")} | {"s2/args.json": '{"n": 9}'}
+    )
+    with warns("names= does not fit 2 runs", '"s3/x"'):
+        assert parameters(tmp_path, names="s{n}") == {"s1": {"n": 1}, "s2": {"n": 9}, "s3/x": {}, "t": {}}
+    shutil.move(tmp_path / "t", tmp_path / "a=leaky_relu_batch_size=2")
+    with warns("4 runs", "unclear where the value ends"):
+        rt.read_sweep(tmp_path, names="key=value")
+
+
+@pytest.mark.parametrize("names", ["", "seed", "{a", "a}", "{}", "{a}_{a}"])
+def test_a_template_needs_distinct_fields(tmp_path, names):
+    with pytest.raises(ValueError, match="names must be"):
+        rt.read_sweep(tmp_path, names=names)
