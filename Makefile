@@ -21,6 +21,7 @@ help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s%s\n", $$1, $$2 }' Makefile
 
 demo: build $(call groups,demo) ## Tail a run, load a sweep and write report.html, from examples/logs
+	$(BIN)/runtail ls examples/logs/sb3-seeds
 	$(BIN)/runtail tail examples/logs/sb3-resumed -n 5
 	$(BIN)/runtail sweep examples/logs/tune-asha --columns config/optim/lr,training_iteration,reward
 	$(BIN)/runtail report examples/logs/tune-asha reward --max -o report.html

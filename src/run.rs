@@ -32,9 +32,7 @@ impl Reading {
 pub fn read(path: &Path, call: &Call) -> Result<Reading> {
     // Trying it as a file first saves a `stat`.
     match Found::file(path.into(), call.options).identify(call).and_then(|log| read_log(&log, path, call)) {
-        Err(error) if error.is_io(io::ErrorKind::IsADirectory) => {
-            read_log(&*log_in(path, call)?.identify(call)?, path, call)
-        }
+        Err(error) if error.is_io(io::ErrorKind::IsADirectory) => read_folder(path, call),
         Err(error) if error.is_io(io::ErrorKind::NotFound) => {
             discover::unescaped(path).filter(|path| path.exists()).map_or(Err(error), |path| read(&path, call))
         }
@@ -52,14 +50,23 @@ pub fn read_log(log: &Log, path: &Path, call: &Call) -> Result<Reading> {
     Reading::new(part, &schema, false, path, call)
 }
 
-fn log_in(path: &Path, call: &Call) -> Result<Found> {
-    let folder = Folder::list(path, &call.options.store)?;
-    discover::sole_log(&folder, &Look::new(call))?.ok_or_else(|| {
-        let cause = match &call.options.log {
-            Some(pattern) => format!("no file in this folder matches log={:?}", pattern.text()),
-            None => "this folder holds no log with a usual name; name the file, or pass log=".into(),
-        };
-        let hint = if folder.subfolders().next().is_some() { "; read_sweep looks into subfolders" } else { "" };
-        Error::log(path, cause + hint)
-    })
+fn read_folder(path: &Path, call: &Call) -> Result<Reading> {
+    let (folder, look) = (Folder::list(path, &call.options.store)?, &Look::new(call));
+    let Some(own) = discover::sole_log(&folder, look)? else { return Err(no_log(&folder, look)?) };
+    let read = |found: &Found| read_log(&*found.identify(call)?, path, call);
+    let (reading, mut notes) = (read(&own), Notes::default());
+    let rows = reading.as_ref().map(|reading| reading.frame.rows());
+    let Some(other) = discover::stand_in(&folder, &own, rows, look, &mut notes)? else { return reading };
+    let mut reading = read(&other)?;
+    reading.notes.append(notes);
+    Ok(reading)
+}
+
+fn no_log(folder: &Folder, look: &Look) -> Result<Error> {
+    let hint = if folder.subfolders().next().is_some() { "; read_sweep looks into subfolders" } else { "" };
+    let cause = match &look.call.options.log {
+        Some(pattern) => format!("no file in this folder matches log={:?}", pattern.text()),
+        None => format!("this folder holds no log{}", discover::hint(folder, look)?),
+    };
+    Ok(Error::log(&folder.path, cause + hint))
 }

@@ -10,6 +10,7 @@ from runtail._analysis.steps import merge_steps
 from runtail._core import __version__
 from runtail._errors import LogError, LogWarning
 from runtail._follow import Follower, SweepFollower, follow, follow_sweep
+from runtail._listing import list_runs
 from runtail._readers import read, read_sweep, tail
 from runtail._scan import scan_sweep
 
@@ -22,6 +23,7 @@ __all__ = [
     "curves",
     "follow",
     "follow_sweep",
+    "list_runs",
     "merge_steps",
     "rank",
     "read",

@@ -43,6 +43,11 @@ class Options(TypedDict, total=False):
         str | None,
         "The file to read in a run's folder, in which `*` matches any text. By default, runtail chooses.",
     ]
+    merge_subfolders: Annotated[
+        bool,
+        """Whether a run takes in the subfolders that are parts of it, such as `train` and `validation`. By default, a
+        sweep lists them apart.""",
+    ]
     format: Annotated[
         Format | None,
         f"One of {_FORMAT_NAMES}. By default, the file's name decides, or else its first bytes.",
@@ -64,6 +69,14 @@ class Options(TypedDict, total=False):
     delimiter: Annotated[
         Literal[",", ";", "\t", "|"] | None,
         "What separates a table's cells: a comma, a semicolon, a tab or a bar. By default, the header decides.",
+    ]
+    has_header: Annotated[
+        bool,
+        "Whether a table's first line names its columns, as it does by default. If not, they are `column_1` and so on.",
+    ]
+    new_columns: Annotated[
+        Sequence[str] | None,
+        "Names for a table's first columns, in place of their own.",
     ]
     schema_overrides: Annotated[
         Mapping[str, DataType] | None,

@@ -18,6 +18,7 @@ pub enum Topic {
     Unreadable,
     NoLog,
     Unnamed,
+    OtherLog,
     BadLine,
     LastLine,
     Rewritten,

@@ -19,6 +19,8 @@ pub struct Options {
     /// `None` selects every column.
     pub columns: Option<Vec<Pattern>>,
     pub having: Option<String>,
+    /// The column that an analysis is after. Like `having` it can pick among a run's logs, but it drops no row.
+    pub metric: Option<String>,
     pub log: Option<Pattern>,
     /// The name of a format in the registry.
     pub format: Option<&'static str>,
@@ -31,6 +33,10 @@ pub struct Options {
     pub names: Option<Template>,
     pub key_sep: String,
     pub delimiter: Option<u8>,
+    pub has_header: bool,
+    /// The names of a table's first columns.
+    pub new_columns: Vec<String>,
+    pub merge_subfolders: bool,
     /// Columns pinned to a scalar kind.
     pub pins: HashMap<String, Kind>,
     /// The columns of a schema that the user gave, which are only checked for misspellings.
@@ -49,6 +55,7 @@ impl Default for Options {
         Self {
             columns: None,
             having: None,
+            metric: None,
             log: None,
             format: None,
             order: Order::Step,
@@ -57,6 +64,9 @@ impl Default for Options {
             names: None,
             key_sep: "/".into(),
             delimiter: None,
+            has_header: true,
+            new_columns: Vec::new(),
+            merge_subfolders: false,
             pins: HashMap::default(),
             declared: Vec::new(),
             on_bad_lines: OnBadLines::Warn,

@@ -1,8 +1,11 @@
-//! Which files of a folder make its log. The registry's order decides, unless `log=` does.
+//! Which files of a folder make its log: those that `log=` names, those with a usual name, or those that hold one.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 
+use super::content::{self, may_be_log};
 use super::identify::{Found, format_by_name};
+use super::{layout, parts, stores};
 use crate::base::error::{Error, Result};
 use crate::base::pattern::Pattern;
 use crate::call::Options;
@@ -10,73 +13,154 @@ use crate::formats::{self, REGISTRY};
 use crate::log::{Claim, File, Folder, Format, Join, Log, Look};
 use crate::source::strip_suffix;
 
-/// The runs in `folder` that have a log, each with its name there if it is not the folder itself.
-///
-/// Fails if the options pick several files that do not merge.
-pub fn choose(folder: &Folder, look: &Look) -> Result<Vec<(Option<OsString>, Found)>> {
-    let (options, files): (&Options, Vec<_>) = (look.call.options, folder.files().collect());
-    let is_asked = |format: &Format| options.format.is_none_or(|name| name == format.name);
-    let claims = |format: &Format| if is_asked(format) { (format.claim)(folder, look) } else { Vec::new() };
-    let found = |Claim { name, log }| (name, Found::Log(log));
+/// The runs in a folder that have a log, each with its name there if it is not the folder itself.
+pub type Runs = Vec<(Option<OsString>, Found)>;
 
-    if let Some(pattern) = &options.log {
-        let matches = |name: &str| pattern.matches(name) || pattern.matches(strip_suffix(name));
-        let named: Vec<_> = files.iter().filter(|file| matches(&file.name.to_string_lossy())).collect();
-        if !named.is_empty() {
-            return Ok(vec![(None, join(folder, &named, options)?)]);
-        }
-        let is_named =
-            |claim: &Claim| claim.log.path().file_name().is_some_and(|name| matches(&name.to_string_lossy()));
-        return Ok(formats::all().flat_map(claims).filter(is_named).map(found).collect());
+/// The runs in `folder`. Fails if it is a tracker's, and cannot be read.
+pub fn choose(folder: &Folder, look: &Look) -> Result<Runs> {
+    choose_with_parts(folder, look).map(|(runs, _)| runs)
+}
+
+/// As [`choose`], and also gives the subfolders that were taken in, and so are no runs.
+pub(super) fn choose_with_parts(folder: &Folder, look: &Look) -> Result<(Runs, Vec<PathBuf>)> {
+    let mut runs = own_runs(folder, look)?;
+    let is_hidden = runs.is_empty() && folder.subfolders().any(|name| name == parts::HIDDEN);
+    let mut taken = Vec::new();
+    if let [(None, Found::Log(log))] = &runs[..] {
+        let folders = log.strands.iter().filter_map(|strand| strand.log.path().parent());
+        taken.extend(folders.filter(|&path| path != folder.path).map(PathBuf::from));
     }
+    if (look.call.options.merge_subfolders || is_hidden) && matches!(runs[..], [] | [(None, _)]) {
+        let mut parts = parts::find(folder, !runs.is_empty(), look)?;
+        parts.retain(|part| !taken.contains(&part.folder));
+        parts.retain(|part| {
+            !is_hidden || look.call.options.merge_subfolders || part.folder.starts_with(folder.path.join(parts::HIDDEN))
+        });
+        if !parts.is_empty() {
+            let own = runs.pop().map(|(_, found)| found.identify(look.call).map(|log| log.into_owned())).transpose()?;
+            runs.extend(parts::merge(own, &parts).map(|found| (None, found)));
+            taken.extend(parts.into_iter().map(|part| part.folder));
+        }
+    }
+    Ok((runs, taken))
+}
 
+/// The runs in `folder` without any of their parts.
+pub(super) fn own_runs(folder: &Folder, look: &Look) -> Result<Runs> {
+    let runs = by_name(folder, look)?;
+    if !runs.is_empty() || look.call.options.log.is_some() || stores::is_inside_dvclive(folder) {
+        return Ok(runs);
+    }
+    stores::refuse(folder, look)?;
+    match stores::scalars(folder, look)? {
+        Some(log) => Ok(vec![(None, log)]),
+        None => Ok(layout::runs(content::examine(folder, may_be_log, look)?.logs, look.call.options)),
+    }
+}
+
+/// The runs that the names in `folder` give away.
+pub(super) fn by_name(folder: &Folder, look: &Look) -> Result<Runs> {
+    if let Some(pattern) = &look.call.options.log {
+        return by_pattern(folder, pattern, look);
+    }
+    let runs = usual(folder, look).next().transpose()?.unwrap_or_default();
+    // Trackers use `metrics.json` for other things than a history.
+    if let [(_, Found::Unknown(_))] = runs[..] {
+        stores::refuse(folder, look)?;
+    }
+    Ok(runs)
+}
+
+/// The logs under each of the usual names that `folder` has, in the order of the registry.
+pub(super) fn usual(folder: &Folder, look: &Look) -> impl Iterator<Item = Result<Runs>> {
+    let files: Vec<_> = folder.files().collect();
     // The usual names of another format count only if the one that was asked for has none here.
-    let rows = |asked: bool| REGISTRY.iter().filter(move |(format, _)| is_asked(format) == asked);
-    for &(format, names) in rows(true).chain(rows(false)) {
+    let rows = |asked: bool| REGISTRY.iter().filter(move |(format, _)| is_asked(format, look.call.options) == asked);
+    let runs = move |&(format, names): &(&Format, &[&str])| {
         let is_usual = |file: &&File| {
             names.iter().any(|name| Pattern::matches_ends(name, &file.plain))
                 && formats::of_name(&file.plain) == Some(format)
         };
-        let usual: Vec<_> = files.iter().filter(is_usual).collect();
-        if !usual.is_empty() {
-            return Ok(vec![(None, join(folder, &usual, options)?)]);
+        match &files.iter().filter(is_usual).collect::<Vec<_>>()[..] {
+            [] => Ok(claims(format, folder, look).into_iter().map(found).collect()),
+            usual => join(folder, usual, look),
         }
-        let claims = claims(format);
-        if !claims.is_empty() {
-            return Ok(claims.into_iter().map(found).collect());
-        }
-    }
-    Ok(Vec::new())
+    };
+    rows(true).chain(rows(false)).map(runs).filter(|runs| !runs.as_ref().is_ok_and(Vec::is_empty))
 }
 
-/// The log of a folder that is to be one run; `None` if it has none.
-pub fn sole_log(folder: &Folder, look: &Look) -> Result<Option<Found>> {
-    let mut logs = choose(folder, look)?;
-    match logs.len() {
-        0 | 1 => Ok(logs.pop().map(|(_, log)| log)),
-        count => Err(Error::log(&folder.path, format!("this folder holds {count} runs; read_sweep looks at them all"))),
-    }
+fn is_asked(format: &Format, options: &Options) -> bool {
+    options.format.is_none_or(|name| name == format.name)
 }
 
-/// Makes one log of `files`, of which there is at least one.
-fn join(folder: &Folder, files: &[&File], options: &Options) -> Result<Found> {
+fn claims(format: &Format, folder: &Folder, look: &Look) -> Vec<Claim> {
+    if is_asked(format, look.call.options) { (format.claim)(folder, look) } else { Vec::new() }
+}
+
+fn found(Claim { name, log }: Claim) -> (Option<OsString>, Found) {
+    (name, Found::Log(log))
+}
+
+/// A pattern may start with the way to a subfolder, as in `eval/*monitor.csv`.
+fn by_pattern(folder: &Folder, pattern: &Pattern, look: &Look) -> Result<Runs> {
+    if let Some((first, rest)) = pattern.text().split_once('/') {
+        let (first, rest, mut runs) = (Pattern::new(first), Pattern::new(rest), Vec::new());
+        for name in folder.subfolders().filter(|name| first.matches(&name.to_string_lossy())) {
+            runs.extend(by_pattern(&look.list(&folder.path_of(name))?, &rest, look)?);
+        }
+        let cause = format!("log={:?} matches {} logs, which do not merge", pattern.text(), runs.len());
+        return if runs.len() > 1 { Err(Error::log(&folder.path, cause)) } else { Ok(runs) };
+    }
+    let matches = |name: &OsStr| {
+        let name = name.to_string_lossy();
+        pattern.matches(&name) || pattern.matches(strip_suffix(&name))
+    };
+    let named: Vec<_> = folder.files().filter(|file| matches(file.name)).collect();
+    if !named.is_empty() {
+        return join(folder, &named.iter().collect::<Vec<_>>(), look);
+    }
+    let is_named = |claim: &Claim| claim.log.path().file_name().is_some_and(matches);
+    Ok(formats::all().flat_map(|format| claims(format, folder, look)).filter(is_named).map(found).collect())
+}
+
+/// Makes one log of `files`, of which there is at least one, or else a run of each.
+fn join(folder: &Folder, files: &[&File], look: &Look) -> Result<Runs> {
+    let options = look.call.options;
     let format = format_by_name(&files[0].plain, options);
     let mut paths = match files {
         [only] => vec![folder.path_of(only.name)],
         _ => folder.paths(files.iter().map(|file| file.name)),
     };
     let is_alike = |file: &&File| format_by_name(&file.plain, options) == format;
-    match format {
+    let found = match format {
         Some(format)
             if paths.len() == 1 || ((format.join)(options) != Join::Alone && files[1..].iter().all(is_alike)) =>
         {
-            Ok(Found::Log(Log::of_folder(format, paths, options)))
+            Found::Log(Log::of_folder(format, paths, options))
         }
-        None if paths.len() == 1 => Ok(Found::file(paths.remove(0), options)),
+        None if paths.len() == 1 => Found::file(paths.remove(0), options),
         _ => {
-            let names: Vec<_> = paths.iter().take(3).filter_map(|path| path.file_name()).collect();
-            let cause = format!("{} files could be the log, such as {names:?}", paths.len());
-            Err(Error::log(&folder.path, cause + ", and such files do not merge; pick one with log="))
+            let logs = content::examine(folder, |file| files.iter().any(|own| own.name == file.name), look)?.logs;
+            let apart = |path: PathBuf| (path.file_name().map(Into::into), Found::file(path, options));
+            match layout::woven(&logs, options).filter(|log| log.members.len() == paths.len()) {
+                Some(log) => Found::Log(log),
+                None => return Ok(paths.into_iter().map(apart).collect()),
+            }
+        }
+    };
+    Ok(vec![(None, found)])
+}
+
+/// The log of a folder that is to be one run; `None` if it has none. Without one of its own, it has that of its parts.
+pub fn sole_log(folder: &Folder, look: &Look) -> Result<Option<Found>> {
+    let mut runs = choose(folder, look)?;
+    match runs.len() {
+        0 if look.call.options.log.is_none() => Ok(parts::merge(None, &parts::find(folder, false, look)?)),
+        0 | 1 => Ok(runs.pop().map(|(_, log)| log)),
+        count => {
+            let names: Vec<_> = runs.iter().take(3).filter_map(|(name, _)| name.as_ref()).collect();
+            let cause = format!("this folder holds {count} runs, such as {names:?}; pick one with log=");
+            Err(Error::log(&folder.path, cause + "; read_sweep looks at them all"))
         }
     }
 }

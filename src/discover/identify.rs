@@ -1,13 +1,14 @@
 //! The format of a file: the one that was asked for, else the one that its name means, else the one that it starts like.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, Result, excerpt};
+use crate::base::limits;
 use crate::base::notes::Notes;
 use crate::call::{Call, Options};
 use crate::formats;
-use crate::log::{Format, Log, Member, Sniff, plain_name};
+use crate::log::{Access, Format, Log, Member, Sniff, plain_name};
 use crate::source::{Window, with_retries};
 use crate::syntax::text::{check_encoding, first_content};
 
@@ -18,13 +19,14 @@ const HEAD: usize = 4096;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Found {
     Log(Log),
-    /// A file whose name means no format. It is not opened until its rows are wanted.
+    /// A file whose name does not settle its format. It is not opened until its rows are wanted.
     Unknown(Member),
 }
 
-/// The format that the options ask for, or else that a file's plain name means.
+/// The format that the options ask for, or else that a file's plain name surely means.
 pub(super) fn format_by_name(name: &str, options: &Options) -> Option<&'static Format> {
-    options.format.map_or_else(|| formats::of_name(name), formats::named)
+    let sure = || formats::meanings(name).filter(|(_, rival)| rival.is_none()).map(|(usual, _)| usual);
+    options.format.map_or_else(sure, formats::named)
 }
 
 impl Found {
@@ -53,7 +55,7 @@ impl Found {
     pub fn identify_for_good(&self, call: &Call) -> Result<Option<Cow<'_, Log>>> {
         let is_short =
             |member: &Member| call.options.store.stamp(&member.path).is_ok_and(|stamp| stamp.len < HEAD as u64);
-        let has_a_line = |member: &Member| head(member, call).map(|head| head.contains(&b'\n'));
+        let has_a_line = |member: &Member| head(member, HEAD, call).map(|head| head.contains(&b'\n'));
         match self.sniff(call) {
             Ok((log, is_sure)) => Ok(is_sure.then_some(log)),
             // A first line without its end may yet turn into a header.
@@ -68,23 +70,58 @@ impl Found {
             Self::Log(log) => return Ok((Cow::Borrowed(log), true)),
             Self::Unknown(member) => member,
         };
-        let head = head(member, call)?;
-        let first = |verdict: Sniff| formats::all().find(|format| (format.sniff)(&head) == verdict);
-        let sure = first(Sniff::Yes);
-        if sure.is_none() {
-            check_encoding(&head, &member.path)?;
+        let (path, mut size) = (&member.path, HEAD);
+        loop {
+            let head = head(member, size, call)?;
+            let (format, verdict) = judge(path, &head)?;
+            let is_cut = head.len() == size;
+            // A document on one line shows only at the end of that line that it is no line of a longer log.
+            if verdict == Sniff::SoFar && is_cut && is_document(format) && size < limits::RECORD_BYTES {
+                size *= 16;
+                continue;
+            }
+            let is_unproven = verdict == Sniff::SoFar && is_document(format);
+            let format = as_lines(path, &head).filter(|_| is_unproven).unwrap_or(format);
+            return Ok((Cow::Owned(Log::of_file(format, path.clone(), call.options)), verdict == Sniff::Yes || is_cut));
         }
-        let format = sure.or_else(|| first(Sniff::SoFar)).ok_or_else(|| {
-            let start = excerpt(first_content(&head).map_or(&head, |line| line.strip_suffix(b"\n").unwrap_or(line)));
-            Error::log(&member.path, format!("not a log that runtail knows: it starts with {start}"))
-        })?;
-        Ok((Cow::Owned(Log::of_file(format, member.path.clone(), call.options)), sure.is_some() || head.len() == HEAD))
     }
 }
 
-fn head(member: &Member, call: &Call) -> Result<Vec<u8>> {
+fn is_document(format: &Format) -> bool {
+    matches!(format.access, Access::Whole(_))
+}
+
+/// The format of a file that is not proven to be a document.
+fn as_lines(path: &Path, head: &[u8]) -> Option<&'static Format> {
+    let fits = |format: &&Format| !is_document(format) && (format.sniff)(head) != Sniff::No;
+    formats::of_name(&plain_name(path)).or_else(|| formats::all().find(fits))
+}
+
+/// The format of the file that starts with `head`, as far as that shows.
+pub(super) fn format_of_head(path: &Path, head: &[u8], options: &Options) -> Result<&'static Format> {
+    format_by_name(&plain_name(path), options).map_or_else(|| Ok(judge(path, head)?.0), Ok)
+}
+
+/// Judges a file whose name does not settle its format. A document is asked first, since it also starts like lines.
+fn judge(path: &Path, head: &[u8]) -> Result<(&'static Format, Sniff)> {
+    let meanings = formats::meanings(&plain_name(path));
+    let rivals = formats::all().filter(|&format| meanings.is_none_or(|(_, rival)| rival == Some(format)));
+    let verdicts = rivals.map(|format| (format, (format.sniff)(head))).filter(|&(_, verdict)| verdict != Sniff::No);
+    let best = verdicts.min_by_key(|&(format, verdict)| (!is_document(format), verdict != Sniff::Yes));
+    let is_begun = head.trim_ascii().len() > 1;
+    let usual = meanings.map(|(usual, _)| (usual, if is_begun { Sniff::Yes } else { Sniff::SoFar }));
+    if best.is_none_or(|(_, verdict)| verdict != Sniff::Yes) {
+        check_encoding(head, path)?;
+    }
+    best.or(usual).ok_or_else(|| {
+        let start = excerpt(first_content(head).map_or(head, |line| line.strip_suffix(b"\n").unwrap_or(line)));
+        Error::log(path, format!("not a log that runtail knows: it starts with {start}"))
+    })
+}
+
+fn head(member: &Member, size: usize, call: &Call) -> Result<Vec<u8>> {
     let io = crate::source::Io { is_tail: true, ..call.io() };
     with_retries(&member.path, io, &mut Notes::default(), |source, _| {
-        Ok(Window::new(source, io).after(0, HEAD)?.into())
+        Ok(Window::new(source, io).after(0, size)?.into())
     })
 }

@@ -1,9 +1,16 @@
 //! What makes a run: which folders are runs, which files are a run's log, and where its parameters are.
 
 mod choose;
+mod content;
+mod explain;
 mod identify;
+mod layout;
+mod others;
 pub mod parameters;
+mod parts;
 mod roots;
+mod sample;
+mod stores;
 mod walk;
 mod wholes;
 
@@ -12,9 +19,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use choose::{choose, sole_log};
+pub use explain::{hint, passed_over};
 pub use identify::Found;
+pub use others::{has_a_row, stand_in};
 pub use roots::{Missing, find_runs};
-pub use walk::{unescaped, walk};
+pub use walk::unescaped;
 pub use wholes::{link_parts, may_be_a_part};
 
 use crate::log::Folder;

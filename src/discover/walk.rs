@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::{Run, choose, parameters};
+use super::choose::choose_with_parts;
+use super::{Run, parameters, stores};
 use crate::base::error::{Error, Result};
 use crate::base::natural;
 use crate::base::notes::Notes;
@@ -44,6 +45,8 @@ struct Visit {
     folders: Vec<Stop>,
     links: Vec<Stop>,
     errors: Vec<Error>,
+    /// The folders below that have been taken into a run.
+    parts: Vec<PathBuf>,
 }
 
 /// Finds the runs under `root` in natural order, and notes the folders that `list` could not look into.
@@ -53,8 +56,8 @@ pub fn walk(root: &Path, call: &Call, list: impl Fn(&Path) -> Result<Arc<Folder>
         false => error,
     })?;
     let (mut runs, mut notes) = (Vec::new(), Notes::default());
-    let (mut visits, mut links, mut errors) = (vec![visit(".", top, call)], Vec::new(), Vec::new());
-    let mut trees = Trees::default();
+    let (mut visits, mut links, mut errors) = (vec![visit(".", top, false, call)], Vec::new(), Vec::new());
+    let (mut trees, mut parts) = (Trees::default(), HashSet::default());
     while !visits.is_empty() {
         let mut level = Vec::new();
         for visit in visits {
@@ -62,6 +65,7 @@ pub fn walk(root: &Path, call: &Call, list: impl Fn(&Path) -> Result<Arc<Folder>
             level.extend(visit.folders.into_iter().filter(|stop| !trees.met_again.contains(&stop.path)));
             links.extend(visit.links);
             errors.extend(visit.errors);
+            parts.extend(visit.parts);
         }
         // Links come last, so that a run is found under its own name rather than as `latest`.
         if level.is_empty() && !links.is_empty() {
@@ -72,7 +76,7 @@ pub fn walk(root: &Path, call: &Call, list: impl Fn(&Path) -> Result<Arc<Folder>
         visits = call.map_small(&level, |stop| {
             call.watch.spend(0)?;
             Ok(match list(&stop.path) {
-                Ok(folder) => visit(&stop.name, folder, call),
+                Ok(folder) => visit(&stop.name, folder, !parts.is_empty() && parts.contains(&stop.path), call),
                 Err(error) => Visit { errors: vec![error], ..Visit::default() },
             })
         })?;
@@ -83,7 +87,7 @@ pub fn walk(root: &Path, call: &Call, list: impl Fn(&Path) -> Result<Arc<Folder>
     Ok((runs, notes))
 }
 
-fn visit(name: &str, folder: Arc<Folder>, call: &Call) -> Visit {
+fn visit(name: &str, folder: Arc<Folder>, is_part: bool, call: &Call) -> Visit {
     let mut visit = Visit::default();
     for entry in folder.entries.iter().filter(|entry| entry.kind != EntryKind::File && is_entered(&entry.name)) {
         let stop = Stop { name: name_below(name, &entry.name), path: folder.path_of(&entry.name) };
@@ -97,11 +101,17 @@ fn visit(name: &str, folder: Arc<Folder>, call: &Call) -> Visit {
         let name = claim.as_ref().map_or_else(|| name.into(), |own| name_below(name, own));
         Run::new(name, folder.clone(), claim, log)
     };
-    match choose(&folder, &Look::new(call)) {
-        Ok(logs) if logs.is_empty() => visit.runs.extend(parameters::make_a_run(&folder).then(|| run(None, None))),
-        Ok(logs) => visit.runs.extend(logs.into_iter().map(|(claim, log)| run(claim, Some(log)))),
+    if is_part {
+        return visit;
+    }
+    match choose_with_parts(&folder, &Look::new(call)) {
+        Ok((logs, _)) if logs.is_empty() => visit.runs.extend(parameters::make_a_run(&folder).then(|| run(None, None))),
+        Ok((logs, parts)) => {
+            visit.runs.extend(logs.into_iter().map(|(claim, log)| run(claim, Some(log))));
+            visit.parts = parts;
+        }
         Err(error) => {
-            visit.runs.push(run(None, None));
+            visit.runs.extend((!stores::is_mlflow(&folder)).then(|| run(None, None)));
             visit.errors.push(error);
         }
     }

@@ -9,7 +9,7 @@ use super::join::check_workers;
 use crate::base::error::{Error, Result};
 use crate::base::notes::Notes;
 use crate::call::Call;
-use crate::log::{Access, Join, Log};
+use crate::log::{Access, Ending, Join, Log};
 use crate::record::{Kind, OwnedRow, WORKER};
 use crate::source::{Source, with_retries};
 use crate::syntax::Decoder;
@@ -57,6 +57,8 @@ pub struct Reader<'a> {
     pub done: Part,
     /// Whether a log failed after some of its rows had gone into `table`.
     pub has_dropped_rows: bool,
+    /// What to make of a record that a file ends in the middle of.
+    pub(super) ending: Ending,
     /// How many threads one log may use; `None` is as many as the options allow.
     pub(super) threads: Option<usize>,
 }
@@ -65,7 +67,15 @@ impl<'a> Reader<'a> {
     /// Makes a reader whose messages name `path` until it has opened a file.
     pub fn new(path: &Path, as_text: TextColumns, call: &'a Call<'a>) -> Self {
         let (decoder, table) = (Decoder::new(call.options, false), Table::new(path.into(), as_text));
-        Self { call, decoder, table, done: Part::default(), has_dropped_rows: false, threads: None }
+        Self {
+            call,
+            decoder,
+            table,
+            done: Part::default(),
+            has_dropped_rows: false,
+            ending: Ending::Final,
+            threads: None,
+        }
     }
 
     /// Reserves the name `run`, and lets each log use at most `threads`.
@@ -103,6 +113,7 @@ impl<'a> Reader<'a> {
             }
         }
         match (log.format.access, log.join) {
+            (_, Join::Woven(weave)) => self.woven(log, weave),
             (Access::Whole(load), _) => self.file(log.path(), |reader, source, notes| {
                 let document = Document::load(load, source, reader.call, notes)?;
                 let records = document.tail(document.whole.records(), reader.call.last, &mut reader.decoder)?;

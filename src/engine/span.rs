@@ -41,6 +41,7 @@ impl Reader<'_> {
         let (mark, threads, table) = (self.table.mark(), self.threads, &mut self.table);
         let threads = || threads.unwrap_or_else(|| call.options.cores());
         let (mut scanner, mut pieces) = (Scanner::new(window, &*stream), Part::default());
+        scanner.ending = self.ending;
         scanner.await_overwrite()?;
         let mut read = |scanner: &mut Scanner, span: Span, decoder: &mut Decoder| {
             table.rewind(mark);

@@ -12,6 +12,7 @@ mod steps;
 mod streams;
 mod sweep;
 mod widened;
+mod woven;
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
@@ -224,7 +225,8 @@ impl Follower {
         let context = &mut Context { call, decoder, notes, size: self.size.max(1), wanted: wanted.max(1) };
         if let Some(log) = self.locator.other_log(call)? {
             check_workers(&log, call.options, context.notes)?;
-            if self.feed.as_mut().is_some_and(|feed| feed.adopt(&log)) {
+            let is_alike = self.locator.log.as_ref().is_none_or(|old| old.strands.is_empty() == log.strands.is_empty());
+            if self.feed.as_mut().is_some_and(|feed| is_alike && feed.adopt(&log)) {
                 self.locator.log = Some(log);
             } else {
                 let had_rows = self.feed.as_ref().is_some_and(|feed| !feed.window().is_empty());

@@ -4,15 +4,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::monitor;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result, excerpt};
 use crate::base::notes::Notes;
 use crate::call::Options;
 use crate::log::{Access, Format, Out, Scanned, Sniff, Stream, lines};
 use crate::record::{ColumnId, Kind, Names};
 use crate::source::Window;
-use crate::syntax::csv::{self, DELIMITERS, Dialect};
+use crate::syntax::csv::{self, DELIMITERS, Dialect, prose};
 use crate::syntax::lines::whole_lines;
-use crate::syntax::text::first_content;
+use crate::syntax::text::{first_content, first_line};
 
 pub static FORMAT: Format =
     Format { file_names: &["*.csv", "*.tsv", "progress.txt"], sniff, ..Format::new("csv", Access::Lines(open)) };
@@ -20,7 +20,13 @@ pub static FORMAT: Format =
 fn sniff(head: &[u8]) -> Sniff {
     let line = first_content(head).unwrap_or_default();
     let is_text = str::from_utf8(line).is_ok() && !line.contains(&0);
-    Sniff::by_line(line, is_text && line.iter().any(|byte| DELIMITERS.contains(byte)))
+    if is_text && !line.iter().any(|byte| DELIMITERS.contains(byte)) {
+        // Only a row can show that words with spaces between them are a header.
+        let rows = head.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.starts_with(b"#"));
+        let row = rows.filter(|line| !line.trim_ascii().is_empty()).take(2).find(|line| prose::is_spaced_row(line));
+        return Sniff::by_line(row.unwrap_or_default(), row.is_some() && !prose::is_prose(head));
+    }
+    Sniff::by_line(line, is_text && !prose::is_prose(head))
 }
 
 fn open(window: &mut Window, options: &Options, notes: &mut Notes) -> Result<Arc<dyn Stream>> {
@@ -28,7 +34,13 @@ fn open(window: &mut Window, options: &Options, notes: &mut Notes) -> Result<Arc
     if options.format.is_none() && monitor::is_header(window.after(0, csv::HEAD)?) {
         return monitor::open(window, options, notes);
     }
-    let (dialect, start) = csv::read_header(window, options.delimiter, notes)?;
+    let (path, head) = (window.source.path(), window.after(0, csv::HEAD)?);
+    if options.format.is_none() && options.has_header && prose::is_labelled(head) {
+        let cause = format!("this is console output, not a table: it starts with {}", excerpt(first_line(head)));
+        return Err(Error::log(path, cause + "; has_header=False reads its cells as text"));
+    }
+    let (mut dialect, start) = csv::read_header(window, options.delimiter, options.has_header, notes)?;
+    dialect.rename(&options.new_columns).map_err(|cause| Error::log(path, cause))?;
     Ok(Arc::new(Table { dialect, start }))
 }
 

@@ -11,8 +11,11 @@ use crate::source::Window;
 use crate::syntax::json::{self, Root};
 use crate::syntax::text::first_content;
 
-pub static FORMAT: Format =
-    Format { file_names: &["*.json", "*.jsonl", "*.ndjson"], sniff, ..Format::new("jsonl", Access::Lines(open)) };
+pub static FORMAT: Format = Format {
+    file_names: &["result.json", "progress.json", "scalars.json", "*.json", "*.jsonl", "*.ndjson"],
+    sniff,
+    ..Format::new("jsonl", Access::Lines(open))
+};
 
 /// A file with nothing in it yet is as good an empty log of this format as of any.
 fn sniff(head: &[u8]) -> Sniff {

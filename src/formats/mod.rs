@@ -2,9 +2,12 @@
 
 mod csv;
 mod events;
+mod json;
 mod jsonl;
 mod monitor;
 mod trainer_state;
+
+use std::cmp::Reverse;
 
 use crate::base::pattern::Pattern;
 use crate::log::Format;
@@ -23,6 +26,7 @@ pub static REGISTRY: &[(&Format, &[&str])] = &[
     (&jsonl::FORMAT, &["scalars.json"]),
     (&trainer_state::FORMAT, &["trainer_state.json"]),
     (&events::FORMAT, &["*tfevents*"]),
+    (&json::FORMAT, &[]),
 ];
 
 /// Every format once, in the order of the registry.
@@ -36,11 +40,20 @@ pub fn named(name: &str) -> Option<&'static Format> {
     REGISTRY.iter().map(|&(format, _)| format).find(|format| format.name == name)
 }
 
-/// The format that a file's [plain name](crate::log::plain_name) means.
+/// The format that a file's [plain name](crate::log::plain_name) usually means.
+pub fn of_name(name: &str) -> Option<&'static Format> {
+    meanings(name).map(|(usual, _)| usual)
+}
+
+/// The format that a plain name usually means, and a later one with an equal right to it, which only content can prove.
 ///
 /// How a name ends counts for more than what it contains, and a longer ending for more than a shorter one.
-pub fn of_name(name: &str) -> Option<&'static Format> {
+pub fn meanings(name: &str) -> Option<(&'static Format, Option<&'static Format>)> {
     let patterns = REGISTRY.iter().flat_map(|&(format, _)| format.file_names.iter().map(move |&own| (format, own)));
     let matches = patterns.filter(|(_, pattern)| Pattern::matches_ends(pattern, name));
-    matches.max_by_key(|(_, pattern)| (!pattern.ends_with('*'), pattern.len())).map(|(format, _)| format)
+    let (usual, best) = matches.clone().min_by_key(|(_, pattern)| Reverse((!pattern.ends_with('*'), pattern.len())))?;
+    Some((
+        usual,
+        matches.filter(|&(format, pattern)| pattern == best && format != usual).map(|(rival, _)| rival).next(),
+    ))
 }

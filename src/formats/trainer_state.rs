@@ -10,7 +10,7 @@ use jiter::{Jiter, Peek};
 use crate::base::error::{Error, Place, Position, Result};
 use crate::log::{Access, Claim, Extent, Folder, Format, Log, Look, Out, Whole};
 use crate::source::Window;
-use crate::syntax::json::{Fault, Flattener, Root};
+use crate::syntax::json::Fault;
 use crate::syntax::text::{check_encoding, strip_bom};
 
 const FILE_NAME: &str = "trainer_state.json";
@@ -90,17 +90,8 @@ impl Whole for TrainerState {
     }
 
     fn emit(&self, index: usize, out: &mut Out) -> Result<()> {
-        let (text, position) = (self.bytes(index), Position::Line(self.entries[index].start as u64));
-        match Flattener::new(Root::Log).parse(text, out.decoder) {
-            Ok(clash) => {
-                clash.inspect(|&column| out.clash(position, column));
-                out.row(text, position)
-            }
-            Err(fault) if fault.is_past_limit() => {
-                Err(Error::at(Place { path: self.path.clone(), position }, fault.describe(text)))
-            }
-            Err(fault) => out.bad(position, fault.describe(text)),
-        }
+        let position = Position::Line(self.entries[index].start as u64);
+        super::json::emit(self.bytes(index), Place { path: self.path.clone(), position }, out)
     }
 
     fn bytes(&self, index: usize) -> &[u8] {

@@ -60,6 +60,11 @@ pub fn scan<P: Parser>(mut parser: P, window: &mut Window, span: Range<u64>, out
     Ok(scanned)
 }
 
+/// Whether the last cell of a row is quoted, which shows that it is whole.
+fn ends_in_closed_quote(line: &[u8]) -> bool {
+    line.trim_ascii_end().ends_with(b"\"") && memchr::memchr_iter(b'"', line).count().is_multiple_of(2)
+}
+
 /// Tells `out` what `line` turned out to be, and returns whether it was kept as a row.
 #[inline(always)]
 fn report<P: Parser>(outcome: Line, line: &[u8], source: &Source, position: Position, out: &mut Out) -> Result<bool> {
@@ -84,7 +89,7 @@ fn report<P: Parser>(outcome: Line, line: &[u8], source: &Source, position: Posi
     };
     match verdict {
         Verdict::Keep => {
-            if !is_ended && P::UNENDED == Unended::Doubtful {
+            if !is_ended && P::UNENDED == Unended::Doubtful && !ends_in_closed_quote(line) {
                 out.doubt(position, "the last line has no line end, so its last cell may be cut");
             }
             return Ok(true);

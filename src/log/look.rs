@@ -27,6 +27,11 @@ impl<'a> Look<'a> {
         Self { call, witness: Some(witness) }
     }
 
+    /// Whether the look is a follower's.
+    pub fn is_watched(&self) -> bool {
+        self.witness.is_some()
+    }
+
     /// Tells the witness that `path` is about to be read.
     pub fn announce(&self, path: &Path) {
         self.witness.inspect(|witness| witness(path));

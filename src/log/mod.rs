@@ -7,6 +7,8 @@ mod look;
 mod out;
 mod stream;
 mod whole;
+pub mod words;
+mod woven;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,6 +19,7 @@ pub use look::Look;
 pub use out::{Ending, Out, note_clash};
 pub use stream::{Entry, Scanned, Stream};
 pub use whole::{Extent, Whole};
+pub use woven::{Heading, Strand, Weave};
 
 use crate::call::Options;
 
@@ -32,6 +35,8 @@ pub struct Log {
     /// At least one, in natural order.
     pub members: Vec<Member>,
     pub join: Join,
+    /// The logs that it is [woven](Join::Woven) from, if it is. Their files are its members.
+    pub strands: Vec<Strand>,
 }
 
 /// One file of a log.
@@ -53,6 +58,8 @@ pub enum Join {
     ByStep,
     /// Rows merge by [`WALL_TIME`], less the points that [`Join::ByStep`] would void.
     Live,
+    /// The rows of its [strands](Log::strands), each of which is read as a log of its own.
+    Woven(Weave),
 }
 
 /// How to tell the time from a log's rows.
@@ -67,13 +74,18 @@ pub struct Timeline {
 impl Log {
     /// The log of a file that was named by itself, whose rows need no label.
     pub fn of_file(format: &'static Format, path: PathBuf, options: &Options) -> Self {
-        Self { format, members: vec![Member { path, worker: None }], join: (format.join)(options) }
+        Self { format, members: vec![Member { path, worker: None }], join: (format.join)(options), strands: Vec::new() }
     }
 
     /// The log of files that were found in a run's folder.
     pub fn of_folder(format: &'static Format, paths: Vec<PathBuf>, options: &Options) -> Self {
         let member = |path: PathBuf| Member { worker: format.worker.map(|name_of| name_of(&path).into()), path };
-        Self { format, members: paths.into_iter().map(member).collect(), join: (format.join)(options) }
+        Self {
+            format,
+            members: paths.into_iter().map(member).collect(),
+            join: (format.join)(options),
+            strands: Vec::new(),
+        }
     }
 
     /// The path of the first file, which stands for the log in messages.

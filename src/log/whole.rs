@@ -15,6 +15,11 @@ pub trait Whole {
     fn bytes(&self, index: usize) -> &[u8];
 
     fn extent(&self) -> Extent;
+
+    /// Whether it has a list for each column, so that a row's position is its step.
+    fn is_columns(&self) -> bool {
+        false
+    }
 }
 
 /// How much of a document has been written.

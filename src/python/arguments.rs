@@ -38,6 +38,9 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
             "names" => options.names = option.unless_none(Given::template)?,
             "key_sep" => options.key_sep = option.separator()?.into(),
             "delimiter" => options.delimiter = option.unless_none(Given::delimiter)?,
+            "has_header" => options.has_header = option.flag()?,
+            "new_columns" => options.new_columns = option.unless_none(Given::new_columns)?.unwrap_or_default(),
+            "merge_subfolders" => options.merge_subfolders = option.flag()?,
             "schema_overrides" => options.pins = option.unless_none(Given::pins)?.into_iter().flatten().collect(),
             "on_bad_lines" => options.on_bad_lines = option.policy()?,
             "memory_map" => options.memory_map = option.memory_map()?,
@@ -46,6 +49,7 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
             "_every_point" => counts_every_point = value.extract()?,
             "_skim_parameters" => options.skims_parameters = value.extract()?,
             "_roots" => options.roots = value.extract()?,
+            "_metric" => options.metric = Some(value.extract()?),
             "_declared" => options.declared = value.extract()?,
             "_clock" => options.clock = value.cast::<Clock>()?.get().0.clone(),
             name => return Err(PyTypeError::new_err(format!("unexpected keyword argument '{name}'"))),
@@ -97,6 +101,16 @@ impl<'a> Given<'a, '_> {
             .try_iter()
             .and_then(|names| names.map(|name| name?.extract::<String>()).collect::<PyResult<Vec<_>>>());
         Ok(names.map_err(|_| self.wrong_type("a list of strings"))?.iter().map(|name| Pattern::new(name)).collect())
+    }
+
+    fn flag(self) -> PyResult<bool> {
+        self.value.extract().map_err(|_| self.wrong_type("True or False"))
+    }
+
+    fn new_columns(self) -> PyResult<Vec<String>> {
+        let names: Vec<String> = self.value.extract().map_err(|_| self.wrong_type("a list of strings"))?;
+        let is_fresh = |index: usize| !names[index].is_empty() && !names[..index].contains(&names[index]);
+        if (0..names.len()).all(is_fresh) { Ok(names) } else { Err(self.wrong_value("distinct names")) }
     }
 
     fn format(self) -> PyResult<&'static str> {

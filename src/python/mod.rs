@@ -26,7 +26,7 @@ mod _core {
         clock::Clock,
         follow::{Follower, SweepFollower},
         format_names, read,
-        sweep::{Sweep, read_sweep},
+        sweep::{Sweep, list_runs, read_sweep},
     };
 
     #[pymodule_export]

@@ -41,6 +41,19 @@ pub fn read_sweep(
     told.deliver(py)
 }
 
+/// A [`sweep::Listed`] as plain values.
+type Listed = (String, Option<&'static str>, Vec<String>, Vec<String>, Vec<String>);
+
+/// What a sweep of `root` would read, and what it would pass over.
+#[pyfunction]
+pub fn list_runs(py: Python, root: PathBuf, options: &Bound<PyDict>) -> PyResult<Vec<Listed>> {
+    let options = arguments::options(&root, options)?;
+    let told = Caller::new(py, &options, None)
+        .detached(|call| sweep::list(&root, call).map(|(rows, notes)| Told::new(rows, &notes, call)))?;
+    let plain = |row: sweep::Listed| (row.run, row.format, row.files, row.parameters, row.passed_over);
+    Ok(told.deliver(py)?.into_iter().map(plain).collect())
+}
+
 /// An [`Address`] as plain values.
 type Addressed = (OsString, Option<OsString>);
 

@@ -66,6 +66,12 @@ impl Source {
         Self::new(path, 0, stamp, Backing::Memory(Vec::new()), io)
     }
 
+    /// Stands for a file that holds `bytes`, and that nobody writes to.
+    pub fn at_rest(path: &Path, bytes: Vec<u8>, io: Io) -> Self {
+        let missing = Self::missing(path.into(), io);
+        Self { stamp: Stamp { modified: std::time::UNIX_EPOCH, ..missing.stamp }, ..missing.with_content(bytes) }
+    }
+
     fn new(path: Arc<Path>, len: u64, stamp: Stamp, backing: Backing, io: Io) -> Self {
         Self { path, len, stamp, clock: io.clock.clone(), backing, mapping: Default::default() }
     }

@@ -1,6 +1,7 @@
 //! Many runs: finding them under a root, and reading them into one frame.
 
 mod cursor;
+mod listing;
 mod scan;
 
 use std::collections::BTreeSet;
@@ -8,6 +9,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use listing::{Listed, list};
 pub use scan::{Scan, Survey};
 
 use crate::base::error::{Error, Place, Result};
@@ -45,7 +47,10 @@ impl Sweep {
                 Some(pattern) => {
                     format!("no folder here holds a params.json, or a file that matches log={:?}", pattern.text())
                 }
-                None => "no folder here holds a params.json, or a log with a usual name; log= can give another".into(),
+                None => {
+                    let hint = discover::hint(&Folder::list(root, &call.options.store)?, &Look::new(call))?;
+                    format!("no folder here holds a params.json, or a log{hint}; list_runs says what was passed over")
+                }
             };
             return Err(sweep.notes.take_as_error(Topic::Unreadable).unwrap_or_else(|| Error::log(root, cause)));
         }
@@ -149,6 +154,18 @@ impl Sweep {
 ///
 /// `look` hears of every file that they depend on.
 pub fn read_run(run: &Run, root: &Path, bytes: Range<u64>, look: &Look, reader: &mut Reader) -> Result<()> {
+    read_run_once(run, root, bytes, true, look, reader)
+}
+
+/// If it `may_swap`, another of the run's logs [stands in](discover::stand_in) for one that fails it.
+fn read_run_once(
+    run: &Run,
+    root: &Path,
+    bytes: Range<u64>,
+    may_swap: bool,
+    look: &Look,
+    reader: &mut Reader,
+) -> Result<()> {
     let (call, policy) = (reader.call, reader.call.options.on_bad_lines);
     run.log.iter().flat_map(Found::members).for_each(|member| look.announce(&member.path));
     let before_run = reader.table.mark();
@@ -170,7 +187,18 @@ pub fn read_run(run: &Run, root: &Path, bytes: Range<u64>, look: &Look, reader: 
     let before_log = reader.table.mark();
     let read_log =
         |reader: &mut Reader| run.log.as_ref().map_or(Ok(0), |log| reader.log(&*log.identify(call)?, bytes.clone()));
-    let rows = read_log(reader).or_else(|error| {
+    let (had_workers, rows) = (reader.done.has_workers, read_log(reader));
+    if let Some(own) = run.log.as_ref().filter(|_| run.claim.is_none() && bytes == WHOLE && may_swap)
+        && let log @ Some(_) =
+            discover::stand_in(&run.folder, own, rows.as_ref().copied(), look, &mut reader.done.notes)?
+    {
+        reader.has_dropped_rows |= reader.table.rows() > before_log.rows;
+        reader.table.rewind(before_run);
+        reader.end_defaults()?;
+        reader.done.has_workers = had_workers;
+        return read_run_once(&Run { log, ..run.clone() }, root, bytes, false, look, reader);
+    }
+    let rows = rows.or_else(|error| {
         reader.has_dropped_rows |= reader.table.rows() > before_log.rows;
         reader.table.rewind(before_log);
         // One run that is too large costs only itself. Runs that are too large together end the call.

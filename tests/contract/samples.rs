@@ -29,6 +29,7 @@ pub const SAMPLES: &[Sample] = &[
     Sample { format: "monitor", file: "0.monitor.csv", column: "l", write: monitor },
     Sample { format: "monitor", file: "0.monitor.json", column: "l", write: old_monitor },
     Sample { format: "trainer_state", file: "trainer_state.json", column: "n", write: trainer_state },
+    Sample { format: "json", file: "metrics.json", column: "n", write: document },
     Sample { format: "tensorboard", file: "events.out.tfevents.1.host", column: "n", write: events },
 ];
 
@@ -68,6 +69,11 @@ fn old_monitor(records: &[Record]) -> Vec<u8> {
 fn trainer_state(records: &[Record]) -> Vec<u8> {
     let entries: Vec<_> = records.iter().map(object).collect();
     format!("{{\n\"log_history\": [\n{}\n],\n\"epoch\": 1\n}}\n", entries.join(",\n")).into()
+}
+
+fn document(records: &[Record]) -> Vec<u8> {
+    let entries: Vec<_> = records.iter().map(object).collect();
+    format!("{{\n\"history\": [\n{}\n]\n}}\n", entries.join(",\n")).into()
 }
 
 fn events(records: &[Record]) -> Vec<u8> {

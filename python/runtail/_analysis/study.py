@@ -11,7 +11,7 @@ from runtail._analysis.columns import column, column_or_nulls, frame_of, full_na
 from runtail._analysis.logs import read_runs_or_log
 from runtail._analysis.rank import Mode, Scope
 from runtail._errors import held_warnings, warn
-from runtail._options import Options
+from runtail._options import Options, with_private
 
 _SAMPLE_ROWS = 100
 # One episode says little about a run.
@@ -33,11 +33,14 @@ class Scoring(NamedTuple):
 class Study:
     """Guesses from the last rows of each run, which it reads at once."""
 
-    def __init__(self, root: str, options: Options) -> None:
+    def __init__(self, root: str, options: Options, metric: str | None = None) -> None:
+        """A run whose log lacks `metric` is read from another of its logs that has it."""
         self._root = root
         self._options = options
-        with held_warnings() as self.warnings:
-            self.sample = read_runs_or_log(root, _SAMPLE_ROWS, {**options, "columns": None})
+        self._read_sample()
+        if metric is not None and self._some_run_lacks(metric):
+            self._options = with_private(options, _metric=metric)
+            self._read_sample()
         self._has_monitors = {"r", "l", "t"} <= {*self.sample.columns}
         self._has_events = {"step", "wall_time"} <= {*self.sample.columns}
 
@@ -78,6 +81,14 @@ class Study:
             return _with(history, _ROW, history["run"].to_frame().select(pl.int_range(1, pl.len() + 1).over("run")))
         history, x = _with(history, x, column_or_nulls(history, x).to_frame())
         return _step_means(history, metric) if x == "step" != metric and self._has_events else history, x
+
+    def _read_sample(self) -> None:
+        with held_warnings() as self.warnings:
+            self.sample = read_runs_or_log(self._root, _SAMPLE_ROWS, {**self._options, "columns": None})
+
+    def _some_run_lacks(self, metric: str) -> bool:
+        runs = self.sample["run"]
+        return runs.filter(column_or_nulls(self.sample, metric).is_not_null()).n_unique() < runs.n_unique()
 
     def _full_name(self, name: str) -> str:
         with suppress(ValueError):

@@ -14,10 +14,11 @@ import polars as pl
 
 from runtail import LogWarning, __version__
 from runtail._analysis.text import printable
-from runtail._cli import compare, diff, export, plot, rank, report, status, sweep, tail, wait, watch
+from runtail._cli import compare, diff, export, ls, plot, rank, report, status, sweep, tail, wait, watch
 from runtail._cli._terminal import note, prepare_output, settle_output
 
 _COMMANDS = [
+    ls.register,
     tail.register,
     sweep.register,
     rank.register,

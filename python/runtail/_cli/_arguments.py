@@ -42,11 +42,20 @@ def add_reading(parser: argparse.ArgumentParser, columns: str | None = "the colu
         choices=["step", "written"],
         help="for event files: a row for each step (default), or every point as it was logged",
     )
+    group.add_argument(
+        "--merge-subfolders", action="store_true", default=None, help="take train/, val/ and the like into their run"
+    )
+    group.add_argument(
+        "--has-header",
+        action=argparse.BooleanOptionalAction,
+        help="whether a table's first line names its columns (default: it does)",
+    )
+    group.add_argument("--new-columns", metavar="NAMES", type=names, help="names for a table's first columns")
     group.add_argument("--on-bad-lines", choices=["warn", "error", "skip"], help="(default: warn)")
 
 
 def reading_options(arguments: argparse.Namespace) -> Options:
-    given = {name: getattr(arguments, name) for name in ("columns", "having", "log", "format", "order", "on_bad_lines")}
+    given = {name: getattr(arguments, name, None) for name in Options.__annotations__}
     return cast("Options", {name: value for name, value in given.items() if value is not None})
 
 

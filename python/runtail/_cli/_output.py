@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -15,13 +16,15 @@ from runtail._analysis.columns import column, frame_of, texts
 from runtail._cli._arguments import local_file, reading_options
 from runtail._cli._markup import latex, markdown
 from runtail._cli._table import Table
-from runtail._cli._terminal import print_data, print_lines, terminal_width
+from runtail._cli._terminal import note, print_data, print_lines, terminal_width
+from runtail._errors import LogError, held_warnings
 from runtail._files import staged
 from runtail._options import Options
 
 _FORMATS = {".parquet": "parquet", ".csv": "csv", ".jsonl": "jsonl", ".md": "markdown", ".tex": "latex"}
 # The names that make a file a run's log, as far as an output can have them.
 _LOG_NAMES = ("*monitor.csv", "progress.csv", "metrics.csv", "results.csv", "metrics.jsonl")
+_MOST_SPLITS = 8
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -60,6 +63,7 @@ def emit(rows: pl.DataFrame, arguments: argparse.Namespace, *sources: str, views
     views = views or [View(rows)]
     if wants_table(arguments):
         print_lines(_for_people(views, None))
+        _hint_at_parts(rows, arguments)
         return
     to = arguments.to or _FORMATS[os.path.splitext(arguments.output)[1].lower()]
     if to in ("markdown", "latex"):
@@ -76,6 +80,24 @@ def emit(rows: pl.DataFrame, arguments: argparse.Namespace, *sources: str, views
             rows.write_parquet(file)
         else:
             file.writelines(piece.encode() for piece in pieces)
+
+
+def _hint_at_parts(rows: pl.DataFrame, arguments: argparse.Namespace) -> None:
+    """Says so if `--merge-subfolders` would take some of the runs in `rows` into others."""
+    if "root" not in arguments or "run" not in rows.columns or arguments.merge_subfolders:
+        return
+    shown = set(rows["run"].to_list())
+    # Many runs that all lie right under the root are a plain sweep, which is not worth a second walk.
+    if len(shown) > _MOST_SPLITS and not any("/" in run for run in shown):
+        return
+    options = {**reading_options(arguments), "on_bad_lines": "skip"}
+    with held_warnings(), suppress(LogError):
+        apart, merged = (
+            {run for run, *_ in _core.Sweep(arguments.root, {**options, "merge_subfolders": merges}).runs()}
+            for merges in (False, True)
+        )
+        if parts := len(shown & (apart - merged)):
+            note(f"{parts} of these runs are parts of others; --merge-subfolders joins them")
 
 
 def _for_people(views: Sequence[View], markup: str | None) -> Iterator[str]:

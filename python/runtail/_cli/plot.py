@@ -79,7 +79,7 @@ def _write_figure(arguments: argparse.Namespace, ending: str) -> None:
 def _chart(arguments: argparse.Namespace) -> Chart:
     from runtail._analysis.chart import chart  # It imports NumPy, which other commands do without.
 
-    study, metric = Study(arguments.root, reading_options(arguments)), arguments.metric
+    study, metric = Study(arguments.root, reading_options(arguments), arguments.metric), arguments.metric
     by, facets = study.full_names(arguments.by or []), study.full_names(arguments.facet)
     with held_warnings() as messages:
         history = study.history([metric], arguments.x, [*by, *facets])

@@ -64,7 +64,7 @@ class Content:
 
 def gather(root: str, wishes: Wishes, options: Options) -> Content:
     whole: Options = {**options, "columns": None}
-    study = Study(root, options)
+    study = Study(root, options, wishes.metric)
     likely = guess.metrics(study.sample)
     metric = wishes.metric or next(iter(likely), None)
     if metric is None:

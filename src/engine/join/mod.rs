@@ -2,12 +2,15 @@
 
 mod ascending;
 mod points;
+mod sheet;
 mod step;
 mod time;
 pub mod timeline;
 pub mod voids;
+mod woven;
 
 pub use points::written;
+pub use woven::Woven;
 
 use crate::base::error::{Error, Place, Result};
 use crate::base::notes::{Notes, Topic};

@@ -7,7 +7,8 @@ use memchr::{memchr, memrchr};
 
 use super::Dialect;
 use super::cell::{self, Decimal};
-use super::split::{self, Split};
+use super::prose::is_spaced_row;
+use super::split::{self, SPACES, Split};
 use crate::base::error::{Error, Position, Result, excerpt};
 use crate::base::limits;
 use crate::base::notes::{Notes, Topic};
@@ -28,7 +29,12 @@ pub fn unnamed(index: usize) -> String {
 }
 
 /// The dialect, and where the rows start. A file with nothing in it yet has no names.
-pub fn read_header(window: &mut Window, asked: Option<u8>, notes: &mut Notes) -> Result<(Dialect, u64)> {
+pub fn read_header(
+    window: &mut Window,
+    asked: Option<u8>,
+    has_header: bool,
+    notes: &mut Notes,
+) -> Result<(Dialect, u64)> {
     let source = window.source;
     let mut size = HEAD;
     loop {
@@ -39,7 +45,8 @@ pub fn read_header(window: &mut Window, asked: Option<u8>, notes: &mut Notes) ->
         let head = Head::new(head, asked);
         if is_whole || head.lines.len() > 2 || (size >= limits::RECORD_BYTES && !head.lines.is_empty()) {
             let mut note = |at, cause| notes.add(Topic::Header, || (source.place(Position::Line(at)), cause));
-            return head.dialect(&mut note).map_err(|(at, cause)| Error::at(source.place(Position::Line(at)), cause));
+            let dialect = if has_header { head.dialect(&mut note) } else { head.headless(&mut note) };
+            return dialect.map_err(|(at, cause)| Error::at(source.place(Position::Line(at)), cause));
         } else if size >= limits::RECORD_BYTES {
             return Err(Error::log(source.path(), limits::record_too_long()));
         }
@@ -123,8 +130,15 @@ impl<'a> Head<'a> {
         if self.is_data(0, &cells, delimiter) {
             // NumPy's `savetxt` writes the header as a comment.
             let comment = self.last_comment.filter(|line| line.text[0] == b'#' && !line.text.contains(&b'{'));
-            let missing =
-                || (first.start, format!("the header is missing: the first line is data, {}", excerpt(first.text)));
+            let missing = || {
+                (
+                    first.start,
+                    format!(
+                        "the header is missing: the first line is data, {}; pass has_header=False",
+                        excerpt(first.text)
+                    ),
+                )
+            };
             let comment = comment.ok_or_else(missing)?;
             self.lines.insert(0, HeadLine { text: &comment.text[1..], ..comment });
             let width = cells.len();
@@ -148,7 +162,22 @@ impl<'a> Head<'a> {
         }
         let names = distinct_names(&cells, &mut |cause| note(line.start, cause));
         let decimal = self.decimal(delimiter, note);
-        Ok((Dialect { delimiter, decimal, names, header: header.to_vec(), spans_lines: true }, line.end))
+        Ok((Dialect { delimiter, decimal, names, header: header.to_vec(), spans_lines: delimiter != SPACES }, line.end))
+    }
+
+    /// The dialect of a table whose first line is a row.
+    fn headless(mut self, note: &mut impl FnMut(u64, String)) -> Result<(Dialect, u64), (u64, String)> {
+        let Some(&first) = self.lines.first() else { return Ok((Dialect::with_names(Vec::new()), self.len)) };
+        let (delimiter, cells) = self.split(0);
+        if has_lone_cr(first.text) {
+            return Err((first.start, LONE_CR.into()));
+        } else if cells.is_empty() || first.text.contains(&0) || first.text.starts_with(b"{") {
+            return Err((first.start, format!("not a row of a table: {}", excerpt(first.text))));
+        }
+        // The decimal mark is judged by the lines below a header.
+        self.lines.insert(0, first);
+        let (names, decimal) = ((0..cells.len()).map(unnamed).collect(), self.decimal(delimiter, note));
+        Ok((Dialect { delimiter, decimal, names, header: Vec::new(), spans_lines: delimiter != SPACES }, first.start))
     }
 
     /// Splits line `index` at the delimiter that the next line agrees with, else at the one that gives most cells.
@@ -160,7 +189,17 @@ impl<'a> Head<'a> {
             (count > 1 && self.lines.get(index + 1).is_some_and(|next| next.cells(delimiter).len() == count), count)
         };
         let found = || if present.clone().count() > 1 { present.rev().max_by_key(score) } else { present.next() };
-        let delimiter = self.delimiter.or_else(found).unwrap_or(b',');
+        let is_spaced = || {
+            let row = self.lines.get(index + 1).unwrap_or(line);
+            let width = line.cells(SPACES).len();
+            // Above a table with a delimiter, lines with spaces are its title.
+            let is_delimited = |line: &HeadLine| line.text.iter().any(|byte| DELIMITERS.contains(byte));
+            width > 1
+                && row.cells(SPACES).len() == width
+                && is_spaced_row(row.text)
+                && !self.lines.iter().take(TITLE_LINES + 1).any(is_delimited)
+        };
+        let delimiter = self.delimiter.or_else(found).unwrap_or_else(|| if is_spaced() { SPACES } else { b',' });
         (delimiter, line.cells(delimiter))
     }
 

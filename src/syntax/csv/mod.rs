@@ -4,6 +4,7 @@ mod boundary;
 mod cell;
 mod header;
 mod numbers;
+pub mod prose;
 mod split;
 
 use std::ops::Range;
@@ -30,7 +31,7 @@ pub struct Dialect {
     decimal: Decimal,
     /// The names of the columns. They are distinct, except for the empty ones that trailing delimiters leave at the end. Rows may leave those out.
     pub names: Vec<String>,
-    /// The header line without its line end.
+    /// The header line without its line end; empty if there is none.
     header: Vec<u8>,
     /// Whether a quoted cell may span lines.
     pub spans_lines: bool,
@@ -41,6 +42,20 @@ impl Dialect {
     pub fn with_names(names: Vec<String>) -> Self {
         let header = names.join(",").into_bytes();
         Self { delimiter: b',', decimal: Decimal::Point, spans_lines: names.len() > 3, names, header }
+    }
+
+    /// Gives the first columns other names, or says why not.
+    pub fn rename(&mut self, names: &[String]) -> Result<(), String> {
+        let width = self.names.len();
+        match self.names.split_at_mut_checked(names.len()) {
+            Some((renamed, rest)) if !rest.iter().any(|name| names.contains(name)) => renamed.clone_from_slice(names),
+            Some(_) => return Err("new_columns repeats the name of a later column".into()),
+            None if width == 0 => {}
+            None => {
+                return Err(format!("new_columns has {} names, and the table only {width} columns", names.len()));
+            }
+        }
+        Ok(())
     }
 
     fn takes(&self, cells: usize) -> bool {
@@ -119,8 +134,10 @@ pub struct Rows<'a> {
 impl<'a> Rows<'a> {
     /// Prepares to read under `dialect`. The columns in `numeric` are read as numbers even if they are pinned to text.
     pub fn new(dialect: &'a Dialect, numeric: &[ColumnId], names: &mut Names) -> Self {
-        let is_fast =
-            names.options().tuning.fast_paths && dialect.decimal != Decimal::Comma && !dialect.names.is_empty();
+        let is_fast = names.options().tuning.fast_paths
+            && dialect.decimal != Decimal::Comma
+            && dialect.delimiter != split::SPACES
+            && !dialect.names.is_empty();
         let column = |(index, text): (usize, &String)| {
             let id = if text.is_empty() { names.intern(&header::unnamed(index)) } else { names.intern(text) };
             let reading = match names.get(id) {

@@ -10,8 +10,12 @@ use memchr::{memchr, memchr2};
 
 use super::Dialect;
 use crate::syntax::lines::Beyond;
+use crate::syntax::text::first_line;
 
 pub const QUOTE_REACH: usize = 64 << 10;
+
+/// As a delimiter, this stands for any stretch of white space. Such a table has no quotes.
+pub const SPACES: u8 = b' ';
 
 const UNCLOSED: &str = "a quote is not closed, or text follows the closing one";
 
@@ -77,6 +81,9 @@ fn holds_a_row(text: &[u8], dialect: &Dialect, cells: &mut Vec<RawCell>) -> bool
 /// Splits without regard to a header, except that no cell after the first `most` may span lines.
 pub fn cells(text: &[u8], delimiter: u8, most: usize, cells: &mut Vec<RawCell>) -> Split {
     cells.clear();
+    if delimiter == SPACES {
+        return spaced_cells(first_line(text), cells);
+    }
     let mut start = 0;
     loop {
         let first = skip_padding(text, start, delimiter);
@@ -106,6 +113,17 @@ pub fn cells(text: &[u8], delimiter: u8, most: usize, cells: &mut Vec<RawCell>) 
             return Split::Malformed(UNCLOSED);
         }
     }
+}
+
+fn spaced_cells(line: &[u8], cells: &mut Vec<RawCell>) -> Split {
+    let mut start = 0;
+    for cell in line.split(u8::is_ascii_whitespace) {
+        cells.extend(
+            (!cell.is_empty()).then(|| RawCell { range: start..start + cell.len(), has_doubled_quotes: false }),
+        );
+        start += cell.len() + 1;
+    }
+    Split::Whole(line.len())
 }
 
 /// The quote that ends a cell whose content starts at `at`, and whether doubled ones came before it.

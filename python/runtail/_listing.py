@@ -1,0 +1,38 @@
+"""What runtail takes for a run."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from runtail import _core
+from runtail._options import Options, StrPath, lists_options
+from runtail._typing import Unpack
+
+_TEXTS = pl.List(pl.String)
+_SCHEMA = pl.Schema(
+    {"run": pl.String(), "format": pl.String(), "files": _TEXTS, "parameters": _TEXTS, "passed_over": _TEXTS}
+)
+
+
+@lists_options
+def list_runs(root: StrPath, **options: Unpack[Options]) -> pl.DataFrame:
+    """Says what a sweep takes for a run, from which files, and why it passes over the others.
+
+    Args:
+        root: A folder, or its URL in an object store.
+        **options: The options that all readers share.
+
+    Returns:
+        A row for each run, with its log's `format` and `files`, the files of its `parameters`, and each other candidate
+        with the reason in `passed_over`. Paths are spelled from `root`. Candidates in a folder that is no run come in a
+        row whose `format` is null, as it is for a run that has only parameters.
+
+    Raises:
+        OSError: `root` is missing, or may not be read.
+        LogError: `root` is a file, or a folder cannot be read under `on_bad_lines="error"`.
+
+    Examples:
+        >>> rt.list_runs("examples/logs/sb3-seeds").select("run", "format").row(0)
+        ('seed0', 'monitor')
+    """
+    return pl.DataFrame(_core.list_runs(root, options), schema=_SCHEMA, orient="row")

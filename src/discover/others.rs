@@ -1,0 +1,86 @@
+//! A run's other logs, one of which stands in when its own is no log, or lacks the column that is asked for.
+
+use std::sync::Arc;
+
+use super::content::{self, may_be_log};
+use super::{Found, choose, layout, parts};
+use crate::base::error::{Error, ErrorKind, Place, Result};
+use crate::base::notes::{Notes, OnBadLines, Topic};
+use crate::call::{Call, Options};
+use crate::engine::{Reader, WHOLE};
+use crate::log::{Folder, Look};
+use crate::table::TextColumns;
+
+/// The logs of the run that `folder` is, other than `own`: by name, then by content, then those of its parts.
+fn logs(folder: &Folder, own: &Found, look: &Look) -> Result<Vec<Found>> {
+    let mut logs: Vec<_> = choose::usual(folder, look).flatten().flatten().map(|(_, found)| found).collect();
+    let examined = content::examine(
+        folder,
+        |file| {
+            may_be_log(file)
+                && !logs.iter().flat_map(Found::members).any(|member| member.path.file_name() == Some(file.name))
+        },
+        look,
+    )?;
+    logs.extend(layout::runs(examined.logs, look.call.options).into_iter().map(|(_, found)| found));
+    if look.call.options.merge_subfolders {
+        let mut parts = parts::find(folder, true, look)?;
+        while let Some(format) = parts.first().map(|part| part.log.format) {
+            let count = if parts[0].log.has_workers() { 1 } else { usize::MAX };
+            let alike: Vec<_> = parts.extract_if(.., |part| part.log.format == format).take(count).collect();
+            logs.extend(parts::merge(None, &alike));
+        }
+    }
+    logs.retain(|log| log.members()[0].path != own.members()[0].path);
+    Ok(logs)
+}
+
+/// Whether `log` has a row with a value in `column`, or any row. Fails if it cannot be read as a log.
+pub fn has_a_row(log: &Found, column: Option<&String>, call: &Call) -> Result<bool> {
+    let (having, on_bad_lines) = (column.cloned(), OnBadLines::Skip);
+    let options = Options { having, on_bad_lines, columns: Some(Vec::new()), ..(**call.options).clone() };
+    let call = &Call { options: &Arc::new(options), last: Some(1), ..*call };
+    let mut reader = Reader::new(&log.members()[0].path, TextColumns::default(), call);
+    Ok(reader.log(&*log.identify(call)?, WHOLE)? > 0)
+}
+
+/// The log to read in place of `own`, the choice for `folder`, given the number of rows that `own` gave.
+///
+/// This costs nothing unless the read has failed, has found no row under `having`, or is for a `metric`. A stand-in is noted.
+pub fn stand_in(
+    folder: &Folder,
+    own: &Found,
+    rows: Result<usize, &Error>,
+    look: &Look,
+    notes: &mut Notes,
+) -> Result<Option<Found>> {
+    let (call, options) = (look.call, look.call.options);
+    let wanted = options.having.as_ref().or(options.metric.as_ref());
+    let is_proven = |rows: usize| rows > 0 && options.having.is_some();
+    let cause = match (rows, wanted) {
+        _ if options.log.is_some() => return Ok(None),
+        (Ok(rows), Some(_)) if is_proven(rows) || look.is_watched() => return Ok(None),
+        (Ok(_), Some(name)) => format!("no row has {name:?}"),
+        (Err(error), _) if matches!(error.kind(), ErrorKind::Log(..)) && has_a_row(own, None, call).is_err() => {
+            error.to_string()
+        }
+        _ => return Ok(None),
+    };
+    for other in logs(folder, own, look)? {
+        match has_a_row(&other, wanted, call) {
+            Err(error) if error.ends_call() => return Err(error),
+            // A read of no rows, or one without `having`, has not shown that the column is missing.
+            Ok(true) if has_a_row(own, wanted, call).unwrap_or(false) => break,
+            Ok(true) => {
+                let path = &other.members()[0].path;
+                let name = path.strip_prefix(&folder.path).unwrap_or(path);
+                notes.add(Topic::OtherLog, || {
+                    (Place::file(&own.members()[0].path), format!("{cause}; read {name:?} instead"))
+                });
+                return Ok(Some(other));
+            }
+            _ => {}
+        }
+    }
+    Ok(None)
+}

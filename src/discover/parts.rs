@@ -1,0 +1,115 @@
+//! The subfolders that are parts of a run, such as Keras' `train` and `validation`.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use super::choose::{by_name, own_runs};
+use super::walk::is_entered;
+use super::{Found, parameters};
+use crate::base::error::Result;
+use crate::log::{Folder, Log, Look, Strand, Weave, words};
+
+/// Sample Factory's container. It is hidden, so a sweep would never list it by itself.
+pub const HIDDEN: &str = ".summary";
+const CONTAINERS: [&str; 6] = ["tb", "tensorboard", "logs", "summaries", HIDDEN, "vis_data"];
+/// How many folders deep a part may lie.
+const DEPTH: usize = 4;
+
+/// A subfolder with a log that belongs to a run above it.
+pub struct Part {
+    pub folder: PathBuf,
+    /// What its columns are named under.
+    prefix: Vec<String>,
+    pub log: Log,
+}
+
+fn is_container(name: &str) -> bool {
+    CONTAINERS.iter().any(|container| name.eq_ignore_ascii_case(container))
+}
+
+/// `add_hparams` names its folder after `time.time()`.
+fn is_time(name: &str) -> bool {
+    name.contains('.') && name.parse::<f64>().is_ok_and(|seconds| seconds > 1e9)
+}
+
+/// The parts of `folder`, with training first. Under a folder that `has_log`, any subfolder may be one.
+pub fn find(folder: &Folder, has_log: bool, look: &Look) -> Result<Vec<Part>> {
+    let is_part = |name: &OsStr| name.to_str().is_some_and(|name| words::is_split(name) || is_container(name));
+    let mut parts = Vec::new();
+    for subfolder in subfolders(folder, |name| has_log || is_part(name), look) {
+        let (subfolder, mut found) = (subfolder?, Vec::new());
+        let is_plain = gather(&subfolder, &[], look, &mut found)?;
+        let name = subfolder.path.file_name().unwrap_or_default().to_string_lossy();
+        let is_split = |part: &Part| part.prefix.last().is_some_and(|last| words::is_split(last));
+        let is_together = |part: &Part| part.folder.parent() == found[0].folder.parent();
+        let leads_to_one =
+            is_plain && (found.len() == 1 || found.iter().all(|part| is_split(part) && is_together(part)));
+        if is_container(&name) && leads_to_one {
+            // The way through a container, such as `tb/PPO_1`, says nothing about the columns.
+            for part in &mut found {
+                part.prefix.drain(..part.prefix.len() - usize::from(is_split(part)));
+            }
+        } else if !has_log && !leads_to_one && (is_container(&name) || !is_plain) {
+            continue;
+        }
+        parts.extend(found);
+    }
+    // Beside runs called `baseline` and `large`, `test` is one more run.
+    if !has_log && !parts.is_empty() {
+        for other in subfolders(folder, |name| !is_part(name), look) {
+            if !by_name(&other?, look).is_ok_and(|runs| runs.is_empty()) {
+                return Ok(Vec::new());
+            }
+        }
+    }
+    parts.sort_by_key(|part| !part.prefix.first().is_none_or(|name| name.to_ascii_lowercase().starts_with("train")));
+    Ok(parts)
+}
+
+/// Lists the subfolders whose names are wanted. One that cannot be listed is left for the walk to report.
+fn subfolders(
+    folder: &Folder,
+    is_wanted: impl Fn(&OsStr) -> bool,
+    look: &Look,
+) -> impl Iterator<Item = Result<Folder>> {
+    let names = folder.subfolders().filter(|&name| (is_entered(name) || name == HIDDEN) && is_wanted(name));
+    let listings = folder.paths(names).into_iter().map(|path| look.list(&path));
+    listings.filter(|listing| listing.as_ref().err().is_none_or(|error| error.ends_call()))
+}
+
+/// Adds the logs in and under `folder` to `parts`. Returns false if it met a folder that is a run in its own right.
+fn gather(folder: &Folder, way: &[String], look: &Look, parts: &mut Vec<Part>) -> Result<bool> {
+    if parameters::has_file(folder) {
+        return Ok(false);
+    }
+    let way = [way, &[folder.path.file_name().unwrap_or_default().to_string_lossy().into()]].concat();
+    let log = own_runs(folder, look).and_then(|runs| match &runs[..] {
+        [] => Ok(Some(None)),
+        [(None, found)] => Ok(Some(Some(found.identify(look.call)?.into_owned()))),
+        _ => Ok(None),
+    });
+    let log = match log {
+        Err(error) if error.ends_call() => return Err(error),
+        Ok(Some(log)) => log,
+        _ => return Ok(false),
+    };
+    let prefix = way.iter().filter(|name| !is_container(name) && !is_time(name)).cloned().collect();
+    parts.extend(log.map(|log| Part { folder: folder.path.clone(), prefix, log }));
+    let mut is_plain = true;
+    for subfolder in subfolders(folder, |_| way.len() < DEPTH, look) {
+        is_plain &= gather(&subfolder?, &way, look, parts)?;
+    }
+    Ok(is_plain)
+}
+
+/// The log of a run with these parts: its `own` or else its first part's, with the parts of the same kind.
+///
+/// Logs that have a file for each worker count episodes, not steps, and so never stand side by side.
+pub fn merge(own: Option<Log>, parts: &[Part]) -> Option<Found> {
+    let strand = |part: &Part| Strand { prefix: part.prefix.clone(), ..part.log.clone().into() };
+    let mut strands: Vec<_> = own.map(Strand::from).into_iter().chain(parts.iter().map(strand)).collect();
+    let first = strands.first()?.log.clone();
+    strands.retain(|strand| strand.log.format == first.format && !strand.log.has_workers());
+    let is_alone = first.has_workers() || matches!(&strands[..], [only] if only.prefix.is_empty());
+    Some(Found::Log(if is_alone { first } else { Log::woven(strands, Weave::SideBySide) }))
+}

@@ -1,0 +1,143 @@
+//! Following a woven log. A row can change, or arrive between two others, so the log is read again when a file changes.
+
+use std::hash::{DefaultHasher, Hasher};
+use std::path::Path;
+
+use foldhash::HashMap;
+
+use super::bookmark::Bookmark;
+use super::feed::{Collector, Context, Feed, News, Rows, Start};
+use super::seen::Witness;
+use crate::base::error::{Position, Result};
+use crate::base::notes::Notes;
+use crate::engine::join::Woven;
+use crate::log::{Ending, Join, Log, Weave};
+use crate::record::{ColumnId, Kind, Names, Row, Value};
+use crate::syntax::Decoder;
+use crate::table::TextColumns;
+
+/// The feed of such a log. Its news are the rows that it has not met before, so a row that grows comes again.
+pub struct Rereads {
+    log: Log,
+    weave: Weave,
+    /// `None` until these files have been read.
+    files: Option<Witness>,
+    start: Start,
+    /// Its cursor counts rows, and the fingerprints of all of them stand before it.
+    bookmark: Bookmark,
+    /// The notes of the last read, which the next one would only repeat.
+    told: String,
+    columns: Vec<(ColumnId, Kind)>,
+    window: Rows,
+}
+
+impl Rereads {
+    pub fn new(log: &Log, weave: Weave, start: Start) -> Self {
+        let (bookmark, (told, columns, window)) = (start.bookmark().cloned().unwrap_or_default(), Default::default());
+        Self { log: log.clone(), weave, files: None, start, bookmark, told, columns, window }
+    }
+
+    /// Sorts the rows into those that the bookmark knows and those that it does not, and gives the prints of all.
+    fn compare(&self, woven: &Woven, decoder: &mut Decoder) -> (Vec<usize>, Vec<usize>, Vec<u8>) {
+        let mut known: HashMap<&[u8], usize> = HashMap::default();
+        self.bookmark.before.chunks(size_of::<u64>()).for_each(|print| *known.entry(print).or_default() += 1);
+        let (mut old, mut new, mut prints) = (Vec::new(), Vec::new(), Vec::new());
+        for row in 0..woven.rows() {
+            woven.decode(row, decoder);
+            let print = fingerprint(decoder).to_le_bytes();
+            prints.extend(print);
+            match known.get_mut(&print[..]) {
+                Some(count @ 1..) => (*count -= 1, old.push(row)).1,
+                _ => new.push(row),
+            }
+        }
+        (old, new, prints)
+    }
+}
+
+/// Stands for the decoder's record in any process, and after a column of integers has widened.
+fn fingerprint(decoder: &Decoder) -> u64 {
+    let (mut hasher, row) = (DefaultHasher::new(), Row { record: &decoder.record, line: &[] });
+    let add = |hasher: &mut DefaultHasher, value: Value| match value.as_float() {
+        Some(number) => hasher.write_u64(number.to_bits()),
+        None => hasher.write(row.text(value)),
+    };
+    for cell in &row.record.cells {
+        hasher.write(decoder.names.get(cell.column).text.as_bytes());
+        let values = if cell.value.kind.is_list() { row.items(cell.value) } else { &[cell.value] };
+        values.iter().for_each(|&value| add(&mut hasher, value));
+    }
+    hasher.finish()
+}
+
+/// The last `most` of `rows`, each told apart by its number.
+fn collect(woven: &Woven, rows: &[usize], most: usize, path: &Path, decoder: &mut Decoder) -> Result<Collector> {
+    let mut collector = Collector::new(&path.into(), most);
+    for &row in rows {
+        let before = collector.count;
+        woven.emit(row, decoder, &mut collector, &mut Notes::default())?;
+        if let Some(kept) = collector.rows.back_mut().filter(|_| collector.count > before) {
+            kept.place.position = Position::Byte(row as u64);
+        }
+    }
+    Ok(collector)
+}
+
+impl Feed for Rereads {
+    fn update(&mut self, context: &mut Context) -> Result<News> {
+        let (call, decoder, path) = (context.call, &mut *context.decoder, self.log.path());
+        if self.files.as_ref().is_some_and(|files| files.stands(call.options)) {
+            return Ok(News::default());
+        }
+        let (mut notes, as_text) = (Notes::default(), TextColumns::default());
+        let (woven, files) = self.files.clone().unwrap_or_default().watch(call, |look| {
+            self.log.members.iter().for_each(|member| look.announce(&member.path));
+            Woven::load(&self.log, self.weave, &as_text, Ending::HeldBack, call, &mut decoder.names, &mut notes)
+        });
+        let woven = woven?;
+        let (old, new, prints) = self.compare(&woven, decoder);
+        let is_rewrite = woven.rows() < self.bookmark.cursor as usize;
+        let is_resuming = self.start.bookmark().is_some() && !is_rewrite;
+        let is_continued = matches!(self.start, Start::Beginning) && !is_rewrite;
+        let news = collect(&woven, if is_continued { &new } else { &[] }, context.wanted, path, decoder)?;
+        let shown =
+            if is_resuming { old } else { (woven.start_of_last(context.size, decoder)..woven.rows()).collect() };
+        self.window = collect(&woven, &shown, context.size, path, decoder)?.rows;
+
+        let told = notes.render(|place| place.path.display().to_string());
+        if std::mem::replace(&mut self.told, told) != self.told {
+            context.notes.append(notes);
+        }
+        (self.columns, self.start) = (woven.columns(), Start::Beginning);
+        if !is_resuming {
+            self.bookmark = Bookmark { cursor: woven.rows() as u64, before: prints, ..Bookmark::default() };
+            self.files = Some(files);
+        }
+        Ok(News { rows: news.rows, count: news.count, is_rewrite })
+    }
+
+    fn starts(&mut self) -> Vec<&mut Start> {
+        vec![&mut self.start]
+    }
+
+    fn window(&self) -> &Rows {
+        &self.window
+    }
+
+    fn adopt(&mut self, log: &Log) -> bool {
+        let is_same = log.join == Join::Woven(self.weave);
+        if is_same {
+            (self.log, self.files) = (log.clone(), None);
+        }
+        is_same
+    }
+
+    fn columns(&self, _: &mut Names) -> Vec<(ColumnId, Kind)> {
+        self.columns.clone()
+    }
+
+    /// Each file gets the bookmark of the whole, so that any of them is enough to resume from.
+    fn bookmarks(&self) -> Vec<(&Path, &Bookmark)> {
+        self.log.members.iter().map(|member| (&*member.path, &self.bookmark)).collect()
+    }
+}

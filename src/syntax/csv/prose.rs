@@ -1,0 +1,55 @@
+//! Telling a table from console output and prose, which have commas and bars in them too.
+
+use super::DELIMITERS;
+use super::cell::{as_comma_number, as_number};
+
+fn lines(head: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let lines = head.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
+    lines.map(<[u8]>::trim_ascii).filter(|line| !line.is_empty() && line[0] != b'#')
+}
+
+fn cells(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    line.split(|byte| DELIMITERS.contains(byte)).map(<[u8]>::trim_ascii)
+}
+
+fn is_number(cell: &[u8]) -> bool {
+    let cell = cell.strip_prefix(b"\"").and_then(|cell| cell.strip_suffix(b"\"")).unwrap_or(cell);
+    as_number(cell).or_else(|| as_comma_number(cell)).is_some()
+}
+
+/// The `loss` of `loss 0.5`, `loss: 0.5` and `loss=0.5`.
+fn label(cell: &[u8]) -> Option<&[u8]> {
+    let end = cell.iter().rposition(|byte| b" :=".contains(byte))?;
+    let is_value = str::from_utf8(&cell[end + 1..]).is_ok_and(|text| text.parse::<f64>().is_ok());
+    (is_value && cell[..end].iter().any(u8::is_ascii_alphabetic)).then(|| cell[..end].trim_ascii())
+}
+
+/// Whether the first two lines of `head` both put the same name before a number, so that the first is no header.
+pub fn is_labelled(head: &[u8]) -> bool {
+    let mut lines = lines(head);
+    let (Some(first), Some(second)) = (lines.next(), lines.next()) else { return false };
+    cells(first).zip(cells(second)).any(|(above, below)| label(above).is_some_and(|name| label(below) == Some(name)))
+}
+
+/// Whether a line whose cells are lined up with spaces is mostly numbers.
+pub fn is_spaced_row(line: &[u8]) -> bool {
+    let cells = || line.split(u8::is_ascii_whitespace).filter(|cell| !cell.is_empty());
+    let numbers = cells().filter(|cell| as_number(cell).is_some()).count();
+    numbers > 0 && numbers * 2 >= cells().count()
+}
+
+/// Whether the whole lines of `head` are no table: it has rows of numbers, or at least a header of bare names.
+pub fn is_prose(head: &[u8]) -> bool {
+    /// So many lines may be a title, and a header.
+    const PREAMBLE: usize = 9;
+    let Some(first) = lines(head).next() else { return false };
+    let is_name = |cell: &[u8]| cell.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_/.-\"".contains(byte));
+    let rows = lines(head).count() - 1;
+    let numeric = lines(head).filter(|line| cells(line).any(is_number) || is_spaced_row(line)).count();
+    match () {
+        _ if is_labelled(head) => true,
+        _ if cells(first).count() > 1 && cells(first).all(is_name) => false,
+        _ if rows == 0 => cells(first).filter_map(label).count() > 1,
+        _ => numeric == 0 || numeric + PREAMBLE < rows / 2,
+    }
+}
