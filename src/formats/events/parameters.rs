@@ -97,15 +97,18 @@ fn json_object(text: &str) -> Option<String> {
 
 /// Reads a table of names and of values as Python prints them. A value may hold bars and line ends of its own.
 fn markdown_table(text: &str) -> Option<String> {
-    let text = text.replace('\r', "");
-    let mut rows = text.trim().strip_prefix('|')?.strip_suffix('|')?.split("|\n|").skip(1);
-    let rule = rows.next()?;
+    let lines: Vec<_> = text.trim().lines().collect();
+    let share_a_row =
+        |line: &&str, next: &&str| !(line.trim_end().ends_with('|') && next.trim_start().starts_with('|'));
+    let row = |lines: &[&str]| Some(lines.join("\n").trim().strip_prefix('|')?.strip_suffix('|')?.to_owned());
+    let rows: Vec<_> = lines.chunk_by(share_a_row).map(row).collect::<Option<_>>()?;
+    let [_heading, rule, rows @ ..] = &rows[..] else { return None };
     if rule.matches('|').count() != 1 || !rule.chars().all(|char| "|-: ".contains(char)) {
         return None;
     }
     let entry =
         |(name, value): (&str, &str)| format!("{}: {}", json::quote(name.trim()), literal::to_json(value.trim()));
-    let entries: Vec<_> = rows.filter_map(|row| row.split_once('|')).map(entry).collect();
+    let entries: Vec<_> = rows.iter().filter_map(|row| row.split_once('|')).map(entry).collect();
     Some(format!("{{{}}}", entries.join(", ")))
 }
 
