@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 import yaml
 
-from reading import NAN, spelled
+from reading import NAN, assert_has, spelled
 
 KINDS = {bool: pl.Boolean, int: pl.Int64, float: pl.Float64, str: pl.String}
 INTEGER = re.compile(r"[-+]?(0|[1-9]\d*)")
@@ -135,6 +135,43 @@ def event_rows(folder):
                     row = steps.setdefault(event.step, {"step": event.step})
                     row |= {"wall_time": event.wall_time, value.tag: float(make_ndarray(value.tensor).item())}
     return [steps[step] for step in sorted(steps)]
+
+
+def written_points(path):
+    """Each scalar of one event file as its step, time, tag and value, from TensorBoard's loader of raw records."""
+    from tensorboard.backend.event_processing.event_file_loader import RawEventFileLoader
+    from tensorboard.compat.proto.event_pb2 import Event
+    from tensorboard.util.tensor_util import make_ndarray
+
+    points, plugins = [], {}
+    for event in map(Event.FromString, RawEventFileLoader(str(path)).Load()):
+        for value in event.summary.value:
+            if value.HasField("simple_value"):
+                points.append((event.step, event.wall_time, value.tag, value.simple_value))
+            elif plugins.setdefault(value.tag, value.metadata.plugin_data.plugin_name) == "scalars":
+                points.append((event.step, event.wall_time, value.tag, float(make_ndarray(value.tensor).item())))
+    return points
+
+
+def written_rows(folder):
+    """Neighbours of one step share a row until a tag repeats, and the files merge from the end by time."""
+    files = []
+    for path in sorted(folder.glob("*tfevents*")):
+        files.append(rows := [])
+        for step, wall_time, tag, number in written_points(path):
+            if not rows or rows[-1]["step"] != step or tag in rows[-1]:
+                rows.append({"step": step})
+            rows[-1] |= {"wall_time": wall_time, tag: number}
+    merged = []
+    while files := [rows for rows in files if rows]:
+        merged.append(max(reversed(files), key=lambda rows: rows[-1]["wall_time"]).pop())
+    return merged[::-1]
+
+
+def assert_points(frame, rows):
+    """The frame holds these rows of an event file, with its tags in any order."""
+    assert set(frame.columns) == {"step", "wall_time", *(name for row in rows for name in row)}
+    assert_has(frame, {name: [row.get(name) for row in rows] for name in frame.columns})
 
 
 class TagsAsData(yaml.SafeLoader):

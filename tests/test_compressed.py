@@ -62,8 +62,9 @@ def test_members_appended_one_by_one_make_one_log(suffix, tmp_path):
 
 
 def test_bad_lines_are_placed_in_the_text(suffix, tmp_path):
-    with warns("line 3"):
-        assert_has(rt.read(write_compressed(tmp_path / "log.csv", "x,y\n1,a\nbad\n2,b\n", suffix)), {"x": [1, 2]})
+    path = write_compressed(tmp_path / "log.csv", "x,y\n1,a\nbad\n2,b\nbad\nbad\n", suffix)
+    with warns("line 3", "line 5", "line 6"):
+        assert_has(rt.read(path), {"x": [1, 2]})
 
 
 def test_a_cut_file_gives_its_first_rows_and_a_warning(suffix, rows, tmp_path):
@@ -75,6 +76,18 @@ def test_a_cut_file_gives_its_first_rows_and_a_warning(suffix, rows, tmp_path):
     assert frame.to_dicts() == rows[: frame.height]
     with warns(path, "cut short"):
         assert_same(rt.tail(path, 3), frame.tail(3))
+
+
+@pytest.mark.parametrize("name", ["hparams.yaml", "params.json", "config.toml"])
+def test_cut_parameters_give_a_warning_and_no_value(suffix, name, tmp_path):
+    text = {"hparams.yaml": "steps: 250000\n", "params.json": '{"steps": 250000}', "config.toml": "steps = 250000\n"}
+    write(tmp_path / "metrics.csv", "x\n1\n")
+    whole = COMPRESS[suffix](text[name].encode())
+    # Among these cuts is one that leaves `steps: 25`, which would parse.
+    for cut in range(10, len(whole)):
+        write(tmp_path / (name + suffix), whole[:cut])
+        with warns(name + suffix, "cut short"):
+            assert_is(rt.read_sweep(tmp_path), {"run": ["."], "x": [1]})
 
 
 @pytest.mark.parametrize("read", [rt.read, rt.tail])

@@ -62,3 +62,10 @@ def test_a_warning_raised_as_an_error_costs_no_rows(tmp_path):
         with pytest.raises(rt.LogWarning):
             follower.poll()
     assert follower.poll()["step"].to_list() == [1, 2]
+
+
+def test_a_pickle_of_a_newer_version_is_refused(tmp_path):
+    load, (*arguments, version) = rt.follow(write(tmp_path / "log.jsonl", steps(1))).__reduce__()
+    assert load(*arguments, version).mean("step") == 1
+    with pytest.raises(ValueError, match="newer runtail"):
+        load(*arguments, version + 1)

@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 import runtail as rt
 from live_logs import FORMATS, append, grow, json_lines, monitor, numbers
 from places import LOGS
+from runtail import _core
 
 
 def add_run(folder, log=None, rows=(1,), **parameters):
@@ -75,14 +76,15 @@ def test_a_run_gains_a_worker_and_then_a_better_log(tmp_path):
     assert (follower.update(), numbers(follower.frame())) == (1, [7])
 
 
-def test_a_run_without_parameters_of_its_own_follows_those_above_it(tmp_path):
-    add_run(tmp_path / "trial", FORMATS[0])
+@pytest.mark.parametrize("own", [{}, {"model": {}}], ids=str)
+def test_a_run_without_parameters_of_its_own_follows_those_above_it(tmp_path, own):
+    add_run(tmp_path / "trial", FORMATS[0], **own)
     config = tmp_path / ".hydra" / "config.yaml"
     config.parent.mkdir()
     config.write_text("lr: 0.1\n")
     backdate(tmp_path)
-    follower = rt.follow_sweep(tmp_path)
-    time.sleep(0.1)  # Until the clock has ticked, the follower would read the run again anyway.
+    follower = rt.follow_sweep(tmp_path, _clock=(clock := _core.Clock()))
+    clock.advance(10)  # Until the clock has ticked, the follower would read the run again anyway.
     follower.update()
     config.write_text("lr: 0.25\n")
     assert (follower.update(), follower.frame()["config/lr"].to_list()) == (1, [0.25])

@@ -58,6 +58,13 @@ def test_a_monitors_own_worker_column_is_kept(tmp_path):
     assert_has(rt.read(tmp_path), {"log/worker": [7], "worker": ["0"]})
 
 
+@pytest.mark.parametrize("read", [rt.read, rt.tail, lambda folder: rt.follow(folder).frame()])
+def test_a_json_monitors_own_worker_key_is_kept(read, tmp_path):
+    path = write(tmp_path / "3.monitor.json", '{"t_start": 1}\n{"r": 1, "l": 1, "t": 1, "worker": 7}\n')
+    assert_has(read(path), {"worker": [7]})
+    assert_has(read(tmp_path), {"log/worker": [7], "worker": ["3"]})
+
+
 def test_t_runs_from_the_earliest_start_even_of_a_worker_without_rows(tmp_path):
     files = {"0.monitor.csv": monitor((1, 1, 0.5), t_start=1010), "1.monitor.csv": monitor(t_start=1000)}
     assert_has(rt.read(write_tree(tmp_path, files)), {"t": [10.5]})

@@ -146,6 +146,19 @@ def test_schema_overrides_pin_types(log):
     assert_has(frame, {"step": [3.0, 4.0], "train/loss": ["0.2", "0.1"], "eval/score": ["7.5", None]})
 
 
+@readers
+@pytest.mark.parametrize("name", ["train/los", "trian/loss", "Train/Loss"])
+def test_a_misspelt_pin_gets_a_warning(read, name, log):
+    with warns(f'"{name}"', '"train/loss"'):
+        assert_same(read(log, schema_overrides={name: pl.String}), read(log))
+
+
+@pytest.mark.parametrize("pins", [["reward"], ["top5"], ["lost", "loss"]], ids=["far", "another digit", "both pinned"])
+def test_a_pin_may_be_meant_for_another_log(pins, tmp_path):
+    path = write(tmp_path / "log.csv", "loss,top1\n0.5,0.5\n")
+    assert_is(rt.read(path, schema_overrides=dict.fromkeys(pins, pl.Float64)), {"loss": [0.5], "top1": [0.5]})
+
+
 def test_a_pin_types_a_column_of_nulls(tmp_path):
     path = write(tmp_path / "log.csv", "a,b\n,\n1,\n")
     assert rt.read(path, schema_overrides={"b": pl.Boolean})["b"].dtype == pl.Boolean

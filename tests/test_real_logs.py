@@ -7,7 +7,7 @@ import plain_readers as plain
 import runtail as rt
 from places import CORPUS, LOGS
 from plain_readers import assert_rows
-from reading import assert_has, assert_same, refuses, spelled, warns, whatever_it_warns
+from reading import assert_same, refuses, spelled, warns, whatever_it_warns
 
 needs_corpus = pytest.mark.skipif(CORPUS is None, reason="RUNTAIL_CORPUS is not set")
 
@@ -100,10 +100,17 @@ def test_event_files(path):
     else:
         frame = rt.read(path, log="*tfevents*")
     assert frame.columns[:2] == ["step", "wall_time"]
-    assert set(frame.columns[2:]) == {name for row in rows for name in row} - {"step", "wall_time"}
-    assert_has(frame, {name: [row.get(name) for row in rows] for name in frame.columns})
+    plain.assert_points(frame, rows)
     last = rt.tail(path, 3, log="*tfevents*", on_bad_lines="skip")
     assert_same(last, frame.tail(3).select(last.columns))
+
+
+@each("*tfevents*", folders=True)
+def test_event_files_as_written(path):
+    rows, options = plain.written_rows(path), {"log": "*tfevents*", "order": "written", "on_bad_lines": "skip"}
+    plain.assert_points(rt.read(path, **options), rows)
+    for n in (1, 7):
+        plain.assert_points(rt.tail(path, n, **options), rows[-n:])
 
 
 @each("params.json", "hparams.yaml", "config.json", "config.yaml", "args.yml", "config.yml")

@@ -178,6 +178,32 @@ def test_a_checkpoint_still_being_saved_does_not_hide_the_one_before(tmp_path):
     assert_is(rt.read(write_tree(tmp_path, files)), {"step": [1]})
 
 
+@pytest.mark.parametrize("entry", [None, 7, "text", [1]], ids=repr)
+@pytest.mark.parametrize("read", [rt.read, rt.tail, lambda path, **options: rt.follow(path, **options).frame()])
+def test_an_entry_of_a_trainer_state_that_is_no_object_is_a_bad_line(read, entry, tmp_path):
+    path = write(tmp_path / "trainer_state.json", trainer_state({"step": 1}, entry, {"step": 2}))
+    assert_is(read(path, on_bad_lines="skip"), {"step": [1, 2]})
+    with warns("1 bad line", path):
+        assert_is(read(path), {"step": [1, 2]})
+    with refuses(path):
+        read(path, on_bad_lines="error")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "column"),
+    [
+        ("trainer_state.json", trainer_state({"x": {"y": 1}, "x/y": 2}), "x/y"),
+        ("params.json", '{"x": {"y": 1}, "x/y": 2}', "config/x/y"),
+        ("hparams.yaml", "x: {y: 1}\nx/y: 2\n", "config/x/y"),
+        ("config.toml", 'x = {y = 1}\n"x/y" = 2\n', "config/x/y"),
+    ],
+)
+def test_of_two_keys_that_flatten_alike_the_later_wins_with_a_warning(name, content, column, tmp_path):
+    write_tree(tmp_path, {"trainer_state.json": trainer_state({"step": 1}), name: content})
+    with warns(name, column):
+        assert_has(rt.read_sweep(tmp_path), {column: [2]})
+
+
 def test_a_trainer_state_needs_a_history(tmp_path):
     with refuses("log_history"):
         rt.read(write(tmp_path / "trainer_state.json", '{"epoch": 1}'))

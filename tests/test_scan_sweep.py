@@ -110,6 +110,13 @@ def test_a_schema_gives_the_columns_and_their_types(sweep):
     assert frame.row(10) == ("t10", 9.0, "0", [1.0], None)
 
 
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.String, pl.List(pl.Int64)], ids=str)
+def test_a_misspelt_name_in_a_schema_is_null_with_a_warning(dtype, tmp_path):
+    write(tmp_path / "progress.csv", "reward\n1\n")
+    with warns('"rewrad"', '"reward"'):
+        assert_has(rt.scan_sweep(tmp_path, schema={"rewrad": dtype}).collect(), {"rewrad": [None]})
+
+
 def test_a_scans_own_schema_can_be_given_back(sweep):
     write(sweep / "t4/progress.csv", "step,note\n0,None\n1,text\n")
     scan = rt.scan_sweep(sweep)

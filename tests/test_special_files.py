@@ -125,3 +125,7 @@ def test_a_folder_whose_name_is_not_utf8(sweep):
     assert_is(rt.read(run), {"x": [3]})
     for frame in (rt.read_sweep(sweep), rt.scan_sweep(sweep).collect()):
         assert_has(frame, {"run": ["a", "b", r"caf\xe9", r"caf\xea"], "x": [1, 2, 3, 4]})
+    assert_is(rt.read(sweep / r"caf\xea"), {"x": [4]})
+    write(run / "error.txt", "Out of memory", age=0)
+    statuses = rt.status(sweep, stalled_after=1e9).tail(2)
+    assert_has(statuses, {"run": [r"caf\xe9", r"caf\xea"], "status": ["failed", "running"]})

@@ -1,0 +1,114 @@
+"""Parameters that a run logged as text in its event files."""
+
+import json
+
+import pytest
+from tensorboard.compat.proto.tensor_pb2 import TensorProto
+from tensorboard.plugins.hparams.summary_v2 import hparams_pb
+from tensorboardX import SummaryWriter
+
+import runtail as rt
+from event_records import FIRST, SECOND, attempt, record, value
+from places import DATA
+from reading import INF, assert_has, assert_is, write, write_tree
+
+
+def text(tag, content):
+    return value(0, tag=f"{tag}/text_summary", tensor=TensorProto(dtype="DT_STRING", string_val=[content.encode()]))
+
+
+def table(**parameters):
+    """As CleanRL writes it."""
+    return "|param|value|\n|-|-|\n" + "\n".join(f"|{name}|{setting}|" for name, setting in parameters.items())
+
+
+def parameters(root, **options):
+    frame = rt.read_sweep(root, **options)
+    return {name.removeprefix("config/"): frame[name].to_list()[0] for name in frame.columns if "config/" in name}
+
+
+def test_a_table_gives_back_what_python_printed(tmp_path):
+    logged = {"lr": 2.5e-05, "seed": 3, "cuda": True, "entity": None, "env": "Pong-v5", "layers": [64, 64], "clip": INF}
+    logged |= {"id": "007", "empty": "", "pipe": "a|b", "note": "two\nlines", "损失": 'é"\\', "call": "exit()"}
+    with SummaryWriter(str(tmp_path)) as writer:
+        writer.add_text("hyperparameters", table(**logged))
+        writer.add_scalar("loss", 1, 1)
+    expected = {f"config/{name}": [setting] for name, setting in logged.items()}
+    assert_is(rt.read_sweep(tmp_path, columns="config/*").drop("run"), expected)
+    assert rt.read(tmp_path).columns == ["step", "wall_time", "loss"]
+
+
+@pytest.mark.parametrize("odd", ["1.", ".5", "+1", "1e", "1_000", "-", "0x10", "[1,, 2]", "1e5x", "9" * 30])
+def test_text_that_is_nearly_a_number_costs_no_other_parameter(odd, tmp_path):
+    write(tmp_path / FIRST, text("hyperparameters", table(odd=odd, seed=1)))
+    assert parameters(tmp_path) == {"odd": odd, "seed": 1}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "| name | value |\n| :--- | ---: |\n| lr | 0.1 |\n| act | relu |\n",
+        "|name|value|\r\n|-|-|\r\n|lr|0.1|\r\n|act|relu|",
+        "|name|value|\n|-|-|\n|lr|0.1|  \n|act|relu|  \n",
+        "  |name|value|\n  |-|-|\n  |lr|0.1|\n  |act|relu|",
+    ],
+    ids=["padded", "CRLF", "trailing spaces", "indented"],
+)
+def test_a_table_as_people_write_it(content, tmp_path):
+    write(tmp_path / FIRST, text("Hyperparameters", content))
+    assert parameters(tmp_path) == {"lr": 0.1, "act": "relu"}
+
+
+@pytest.mark.parametrize(
+    ("tag", "content"),
+    [
+        ("samples", table(lr=0.1)),
+        ("hyperparameters", "lr was 0.1"),
+        ("hyperparameters", "|a|b|c|\n|-|-|-|\n|1|2|3|"),
+        ("args", "[1, 2]"),
+        ("args", '{"lr": 0.1'),
+        ("model_config", '{"layers": 2}'),
+    ],
+)
+def test_other_text_gives_no_parameters(tag, content, tmp_path):
+    write(tmp_path / FIRST, text(tag, content) + attempt(100, [1]))
+    assert parameters(tmp_path) == {}
+
+
+@pytest.mark.parametrize("size", [10, 40_000], ids=["small", "larger than a record that is stepped over"])
+def test_the_arguments_that_hugging_face_logs(size, tmp_path):
+    arguments = {"learning_rate": 5e-05, "fsdp_config": {"xla": False}, "output_dir": "x" * size}
+    with SummaryWriter(str(tmp_path)) as writer:
+        writer.add_text("args", json.dumps(arguments, indent=2))
+        writer.add_text("model_config", '{"layers": 2}')
+    assert parameters(tmp_path) == {"learning_rate": 5e-05, "fsdp_config/xla": False, "output_dir": "x" * size}
+
+
+def test_the_latest_text_counts_and_hparams_or_any_file_beat_it(tmp_path):
+    run = write_tree(tmp_path / "run", {FIRST: text("args", '{"a": 1}'), SECOND: text("args", '{"b": 1}')})
+    assert parameters(tmp_path) == {"b": 1}
+    write(tmp_path / ".hydra" / "config.yaml", "inherited: 1\n")
+    assert parameters(tmp_path) == {"inherited": 1}
+    write(run / "CartPole-v1" / "args.yml", "zoo: 1\n")
+    assert parameters(tmp_path) == {"zoo": 1}
+    write(run / FIRST, record(summary=hparams_pb({"hparam": 1})))
+    assert parameters(tmp_path) == {"hparam": 1}
+
+
+@pytest.mark.parametrize(
+    ("before", "is_near_an_end"), [(0, True), (199, True), (500, False), (801, True), (1000, True)]
+)
+def test_as_written_only_the_ends_of_a_file_are_searched(before, is_near_an_end, tmp_path):
+    settings = text("hyperparameters", table(lr=0.1))
+    write(tmp_path / FIRST, attempt(100, range(before)) + settings + attempt(100, range(before, 1000)))
+    assert parameters(tmp_path) == {"lr": 0.1}
+    assert parameters(tmp_path, order="written") == ({"lr": 0.1} if is_near_an_end else {})
+
+
+def test_a_cleanrl_study():
+    runs = rt.read_sweep(DATA / "cleanrl-style", order="written")
+    names = [
+        f"{env}__{algo}__{seed}" for env, algo, seed in runs["config/env_id", "config/exp_name", "config/seed"].rows()
+    ]
+    assert names == [run.rpartition("__")[0] for run in runs["run"]]
+    assert_has(runs.head(1), {"config/torch_deterministic": [True], "config/wandb_entity": [None]})

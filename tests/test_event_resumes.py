@@ -1,0 +1,163 @@
+"""Event files of a run that was started again: later attempts, restart markers, and followers of both."""
+
+import pytest
+from tensorboardX import SummaryWriter
+
+import runtail as rt
+from event_records import FIRST, SECOND, THIRD, attempt, restart, scalars
+from live_logs import append
+from places import DATA
+from reading import assert_has, assert_is, assert_same, warns, whatever_it_warns, write, write_tree
+
+
+def loss_of(frame):
+    return [int(loss) for loss in frame["loss"].drop_nulls()]
+
+
+def assert_live(run, expected):
+    """Reads, tails, followers and analyses all leave these losses."""
+    with whatever_it_warns():
+        assert loss_of(rt.read(run)) == expected
+        assert loss_of(rt.tail(run, 2, having="loss")) == expected[-2:]
+        assert loss_of(rt.follow(run, 2, having="loss").frame()) == expected[-2:]
+        for scope in (1, 3, "mean"):
+            counted = expected if scope == "mean" else expected[-scope:]
+            score = rt.rank(run, "loss", mode="min", scope=scope)["score"][0]
+            assert score == pytest.approx(sum(counted) / len(counted))
+
+
+@pytest.mark.parametrize("names", [(FIRST, SECOND), (SECOND, FIRST)], ids=["in name order", "against it"])
+def test_a_later_attempt_voids_the_earlier_one_from_its_first_step_on(names, tmp_path):
+    write_tree(tmp_path, dict(zip(names, [attempt(100, range(8)), attempt(200, [3, 5])], strict=True)))
+    assert_live(tmp_path, [100, 101, 102, 203, 205])
+    with warns("5 of the points were voided by a later attempt", 'order="written"'):
+        rt.read(tmp_path)
+    assert loss_of(rt.read(tmp_path, order="written")) == [*range(100, 108), 203, 205]
+
+
+def test_each_tag_is_void_from_its_own_first_step(tmp_path):
+    # Lightning logs `hp_metric` at step 0 again, although it goes on from a checkpoint.
+    dead = attempt(100, [0], "hp_metric") + attempt(100, range(4)) + attempt(110, [3], "eval")
+    write_tree(tmp_path, {FIRST: dead, SECOND: attempt(200, [0], "hp_metric") + attempt(200, [2])})
+    expected = {"loss": [100.0, 101.0, 202.0, None], "eval": [None, None, None, 113.0]}
+    with warns("3 of the points were voided"):
+        assert_has(rt.read(tmp_path), {**expected, "hp_metric": [200.0, None, None, None]})
+
+
+def test_an_attempt_that_goes_on_where_the_last_stopped_loses_nothing(tmp_path):
+    write_tree(tmp_path, {FIRST: attempt(100, range(3)), SECOND: attempt(200, [3, 4])})
+    assert loss_of(rt.read(tmp_path)) == [100, 101, 102, 203, 204]
+
+
+def test_what_an_attempt_voided_stays_void_after_the_next(tmp_path):
+    write_tree(tmp_path, {FIRST: attempt(100, range(9)), SECOND: attempt(200, [2, 3]), THIRD: attempt(300, [6])})
+    assert_live(tmp_path, [100, 101, 202, 203, 306])
+
+
+def test_files_that_were_written_side_by_side_void_nothing(tmp_path):
+    write_tree(tmp_path, {FIRST: attempt(100, [0, 2, 4, 6]), SECOND: attempt(102, [1, 3])})
+    assert loss_of(rt.read(tmp_path)) == [100, 103, 102, 105, 104, 106]
+
+
+def test_many_files_over_the_same_steps_leave_the_last(tmp_path):
+    write_tree(tmp_path, {f"events.out.tfevents.{n}": attempt(100 * n, range(5)) for n in range(1, 201)})
+    with warns("995 of the points were voided"):
+        assert loss_of(rt.read(tmp_path)) == [*range(20_000, 20_005)]
+
+
+def test_stable_baselines_resumed_from_an_earlier_checkpoint():
+    root, metric = DATA / "sb3-resumed-from-checkpoint", "rollout/ep_rew_mean"
+    assert rt.rank(root, metric, mode="max")["score"][0] == pytest.approx(30.3012, abs=1e-4)
+    with warns("12 of the points were voided by a later attempt"):
+        frame = rt.read(root / "PPO_1", columns=["step", metric], having=metric)
+    assert frame["step"].to_list() == [*range(256, 1256, 256), *range(1256, 2537, 256)]
+
+
+def test_a_marker_voids_only_what_was_written_before_it(tmp_path):
+    # Two ranks resume. The one that logs nothing has the last name.
+    files = {FIRST: attempt(100, range(6)), SECOND: restart(3, 198) + attempt(200, [3, 4]), THIRD: restart(3, 199)}
+    assert loss_of(rt.read(write_tree(tmp_path, files))) == [100, 101, 102, 203, 204]
+    assert_live(tmp_path, [100, 101, 102, 203, 204])
+
+
+@pytest.mark.parametrize("time", [0.0, 100.0], ids=["no time", "a tie"])
+def test_names_decide_where_times_cannot(time, tmp_path):
+    points = scalars(1, {"loss": 1}, 100.0) + scalars(2, {"loss": 2}, 100.0)
+    assert_live(write_tree(tmp_path / "after", {FIRST: points, SECOND: restart(2, time)}), [1])
+    assert_live(write_tree(tmp_path / "before", {FIRST: restart(2, time), SECOND: points}), [1, 2])
+
+
+def test_a_marker_at_the_end_of_a_long_file_voids_its_last_points(tmp_path):
+    write(tmp_path / FIRST, attempt(100, range(1000)) + restart(500, 2000))
+    assert_live(tmp_path, [*range(100, 600)])
+
+
+def test_a_closed_writer_that_is_used_again_repeats_its_marker(tmp_path):
+    writer = SummaryWriter(str(tmp_path), purge_step=1)
+    for step in range(3):
+        writer.add_scalar("loss", step, step)
+    writer.close()
+    # Within the same second it would write over its own file.
+    next(tmp_path.iterdir()).rename(tmp_path / FIRST)
+    writer.add_scalar("loss", 3, 3)
+    writer.close()
+    with warns("2 of the points were voided by a restart marker that repeats", 'order="written"'):
+        assert loss_of(rt.read(tmp_path)) == [0, 3]
+    assert loss_of(rt.read(tmp_path, order="written")) == [0, 1, 2, 3]
+
+
+def test_a_follower_drops_the_attempt_that_a_new_file_voids(tmp_path):
+    write(tmp_path / FIRST, attempt(100, range(10)))
+    follower = rt.follow(tmp_path, 3)
+    follower.poll()
+    write(tmp_path / SECOND, attempt(200, [4]), age=0)
+    with warns("6 of the points were voided by a later attempt"):
+        assert loss_of(follower.poll())[-1] == 204
+    assert (loss_of(follower.frame()), follower.rewrites) == ([102, 103, 204], 1)
+    append(tmp_path / SECOND, scalars(5, {"loss": 205}, 201))
+    assert loss_of(follower.poll()) == [205]
+
+
+def test_a_file_that_writes_again_was_no_earlier_attempt(tmp_path):
+    write_tree(tmp_path, {FIRST: attempt(100, [0, 2, 4]), SECOND: attempt(200, [1])})
+    with warns("voided"):
+        follower = rt.follow(tmp_path)
+    append(tmp_path / FIRST, attempt(300, [6]))
+    follower.update()
+    assert loss_of(follower.frame()) == [100, 201, 102, 104, 306]
+    assert_same(follower.frame(), rt.read(tmp_path))
+
+
+def test_a_step_below_the_window_comes_with_only_its_new_points(tmp_path):
+    log = write(tmp_path / FIRST, attempt(100, range(1000)))
+    follower = rt.follow(tmp_path, 3)
+    follower.poll()
+    # A follower that read the file again would meet this damage.
+    with log.open("r+b") as file:
+        file.seek(log.stat().st_size // 2)
+        file.write(b"damage")
+    append(log, scalars(2, {"accuracy": 0.5}, 2000) + scalars(998, {"accuracy": 0.75}, 2001))
+    rows = follower.poll().select("step", "loss", "accuracy")
+    assert_is(rows, {"step": [2, 998], "loss": [None, 1098.0], "accuracy": [0.5, 0.75]})
+    assert (loss_of(follower.frame()), follower.rewrites) == ([1097, 1098, 1099], 0)
+
+
+def test_a_step_that_gains_the_column_of_having_brings_its_other_points(tmp_path):
+    log = write(tmp_path / FIRST, attempt(50, [1], "eval") + attempt(100, range(100)))
+    follower = rt.follow(tmp_path, 1, having="eval")
+    follower.poll()
+    append(log, attempt(300, [40], "eval"))
+    assert_has(follower.poll(), {"step": [40], "eval": [340.0], "loss": [140.0]})
+
+
+@pytest.mark.parametrize("order", ["step", "written"])
+@pytest.mark.parametrize("window", [3, 100], ids=["outside the window", "inside it"])
+def test_deleting_an_old_file_costs_a_follower_no_new_step(order, window, tmp_path):
+    write_tree(tmp_path, {FIRST: attempt(100, range(5)), SECOND: attempt(200, range(5, 10))})
+    follower = rt.follow(tmp_path, window, order=order)
+    follower.poll()
+    (tmp_path / FIRST).unlink()
+    append(tmp_path / SECOND, attempt(300, range(10, 30)))
+    # A window that loses rows is loaded again, and so is handed over again.
+    assert follower.poll()["step"].to_list() == [*range(10 if window == 3 else 5, 30)]
+    assert_same(follower.frame(), rt.tail(tmp_path, window, order=order))
