@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use super::document::Versions;
 use super::feed::{Feed, Start};
 use super::file::Opener;
+use super::rereads::Rereads;
 use super::seen::{Seen, Witness};
 use super::steps::Steps;
 use super::streams::Streams;
-use super::woven::Rereads;
 use crate::base::error::Result;
 use crate::call::Call;
 use crate::discover::{self, Found};
@@ -66,7 +66,7 @@ pub fn open(log: &Log, start: impl Fn(&Path) -> Option<Start>) -> Option<Box<dyn
     let members: Vec<_> = log.members.iter().filter_map(|member| Some((member, start(&member.path)?))).collect();
     let (_, first) = members.first()?;
     Some(match (log.format.access, log.join) {
-        (_, Join::Woven(weave)) => Box::new(Rereads::new(log, weave, first.clone())),
+        (_, Join::Woven(_) | Join::ByMetric) => Box::new(Rereads::new(log, first.clone())),
         (Access::Whole(load), _) => Box::new(Versions::new(log, load, first.clone())),
         (access, Join::ByStep | Join::Live) => Box::new(Steps::new(log, Opener::of(access)?, members)),
         (access, _) => Box::new(Streams::new(log, Opener::of(access)?, members)),

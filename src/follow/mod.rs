@@ -6,13 +6,13 @@ mod feed;
 mod file;
 mod locate;
 mod pivot;
+mod rereads;
 mod seen;
 mod stats;
 mod steps;
 mod streams;
 mod sweep;
 mod widened;
-mod woven;
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};

@@ -5,6 +5,7 @@ mod format;
 pub mod lines;
 mod look;
 mod out;
+mod point;
 mod stream;
 mod whole;
 pub mod words;
@@ -17,6 +18,7 @@ pub use folder::{File, Folder, plain_name};
 pub use format::{Access, Claim, Embedded, Format, Load, Open, Search, Sniff};
 pub use look::Look;
 pub use out::{Ending, Out, note_clash};
+pub use point::{metric_column, start_point};
 pub use stream::{Entry, Scanned, Stream};
 pub use whole::{Extent, Whole};
 pub use woven::{Heading, Strand, Weave};
@@ -58,6 +60,9 @@ pub enum Join {
     ByStep,
     /// Rows merge by [`WALL_TIME`], less the points that [`Join::ByStep`] would void.
     Live,
+    /// A tracker's points, by step and with none dropped: a metric that repeats a step gets a further row.
+    /// Its format reports them as rows that [`start_point`] begins.
+    ByMetric,
     /// The rows of its [strands](Log::strands), each of which is read as a log of its own.
     Woven(Weave),
 }

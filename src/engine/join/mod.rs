@@ -1,6 +1,8 @@
 //! The ways in which the rows of a log's files become the rows of its run. [`Join`](crate::log::Join) names them.
 
 mod ascending;
+mod joined;
+mod metrics;
 mod points;
 mod sheet;
 mod step;
@@ -9,8 +11,8 @@ pub mod timeline;
 pub mod voids;
 mod woven;
 
+pub use joined::{Joined, load};
 pub use points::written;
-pub use woven::Woven;
 
 use crate::base::error::{Error, Place, Result};
 use crate::base::notes::{Notes, Topic};

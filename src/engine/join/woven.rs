@@ -5,33 +5,19 @@
 
 use std::cmp::Ordering;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
+use super::Joined;
 use super::sheet::Sheet;
-use crate::base::error::{Error, Place, Position, Result};
+use crate::base::error::{Error, Place, Result};
 use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
-use crate::engine::Reader;
 use crate::engine::reader::readable;
-use crate::log::{Ending, Log, Out, Strand, WALL_TIME, Weave, words};
-use crate::record::{ColumnId, Kind, Names, Record, Sink, Value, Verdict, WORKER};
+use crate::log::{Ending, Log, Strand, WALL_TIME, Weave, words};
+use crate::record::{ColumnId, Kind, Names, Record, Value, WORKER};
 use crate::syntax::Decoder;
 use crate::table::TextColumns;
-
-impl Reader<'_> {
-    pub(in crate::engine) fn woven(&mut self, log: &Log, weave: Weave) -> Result<usize> {
-        let (call, decoder, notes) = (self.call, &mut self.decoder, &mut self.done.notes);
-        let woven = Woven::load(log, weave, self.table.as_text(), self.ending, call, &mut decoder.names, notes)?;
-        let (before, first) = (self.table.rows(), call.last.map_or(0, |n| woven.start_of_last(n, decoder)));
-        self.table.set_origin(&log.path().into());
-        self.table.declare(&woven.columns(), &decoder.names)?;
-        for row in first..woven.rows() {
-            call.watch.spend(0)?;
-            woven.emit(row, decoder, &mut self.table, notes)?;
-        }
-        Ok(self.table.rows() - before)
-    }
-}
 
 /// A row of a strand, as the index of each.
 type Pick = (usize, usize);
@@ -108,18 +94,18 @@ impl Woven {
         self.rows.reverse();
         Ok(())
     }
+}
 
-    pub fn rows(&self) -> usize {
+impl Joined for Woven {
+    fn rows(&self) -> usize {
         self.rows.len()
     }
 
-    /// The columns that the log has even without rows.
-    pub fn columns(&self) -> Vec<(ColumnId, Kind)> {
+    fn columns(&self) -> Vec<(ColumnId, Kind)> {
         self.strands.iter().flat_map(|laid| &laid.columns).map(|&column| (column, Kind::Null)).collect()
     }
 
-    /// Leaves a row in the decoder's record.
-    pub fn decode(&self, row: usize, decoder: &mut Decoder) {
+    fn decode(&self, row: usize, decoder: &mut Decoder) {
         let Decoder { record, slots, names, .. } = decoder;
         record.clear();
         for &(strand, row) in self.picks[self.rows[row].clone()].iter().rev() {
@@ -141,20 +127,9 @@ impl Woven {
         }
     }
 
-    /// Hands `sink` a row, unless the options leave it out.
-    pub fn emit(&self, row: usize, decoder: &mut Decoder, sink: &mut dyn Sink, notes: &mut Notes) -> Result<()> {
-        self.decode(row, decoder);
+    fn path(&self, row: usize) -> &Arc<Path> {
         let (strand, _) = self.picks[self.rows[row].start];
-        Out::new(&self.strands[strand].sheet.path, decoder, sink, notes).row(&[], Position::File)
-    }
-
-    /// The first of the last `n` rows that the options admit.
-    pub fn start_of_last(&self, n: usize, decoder: &mut Decoder) -> usize {
-        let is_kept = |&row: &usize| {
-            self.decode(row, decoder);
-            matches!(decoder.names.admit(&mut decoder.record, &[]), Verdict::Keep)
-        };
-        (0..self.rows()).rev().filter(is_kept).take(n).last().unwrap_or(self.rows())
+        &self.strands[strand].sheet.path
     }
 }
 

@@ -1,4 +1,5 @@
-//! Following a woven log. A row can change, or arrive between two others, so the log is read again when a file changes.
+//! Following a log that is woven, or joined by metric. A row can change, or arrive between two others, so the log is
+//! read again when a file changes.
 
 use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
@@ -10,8 +11,8 @@ use super::feed::{Collector, Context, Feed, News, Rows, Start};
 use super::seen::Witness;
 use crate::base::error::{Position, Result};
 use crate::base::notes::Notes;
-use crate::engine::join::Woven;
-use crate::log::{Ending, Join, Log, Weave};
+use crate::engine::join::{self, Joined};
+use crate::log::{Ending, Log};
 use crate::record::{ColumnId, Kind, Names, Row, Value};
 use crate::syntax::Decoder;
 use crate::table::TextColumns;
@@ -19,7 +20,6 @@ use crate::table::TextColumns;
 /// The feed of such a log. Its news are the rows that it has not met before, so a row that grows comes again.
 pub struct Rereads {
     log: Log,
-    weave: Weave,
     /// `None` until these files have been read.
     files: Option<Witness>,
     start: Start,
@@ -32,18 +32,18 @@ pub struct Rereads {
 }
 
 impl Rereads {
-    pub fn new(log: &Log, weave: Weave, start: Start) -> Self {
+    pub fn new(log: &Log, start: Start) -> Self {
         let (bookmark, (told, columns, window)) = (start.bookmark().cloned().unwrap_or_default(), Default::default());
-        Self { log: log.clone(), weave, files: None, start, bookmark, told, columns, window }
+        Self { log: log.clone(), files: None, start, bookmark, told, columns, window }
     }
 
     /// Sorts the rows into those that the bookmark knows and those that it does not, and gives the prints of all.
-    fn compare(&self, woven: &Woven, decoder: &mut Decoder) -> (Vec<usize>, Vec<usize>, Vec<u8>) {
+    fn compare(&self, joined: &dyn Joined, decoder: &mut Decoder) -> (Vec<usize>, Vec<usize>, Vec<u8>) {
         let mut known: HashMap<&[u8], usize> = HashMap::default();
         self.bookmark.before.chunks(size_of::<u64>()).for_each(|print| *known.entry(print).or_default() += 1);
         let (mut old, mut new, mut prints) = (Vec::new(), Vec::new(), Vec::new());
-        for row in 0..woven.rows() {
-            woven.decode(row, decoder);
+        for row in 0..joined.rows() {
+            joined.decode(row, decoder);
             let print = fingerprint(decoder).to_le_bytes();
             prints.extend(print);
             match known.get_mut(&print[..]) {
@@ -71,11 +71,11 @@ fn fingerprint(decoder: &Decoder) -> u64 {
 }
 
 /// The last `most` of `rows`, each told apart by its number.
-fn collect(woven: &Woven, rows: &[usize], most: usize, path: &Path, decoder: &mut Decoder) -> Result<Collector> {
+fn collect(joined: &dyn Joined, rows: &[usize], most: usize, path: &Path, decoder: &mut Decoder) -> Result<Collector> {
     let mut collector = Collector::new(&path.into(), most);
     for &row in rows {
         let before = collector.count;
-        woven.emit(row, decoder, &mut collector, &mut Notes::default())?;
+        joined.emit(row, decoder, &mut collector, &mut Notes::default())?;
         if let Some(kept) = collector.rows.back_mut().filter(|_| collector.count > before) {
             kept.place.position = Position::Byte(row as u64);
         }
@@ -90,27 +90,30 @@ impl Feed for Rereads {
             return Ok(News::default());
         }
         let (mut notes, as_text) = (Notes::default(), TextColumns::default());
-        let (woven, files) = self.files.clone().unwrap_or_default().watch(call, |look| {
+        let (joined, files) = self.files.clone().unwrap_or_default().watch(call, |look| {
             self.log.members.iter().for_each(|member| look.announce(&member.path));
-            Woven::load(&self.log, self.weave, &as_text, Ending::HeldBack, call, &mut decoder.names, &mut notes)
+            join::load(&self.log, &as_text, Ending::HeldBack, call, decoder, &mut notes)
         });
-        let woven = woven?;
-        let (old, new, prints) = self.compare(&woven, decoder);
-        let is_rewrite = woven.rows() < self.bookmark.cursor as usize;
+        let joined = &*joined?;
+        if joined.is_mid_write() {
+            return Ok(News::default());
+        }
+        let (old, new, prints) = self.compare(joined, decoder);
+        let is_rewrite = joined.rows() < self.bookmark.cursor as usize;
         let is_resuming = self.start.bookmark().is_some() && !is_rewrite;
         let is_continued = matches!(self.start, Start::Beginning) && !is_rewrite;
-        let news = collect(&woven, if is_continued { &new } else { &[] }, context.wanted, path, decoder)?;
+        let news = collect(joined, if is_continued { &new } else { &[] }, context.wanted, path, decoder)?;
         let shown =
-            if is_resuming { old } else { (woven.start_of_last(context.size, decoder)..woven.rows()).collect() };
-        self.window = collect(&woven, &shown, context.size, path, decoder)?.rows;
+            if is_resuming { old } else { (joined.start_of_last(context.size, decoder)..joined.rows()).collect() };
+        self.window = collect(joined, &shown, context.size, path, decoder)?.rows;
 
         let told = notes.render(|place| place.path.display().to_string());
         if std::mem::replace(&mut self.told, told) != self.told {
             context.notes.append(notes);
         }
-        (self.columns, self.start) = (woven.columns(), Start::Beginning);
+        (self.columns, self.start) = (joined.columns(), Start::Beginning);
         if !is_resuming {
-            self.bookmark = Bookmark { cursor: woven.rows() as u64, before: prints, ..Bookmark::default() };
+            self.bookmark = Bookmark { cursor: joined.rows() as u64, before: prints, ..Bookmark::default() };
             self.files = Some(files);
         }
         Ok(News { rows: news.rows, count: news.count, is_rewrite })
@@ -125,7 +128,7 @@ impl Feed for Rereads {
     }
 
     fn adopt(&mut self, log: &Log) -> bool {
-        let is_same = log.join == Join::Woven(self.weave);
+        let is_same = log.join == self.log.join;
         if is_same {
             (self.log, self.files) = (log.clone(), None);
         }
