@@ -6,18 +6,18 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import polars as pl
-
 from runtail import _core
 from runtail._frames import to_frame
+from runtail._lazy import LazyModule
 from runtail._options import Options, StrPath, anchored, lists_options
-from runtail._typing import LazyModule, Self, Unpack
+from runtail._typing import Self, Unpack
 
 if TYPE_CHECKING:
     import numpy as np
     import numpy.typing as npt
+    import polars as pl
 else:
-    np, npt = LazyModule("numpy"), LazyModule("numpy.typing")
+    np, npt, pl = LazyModule("numpy"), LazyModule("numpy.typing"), LazyModule("polars")
 
 # Version 2 is version 1 with this mark.
 _STATE_VERSION = 2

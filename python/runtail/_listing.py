@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from runtail import _core
@@ -35,4 +37,8 @@ def list_runs(root: StrPath, **options: Unpack[Options]) -> pl.DataFrame:
         >>> rt.list_runs("examples/logs/sb3-seeds").select("run", "format").row(0)
         ('seed0', 'monitor')
     """
-    return pl.DataFrame(_core.list_runs(root, options), schema=_SCHEMA, orient="row")
+    return listing_frame(_core.list_runs(root, options))
+
+
+def listing_frame(rows: Sequence[Sequence[object]]) -> pl.DataFrame:
+    return pl.DataFrame(rows, schema=_SCHEMA, orient="row")

@@ -1,19 +1,23 @@
 """The options that every reader takes, each with the text that `help` and the API reference show for it."""
 
-import inspect
 import os
 import re
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypedDict, TypeVar, cast, get_args
-
-import polars as pl
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypedDict, TypeVar, Union, cast, get_args
 
 from runtail import _core
+from runtail._lazy import LazyModule
+
+if TYPE_CHECKING:
+    import polars as pl
+else:
+    pl = LazyModule("polars")
 
 StrPath: TypeAlias = str | os.PathLike[str]
-DataType: TypeAlias = pl.DataType | type[pl.DataType]
+# Polars' types are in quotes throughout this module, so that it can be imported without Polars.
+DataType: TypeAlias = Union["pl.DataType", "type[pl.DataType]"]
 FORMATS = tuple(_core.format_names())
 if TYPE_CHECKING:  # A type checker cannot ask the core's registry.
     Format: TypeAlias = str
@@ -116,7 +120,8 @@ def lists_options(function: _Function) -> _Function:
 
 def with_options(docstring: str) -> str:
     """The docstring as `lists_options` leaves it."""
-    docstring = inspect.cleandoc(docstring)
+    summary, _, details = docstring.partition("\n")
+    docstring = f"{summary}\n{textwrap.dedent(details)}".strip()
     anchor = _OPTIONS_ENTRY.search(docstring)
     if anchor is None:
         raise ValueError(f"this docstring has no `**options:` entry: {docstring}")

@@ -6,8 +6,9 @@ use arrow_array::{RecordBatch, RecordBatchIterator, StructArray};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use pyo3::types::PyCapsule;
+use pyo3::types::{PyCapsule, PyDict};
 
+use super::cells;
 use crate::table::Frame;
 
 /// Importing one array takes half the time of importing a stream.
@@ -33,6 +34,14 @@ impl<'py> IntoPyObject<'py> for Frame {
 
 #[pymethods]
 impl Chunk {
+    fn __len__(&self) -> usize {
+        self.0.num_rows()
+    }
+
+    fn cells<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        cells::by_column(py, std::slice::from_ref(&self.0))
+    }
+
     #[pyo3(signature = (requested_schema = None))]
     fn __arrow_c_array__<'py>(
         &self,
@@ -61,6 +70,14 @@ impl Chunk {
 
 #[pymethods]
 impl Chunks {
+    fn __len__(&self) -> usize {
+        self.0.iter().map(RecordBatch::num_rows).sum()
+    }
+
+    fn cells<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        cells::by_column(py, &self.0)
+    }
+
     #[pyo3(signature = (requested_schema = None))]
     fn __arrow_c_stream__<'py>(
         &self,

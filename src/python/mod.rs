@@ -4,6 +4,7 @@ mod arguments;
 mod arrow;
 mod bucket;
 mod call;
+mod cells;
 mod clock;
 mod follow;
 mod sweep;

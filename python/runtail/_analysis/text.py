@@ -24,6 +24,8 @@ def brief_text(value: object, digits: int = 6) -> str:
     """Nothing for null, and floats rounded to `digits`, though never within their whole part."""
     if value is None:
         return ""
+    if type(value) is int:
+        return str(value)
     if isinstance(value, float) and value == value:
         return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
     return printable(exact_text(value))

@@ -1,6 +1,7 @@
 """The `runtail` command. Each subcommand is a module whose `register` adds a parser, with a default for `run`.
 
-`run` may return an exit status, and otherwise it is 0.
+`run` may return an exit status, and otherwise it is 0. `--help` imports every such module, and loading Polars takes
+longer than most commands, so each imports what needs Polars only once it runs.
 """
 
 import argparse
@@ -8,29 +9,14 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
-
-import polars as pl
 
 from runtail import LogWarning, __version__
 from runtail._analysis.text import printable
-from runtail._cli import compare, diff, export, ls, plot, rank, report, status, sweep, tail, wait, watch
 from runtail._cli._terminal import note, prepare_output, settle_output
 
-_COMMANDS = [
-    ls.register,
-    tail.register,
-    sweep.register,
-    rank.register,
-    compare.register,
-    diff.register,
-    status.register,
-    wait.register,
-    watch.register,
-    plot.register,
-    report.register,
-    export.register,
-]
+_COMMANDS = ["ls", "tail", "sweep", "rank", "compare", "diff", "status", "wait", "watch", "plot", "report", "export"]
 # As the readers' hints spell an option. A trial's folder, such as `format=png`, has no space or quote there.
 _OPTION = re.compile(r'(?<= )(log|columns|format|order)=(?:(")|(?=[ ;]|$))')
 
@@ -45,8 +31,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser: argparse.ArgumentParser = _Parser(prog="runtail", description="Read the logs of training runs.")
     parser.add_argument("--version", action="version", version=f"runtail {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for register in _COMMANDS:
-        register(commands)
+    argv = sys.argv[1:] if argv is None else argv
+    # A command that is named needs no other's module and parser.
+    for name in argv[:1] if argv and argv[0] in _COMMANDS else _COMMANDS:
+        import_module(f"runtail._cli.{name}").register(commands)
     arguments = parser.parse_args(argv)
     if "run" not in arguments:
         parser.print_help(sys.stderr)
@@ -61,11 +49,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     except KeyboardInterrupt:
         return 130
-    except (OSError, ValueError, OverflowError, ImportError, pl.exceptions.PolarsError) as error:
+    except _failures() as error:
         note(_describe(error))
         return 1
     finally:
         settle_output()
+
+
+def _failures() -> tuple[type[Exception], ...]:
+    """The errors that get one line, and no traceback. Polars raises none unless it was imported."""
+    polars = sys.modules.get("polars")
+    return OSError, ValueError, OverflowError, ImportError, *([polars.exceptions.PolarsError] if polars else [])
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

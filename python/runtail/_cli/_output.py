@@ -1,31 +1,25 @@
 """Where a command's rows go: a table, CSV, JSON lines, Markdown or LaTeX, on standard output or in a file."""
 
-import argparse
-import json
-import os
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
-from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import NamedTuple
+from __future__ import annotations
 
-import polars as pl
+import argparse
+import os
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from runtail import _core
-from runtail._analysis.columns import column, frame_of, texts
 from runtail._cli._arguments import local_file, reading_options
-from runtail._cli._markup import latex, markdown
 from runtail._cli._table import Table
-from runtail._cli._terminal import note, print_data, print_lines, terminal_width
+from runtail._cli._terminal import note, print_lines, terminal_width
 from runtail._errors import LogError, held_warnings
-from runtail._files import staged
-from runtail._options import Options
+from runtail._frames import Cells
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _FORMATS = {".parquet": "parquet", ".csv": "csv", ".jsonl": "jsonl", ".md": "markdown", ".tex": "latex"}
-# The names that make a file a run's log, as far as an output can have them.
-_LOG_NAMES = ("*monitor.csv", "progress.csv", "metrics.csv", "results.csv", "metrics.jsonl")
 _MOST_SPLITS = 8
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class View(NamedTuple):
@@ -62,31 +56,26 @@ def emit(rows: pl.DataFrame, arguments: argparse.Namespace, *sources: str, views
     """Sends rows that were read from `sources` where the arguments of `add_output` say. People get the `views`."""
     views = views or [View(rows)]
     if wants_table(arguments):
-        print_lines(_for_people(views, None))
-        _hint_at_parts(rows, arguments)
+        for place, (frame, figures, heading) in enumerate(views):
+            print_lines([""] * bool(place) + [f"{heading}:"] * bool(heading))
+            print_table(frame, figures)
+        if "root" in arguments and "run" in rows.columns:
+            hint_at_parts(rows["run"].to_list(), arguments)
         return
-    to = arguments.to or _FORMATS[os.path.splitext(arguments.output)[1].lower()]
-    if to in ("markdown", "latex"):
-        pieces: Iterator[str] = (f"{line}\n" for line in _for_people(views, to))
-    else:
-        pieces = _csv(rows, arguments.escape_formulas) if to == "csv" else _json_lines(rows)
-    if arguments.output is None:
-        print_data(pieces)
-        return
-    for source in sources:
-        protect_logs(arguments.output, source, reading_options(arguments))
-    with staged(arguments.output) as file:
-        if to == "parquet":
-            rows.write_parquet(file)
-        else:
-            file.writelines(piece.encode() for piece in pieces)
+    from runtail._cli._writing import write
+
+    write(rows, views, arguments.to or _FORMATS[os.path.splitext(arguments.output)[1].lower()], arguments, sources)
 
 
-def _hint_at_parts(rows: pl.DataFrame, arguments: argparse.Namespace) -> None:
-    """Says so if `--merge-subfolders` would take some of the runs in `rows` into others."""
-    if "root" not in arguments or "run" not in rows.columns or arguments.merge_subfolders:
+def print_table(rows: Cells | pl.DataFrame, figures: Collection[str] = ()) -> None:
+    print_lines(Table(terminal_width(), figures).lines(rows))
+
+
+def hint_at_parts(runs: Collection[str], arguments: argparse.Namespace) -> None:
+    """Says so if `--merge-subfolders` would take some of the `runs` into others."""
+    if arguments.merge_subfolders:
         return
-    shown = set(rows["run"].to_list())
+    shown = set(runs)
     # Many runs that all lie right under the root are a plain sweep, which is not worth a second walk.
     if len(shown) > _MOST_SPLITS and not any("/" in run for run in shown):
         return
@@ -98,94 +87,3 @@ def _hint_at_parts(rows: pl.DataFrame, arguments: argparse.Namespace) -> None:
         )
         if parts := len(shown & (apart - merged)):
             note(f"{parts} of these runs are parts of others; --merge-subfolders joins them")
-
-
-def _for_people(views: Sequence[View], markup: str | None) -> Iterator[str]:
-    for place, (frame, figures, heading) in enumerate(views):
-        yield from [""] * bool(place)
-        if markup == "latex":
-            yield from [f"% {heading}"] * bool(heading)
-            yield from latex(frame, figures)
-        elif markup == "markdown":
-            yield from [f"{heading}:", ""] * bool(heading)
-            yield from markdown(frame, figures)
-        else:
-            yield from [f"{heading}:"] * bool(heading)
-            yield from Table(terminal_width(), figures).lines(frame)
-
-
-def protect_logs(output: str, source: str, options: Options) -> None:
-    """Refuses an output that is a log of `source` under any name, or would be taken for one by the next read."""
-
-    def is_in_place_of_one(full: Callable[[str], str]) -> bool:
-        target = Path(full(output))
-        is_usual = any(fnmatchcase(target.name.lower(), name) for name in _LOG_NAMES)
-        return (is_usual or fnmatchcase(target.name, options.get("log") or "")) and target.is_relative_to(full(source))
-
-    is_misplaced = is_in_place_of_one(os.path.abspath) or is_in_place_of_one(os.path.realpath)
-    if is_misplaced or (os.path.exists(output) and _is_log(output, source, options)):
-        raise ValueError(f"{output} is where a log of {source} belongs; choose another name or folder")
-
-
-def _is_log(file: str, source: str, options: Options) -> bool:
-    logs = _core.Sweep(source, {**options, "on_bad_lines": "skip"}).logs() if os.path.isdir(source) else [source]
-    return any(os.path.exists(log) and os.path.samefile(log, file) for log in logs)
-
-
-class Printer:
-    """Prints one frame after another. All but JSON lines keep the columns seen so far, and head each change."""
-
-    def __init__(self, arguments: argparse.Namespace) -> None:
-        if arguments.to == "latex":
-            raise ValueError("a LaTeX table needs an end, and --follow has none")
-        self._to: str | None = arguments.to
-        self._escape_formulas: bool = arguments.escape_formulas
-        self._table = Table(terminal_width())
-        self._types: dict[str, pl.DataType] = {}
-
-    def print(self, frame: pl.DataFrame) -> None:
-        if self._to == "jsonl":
-            print_data(_json_lines(frame))
-            return
-        is_first = not self._types
-        has_new_columns = not self._types.keys() >= set(frame.columns)
-        self._types |= frame.schema
-        absent = {
-            name: pl.Series(dtype=dtype).extend_constant(None, frame.height) for name, dtype in self._types.items()
-        }
-        frame = frame_of(absent | frame.to_dict())
-        if self._to == "csv":
-            print_data(_csv(frame, self._escape_formulas, header=has_new_columns))
-        elif self._to == "markdown":
-            gap = [""] * (has_new_columns and not is_first)
-            print_data(f"{line}\n" for line in [*gap, *markdown(frame, header=has_new_columns)])
-        else:
-            print_lines(self._table.lines(frame))
-
-
-def _json_lines(frame: pl.DataFrame) -> Iterator[str]:
-    # Polars would write NaN and the infinities as null.
-    return (json.dumps(row) + "\n" for row in frame.iter_rows(named=True))
-
-
-def _csv(frame: pl.DataFrame, escape_formulas: bool, *, header: bool = True) -> Iterator[str]:
-    if not frame.width:
-        return
-    # The names go out as a row of text, so that they are escaped like one.
-    parts = [frame_of({name: pl.Series([name]) for name in frame.columns})] if header else []
-    for part in [*parts, *frame.iter_slices(50_000)]:
-        cells = {str(index): _cells(column(part, name), escape_formulas) for index, name in enumerate(part.columns)}
-        yield frame_of(cells).write_csv(include_header=False)
-
-
-def _cells(values: pl.Series, escape_formulas: bool) -> pl.Series:
-    if values.dtype.is_nested():
-        return texts(values)
-    if values.dtype == pl.Boolean:
-        # Python's spelling, which runtail and pandas read back as Boolean.
-        return values.cast(pl.String).str.to_titlecase()
-    if values.dtype == pl.String and escape_formulas:
-        is_number = values.cast(pl.Float64, strict=False).is_finite().fill_null(False)
-        is_formula = values.str.strip_chars_start(" ").str.head(1).is_in(_FORMULA_STARTS) & ~is_number
-        return ("'" + values).zip_with(is_formula.fill_null(False), values)
-    return values

@@ -1,31 +1,32 @@
-"""Frames as aligned plain text."""
+"""Rows as aligned plain text."""
+
+from __future__ import annotations
 
 import unicodedata
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import polars as pl
-
-from runtail._analysis.columns import column
 from runtail._analysis.text import brief_text, printable, run_labels, shortened
+from runtail._frames import Cells
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _GAP = "  "
 _WIDEST_CELL = 48
 
 
-@dataclass
 class _Column:
-    name: str
-    cells: list[str]
-    width: int
-    is_right_aligned: bool
+    """A heading and cells, all padded to `width`."""
 
-    def padded(self, text: str) -> str:
-        return padded(text, self.width, self.is_right_aligned)
+    def __init__(self, heading: str, cells: list[str], width: int, is_right_aligned: bool) -> None:
+        self.is_run = heading == "run"
+        self.width = width
+        self.heading, *self.cells = (padded(text, width, is_right_aligned) for text in (heading, *cells))
 
 
 class Table:
-    """Lays out one frame after another. Columns only widen, so the heading is repeated only when it changes.
+    """Lays out one batch of rows after another. Columns stay and only widen, so the heading is repeated seldom.
 
     With a `width`, long cells are cut, and the columns that do not fit continue in a block below.
     """
@@ -34,28 +35,33 @@ class Table:
         self._width = width
         self._right_aligned = set(right_aligned)
         self._column_widths: dict[str, int] = {}
+        self._holds_numbers: dict[str, bool] = {}
         self._heading: str | None = None
 
-    def lines(self, frame: pl.DataFrame) -> Iterator[str]:
-        for block in self._blocks([self._column(frame, name) for name in frame.columns]):
-            heading = _GAP.join(each.padded(each.name) for each in block).rstrip()
+    def lines(self, rows: Cells | pl.DataFrame) -> Iterator[str]:
+        cells = rows if isinstance(rows, dict) else rows.to_dict(as_series=False)
+        nulls = [None for _ in next(iter(cells.values()), ())]
+        cells = dict.fromkeys(self._column_widths, nulls) | cells
+        for block in self._blocks([self._column(name, values) for name, values in cells.items()]):
+            heading = _GAP.join(each.heading for each in block).rstrip()
             if heading != self._heading:
                 yield from [heading] if self._heading is None else ["", heading]
                 self._heading = heading
-            for row in range(frame.height):
-                yield _GAP.join(each.padded(each.cells[row]) for each in block).rstrip()
+            yield from (_GAP.join(row).rstrip() for row in zip(*(each.cells for each in block), strict=True))
 
-    def _column(self, frame: pl.DataFrame, name: str) -> _Column:
-        values = column(frame, name)
-        cells = [brief_text(value) for value in values.to_list()]
+    def _column(self, name: str, values: list[object]) -> _Column:
+        cells = [brief_text(value) for value in values]
         if self._width is not None:
             cells = [shortened(cell, _WIDEST_CELL) for cell in cells] if name != "run" else run_labels(cells)
         heading = printable(name)
         width = self._column_widths[name] = max(self._column_widths.get(name, 0), *map(width_of, [heading, *cells]))
-        return _Column(heading, cells, width, values.dtype.is_numeric() or name in self._right_aligned)
+        # A column's values are of one type. Without any, it stays on the side where it was.
+        if (first := next((value for value in values if value is not None), None)) is not None:
+            self._holds_numbers[name] = type(first) in (int, float)
+        return _Column(heading, cells, width, self._holds_numbers.get(name, False) or name in self._right_aligned)
 
     def _blocks(self, columns: list[_Column]) -> Iterator[list[_Column]]:
-        repeated = [each for each in columns[:1] if each.name == "run"]
+        repeated = [each for each in columns[:1] if each.is_run]
         block: list[_Column] = []
         used = 0
         for each in columns:

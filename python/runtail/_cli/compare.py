@@ -2,8 +2,6 @@
 
 import argparse
 
-from runtail._analysis.rank import rank
-from runtail._analysis.study import Study
 from runtail._analysis.text import counted
 from runtail._cli._arguments import (
     Commands,
@@ -43,6 +41,8 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    from runtail._analysis.rank import rank
+    from runtail._analysis.study import Study
     from runtail._cli._comparison import Comparison
 
     if not arguments.by:

@@ -4,7 +4,6 @@ import argparse
 
 from runtail._cli._arguments import Commands, add_command, add_reading, add_root, reading_options
 from runtail._cli._terminal import note
-from runtail._export import export
 
 
 def register(commands: Commands) -> None:
@@ -22,6 +21,8 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    from runtail._export import export
+
     rows = export(arguments.root, arguments.out, arguments.engine, reading_options(arguments))
     note(f"wrote {rows:,} {'row' if rows == 1 else 'rows'} to {arguments.out}")
 

@@ -3,12 +3,10 @@
 import argparse
 import posixpath
 
-import polars as pl
-
-import runtail as rt
+from runtail import _core
 from runtail._analysis.text import printable
 from runtail._cli._arguments import Commands, add_command, add_reading, reading_options
-from runtail._cli._output import View, add_output, emit, wants_table
+from runtail._cli._output import View, add_output, emit, hint_at_parts, print_table, wants_table
 from runtail._cli._terminal import print_lines
 
 
@@ -21,17 +19,25 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    listing = rt.list_runs(arguments.root, **reading_options(arguments))
+    listing = _core.list_runs(arguments.root, reading_options(arguments))
     runs = [
         (run, format, _in_short(files, run), _in_short(parameters, run))
-        for run, format, files, parameters, _ in listing.iter_rows()
+        for run, format, files, parameters, _ in listing
         if files or parameters
     ]
-    shown = pl.DataFrame(runs, schema=dict.fromkeys(listing.columns[:4], pl.String), orient="row")
-    emit(listing, arguments, arguments.root, views=[View(shown)])
+    shown = {name: [run[place] for run in runs] for place, name in enumerate(["run", "format", "files", "parameters"])}
+    if not wants_table(arguments):
+        import polars as pl
+
+        from runtail._listing import listing_frame
+
+        view = View(pl.DataFrame(shown, dict.fromkeys(shown, pl.String)))
+        emit(listing_frame(listing), arguments, arguments.root, views=[view])
+        return
+    print_table(shown)
+    hint_at_parts([run for run, *_ in listing], arguments)
     # A table would cut the reasons short.
-    reasons = [f"  {printable(reason)}" for own in listing["passed_over"].to_list() for reason in own]
-    if reasons and wants_table(arguments):
+    if reasons := [f"  {printable(reason)}" for *_, passed_over in listing for reason in passed_over]:
         print_lines(["", "Passed over:", *reasons])
 
 

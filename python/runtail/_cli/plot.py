@@ -6,7 +6,6 @@ import argparse
 import os
 from typing import TYPE_CHECKING
 
-from runtail._analysis.study import Study
 from runtail._cli._arguments import (
     Commands,
     add_command,
@@ -77,7 +76,8 @@ def _write_figure(arguments: argparse.Namespace, ending: str) -> None:
 
 
 def _chart(arguments: argparse.Namespace) -> Chart:
-    from runtail._analysis.chart import chart  # It imports NumPy, which other commands do without.
+    from runtail._analysis.chart import chart
+    from runtail._analysis.study import Study
 
     study, metric = Study(arguments.root, reading_options(arguments), arguments.metric), arguments.metric
     by, facets = study.full_names(arguments.by or []), study.full_names(arguments.facet)

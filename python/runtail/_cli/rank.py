@@ -3,9 +3,6 @@
 import argparse
 
 import runtail as rt
-from runtail._analysis.cells import with_margins
-from runtail._analysis.columns import column, frame_of, short_names, varies, without_addresses
-from runtail._analysis.settings import SUMMARY
 from runtail._analysis.text import listed
 from runtail._cli._arguments import (
     Commands,
@@ -38,6 +35,10 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    from runtail._analysis.cells import with_margins
+    from runtail._analysis.columns import column, frame_of, short_names, varies, without_addresses
+    from runtail._analysis.settings import SUMMARY
+
     ranking = rt.rank(
         arguments.root,
         arguments.metric,

@@ -1,18 +1,21 @@
 """`runtail status`."""
 
+from __future__ import annotations
+
 import argparse
 from collections import Counter
 from contextlib import suppress
-
-import polars as pl
+from typing import TYPE_CHECKING
 
 import runtail as rt
-from runtail._analysis.status import STATUSES
 from runtail._analysis.text import counted, duration, run_labels
 from runtail._cli._arguments import Commands, add_command, add_reading, add_root, add_stalled_after, reading_options
 from runtail._cli._output import View, add_output, emit, wants_table
 from runtail._cli._table import Table
 from runtail._cli._terminal import print_lines, terminal_width
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _TROUBLE = 3
 
@@ -39,6 +42,10 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def _show(frame: pl.DataFrame, arguments: argparse.Namespace) -> None:
+    import polars as pl
+
+    from runtail._analysis.status import STATUSES
+
     runs = frame["run"].to_list()
     table = {
         "run": run_labels(runs) if wants_table(arguments) and terminal_width() else runs,

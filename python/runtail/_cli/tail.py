@@ -3,11 +3,15 @@
 import argparse
 import os
 import time
+from collections.abc import Callable
 
 import runtail as rt
+from runtail import _core
 from runtail._cli._arguments import Commands, add_command, add_interval, add_reading, count, reading_options
-from runtail._cli._output import Printer, add_output, emit
-from runtail._cli._terminal import note
+from runtail._cli._output import add_output, emit, print_table, wants_table
+from runtail._cli._table import Table
+from runtail._cli._terminal import note, print_lines, terminal_width
+from runtail._frames import to_cells, to_frame
 
 
 def register(commands: Commands) -> None:
@@ -24,24 +28,38 @@ def register(commands: Commands) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     if arguments.follow:
         _follow(arguments)
+        return
+    rows = _core.read(arguments.path, arguments.n, reading_options(arguments))
+    if wants_table(arguments):
+        print_table(to_cells(rows))
     else:
-        emit(rt.tail(arguments.path, arguments.n, **reading_options(arguments)), arguments, arguments.path)
+        emit(to_frame(rows), arguments, arguments.path)
 
 
 def _follow(arguments: argparse.Namespace) -> None:
     if arguments.output is not None:
         raise ValueError("--follow writes to standard output: use --to in place of --output")
-    printer = Printer(arguments)
+    show = _printer(arguments)
     follower = rt.follow(arguments.path, arguments.n, **reading_options(arguments))
     if "://" not in arguments.path and not os.path.exists(arguments.path):
         note(f"waiting for {arguments.path} to appear")
-    elif follower.frame().is_empty() and arguments.n:
+    elif not follower._frame() and arguments.n:
         note(f"waiting for a log with rows at {arguments.path}")
     while True:
         rewrites = follower.rewrites
-        rows = follower.poll()
+        rows = follower._poll()
         if follower.rewrites > rewrites:
             note(f"{arguments.path} was rewritten; showing its last rows")
-        if rows.height:
-            printer.print(rows)
+        if rows:
+            show(rows)
         time.sleep(arguments.interval)
+
+
+def _printer(arguments: argparse.Namespace) -> Callable[["_core._Frame"], None]:
+    if wants_table(arguments):
+        table = Table(terminal_width())
+        return lambda rows: print_lines(table.lines(to_cells(rows)))
+    from runtail._cli._writing import Printer
+
+    printer = Printer(arguments)
+    return lambda rows: printer.print(to_frame(rows))

@@ -18,7 +18,6 @@ from runtail._cli._arguments import (
     count,
     reading_options,
 )
-from runtail._cli._snapshot import Source
 from runtail._cli._terminal import note, print_lines
 from runtail._extras import needs_extra
 
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from runtail._cli._board import Board
+    from runtail._cli._snapshot import Source
 
 
 def register(commands: Commands) -> None:
@@ -42,6 +42,8 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    from runtail._cli._snapshot import Source
+
     with needs_extra("watch"):
         from rich.console import Console
 

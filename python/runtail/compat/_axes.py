@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from runtail._typing import LazyModule
+from runtail._lazy import LazyModule
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runtail._errors import LogError
+from runtail._lazy import LazyModule
 from runtail._options import Options, StrPath
 from runtail._readers import read, tail
-from runtail._typing import LazyModule
 from runtail.compat._pandas import data_frame, to_array
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from runtail._typing import LazyModule
+from runtail._lazy import LazyModule
 
 if TYPE_CHECKING:
     import pandas as pd

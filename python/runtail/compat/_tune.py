@@ -14,8 +14,8 @@ from collections import deque
 from typing import TYPE_CHECKING, Any
 
 from runtail._errors import warn
+from runtail._lazy import LazyModule
 from runtail._options import StrPath
-from runtail._typing import LazyModule
 from runtail.compat._pandas import data_frame
 
 if TYPE_CHECKING:
