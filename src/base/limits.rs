@@ -8,15 +8,17 @@ pub const COLUMNS: usize = 50_000;
 pub const DOCUMENT_BYTES: u64 = 1 << 30;
 /// What the aliases of one YAML file may expand to.
 pub const ALIAS_BYTES: usize = 16 << 20;
+/// Not a limit on input: how many names are remembered before those that `columns` leaves out no longer are.
+pub const UNASKED_NAMES: usize = 1 << 15;
 
 const MODEST_FRAME_BYTES: usize = 512 << 20;
 const BLOW_UP: usize = 256;
+const WAY_OUT: &str = "choose the ones you need with columns=";
 
 /// Refuses a frame that is too wide, or both large and enormously larger than the text it came from.
 pub fn check_frame(rows: usize, columns: usize, input_bytes: usize) -> Result<(), String> {
-    const WAY_OUT: &str = "choose the ones you need with columns=";
     if columns > COLUMNS {
-        return Err(format!("more than {COLUMNS} columns, which is the limit; {WAY_OUT}"));
+        return Err(too_many_columns());
     }
     let bytes = rows.saturating_mul(columns).saturating_mul(size_of::<u64>());
     if bytes > MODEST_FRAME_BYTES && bytes / BLOW_UP > input_bytes {
@@ -44,4 +46,9 @@ pub fn check_copies(rows: usize, items: usize) -> Result<(), String> {
         ));
     }
     Ok(())
+}
+
+/// Words the refusal of a record or a frame that passes [`COLUMNS`].
+pub fn too_many_columns() -> String {
+    format!("more than {COLUMNS} columns, which is the limit; {WAY_OUT}")
 }

@@ -39,7 +39,7 @@ fn open(window: &mut Window, options: &Options, notes: &mut Notes) -> Result<Arc
         let cause = format!("this is console output, not a table: it starts with {}", excerpt(first_line(head)));
         return Err(Error::log(path, cause + "; has_header=False reads its cells as text"));
     }
-    let (mut dialect, start) = csv::read_header(window, options.delimiter, options.has_header, notes)?;
+    let (mut dialect, start) = csv::read_header(window, options, options.has_header, notes)?;
     dialect.rename(&options.new_columns).map_err(|cause| Error::log(path, cause))?;
     Ok(Arc::new(Table { dialect, start }))
 }

@@ -127,7 +127,7 @@ pub(super) fn open(window: &mut Window, options: &Options, notes: &mut Notes) ->
     // Someone may have put a title or a comment above the `#` line.
     let t_start = t_start
         .or_else(|| text.split(|&byte| byte == b'\n').take(16).find(|line| is_header(line)).and_then(self::t_start));
-    let found = csv::read_header(window, options.delimiter, true, notes);
+    let found = csv::read_header(window, options, true, notes);
     let is_monitor = |dialect: &Dialect| COLUMNS.iter().all(|(name, _)| dialect.names.iter().any(|own| own == name));
     match found {
         Ok((mut dialect, start)) if is_monitor(&dialect) => {

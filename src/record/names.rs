@@ -1,11 +1,13 @@
 //! Column names as small integers, each with what the options say about it, looked up once.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::{Kind, Record, Row};
 use crate::base::error::excerpt;
+use crate::base::limits;
 use crate::call::Options;
 
 /// The column that says which of a run's files a row came from, where each has a writer of its own.
@@ -25,6 +27,8 @@ pub struct Names {
     ids: HashMap<Arc<str>, ColumnId>,
     entries: Vec<Name>,
     having: Option<ColumnId>,
+    /// The column that stands for all names that were not worth remembering.
+    unasked: Option<ColumnId>,
     /// Whether a row that lacks the `having` column gets it from its run.
     having_is_assumed: bool,
 }
@@ -59,6 +63,7 @@ impl Names {
             ids: HashMap::default(),
             entries: Vec::new(),
             having: None,
+            unasked: None,
             having_is_assumed: false,
         }
     }
@@ -76,13 +81,33 @@ impl Names {
 
     /// The id of a name from a log. A name that runtail has reserved for a column of its own moves under `log`.
     pub fn intern(&mut self, name: &str) -> ColumnId {
+        self.intern_verbatim(&self.renamed(name))
+    }
+
+    /// As [`Self::intern`], but once there are very many names, new ones that no option asks for share one id.
+    ///
+    /// A log can have a key of its own in every row, and with `columns` that must cost no memory.
+    pub fn intern_if_asked(&mut self, name: &str) -> ColumnId {
+        let name = self.renamed(name);
+        let Options { having, pins, .. } = &*self.options;
+        let is_asked = || self.options.selects(&name) || having.as_deref() == Some(&name) || pins.contains_key(&*name);
+        if self.entries.len() < limits::UNASKED_NAMES || self.ids.contains_key(&*name) || is_asked() {
+            return self.intern_verbatim(&name);
+        }
+        *self.unasked.get_or_insert_with(|| {
+            self.entries.push(Name { text: name.into(), selected: false, converted: false, pin: None });
+            self.entries.len() as ColumnId - 1
+        })
+    }
+
+    fn renamed<'a>(&self, name: &'a str) -> Cow<'a, str> {
         match name {
             _ if (name == "run" && self.in_sweep) || (name == WORKER && self.has_workers) => {
-                self.intern_verbatim(&format!("log{}{name}", self.options.key_sep))
+                format!("log{}{name}", self.options.key_sep).into()
             }
             // Arrow passes names as C strings.
-            _ if name.contains('\0') => self.intern_verbatim(&name.replace('\0', "\\u0000")),
-            _ => self.intern_verbatim(name),
+            _ if name.contains('\0') => name.replace('\0', "\\u0000").into(),
+            _ => name.into(),
         }
     }
 

@@ -4,11 +4,15 @@
 //! small file. Any other read decompresses forward from where the last one stopped, or else from the start.
 
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use memchr::{memchr, memrchr};
+
 use super::Source;
 use crate::base::error::{Error, Result};
+use crate::base::limits;
 use crate::base::parallel::{Watch, lock};
 
 /// How much of the start of the content is kept.
@@ -74,12 +78,16 @@ impl Stream {
         let packed = Arc::new(packed);
         let failed = |error: io::Error| Error::log(packed.path(), format!("cannot be decompressed: {error}"));
         let mut pass = Pass::start(&packed, codec, block)?;
-        let (mut head, mut damage) = (Vec::new(), None);
+        let (mut head, mut damage, mut line_start) = (Vec::new(), None, 0);
         while !packed.is_empty() && damage.is_none() {
             watch.spend(STEP)?;
             match pass.advance(u64::MAX) {
                 Ok(0) => break,
-                Ok(_) => {}
+                Ok(len) => {
+                    let after_last = memrchr(b'\n', &pass.kept[pass.kept.len() - len..]).map(|at| len - at - 1);
+                    line_start = after_last.map_or(line_start, |after| pass.end() - after as u64);
+                    check_line(&head, line_start..pass.end()).map_err(|cause| Error::log(packed.path(), cause))?;
+                }
                 // What precedes a cut is sound. What precedes a wrong checksum is not.
                 Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
                     damage = Some("the compressed file is cut short; read as far as it goes".to_owned());
@@ -123,6 +131,19 @@ impl Stream {
         out.copy_from_slice(&pass.kept[(offset - pass.kept_from) as usize..][..out.len()]);
         Ok(out.len())
     }
+}
+
+/// Refuses a stretch without a line end that no format would accept, before a small file unpacks to terabytes.
+fn check_line(head: &[u8], line: Range<u64>) -> Result<(), String> {
+    let len = line.end - line.start;
+    if len <= limits::RECORD_BYTES as u64 {
+        return Ok(());
+    }
+    // A binary file has no lines, and a JSON document may be a single one.
+    let is_document =
+        line.start == 0 && head.iter().find(|byte| byte.is_ascii_graphic()).is_some_and(|byte| b"{[".contains(byte));
+    let has_no_lines = is_document || memchr(0, head).is_some();
+    if has_no_lines && len <= limits::DOCUMENT_BYTES { Ok(()) } else { Err(limits::record_too_long()) }
 }
 
 impl Pass {

@@ -12,6 +12,7 @@ use super::split::{self, SPACES, Split};
 use crate::base::error::{Error, Position, Result, excerpt};
 use crate::base::limits;
 use crate::base::notes::{Notes, Topic};
+use crate::call::Options;
 use crate::source::Window;
 use crate::syntax::text::{LONE_CR, check_encoding, has_lone_cr, strip_bom};
 
@@ -31,7 +32,7 @@ pub fn unnamed(index: usize) -> String {
 /// The dialect, and where the rows start. A file with nothing in it yet has no names.
 pub fn read_header(
     window: &mut Window,
-    asked: Option<u8>,
+    options: &Options,
     has_header: bool,
     notes: &mut Notes,
 ) -> Result<(Dialect, u64)> {
@@ -42,7 +43,10 @@ pub fn read_header(
         let head = window.after(0, size)?;
         check_encoding(head, source.path())?;
         let head = if is_whole { head } else { &head[..memrchr(b'\n', head).map_or(0, |index| index + 1)] };
-        let head = Head::new(head, asked);
+        let head = Head::new(head, options.delimiter);
+        if options.columns.is_none() && head.lines.first().is_some_and(HeadLine::is_far_too_wide) {
+            return Err(Error::log(source.path(), limits::too_many_columns()));
+        }
         if is_whole || head.lines.len() > 2 || (size >= limits::RECORD_BYTES && !head.lines.is_empty()) {
             let mut note = |at, cause| notes.add(Topic::Header, || (source.place(Position::Line(at)), cause));
             let dialect = if has_header { head.dialect(&mut note) } else { head.headless(&mut note) };
@@ -66,6 +70,13 @@ struct HeadLine<'a> {
 type Cells<'a> = Vec<Cow<'a, [u8]>>;
 
 impl<'a> HeadLine<'a> {
+    /// Tells without building any cell. A line that is only a little too wide is left to the table's exact check.
+    fn is_far_too_wide(&self) -> bool {
+        const MOST: usize = 4 * limits::COLUMNS;
+        let unquoted = self.text.split(|&byte| byte == b'"').step_by(2).flatten();
+        self.text.len() > MOST && unquoted.filter(|byte| DELIMITERS.contains(byte)).nth(MOST).is_some()
+    }
+
     /// No cells if its quotes do not close.
     fn cells(&self, delimiter: u8) -> Cells<'a> {
         let (cells, is_whole) = self.leading_cells(delimiter);

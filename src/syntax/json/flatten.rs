@@ -19,6 +19,7 @@ pub enum Fault {
     NoObject,
     TooDeep,
     NameTooLong,
+    TooWide,
 }
 
 impl From<JiterError> for Fault {
@@ -30,7 +31,7 @@ impl From<JiterError> for Fault {
 impl Fault {
     /// Whether the text may be fine, but passes one of the stated limits.
     pub fn is_past_limit(&self) -> bool {
-        matches!(self, Self::TooDeep | Self::NameTooLong)
+        matches!(self, Self::TooDeep | Self::NameTooLong | Self::TooWide)
     }
 
     /// Whether the text is fine as far as it goes.
@@ -49,6 +50,7 @@ impl Fault {
     pub fn describe(&self, text: &[u8]) -> String {
         match self {
             Self::TooDeep => limits::nested_too_deeply(),
+            Self::TooWide => limits::too_many_columns(),
             Self::NameTooLong => {
                 format!("a column's name is longer than the limit of {} bytes; shorten the keys", limits::NAME_BYTES)
             }
@@ -101,6 +103,7 @@ impl Flattener {
 
     /// Fills the decoder's record from `line`. Returns a column that the line gave two values, if there is one.
     pub fn parse(&mut self, line: &[u8], decoder: &mut Decoder) -> Result<Option<ColumnId>, Fault> {
+        decoder.keys.prune(self.leaves.len(), decoder.names.options());
         if decoder.names.options().tuning.fast_paths && line.starts_with(b"{") {
             self.reset(decoder);
             if self
@@ -127,13 +130,14 @@ impl Flattener {
     }
 
     #[inline(always)]
-    fn add(&mut self, leaf: Leaf, value: Value, decoder: &mut Decoder) {
+    fn add(&mut self, leaf: Leaf, value: Value, decoder: &mut Decoder) -> Result<(), Fault> {
         if decoder.names.get(leaf.column).converted
             && decoder.slots.set(&mut decoder.record, leaf.column, value).is_some()
         {
             self.clash = Some(leaf.column);
         }
         self.leaves.push(leaf);
+        if decoder.record.cells.len() > limits::COLUMNS { Err(Fault::TooWide) } else { Ok(()) }
     }
 
     /// The twin of [`Self::object`] for a valid object with ASCII keys, at twice the speed. Returns where it ends.
@@ -161,7 +165,7 @@ impl Flattener {
                 let simple = scan::simple::<true>(line, start, null_is_nan, record);
                 let (value, end) = simple.or_else(|| scan::any(line, start, null_is_nan, record))?;
                 let column = decoder.keys.column(key, &mut decoder.names);
-                self.add(Leaf { key, column, range: start..end }, value, decoder);
+                self.add(Leaf { key, column, range: start..end }, value, decoder).ok()?;
                 end
             };
             at = skip_space(line, at);
@@ -186,7 +190,7 @@ impl Flattener {
                     let start = json.index();
                     let value = json.value(peek, decoder.keys.get(key).null_is_nan, &mut decoder.record)?;
                     let column = decoder.keys.column(key, &mut decoder.names);
-                    self.add(Leaf { key, column, range: start..json.index() }, value, decoder);
+                    self.add(Leaf { key, column, range: start..json.index() }, value, decoder)?;
                 }
             }
             next = json.jiter.next_key()?;

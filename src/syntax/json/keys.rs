@@ -25,8 +25,11 @@ pub enum Root {
 /// One path of keys from the top of an object.
 #[derive(Clone, Default)]
 pub struct Key {
-    /// Its flattened name, in [`Keys::text`].
-    name: Range<u32>,
+    /// Its last key, in [`Keys::text`]. A long prefix is then held once, however many keys stand under it.
+    own: Range<u32>,
+    parent: KeyId,
+    /// The length of its flattened name.
+    len: u32,
     /// Set once a value that is no object has stood here.
     column: Option<ColumnId>,
     /// Whether the string `"null"` here is Tune's spelling of a float32 NaN.
@@ -84,8 +87,10 @@ pub struct Keys {
 impl Keys {
     pub fn new(options: &Options) -> Self {
         let text = "config".to_owned();
+        let len = |root: Root| if root == Root::Parameters { text.len() as u32 } else { 0 };
         let root = |root: Root| Key {
-            name: 0..if root == Root::Parameters { text.len() as u32 } else { 0 },
+            own: 0..len(root),
+            len: len(root),
             null_is_nan: root == Root::TuneResult,
             ..Key::default()
         };
@@ -122,23 +127,21 @@ impl Keys {
 
     #[inline(never)]
     fn ends_in(&self, id: KeyId, text: &[u8]) -> bool {
-        self.text.as_bytes()[..self.get(id).name.end as usize].ends_with(text)
+        self.text.as_bytes()[..self.get(id).own.end as usize].ends_with(text)
     }
 
     #[cold]
     fn add(&mut self, parent: KeyId, text: &str, hash: u64) -> Option<KeyId> {
         let above = self.get(parent).clone();
         let start = self.text.len();
-        if above.name.len() + self.separator.len() + text.len() > limits::NAME_BYTES || start > 1 << 30 {
+        let joined_len = above.len as usize + self.separator.len() + text.len();
+        if joined_len > limits::NAME_BYTES || start > 1 << 30 {
             return None;
         }
-        if parent >= Root::Parameters as KeyId {
-            self.text.extend_from_within(above.name.start as usize..above.name.end as usize);
-            self.text.push_str(&self.separator);
-        }
+        let len = if parent >= Root::Parameters as KeyId { joined_len } else { text.len() } as u32;
         self.text.push_str(text);
         let null_is_nan = above.null_is_nan && !(parent == Root::TuneResult as KeyId && text == "config");
-        self.keys.push(Key { name: start as u32..self.text.len() as u32, null_is_nan, ..Key::default() });
+        self.keys.push(Key { own: start as u32..self.text.len() as u32, parent, len, null_is_nan, ..Key::default() });
         let id = self.keys.len() as KeyId - 1;
         let child = Child { print: Print::of(parent, text.as_bytes()), id, hash };
         self.children.insert_unique(hash, child, |child| child.hash);
@@ -153,8 +156,28 @@ impl Keys {
 
     #[cold]
     fn add_column(&mut self, id: KeyId, names: &mut Names) -> ColumnId {
-        let key = &mut self.keys[id as usize];
-        *key.column.insert(names.intern(&self.text[key.name.start as usize..key.name.end as usize]))
+        let mut name = String::with_capacity(self.get(id).len as usize);
+        self.spell(id, &mut name);
+        *self.keys[id as usize].column.insert(names.intern_if_asked(&name))
+    }
+
+    /// Appends a key's flattened name.
+    fn spell(&self, id: KeyId, name: &mut String) {
+        let Key { own, parent, .. } = self.get(id);
+        if *parent >= Root::Parameters as KeyId {
+            self.spell(*parent, name);
+            name.push_str(&self.separator);
+        }
+        name.push_str(&self.text[own.start as usize..own.end as usize]);
+    }
+
+    /// Starts afresh if `columns` is given and there are far more keys than the `leaves` of one record need.
+    /// No [`KeyId`] is valid after that.
+    #[inline]
+    pub fn prune(&mut self, leaves: usize, options: &Options) {
+        if self.keys.len() > limits::UNASKED_NAMES.max(4 * leaves) && options.columns.is_some() {
+            *self = Self::new(options);
+        }
     }
 
     /// Has every key look up its column again, because the rules for names have changed.
