@@ -9,7 +9,7 @@ from pathlib import Path
 import workloads
 
 # Only these files list their benchmarks by title.
-SUITES = ["release", "readers", "events", "memory", "growth"]
+SUITES = ["release", "readers", "events", "memory", "growth", "network"]
 NAMES = [*SUITES, "live", "analysis", "verdicts", "structured", "cloud", "soak"]
 PACKAGES = {"runtail", "polars", "pandas", "duckdb", "pyarrow", "orjson", "tbparse"}
 

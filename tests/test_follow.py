@@ -32,6 +32,7 @@ from live_logs import (
     table,
 )
 from places import CASES, LOGS
+from reading import warns
 
 every_format = pytest.mark.parametrize("log", FORMATS, ids=str)
 appended_formats = pytest.mark.parametrize("log", APPENDED, ids=str)
@@ -195,6 +196,7 @@ def test_a_recopy_hands_over_only_the_new_rows(log, path):
     assert (numbers(follower.poll()), follower.rewrites) == ([9, 10], 0)
 
 
+@pytest.mark.filterwarnings("ignore:.*replaced or removed")
 def test_a_log_that_stays_short_is_reloaded(tmp_path):
     followers = []
     for log in FORMATS:
@@ -206,7 +208,7 @@ def test_a_log_that_stays_short_is_reloaded(tmp_path):
     handed_over = [numbers(follower.poll()) for follower in followers]
     time.sleep(2.1)
     for early, follower in zip(handed_over, followers, strict=True):
-        assert (early + numbers(follower.poll()), follower.rewrites) == ([2, 3, 4], 1), follower
+        assert (early + numbers(follower.poll()), follower.rewrites) == ([0, 1, 2, 3, 4], 1), follower
 
 
 @every_format
@@ -222,7 +224,8 @@ def test_a_restart_is_noticed_by_content(log, path, extra_rows, in_place):
     path.write_bytes(log.content(range(300, 310 + extra_rows)))
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert extra_rows or path.stat().st_size == before.st_size
-    assert numbers(follower.poll()) == [row + extra_rows for row in (307, 308, 309)]
+    with warns(path, "replaced"):
+        assert numbers(follower.poll()) == list(range(300, 310 + extra_rows))
     assert (follower.update(), follower.rewrites) == (0, 1)
 
 
@@ -233,7 +236,8 @@ def test_an_idle_log_that_wakes_up(log, path):
     follower = rt.follow(path, 2)
     assert follower.update() == follower.update() == 0
     path.write_bytes(log.content(range(300, 305)))
-    assert (follower.update(), numbers(follower.frame())) == (2, [303, 304])
+    with warns(path, "replaced"):
+        assert (follower.update(), numbers(follower.frame())) == (5, [303, 304])
 
 
 @every_format
@@ -244,7 +248,8 @@ def test_a_log_that_is_deleted_and_started_again(log, path):
     path.unlink()
     assert follower.update() == 0
     grow(path, log.content(range(300, 302)))
-    assert numbers(follower.poll()) == numbers(follower.frame()) == [300, 301]
+    with warns(path, "replaced"):
+        assert numbers(follower.poll()) == numbers(follower.frame()) == [300, 301]
 
 
 @pytest.mark.parametrize("names", [("r", "l", "note", "new"), ("l", "new", "note", "r")], ids=["added", "re-sorted"])
@@ -428,8 +433,9 @@ def test_a_pickled_follower_notices_a_restart(log, path):
     follower.update()
     pickled = pickle.dumps(follower)
     path.write_bytes(log.content(range(300, 305)))
-    copy = pickle.loads(pickled)
-    assert (numbers(copy.poll()), copy.rewrites) == ([303, 304], 1)
+    with warns(path, "replaced"):
+        copy = pickle.loads(pickled)
+    assert (numbers(copy.poll()), copy.rewrites) == ([*range(300, 305)], 1)
 
 
 @pytest.mark.parametrize("names", [["l", "r", "new"], ["a", "l", "r"]])

@@ -34,7 +34,8 @@ def test_a_rewrite_before_the_first_poll(tmp_path):
     path = write(tmp_path / "metrics.jsonl", steps(1, 2, 3))
     polled, updated = rt.follow(path), rt.follow(path)
     write(path, steps(7, 8))
-    assert (polled.poll()["step"].to_list(), updated.update()) == ([7, 8], 2)
+    with pytest.warns(rt.LogWarning, match="replaced"):
+        assert (polled.poll()["step"].to_list(), updated.update()) == ([7, 8], 2)
 
 
 def test_a_new_column_among_identical_rows(tmp_path):

@@ -3,13 +3,17 @@
 mod describe;
 mod options;
 
+use std::path::Path;
 use std::sync::Arc;
 
 pub use options::{Options, Order};
 
 use crate::base::error::Result;
 use crate::base::parallel::{self, Watch};
-use crate::source::Io;
+use crate::source::{Io, pace, revalidate};
+
+/// How many calls it takes to tell a slow disk.
+const PROBES: usize = 4;
 
 /// What was asked, and who may interrupt it.
 #[derive(Clone, Copy)]
@@ -27,12 +31,33 @@ impl<'a> Call<'a> {
         Io { store, clock, tuning, watch: self.watch, is_tail: self.last.is_some() }
     }
 
-    /// Maps `items` in order with a job of a few system calls, on threads only if there are many.
+    /// Learns the pace of the disk, ahead of choosing how many of `paths` to read at once. A fast one costs one `open`.
+    pub fn probe<'p>(&self, paths: impl Iterator<Item = &'p Path>) -> Result<()> {
+        let is_open_question = self.options.threads.is_none() && !self.options.store.is_remote();
+        for path in paths.take(if is_open_question { PROBES } else { 0 }) {
+            self.io().expect_call()?;
+            revalidate(path);
+            if !pace::may_be_slow() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Maps `items` in order with a job of a few system calls, on threads only if there are many or they prove slow.
     pub fn map_small<I: Sync, T: Send>(&self, items: &[I], job: impl Fn(&I) -> Result<T> + Sync) -> Result<Vec<T>> {
         const WORTH_A_THREAD: usize = 64;
-        let threads = if items.len() <= WORTH_A_THREAD { 1 } else { self.options.cores() };
-        let batches = parallel::batches(items, threads, WORTH_A_THREAD / 4);
         let batch = |items: &[I]| items.iter().map(&job).collect::<Result<Vec<_>>>();
-        Ok(parallel::map(batches, threads, self.watch, batch)?.into_iter().flatten().collect())
+        let (first, rest) = items.split_at(items.len().min(PROBES));
+        let mut results = batch(first)?;
+        let (threads, least) = match rest.len() {
+            _ if self.options.is_on_slow_disk() => (self.options.lanes(), 1),
+            ..=WORTH_A_THREAD => (1, 1),
+            _ => (self.options.cores(), WORTH_A_THREAD / 4),
+        };
+        let batches = parallel::batches(rest, threads, least);
+        results.reserve(rest.len());
+        results.extend(parallel::map(batches, threads, self.watch, batch)?.into_iter().flatten());
+        Ok(results)
     }
 }

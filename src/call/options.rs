@@ -11,7 +11,7 @@ use crate::base::kind::Kind;
 use crate::base::notes::OnBadLines;
 use crate::base::pattern::Pattern;
 use crate::base::template::Template;
-use crate::source::{Store, Tuning};
+use crate::source::{Store, Tuning, pace};
 
 /// The readers' keyword options. docs/reading.md says what each means to a user.
 #[derive(Clone)]
@@ -88,7 +88,12 @@ impl Options {
     /// How many files to read at once. In a bucket that is a matter of waiting, not of cores.
     pub fn lanes(&self) -> usize {
         const REQUESTS: usize = 64;
-        if self.store.is_remote() { REQUESTS } else { self.cores() }
+        if self.store.is_remote() || self.is_on_slow_disk() { REQUESTS } else { self.cores() }
+    }
+
+    /// Whether local files have proved to be a matter of waiting too, and `threads` leaves it open to keep many in flight.
+    pub fn is_on_slow_disk(&self) -> bool {
+        self.threads.is_none() && !self.store.is_remote() && pace::is_slow()
     }
 
     /// Whether any option names a column, and so could have misspelt it.

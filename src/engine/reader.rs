@@ -55,7 +55,7 @@ pub struct Reader<'a> {
     pub table: Table,
     /// Everything before `table`.
     pub done: Part,
-    /// Whether a log failed after some of its rows had gone into `table`.
+    /// Whether a log failed, or was read again, after some of its rows had gone into `table`.
     pub has_dropped_rows: bool,
     /// What to make of a record that a file ends in the middle of.
     pub(super) ending: Ending,
@@ -138,6 +138,7 @@ impl<'a> Reader<'a> {
         let (call, mark) = (self.call, self.table.mark());
         let mut notes = Notes::default();
         let pieces = with_retries(path, call.io(), &mut notes, |source, notes| {
+            self.has_dropped_rows |= self.table.rows() > mark.rows;
             self.table.rewind(mark);
             self.table.set_origin(source.path());
             read(self, source, notes)

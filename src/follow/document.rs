@@ -49,9 +49,10 @@ impl Feed for Versions {
             let end = if is_resuming { seen } else { whole.records() };
 
             // A bad record is reported once: among the new ones, or else among those of a window that is new.
-            let (mut rows, mut window_notes) = (Collector::new(source.path(), context.wanted), Notes::default());
-            let is_continued = matches!(self.start, Start::Beginning) && !is_rewrite;
-            document.emit(if is_continued { seen..end } else { 0..0 }, context.decoder, &mut rows, &mut notes)?;
+            let (mut rows, mut window_notes) = (Collector::of_news(source.path(), context), Notes::default());
+            let has_news = matches!(self.start, Start::Beginning) || is_rewrite;
+            let first_new = if is_rewrite { 0 } else { seen };
+            document.emit(if has_news { first_new..end } else { 0..0 }, context.decoder, &mut rows, &mut notes)?;
             let (mut window, last) = (Collector::new(source.path(), context.size), Some(context.size));
             document.emit(
                 document.tail(end, last, context.decoder)?,
@@ -60,11 +61,14 @@ impl Feed for Versions {
                 &mut window_notes,
             )?;
             context.notes.append(notes);
-            if !is_continued && !is_resuming {
+            if !has_news && !is_resuming {
                 context.notes.append(window_notes);
             }
 
-            news = News { rows: rows.rows, count: rows.count, is_rewrite };
+            if is_rewrite {
+                context.note_lost(source.path());
+            }
+            news = News { is_rewrite, ..rows.into_news() };
             (self.window, self.bookmark, self.start) = (window.rows, bookmark_after(whole, end), Start::Beginning);
             Ok(if is_resuming { Outcome::Behind } else { Outcome::CaughtUp })
         })?;

@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::backlog::Backlog;
 use super::bookmark::Bookmark;
 use super::seen::Watched;
 use crate::base::error::{Place, Position, Result};
-use crate::base::notes::Notes;
+use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
 use crate::engine::join::timeline::{Moment, Sessions};
 use crate::log::{Log, Timeline};
@@ -65,11 +66,18 @@ pub struct Context<'a> {
     pub notes: &'a mut Notes,
     /// The number of rows in the window; at least one.
     pub size: usize,
-    /// How many of the new rows the caller wants; at least `size`.
+    /// How many of the new rows the caller wants: `size`, or `usize::MAX` for all.
     pub wanted: usize,
 }
 
 impl Context<'_> {
+    /// Warns that the file at `path` is no longer the one that was read, and that its last rows may have been missed.
+    pub fn note_lost(&mut self, path: &Path) {
+        let cause = "replaced or removed, and not found under another name; any rows that it gained after the last \
+                     update are lost";
+        self.notes.add(Topic::Rewritten, || (Place::file(path), cause.into()));
+    }
+
     /// Lets one of several files fail with a note, given once.
     pub fn tolerate(&mut self, result: Result<()>, file: &mut Watched, files: usize) -> Result<()> {
         match result {
@@ -112,16 +120,59 @@ pub fn keep_last(rows: &mut Rows, count: usize) {
 /// What an update brought.
 #[derive(Default)]
 pub struct News {
-    /// The last [`Context::wanted`] of the new rows.
+    /// The new rows before `rows`, if all are wanted.
+    pub earlier: Backlog,
+    /// The last of the new rows: at least those that can be in the window.
     pub rows: Rows,
     pub count: usize,
     /// Whether rows that were seen before are gone.
     pub is_rewrite: bool,
 }
 
+impl News {
+    /// How many rows it holds, which is less than `count` if not all were wanted.
+    pub fn len(&self) -> usize {
+        self.earlier.len() + self.rows.len()
+    }
+
+    /// The rows that it holds, from the oldest.
+    pub fn iter(&self) -> impl Iterator<Item = Kept> {
+        self.earlier.iter().chain(self.rows.iter().cloned())
+    }
+
+    /// Holds `rows` as news, of which only the last `size` stay unpacked.
+    pub fn of(mut rows: impl ExactSizeIterator<Item = Kept>, size: usize) -> Self {
+        let (mut earlier, count) = (Backlog::default(), rows.len());
+        rows.by_ref().take(count.saturating_sub(size)).for_each(|kept| earlier.push(&kept));
+        Self { earlier, rows: rows.collect(), count, is_rewrite: false }
+    }
+
+    /// Adds what came after it.
+    pub fn append(&mut self, mut later: Self) {
+        if !later.earlier.is_empty() {
+            self.rows.drain(..).for_each(|kept| self.earlier.push(&kept));
+            self.earlier.append(later.earlier);
+        }
+        self.rows.append(&mut later.rows);
+        self.count += later.count;
+        self.is_rewrite |= later.is_rewrite;
+    }
+
+    /// Drops the rows in front that are not counted as new.
+    pub fn drop_uncounted(&mut self) {
+        let uncounted = self.len().saturating_sub(self.count);
+        self.rows.drain(..uncounted.saturating_sub(self.earlier.len()));
+        if uncounted > 0 {
+            std::mem::take(&mut self.earlier).iter().skip(uncounted).for_each(|kept| self.earlier.push(&kept));
+        }
+    }
+}
+
 /// Takes rows, and keeps the last of them.
 #[derive(Clone)]
 pub struct Collector {
+    /// The rows before `rows`, unless they are dropped.
+    earlier: Option<Backlog>,
     pub rows: Rows,
     pub count: usize,
     /// For a file that may be merged with others by time.
@@ -140,6 +191,7 @@ impl Collector {
     /// Makes a collector that keeps the last `most` rows of the file at `path`.
     pub fn new(path: &Arc<Path>, most: usize) -> Self {
         Self {
+            earlier: None,
             rows: Rows::new(),
             count: 0,
             sessions: None,
@@ -149,6 +201,15 @@ impl Collector {
             path: path.clone(),
             most,
         }
+    }
+
+    /// Makes a collector of new rows, which keeps as many as `context` wants.
+    pub fn of_news(path: &Arc<Path>, context: &Context) -> Self {
+        Self { earlier: (context.wanted > context.size).then(Backlog::default), ..Self::new(path, context.size) }
+    }
+
+    pub fn into_news(self) -> News {
+        News { earlier: self.earlier.unwrap_or_default(), rows: self.rows, count: self.count, is_rewrite: false }
     }
 }
 
@@ -162,8 +223,10 @@ impl Sink for Collector {
             let text = owned.record.keep(|out| out.extend_from_slice(name.as_bytes()));
             owned.record.push(*column, Value::text(text));
         }
-        if self.rows.len() == self.most {
-            self.rows.pop_front();
+        if self.rows.len() == self.most
+            && let (Some(oldest), Some(earlier)) = (self.rows.pop_front(), &mut self.earlier)
+        {
+            earlier.push(&oldest);
         }
         let moment = self.sessions.as_mut().map(|sessions| sessions.tick(row)).unwrap_or_default();
         let place = Place { path: self.path.clone(), position };

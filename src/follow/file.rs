@@ -1,14 +1,16 @@
 //! Following one stream through appends and rewrites.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use super::bookmark::{Bookmark, Continuity};
 use super::feed::{Collector, Context, News, Rows, Start, keep_last};
+use super::rotated::{self, Rotated, unless_unreadable};
 use super::seen::Outcome;
 use super::widened::{self, Search};
-use crate::base::error::{Position, Result};
-use crate::base::notes::Notes;
+use crate::base::error::{Place, Position, Result};
+use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
 use crate::engine::join::timeline::{Sessions, Worker};
 use crate::engine::{self, Scanner, Span};
@@ -63,6 +65,10 @@ pub struct StreamFile {
     pub holds_restart: Option<bool>,
     /// `None` while nothing at all has changed.
     pub news: Option<News>,
+    /// Where the news start, if the bookmark has moved since they were last taken.
+    news_from: Option<Bookmark>,
+    /// The file that had this name before. Its writer may go on with it until this one has a row.
+    former: Option<Box<Self>>,
 }
 
 impl StreamFile {
@@ -82,7 +88,20 @@ impl StreamFile {
             stamp,
             holds_restart,
             news,
+            news_from: None,
+            former: None,
         }
+    }
+
+    /// Gives up what has been read since the last call.
+    pub fn take_news(&mut self) -> News {
+        self.news_from = None;
+        self.news.take().unwrap_or_default()
+    }
+
+    /// Where another follower must go on, so that it gets the news that have not been taken from this one.
+    pub fn resume_from(&self) -> &Bookmark {
+        self.news_from.as_ref().unwrap_or(&self.bookmark)
     }
 
     /// What a merge by time needs to know of it.
@@ -111,7 +130,7 @@ impl StreamFile {
         if is_intact && stream.is_settled_by(self.bookmark.cursor) {
             return self.append(window, &*stream, is_patient, context);
         }
-        let (new, notes) = self.opener.open(&mut source, context.call)?;
+        let (new, _) = self.opener.open(&mut source, context.call)?;
         let search = match is_intact && new.start() == stream.start() && new.header() == stream.header() {
             true if *new == *stream => {
                 return self.append(Window::new(&source, context.call.io()), &*new, is_patient, context);
@@ -125,7 +144,7 @@ impl StreamFile {
                 self.append(Window::new(&source, context.call.io()), &*new, is_patient, context)
             }
             Search::NotYet if is_patient => Ok(Outcome::Wait),
-            _ => self.reload(&source, &new, notes, context),
+            _ => self.start_over(source, is_patient, context),
         }
     }
 
@@ -149,7 +168,7 @@ impl StreamFile {
                         self.load_up_to(cursor, &mut source, &stream, context).map(|()| Outcome::Behind)
                     }
                     Search::NotYet if is_patient => Ok(Outcome::Wait),
-                    _ => self.reload(&source, &stream, notes, context),
+                    _ => self.start_over(source, is_patient, context),
                 }
             }
             Start::End => self.load(&source, &stream, notes, context).map(|()| Outcome::CaughtUp),
@@ -157,15 +176,54 @@ impl StreamFile {
                 let mut scanner = Scanner::new(Window::new(&source, context.call.io()), &*stream);
                 scanner.check_start()?;
                 scanner.await_overwrite()?;
+                self.read_former(source.path(), context)?;
                 if self.stream.as_deref() != Some(&*stream) {
                     context.notes.append(notes);
                     (self.stream, self.bookmark) = (Some(stream.clone()), Bookmark::new(stream.start()));
                     (self.sessions, self.holds_restart) = (None, Some(false));
                     self.news.get_or_insert_default();
                 }
-                self.append(window, &*stream, is_patient, context)
+                let outcome = self.append(window, &*stream, is_patient, context)?;
+                self.former.take_if(|_| !self.bookmark.is_at_start());
+                Ok(outcome)
             }
         }
+    }
+
+    /// Forgets a file that has been replaced, and reads the one in its place from its start.
+    fn start_over(&mut self, source: Source, is_patient: bool, context: &mut Context) -> Result<Outcome> {
+        let fresh = Self::new(self.opener, self.timeline, self.worker.clone(), Start::Beginning);
+        let mut former = std::mem::replace(self, fresh);
+        if let Start::At(bookmark) = &former.start {
+            former.bookmark = bookmark.clone();
+        }
+        self.news_from = Some(former.resume_from().clone());
+        self.news = Some(News { is_rewrite: true, ..former.take_news() });
+        self.former = Some(former.into());
+        self.begin(source, is_patient, context)
+    }
+
+    /// Takes in the rows that the former file has gained, or warns that this cannot be done.
+    fn read_former(&mut self, path: &Path, context: &mut Context) -> Result<()> {
+        let Some(former) = &mut self.former else { return Ok(()) };
+        let found = rotated::find(path, &former.bookmark, former.stamp, context.call)?;
+        let read = |Rotated { mut source, later }| {
+            let (stream, _) = former.opener.open(&mut source, context.call)?;
+            former.append(Window::new(&source, context.call.io()), &*stream, false, context).map(|_| later)
+        };
+        let outcome = unless_unreadable(found.map(read).transpose())?.flatten();
+        self.news.get_or_insert_default().append(former.take_news());
+        match outcome {
+            Some(None) => return Ok(()),
+            Some(Some(later)) => {
+                let cause =
+                    "the log was rotated more than once since the last update; read this file for the rows between";
+                context.notes.add(Topic::Rewritten, || (Place::file(&later), cause.into()));
+            }
+            None => context.note_lost(path),
+        }
+        self.former = None;
+        Ok(())
     }
 
     /// Whether the rows of the window are still where they were.
@@ -195,11 +253,15 @@ impl StreamFile {
     ) -> Result<Outcome> {
         let (source, ending) = (window.source, if is_patient { Ending::Patient } else { Ending::HeldBack });
         let mut scanner = Scanner { ending, reported_to: self.bookmark.cursor, ..Scanner::new(window, stream) };
-        let (mut rows, mut notes) = (self.collector(source, context.wanted, context), Notes::default());
+        let (mut rows, mut notes) =
+            (self.labelling(Collector::of_news(source.path(), context), context), Notes::default());
         rows.sessions = self.sessions.or(rows.sessions);
         let (from, is_shown) = self.growing.unwrap_or((self.bookmark.cursor.into(), false));
         rows.growing = self.window.back().filter(|_| is_shown).map(|kept| kept.row.clone());
-        let (_, scanned) = scanner.scan(Span { from, end: source.len() }, context.decoder, &mut rows, &mut notes)?;
+        let mut scan = || scanner.scan(Span { from, end: source.len() }, context.decoder, &mut rows, &mut notes);
+        // Further on, the bookmark tells a rewrite. At the start it has no bytes to compare.
+        let (_, scanned) =
+            if self.bookmark.is_at_start() { source.undisturbed(context.call.io(), scan) } else { scan() }?;
         let has_moved = scanned.end > self.bookmark.cursor;
         let bookmark =
             has_moved.then(|| self.bookmark.advanced(scanned.end, stream, &mut scanner.window)).transpose()?;
@@ -207,7 +269,7 @@ impl StreamFile {
         scanner.check_header()?;
         let is_undecided = scanned.is_open && is_patient;
         if let Some(bookmark) = bookmark {
-            self.bookmark = bookmark;
+            self.news_from.get_or_insert(std::mem::replace(&mut self.bookmark, bookmark));
         } else if is_undecided {
             return Ok(Outcome::Wait);
         } else if self.stamp == Some(source.stamp()) {
@@ -221,24 +283,10 @@ impl StreamFile {
         if let (Some(last), Some(passed)) = (self.window.back_mut(), rows.passed) {
             last.moment.precede(passed);
         }
-        self.window.extend(rows.rows.range(rows.rows.len().saturating_sub(context.size)..).cloned());
+        self.window.extend(rows.rows.iter().cloned());
         keep_last(&mut self.window, context.size);
-        let news = self.news.get_or_insert_default();
-        news.count += rows.count;
-        news.rows.append(&mut rows.rows);
+        self.news.get_or_insert_default().append(rows.into_news());
         Ok(if is_undecided { Outcome::Behind } else { Outcome::CaughtUp })
-    }
-
-    fn reload(
-        &mut self,
-        source: &Source,
-        stream: &Arc<dyn Stream>,
-        notes: Notes,
-        context: &mut Context,
-    ) -> Result<Outcome> {
-        self.load(source, stream, notes, context)?;
-        self.news = Some(News { is_rewrite: true, ..News::default() });
-        Ok(Outcome::CaughtUp)
     }
 
     /// Loads rows that have been seen before, whose faults are no news either.
@@ -262,7 +310,7 @@ impl StreamFile {
         context: &mut Context,
     ) -> Result<()> {
         let (call, size) = (context.call, context.size);
-        let empty = self.collector(source, size, context);
+        let empty = self.labelling(Collector::new(source.path(), size), context);
         let (mut rows, mut notes, mut scanned) = (empty.clone(), Notes::default(), Scanned::default());
         self.bookmark = source.undisturbed(call.io(), || {
             let mut scanner =
@@ -285,8 +333,9 @@ impl StreamFile {
         Ok(())
     }
 
-    fn collector(&self, source: &Source, most: usize, context: &mut Context) -> Collector {
-        let (mut collector, names) = (Collector::new(source.path(), most), &mut context.decoder.names);
+    /// Has `collector` give each row this file's worker, and its moment.
+    fn labelling(&self, mut collector: Collector, context: &mut Context) -> Collector {
+        let names = &mut context.decoder.names;
         if let Some(worker) = &self.worker {
             let column = names.intern_verbatim(WORKER);
             names.assume(OwnedRow::label(column, "").as_row());

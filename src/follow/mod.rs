@@ -1,12 +1,15 @@
 //! Readers that remember where they stopped. They keep no file open, and never map one.
 
+mod backlog;
 mod bookmark;
 mod document;
 mod feed;
 mod file;
 mod locate;
+mod network;
 mod pivot;
 mod rereads;
+mod rotated;
 mod seen;
 mod stats;
 mod steps;
@@ -24,7 +27,7 @@ pub use bookmark::Bookmark;
 pub use stats::Stats;
 pub use sweep::SweepFollower;
 
-use crate::base::error::Result;
+use crate::base::error::{Place, Result};
 use crate::base::notes::OnBadLines;
 use crate::base::notes::{Notes, Topic};
 use crate::base::parallel::Watch;
@@ -38,6 +41,7 @@ use crate::syntax::Decoder;
 use crate::table::{Table, TextColumns};
 use feed::{Context, Feed, Kept, News, Rows, Start};
 use locate::Locator;
+use network::Reopening;
 
 /// The last rows of one run, kept up to date.
 pub struct Follower {
@@ -46,6 +50,7 @@ pub struct Follower {
     is_strict: bool,
     size: usize,
     locator: Locator,
+    reopening: Reopening,
     decoder: Decoder,
     feed: Option<Box<dyn Feed>>,
     /// Read, but not handed over.
@@ -89,9 +94,21 @@ impl Follower {
         let options = Arc::new(Options { on_bad_lines, ..options.clone() });
         let (locator, decoder) = (Locator::new(path), Decoder::new(&options, false));
         let (pending, notes, rewrites) = (News::default(), Notes::default(), progress.map_or(0, |from| from.rewrites));
-        let (feed, mean, resuming) = (None, None, progress.cloned());
-        let mut follower =
-            Self { options, is_strict, size, locator, decoder, feed, pending, notes, rewrites, resuming, mean };
+        let (feed, mean, resuming, reopening) = (None, None, progress.cloned(), Reopening::default());
+        let mut follower = Self {
+            options,
+            is_strict,
+            size,
+            locator,
+            reopening,
+            decoder,
+            feed,
+            pending,
+            notes,
+            rewrites,
+            resuming,
+            mean,
+        };
         if let Some(from) = progress {
             return follower.resume(from, watch).map(|()| follower);
         }
@@ -105,7 +122,8 @@ impl Follower {
     /// Reads what is new, and returns the number of rows.
     pub fn update(&mut self, watch: &Watch) -> Result<usize> {
         self.catch_up(self.size, watch)?;
-        Ok(std::mem::take(&mut self.pending).count)
+        // An idle follower has nothing to drop, and is asked on every step.
+        Ok(if self.owed() + self.pending.count == 0 { 0 } else { std::mem::take(&mut self.pending).count })
     }
 
     /// Reads what is new, and keeps it for [`Self::take_rows`].
@@ -115,13 +133,18 @@ impl Follower {
 
     /// Hands over the rows that [`Self::fetch`] has read.
     pub fn take_rows(&mut self) -> Result<Reading> {
-        let rows = std::mem::take(&mut self.pending).rows;
+        let rows = std::mem::take(&mut self.pending);
         self.reading(&rows)
+    }
+
+    /// How many rows [`Self::take_rows`] would hand over.
+    pub fn owed(&self) -> usize {
+        self.pending.len()
     }
 
     /// The window, as of the last update.
     pub fn frame(&mut self) -> Result<Reading> {
-        let rows = self.window().cloned().collect();
+        let rows = News { rows: self.window().cloned().collect(), ..News::default() };
         self.reading(&rows)
     }
 
@@ -164,7 +187,7 @@ impl Follower {
         self.resuming.clone().unwrap_or_else(|| {
             let bookmarks = self.feed.iter().flat_map(|feed| feed.bookmarks());
             let bookmarks = bookmarks.map(|(path, bookmark)| (path.into(), bookmark.clone())).collect();
-            Progress { bookmarks, rewrites: self.rewrites, owed: (self.pending.rows.len(), self.pending.count) }
+            Progress { bookmarks, rewrites: self.rewrites, owed: (self.owed(), self.pending.count) }
         })
     }
 
@@ -206,10 +229,10 @@ impl Follower {
             self.resuming = None;
             if self.rewrites == from.rewrites {
                 let mut owed: Rows = self.window().cloned().collect();
-                owed.truncate(owed.len().saturating_sub(self.pending.rows.len()));
+                owed.truncate(owed.len().saturating_sub(self.owed()));
                 feed::keep_last(&mut owed, rows);
-                owed.append(&mut self.pending.rows);
-                (self.pending.rows, self.pending.count) = (owed, self.pending.count + count);
+                let later = std::mem::replace(&mut self.pending, News { rows: owed, count, ..News::default() });
+                self.pending.append(later);
             }
         }
         self.size = size;
@@ -223,6 +246,8 @@ impl Follower {
         let call = &Call { options: &self.options, last: Some(self.size), watch };
         let (decoder, notes) = (&mut self.decoder, &mut self.notes);
         let context = &mut Context { call, decoder, notes, size: self.size.max(1), wanted: wanted.max(1) };
+        let files = || self.feed.iter().flat_map(|feed| feed.bookmarks()).map(|(path, _)| path).collect();
+        self.reopening.catch_up(&self.locator.path, call, files)?;
         if let Some(log) = self.locator.other_log(call)? {
             check_workers(&log, call.options, context.notes)?;
             let is_alike = self.locator.log.as_ref().is_none_or(|old| old.strands.is_empty() == log.strands.is_empty());
@@ -231,7 +256,12 @@ impl Follower {
             } else {
                 let had_rows = self.feed.as_ref().is_some_and(|feed| !feed.window().is_empty());
                 self.pending.is_rewrite |= had_rows;
-                self.feed = locate::open(&log, |path| if had_rows { Some(Start::End) } else { start(path) });
+                if had_rows {
+                    let cause =
+                        "this is the run's log now; any rows that the former gained after the last update are left out";
+                    context.notes.add(Topic::Rewritten, || (Place::file(log.path()), cause.into()));
+                }
+                self.feed = locate::open(&log, |path| if had_rows { Some(Start::Beginning) } else { start(path) });
                 context.decoder.reserve_worker(log.has_workers());
                 let is_whole = self.feed.as_ref().is_some_and(|feed| feed.bookmarks().len() == log.members.len());
                 self.locator.log = is_whole.then_some(log);
@@ -239,14 +269,15 @@ impl Follower {
         }
         let Some(feed) = &mut self.feed else { return Ok(()) };
         let mut news = feed.update(context)?;
-        if news.is_rewrite | std::mem::take(&mut self.pending.is_rewrite) {
+        if std::mem::take(&mut news.is_rewrite) | std::mem::take(&mut self.pending.is_rewrite) {
             self.add_window_to(&mut news);
             self.rewrites += 1;
             // A first window that nobody has polled yet is void.
-            feed::keep_last(&mut self.pending.rows, self.pending.count);
+            self.pending.drop_uncounted();
         }
-        self.pending.count += news.count;
-        self.pending.rows.append(&mut news.rows);
+        if news.count > 0 {
+            self.pending.append(news);
+        }
         let topics = if self.is_strict { &[Topic::Unreadable, Topic::BadLine][..] } else { &[] };
         topics.iter().find_map(|&topic| self.notes.take_as_error(topic)).map_or(Ok(()), Err)
     }
@@ -259,7 +290,7 @@ impl Follower {
         news.rows.extend(self.window().cloned());
     }
 
-    fn reading(&mut self, rows: &Rows) -> Result<Reading> {
+    fn reading(&mut self, rows: &News) -> Result<Reading> {
         let (watch, path) = (&Watch::default(), self.locator.path.as_path());
         let call = &Call { options: &self.options, last: Some(self.size), watch };
         let columns = self.feed.as_ref().map(|feed| feed.columns(&mut self.decoder.names)).unwrap_or_default();
@@ -268,15 +299,20 @@ impl Follower {
         let (part, schema) = settle(&[rows], 1, watch, &TextColumns::default(), |rows, as_text| {
             let mut table = Table::new(path.into(), as_text);
             table.declare(&columns, names)?;
-            for kept in *rows {
+            let mut offsets = Vec::new();
+            for (row, kept) in rows.iter().enumerate() {
                 table.set_origin(&kept.place.path);
                 table.push(kept.row.as_row(), kept.place.position, names)?;
+                if kept.offset != 0.0 {
+                    offsets.resize(row, 0.0);
+                    offsets.push(kept.offset);
+                }
             }
             table.finish()?;
-            for (row, kept) in rows.iter().enumerate().filter(|(_, kept)| kept.offset != 0.0) {
-                table.shift(time_column, row..row + 1, kept.offset);
+            for (row, &offset) in offsets.iter().enumerate().filter(|(_, offset)| **offset != 0.0) {
+                table.shift(time_column, row..row + 1, offset);
             }
-            let seen = if rows.is_empty() { Vec::new() } else { names.seen() };
+            let seen = if rows.len() == 0 { Vec::new() } else { names.seen() };
             Ok(Part { tables: vec![table], notes: Notes::default(), seen, has_workers })
         })?;
         Reading::new(part, &schema, false, path, call)

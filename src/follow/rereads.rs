@@ -116,7 +116,7 @@ impl Feed for Rereads {
             self.bookmark = Bookmark { cursor: joined.rows() as u64, before: prints, ..Bookmark::default() };
             self.files = Some(files);
         }
-        Ok(News { rows: news.rows, count: news.count, is_rewrite })
+        Ok(News { is_rewrite, ..news.into_news() })
     }
 
     fn starts(&mut self) -> Vec<&mut Start> {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 use crate::base::error::Result;
 use crate::call::{Call, Options};
 use crate::log::Look;
-use crate::source::{Source, Stamp};
+use crate::source::{FINISHED_AFTER, Source, Stamp};
 
 /// The coarsest timestamps there are, and the time a file that has shrunk gets to grow back.
 const TWO_SECONDS: Duration = Duration::from_secs(2);
@@ -45,8 +45,9 @@ impl Seen {
         };
         let is_doubtful = |stamp: Stamp| {
             let is_coarse = stamp.changed.duration_since(UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0);
-            let age = clock.since(stamp.changed);
-            age < TWO_SECONDS && clock.instant() - since < if is_coarse { TWO_SECONDS } else { FINE_TICK }
+            // A file's own times are a server's, whose clock may be off. They only spare a first look at an old file.
+            (previous.is_some() || clock.since(stamp.changed) < FINISHED_AFTER)
+                && clock.instant() - since < if is_coarse { TWO_SECONDS } else { FINE_TICK }
         };
         Ok(Some(Self { stamp, doubted_since: (!store.is_remote() && stamp.is_some_and(is_doubtful)).then_some(since) }))
     }
@@ -67,13 +68,15 @@ pub struct Watched {
     seen: Option<Seen>,
     /// Since when a write has been awaited, and the stamp then.
     waiting: Option<(Instant, Option<Stamp>)>,
+    /// Whether it has been looked at before, so that any change is known to be recent, whatever its times say.
+    is_known: bool,
     /// Whether its failure has been reported, and it has not been read since.
     pub is_failing: bool,
 }
 
 impl Watched {
     pub fn new(path: &Path) -> Self {
-        Self { path: path.into(), seen: None, waiting: None, is_failing: false }
+        Self { path: path.into(), seen: None, waiting: None, is_known: false, is_failing: false }
     }
 
     /// Calls `read` unless the file is as it was, and tells it whether it may [wait](Outcome::Wait).
@@ -82,6 +85,7 @@ impl Watched {
         const TRIES: usize = 3;
         let clock = &call.options.clock;
         for _ in 0..TRIES {
+            call.io().expect_call()?;
             let Some(seen) = Seen::look(&self.path, self.seen, call.options)? else { break };
             let source = match Source::open(&self.path, call.io()) {
                 Err(error) if error.is_io(io::ErrorKind::NotFound) => Ok(Source::missing(self.path.clone(), call.io())),
@@ -91,15 +95,18 @@ impl Watched {
             let is_another = |(then, now): (Stamp, Stamp)| then != now && now.len <= then.len;
             self.waiting.take_if(|(_, then)| then.zip(seen.stamp).is_some_and(is_another));
             let has_waited = self.waiting.is_some_and(|(since, _)| clock.instant() - since >= TWO_SECONDS);
-            let is_patient = !has_waited && seen.stamp.is_none_or(|stamp| clock.since(stamp.modified) < TWO_SECONDS);
-            match source.and_then(|source| read(source, is_patient)) {
+            let read_patiently = |source: Source| {
+                let is_patient = !has_waited && (self.is_known || source.is_live());
+                read(source, is_patient)
+            };
+            match source.and_then(read_patiently) {
                 Ok(Outcome::CaughtUp) => (self.seen, self.waiting) = (Some(seen), None),
                 Ok(Outcome::Behind) => (self.seen, self.waiting) = (None, None),
                 Ok(Outcome::Wait) => _ = self.waiting.get_or_insert_with(|| (clock.instant(), seen.stamp)),
                 Err(error) if error.is_raced() => continue,
                 Err(error) => return Err(error),
             }
-            self.is_failing = false;
+            (self.is_known, self.is_failing) = (true, false);
             break;
         }
         Ok(())
@@ -125,6 +132,10 @@ impl Witness {
     /// Whether every path is surely as it was, at the cost of one `stat` each.
     pub fn stands(&self, options: &Options) -> bool {
         self.0.iter().all(|(path, seen)| matches!(Seen::look(path, *seen, options), Ok(None)))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().map(|(path, _)| path.as_path())
     }
 
     /// The sizes of those paths that were there.

@@ -129,7 +129,7 @@ impl Steps {
             .note(path.parent().filter(|_| self.files.len() > 1).unwrap_or(path), context.notes);
         self.files.iter_mut().for_each(|(_, file)| file.news_from = file.bookmark.cursor);
         self.joined.has_changed = false;
-        Ok(News { rows: rows.rows, count: rows.count, is_rewrite: std::mem::take(&mut self.joined.has_lost_file) })
+        Ok(News { is_rewrite: std::mem::take(&mut self.joined.has_lost_file), ..rows.into_news() })
     }
 
     /// Whether a value of the window that was shown last is no longer in the log.
@@ -167,7 +167,9 @@ impl Joined {
                 (Continuity::Intact, Some(bookmark)) => (bookmark.cursor, Outcome::Behind),
                 (Continuity::Shrunk, _) if is_patient => return Ok(Outcome::Wait),
                 _ => {
-                    (*file, self.is_stale, self.has_lost_file) = (unread(source.path(), Start::End).1, true, true);
+                    context.note_lost(source.path());
+                    (*file, self.is_stale, self.has_lost_file) =
+                        (unread(source.path(), Start::Beginning).1, true, true);
                     (source.len(), Outcome::CaughtUp)
                 }
             };

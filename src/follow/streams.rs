@@ -1,6 +1,7 @@
 //! Following a log whose rows come as they were written: one stream, or several that merge by time.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -23,7 +24,8 @@ pub struct Streams {
     files: Vec<(Watched, StreamFile)>,
     /// The window, if there are several files.
     merged: Rows,
-    has_lost_rows: bool,
+    /// The files with rows that have left the log since the last update.
+    lost: Vec<Arc<Path>>,
 }
 
 impl Streams {
@@ -31,7 +33,7 @@ impl Streams {
     pub fn new(log: &Log, opener: Opener, members: Vec<(&Member, Start)>) -> Self {
         let timeline = if let Join::ByTime(timeline) = log.join { Some(timeline) } else { None };
         let (format, has_workers, files, merged) = (log.format, log.has_workers(), Vec::new(), Rows::new());
-        let mut feed = Self { format, opener, timeline, has_workers, files, merged, has_lost_rows: false };
+        let mut feed = Self { format, opener, timeline, has_workers, files, merged, lost: Vec::new() };
         feed.files = members.into_iter().map(|(member, start)| feed.unread(member, start)).collect();
         feed
     }
@@ -48,20 +50,27 @@ impl Streams {
             let known = file.holds_restart.map_or_else(search, Ok)?;
             Ok(*file.holds_restart.insert(known))
         })?;
-        let last = |n: usize, files: Vec<&Rows>| {
-            let lens: Vec<_> = files.iter().map(|rows| rows.len()).collect();
-            let kept = |(file, row): (u32, u32)| Kept {
-                offset: merge.offsets[file as usize],
-                ..files[file as usize][row as usize].clone()
-            };
-            merge.last(n, &lens, |file, row| files[file][row].moment).into_iter().map(kept).collect()
-        };
-        self.merged = last(context.size, self.files.iter().map(|(_, file)| &file.window).collect());
-        let news: Vec<_> = self.files.iter_mut().map(|(_, file)| file.news.take().unwrap_or_default()).collect();
+        let windows: Vec<_> = self.files.iter().map(|(_, file)| &file.window).collect();
+        let lens: Vec<_> = windows.iter().map(|rows| rows.len()).collect();
+        let shifted = |file: u32, kept: Kept| Kept { offset: merge.offsets[file as usize], ..kept };
+        let shown = merge.last(context.size, &lens, |file, row| windows[file][row].moment).into_iter();
+        self.merged = shown.map(|(file, row)| shifted(file, windows[file as usize][row as usize].clone())).collect();
+
+        let news: Vec<_> = self.files.iter_mut().map(|(_, file)| file.take_news()).collect();
+        let lens: Vec<_> = news.iter().map(News::len).collect();
+        let moments: Vec<Vec<_>> = news.iter().map(|news| news.iter().map(|kept| kept.moment).collect()).collect();
+        let picks = merge.last(context.wanted, &lens, |file, row| moments[file][row]);
+        drop(moments);
+        // Each file's picks ascend, so its packed rows are only ever walked forward.
+        let mut unread: Vec<_> = news.iter().map(|news| news.iter().enumerate()).collect();
+        let picked = picks.into_iter().map(|(file, row)| {
+            let found = unread[file as usize].find(|(index, _)| *index == row as usize);
+            shifted(file, found.expect("a file's picks ascend").1)
+        });
         Ok(News {
-            rows: last(context.wanted, news.iter().map(|news| &news.rows).collect()),
             count: news.iter().map(|news| news.count).sum(),
             is_rewrite: news.iter().any(|news| news.is_rewrite),
+            ..News::of(picked, context.size)
         })
     }
 }
@@ -74,11 +83,14 @@ impl Feed for Streams {
             context.tolerate(result, watched, count)?;
         }
         let mut news = match self.timeline.filter(|_| count > 1) {
-            None => self.files[0].1.news.take().unwrap_or_default(),
-            Some(_) if self.files.iter().all(|(_, file)| file.news.is_none()) => News::default(),
+            _ if self.files.iter().all(|(_, file)| file.news.is_none()) => News::default(),
+            None => self.files[0].1.take_news(),
             Some(timeline) => self.merge(timeline, context)?,
         };
-        news.is_rewrite |= std::mem::take(&mut self.has_lost_rows);
+        while let Some(path) = self.lost.pop() {
+            news.is_rewrite = true;
+            context.note_lost(&path);
+        }
         Ok(news)
     }
 
@@ -98,7 +110,8 @@ impl Feed for Streams {
         let file =
             |member: &Member| known.remove(&*member.path).unwrap_or_else(|| self.unread(member, Start::Beginning));
         self.files = log.members.iter().map(file).collect();
-        self.has_lost_rows |= known.values().any(|(_, file)| !file.window.is_empty());
+        self.lost.extend(known.into_iter().filter(|(_, (_, file))| !file.window.is_empty()).map(|(path, _)| path));
+        self.lost.sort();
         self.files[0].1.news.get_or_insert_default();
         true
     }
@@ -115,6 +128,6 @@ impl Feed for Streams {
     }
 
     fn bookmarks(&self) -> Vec<(&Path, &Bookmark)> {
-        self.files.iter().map(|(watched, file)| (&*watched.path, &file.bookmark)).collect()
+        self.files.iter().map(|(watched, file)| (&*watched.path, file.resume_from())).collect()
     }
 }

@@ -7,13 +7,14 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
+use super::network::Reopening;
 use super::seen::{Seen, Witness};
 use crate::base::error::Result;
 use crate::base::notes::{Notes, Topic};
 use crate::base::parallel::Watch;
 use crate::base::parallel::{self, lock};
 use crate::call::{Call, Options};
-use crate::discover::{Missing, Run, find_runs};
+use crate::discover::{Found, Missing, Run, find_runs};
 use crate::engine::{Part, Reader, WHOLE};
 use crate::log::Folder;
 use crate::run::Reading;
@@ -26,6 +27,7 @@ pub struct SweepFollower {
     last: Option<usize>,
     options: Arc<Options>,
     folders: HashMap<OsString, (Seen, Arc<Folder>)>,
+    reopening: Reopening,
     runs: Vec<Arc<Followed>>,
     as_text: TextColumns,
     schema: Schema,
@@ -45,8 +47,14 @@ impl SweepFollower {
     /// Reads nothing until the first update.
     pub fn new(root: &Path, last: Option<usize>, options: &Options) -> Self {
         let options = Arc::new(Options { memory_map: Some(false), ..options.clone() });
-        let (folders, runs, as_text, schema) = Default::default();
-        Self { root: root.into(), last, options, folders, runs, as_text, schema, reading: None }
+        let (folders, reopening, runs, as_text, schema) = Default::default();
+        Self { root: root.into(), last, options, folders, reopening, runs, as_text, schema, reading: None }
+    }
+
+    /// Makes a follower that stands where this one does. It shares the rows, and leaves out all that is only a cache.
+    pub fn twin(&self) -> Self {
+        let (runs, as_text, schema) = (self.runs.clone(), self.as_text.clone(), self.schema.clone());
+        Self { runs, as_text, schema, ..Self::new(&self.root, self.last, &self.options) }
     }
 
     /// Returns how many runs changed, appeared or vanished, and the notes on those. After an error nothing has.
@@ -54,6 +62,8 @@ impl SweepFollower {
         self.options.store.refresh();
         let options = &self.options.clone();
         let call = &Call { options, last: self.last, watch };
+        let files = self.runs.iter().flat_map(|followed| followed.files.paths());
+        self.reopening.catch_up(&self.root, call, || self.folders.keys().map(Path::new).chain(files).collect())?;
         let (runs, mut notes) = self.walk(call)?;
         let known: HashMap<&str, &Arc<Followed>> = self.runs.iter().map(|old| (&*old.run.name, old)).collect();
         let mut runs = call.map_small(&runs, |run| Ok(self.look(run, known.get(&*run.name).copied(), call)))?;
@@ -132,6 +142,9 @@ impl SweepFollower {
         call: &Call,
     ) -> Result<()> {
         let due: Vec<_> = runs.iter_mut().filter(|followed| due(followed)).collect();
+        call.probe(
+            due.iter().flat_map(|followed| followed.run.log.iter().flat_map(Found::members)).map(|file| &*file.path),
+        )?;
         let threads = if due.len() < 2 { 1 } else { call.options.lanes() };
         parallel::map(due, threads, call.watch, |followed| {
             let mut reader = Reader::new(&self.root, as_text.clone(), call).in_sweep(1);

@@ -17,7 +17,7 @@ use super::call;
 use crate::base::parallel::POLL_EVERY;
 use crate::source::{Bucket, Client, Object, Store};
 
-pyo3::import_exception!(runtail._storage.errors, CredentialsError);
+pyo3::import_exception!(runtail._errors, CredentialsError);
 
 /// A bucket if `path` is a URL.
 pub fn store(py: Python, path: &Path, storage_options: Option<Bound<PyAny>>) -> PyResult<Store> {

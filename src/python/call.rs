@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use pyo3::exceptions::{PyOSError, PyRuntimeError};
 use pyo3::prelude::*;
@@ -15,6 +15,7 @@ use crate::base::notes::Notes;
 use crate::base::parallel::Watch;
 use crate::call::{Call, Options};
 use crate::run::Reading;
+use crate::source::pace;
 use crate::table::Frame;
 
 pyo3::import_exception!(runtail._errors, LogError);
@@ -32,30 +33,36 @@ thread_local! {
 
 /// Runs pending signal handlers from within [`Caller::detached`], and returns whether the call may go on.
 pub fn handle_signals() -> bool {
-    call_back(|py| {
-        let was_interrupted = IS_INTERRUPTED.replace(true);
-        let handled = py.check_signals();
-        IS_INTERRUPTED.set(was_interrupted);
-        handled
-    })
+    call_back(run_signal_handlers)
+}
+
+/// Runs pending signal handlers in the middle of a call, and fails with what they raise.
+pub fn run_signal_handlers(py: Python) -> PyResult<()> {
+    let was_interrupted = IS_INTERRUPTED.replace(true);
+    let handled = py.check_signals();
+    IS_INTERRUPTED.set(was_interrupted);
+    handled
+}
+
+/// A signal handler must not wait for a reader, because the thread that is using it may be its own.
+pub fn refuse_to_wait_in_handler() -> PyResult<()> {
+    match IS_INTERRUPTED.get() {
+        true => Err(PyRuntimeError::new_err("a signal handler cannot use a reader that is in the middle of a read")),
+        false => Ok(()),
+    }
 }
 
 fn call_back(callback: impl FnOnce(Python) -> PyResult<()>) -> bool {
     Python::try_attach(|py| callback(py).map_err(|error| INTERRUPTION.set(Some(error))).is_ok()).unwrap_or(false)
 }
 
-/// Waits without the GIL, which the holder may need. A signal handler does not wait: the holder may be its own thread.
+/// Waits without the GIL, which the holder may need.
 pub fn lock<'a, T>(py: Python, mutex: &'a Mutex<T>) -> PyResult<MutexGuard<'a, T>> {
-    match mutex.try_lock() {
-        Ok(guard) => Ok(guard),
-        Err(TryLockError::WouldBlock) if IS_INTERRUPTED.get() => {
-            Err(PyRuntimeError::new_err("a signal handler cannot use a reader that is in the middle of a read"))
-        }
-        Err(error) => {
-            drop(error);
-            Ok(mutex.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner))
-        }
+    if let Ok(guard) = mutex.try_lock() {
+        return Ok(guard);
     }
+    refuse_to_wait_in_handler()?;
+    Ok(mutex.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner))
 }
 
 /// A result, and the warning that goes with it.
@@ -100,14 +107,20 @@ impl<'a> Caller<'a> {
 
     /// Runs `work` with the GIL held and, if it turns out to be long, again without.
     pub fn briefly<T: Send>(self, mut work: impl FnMut(&Call) -> Result<T> + Send) -> PyResult<T> {
-        if !self.options.store.is_remote() {
-            let watch = &Watch::brief(BRIEF_BYTES);
-            match guarded(|| work(&Call { options: self.options, last: self.last, watch }))? {
-                Err(error) if error.is_stopped() => {}
-                result => return result.map_err(|error| self.raise(&error)),
-            }
+        match self.try_briefly(&mut work)? {
+            Some(result) => result.map_err(|error| self.raise(&error)),
+            None => self.detached(work),
         }
-        self.detached(work)
+    }
+
+    /// Runs `work` with the GIL held, and runs no Python code. `None` means that it has to be run without.
+    pub fn try_briefly<T>(self, work: impl FnOnce(&Call) -> Result<T>) -> PyResult<Option<Result<T>>> {
+        if self.options.store.is_remote() || pace::may_be_slow() {
+            return Ok(None);
+        }
+        let watch = &Watch::brief(BRIEF_BYTES);
+        let result = guarded(|| work(&Call { options: self.options, last: self.last, watch }))?;
+        Ok(Some(result).filter(|result| !result.as_ref().is_err_and(Error::is_stopped)))
     }
 
     /// Runs `work` without the GIL, which it takes back now and then to run signal handlers.
@@ -128,7 +141,8 @@ impl<'a> Caller<'a> {
         }
     }
 
-    fn raise(self, error: &Error) -> PyErr {
+    /// Makes the exception that stands for `error`. This may let go of the GIL.
+    pub fn raise(self, error: &Error) -> PyErr {
         let Self { py, options, last, .. } = self;
         match error.kind() {
             ErrorKind::Io(path, error) => os_error(py, path, error),

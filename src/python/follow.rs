@@ -1,18 +1,22 @@
-//! The followers, each behind a lock so that threads can share it.
+//! The followers, which threads may share and forked children may go on with.
 
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyDict};
 
 use super::arguments::{self, count};
-use super::call::{Caller, Told, lock};
+use super::call::{Caller, Told};
+use super::shared::{Held, Shared};
 use crate::base::error;
 use crate::call::{Call, Options};
 use crate::follow::{self, Bookmark, Progress, Stats};
 use crate::table::Frame;
+
+/// How many bytes can be parsed in the time that handing over a row takes.
+const ROW_BYTES: usize = 128;
 
 /// A [`Progress`] as plain values.
 type State = (Vec<(PathBuf, u64, u64, Vec<u8>, Vec<u8>)>, usize, (usize, usize));
@@ -20,8 +24,9 @@ type State = (Vec<(PathBuf, u64, u64, Vec<u8>, Vec<u8>)>, usize, (usize, usize))
 #[pyclass(frozen, subclass, module = "runtail._core")]
 pub struct Follower {
     options: Arc<Options>,
+    path: Arc<Path>,
     window: usize,
-    inner: Mutex<follow::Follower>,
+    inner: Shared<follow::Follower>,
 }
 
 #[pymethods]
@@ -36,12 +41,8 @@ impl Follower {
                 .map(|(path, body, cursor, head, before)| (path, Bookmark { body, cursor, head: head.into(), before }));
             Progress { bookmarks: bookmarks.collect(), rewrites, owed }
         });
-        let told = Caller::new(py, &options, Some(window)).briefly(|call| {
-            let mut follower = follow::Follower::new(&path, window, &options, progress.as_ref(), call.watch)?;
-            let notes = follower.take_notes();
-            Ok(Told::new(follower, &notes, call))
-        })?;
-        Ok(Self { options, window, inner: Mutex::new(told.deliver(py)?) })
+        let inner = Shared::new(start(py, &path, window, &options, progress.as_ref())?.deliver(py)?);
+        Ok(Self { options, path: path.into(), window, inner })
     }
 
     /// Reads what is new, and returns the number of new rows.
@@ -57,13 +58,16 @@ impl Follower {
     /// How often the log was found rewritten, and the window reloaded.
     #[getter]
     fn rewrites(&self, py: Python) -> PyResult<usize> {
-        Ok(lock(py, &self.inner)?.rewrites())
+        Ok(self.inner.hold(py)?.rewrites())
     }
 
     fn _poll(&self, py: Python) -> PyResult<Frame> {
         // In two steps, so that a warning that is raised as an error costs no rows.
         self.run(py, |follower, call| Ok(Told::new(follower.fetch(call.watch)?, &follower.take_notes(), call)))?;
-        self.run(py, |follower, call| Ok(Told::reading(follower.take_rows()?, call)))
+        self.run(py, |follower, call| {
+            call.watch.spend(follower.owed() * ROW_BYTES)?;
+            Ok(Told::reading(follower.take_rows()?, call))
+        })
     }
 
     fn _frame(&self, py: Python) -> PyResult<Frame> {
@@ -82,10 +86,24 @@ impl Follower {
     }
 
     fn _state(&self, py: Python) -> PyResult<State> {
-        let Progress { bookmarks, rewrites, owed } = lock(py, &self.inner)?.progress();
+        let Progress { bookmarks, rewrites, owed } = self.inner.hold(py)?.progress();
         let plain = |(path, Bookmark { body, cursor, head, before })| (path, body, cursor, head.to_vec(), before);
         Ok((bookmarks.into_iter().map(plain).collect(), rewrites, owed))
     }
+}
+
+fn start(
+    py: Python,
+    path: &Path,
+    window: usize,
+    options: &Arc<Options>,
+    progress: Option<&Progress>,
+) -> PyResult<Told<follow::Follower>> {
+    Caller::new(py, options, Some(window)).briefly(|call| {
+        let mut follower = follow::Follower::new(path, window, options, progress, call.watch)?;
+        let notes = follower.take_notes();
+        Ok(Told::new(follower, &notes, call))
+    })
 }
 
 impl Follower {
@@ -94,16 +112,19 @@ impl Follower {
         py: Python,
         work: impl Fn(&mut follow::Follower, &Call) -> error::Result<Told<T>> + Sync,
     ) -> PyResult<T> {
-        let mut guard = lock(py, &self.inner)?;
-        let follower = &mut *guard;
-        let told = Caller::new(py, &self.options, Some(self.window)).briefly(|call| work(follower, call));
-        drop(guard);
-        told?.deliver(py)
+        let (caller, mut held) = (Caller::new(py, &self.options, Some(self.window)), self.inner.hold(py)?);
+        if let Some(result) = caller.try_briefly(|call| work(&mut held, call))? {
+            drop(held);
+            return result.map_err(|error| caller.raise(&error))?.deliver(py);
+        }
+        let (path, window, options, progress) = (self.path.clone(), self.window, self.options.clone(), held.progress());
+        let revive = move |py: Python| start(py, &path, window, &options, Some(&progress))?.deliver(py);
+        held.lend(revive, |follower| caller.detached(|call| work(follower, call)))?.deliver(py)
     }
 
-    fn holding(&self, py: Python, column: &str) -> PyResult<MutexGuard<'_, follow::Follower>> {
+    fn holding(&self, py: Python, column: &str) -> PyResult<Held<'_, follow::Follower>> {
         match self.options.selects(column) {
-            true => lock(py, &self.inner),
+            true => self.inner.hold(py),
             false => Err(PyValueError::new_err(format!("{column:?} is not among this follower's columns="))),
         }
     }
@@ -113,7 +134,7 @@ impl Follower {
 pub struct SweepFollower {
     options: Arc<Options>,
     last: Option<usize>,
-    inner: Mutex<follow::SweepFollower>,
+    inner: Shared<follow::SweepFollower>,
 }
 
 #[pymethods]
@@ -121,7 +142,7 @@ impl SweepFollower {
     #[new]
     fn new(py: Python, root: PathBuf, last: Option<i64>, options: &Bound<PyDict>) -> PyResult<Self> {
         let (last, options) = (last.map(|last| count("last", last)).transpose()?, arguments::options(&root, options)?);
-        let follower = Self { inner: Mutex::new(follow::SweepFollower::new(&root, last, &options)), options, last };
+        let follower = Self { inner: Shared::new(follow::SweepFollower::new(&root, last, &options)), options, last };
         follower.update(py).map(|_| follower)
     }
 
@@ -141,10 +162,8 @@ impl SweepFollower {
         py: Python,
         work: impl FnOnce(&mut follow::SweepFollower, &Call) -> error::Result<Told<T>> + Send,
     ) -> PyResult<T> {
-        let mut guard = lock(py, &self.inner)?;
-        let follower = &mut *guard;
-        let told = Caller::new(py, &self.options, self.last).detached(|call| work(follower, call));
-        drop(guard);
-        told?.deliver(py)
+        let (caller, held) = (Caller::new(py, &self.options, self.last), self.inner.hold(py)?);
+        let before = held.twin();
+        held.lend(move |_| Ok(before.twin()), |follower| caller.detached(|call| work(follower, call)))?.deliver(py)
     }
 }

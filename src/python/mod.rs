@@ -7,6 +7,7 @@ mod call;
 mod cells;
 mod clock;
 mod follow;
+mod shared;
 mod sweep;
 
 use std::path::PathBuf;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
-use std::io;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
+use std::{io, process};
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
@@ -50,6 +50,8 @@ pub struct Bucket {
     url: String,
     pub(super) client: Box<dyn Client>,
     cache: Mutex<Cache>,
+    /// The process that made it. In a forked child the cache may be locked for ever, and the client has no threads.
+    process: u32,
 }
 
 #[derive(Default)]
@@ -78,11 +80,13 @@ impl Part {
 impl Bucket {
     /// `url` is the start of every path in the bucket. No request is made yet.
     pub fn new(url: String, client: Box<dyn Client>) -> Self {
-        Self { url, client, cache: Mutex::default() }
+        Self { url, client, cache: Mutex::default(), process: process::id() }
     }
 
     pub(super) fn refresh(&self) {
-        *lock(&self.cache) = Cache::default();
+        if self.process == process::id() {
+            *lock(&self.cache) = Cache::default();
+        }
     }
 
     pub(super) fn stamp(&self, path: &Path) -> Result<Stamp> {
@@ -97,7 +101,7 @@ impl Bucket {
 
     /// The first listing brings everything below `folder`, so that a walk makes no further requests.
     pub(super) fn list(&self, folder: &Path) -> Result<Vec<Entry>> {
-        let key = self.key(folder);
+        let key = self.key(folder)?;
         let prefix = if key.is_empty() { String::new() } else { format!("{key}/") };
         if !lock(&self.cache).covers(&prefix) {
             let objects = self.client.list(&key).map_err(|error| Error::io(folder, error))?;
@@ -127,7 +131,7 @@ impl Bucket {
     }
 
     fn object(&self, path: &Path) -> Result<Option<Object>> {
-        let key = self.key(path);
+        let key = self.key(path)?;
         {
             let cache = lock(&self.cache);
             match cache.objects.get(&key) {
@@ -143,9 +147,14 @@ impl Bucket {
         Ok(object)
     }
 
-    fn key(&self, path: &Path) -> String {
+    /// Every look at the bucket starts here, so this is also where a forked child is turned away.
+    fn key(&self, path: &Path) -> Result<String> {
+        if self.process != process::id() {
+            let cause = r#"a forked process cannot use an object store once its parent has; start it with "spawn""#;
+            return Err(Error::io(path, io::Error::new(io::ErrorKind::ConnectionAborted, cause)));
+        }
         let path = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-        path.strip_prefix(&self.url).unwrap_or(&path).trim_matches('/').to_owned()
+        Ok(path.strip_prefix(&self.url).unwrap_or(&path).trim_matches('/').to_owned())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Store;
+use super::{Store, pace};
 use crate::base::clock::Clock;
 use crate::base::error::Result;
 use crate::base::parallel::Watch;
@@ -19,6 +19,11 @@ pub struct Io<'a> {
 }
 
 impl Io<'_> {
+    /// Announces a call to the file system. If that may be slow, a call that must be brief is stopped instead.
+    pub fn expect_call(&self) -> Result<()> {
+        if pace::may_be_slow() { self.watch.expect_wait() } else { Ok(()) }
+    }
+
     /// Waits for a writer. A call that must be brief is stopped instead.
     pub fn sleep(&self, pause: Duration) -> Result<()> {
         self.watch.expect_wait()?;

@@ -6,12 +6,12 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::handle::Handle;
-use super::{Entry, EntryKind, Stamp};
+use super::{Entry, EntryKind, Stamp, pace};
 use crate::base::error::{Error, Result};
 
 /// Opens a regular file, and refuses anything else.
 pub fn open(path: &Path) -> Result<(Handle, Stamp)> {
-    let opened = Handle::new(path, os::open).and_then(|file| Ok((file.metadata()?, file)));
+    let opened = pace::timed(path, || Handle::new(path, os::open)).and_then(|file| Ok((file.metadata()?, file)));
     match opened {
         Ok((metadata, file)) if metadata.is_file() => Ok((file, stamp_of(&metadata))),
         Ok((metadata, _)) if metadata.is_dir() => Err(Error::io(path, io::ErrorKind::IsADirectory)),
@@ -25,13 +25,20 @@ pub fn open(path: &Path) -> Result<(Handle, Stamp)> {
 /// Reads a small file by one call, with no look at its size or its kind. `None` if that fails, or there may be more.
 pub fn glance(path: &Path) -> Option<Vec<u8>> {
     let mut bytes = [0; 4096];
-    let len = os::read_at(&os::open(path).ok()?, 0, &mut bytes).ok()?;
+    let len = os::read_at(&pace::timed_if_slow(path, || os::open(path)).ok()?, 0, &mut bytes).ok()?;
     (len < bytes.len()).then(|| bytes[..len].to_vec())
+}
+
+/// Opens `path` and closes it again. A network file system then asks its server, where `stat` would trust a cache.
+pub fn revalidate(path: &Path) {
+    _ = pace::timed(path, || Handle::new(path, os::open));
 }
 
 /// Costs one `stat`, which follows links.
 pub fn stamp(path: &Path) -> Result<Stamp> {
-    fs::metadata(path).map(|metadata| stamp_of(&metadata)).map_err(|error| Error::io(path, error))
+    pace::timed_if_slow(path, || fs::metadata(path))
+        .map(|metadata| stamp_of(&metadata))
+        .map_err(|error| Error::io(path, error))
 }
 
 /// The stamp that an open file has now, even if it has lost its name.
@@ -82,7 +89,8 @@ fn entries(folder: &Path) -> io::Result<Vec<Entry>> {
 
     use rustix::fs::{FileType, Mode, OFlags, RawDir};
 
-    let handle = rustix::fs::open(folder, OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    let handle = pace::timed(folder, || rustix::fs::open(folder, flags, Mode::empty()))?;
     let mut buffer = [MaybeUninit::uninit(); 32 << 10];
     let mut listing = RawDir::new(handle, &mut buffer);
     let mut entries = Vec::new();
@@ -110,7 +118,7 @@ fn entries(folder: &Path) -> io::Result<Vec<Entry>> {
         };
         Entry { name: entry.file_name(), kind }
     };
-    fs::read_dir(folder)?.map(|entry| entry.map(describe)).collect()
+    pace::timed(folder, || fs::read_dir(folder))?.map(|entry| entry.map(describe)).collect()
 }
 
 /// The kind of an entry that is a link, or whose kind the listing did not give.

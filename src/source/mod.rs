@@ -6,6 +6,7 @@ mod handle;
 mod io;
 mod local;
 mod map;
+pub mod pace;
 mod store;
 mod window;
 
@@ -16,6 +17,7 @@ use std::time::Duration;
 pub use bucket::{Bucket, Client, Object};
 pub use compressed::{is_compressed, strip_suffix};
 pub use io::{Io, Tuning};
+pub use local::revalidate;
 pub use store::{Entry, EntryKind, Stamp, Store};
 pub use window::Window;
 
@@ -26,7 +28,7 @@ use crate::base::notes::{Notes, Topic};
 use crate::base::parallel::Watch;
 
 /// A file left alone for this long counts as finished.
-const FINISHED_AFTER: Duration = Duration::from_secs(300);
+pub const FINISHED_AFTER: Duration = Duration::from_secs(300);
 
 /// One file, as long as it was when it was opened. A compressed file shows its content.
 pub struct Source {
@@ -48,6 +50,7 @@ enum Backing {
 impl Source {
     /// Opens the file at `path`. A folder fails with [`std::io::ErrorKind::IsADirectory`].
     pub fn open(path: &Path, io: Io) -> Result<Self> {
+        io.expect_call()?;
         let (backing, stamp) = match io.store {
             Store::Local => local::open(path).map(|(file, stamp)| (Backing::File(file), stamp))?,
             Store::Bucket(bucket) => bucket.open(path).map(|(object, stamp)| (Backing::Object(object), stamp))?,

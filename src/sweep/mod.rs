@@ -124,7 +124,9 @@ impl Sweep {
             Found::Log(log) => matches!(log.format.access, Access::Lines(_)),
             Found::Unknown(_) => true,
         };
+        call.probe(jobs.iter().flat_map(|(run, _)| &run.log).flat_map(Found::members).map(|file| &*file.path))?;
         let is_light = call.last.is_some()
+            && !call.options.is_on_slow_disk()
             && !call.options.store.is_remote()
             && jobs.iter().flat_map(|(run, _)| &run.log).all(is_lines);
         let (lanes, cores) = (call.options.lanes(), call.options.cores());

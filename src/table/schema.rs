@@ -11,13 +11,14 @@ use crate::call::Options;
 use crate::record::{Kind, WORKER};
 
 /// The columns of some tables, each with the kind that holds all of its values.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Schema {
     /// In first-seen order.
     fields: Vec<Field>,
     indexes: HashMap<Arc<str>, usize>,
 }
 
+#[derive(Clone)]
 struct Field {
     name: Arc<str>,
     /// The join of the kinds that the tables hold.

@@ -3,6 +3,7 @@
 import importlib
 import multiprocessing
 import sys
+from contextlib import nullcontext
 from unittest.mock import Mock
 
 import gymnasium as gym
@@ -75,7 +76,8 @@ def test_a_second_run_in_the_same_folder(tmp_path, override_existing):
     first = sum(map(len, play(workers(tmp_path))))
     assert follower.update() == first
     second = sum(map(len, play(workers(tmp_path, override_existing=override_existing), 100)))
-    assert follower.update() == second
+    with pytest.warns(rt.LogWarning, match="replaced") if override_existing else nullcontext():
+        assert follower.update() == second
     assert follower.frame().height == (second if override_existing else first + second)
     assert follower.rewrites == override_existing
 

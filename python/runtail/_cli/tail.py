@@ -49,7 +49,7 @@ def _follow(arguments: argparse.Namespace) -> None:
         rewrites = follower.rewrites
         rows = follower._poll()
         if follower.rewrites > rewrites:
-            note(f"{arguments.path} was rewritten; showing its last rows")
+            note(f"{arguments.path} was rewritten; showing it from its start")
         if rows:
             show(rows)
         time.sleep(arguments.interval)

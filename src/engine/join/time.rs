@@ -63,8 +63,15 @@ impl Reader<'_> {
         const ROWS_PER_THREAD: usize = 4000;
         let call = self.call;
         let is_brief = call.last.is_some_and(|n| n.saturating_add(100).saturating_mul(members.len()) < ROWS_PER_THREAD);
+        /// With fewer files, learning the pace of the disk would cost a tail more than it could gain.
+        const WORTH_A_PROBE: usize = 8;
+        let is_alone = self.threads.is_none();
+        if is_alone && members.len() >= WORTH_A_PROBE {
+            call.probe(members.iter().map(|member| &*member.path))?;
+        }
         let threads = match &call.options.store {
             store if store.is_remote() => call.options.lanes().min(self.threads() * 8),
+            _ if is_alone && call.options.is_on_slow_disk() => call.options.lanes(),
             _ if is_brief => 1,
             _ => self.threads(),
         };

@@ -32,6 +32,15 @@ impl Moment {
         Self { session: 0, t: if t.is_finite() { t } else { 0.0 } }
     }
 
+    /// The moment as plain numbers, for [`Self::from_bits`].
+    pub fn to_bits(self) -> (u32, u64) {
+        (self.session, self.t.to_bits())
+    }
+
+    pub fn from_bits(session: u32, t: u64) -> Self {
+        Self { session, t: f64::from_bits(t) }
+    }
+
     /// A row comes before a later one of its file, whatever the clock said, and even if that one is left out.
     pub fn precede(&mut self, later: Self) {
         if self.session == later.session {
