@@ -169,8 +169,8 @@ def written_rows(folder):
 
 
 def assert_points(frame, rows):
-    """The frame holds these rows of an event file, with its tags in any order."""
-    assert set(frame.columns) == {"step", "wall_time", *(name for row in rows for name in row)}
+    """The frame holds these rows of event files. Its tags may be in any order, and a tail may have empty ones."""
+    assert set(frame.columns) >= {"step", "wall_time", *(name for row in rows for name in row)}
     assert_has(frame, {name: [row.get(name) for row in rows] for name in frame.columns})
 
 
