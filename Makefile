@@ -30,7 +30,7 @@ test: build $(call groups,test) ## Run the Rust and Python tests
 	cargo test --locked
 	$(BIN)/pytest
 
-test-integration: build $(call groups,test integration) ## Test with real writers, Chromium, S3 and Ray (Linux)
+test-integration: build $(call groups,test integration trackers) ## Test with real writers, Chromium, S3 and Ray (Linux)
 	scripts/install-tools chromium ip weed
 	scripts/loopback-only $(BIN)/pytest tests/integration
 
@@ -60,7 +60,7 @@ check-windows: $(VENV)/.ready ## Type-check the Rust for Windows
 docs: build $(call groups,docs) ## Build the manual and the API reference into site/
 	$(BIN)/mkdocs build --strict
 
-bench: build $(call groups,bench) ## Run the benchmarks
+bench: build $(call groups,bench trackers) ## Run the benchmarks
 	-scripts/install-tools ip weed
 	$(BIN)/python benches/run.py
 

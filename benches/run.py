@@ -9,9 +9,9 @@ from pathlib import Path
 import workloads
 
 # Only these files list their benchmarks by title.
-SUITES = ["release", "readers", "events", "memory", "growth", "network"]
+SUITES = ["release", "readers", "events", "trackers", "memory", "growth", "network"]
 NAMES = [*SUITES, "live", "analysis", "verdicts", "structured", "cloud", "soak"]
-PACKAGES = {"runtail", "polars", "pandas", "duckdb", "pyarrow", "orjson", "tbparse"}
+PACKAGES = {"runtail", "polars", "pandas", "duckdb", "pyarrow", "orjson", "tbparse", "mlflow-skinny", "optuna", "wandb"}
 
 
 def describe_machine() -> str:

@@ -14,6 +14,9 @@ class Suite:
         """Registers a function, which is called with its title and the folder of workloads."""
         return lambda benchmark: self._benchmarks.setdefault(title, benchmark)
 
+    def include(self, other: "Suite") -> None:
+        self._benchmarks |= other._benchmarks
+
     def matching(self, word: str) -> list[str]:
         return [title for title in self._benchmarks if word.lower() in title.lower()]
 

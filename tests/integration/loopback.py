@@ -1,4 +1,4 @@
-"""The guard in front of everything that starts Ray or an S3 client."""
+"""The guard in front of everything that starts Ray, an S3 client or a tracker."""
 
 from pathlib import Path
 
