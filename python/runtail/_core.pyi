@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from typing_extensions import Self
 
@@ -50,6 +50,8 @@ class Sweep:
     def __new__(cls, root: StrPath, options: _Options, only: Sequence[_Address] | None = None) -> Sweep: ...
     def runs(self) -> list[tuple[str, int, float | None]]:
         """Each run's name, the bytes in its log, and the time of the last write to it, if it has one."""
+    def states(self) -> list[tuple[Literal["running", "failed", "finished", "unknown"], str, float | None] | None]:
+        """For each of `runs`, the state that a tracker recorded, the evidence, and maybe the last sign of life."""
     def addresses(self) -> list[_Address]:
         """Where each of `runs` is. Its name cannot tell, since that is escaped."""
     def refresh(self) -> None:

@@ -11,6 +11,7 @@ mod parts;
 mod roots;
 mod sample;
 mod stores;
+mod tracked;
 mod walk;
 mod wholes;
 
@@ -63,6 +64,11 @@ impl Run {
             (own, other) => own.is_none() && other.is_none(),
         };
         Arc::ptr_eq(&self.folder, &other.folder) && self.log == other.log && has_same_whole
+    }
+
+    /// The path by which `read` opens it.
+    pub fn path(&self) -> PathBuf {
+        self.claim.as_ref().map_or_else(|| self.folder.path.clone(), |own| self.folder.path_of(own))
     }
 
     /// `root` must be the one that it was found under.

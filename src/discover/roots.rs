@@ -10,7 +10,7 @@ use crate::base::error::{Place, Result};
 use crate::base::natural;
 use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
-use crate::log::Folder;
+use crate::log::{Folder, Look};
 
 /// What a root that is not there means.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,6 +51,10 @@ pub fn find_runs(
             (runs, notes)
         }
     };
+    if runs.iter().any(|run| run.tracker().is_some()) {
+        let mut deletions = call.map_small(&runs, |run| Ok(run.deletion(&Look::new(call))))?.into_iter();
+        runs.retain(|_| deletions.next().flatten().is_none());
+    }
     link_parts(&mut runs, &[], root, &list)?;
     Ok((runs, notes))
 }

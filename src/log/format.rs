@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Folder, Join, Log, Look, Stream, Whole};
+use super::{Folder, Join, Log, Look, Stream, Tracker, Whole};
 use crate::base::error::Result;
 use crate::base::notes::Notes;
 use crate::call::Options;
@@ -30,6 +30,8 @@ pub struct Format {
     pub parameters: Option<Search>,
     /// Reads the few parameters that a file's header names. They add to those that a run takes from around it.
     pub header_parameters: Option<Search>,
+    /// Tells what is recorded about a run besides its rows, if the format is a tracker's.
+    pub tracker: Option<&'static dyn Tracker>,
 }
 
 /// Reads the head of a file, and notes what it had to assume.
@@ -87,6 +89,7 @@ impl Format {
             worker: None,
             parameters: None,
             header_parameters: None,
+            tracker: None,
         }
     }
 }

@@ -7,6 +7,7 @@ mod look;
 mod out;
 mod point;
 mod stream;
+mod tracker;
 mod whole;
 pub mod words;
 mod woven;
@@ -20,6 +21,7 @@ pub use look::Look;
 pub use out::{Ending, Out, note_clash};
 pub use point::{metric_column, start_point};
 pub use stream::{Entry, Scanned, Stream};
+pub use tracker::{Identity, RUN_ID, RUN_NAME, Stage, State, Tracker};
 pub use whole::{Extent, Whole};
 pub use woven::{Heading, Strand, Weave};
 

@@ -14,6 +14,7 @@ use super::call::{Caller, Told, lock};
 use crate::base::notes::Notes;
 use crate::call::{Call, Options};
 use crate::discover::{Address, Found, Run};
+use crate::log::{Look, Stage, State};
 use crate::record::Kind;
 use crate::source::{EntryKind, with_retries};
 use crate::sweep::{self, Survey};
@@ -57,6 +58,9 @@ pub fn list_runs(py: Python, root: PathBuf, options: &Bound<PyDict>) -> PyResult
 /// An [`Address`] as plain values.
 type Addressed = (OsString, Option<OsString>);
 
+/// A [`State`] as `status` shows it: its own word, the evidence, and the last sign of life.
+type Recorded = (&'static str, String, Option<f64>);
+
 /// A [`Survey`] as plain values, with each kind by its number.
 type Surveyed = (Vec<(String, usize)>, Vec<String>, bool);
 
@@ -97,6 +101,26 @@ impl Sweep {
             (&*run.name, stamps.iter().map(|stamp| stamp.len).sum(), modified.map(seconds))
         });
         Ok(runs.collect())
+    }
+
+    fn states(&self, py: Python) -> PyResult<Vec<Option<Recorded>>> {
+        let recorded = |run: &Run, call: &Call| {
+            let Some((tracker, _)) = run.tracker() else { return Ok(None) };
+            let State { stage, word, alive } = match run.state(&Look::new(call)) {
+                Ok(None) => return Ok(None),
+                Ok(Some(state)) => State { word: format!("{} says {}", tracker.title(), state.word), ..state },
+                Err(error) if error.ends_call() => return Err(error),
+                Err(error) => State::new(Stage::Unknown, format!("its state could not be read: {error}")),
+            };
+            let status = match stage {
+                Stage::Unknown => "unknown",
+                Stage::Running => "running",
+                Stage::Finished | Stage::Pruned => "finished",
+                Stage::Failed => "failed",
+            };
+            Ok(Some((status, word, alive.map(seconds))))
+        };
+        self.caller(py).detached(|call| call.map_small(&self.inner.runs, |run| recorded(run, call)))
     }
 
     fn addresses(&self) -> Vec<Addressed> {

@@ -77,6 +77,9 @@ struct Sources {
 impl Sources {
     fn of(run: &Run, root: &Path, call: &Call) -> Result<Self> {
         let (mut sources, look, mut found) = (Self::default(), &Look::new(call), run.log.clone());
+        if let Some(reason) = run.deletion(look) {
+            return Ok(Self { refusal: Some((run.path(), reason)), ..sources });
+        }
         if let Some(own) = &run.log {
             let rows = discover::has_a_row(own, call.options.having.as_ref(), call).map(usize::from);
             let other = run

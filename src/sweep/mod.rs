@@ -173,6 +173,10 @@ fn read_run_once(
     let before_run = reader.table.mark();
     let label = OwnedRow::label(reader.decoder.names.run(), &run.name);
     reader.add_defaults(label)?;
+    match run.identity(look, &mut reader.decoder.names) {
+        Ok(rows) => rows.into_iter().try_for_each(|row| reader.add_defaults(row))?,
+        Err(error) => reader.done.notes.unreadable(policy, error)?,
+    }
     if call.options.needs_parameters() {
         // A log that is read in several batches is still one run that does not fit.
         let notes = if bytes.start == 0 { &mut reader.done.notes } else { &mut Notes::default() };

@@ -7,6 +7,11 @@ pub fn to_json(text: &str) -> String {
     scalar(text).or_else(|| list(text)).unwrap_or_else(|| json::quote(text))
 }
 
+/// The JSON object of parameters whose values were kept as text.
+pub fn object(parameters: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Vec<u8> {
+    json::object(parameters.into_iter().map(|(name, text)| (name, to_json(text.as_ref()))))
+}
+
 fn scalar(text: &str) -> Option<String> {
     let known = match text {
         "True" => "true",

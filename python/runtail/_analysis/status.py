@@ -103,7 +103,12 @@ class _Judge:
 
     def verdicts(self) -> Iterator[Verdict]:
         trials_in = cache(partial(read_trials, self._sweep))
-        for (run, size, written), (path, _) in zip(self._sweep.runs(), self._sweep.addresses(), strict=True):
+        runs = zip(self._sweep.runs(), self._sweep.addresses(), self._sweep.states(), strict=True)
+        for (run, size, written), (path, _), recorded in runs:
+            if recorded:
+                state, evidence, alive = recorded
+                yield self._by_tracker(Verdict(run, state, evidence, written if alive is None else alive))
+                continue
             folder = PurePath(path).as_posix()
             parent, name = posixpath.split(folder)
             try:
@@ -114,6 +119,14 @@ class _Judge:
             except OSError as error:
                 found = "unknown", f"its folder could not be read: {error}"
             yield Verdict(run, *found, written)
+
+    def _by_tracker(self, recorded: Verdict) -> Verdict:
+        """A run that was killed is recorded as running for ever."""
+        silence = 0.0 if recorded.written is None else self._now - recorded.written
+        if recorded.status != "running" or silence <= self._stalled_after:
+            return recorded
+        evidence = f"{recorded.evidence}, but nothing was written for {duration(silence)}"
+        return recorded._replace(status="stalled", evidence=evidence)
 
     def _by_state(self, folder: str, trial: Trial, written: float | None) -> tuple[Status, str]:
         evidence = f"Tune says {trial.status}"

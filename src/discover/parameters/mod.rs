@@ -81,7 +81,7 @@ pub fn sources(run: &Run, root: &Path, call: &Call) -> Result<Vec<PathBuf>> {
 /// Reads the parameters that `names=` finds in the name of `run`, and notes a name that does not fit.
 pub fn in_name(run: &Run, look: &Look, decoder: &mut Decoder, notes: &mut Notes) -> Result<Option<OwnedRow>> {
     let Some(template) = &look.call.options.names else { return Ok(None) };
-    let path = run.claim.as_ref().map_or_else(|| run.folder.path.clone(), |own| run.folder.path_of(own));
+    let path = run.path();
     match template.fields(&run.name) {
         Ok(fields) => {
             let members = fields.into_iter().map(|(name, text)| (name, literal::to_json(text)));
@@ -98,6 +98,11 @@ pub fn in_name(run: &Run, look: &Look, decoder: &mut Decoder, notes: &mut Notes)
 impl Documents<'_> {
     fn of_run(&mut self, run: &Run, root: &Path) -> Result<Rows> {
         let folder = &*run.folder;
+        if let Some((tracker, log)) = run.tracker()
+            && let Some(json) = tracker.parameters(folder, log, self.look)?
+        {
+            return self.json(json, log.path()).map(Vec::from_iter);
+        }
         if let Some(row) = self.first(own_files(folder))? {
             return Ok(vec![row]);
         }

@@ -1,0 +1,77 @@
+//! What a tracker records about a run besides its rows: who it is, its parameters, and how it ended.
+
+use std::time::SystemTime;
+
+use super::{Folder, Log, Look};
+use crate::base::error::Result;
+
+/// The column in which a sweep gives [`Identity::id`].
+pub const RUN_ID: &str = "run_id";
+/// The column in which a sweep gives [`Identity::name`].
+pub const RUN_NAME: &str = "run_name";
+
+/// Tells the facts of a format's runs. Each is asked for only when it is needed, so each may read what it takes.
+///
+/// Every method gets the run's folder and its log. It announces to `look` any other file that it reads.
+pub trait Tracker: Sync {
+    /// What its users call it, for messages.
+    fn title(&self) -> &'static str;
+
+    fn identity(&self, _folder: &Folder, _log: &Log, _look: &Look) -> Result<Identity> {
+        Ok(Identity::default())
+    }
+
+    /// The run's parameters as a JSON object. `None` leaves them to the usual places.
+    ///
+    /// [`literal::object`](crate::syntax::literal::object) types those that are kept as text.
+    fn parameters(&self, _folder: &Folder, _log: &Log, _look: &Look) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    /// `None` if no state is recorded. The age of the log then decides.
+    fn state(&self, _folder: &Folder, _log: &Log, _look: &Look) -> Result<Option<State>> {
+        Ok(None)
+    }
+
+    /// Whether the run is in the tracker's bin. Sweeps pass it over, but `read` still opens it.
+    fn is_deleted(&self, _folder: &Folder, _log: &Log, _look: &Look) -> bool {
+        false
+    }
+}
+
+/// What a tracker calls a run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Identity {
+    pub id: Option<String>,
+    /// The name for people, which need not be unique.
+    pub name: Option<String>,
+}
+
+/// How far a run has come, by its tracker's record.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct State {
+    pub stage: Stage,
+    /// The tracker's own word, which ends the sentence "MLflow says …".
+    pub word: String,
+    /// The run's last sign of life, where the time of its log's last write would not tell it.
+    pub alive: Option<SystemTime>,
+}
+
+/// The states that all trackers' words come down to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stage {
+    /// It has not begun, or the word for it is not known.
+    Unknown,
+    /// A run that was killed stays so for ever, so `status` also looks at its age.
+    Running,
+    Finished,
+    /// It was ended early for being poor, so it gets no score in a ranking.
+    Pruned,
+    Failed,
+}
+
+impl State {
+    pub fn new(stage: Stage, word: impl Into<String>) -> Self {
+        Self { stage, word: word.into(), alive: None }
+    }
+}
