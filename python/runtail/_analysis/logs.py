@@ -1,17 +1,26 @@
 """The one place where `rank` and the commands that judge or draw runs read their logs."""
 
 import os
+from collections.abc import Iterator
 
 import polars as pl
 
+from runtail import _core
 from runtail._options import Options, StrPath, every_point
 from runtail._progress import Progress
 from runtail._readers import read, read_sweep
+from runtail._scan import batches, find_schema
 
 
 def read_runs(root: StrPath, last: int | None, options: Options, progress: Progress = None) -> pl.DataFrame:
     """The `last` rows of every run under `root`, or all of them."""
     return read_sweep(root, last=last, progress=progress, **every_point(options))
+
+
+def scan_runs(root: StrPath, options: Options) -> Iterator[pl.DataFrame]:
+    """Every row of every run under `root`, in batches of bounded size."""
+    sweep = _core.Sweep(root, every_point(options))
+    return batches(sweep, find_schema(sweep))
 
 
 def read_runs_or_log(path: str, last: int | None, options: Options) -> pl.DataFrame:

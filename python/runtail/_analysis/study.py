@@ -1,14 +1,14 @@
 """A sweep as `report`, `plot` and `compare` see it, with a guess for each choice that the user leaves open."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import polars as pl
 
 from runtail._analysis import guess
 from runtail._analysis.columns import column, column_or_nulls, frame_of, full_names, numbers
-from runtail._analysis.logs import read_runs_or_log
+from runtail._analysis.logs import read_runs_or_log, scan_runs
 from runtail._analysis.rank import Mode, Scope
 from runtail._errors import held_warnings, warn
 from runtail._options import Options, with_private
@@ -28,6 +28,28 @@ class Scoring(NamedTuple):
     def __str__(self) -> str:
         scope = self.scope if isinstance(self.scope, str) else f"mean of the last {self.scope}"
         return f"{self.metric} ({scope}), {'highest' if self.mode == 'max' else 'lowest'} first"
+
+
+class Axis(NamedTuple):
+    """What a metric is drawn along."""
+
+    name: str
+    #: What is added up in each run to give it, if it is no column of the logs.
+    counts: Literal["rows", "episode lengths"] | None = None
+    #: Several episodes may end at one step of an event file. A curve would keep only the last, so each gets their mean.
+    is_shared: bool = False
+
+    def positions(self, history: pl.DataFrame, metric: str) -> tuple[pl.Series, pl.Series]:
+        """Each row's place along the axis, and its number to draw there."""
+        ys, runs = numbers(history, metric), history["run"].rle_id()
+        if self.counts is None:
+            xs = numbers(column_or_nulls(history, self.name).to_frame(), "value")
+        else:
+            steps = pl.ones(history.height, eager=True) if self.counts == "rows" else numbers(history, "l")
+            xs = frame_of({"run": runs, "x": steps}).select(pl.col("x").cum_sum().over("run")).to_series()
+        if self.is_shared:
+            ys = frame_of({"run": runs, "x": xs, "y": ys}).select(pl.col("y").mean().over("run", "x")).to_series()
+        return xs, ys
 
 
 class Study:
@@ -60,10 +82,11 @@ class Study:
 
     def history(self, metrics: Sequence[str], x: str | None, keys: Sequence[str]) -> pl.DataFrame:
         """Every row of these columns, and of `x` or else of those that could serve as it."""
-        steps = [x] if x else [name for name in guess.STEPS if name in self.sample.columns]
-        if self._has_monitors and x in (None, "timesteps"):
-            steps = [*(name for name in steps if name in self.sample.columns), "l"]
-        return read_runs_or_log(self._root, None, {**self._options, "columns": [*metrics, *steps, *keys]})
+        return read_runs_or_log(self._root, None, self._selecting(metrics, x, keys))
+
+    def batches(self, metrics: Sequence[str], x: str | None, keys: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """The `history` of a sweep, a piece at a time."""
+        return scan_runs(self._root, self._selecting(metrics, x, keys))
 
     def require(self, history: pl.DataFrame, names: Sequence[str]) -> None:
         """Refuses a column of `history` that no log has, with the nearest names."""
@@ -71,16 +94,26 @@ class Study:
             if name in history.columns and not column(history, name).count():
                 column(self.sample, name)
 
-    def along(self, history: pl.DataFrame, metric: str, x: str | None) -> tuple[pl.DataFrame, str]:
-        """The history with a column to draw `metric` along. Each kind of log in a sweep counts steps its own way."""
+    def axis(self, history: pl.DataFrame, metric: str, x: str | None) -> Axis:
+        """Each kind of log in a sweep counts steps its own way."""
         if x in (None, "timesteps") and self._is_of_monitors(history, metric):
-            lengths = frame_of({"run": history["run"], "l": numbers(history, "l")})
-            return _with(history, "timesteps", lengths.select(pl.col("l").cum_sum().over("run")))
+            return Axis("timesteps", "episode lengths")
         x = x or guess.step(history.filter(column(history, metric).is_not_null()))
-        if x is None:
-            return _with(history, _ROW, history["run"].to_frame().select(pl.int_range(1, pl.len() + 1).over("run")))
-        history, x = _with(history, x, column_or_nulls(history, x).to_frame())
-        return _step_means(history, metric) if x == "step" != metric and self._has_events else history, x
+        return Axis(_ROW, "rows") if x is None else Axis(x, is_shared=x == "step" != metric and self._has_events)
+
+    def along(self, history: pl.DataFrame, metric: str, x: str | None) -> tuple[pl.DataFrame, str]:
+        """The history with a column to draw `metric` along."""
+        axis = self.axis(history, metric, x)
+        xs, ys = axis.positions(history, metric)
+        # A column of the logs stays as it is, so that one without numbers can be refused by its first value.
+        columns = {axis.name: xs if axis.counts else column_or_nulls(history, axis.name)}
+        return frame_of(history.to_dict() | columns | ({metric: ys} if axis.is_shared else {})), axis.name
+
+    def _selecting(self, metrics: Sequence[str], x: str | None, keys: Sequence[str]) -> Options:
+        steps = [x] if x else [name for name in guess.STEPS if name in self.sample.columns]
+        if self._has_monitors and x in (None, "timesteps"):
+            steps = [*(name for name in steps if name in self.sample.columns), "l"]
+        return {**self._options, "columns": [*metrics, *steps, *keys]}
 
     def _read_sample(self) -> None:
         with held_warnings() as self.warnings:
@@ -101,13 +134,3 @@ class Study:
     def _is_of_monitors(self, rows: pl.DataFrame, metric: str) -> bool:
         logged = column_or_nulls(rows, metric).is_not_null()
         return self._has_monitors and column(rows, "l").filter(logged).count() > 0
-
-
-def _step_means(history: pl.DataFrame, metric: str) -> pl.DataFrame:
-    """Several episodes may end at one step. A curve would keep only the last, so each gets their mean."""
-    points = frame_of({"run": history["run"], "step": history["step"], "y": numbers(history, metric)})
-    return _with(history, metric, points.select(pl.col("y").mean().over("run", "step")))[0]
-
-
-def _with(history: pl.DataFrame, name: str, values: pl.DataFrame) -> tuple[pl.DataFrame, str]:
-    return frame_of(history.to_dict() | {name: values.to_series()}), name

@@ -10,19 +10,20 @@ import polars as pl
 import runtail as rt
 from runtail import plot
 from runtail._analysis import guess
-from runtail._analysis.columns import as_list, column, frame_of, full_names, matching, numbers, varying_parameters
+from runtail._analysis.columns import as_list, column, frame_of, full_names, matching, varying_parameters
 from runtail._analysis.rank import Mode, Scope
 from runtail._analysis.study import Study
 from runtail._analysis.text import counted
 from runtail._errors import held_warnings
 from runtail._options import Options
+from runtail._report.history import History
 from runtail._report.series import MOST_LINES, POINTS, Smoothing, series
 from runtail._report.tables import Table, importance_table, settings_table
 
 _GUESSED_CURVES = 4
 _MOST_PANELS = 24
-# The metric picker offers more curves only while their values are cheap to read, and each run keeps enough points.
-_MOST_CURVES, _MOST_VALUES, _POINTS_PER_CURVE = 24, 5_000_000, 80
+# The metric picker offers more curves only while each run keeps enough points.
+_MOST_CURVES, _POINTS_PER_CURVE = 24, 80
 
 
 class Wishes(NamedTuple):
@@ -82,23 +83,19 @@ def gather(root: str, wishes: Wishes, options: Options) -> Content:
     others = [name for name in likely if name != metric]
     shown = [metric, *(as_list(options.get("columns")) or others[: _GUESSED_CURVES - 1])]
     with held_warnings():
-        history, offered = _history(study, shown, others, wishes.x, by or [])
-    if ranking["score"].count():
-        study.require(history, [*as_list(wishes.x), *(by or []), *matching(history.columns, shown)])
-    history = _best_first(history, ranking)
+        history = _history(study, ranking, shown, others, wishes.x, by or [])
 
     over = None if wishes.over is None else full_names(ranking, wishes.over)
     tasks = guess.tasks(varying_parameters(ranking)) if wishes.task is None else full_names(ranking, wishes.task)
     smooth = study.smoothing(metric, wishes.smooth)
     with held_warnings() as omissions:
-        curves = _drawable(study, history, offered, wishes.x)
+        curves = history.metrics
         # What is guessed for episodes would flatten a metric that has few values.
         smoothing = {name: study.smoothing(name, wishes.smooth) if smooth else wishes.smooth for name in curves}
-        opening = {name: curves.get(name) for name in matching(history.columns, shown)}
-        sections = [_curves(opening, by, smoothing)] if curves else []
+        sections = [_curves(history, matching(history.names, shown), by, smoothing)] if curves else []
         sections += _parameters(ranking, metric, scoring.mode)
     with held_warnings():
-        redrawn = series(history, curves, ranking, by, tasks, smoothing) if curves else None
+        redrawn = series(history, ranking, by, tasks, smoothing) if curves else None
     return Content(
         title=os.path.basename(root.rstrip("/") if "://" in root else os.path.abspath(root)),
         summary=f"{counted(ranking.height, 'run')} ranked by {scoring}",
@@ -114,53 +111,36 @@ def gather(root: str, wishes: Wishes, options: Options) -> Content:
 
 
 def _history(
-    study: Study, shown: list[str], others: list[str], x: str | None, by: list[str]
-) -> tuple[pl.DataFrame, list[str]]:
-    """Every row, and the metrics to offer: those `shown`, then as many of the `others` as there is room for."""
-    history = study.history(shown, x, by)
-    offered = matching(history.columns, shown)
-    runs, rows = max(history["run"].n_unique(), 1), max(history.height, 1)
-    room = min(_MOST_CURVES, _MOST_VALUES // rows, POINTS // (runs * _POINTS_PER_CURVE)) - len(offered)
-    more = [name for name in others if name not in offered][: max(room, 0)]
-    return study.history([*shown, *more], x, by) if more else history, [*offered, *more]
+    study: Study, ranking: pl.DataFrame, shown: list[str], others: list[str], x: str | None, by: list[str]
+) -> History:
+    """The metrics to offer: those `shown`, then as many of the `others` as there is room for."""
+    opening = {*matching(study.sample.columns, shown), *(name for name in shown if "*" not in name)}
+    runs = max(study.sample["run"].n_unique(), 1)
+    room = min(_MOST_CURVES, POINTS // (runs * _POINTS_PER_CURVE)) - len(opening)
+    more = [name for name in others if name not in opening][: max(room, 0)]
+    history = History(study, ranking["run"], shown, more, x, by)
+    if ranking["score"].count():
+        for name in [*as_list(x), *by, *matching(history.names, shown)]:
+            if name not in history.logged and name in history.names:
+                column(study.sample, name)  # Raises, with the nearest names.
+    return history
 
 
-def _best_first(history: pl.DataFrame, ranking: pl.DataFrame) -> pl.DataFrame:
-    rows = history["run"].to_frame().with_row_index("row")
-    places = ranking["run"].to_frame().with_row_index("place")
-    return history[rows.join(places, on="run").sort("place", "row")["row"]]
-
-
-def _drawable(
-    study: Study, history: pl.DataFrame, metrics: list[str], x: str | None
-) -> dict[str, tuple[pl.DataFrame, str]]:
-    """The metrics that have a point to draw, each with a history and the column of it to draw along."""
-    found = {metric: study.along(history, metric, x) for metric in metrics}
-    return {
-        metric: (rows, along)
-        for metric, (rows, along) in found.items()
-        if metric != along and (numbers(rows, metric).is_finite() & numbers(rows, along).is_finite()).any()
-    }
-
-
-def _curves(curves: dict[str, tuple[pl.DataFrame, str] | None], by: list[str] | None, smoothing: Smoothing) -> Section:
+def _curves(history: History, metrics: list[str], by: list[str] | None, smoothing: Smoothing) -> Section:
     """A figure for each metric, and a word on each that has nothing to draw."""
     caption = "A line for each run, the best in colour."
     figures: list[go.Figure] = []
-    left_out = [metric for metric, curve in curves.items() if curve is None]
-    for metric, curve in curves.items():
-        if curve is None:
-            continue
-        history, x = curve
-        has_metric = numbers(history, metric).is_not_null()
-        runs = history["run"].filter(has_metric).unique(maintain_order=True)
-        unplaced = len(runs) - history["run"].filter(has_metric & numbers(history, x).is_finite()).n_unique()
+    drawable = set(history.metrics)
+    left_out = [metric for metric in metrics if metric not in drawable]
+    for metric in filter(drawable.__contains__, metrics):
+        x, (places, unplaced), runs = history.x(metric), history.runs_with(metric), None
         if unplaced:
             left_out.append(f"{counted(unplaced, 'run')} without {x}")
-        if by is None and len(runs) > MOST_LINES:
-            caption = f"The best {MOST_LINES} of {history['run'].n_unique():,} runs, the very best in colour."
-            history = history.head((history["run"] == runs[MOST_LINES]).arg_true()[0])
-        figures.append(plot.curves(history, x, metric, by=by, smooth=smoothing[metric]))
+        if by is None and len(places) > MOST_LINES:
+            caption = f"The best {MOST_LINES} of {history.labels()['run'].n_unique():,} runs, the very best in colour."
+            runs = places[MOST_LINES]
+        rows = history.to_draw(metric, smoothing[metric], is_averaged=by is not None, runs=runs)
+        figures.append(plot.curves(rows, x, metric, by=by))
     if by is not None:
         caption = "Each group's mean, with its 95% confidence interval."
     if smooth := next(filter(None, smoothing.values()), None):

@@ -13,6 +13,7 @@ from runtail._analysis.columns import caption, described, group_ids, setting, sh
 from runtail._analysis.curves import SAME_BUDGET, run_ids, run_points
 from runtail._analysis.student import critical_value
 from runtail._analysis.text import run_labels
+from runtail._report.history import History
 from runtail.plot._style import AXIS, DASHES, GREY, LAYOUT, PALETTE, label, title
 
 #: How each metric is smoothed until the slider is moved. Those that are smoothed at all are smoothed alike.
@@ -32,21 +33,16 @@ _WINDOWS = (1, 2, 3, 5, 10, 25, 50, 100, 250, 500, 1_000, 2_500, 5_000, 10_000)
 
 
 def series(
-    history: pl.DataFrame,
-    curves: Mapping[str, tuple[pl.DataFrame, str]],
-    ranking: pl.DataFrame,
-    by: list[str] | None,
-    tasks: list[str],
-    smoothing: Smoothing,
+    history: History, ranking: pl.DataFrame, by: list[str] | None, tasks: list[str], smoothing: Smoothing
 ) -> dict[str, Any]:
-    """`history` has the best run first. `curves` gives each metric that history again, and the column to draw along."""
-    ids = run_ids(history, by or [])
+    labels = history.labels()
+    ids = run_ids(labels, by or [])
     last_rows = ids.to_frame("run").with_row_index("row").group_by("run").agg(pl.col("row").max()).sort("run")
-    runs = history[last_rows["row"]]
-    points = min(max(POINTS // max(len(curves) * runs.height, 1), _LEAST_POINTS), _MOST_POINTS)
+    runs = labels[last_rows["row"]]
+    points = min(max(POINTS // max(len(history.metrics) * runs.height, 1), _LEAST_POINTS), _MOST_POINTS)
     metrics = [
-        _metric(*curves[name], name, ids, last_rows["run"], points) | {"smooth": smoothing[name] or 1}
-        for name in curves
+        _metric(history, name, by or [], last_rows["run"], points) | {"smooth": smoothing[name] or 1}
+        for name in history.metrics
     ]
     smooth = next(filter(None, smoothing.values()), 1)
     longest = max((metric["longest"] for metric in metrics), default=1)
@@ -76,21 +72,25 @@ def series(
     }
 
 
-def _metric(history: pl.DataFrame, x: str, y: str, ids: pl.Series, runs: pl.Series, points: int) -> dict[str, Any]:
+def _metric(history: History, y: str, by: list[str], runs: pl.Series, points: int) -> dict[str, Any]:
     """A run with too many values gives the mean of every `stride` of them, at the last of their steps."""
+    labels, means = history.means(y)
+    ids = run_ids(labels, by)
+    thinning = means.with_columns(run=ids).group_by("run").agg(thinned_by=pl.col("stride").max())
     length = pl.len().over("run").cast(pl.Int64)
     blocks = (
-        run_points(history, x, y, None, ids)
+        run_points(means, "x", "y", None, ids)
         .filter(pl.col("y").is_finite())
         .with_columns(stride=(length + points - 1) // points, to_end=length - 1 - pl.int_range(pl.len()).over("run"))
         .group_by("run", "stride", block=pl.col("to_end") // pl.col("stride"), maintain_order=True)
         .agg(pl.col("x").last(), pl.col("y").mean())
     )
-    sizes = blocks.group_by("run", "stride").len()
+    sizes = blocks.group_by("run", "stride").len().join(thinning, on="run")
+    sizes = sizes.with_columns(pl.col("stride") * pl.col("thinned_by"))
     sizes = runs.to_frame().join(sizes, on="run", how="left", maintain_order="left").fill_null(0)
     return {
         "name": label(y),
-        "titles": [title(x), title(y)],
+        "titles": [title(history.x(y)), title(y)],
         "lengths": sizes["len"].to_list(),
         "strides": sizes["stride"].to_list(),
         "longest": (sizes["len"] * sizes["stride"]).max() or 0,
