@@ -3,8 +3,11 @@ import math
 import re
 import signal
 import sys
+import time
+from pathlib import Path
 
 import pytest
+from tensorboardX import SummaryWriter
 
 from runtail._cli import main
 from runtail._cli._board import Board, sparkline
@@ -131,3 +134,40 @@ def test_on_a_narrow_screen_a_metric_comes_first_and_the_parameters_are_a_key_aw
 def test_a_pipe_gets_every_parameter_that_varies(capsys):
     assert main(["watch", str(ASHA)]) == 0
     assert {"clip", "optim/lr", "sched/warmup", "reward"} <= {*capsys.readouterr().out.splitlines()[2].split()}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts bytes through /proc")
+@pytest.mark.parametrize("options", [{}, {"columns": ["loss"]}, {"having": "loss"}])
+def test_an_idle_look_reads_no_log_and_still_notices_a_failure(tmp_path, options):
+    def bytes_read():
+        return int(re.search(r"rchar: (\d+)", Path("/proc/self/io").read_text())[1])
+
+    rows = [{"loss": 1.0, "note": "x" * 10_000}]
+    write_run(tmp_path, "ended", [*rows, {"done": True}])
+    write_run(tmp_path, "live", [{"done": True}, *rows])
+    source = Source(str(tmp_path), 48, 600, None, options)
+    time.sleep(0.06)  # A file's time stands for its content only after the clock's next tick.
+    assert [run.status for run in source.snapshot().runs] == ["finished", "running"]
+    before = bytes_read()
+    source.snapshot()
+    assert bytes_read() - before < 1_000
+
+    (tmp_path / "live" / "error.txt").write_text("ValueError")
+    assert [run.status for run in source.snapshot().runs] == ["finished", "failed"]
+    with (tmp_path / "live" / "result.json").open("a") as log:
+        log.write('{"done": true}\n')
+    assert [run.status for run in source.snapshot().runs] == ["finished", "finished"]
+
+
+def test_every_point_of_a_step_counts_and_the_last_written_is_the_latest(tmp_path):
+    with SummaryWriter(str(tmp_path / "run")) as writer:
+        for step, value in [(5, 1.0), (5, 2.0), (9, 3.0), (7, 4.0)]:
+            writer.add_scalar("reward", value, step)
+    assert Source(str(tmp_path), 48, 600, None, {}).snapshot().recent("reward") == {"run": [1.0, 2.0, 3.0, 4.0]}
+
+
+def test_each_style_covers_its_own_cell_after_wide_characters(tmp_path):
+    write_run(tmp_path, "日本", [{"loss": 1.0}, {"loss": math.nan}])
+    line = board_of(tmp_path).page(100, 8)[3]
+    styled = {span.style: line.plain[span.start : span.end].strip() for span in line.spans}
+    assert (styled["green"], styled["bold red"], styled["cyan"]) == ("running", "NaN", "▁!")

@@ -90,8 +90,20 @@ def verdicts(root: StrPath, stalled_after: float, options: Options) -> list[Verd
     with held_warnings():
         reading: Options = {**every_point(options), "columns": ["done"], "having": None}
         last_rows = read_sweep(root, progress=False, **reading)
-    done = set(last_rows["run"].filter(last_rows["done"].cast(pl.String, strict=False).is_in(["true", "True"])))
-    return list(_Judge(_core.Sweep(root, options), done, stalled_after).verdicts())
+    return judge(_core.Sweep(root, options), done_runs(last_rows), stalled_after)
+
+
+def done_runs(rows: pl.DataFrame) -> set[str]:
+    """The runs whose last row among `rows` has `done=true`."""
+    if "done" not in rows.columns:
+        return set()
+    is_done = rows["done"].cast(pl.String, strict=False).is_in(["true", "True"])
+    return set(rows["run"].filter(is_done & rows["run"].is_last_distinct()))
+
+
+def judge(sweep: _core.Sweep, done: Collection[str], stalled_after: float) -> list[Verdict]:
+    """Goes by the times of the logs and by the files around them."""
+    return list(_Judge(sweep, done, stalled_after).verdicts())
 
 
 class _Judge:

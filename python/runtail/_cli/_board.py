@@ -6,9 +6,13 @@ Text from logs goes through `printable` into `Text`, which reads no markup.
 import math
 import time
 from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
 
-from rich.cells import cell_len
-from rich.text import Text
+from rich.cells import cell_len, set_cell_size
+from rich.text import Span, Text
 
 from runtail._analysis import guess
 from runtail._analysis.rank import Mode
@@ -27,12 +31,22 @@ _GAP = "  "
 _HELP = "↑↓ runs  ←→ metrics  p parameters  s sort  r reverse  q quit"
 
 
+class _Column(NamedTuple):
+    """A heading and a cell for each run, as plain text of one width. `Text` is too slow to make for every cell."""
+
+    cells: list[str]
+    #: One style for all runs, or one for each.
+    style: str | list[str] = ""
+    has_sparklines: bool = False
+
+
 class Board:
     def __init__(self, root: str, sort: str | None, mode: Mode | None) -> None:
         self._root = root
         self._modes = {sort: mode} if sort and mode else {}
         self._snapshot = Snapshot(warnings=["reading…"])
         self._labels: dict[str, str] = {}
+        self._label_width = 3
         self._parameter_widths: dict[str, int] = {}
         #: The metric to sort by; `None` sorts by status.
         self._sort = sort
@@ -47,6 +61,7 @@ class Board:
         self._snapshot = snapshot
         names = [verdict.run for verdict in snapshot.runs]
         self._labels = dict(zip(names, map(printable, run_labels(names)), strict=True))
+        self._label_width = max([3, *map(cell_len, self._labels.values())])
         self._parameter_widths = {
             name: min(max(map(cell_len, {printable(name), *values.values()})), _PARAMETER_WIDTH)
             for name, values in snapshot.parameters.items()
@@ -86,11 +101,16 @@ class Board:
         self._clamp()
         runs = self._ordered()[self._first_run :][: self._page_length]
         blanks = [Text() for _ in range(self._page_length - len(runs))]
-        return [self._title(), Text(), *self._table(runs, width - 1), *blanks, self._footer(len(runs))][:height]
+        table = _styled(*self._table(runs, width - 1))
+        return [self._title(), Text(), *table, *blanks, self._footer(len(runs))][:height]
 
     def everything(self, width: int, may_overflow: bool = False) -> list[Text]:
         """Every run. Where lines `may_overflow`, as in a pipe, the parameters come on top of `width`."""
-        return [self._title(), Text(), *self._table(self._ordered(), width, may_overflow)]
+        return [self._title(), Text(), *_styled(*self._table(self._ordered(), width, may_overflow))]
+
+    def plain(self, width: int, may_overflow: bool = False) -> list[str]:
+        """The text of `everything`."""
+        return [self._title().plain, "", *_plain(*self._table(self._ordered(), width, may_overflow))]
 
     def _clamp(self) -> None:
         self._first_run = max(min(self._first_run, len(self._snapshot.runs) - self._page_length), 0)
@@ -103,8 +123,7 @@ class Board:
         if self._sort is None:
             return sorted(self._snapshot.runs, key=lambda run: STATUSES.index(run.status), reverse=self._is_reversed)
         sign = -1 if self._is_descending(self._sort) else 1
-        recent = self._snapshot.recent(self._sort)
-        latest = {run: sign * values[-1] for run, values in recent.items() if math.isfinite(values[-1])}
+        latest = {run: sign * value for run, value in self._snapshot.latest(self._sort).items() if math.isfinite(value)}
         return sorted(self._snapshot.runs, key=lambda verdict: latest.get(verdict.run, math.inf))
 
     def _title(self) -> Text:
@@ -120,20 +139,21 @@ class Board:
         warnings = printable("; ".join(self._snapshot.warnings))
         return Text.assemble(place, (f"q quit{_GAP}" if warnings else _HELP, "dim"), (warnings, "yellow"))
 
-    def _table(self, runs: list[Verdict], width: int, may_overflow: bool = False) -> list[Text]:
+    def _table(self, runs: list[Verdict], width: int, may_overflow: bool = False) -> tuple[list[_Column], int]:
+        """The columns, and the width at which to cut the lines."""
         now, step = time.time(), self._snapshot.step
         ages = [duration(None if run.written is None else max(now - run.written, 0)) for run in runs]
-        run_width = min(max([3, *map(cell_len, self._labels.values())]), max(width // 3, 12))
+        run_width = min(self._label_width, max(width // 3, 12))
         columns = [
-            [_left(text, run_width) for text in ["run", *(_end(self._labels[run.run], run_width) for run in runs)]],
-            [_left("status", 8), *(_left(run.status, 8, _STYLES[run.status]) for run in runs)],
-            [Text(text.rjust(7), "dim") for text in ["age", *ages]],
+            _Column([_left(text, run_width) for text in ["run", *(self._labels[run.run] for run in runs)]]),
+            _Column(["status  ", *(run.status.ljust(8) for run in runs)], [_STYLES[run.status] for run in runs]),
+            _Column([text.rjust(7) for text in ["age", *ages]], "dim"),
         ]
         if step is not None:
-            recent = self._snapshot.recent(step)
-            steps = [brief_text(recent[run.run][-1]) if run.run in recent else "" for run in runs]
+            latest = self._snapshot.latest(step)
+            steps = [brief_text(latest.get(run.run)) for run in runs]
             step_width = max([9, *map(len, steps)])
-            columns.append([Text(text.rjust(step_width)) for text in ["step", *steps]])
+            columns.append(_Column([text.rjust(step_width) for text in ["step", *steps]]))
         room = width - _span(columns) + len(_GAP)
         if may_overflow:
             parameters = self._parameter_columns(runs, math.inf)
@@ -149,67 +169,91 @@ class Board:
             count = max(room // (_METRIC_WIDTH + len(_GAP)), 1)
             self._metrics_in_view = self._snapshot.metrics[self._first_metric :][:count]
             columns += [self._metric_column(metric, runs) for metric in self._metrics_in_view]
+        return columns, width
 
-        lines = [Text(_GAP).join(cells) for cells in zip(*columns, strict=True)]
-        lines[0] = Text(lines[0].plain)
-        lines[0].stylize("bold")
-        for line in lines:
-            line.rstrip()
-            line.truncate(width, overflow="ellipsis")
-        return lines
-
-    def _parameter_columns(self, runs: list[Verdict], room: float) -> list[list[Text]]:
+    def _parameter_columns(self, runs: list[Verdict], room: float) -> list[_Column]:
         """As many as fit. Their widths go by all runs, so that scrolling moves no column."""
-        columns: list[list[Text]] = []
+        columns: list[_Column] = []
         for name, values in self._snapshot.parameters.items():
             width = self._parameter_widths[name]
             if (room := room - width - len(_GAP)) < 0:
                 break
             texts = [printable(name), *(values.get(run.run, "") for run in runs)]
-            columns.append([_left(_end(text, width), width, "magenta") for text in texts])
+            cells = {text: _left(text, width) for text in set(texts)}
+            columns.append(_Column([cells[text] for text in texts], "magenta"))
         return columns
 
-    def _metric_column(self, metric: str, runs: list[Verdict]) -> list[Text]:
+    def _metric_column(self, metric: str, runs: list[Verdict]) -> _Column:
         arrow = "" if metric != self._sort else " ▼" if self._is_descending(metric) else " ▲"
-        heading = _end(printable(metric) + arrow, _METRIC_WIDTH).rjust(_VALUE_WIDTH)
+        heading = _left((printable(metric) + arrow).rjust(_VALUE_WIDTH), _METRIC_WIDTH)
         recent = self._snapshot.recent(metric)
-        return [_left(heading, _METRIC_WIDTH), *(_metric_cell(recent.get(run.run, [])) for run in runs)]
+        values = [recent.get(run.run, []) for run in runs]
+        styles = ["bold red" if own and not math.isfinite(own[-1]) else "" for own in values]
+        return _Column([heading, *map(_metric_cell, values)], styles, has_sparklines=True)
 
 
 def sparkline(values: list[float]) -> str:
     """Each bar is the mean of a stretch of values; `!` is a stretch with a NaN or an infinity."""
-    bars = min(len(values), _SPARK_WIDTH)
-    stretches = [values[bar * len(values) // bars : (bar + 1) * len(values) // bars] for bar in range(bars)]
-    # Halved, so that no difference overflows.
-    means = [sum(value / len(stretch) / 2 for value in stretch) for stretch in stretches]
-    finite = [*filter(math.isfinite, means)]
-    low, span = min(finite, default=0), max(finite, default=0) - min(finite, default=0)
-    is_flat = span <= abs(low) * 1e-12
-    return "".join(
-        _BARS[0 if is_flat else round((mean - low) / span * (len(_BARS) - 1))] if math.isfinite(mean) else "!"
-        for mean in means
-    )
+    means = [sum(values[stretch]) * weight for stretch, weight in _stretches(len(values))]
+    finite = means
+    if not math.isfinite(sum(means)):
+        # Weighted one by one, the values cannot overflow.
+        means = [sum(value * weight for value in values[stretch]) for stretch, weight in _stretches(len(values))]
+        finite = [*filter(math.isfinite, means)]
+    low = min(finite, default=0)
+    span = max(finite, default=0) - low
+    if span <= abs(low) * 1e-12:
+        span = math.inf
+    top = len(_BARS) - 1
+    return "".join([_BARS[round((mean - low) / span * top)] if mean - mean == 0 else "!" for mean in means])
 
 
-def _metric_cell(values: list[float]) -> Text:
+@cache
+def _stretches(length: int) -> list[tuple[slice, float]]:
+    """The values of each bar, and the weight that makes their sum half their mean, so that no difference overflows."""
+    bars = min(length, _SPARK_WIDTH)
+    edges = [bar * length // bars for bar in range(bars)]
+    return [(slice(start, end), 0.5 / (end - start)) for start, end in pairwise([*edges, length])]
+
+
+def _metric_cell(values: list[float]) -> str:
     if not values:
-        return Text(" " * _METRIC_WIDTH)
-    texts = (brief_text(values[-1], 5), f"{values[-1]:.3g}", f"{values[-1]:.0e}")
-    latest = next(text for text in texts if len(text) <= _VALUE_WIDTH)
-    style = "" if math.isfinite(values[-1]) else "bold red"
-    return Text.assemble((latest.rjust(_VALUE_WIDTH), style), " ", (sparkline(values).ljust(_SPARK_WIDTH), "cyan"))
+        return " " * _METRIC_WIDTH
+    latest = brief_text(values[-1], 5)
+    if len(latest) > _VALUE_WIDTH:
+        latest = next(text for text in (f"{values[-1]:.3g}", f"{values[-1]:.0e}") if len(text) <= _VALUE_WIDTH)
+    return f"{latest.rjust(_VALUE_WIDTH)} {sparkline(values).ljust(_SPARK_WIDTH)}"
 
 
-def _span(columns: list[list[Text]]) -> int:
-    return sum(column[0].cell_len + len(_GAP) for column in columns)
+def _plain(columns: list[_Column], width: int) -> Iterator[str]:
+    lines = (_GAP.join(cells).rstrip() for cells in zip(*(column.cells for column in columns), strict=True))
+    return lines if _span(columns) - len(_GAP) <= width else (_cut(line, width) for line in lines)
 
 
-def _left(text: str, width: int, style: str = "") -> Text:
-    cell = Text(text, style)
-    cell.truncate(width, overflow="ellipsis", pad=True)
-    return cell
+def _styled(columns: list[_Column], width: int) -> Iterator[Text]:
+    heading, *lines = _plain(columns, width)
+    yield Text(heading, spans=[Span(0, len(heading), "bold")])
+    for row, line in enumerate(lines):
+        spans, start = [], 0
+        for cells, style, has_sparklines in columns:
+            end = start + len(cells[row + 1])
+            middle = start + _VALUE_WIDTH if has_sparklines else end
+            spans += [(start, middle, style if isinstance(style, str) else style[row]), (middle, end, "cyan")]
+            start = end + len(_GAP)
+        shown = ((start, min(end, len(line)), style) for start, end, style in spans if style)
+        yield Text(line, spans=[Span(start, end, style) for start, end, style in shown if start < end])
 
 
-def _end(text: str, width: int) -> str:
-    """Long names share their start more often than their end."""
-    return text if len(text) <= width else "…" + text[1 - width :]
+def _span(columns: list[_Column]) -> int:
+    return sum(cell_len(column.cells[0]) + len(_GAP) for column in columns)
+
+
+def _left(text: str, width: int) -> str:
+    """Exactly `width` cells. Long names share their start more often than their end."""
+    if len(text) > width:
+        text = "…" + text[1 - width :]
+    return text.ljust(width) if text.isascii() else set_cell_size(_cut(text, width), width)
+
+
+def _cut(text: str, width: int) -> str:
+    return text if cell_len(text) <= width else set_cell_size(text, max(width - 1, 0)) + "…"

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import Any
 
 import polars as pl
 
 import runtail as rt
+from runtail import _core
 from runtail._analysis import guess
 from runtail._analysis.columns import (
     as_list,
@@ -21,12 +22,10 @@ from runtail._analysis.columns import (
     varying_parameters,
     without_addresses,
 )
-from runtail._analysis.status import Verdict, verdicts
+from runtail._analysis.status import Verdict, done_runs, judge
 from runtail._analysis.text import brief_text
 from runtail._errors import held_warnings
-
-if TYPE_CHECKING:
-    from runtail._options import Options
+from runtail._options import Options, every_point, with_private
 
 # No screen is wide enough for more.
 _MOST_PARAMETERS = 30
@@ -43,17 +42,25 @@ class Snapshot:
     parameters: dict[str, dict[str, str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     _recent: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+    _latest: dict[str, dict[str, float]] = field(default_factory=dict)
 
     def recent(self, name: str) -> dict[str, list[float]]:
         """A column's numbers by run. Worked out on first use, since few of the columns fit a screen."""
         if name not in self._recent:
-            values = numbers(self.rows, name) if name in self.rows.columns else None
-            self._recent[name] = {} if values is None else dict(_by_run(self.rows["run"], values))
+            self._recent[name] = self._by_run(name, pl.col("value"))
         return self._recent[name]
 
+    def latest(self, name: str) -> dict[str, float]:
+        """The last of each run's `recent` numbers."""
+        if name not in self._latest:
+            self._latest[name] = self._by_run(name, pl.col("value").last())
+        return self._latest[name]
 
-def _by_run(runs: pl.Series, values: pl.Series) -> list[tuple[str, list[float]]]:
-    return frame_of({"run": runs, "value": values}).drop_nulls().group_by("run").agg("value").rows()
+    def _by_run(self, name: str, summary: pl.Expr) -> dict[str, Any]:
+        if name not in self.rows.columns:
+            return {}
+        values = frame_of({"run": self.rows["run"], "value": numbers(self.rows, name)}).drop_nulls()
+        return dict(values.group_by("run").agg(summary).rows())
 
 
 def _parameters(rows: pl.DataFrame) -> dict[str, dict[str, str]]:
@@ -79,20 +86,39 @@ class Source:
         self._stalled_after = stalled_after
         self._sort = as_list(sort)
         self._chosen = None if options.get("columns") is None else [*self._sort, *as_list(options["columns"])]
-        self._options: Options = {**options}
+        # Searching whole event files for parameters would cost more than all else, and again at every write.
+        self._options = with_private(every_point(options), _skim_parameters=True)
         if self._chosen is not None:
             self._options["columns"] = [*self._chosen, "config/*"]
         with held_warnings() as self._read_warnings:
             self._follower = rt.follow_sweep(root, last=last, **self._options)
+        #: Follows each log's last row, which may say `done`, if the rows that are shown can lack that.
+        self._ends = None
+        if self._chosen is not None or options.get("having") is not None or not last:
+            ends: Options = {**self._options, "columns": ["done"], "having": None}
+            with held_warnings():
+                self._ends = rt.follow_sweep(root, **ends)
+        #: What holds until a log changes: the rows, and the runs with those of them that are done.
         self._latest: Snapshot | None = None
+        self._runs: tuple[_core.Sweep, set[str]] | None = None
 
     def snapshot(self) -> Snapshot:
+        """Reads only the logs that have changed."""
         with held_warnings() as read_warnings:
             if self._follower.update() or self._latest is None:
+                self._latest = self._runs = None
                 self._latest = self._of_rows(self._follower.frame())
         self._read_warnings = read_warnings or self._read_warnings
+        with held_warnings():
+            if self._ends is not None and self._ends.update():
+                self._runs = None
+            if self._runs is None:
+                rows = self._latest.rows if self._ends is None else self._ends.frame()
+                self._runs = _core.Sweep(self._root, self._options), done_runs(rows)
+            else:
+                self._runs[0].refresh()
         with held_warnings() as status_warnings:
-            runs = verdicts(self._root, self._stalled_after, self._options)
+            runs = judge(*self._runs, self._stalled_after)
         messages = [*self._latest.warnings, *self._read_warnings, *status_warnings]
         return replace(self._latest, runs=runs, warnings=[*dict.fromkeys(" ".join(text.split()) for text in messages)])
 

@@ -59,12 +59,12 @@ def _run(arguments: argparse.Namespace) -> None:
         return
     snapshot = source.snapshot()
     board.show(snapshot)
-    lines = board.everything(console.width, may_overflow=not sys.stdout.isatty())
+    may_overflow = not sys.stdout.isatty()
     if console.is_terminal:
-        for line in lines:
+        for line in board.everything(console.width, may_overflow):
             console.print(line, soft_wrap=True)
     else:
-        print_lines(line.plain for line in lines)
+        print_lines(board.plain(console.width, may_overflow))
     for warning in snapshot.warnings:
         note(f"warning: {warning}")
 
