@@ -82,6 +82,17 @@ def test_wait_says_what_it_lacks(tmp_path, capsys):
     assert "a row with 'los'; the nearest names are 'loss'" in capsys.readouterr().err
     assert exit_status("wait", tmp_path / "b", "--until", "loss < 1", "--timeout", 0) == 4
     assert "had no row" in capsys.readouterr().err
+    assert exit_status("wait", tmp_path / "b", "--until", "loss < 1", "--timeout", 0.01) == 4
+    assert "waiting for a log with rows" in capsys.readouterr().err
+
+
+def test_wait_tells_a_rare_metric_from_a_misspelt_one(tmp_path, capsys):
+    run = write_run(tmp_path, "run", [{"reward": 5}, {"loss": 0}])
+    assert exit_status("wait", run, "--until", "reward > 1 or rewrad > 1", "--timeout", 0) == 4
+    notes = capsys.readouterr().err
+    assert "the last row lacks 'reward'; --having" in notes
+    assert "a row with 'rewrad'; the nearest names are 'reward'" in notes
+    assert exit_status("wait", run, "--until", "reward > 1", "--having", "reward", "--timeout", 0) == 0
 
 
 @pytest.mark.parametrize(

@@ -182,6 +182,7 @@ def test_bounds_that_do_not_fit_are_refused(capsys, tmp_path, bounds, message):
     ("arguments", "message"),
     [
         (["compare", GRIDWORLDS, "return", "--by", "algo"], "runs that differ in 'env' count as seeds"),
+        (["plot", GRIDWORLDS, "return", "--by", "algo"], "'env' count as seeds of one group; --by or --facet"),
         (COMPARE, "pass --normalize or --bounds"),
         (["rank", LOGS / "tune-asha", "reward", "--max", "--over", "seed"], "every run is a setting of its own"),
     ],
@@ -189,6 +190,17 @@ def test_bounds_that_do_not_fit_are_refused(capsys, tmp_path, bounds, message):
 def test_a_verdict_that_may_mislead_comes_with_a_warning(capsys, arguments, message):
     assert exit_status(*arguments) == 0
     assert message in capsys.readouterr().err
+
+
+def test_bands_over_nothing_but_seeds_need_no_warning(capsys):
+    assert exit_status("plot", GRIDWORLDS, "return", "--by", "algo", "--facet", "env") == 0
+    assert "warning" not in capsys.readouterr().err
+
+
+def test_a_single_run_is_compared_with_nothing(runtail, tmp_path):
+    write_run(tmp_path, "only", [{"reward": 3}], {"algo": "ppo"})
+    shown = runtail("compare", tmp_path, "reward", "--by", "algo")
+    assert ("of 1 run with" in shown, "beats" in shown, "variance" in shown) == (True, False, False)
 
 
 def test_diff_shows_what_differs_and_nothing_else(runtail, tmp_path):
@@ -247,9 +259,10 @@ def test_text_from_logs_cannot_steer_the_terminal(tmp_path, command):
     ("arguments", "message"),
     [
         ([*COMPARE, "--baseline", "ppo"], "none of the groups: 'sarsa'"),
-        (["compare", GRIDWORLDS, "return", "--by", "alg"], "'config/algo'"),
+        (["compare", GRIDWORLDS, "return", "--by", "alg"], "no run has a parameter 'alg'; those that vary are 'algo'"),
+        (["compare", LOGS / "sb3-seeds", "r", "--by", "seed"], "--names"),
         (["diff", GRIDWORLDS, GRIDWORLDS], "is not one run"),
-        (["plot", GRIDWORLDS, "retrn"], "nearest names are 'return'"),
+        (["plot", GRIDWORLDS, "retrn"], "no run has logged 'retrn' or has it as a parameter; the nearest"),
         (["plot", GRIDWORLDS, "return", "--facet", "enf"], "'config/env'"),
         (["plot", GRIDWORLDS, "return", "-x", "epsode"], "'episode'"),
         (["plot", GRIDWORLDS, "return", "-o", "figure.gif"], ".pdf"),

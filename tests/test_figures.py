@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 import runtail as rt
-from runtail.figures._style import PALETTE
+from runtail.figures._style import PALETTE, label
 from sweeps import AWKWARD_NAMES, GRIDWORLDS
 
 LONG = "_WIDE$\\undefined$" + "W" * 90
@@ -168,3 +168,17 @@ def test_a_single_point_is_seen_and_other_frames_are_refused(scores):
     for draw in (rt.figures.intervals, rt.figures.profiles):
         with pytest.raises(ValueError, match="this takes"):
             draw(scores)
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("eval/return", ["eval/return"]),
+        ("ppo, learning_rate=1", ["ppo,", "learning_rate=1"]),
+        ("evaluation/mean_episode_return", ["evaluation/mean_", "episode_return"]),
+        ("HalfCheetahBulletEnvironment", ["HalfCheetahBulle", "tEnvironment"]),
+        ("", [""]),
+    ],
+)
+def test_a_long_label_breaks_between_its_words(text, lines):
+    assert label(text, 16).split("\n") == lines

@@ -261,7 +261,8 @@ def test_importance_within_tasks_is_not_drowned_by_their_scales():
     score = 100.0**env * (5 + good + generator.normal(0, 0.3, 60))
     runs = pl.DataFrame({"config/env": env, "config/good": good, "config/horizon": env * 100, "score": score})
     assert "config/good" not in significant(rt.stats.importance(runs))
-    assert significant(rt.stats.importance(runs, task="env")) == ["config/good"]
+    within = rt.stats.importance(runs, task="env")
+    assert significant(within) == within["parameter"].to_list() == ["config/good"]
 
 
 def test_equal_scores_make_nothing_important():

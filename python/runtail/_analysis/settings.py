@@ -12,8 +12,10 @@ from runtail._analysis.columns import (
     group_ids,
     is_label,
     is_parameter,
+    is_seed,
     selected,
     varies,
+    varying_parameters,
     without_addresses,
 )
 from runtail._analysis.student import mean_intervals
@@ -48,6 +50,18 @@ def setting_parameters(runs: pl.DataFrame, over: str | Sequence[str]) -> list[st
     if labels:
         warn(f"ignored as labels, since their text differs in every run: {listed([*labels], 20)}")
     return [name for name in parameters if name not in labels]
+
+
+def warn_of_mixed_settings(runs: pl.DataFrame, keys: Sequence[str], flags: str) -> None:
+    """Warns if `runs`, a row each, differ in more than their seeds within a group that agrees in `keys`."""
+    groups = group_ids(runs, keys)
+    others = [
+        bare_name(name)
+        for name in varying_parameters(runs)
+        if not (is_seed(name) or is_label(runs, name) or group_ids(runs, [*keys, name]).equals(groups))
+    ]
+    if others:
+        warn(f"runs that differ in {listed(others)} count as seeds of one group; {flags} keeps them apart")
 
 
 def mean_scores(runs: pl.DataFrame, keys: Sequence[str], shown: Sequence[str]) -> pl.DataFrame:

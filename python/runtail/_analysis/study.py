@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from runtail._analysis import guess
-from runtail._analysis.columns import column, column_or_nulls, frame_of, full_names, numbers
+from runtail._analysis.columns import column, column_or_nulls, frame_of, full_names, numbers, suggestion
 from runtail._analysis.logs import read_runs_or_log, scan_runs
 from runtail._analysis.rank import Mode, Scope
 from runtail._errors import held_warnings, warn
@@ -91,8 +91,9 @@ class Study:
     def require(self, history: pl.DataFrame, names: Sequence[str]) -> None:
         """Refuses a column of `history` that no log has, with the nearest names."""
         for name in names:
-            if name in history.columns and not column(history, name).count():
-                column(self.sample, name)
+            if name in history.columns and not column(history, name).count() and name not in self.sample.columns:
+                hint = suggestion(name, [known for known in self.sample.columns if known != "run"])
+                raise ValueError(f"{self._root}: no run has logged {name!r} or has it as a parameter{hint}")
 
     def axis(self, history: pl.DataFrame, metric: str, x: str | None) -> Axis:
         """Each kind of log in a sweep counts steps its own way."""

@@ -36,6 +36,17 @@ def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}"
 
 
+def two_lines(text: str, width: int) -> list[str]:
+    """One or two lines of at most `width` characters. Text that is too long for them loses its middle."""
+    text = shortened(text, 2 * width)
+    # A line ends at a space if it can, else between the words of a name such as `eval/mean_reward`, else anywhere.
+    for ending in (r"(?: |$)", r"(?:(?<=[ /_,-])|$)"):
+        lines = re.findall(rf".{{1,{width}}}{ending}", text)
+        if len(lines) <= 2 and "".join(lines) == text:
+            return [line.strip() for line in lines]
+    return [text[:width], text[width:]]
+
+
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return ""

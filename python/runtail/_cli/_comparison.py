@@ -15,8 +15,6 @@ from runtail._analysis.columns import (
     frame_of,
     full_names,
     group_ids,
-    is_label,
-    is_seed,
     numbers,
     short_names,
     texts,
@@ -25,8 +23,8 @@ from runtail._analysis.columns import (
 )
 from runtail._analysis.one_warning import OneWarning
 from runtail._analysis.rank import Mode
-from runtail._analysis.settings import mean_scores
-from runtail._analysis.text import brief_text, listed
+from runtail._analysis.settings import mean_scores, warn_of_mixed_settings
+from runtail._analysis.text import brief_text, counted, listed
 from runtail._cli._output import View
 from runtail._errors import warn
 from runtail.stats._compare import How
@@ -42,7 +40,7 @@ class Result(NamedTuple):
 class Comparison:
     def __init__(self, runs: pl.DataFrame, by: list[str], tasks: list[str], mode: Mode) -> None:
         self._runs = runs
-        self._by, self._tasks = full_names(runs, by), full_names(runs, tasks)
+        self._by, self._tasks = _parameters(runs, by), _parameters(runs, tasks)
         self._mode = mode
         #: The runs with the scores that are pooled over tasks, and the direction of those.
         self._pooled, self._pooled_mode = runs, mode
@@ -74,15 +72,7 @@ class Comparison:
             return [makers[name]() for name in names]
 
     def _warn_of_pooling(self, pools_tasks: bool) -> None:
-        keys = [*self._by, *self._tasks]
-        cells = group_ids(self._runs, keys)
-        others = [
-            bare_name(name)
-            for name in varying_parameters(self._runs)
-            if not (is_seed(name) or is_label(self._runs, name) or group_ids(self._runs, [*keys, name]).equals(cells))
-        ]
-        if others:
-            warn(f"runs that differ in {listed(others)} count as seeds of one group; --by or --task keeps them apart")
+        warn_of_mixed_settings(self._runs, [*self._by, *self._tasks], "--by or --task")
         if pools_tasks and not self._is_normalized and group_ids(self._runs, self._tasks).n_unique() > 1:
             warn("scores are pooled as they are; if the tasks differ in scale, pass --normalize or --bounds")
 
@@ -108,6 +98,8 @@ class Comparison:
         )
         titles = [*(_TITLES[how] for how in hows), f"P(beats {caption(groups, self._by, place)})"]
         cells = {title: with_ends(frame, "estimate") for title, frame in zip(titles, results.values(), strict=True)}
+        if groups.height == 1:  # There is nobody to beat.
+            del cells[titles[-1]]
         heading = f"{'Normalised scores' if self._is_normalized else 'Scores'} with 95% stratified bootstrap intervals"
         return Result(rows.drop_nulls("estimate"), _view(keys | {"runs": groups["n"]}, cells, heading))
 
@@ -148,7 +140,7 @@ class Comparison:
             while title in columns:  # Rounding may make two captions alike.
                 title += "'"
             columns[title] = pl.Series([cell(task, group) for task in task_rows], dtype=pl.String)
-        count = f"of {means['n'][0]} runs" if is_even else "(and number of runs)"
+        count = f"of {counted(means['n'][0], 'run')}" if is_even else "(and number of runs)"
         heading = f"Mean score {count} with its 95% Student t interval"
         return Result(
             means, _view({key: column(means, key).gather(task_rows) for key in self._tasks}, columns, heading)
@@ -189,6 +181,16 @@ class Comparison:
                 task = described(self._runs, self._tasks, run) or "the task"
                 raise ValueError(f"{file} needs two different numbers as low and high for {task}")
         return pl.DataFrame(pairs, {"low": pl.Float64, "high": pl.Float64}, orient="row").to_dict()
+
+
+def _parameters(runs: pl.DataFrame, names: list[str]) -> list[str]:
+    """The columns that `--by` or `--task` means. An unknown name is refused with the parameters that vary."""
+    known = {*runs.columns, *map(bare_name, runs.columns)}
+    if unknown := [name for name in names if name not in known]:
+        varying = [*map(bare_name, varying_parameters(runs))]
+        hint = f"those that vary are {listed(varying, 20)}" if varying else "--names takes parameters from runs' names"
+        raise ValueError(f"no run has a parameter {unknown[0]!r}; {hint}")
+    return full_names(runs, names)
 
 
 def _view(keys: dict[str, pl.Series], cells: dict[str, pl.Series], heading: str) -> View:

@@ -58,5 +58,7 @@ def _run(arguments: argparse.Namespace) -> None:
 
     chosen = [arguments.table] if arguments.table else _TABLES[:-1]
     tables = comparison.tables(chosen, arguments.baseline)
+    # Where no parameter varies there are no importances, which is worth showing only to someone who asked for them.
+    tables = [table for table in tables if table.rows.height] or tables
     note(f"{counted(runs.height, 'run')} scored by {scoring}")
     emit(tables[0].rows, arguments, arguments.root, views=[table.view for table in tables])

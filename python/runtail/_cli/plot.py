@@ -77,6 +77,8 @@ def _write_figure(arguments: argparse.Namespace, ending: str) -> None:
 
 def _chart(arguments: argparse.Namespace) -> Chart:
     from runtail._analysis.chart import chart
+    from runtail._analysis.columns import column_or_nulls, is_parameter
+    from runtail._analysis.settings import warn_of_mixed_settings
     from runtail._analysis.study import Study
 
     study, metric = Study(arguments.root, reading_options(arguments), arguments.metric), arguments.metric
@@ -86,6 +88,11 @@ def _chart(arguments: argparse.Namespace) -> Chart:
     study.require(history, [metric, arguments.x, *by, *facets])
     for message in messages:
         warn(message)
+
+    if arguments.by is not None and all(map(is_parameter, [*by, *facets])):
+        drawn = history["run"].filter(column_or_nulls(history, metric).is_not_null()).unique().to_list()
+        runs = study.sample.filter(study.sample["run"].is_last_distinct() & study.sample["run"].is_in(drawn))
+        warn_of_mixed_settings(runs, [key for key in (*by, *facets) if key in runs.columns], "--by or --facet")
 
     history, x = study.along(history, metric, arguments.x)
     smooth = study.smoothing(metric, arguments.smooth)

@@ -12,12 +12,14 @@ import runtail as rt
 from runtail._cli._arguments import Commands, add_command, add_interval, add_reading, reading_options, seconds
 from runtail._cli._output import add_output, emit
 from runtail._cli._terminal import note
+from runtail._errors import LogError, held_warnings
 from runtail._options import Options
 
 if TYPE_CHECKING:
     from runtail._cli._condition import Condition
 
 _TIMED_OUT = 4
+_RECENT_ROWS = 100
 
 
 def register(commands: Commands) -> None:
@@ -40,7 +42,7 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from runtail._analysis.columns import as_list, suggestion
+    from runtail._analysis.columns import as_list
 
     condition: Condition = arguments.until
     deadline = time.monotonic() + (math.inf if arguments.timeout is None else arguments.timeout)
@@ -49,6 +51,8 @@ def _run(arguments: argparse.Namespace) -> int:
     if "columns" in options:
         options["columns"] = [*as_list(options["columns"]), *condition.names]
     follower = rt.follow(arguments.path, 1, **options)
+    if follower.frame().is_empty() and arguments.timeout != 0:
+        note(f"waiting for a log with rows at {arguments.path}")
     has_rows = False
     while True:
         rows = follower.poll()
@@ -58,14 +62,29 @@ def _run(arguments: argparse.Namespace) -> int:
             return 0
         if rows.height and not has_rows:
             has_rows = True
-            for name in condition.names:
-                if name not in rows.columns:
-                    note(f"waiting for a row with {name!r}{suggestion(name, rows.columns)}")
+            if lacking := [name for name in condition.names if name not in rows.columns]:
+                _explain(lacking, arguments.path, options)
         if (left := deadline - time.monotonic()) <= 0:
             outcome = f"no row met {condition.text!r}" if has_rows else f"{arguments.path} had no row"
             note(f"{outcome} within {arguments.timeout:g} s")
             return _TIMED_OUT
         time.sleep(min(arguments.interval, left))
+
+
+def _explain(lacking: list[str], path: str, options: Options) -> None:
+    """Tells a metric that is only logged now and then from a misspelt one, by the rows before the last."""
+    from runtail._analysis.columns import suggestion
+
+    recent: list[str] = []
+    # Whatever is wrong with the log is for the follower to report.
+    with held_warnings(), suppress(OSError, LogError):
+        everything: Options = {**options, "columns": None, "having": None}
+        recent = rt.tail(path, _RECENT_ROWS, **everything).columns
+    for name in lacking:
+        if name in recent:
+            note(f"the last row lacks {name!r}; --having starts at the last that has it")
+        else:
+            note(f"waiting for a row with {name!r}{suggestion(name, recent)}")
 
 
 def _condition(text: str) -> Condition:

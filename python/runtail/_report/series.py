@@ -109,7 +109,7 @@ def _grouping(runs: pl.DataFrame, names: Sequence[str]) -> dict[str, Any]:
     return {
         "name": label(", ".join(short_names(names))),
         "levels": [label(described(runs, names, row) or "mean", 100) for row in ids.unique().sort()],
-        "captions": [label(caption(runs, names, row), 44) for row in ids.unique().sort()],
+        "captions": [label(caption(runs, names, row), 36) for row in ids.unique().sort()],
         "ofRun": (ids.rank("dense") - 1).to_list(),
     }
 

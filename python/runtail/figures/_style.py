@@ -1,7 +1,6 @@
 """The look that the figures share, and the one way that text from a log enters them."""
 
 import math
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from runtail._analysis.text import printable, shortened
+from runtail._analysis.text import printable, two_lines
 
 # Okabe and Ito's colours, which survive the common kinds of colour blindness. Their yellow is too pale for a line.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -25,11 +24,9 @@ FONT_SIZE, SMALL_FONT_SIZE = 9, 8
 _BESIDE_PANEL = 0.8
 
 
-def label(text: str, width: int, lines: int = 2) -> str:
-    """Text from a log in at most `lines` lines of `width` characters. What is longer loses its middle."""
-    text = shortened(printable(text), width * lines)
-    wrapped = textwrap.wrap(text, width, break_on_hyphens=False)
-    return "\n".join(wrapped if len(wrapped) <= lines else [text[at : at + width] for at in range(0, len(text), width)])
+def label(text: str, width: int) -> str:
+    """Text from a log in at most two lines of `width` characters."""
+    return "\n".join(two_lines(printable(text), width))
 
 
 def panels(count: int, ax: Axes | None, across: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:

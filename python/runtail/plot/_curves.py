@@ -63,11 +63,11 @@ def draw(chart: Chart) -> go.Figure:
         figure = go.Figure(list(traces(chart, chart.panels[0])), layout | {"xaxis": AXIS, "yaxis": AXIS})
         return figure.update_layout(xaxis_title_text=title(chart.x), yaxis_title_text=title(chart.y))
 
-    across = min(len(chart.panels), _PANELS_ACROSS)
+    across = 2 if len(chart.panels) == 4 else min(len(chart.panels), _PANELS_ACROSS)
     down = math.ceil(len(chart.panels) / across)
-    titles = [label(panel.title, 40) for panel in chart.panels]
+    titles = [title(panel.title, 28) for panel in chart.panels]
     figure = make_subplots(down, across, subplot_titles=titles, horizontal_spacing=0.06, vertical_spacing=0.3 / down)
-    figure.update_layout(layout, height=60 + 280 * down, margin_t=40).update_annotations(font_size=13)
+    figure.update_layout(layout, height=60 + 280 * down, margin_t=48).update_annotations(font_size=13)
     in_legend: set[str] = set()
     for place, panel in enumerate(chart.panels):
         for trace in traces(chart, panel):

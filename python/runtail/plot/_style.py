@@ -3,7 +3,7 @@
 import html
 from typing import Any
 
-from runtail._analysis.text import printable, shortened
+from runtail._analysis.text import printable, shortened, two_lines
 
 PALETTE = ("#2563eb", "#ea580c", "#059669", "#9333ea", "#ca8a04", "#0891b2", "#f472b6", "#7f1d1d")
 DASHES = ("solid", "dash", "dot")
@@ -36,10 +36,7 @@ def label(text: str, length: int = 200) -> str:
 
 def title(text: str, width: int = 34) -> str:
     """A `label` in at most two lines, since Plotly lets a long title run out of its figure."""
-    text = shortened(printable(text), 2 * width)
-    if len(text) <= width:
-        return label(text)
-    return f"{label(text[: len(text) // 2])}<br>{label(text[len(text) // 2 :])}"
+    return "<br>".join(map(label, two_lines(printable(text), width)))
 
 
 def translucent(colour: str, opacity: float) -> str:

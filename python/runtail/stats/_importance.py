@@ -42,7 +42,7 @@ def importance(
 
     Args:
         scores: A row for each run. Its parameters are the `config/*` columns or, if it has none, all the others. Seeds
-            are left out, as are parameters that are the same in every run, and text that differs in every run.
+            are left out, as are parameters that vary within no task, and text that differs in every run.
         task: The columns whose values make a task. Scores are then standardised and shuffled within each.
         score: The column of scores. Runs without a finite one are left out with a warning.
         reps: How many times to shuffle the scores.
@@ -72,7 +72,12 @@ def importance(
     candidates = [*filter(is_parameter, scores.columns)] or [n for n in scores.columns if n not in ("run", *SUMMARY)]
     names = [name for name in candidates if name not in (score, *tasks) and not is_seed(name)]
     levels = {name: _levels(setting(scores, name).gather(runs["row"])) for name in names}
-    levels = {name: found for name, found in levels.items() if 1 < found.max(initial=0) + 1 < runs.height}
+    is_within_task = np.diff(runs["task"].to_numpy()) == 0
+    levels = {
+        name: found
+        for name, found in levels.items()
+        if np.diff(found)[is_within_task].any() and found.max() + 1 < runs.height
+    }
     if not levels:
         return pl.DataFrame(schema=_SCHEMA)
 
