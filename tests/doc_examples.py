@@ -21,14 +21,16 @@ def python_blocks(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
-def enter_copy_of_examples(folder, monkeypatch):
-    shutil.copytree(ROOT / "examples", folder / "examples")
+def enter_copy_of_examples(code, folder, monkeypatch):
+    """Copies only the folders that `code` names, since copying them all takes longer than most examples do."""
+    for named in set(re.findall(r"\bexamples/(?:logs(?:/[\w-]+)?)?", code)):
+        shutil.copytree(ROOT / named, folder / named, dirs_exist_ok=True)
     monkeypatch.chdir(folder)
 
 
 def run_docstring(name, item, folder, monkeypatch):
     """Runs an object's examples as a doctest, in which `rt`, `pl` and `np` are already imported."""
-    enter_copy_of_examples(folder, monkeypatch)
+    enter_copy_of_examples(inspect.getdoc(item), folder, monkeypatch)
     namespace = {"__name__": "__main__", "rt": rt, "pl": pl, "np": np}
     examples = doctest.DocTestParser().get_doctest(inspect.getdoc(item), namespace, name, None, None)
     report = []
@@ -40,7 +42,7 @@ def run_docstring(name, item, folder, monkeypatch):
 
 def run_page(page, folder, monkeypatch):
     """Runs the Python blocks of a page, in order, in one namespace."""
-    enter_copy_of_examples(folder, monkeypatch)
+    enter_copy_of_examples("".join(python_blocks(page)), folder, monkeypatch)
     namespace = {"__name__": "__main__"}
     for block in python_blocks(page):
         exec(compile(block, str(page), "exec"), namespace)
