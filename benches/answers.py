@@ -39,8 +39,12 @@ def race(
     ignore: Collection[str] = (),
     tolerance: float = 0.0,
     rounds: int = 7,
+    parser: Callable[[], int] | None = None,
 ) -> None:
+    """A `parser` builds no frame, and returns the number of rows."""
     answer = ours()
     for rival in rivals.values():
         check(answer, flat(rival()), ignore, tolerance)
-    compare(title, ours, rivals, rounds)
+    floor = {} if parser is None else {"the floor: simdjson's parse, on one thread": parser}
+    assert parser is None or parser() == answer.height
+    compare(title, ours, {**rivals, **floor}, rounds)

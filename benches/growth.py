@@ -12,12 +12,14 @@ from pathlib import Path
 from polars.testing import assert_frame_equal
 
 import runtail as rt
+import tenfold
 import workloads
 from memory import Reader, scan_means, usage, whole_reads
 from suite import Suite
 from timing import duration, medians
 
 suite = Suite()
+suite.include(tenfold.suite)
 run = suite.run
 
 TIMES = 10

@@ -14,6 +14,7 @@ import polars as pl
 
 import runtail as rt
 import workloads
+from runtail._cli import main
 from suite import Suite
 
 suite = Suite()
@@ -70,10 +71,14 @@ def _measure(read: Reader, mapped: bool) -> Usage:
 
 def usage(read: Reader, mapped: bool = False) -> Usage:
     """What `read(memory_map=mapped)` adds to a process at its peak, mapped pages aside."""
+    with _fresh_process() as pool:
+        return pool.submit(_measure, read, mapped).result()
+
+
+def _fresh_process() -> ProcessPoolExecutor:
     if sys.platform != "linux":
         raise SystemExit("memory is measured through /proc, which only Linux has")
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_measure, read, mapped).result()
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
 def whole_reads(data: Path) -> dict[str, Reader]:
@@ -131,3 +136,24 @@ def of_event_tail(title: str, data: Path) -> None:
     used = usage(partial(rt.tail, workloads.events(data, "events-5m"), 100, order="written"))
     assert used.shape == (100, 22)
     print(f"\n{title}\n  {'tail(events-5m, 100)':<44}{used}   {used.peak / (2 * MIB):4.0%} of the bound", flush=True)
+
+
+def write_long_run(folder: Path, rows: int) -> None:
+    step = pl.int_range(rows)
+    noise = {name: (step.hash(seed) % 10_000) / 10_000 for seed, name in enumerate(["reward", "loss", "entropy"])}
+    pl.select(step=step, **noise).write_csv(folder / "metrics.csv")
+
+
+def _peak_of_report(root: Path, page: Path) -> int:
+    assert main(["report", str(root), "-o", str(page)]) == 0
+    return _status("VmHWM")
+
+
+@suite.add("memory of a report on one long run, for the whole process")
+def of_report(title: str, data: Path) -> None:
+    print(f"\n{title}")
+    for rows in (1_000, 1_000_000, 10_000_000):
+        root = workloads.kept(data, f"run-of-{rows}", partial(write_long_run, rows=rows))
+        with workloads.scratch(data, 10_000_000) as out, _fresh_process() as pool:
+            peak = pool.submit(_peak_of_report, root, out / "report.html").result()
+        print(f"  {f'{rows:,} rows':<44}peak {peak / MIB:8,.1f} MiB", flush=True)

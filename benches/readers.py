@@ -1,4 +1,4 @@
-"""read, tail and read_sweep against pandas, Polars, DuckDB, pyarrow and tuned Python."""
+"""read, tail and read_sweep against pandas, Polars, DuckDB, ClickHouse, pyarrow and tuned Python."""
 
 import os
 from pathlib import Path
@@ -97,22 +97,27 @@ def long_against_pandas(title: str, data: Path) -> None:
     race(title, lambda: rt.read(path), {"pandas": lambda: rivals.pandas_normalize(path)}, rounds=3)
 
 
+def race_whole(title: str, path: Path) -> None:
+    others = rivals.json_engines(path) | rivals.clickhouse(path)
+    others["runtail, on one thread"] = lambda: rt.read(path, n_threads=1)
+    race(title, lambda: rt.read(path), others, parser=rivals.parse_alone(path))
+
+
 @suite.add("read(long/result.json), all columns")
 def long_against_engines(title: str, data: Path) -> None:
-    path = data / LONG
-    race(title, lambda: rt.read(path), rivals.json_engines(path))
+    race_whole(title, data / LONG)
 
 
 @suite.add("read(long/result.json), two columns")
 def long_projected(title: str, data: Path) -> None:
     path = data / LONG
-    race(title, lambda: rt.read(path, columns=TWO_COLUMNS), rivals.json_engines(path, TWO_COLUMNS))
+    others = rivals.json_engines(path, TWO_COLUMNS) | rivals.clickhouse(path, TWO_COLUMNS)
+    race(title, lambda: rt.read(path, columns=TWO_COLUMNS), others)
 
 
 @suite.add("read(ragged.jsonl), where keys differ from row to row")
 def ragged(title: str, data: Path) -> None:
-    path = data / "ragged.jsonl"
-    race(title, lambda: rt.read(path), rivals.json_engines(path))
+    race_whole(title, data / "ragged.jsonl")
 
 
 @suite.add("read(result.json), wide RLlib rows")

@@ -7,12 +7,14 @@ from collections.abc import Callable, Sequence
 from io import StringIO
 from pathlib import Path
 
+import chdb
 import duckdb
 import orjson
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.json
+import simdjson
 
 Frame = pl.DataFrame | pd.DataFrame | pa.Table
 Rivals = dict[str, Callable[[], Frame]]
@@ -21,6 +23,7 @@ MONITOR_SCHEMA = {"r": pl.Float64, "l": pl.Int64, "t": pl.Float64}
 BLOCK = 4096
 # Rows from which the tuned DuckDB infers types. Its default of 20,480 is safer, and much of its time.
 SAMPLE = 500
+PARSED_AT_ONCE = 1 << 18
 
 
 def flatten(record: dict, prefix: str, into: dict) -> dict:
@@ -119,3 +122,20 @@ def json_engines(path: Path, columns: Sequence[str] = ()) -> Rivals:
     if not many and not columns:
         engines["pyarrow"] = lambda: pyarrow.json.read_json(path)
     return engines
+
+
+def clickhouse(path: Path, columns: Sequence[str] = ()) -> Rivals:
+    """For one file only: the files of a glob come in no fixed order."""
+    query = f"select {', '.join(columns) or '*'} from file({duckdb.ConstantExpression(str(path))}, JSONEachRow)"
+    return {"chdb (ClickHouse)": lambda: chdb.query(query, "ArrowTable")}
+
+
+def parse_alone(path: Path) -> Callable[[], int]:
+    """simdjson on one thread, with the bytes in memory, and no column built. It returns the number of records.
+
+    Its Python binding parses one document at a time, so the lines are joined beforehand into arrays that fit a cache.
+    """
+    with open(path, "rb") as file:
+        arrays = [b"[" + b",".join(lines) + b"]" for lines in iter(lambda: file.readlines(PARSED_AT_ONCE), [])]
+    parser = simdjson.Parser()
+    return lambda: sum(len(parser.parse(array)) for array in arrays)

@@ -9,9 +9,22 @@ from pathlib import Path
 import workloads
 
 # Only these files list their benchmarks by title.
-SUITES = ["release", "readers", "events", "trackers", "memory", "growth", "network"]
+SUITES = ["release", "start_up", "readers", "events", "trackers", "memory", "growth", "network"]
 NAMES = [*SUITES, "live", "analysis", "verdicts", "structured", "cloud", "soak"]
-PACKAGES = {"runtail", "polars", "pandas", "duckdb", "pyarrow", "orjson", "tbparse", "mlflow-skinny", "optuna", "wandb"}
+PACKAGES = {
+    "runtail",
+    "polars",
+    "pandas",
+    "duckdb",
+    "chdb",
+    "pyarrow",
+    "orjson",
+    "pysimdjson",
+    "tbparse",
+    "mlflow-skinny",
+    "optuna",
+    "wandb",
+}
 
 
 def describe_machine() -> str:
