@@ -81,7 +81,6 @@ def test_a_long_object_of_lists_on_one_line_is_rows_but_such_a_first_line_is_not
     ("document", "cause"),
     [
         ({"loss": [1, 2, 3], "val_loss": [1]}, "differ in length"),
-        ({"train": RECORDS, "val": RECORDS}, "several lists of records"),
         ({"loss": 0.5}, "no list"),
         ({"loss": {"steps": [1], "timestamps": ["now"], "values": [2]}}, "Sacred"),
     ],

@@ -3,6 +3,8 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+use foldhash::HashSet;
+
 use super::content::{self, may_be_log};
 use super::identify::{Found, format_by_name};
 use super::{layout, parts, stores};
@@ -140,7 +142,8 @@ fn join(folder: &Folder, files: &[&File], look: &Look) -> Result<Runs> {
         }
         None if paths.len() == 1 => Found::file(paths.remove(0), options),
         _ => {
-            let logs = content::examine(folder, |file| files.iter().any(|own| own.name == file.name), look)?.logs;
+            let names: HashSet<_> = files.iter().map(|file| file.name).collect();
+            let logs = content::examine(folder, |file| names.contains(file.name), look)?.logs;
             let apart = |path: PathBuf| (path.file_name().map(Into::into), Found::file(path, options));
             match layout::woven(&logs, options).filter(|log| log.members.len() == paths.len()) {
                 Some(log) => Found::Log(log),

@@ -1,20 +1,22 @@
 //! Finding logs by what they hold, at the cost of a bounded number of looks in each folder.
 
-use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::sample::Sample;
+use foldhash::HashSet;
+
+use super::sample::{self, Column, INDEX, Sample};
 use crate::base::error::Result;
 use crate::base::pattern::Pattern;
 use crate::call::Options;
-use crate::log::{File, Folder, Heading, Look, STEP, WALL_TIME, plain_name, words};
-use crate::source::strip_suffix;
+use crate::log::{Access, File, Folder, Heading, Look, STEP, WALL_TIME, plain_name, stem, words};
 
 /// After so many looks that found no log, the rest of a folder is left alone.
 pub const MISSES: usize = 16;
 const ENDINGS: [&str; 8] = ["csv", "tsv", "jsonl", "ndjson", "json", "txt", "log", "dat"];
+/// Names that need no ending. Chainer calls its log `log`.
+const BARE: [&str; 3] = ["log", "history", "progress"];
 /// Files that lie beside logs and never are one.
-const NEVER: [&str; 16] = [
+const NEVER: [&str; 20] = [
     "*config.json",
     "*params.json",
     "*args.json",
@@ -31,9 +33,14 @@ const NEVER: [&str; 16] = [
     "merges.txt",
     "command.txt",
     "error.txt",
+    "training_status.json",
+    "timers.json",
+    "wandb-summary.json",
+    "wandb-metadata.json",
 ];
 /// Files with these in their names are looked at first.
-const PROMISING: [&str; 9] = ["log", "hist", "metric", "train", "result", "progress", "loss", "stat", "seed"];
+const PROMISING: [&str; 12] =
+    ["reward", "acc", "curve", "log", "hist", "metric", "train", "result", "progress", "loss", "stat", "seed"];
 
 /// A file that holds a training log, or one metric of one.
 pub struct Candidate {
@@ -43,8 +50,15 @@ pub struct Candidate {
     pub heading: Option<Heading>,
 }
 
+/// A file that holds none.
+pub struct Miss {
+    path: PathBuf,
+    reason: String,
+    /// Its one row, if a second could make it a log.
+    begun: Option<Box<Sample>>,
+}
+
 /// What the looks into a folder have shown.
-#[derive(Default)]
 pub struct Examined {
     /// In natural order.
     pub logs: Vec<Candidate>,
@@ -56,67 +70,103 @@ pub struct Examined {
 
 /// Whether a file is worth a look, going by its name.
 pub fn may_be_log(file: &File) -> bool {
-    file.plain.rsplit_once('.').is_some_and(|(_, ending)| ENDINGS.contains(&ending))
+    file.plain.rsplit_once('.').map_or(BARE.contains(&&*file.plain), |(_, ending)| ENDINGS.contains(&ending))
         && !NEVER.iter().any(|pattern| Pattern::matches_ends(pattern, &file.plain))
 }
 
-/// A file's name without its endings.
-pub fn stem(name: &OsStr) -> String {
-    let name = name.to_string_lossy();
-    let name = strip_suffix(&name);
-    name.rsplit_once('.').map_or(name, |(stem, _)| stem).into()
+fn is_promising(path: &Path) -> bool {
+    let name = plain_name(path);
+    PROMISING.iter().any(|part| name.contains(part))
 }
 
 /// Looks at the files that `is_wanted` picks. Fails only if the call has to end.
 pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, look: &Look) -> Result<Examined> {
     let mut paths: Vec<_> =
         folder.paths(folder.files().filter(is_wanted).map(|file| file.name)).into_iter().enumerate().collect();
-    paths.sort_by_cached_key(|(_, path)| !PROMISING.iter().any(|part| plain_name(path).contains(part)));
-    let (mut examined, mut logs) = (Examined { unseen: paths.len(), ..Examined::default() }, Vec::new());
+    // The files of a data set are numbered, and may well be called `train_0001.json`.
+    paths.sort_by_cached_key(|(_, path)| {
+        (!is_promising(path), stem(path).ends_with(|last: char| last.is_ascii_digit()))
+    });
+    let (mut logs, mut misses, mut unseen) = (Vec::new(), Vec::new(), paths.len());
     for (place, path) in paths {
-        if examined.passed_over.len() == MISSES {
+        if misses.len() == MISSES {
             break;
         }
-        examined.unseen -= 1;
-        match judge(path.clone(), false, look)? {
-            Ok(candidate) => logs.push((place, candidate)),
-            Err(reason) => examined.passed_over.push((path, reason)),
+        unseen -= 1;
+        match judge(path, false, look)? {
+            Ok(log) => logs.push((place, log)),
+            Err(miss) => misses.push((place, miss)),
+        }
+    }
+    // A log that has only just begun is known by its siblings.
+    let families: HashSet<_> = logs.iter().map(|(_, log)| family(&log.path)).collect();
+    let mut passed_over = Vec::new();
+    for (place, Miss { path, reason, begun }) in misses {
+        match begun.filter(|_| families.contains(&family(&path))) {
+            Some(sample) => logs.push((place, Candidate { path, sample: *sample, heading: None })),
+            None => passed_over.push((path, reason)),
         }
     }
     logs.sort_by_key(|&(place, _)| place);
-    Ok(Examined { logs: logs.into_iter().map(|(_, log)| log).collect(), ..examined })
+    Ok(Examined { logs: logs.into_iter().map(|(_, log)| log).collect(), passed_over, unseen })
+}
+
+/// A file's name without its numbers and its splits.
+fn family(path: &Path) -> String {
+    let name = plain_name(path).replace(|char: char| char.is_ascii_digit(), "");
+    words::of(&name).filter(|word| !words::is_split(word)).collect()
 }
 
 /// Takes a file for a log, or says why not. `is_metric` says that its place shows it to be named after a metric.
-pub fn judge(path: PathBuf, is_metric: bool, look: &Look) -> Result<Result<Candidate, String>> {
-    let sample = match Sample::of(&path, look) {
-        Err(error) if error.ends_call() => return Err(error),
-        Err(error) => return Ok(Err(error.to_string())),
-        Ok(sample) => sample,
-    };
-    let (name, options) = (stem(path.file_name().unwrap_or_default()), look.call.options);
-    let heading = heading(&sample, &name, is_metric || words::is_metric(&name), options);
-    Ok(match sample.objection(options).filter(|_| heading.is_none()) {
-        Some(reason) => Err(reason.into()),
-        None => Ok(Candidate { path, sample, heading }),
-    })
+pub fn judge(path: PathBuf, is_metric: bool, look: &Look) -> Result<Result<Candidate, Miss>> {
+    let (name, options, mut size) = (stem(&path), look.call.options, sample::HEAD);
+    // A `label_map` is no mean average precision.
+    let is_metric = is_metric || (words::is_metric(&name) && !words::has_any(&name, &["label", "class", "id"]));
+    loop {
+        let sample = match Sample::of(&path, size, look) {
+            Err(error) if error.ends_call() => return Err(error),
+            Err(error) => return Ok(Err(Miss { path, reason: error.to_string(), begun: None })),
+            Ok(sample) => sample,
+        };
+        let heading = heading(&sample, &name, is_metric, options);
+        let may_show_more = sample.has_more && matches!(sample.format.access, Access::Whole(_));
+        match sample.objection(&name, options).filter(|_| heading.is_none()) {
+            None => return Ok(Ok(Candidate { path, sample, heading })),
+            Some(_) if may_show_more && size == sample::HEAD && is_promising(&path) => size = sample::DOCUMENT,
+            Some(reason) => {
+                let is_begun = sample.rows == 1 && sample.has_metric() && !sample.counters().is_empty();
+                return Ok(Err(Miss { path, reason: reason.into(), begun: is_begun.then(|| sample.into()) }));
+            }
+        }
+    }
 }
 
 /// Knows a file of one metric: bare values, steps and values, or a download from TensorBoard.
 fn heading(sample: &Sample, name: &str, is_metric: bool, options: &Options) -> Option<Heading> {
     let own: Vec<_> = sample.columns.iter().map(|column| &*column.name).collect();
     let is_bare = is_metric && !sample.has_header;
+    // pandas calls a column without a name `0`, and that header looks like a row.
+    let skips_first = is_bare
+        && match &sample.columns[..] {
+            [only] => only.has_odd_start && only.numbers[0] == Some(0.0),
+            [index, _] => index.numbers[0].is_none(),
+            _ => false,
+        };
+    let counts = |column: &Column| {
+        column.numbers.iter().flatten().all(|step| step.fract() == 0.0)
+            && (sample.rows == 1 || sample.rises_by(&[column]))
+    };
     let names: &[&str] = match (&own[..], &sample.columns[..]) {
         _ if !options.new_columns.is_empty() || !sample.columns.iter().all(|column| column.is_numeric()) => {
             return None;
         }
         (["Wall time", "Step", "Value"], _) => &[WALL_TIME, STEP, name],
+        ([WALL_TIME, STEP, metric], _) if *metric == name => &own,
+        ([INDEX, "value" | "Value"], _) if is_metric => &[STEP, name],
         ([counter, "value" | "Value"], _) if is_metric && sample.rises() => &[counter, name],
         (_, [_]) if is_bare && sample.rows > 1 => &[name],
-        (_, [step, _]) if is_bare && step.numbers.iter().flatten().all(|step| step.fract() == 0.0) => {
-            if sample.rows == 1 || sample.rises_by(&[step]) { &[STEP, name] } else { return None }
-        }
+        (_, [step, _]) if is_bare && counts(step) => &[STEP, name],
         _ => return None,
     };
-    Some(Heading { has_header: sample.has_header, names: names.iter().map(|&name| name.into()).collect() })
+    Some(Heading { has_header: sample.has_header, skips_first, names: names.iter().map(|&name| name.into()).collect() })
 }

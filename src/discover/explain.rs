@@ -16,7 +16,7 @@ pub fn passed_over(folder: &Folder, is_taken: impl Fn(&Path) -> bool, look: &Loo
     let is_free = |path: PathBuf| !is_taken(&path) && !usual.contains(&path);
     let examined = content::examine(folder, |file| may_be_log(file) && is_free(folder.path_of(file.name)), look)?;
     let others =
-        usual.iter().cloned().filter(|path| !is_taken(path)).chain(examined.logs.into_iter().map(|log| log.path));
+        usual.iter().filter(|path| !is_taken(path)).cloned().chain(examined.logs.into_iter().map(|log| log.path));
     let mut reasons: Vec<_> = others.map(|path| (path, "another log; log= can name it".into())).collect();
     reasons.extend(examined.passed_over);
     if examined.unseen > 0 {

@@ -64,6 +64,13 @@ impl Found {
         }
     }
 
+    /// The document that its one file starts like, whatever its name means.
+    pub(super) fn as_document(&self, call: &Call) -> Option<&'static Format> {
+        let [member] = self.members() else { return None };
+        let head = head(member, HEAD, call).ok().filter(|_| call.options.format.is_none())?;
+        formats::all().find(|format| is_document(format) && (format.sniff)(&head) == Sniff::Yes)
+    }
+
     /// Also says whether the answer is final.
     fn sniff(&self, call: &Call) -> Result<(Cow<'_, Log>, bool)> {
         let member = match self {

@@ -2,15 +2,21 @@
 
 use std::ffi::OsString;
 
+use foldhash::HashSet;
+
 use super::Found;
-use super::content::{Candidate, stem};
+use super::content::Candidate;
+use super::sample::INDEX;
 use crate::call::Options;
-use crate::log::{Log, Strand, Weave, words};
+use crate::log::{Heading, Log, STEP, Strand, WALL_TIME, Weave, plain_name, stem, words};
 
 /// What stands before the number of a rank in a file's name.
-const RANKS: [&str; 7] = ["rank", "r", "worker", "gpu", "proc", "process", "node"];
+const RANKS: [&str; 8] = ["rank", "r", "worker", "gpu", "proc", "process", "node", "device"];
 /// With so many digits, the part of a name that differs is a time.
 const TIME_DIGITS: usize = 8;
+/// The letters that a time may have.
+const TIME_WORDS: [&str; 17] =
+    ["t", "z", "h", "m", "s", "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
 /// The runs that `logs` make, each with its name in the folder if there are several.
 pub fn runs(mut logs: Vec<Candidate>, options: &Options) -> Vec<(Option<OsString>, Found)> {
@@ -18,8 +24,7 @@ pub fn runs(mut logs: Vec<Candidate>, options: &Options) -> Vec<(Option<OsString
     if logs.iter().any(|log| log.heading.is_none()) {
         logs.retain(|log| log.heading.is_none());
     }
-    // A history is often saved twice, as `history.csv` and `history.json`.
-    logs.dedup_by(|later, first| later.stem() == first.stem() && later.names().eq(first.names()));
+    logs.dedup_by(|later, first| later.is_copy_of(first));
     match woven(&logs, options) {
         Some(log) => vec![(None, Found::Log(log))],
         None => {
@@ -33,7 +38,7 @@ pub fn runs(mut logs: Vec<Candidate>, options: &Options) -> Vec<(Option<OsString
 /// One log of all of `logs`, if their names and their counters show that they belong together.
 pub fn woven(logs: &[Candidate], options: &Options) -> Option<Log> {
     let mut strands: Vec<_> = logs.iter().map(|log| log.strand(options)).collect();
-    let stems: Vec<_> = logs.iter().map(Candidate::stem).collect();
+    let stems: Vec<_> = logs.iter().map(|log| stem(&log.path)).collect();
     let weave = if logs.first()?.heading.is_some() {
         logs.iter().all(|log| log.heading.is_some()).then_some(())?;
         // Bare values cannot be joined with steps.
@@ -50,13 +55,23 @@ pub fn woven(logs: &[Candidate], options: &Options) -> Option<Log> {
         Weave::InTurn
     } else if !share_a_counter(logs) {
         return None;
+    } else if logs.iter().zip(&stems).all(|(log, stem)| log.metrics().eq([&**stem])) {
+        strands.iter_mut().zip(logs).for_each(|(strand, log)| log.name_after_file(strand));
+        Weave::SideBySide
     } else if let Some(splits) = splits(&stems) {
         strands.iter_mut().zip(splits).for_each(|(strand, split)| strand.prefix = vec![split]);
         // As people say them, training comes first.
         strands.sort_by_key(|strand| !strand.prefix[0].to_ascii_lowercase().starts_with("train"));
         Weave::SideBySide
+    } else if name_metrics(&stems) {
+        let mut names = logs.iter().flat_map(|log| log.names().filter(|name| !is_shared(name) || *name == INDEX));
+        let mut seen = HashSet::default();
+        if !names.all(|name| seen.insert(name)) {
+            strands.iter_mut().zip(logs).for_each(|(strand, log)| log.name_after_file(strand));
+        }
+        Weave::SideBySide
     } else {
-        logs.iter().zip(&stems).all(|(log, stem)| log.metrics().eq([&**stem])).then_some(Weave::SideBySide)?
+        return None;
     };
     Some(Log::woven(strands, weave))
 }
@@ -66,17 +81,50 @@ pub fn is_stepped_metric(log: &Candidate) -> bool {
     log.heading.as_ref().is_some_and(|heading| heading.names.len() > 1)
 }
 
-impl Candidate {
-    fn stem(&self) -> String {
-        stem(self.path.file_name().unwrap_or_default())
-    }
+/// Whether a column says when a row was written.
+fn is_shared(name: &str) -> bool {
+    [INDEX, WALL_TIME].contains(&name) || words::counter(name).is_some()
+}
 
+impl Candidate {
     fn names(&self) -> impl Iterator<Item = &str> {
-        self.sample.columns.iter().map(|column| &*column.name).filter(|&name| name != "column_1")
+        self.sample.columns.iter().map(|column| &*column.name)
     }
 
     fn metrics(&self) -> impl Iterator<Item = &str> {
-        self.names().filter(|name| words::counter(name).is_none())
+        self.names().filter(|name| !is_shared(name))
+    }
+
+    /// A history is often saved twice, as `history.csv` and `history.json`, and perhaps rounded in one of them.
+    fn is_copy_of(&self, other: &Self) -> bool {
+        let ending = |log: &Self| plain_name(&log.path).rsplit('.').next().map(String::from);
+        let metrics = |log: &Self| {
+            let columns = log.sample.columns.iter().filter(|column| words::is_objective(&column.name));
+            columns.map(|column| column.numbers.iter().flatten().copied().collect()).collect::<Vec<Vec<f64>>>()
+        };
+        let agree = |a: &Vec<f64>, b: &Vec<f64>| {
+            a.len() > 1 && a.len() == b.len() && a.iter().zip(b).all(|(a, b)| (a - b).abs() <= 1e-3 * a.abs())
+        };
+        let has_same_values = || metrics(self).iter().any(|own| metrics(other).iter().any(|other| agree(own, other)));
+        let has_same_names = || stem(&self.path) == stem(&other.path) && self.metrics().eq(other.metrics());
+        ending(self) != ending(other) && (has_same_names() || has_same_values())
+    }
+
+    /// Gives the name of the file to its one metric, or else puts it before the names of its columns.
+    fn name_after_file(&self, strand: &mut Strand) {
+        let (file, has_counter) = (stem(&self.path), !self.sample.counters().is_empty());
+        let rename = |name: &str| match name {
+            INDEX if !has_counter => STEP.into(),
+            INDEX => format!("{file}_index"),
+            _ if is_shared(name) => name.into(),
+            _ => file.clone(),
+        };
+        if self.sample.is_table && self.metrics().count() == 1 {
+            let names = self.names().map(rename).collect();
+            strand.heading = Some(Heading { has_header: self.sample.has_header, skips_first: false, names });
+        } else if !self.metrics().eq([&*file]) {
+            strand.prefix = vec![file];
+        }
     }
 
     pub fn strand(&self, options: &Options) -> Strand {
@@ -90,8 +138,12 @@ fn differing<'a>(names: &[Vec<&'a str>]) -> Option<(&'a str, Vec<&'a str>)> {
     let mut places = (0..first.len()).filter(|&place| names.iter().any(|name| name[place] != first[place]));
     let place = places.next().filter(|_| places.next().is_none())?;
     let pieces: Vec<_> = names.iter().map(|name| name[place]).collect();
-    let is_distinct = (1..pieces.len()).all(|index| !pieces[..index].contains(&pieces[index]));
+    let is_distinct = are_distinct(&pieces);
     is_distinct.then(|| (first[..place].last().copied().unwrap_or_default(), pieces))
+}
+
+fn are_distinct(names: &[&str]) -> bool {
+    names.iter().collect::<HashSet<_>>().len() == names.len()
 }
 
 /// The words of a name, with each number as a word of its own.
@@ -105,22 +157,41 @@ fn is_number(piece: &str) -> bool {
     piece.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// Ranks count from zero, which tells them from the `r8` and `r16` of two settings.
+/// Ranks count from zero, which tells them from the `r8` and `r16` of two settings. Workers may count from one.
 fn ranks(stems: &[String]) -> Option<Vec<String>> {
     let (before, numbers) = differing(&stems.iter().map(|stem| pieces(stem)).collect::<Vec<_>>())?;
-    let is_counted = numbers.iter().enumerate().all(|(index, number)| number.parse() == Ok(index));
-    (is_counted && words::has_any(before, &RANKS)).then(|| (0..numbers.len()).map(|rank| rank.to_string()).collect())
+    let counts_from = |first: usize| numbers.iter().zip(first..).all(|(number, rank)| number.parse() == Ok(rank));
+    let first = if words::has_any(before, &["worker"]) && counts_from(1) { 1 } else { 0 };
+    let ranks = (first..first + numbers.len()).map(|rank| rank.to_string());
+    (counts_from(first) && words::has_any(before, &RANKS)).then(|| ranks.collect())
 }
 
+/// The split in each name, if nothing else differs. `train_log` and `eval_results` differ only in that.
 fn splits(stems: &[String]) -> Option<Vec<String>> {
-    let (_, names) = differing(&stems.iter().map(|stem| words::of(stem).collect()).collect::<Vec<_>>())?;
+    let telling: Vec<Vec<_>> =
+        stems.iter().map(|stem| words::of(stem).filter(|word| !words::is_filler(word)).collect()).collect();
+    let (_, names) = differing(&telling)?;
     names.iter().all(|name| words::is_split(name)).then(|| names.into_iter().map(Into::into).collect())
+}
+
+/// Whether each name is that of a metric, and has no word of its own that could be a run's, as `loss_seed1` has.
+fn name_metrics(stems: &[String]) -> bool {
+    let is_common = |word: &str| stems.iter().all(|stem| words::of(stem).any(|own| own == word));
+    let is_plain = |word: &str| {
+        let is_bare =
+            !word.ends_with(|last: char| last.is_ascii_digit()) || words::has_any(word, &["f1", "top1", "top5"]);
+        is_bare && (words::is_metric(word) || words::is_measure(word) || words::is_filler(word))
+    };
+    let is_metric = |stem: &String| words::is_metric(stem) || words::is_measure(stem);
+    stems.iter().all(|stem| is_metric(stem) && words::of(stem).all(|word| is_plain(word) || is_common(word)))
+        && are_distinct(&stems.iter().map(String::as_str).collect::<Vec<_>>())
 }
 
 /// Whether the names are the same but for one stretch of numbers that is long enough for a date.
 fn differ_by_time(stems: &[String]) -> bool {
     let without_time = |stem: &String| {
-        let pieces = pieces(stem);
+        let mut pieces = pieces(stem);
+        pieces.retain(|piece| !words::has_any(piece, &TIME_WORDS));
         let stretches = pieces.chunk_by(|a, b| is_number(a) == is_number(b)).map(<[&str]>::concat);
         stretches
             .map(|stretch| if is_number(&stretch) && stretch.len() >= TIME_DIGITS { None } else { Some(stretch) })
@@ -132,13 +203,16 @@ fn differ_by_time(stems: &[String]) -> bool {
 
 /// A resumed run starts at a checkpoint, which may lie somewhat before the end of the attempt before it.
 fn carries_on(earlier: &Candidate, later: &Candidate) -> bool {
-    let ends = |log: &Candidate| {
-        let counter = *log.sample.counters().first()?;
-        let mut numbers = counter.numbers.iter().flatten().copied();
-        Some((counter.name.clone(), numbers.clone().next()?, numbers.next_back()?))
+    let ends = |log: &Candidate, name: &str| {
+        let counter = log.sample.counters().into_iter().find(|counter| *counter.name == *name)?;
+        let numbers = || counter.numbers.iter().flatten().copied();
+        Some((numbers().next()?, numbers().next_back()?))
     };
-    let carries = |((name, first, last), (own, start, _))| name == own && start > first && start * 2.0 >= last;
-    ends(earlier).zip(ends(later)).is_some_and(carries)
+    // The coarsest counter that starts elsewhere decides.
+    let counters = earlier.sample.counters();
+    let mut pairs = counters.iter().filter_map(|counter| ends(earlier, &counter.name).zip(ends(later, &counter.name)));
+    let deciding = pairs.find(|((first, _), (start, _))| first != start);
+    deciding.is_some_and(|((first, last), (start, _))| start > first && start * 2.0 >= last)
 }
 
 fn share_a_counter(logs: &[Candidate]) -> bool {

@@ -35,6 +35,14 @@ fn logs(folder: &Folder, own: &Found, look: &Look) -> Result<Vec<Found>> {
     Ok(logs)
 }
 
+/// `own` read as a document, if it holds a history under a name that means lines, such as `result.json`.
+fn as_document(own: &Found, look: &Look) -> Result<Option<Found>> {
+    let (Found::Log(log), Some(format)) = (own, own.as_document(look.call)) else { return Ok(None) };
+    let options = &Arc::new(Options { format: Some(format.name), ..(**look.call.options).clone() });
+    let is_log = content::judge(log.path().into(), false, &Look::new(&Call { options, ..*look.call }))?.is_ok();
+    Ok((is_log && log.format != format).then(|| Found::file(log.path().into(), options)))
+}
+
 /// Whether `log` has a row with a value in `column`, or any row. Fails if it cannot be read as a log.
 pub fn has_a_row(log: &Found, column: Option<&String>, call: &Call) -> Result<bool> {
     let (having, on_bad_lines) = (column.cloned(), OnBadLines::Skip);
@@ -62,6 +70,9 @@ pub fn stand_in(
         (Ok(rows), Some(_)) if is_proven(rows) || look.is_watched() => return Ok(None),
         (Ok(_), Some(name)) => format!("no row has {name:?}"),
         (Err(error), _) if matches!(error.kind(), ErrorKind::Log(..)) && has_a_row(own, None, call).is_err() => {
+            if let log @ Some(_) = as_document(own, look)? {
+                return Ok(log);
+            }
             error.to_string()
         }
         _ => return Ok(None),

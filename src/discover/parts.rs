@@ -23,7 +23,7 @@ pub struct Part {
     pub log: Log,
 }
 
-fn is_container(name: &str) -> bool {
+pub(super) fn is_container(name: &str) -> bool {
     CONTAINERS.iter().any(|container| name.eq_ignore_ascii_case(container))
 }
 

@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
+
 use super::identify::format_of_head;
 use crate::base::error::{Error, Position, Result};
 use crate::base::notes::{Notes, OnBadLines};
@@ -16,43 +18,58 @@ use crate::syntax::Decoder;
 
 /// How much of a file is looked at.
 pub const HEAD: usize = 64 << 10;
+/// How much of a document is looked at, if its head shows only some of its columns and its name is promising.
+pub const DOCUMENT: usize = 4 << 20;
 /// A compressed file cannot be opened without unpacking all of it, so a larger one is not looked at.
 const COMPRESSED: u64 = 1 << 20;
 const ROWS: usize = 200;
+/// What a table calls the index that pandas writes without a name.
+pub const INDEX: &str = "column_1";
 /// A counter may start again where one of these columns changes.
-const PHASES: [&str; 5] = ["mode", "phase", "split", "stage", "fold"];
-/// Columns with these words are about samples.
-const SAMPLES: [&str; 10] = ["id", "idx", "label", "labels", "target", "file", "filename", "path", "image", "sample"];
+const PHASES: [&str; 10] = ["mode", "phase", "split", "stage", "fold", "seed", "trial", "model", "task", "set"];
+/// Where one of these columns differs in every row, each row is a run.
+const RUNS: [&str; 6] = ["model", "experiment", "method", "run", "config", "optimizer"];
+/// In a long table, one of these columns names the metric whose value a row has.
+const TAGS: [&str; 4] = ["metric", "tag", "name", "key"];
 
 /// The first rows of a file.
 pub struct Sample {
     pub format: &'static Format,
     pub has_header: bool,
+    /// Whether its columns can be renamed, as those of a CSV file can.
+    pub is_table: bool,
     /// In the order of the file.
     pub columns: Vec<Column>,
     pub rows: usize,
+    /// Whether the file goes on after these rows.
+    pub has_more: bool,
     /// Whether the position of a row is a counter.
     is_counted: bool,
-    /// For each row, the text in its columns of [`PHASES`].
-    phases: Vec<Vec<u8>>,
+    places: HashMap<Arc<str>, usize>,
 }
 
 pub struct Column {
     pub name: Arc<str>,
     /// One for each row up to its last value. Text is no number.
     pub numbers: Vec<Option<f64>>,
+    /// Whether its first value is an integer, and no other is.
+    pub has_odd_start: bool,
+    /// Its cells as text, if it is among [`PHASES`], [`RUNS`] or [`TAGS`].
+    labels: Option<Vec<String>>,
 }
 
 impl Sample {
-    /// Fails with the reason if the file holds no rows. A table that lacks a header is read without one.
-    pub fn of(path: &Path, look: &Look) -> Result<Self> {
+    /// Looks at the first `size` bytes. Fails with the reason if the file holds no rows.
+    ///
+    /// A table that lacks a header is read without one.
+    pub fn of(path: &Path, size: usize, look: &Look) -> Result<Self> {
         let io = Io { is_tail: true, ..look.call.io() };
         look.announce(path);
         if is_compressed(path) && io.store.stamp(path)?.len > COMPRESSED {
             return Err(Error::log(path, "compressed, and too large to look into; log= can name it"));
         }
         let source = Source::open(path, io)?;
-        let head = Window::new(&source, io).after(0, HEAD)?.to_vec();
+        let head = Window::new(&source, io).after(0, size)?.to_vec();
         let is_cut = source.len() > head.len() as u64;
         let format = format_of_head(path, &head, look.call.options)?;
         let head = Source::at_rest(path, head, io);
@@ -66,45 +83,85 @@ impl Sample {
         read(look.call.options.has_header).or_else(|error| read(false).ok().filter(has_numbers).ok_or(error))
     }
 
-    fn read(format: &'static Format, head: &Source, is_cut: bool, call: &Call) -> Result<Self> {
-        let (columns, phases, has_header) = (Vec::new(), Vec::new(), call.options.has_header);
-        let mut sample = Self { format, has_header, columns, rows: 0, is_counted: false, phases };
+    fn read(format: &'static Format, head: &Source, has_more: bool, call: &Call) -> Result<Self> {
+        let (columns, places, has_header, is_table, is_counted) = Default::default();
+        let mut sample = Self { format, has_header, is_table, columns, rows: 0, has_more, is_counted, places };
         let (mut window, mut decoder) = (Window::new(head, call.io()), Decoder::new(call.options, false));
         let notes = &mut Notes::default();
         match format.access {
             Access::Whole(load) => {
                 let (whole, mut out) = (load(&mut window)?, Out::new(head.path(), &mut decoder, &mut sample, notes));
                 (0..whole.records().min(ROWS)).try_for_each(|index| whole.emit(index, &mut out))?;
-                sample.is_counted = whole.is_columns();
+                sample.is_counted = whole.is_counted();
             }
             Access::Lines(open) | Access::Records(open) => {
                 let stream = open(&mut window, call.options, notes)?;
                 let mut scanner = Scanner::new(window, &*stream);
-                scanner.ending = if is_cut { Ending::HeldBack } else { Ending::Final };
+                scanner.ending = if has_more { Ending::HeldBack } else { Ending::Final };
                 scanner.check_start()?;
                 scanner.scan(scanner.body(), &mut decoder, &mut sample, notes)?;
+                sample.is_table = !stream.header().is_empty();
             }
         }
+        sample.has_header = call.options.has_header || !sample.is_table;
         Ok(sample)
     }
 
     /// Says why this is no training log, if it is none: that is a metric against a counter that mostly rises.
-    pub fn objection(&self, options: &Options) -> Option<&'static str> {
-        let numeric = || self.columns.iter().filter(|column| column.is_numeric());
+    ///
+    /// `stem` is the name of its file.
+    pub fn objection(&self, stem: &str, options: &Options) -> Option<&'static str> {
         Some(match () {
             _ if self.rows < 2 => "fewer than two rows",
             _ if !self.has_header && options.has_header => "a table without a header; has_header=False reads it",
-            _ if self.columns.first().is_some_and(|first| &*first.name == "run" && !first.is_numeric()) => {
-                "a table of many runs; log= can name it"
-            }
+            _ if self.lists_runs() => "a table of many runs; log= can name it",
             // Whoever reads tables without names has given up on the test by names.
-            _ if !self.has_header && options.new_columns.is_empty() && numeric().count() > 0 => return None,
-            _ if !numeric().any(|column| words::is_metric(&column.name)) => {
-                "no column of numbers is named like a metric"
-            }
-            _ if self.rises() || self.is_history() => return None,
+            _ if !self.has_header && options.new_columns.is_empty() && self.numeric().count() > 0 => return None,
+            _ if !self.has_metric() => "no column of numbers is named like a metric",
+            _ if self.rises() || self.is_in_first_epoch() || self.is_history(stem) => return None,
             _ => "no step, epoch or episode that rises",
         })
+    }
+
+    fn numeric(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().filter(|column| column.is_numeric()).map(|column| &*column.name)
+    }
+
+    fn labels(&self, names: &[&str]) -> impl Iterator<Item = &Column> {
+        self.columns.iter().filter(|column| column.labels.is_some() && words::has_any(&column.name, names))
+    }
+
+    /// A vague name, such as `score`, counts beside a counter that is not vague.
+    pub fn has_metric(&self) -> bool {
+        let is_training = self.numeric().any(words::counts_training);
+        let is_metric = |name: &str| words::is_metric(name) || (is_training && words::is_measure(name));
+        let mut tags = self.labels(&TAGS).flat_map(|column| column.labels.iter().flatten());
+        self.numeric().any(is_metric)
+            || (self.numeric().any(|name| name.eq_ignore_ascii_case("value")) && tags.any(|tag| words::is_metric(tag)))
+    }
+
+    /// Whether it is an export of a sweep, or compares experiments by their final scores.
+    fn lists_runs(&self) -> bool {
+        let differs = |column: &Column| {
+            let labels: HashSet<_> = column.labels.iter().flatten().collect();
+            !column.is_numeric() && labels.len() == self.rows && !words::has_any(&column.name, &["path", "file"])
+        };
+        self.columns.first().is_some_and(|first| &*first.name == "run" && !first.is_numeric())
+            || self.labels(&RUNS).any(differs)
+    }
+
+    fn is_about_items(&self) -> bool {
+        let is_item = |name: &str| words::is_about_items(name) && !words::is_metric(name);
+        self.columns.iter().any(|column| is_item(&column.name) && words::counter(&column.name).is_none())
+    }
+
+    /// A log of batches may count only epochs, the first of which goes on past the sample.
+    fn is_in_first_epoch(&self) -> bool {
+        let is_first = |counter: &&Column| {
+            let first = counter.numbers[0].filter(|first| *first <= 1.0);
+            words::counts_training(&counter.name) && first.is_some() && counter.numbers.iter().all(|own| *own == first)
+        };
+        self.has_more && self.counters().iter().any(is_first) && !self.is_about_items()
     }
 
     /// Its counters, from the coarsest on.
@@ -124,28 +181,33 @@ impl Sample {
     /// Whether `counters` rise at least four times as often as they fall.
     pub fn rises_by(&self, counters: &[&Column]) -> bool {
         let at = |row: usize| counters.iter().map(|column| *column.numbers.get(row)?).collect::<Option<Vec<_>>>();
-        let rows: Vec<_> = (0..self.rows).filter_map(|row| Some((&self.phases[row], at(row)?))).collect();
-        let order = |pair: &[(&Vec<u8>, Vec<f64>)]| match pair[0].1.partial_cmp(&pair[1].1) {
-            Some(Ordering::Greater) if pair[0].0 != pair[1].0 => None,
+        let rows: Vec<_> = (0..self.rows).filter_map(|row| Some((row, at(row)?))).collect();
+        let phases: Vec<_> = self.labels(&PHASES).filter_map(|column| column.labels.as_ref()).collect();
+        let order = |pair: &[(usize, Vec<f64>)]| match pair[0].1.partial_cmp(&pair[1].1) {
+            Some(Ordering::Greater) if phases.iter().any(|own| own.get(pair[0].0) != own.get(pair[1].0)) => None,
             order => order,
         };
         let count = |wanted: Ordering| rows.windows(2).filter(|pair| order(pair) == Some(wanted)).count();
         count(Ordering::Less) >= (4 * count(Ordering::Greater)).max(1)
     }
 
-    /// Whether it has a loss for each of some rounds that nothing numbers, rather than for each of some samples.
-    fn is_history(&self) -> bool {
-        let names = || self.columns.iter().map(|column| &*column.name);
-        let losses = || names().filter(|name| name.to_ascii_lowercase().contains("loss"));
-        let is_indexed =
-            self.columns.first().is_some_and(|first| &*first.name == "column_1" && self.rises_by(&[first]));
-        let is_validated = self.columns.iter().all(Column::is_numeric)
-            && losses().count() > 1
-            && losses().any(|name| words::of(name).any(words::is_split));
-        (self.is_counted || is_indexed || is_validated)
-            && self.counters().is_empty()
-            && losses().count() > 0
-            && !names().any(|name| words::has_any(name, &SAMPLES))
+    /// Whether its rows are rounds of training that nothing numbers, rather than samples or settings.
+    fn is_history(&self, stem: &str) -> bool {
+        let is_indexed = self.columns.first().is_some_and(|first| &*first.name == INDEX && self.rises_by(&[first]));
+        let metrics = || self.numeric().filter(|name| words::is_metric(name));
+        let has_objective = self.numeric().any(words::is_objective);
+        // Scores of settings have a split in their names too, but seldom that of training beside another.
+        let is_validated = metrics().filter(|name| words::is_objective(name) || !has_objective).count() > 1
+            && metrics().any(words::has_split)
+            && (has_objective || self.is_counted);
+        let is_named = (words::is_history(stem) || words::is_metric(stem)) && !words::is_about_items(stem);
+        let is_plain = self.columns.iter().all(Column::is_numeric);
+        // An episode's number of steps is no counter, and has no reason to rise.
+        self.counters().iter().all(|counter| counter.name.ends_with('s'))
+            && !self.is_about_items()
+            && ((has_objective && (self.is_counted || is_indexed))
+                || (is_validated && (is_plain || is_named))
+                || (is_named && (self.is_counted || (is_plain && (has_objective || self.columns.len() == 1)))))
     }
 }
 
@@ -158,34 +220,40 @@ impl Column {
 impl Sink for Sample {
     fn push(&mut self, row: Row, _: Position, names: &Names) -> Result<()> {
         if self.rows == ROWS {
+            self.has_more = true;
             return Ok(());
         }
-        let mut phase = Vec::new();
-        for (index, cell) in row.record.cells.iter().enumerate() {
-            let name = &names.get(cell.column).text;
-            let is_named = |column: &Column| Arc::ptr_eq(&column.name, name);
-            let known = self.columns.get(index).filter(|&column| is_named(column)).map(|_| index);
-            let index = known.or_else(|| self.columns.iter().position(is_named)).unwrap_or_else(|| {
-                self.columns.push(Column { name: name.clone(), numbers: Vec::new() });
+        for cell in &row.record.cells {
+            let (name, kind) = (&names.get(cell.column).text, cell.value.kind);
+            let place = *self.places.entry(name.clone()).or_insert_with(|| {
+                let labels = [&PHASES[..], &RUNS, &TAGS].iter().any(|own| words::has_any(name, own)).then(Vec::new);
+                let labels = labels.filter(|_| kind != Kind::Float);
+                self.columns.push(Column { name: name.clone(), numbers: Vec::new(), has_odd_start: false, labels });
                 self.columns.len() - 1
             });
-            let is_text = cell.value.kind == Kind::Text;
-            let numbers = &mut self.columns[index].numbers;
-            numbers.resize(self.rows, None);
-            numbers.push(if is_text { wrapped_number(row.text(cell.value)) } else { cell.value.as_float() });
-            if PHASES.contains(&&**name) {
-                phase.extend(row.text(cell.value));
+            let column = &mut self.columns[place];
+            column.has_odd_start =
+                if self.rows == 0 { kind == Kind::Int } else { column.has_odd_start && kind != Kind::Int };
+            column.numbers.resize(self.rows, None);
+            column.numbers.push(if kind == Kind::Text {
+                wrapped_number(row.text(cell.value))
+            } else {
+                cell.value.as_float()
+            });
+            if let Some(labels) = &mut column.labels {
+                labels.resize(self.rows, String::new());
+                labels.push(String::from_utf8_lossy(row.text(cell.value)).into());
             }
         }
-        self.phases.push(phase);
         self.rows += 1;
         Ok(())
     }
 }
 
-/// The number in text such as `0.5` or `tensor(0.5, device='cuda:0')`.
+/// The number in text such as `0.5`, `50%`, `3/10` or `tensor(0.5, device='cuda:0')`.
 fn wrapped_number(text: &[u8]) -> Option<f64> {
     let text = str::from_utf8(text).ok()?;
-    let inside = text.split_once('(').map_or(text, |(_, inside)| inside);
-    inside.split([',', ')']).next()?.trim_matches(['[', ']']).parse().ok()
+    let call = text.split_once('(').filter(|(function, _)| !function.contains(' '));
+    let inside = call.map_or(text, |(_, inside)| inside);
+    inside.split([',', ')', '/', '%']).next()?.trim_matches(['[', ']']).parse().ok()
 }

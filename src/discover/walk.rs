@@ -1,6 +1,7 @@
 //! Finding the runs under a root. Each level of folders is listed in parallel.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -151,7 +152,9 @@ fn spelled(name: &OsStr) -> Cow<'_, str> {
 #[derive(Default)]
 struct Trees {
     /// The real paths of the root and of the links followed so far.
-    tops: Vec<PathBuf>,
+    tops: BTreeSet<PathBuf>,
+    /// The folder of the last link, and its real path.
+    home: (PathBuf, PathBuf),
     /// Where those lie below a later link.
     met_again: HashSet<PathBuf>,
 }
@@ -161,17 +164,23 @@ impl Trees {
     fn add(&mut self, root: &Path, link: &Path) -> Result<bool> {
         let real = |path: &Path| path.canonicalize().map_err(|error| Error::io(path, error));
         if self.tops.is_empty() {
-            self.tops.push(real(root)?);
+            self.tops.insert(real(root)?);
         }
-        let target = real(link)?;
-        if real(link.parent().unwrap_or(root))?.starts_with(&target) {
+        let (target, home) = (real(link)?, link.parent().unwrap_or(root));
+        if self.home.0 != home || self.home.1.as_os_str().is_empty() {
+            self.home = (home.into(), real(home)?);
+        }
+        if self.home.1.starts_with(&target) {
             return Err(link_loop(link));
         }
-        if self.tops.iter().any(|top| target.strip_prefix(top).is_ok_and(|rest| rest.iter().all(is_entered))) {
+        let is_walked = |top: &Path| target.strip_prefix(top).is_ok_and(|rest| rest.iter().all(is_entered));
+        if target.ancestors().any(|top| self.tops.contains(top) && is_walked(top)) {
             return Ok(false);
         }
-        self.met_again.extend(self.tops.iter().filter_map(|top| Some(link.join(top.strip_prefix(&target).ok()?))));
-        self.tops.push(target);
+        // Paths sort by their parts, so those under the target come right after it.
+        let below = self.tops.range(target.clone()..).map_while(|top| top.strip_prefix(&target).ok());
+        self.met_again.extend(below.map(|rest| link.join(rest)));
+        self.tops.insert(target);
         Ok(true)
     }
 }

@@ -5,12 +5,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::parts::is_container;
 use super::{Run, parameters};
 use crate::base::error::Result;
-use crate::log::Folder;
-
-const SPLITS: [&str; 7] = ["train", "training", "val", "valid", "validation", "eval", "test"];
-const CONTAINERS: [&str; 6] = ["tb", "tensorboard", "logs", "summaries", ".summary", "vis_data"];
+use crate::log::{Folder, words};
 
 /// Whether `run` could be a part of a folder above it. With a parameter file it stands for itself.
 pub fn may_be_a_part(run: &Run) -> bool {
@@ -51,9 +49,12 @@ impl<L: Fn(&Path) -> Result<Arc<Folder>>> Tree<'_, L> {
         let root = self.root;
         let above = || path.ancestors().skip(1).take_while(|above| above.starts_with(root));
         let Some(parent) = above().next() else { return Ok(None) };
-        if is_among(path, &SPLITS) || is_among(path, &CONTAINERS) || above().any(|up| self.logged.contains_key(up)) {
+        if is_named(path, words::is_split)
+            || is_named(path, is_container)
+            || above().any(|up| self.logged.contains_key(up))
+        {
             self.at(parent)
-        } else if is_among(parent, &CONTAINERS) {
+        } else if is_named(parent, is_container) {
             // A folder called `logs` that holds several runs is a sweep.
             Ok(self.at(parent)?.filter(|container| container.folder.subfolders().count() == 1))
         } else {
@@ -80,6 +81,6 @@ impl<L: Fn(&Path) -> Result<Arc<Folder>>> Tree<'_, L> {
     }
 }
 
-fn is_among(path: &Path, names: &[&str]) -> bool {
-    path.file_name().is_some_and(|own| names.iter().any(|name| own.eq_ignore_ascii_case(name)))
+fn is_named(path: &Path, test: fn(&str) -> bool) -> bool {
+    path.file_name().and_then(|name| name.to_str()).is_some_and(test)
 }

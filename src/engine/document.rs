@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::base::error::{Position, Result};
-use crate::base::notes::Notes;
+use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
 use crate::log::{Extent, Load, Out, Whole};
 use crate::record::{Names, Row, Sink};
@@ -25,6 +25,10 @@ impl Document {
         if whole.extent() == Extent::Cut && source.damage().is_none() {
             let cause = "the document is cut short; read the entries that are whole";
             notes.bad_line(call.options.on_bad_lines, || (source.place(Position::File), cause.into()))?;
+        }
+        if let names @ [_, ..] = whole.left_out() {
+            let cause = || format!("left out {names:?}: such a list has another length than the list of records");
+            notes.add(Topic::Header, || (source.place(Position::File), cause()));
         }
         super::check_source(source, call.options, notes)?;
         Ok(Self { whole, path: source.path().clone() })

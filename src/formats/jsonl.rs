@@ -3,13 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::json::keys_of;
 use crate::base::error::Result;
 use crate::base::notes::Notes;
 use crate::call::Options;
 use crate::log::{Access, Format, Out, Scanned, Sniff, Stream, lines, plain_name};
 use crate::source::Window;
 use crate::syntax::json::{self, Root};
-use crate::syntax::text::first_content;
+use crate::syntax::text::{first_content, first_line, strip_bom};
 
 pub static FORMAT: Format = Format {
     file_names: &["result.json", "progress.json", "scalars.json", "*.json", "*.jsonl", "*.ndjson"],
@@ -22,21 +23,55 @@ fn sniff(head: &[u8]) -> Sniff {
     match first_content(head) {
         Some([b'{', ..] | [b'\n']) => Sniff::Yes,
         Some([]) => Sniff::SoFar,
+        Some(_) if is_mostly_objects(head) => Sniff::Yes,
         _ => Sniff::No,
     }
 }
 
-fn open(window: &mut Window, _: &Options, _: &mut Notes) -> Result<Arc<dyn Stream>> {
-    let is_tune = plain_name(window.source.path()) == "result.json";
-    Ok(Arc::new(JsonLines(if is_tune { Root::TuneResult } else { Root::Log })))
+/// Some scripts print their arguments to the log before its first row.
+fn is_mostly_objects(head: &[u8]) -> bool {
+    let lines = || head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+    let objects = lines().filter(|line| line.starts_with(b"{\"") && line.ends_with(b"}")).count();
+    objects > 0 && 2 * objects + 1 >= lines().count()
+}
+
+fn open(window: &mut Window, options: &Options, _: &mut Notes) -> Result<Arc<dyn Stream>> {
+    let name = plain_name(window.source.path());
+    let root = if name == "result.json" { Root::TuneResult } else { Root::Log };
+    let start = if name.ends_with(".log.json") && options.format.is_none() { after_setup(window)? } else { Some(0) };
+    Ok(Arc::new(JsonLines { root, start }))
+}
+
+/// MMCV describes the machine and the experiment in a first line, which is no row. `None` until that line is whole.
+fn after_setup(window: &mut Window) -> Result<Option<u64>> {
+    const LONGEST: usize = 256 << 10;
+    const KEYS: [&str; 3] = ["env_info", "exp_name", "mmdet_version"];
+    let line = first_line(window.after(0, LONGEST)?);
+    let is_setup = line.trim_ascii() == b"{}" || keys_of(strip_bom(line)).iter().any(|key| KEYS.contains(&&**key));
+    Ok((line.ends_with(b"\n") || line.len() == LONGEST).then(|| match line.last() {
+        Some(b'\n') if is_setup => line.len() as u64,
+        _ => 0,
+    }))
 }
 
 #[derive(PartialEq)]
-struct JsonLines(Root);
+struct JsonLines {
+    root: Root,
+    /// Where the rows start, if that is known yet.
+    start: Option<u64>,
+}
 
 impl Stream for JsonLines {
     fn scan(&self, window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
-        lines::scan(json::Lines::new(self.0, out.takes_changes(), out.decoder), window, span, out)
+        lines::scan(json::Lines::new(self.root, out.takes_changes(), out.decoder), window, span, out)
+    }
+
+    fn start(&self) -> u64 {
+        self.start.unwrap_or(0)
+    }
+
+    fn is_settled_by(&self, _: u64) -> bool {
+        self.start.is_some()
     }
 
     fn check_start(&self, window: &mut Window) -> Result<()> {

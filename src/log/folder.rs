@@ -13,6 +13,13 @@ pub fn plain_name(path: &Path) -> Cow<'_, str> {
     plain(path.file_name().unwrap_or_default())
 }
 
+/// A file's name without its endings.
+pub fn stem(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = strip_suffix(&name);
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem).into()
+}
+
 fn plain(name: &OsStr) -> Cow<'_, str> {
     match name.to_str() {
         Some(name) if !name.bytes().any(|byte| byte.is_ascii_uppercase()) => strip_suffix(name).into(),

@@ -16,9 +16,14 @@ pub trait Whole {
 
     fn extent(&self) -> Extent;
 
-    /// Whether it has a list for each column, so that a row's position is its step.
-    fn is_columns(&self) -> bool {
+    /// Whether it has a list for each column, or numbers its rows, so that a row's position is its step.
+    fn is_counted(&self) -> bool {
         false
+    }
+
+    /// The names of its lists that look like a history too, but do not fit its rows.
+    fn left_out(&self) -> &[String] {
+        &[]
     }
 }
 

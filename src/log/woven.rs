@@ -31,6 +31,8 @@ pub struct Strand {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Heading {
     pub has_header: bool,
+    /// Whether the first row is a header of numbers, and so no row.
+    pub skips_first: bool,
     pub names: Vec<String>,
 }
 

@@ -95,6 +95,7 @@ impl Sources {
         sources.format = found.as_ref().and_then(|found| Some(found.identify(call).ok()?.format.name));
         sources.files = found.iter().flat_map(Found::members).map(|member| member.path.clone()).collect();
 
+        sources.refusal.take_if(|(path, _)| sources.files.contains(path));
         sources.parameters = parameters::sources(run, root, call)?;
         Ok(sources)
     }

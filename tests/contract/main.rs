@@ -5,6 +5,7 @@ mod bucket;
 mod check;
 mod example;
 mod layers;
+mod layouts;
 mod samples;
 #[path = "../law/tfrecord.rs"]
 mod tfrecord;

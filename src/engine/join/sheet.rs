@@ -21,6 +21,8 @@ pub struct Sheet {
     pub fields: Vec<(Arc<str>, Kind)>,
     pub rows: usize,
     chunks: Vec<RecordBatch>,
+    /// How many rows at the start of `chunks` are none of its own.
+    skipped: usize,
 }
 
 impl Sheet {
@@ -47,10 +49,17 @@ impl Sheet {
             reader.log(log, WHOLE)?;
             reader.finish()
         })?;
-        let (fields, rows) = (schema.fields(), part.rows());
+        let skipped = usize::from(strand.heading.as_ref().is_some_and(|heading| heading.skips_first));
+        let (fields, rows) = (schema.fields(), part.rows().saturating_sub(skipped));
         notes.append(part.notes);
         schema.review_types(call.options, notes);
-        Ok(Self { path: path.into(), chunks: Frame::new(part.tables, &fields, path, call)?.chunks, fields, rows })
+        Ok(Self {
+            path: path.into(),
+            chunks: Frame::new(part.tables, &fields, path, call)?.chunks,
+            skipped,
+            fields,
+            rows,
+        })
     }
 
     /// Where the column called `name` is, if it holds numbers.
@@ -59,7 +68,8 @@ impl Sheet {
     }
 
     /// One cell. Its text and its items go into `record`.
-    pub fn value(&self, column: usize, mut row: usize, record: &mut Record) -> Value {
+    pub fn value(&self, column: usize, row: usize, record: &mut Record) -> Value {
+        let mut row = row + self.skipped;
         for chunk in &self.chunks {
             match row.checked_sub(chunk.num_rows()) {
                 Some(later) => row = later,

@@ -6,6 +6,7 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 use std::path::Path;
+use std::slice::from_ref;
 use std::sync::Arc;
 
 use super::Joined;
@@ -55,7 +56,12 @@ impl Woven {
         let read = |strand| Sheet::read(strand, as_text, ending, call, notes).map(|sheet| (strand, sheet));
         let sheets = readable(log.strands.iter().map(read).collect(), call, notes)?;
         let filled: Vec<_> = sheets.iter().map(|(_, sheet)| sheet).filter(|sheet| sheet.rows > 0).collect();
-        let keys = common_counters(if filled.is_empty() { vec![&sheets[0].1] } else { filled.clone() }.as_slice());
+        let mut keys = common_counters(if filled.is_empty() { vec![&sheets[0].1] } else { filled.clone() }.as_slice());
+        // An episode's number of steps, or a batch within an epoch, is each strand's own.
+        let is_steady = |key: &Arc<str>| filled.iter().all(|sheet| Counters::of(sheet, from_ref(key)).mostly_rise());
+        if weave == Weave::SideBySide && keys.len() > 1 && keys.iter().any(is_steady) {
+            keys.retain(is_steady);
+        }
         if keys.is_empty() && weave == Weave::SideBySide {
             check_positions(&filled, notes)?;
         }
@@ -203,6 +209,15 @@ impl Counters {
             (0..sheet.rows).scan(f64::NEG_INFINITY, carry).collect()
         };
         Self(keys.iter().filter_map(|key| sheet.numbers(key)).map(column).collect())
+    }
+
+    /// Whether they fall at most a few times, as they do when a run is resumed.
+    fn mostly_rise(&self) -> bool {
+        const FEW: usize = 8;
+        self.0.iter().all(|values| {
+            let falls = values.windows(2).filter(|pair| pair[1] < pair[0]).count();
+            falls <= FEW && falls * 4 < values.len()
+        })
     }
 
     fn compare(&self, row: usize, other: &Self, other_row: usize) -> Ordering {

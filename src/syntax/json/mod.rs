@@ -93,7 +93,8 @@ pub fn check_start(window: &mut Window) -> Result<()> {
         let cause = match lines.next() {
             Some(first) if first.windows(3).any(|bytes| bytes == b"}\r{") => LONE_CR.into(),
             Some(first @ (b"{" | [b'[', b'{', ..] | b"[")) if first.len() as u64 + 1 < len => {
-                "this is one JSON document, not a log with one JSON object a line".into()
+                "this is one JSON document, not a log with one JSON object a line; format=\"json\" reads its lists"
+                    .into()
             }
             None | Some([b'{' | 0, ..]) => return Ok(()),
             Some(_) if lines.any(|line| line.starts_with(b"{")) => return Ok(()),

@@ -1,0 +1,283 @@
+//! The lists in a JSON document, and which of them are its history.
+
+use std::ops::Range;
+
+use jiter::{Jiter, Peek};
+
+use crate::log::words;
+use crate::syntax::json::{self, Fault};
+use crate::syntax::text::strip_bom;
+
+/// How many objects deep lists are looked for.
+const DEPTH: usize = 3;
+/// Lists under a key with one of these words are settings, such as the sizes of layers.
+const SETTINGS: [&str; 8] = ["config", "cfg", "args", "params", "hparams", "hyperparameters", "parameters", "settings"];
+
+/// An array, or an object whose keys are numbers, as pandas writes a column.
+#[derive(Default)]
+pub struct List {
+    /// The way to it.
+    pub keys: Vec<String>,
+    pub items: Vec<Range<usize>>,
+    /// The number in each item's key, if it is an object.
+    pub numbers: Vec<u64>,
+    pub has_records: bool,
+    worth: Worth,
+}
+
+/// How much the names in and above a list speak for its having an item for each step.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Worth {
+    #[default]
+    Nothing,
+    Counter,
+    /// It may as well have an item for each class.
+    Metric,
+    History,
+}
+
+/// What a document holds.
+#[derive(Default)]
+pub struct Lists {
+    found: Vec<List>,
+    /// Whether it holds anything but lists.
+    has_more: bool,
+    /// Whether it has a step of its own, as one line of a longer log does.
+    pub has_step: bool,
+}
+
+/// The lists that rows are made of.
+#[derive(Default)]
+pub struct Choice {
+    pub lists: Vec<List>,
+    /// Whether their items come one list after another. Otherwise the items at one position share a row.
+    pub is_in_turn: bool,
+    /// The names of the other lists that look like a history.
+    pub left_out: Vec<String>,
+}
+
+impl Lists {
+    /// Those before a fault are kept.
+    pub fn of(document: &[u8]) -> (Self, Option<Fault>) {
+        let (mut lists, text) = (Self::default(), strip_bom(document));
+        let mut json = Jiter::new(text).with_allow_inf_nan();
+        let read = lists.value(&mut json, text, &mut Vec::new()).and_then(|()| Ok(json.finish()?));
+        let offset = document.len() - text.len();
+        for list in &mut lists.found {
+            list.worth = list.items.first().map_or(Worth::Nothing, |first| list.judge(&text[first.clone()]));
+            list.items.iter_mut().for_each(|item| *item = offset + item.start..offset + item.end);
+        }
+        let counted: Vec<_> = lists.found.iter().filter(|list| list.worth == Worth::Counter).map(List::len).collect();
+        for list in lists.found.iter_mut().filter(|list| list.worth == Worth::Metric && counted.contains(&list.len())) {
+            list.worth = Worth::History;
+        }
+        (lists, read.err())
+    }
+
+    fn value(&mut self, json: &mut Jiter, text: &[u8], keys: &mut Vec<String>) -> Result<(), Fault> {
+        let peek = json.peek()?;
+        let is_setting = keys.last().is_some_and(|key| words::has_any(key, &SETTINGS));
+        match peek {
+            Peek::Array if !is_setting => {
+                let (list, mut next) = (self.begin(keys), json.known_array()?);
+                while let Some(peek) = next {
+                    next = list.take(json, peek, |json| Ok(json.array_step()?))?;
+                }
+            }
+            Peek::Object if !is_setting && is_numbered(&text[json.current_index()..]) => {
+                let (list, mut next) = (self.begin(keys), json.known_object()?.map(number_in));
+                let mut is_list = true;
+                while let Some(number) = next {
+                    is_list &= number.is_some();
+                    list.numbers.extend(number);
+                    let peek = json.peek()?;
+                    next = list.take(json, peek, |json| Ok(json.next_key()?.map(number_in)))?;
+                }
+                if !is_list {
+                    self.found.pop();
+                    self.has_more = true;
+                }
+            }
+            Peek::Object if !is_setting && keys.len() < DEPTH => {
+                let mut next = json.known_object()?.map(String::from);
+                while let Some(key) = next {
+                    keys.push(key);
+                    self.value(json, text, keys)?;
+                    keys.pop();
+                    next = json.next_key()?.map(String::from);
+                }
+            }
+            _ => {
+                self.has_more = true;
+                // A plural, as in `epochs`, is a budget.
+                self.has_step |= matches!(&keys[..], [key] if words::counter(key).is_some() && !key.ends_with('s'));
+                json.known_skip(peek)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self, keys: &[String]) -> &mut List {
+        let index = self.found.len();
+        self.found.push(List { keys: keys.to_vec(), ..List::default() });
+        &mut self.found[index]
+    }
+
+    /// Whether the names show that some list is a history.
+    pub fn has_history(&self) -> bool {
+        self.found.iter().any(|list| list.worth == Worth::History && list.len() > 1)
+    }
+
+    /// Whether it holds nothing but lists.
+    pub fn is_only_lists(&self) -> bool {
+        !self.has_more
+    }
+
+    /// Whether it holds nothing but arrays of values.
+    pub fn is_only_columns(&self) -> bool {
+        !self.has_more && self.found.iter().all(|list| !list.has_records && list.numbers.is_empty())
+    }
+
+    /// Picks the history, or says why there is no one reading. If the document `is_cut`, its last list may be short.
+    pub fn choose(self, is_cut: bool) -> Result<Choice, String> {
+        if self.found.is_empty() && !is_cut {
+            return Err("it holds no list of records or of values".into());
+        }
+        let mut lists: Vec<_> = self.found.into_iter().filter(|list| list.len() > 0).collect();
+        if lists.iter().any(|list| matches!(&list.keys[..], [_, key] if key == "timestamps")) {
+            return Err("it holds Sacred's metrics, which runtail does not read".into());
+        }
+        let cut = lists.pop_if(|last| is_cut && !last.has_records);
+        let is_named = lists.iter().any(|list| list.worth == Worth::History);
+        let is_core = |list: &List| !is_named || list.worth == Worth::History;
+        let (records, columns): (Vec<_>, Vec<_>) =
+            lists.iter().filter(|list| is_core(list)).partition(|list| list.has_records);
+        if !is_named && self.has_more && !lists.is_empty() && !is_cut {
+            return Err("none of its lists is named like a history".into());
+        }
+        // Records say what they are, so they go before lists of values that have another length.
+        let leading = if is_named && !records.is_empty() { records.clone() } else { [&records[..], &columns].concat() };
+        let Some(&first) = leading.first() else { return Ok(Choice::side_by_side(Vec::from_iter(cut), Vec::new())) };
+        let odd = leading.iter().find(|list| list.len() != first.len() || list.numbers != first.numbers);
+        if let Some(odd) = odd.filter(|_| !is_named || records.is_empty()) {
+            let [first, odd] = [first, odd].map(|list| format!("{:?} has {} items", list.name(), list.len()));
+            return Err(format!("its lists differ in length or in their keys: {first}, and {odd}"));
+        }
+        let (is_in_turn, len, numbers) = (odd.is_some(), first.len(), first.numbers.clone());
+        let is_taken = |list: &List| match (is_in_turn, records.is_empty() || !is_named) {
+            (true, _) => list.has_records && is_core(list),
+            (_, is_columns) => {
+                list.len() == len && list.numbers == numbers && (is_columns || list.worth != Worth::Nothing)
+            }
+        };
+        let taken: Vec<_> = lists.iter().map(is_taken).collect();
+        let left = lists.iter().zip(&taken).filter(|&(list, taken)| !taken && list.worth == Worth::History);
+        let left_out = left.map(|(list, _)| list.name()).collect();
+        let cut = cut.filter(|last| records.is_empty() && last.len() <= len);
+        let lists = lists.into_iter().zip(taken).filter_map(|(list, taken)| taken.then_some(list)).chain(cut);
+        Ok(Choice { is_in_turn, ..Choice::side_by_side(lists.collect(), left_out) })
+    }
+}
+
+impl Choice {
+    /// Drops the keys that all of `lists` lie under, unless they name a metric or a split. Lone records need no name.
+    fn side_by_side(mut lists: Vec<List>, left_out: Vec<String>) -> Self {
+        if let [only] = &mut lists[..]
+            && only.has_records
+        {
+            only.keys.clear();
+        }
+        let says_nothing = |key: &str| words::is_history(key) || !(words::is_metric(key) || words::is_split(key));
+        while !lists.is_empty()
+            && lists.iter().all(|list| list.keys.len() > 1 && list.keys[0] == lists[0].keys[0])
+            && says_nothing(&lists[0].keys[0])
+        {
+            lists.iter_mut().for_each(|list| _ = list.keys.remove(0));
+        }
+        Self { lists, is_in_turn: false, left_out }
+    }
+}
+
+impl List {
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    fn name(&self) -> String {
+        self.keys.join("/")
+    }
+
+    /// The start and the end of a member that puts an item under this list's keys.
+    pub fn brackets(&self) -> (String, String) {
+        let keys: Vec<_> = self.keys.iter().map(|key| json::quote(key)).collect();
+        (keys.join(":{") + ":", "}".repeat(keys.len().saturating_sub(1)))
+    }
+
+    /// Adds the item that `json` is at, and returns what `step` finds after it.
+    fn take<T>(
+        &mut self,
+        json: &mut Jiter,
+        peek: Peek,
+        step: impl FnOnce(&mut Jiter) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let start = json.current_index();
+        self.has_records |= peek == Peek::Object;
+        json.known_skip(peek)?;
+        let (item, next) = (start..json.current_index(), step(json));
+        // Only what follows a number shows that it is whole.
+        self.items.extend((next.is_ok() || peek == Peek::Object).then_some(item));
+        next
+    }
+
+    fn judge(&self, first: &[u8]) -> Worth {
+        let (name, own) = (self.name(), self.keys.last().map_or("", String::as_str));
+        if self.has_records {
+            let keys = keys_of(first);
+            let has = |test: fn(&str) -> bool| keys.iter().any(|key| test(key));
+            let has_step = keys.iter().any(|key| words::counter(key).is_some() && key != "epochs");
+            let is_history = has_step || (has(words::is_objective) && !has(words::is_about_items));
+            match () {
+                _ if is_history || words::is_history(own) => Worth::History,
+                _ if words::is_metric(own) || words::has_split(own) => Worth::Metric,
+                _ => Worth::Nothing,
+            }
+        } else {
+            match () {
+                _ if words::counter(own).is_some() => Worth::Counter,
+                _ if first.starts_with(b"\"") || words::is_about_items(own) => Worth::Nothing,
+                _ if words::is_objective(&name) => Worth::History,
+                _ if !words::is_metric(&name) && !words::is_measure(own) => Worth::Nothing,
+                _ if words::has_split(&name) || words::is_history(&name) => Worth::History,
+                _ => Worth::Metric,
+            }
+        }
+    }
+}
+
+/// The keys of a whole JSON object. Any other value has none.
+pub fn keys_of(object: &[u8]) -> Vec<String> {
+    let (mut json, mut keys) = (Jiter::new(object).with_allow_inf_nan(), Vec::new());
+    let mut next = json.next_object().ok().flatten().map(String::from);
+    while let Some(key) = next {
+        keys.push(key);
+        next = json.next_skip().ok().and_then(|()| json.next_key().ok()?.map(String::from));
+    }
+    keys
+}
+
+/// The `3` of the key `"3"` or `"epoch_3"`.
+fn number_in(key: &str) -> Option<u64> {
+    let (word, digits) = key.split_at(key.trim_end_matches(|char: char| char.is_ascii_digit()).len());
+    digits.parse().ok().filter(|_| word.is_empty() || words::counter(word).is_some())
+}
+
+/// Whether the object that `text` starts with numbers rows. One that numbers folds or seeds has lists in it.
+fn is_numbered(text: &[u8]) -> bool {
+    let mut json = Jiter::new(text).with_allow_inf_nan();
+    let is_number = json.next_object().is_ok_and(|key| key.and_then(number_in).is_some());
+    is_number
+        && match json.peek() {
+            Ok(Peek::Object) => json.known_object().is_ok() && json.peek().is_ok_and(|peek| peek != Peek::Array),
+            peek => peek.is_ok_and(|peek| peek != Peek::Array),
+        }
+}

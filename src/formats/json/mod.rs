@@ -1,0 +1,186 @@
+//! A history that was dumped as one JSON document: a list of records, or an object of equally long lists.
+
+mod lists;
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+pub(super) use lists::keys_of;
+use lists::{Choice, List, Lists};
+
+use crate::base::error::{Error, Place, Position, Result};
+use crate::log::{Access, Extent, Format, Out, STEP, Sniff, WALL_TIME, Whole, stem, words};
+use crate::source::Window;
+use crate::syntax::json::{Flattener, Root, quote};
+use crate::syntax::text::{check_encoding, first_line, strip_bom};
+
+pub static FORMAT: Format = Format { file_names: &["*.json"], sniff, ..Format::new("json", Access::Whole(load)) };
+
+/// The column for the keys of an object that numbers its rows, unless they only count from zero.
+const INDEX: &str = "index";
+
+fn sniff(head: &[u8]) -> Sniff {
+    let text = strip_bom(head).trim_ascii();
+    let (line, inside) = (first_line(text), text.get(1..).unwrap_or_default().trim_ascii_start());
+    match (text.first(), inside.first()) {
+        (Some(b'['), Some(b'{')) => Sniff::Yes,
+        // Console output starts with a bracket too, around the time.
+        (Some(b'['), Some(b'[' | b'-' | b'0'..=b'9')) if text.contains(&b',') => match Lists::of(text) {
+            (_, Some(fault)) if !fault.is_early_end() => Sniff::No,
+            _ => Sniff::Yes,
+        },
+        (Some(b'{'), Some(b'"')) if line.trim_ascii() == b"{" => Sniff::Yes,
+        (Some(b'{'), _) if line.len() == text.len() => sniff_line(text, head.ends_with(b"\n")),
+        _ => Sniff::No,
+    }
+}
+
+/// An object on one line may be the first of a log of JSON lines, whose writers end each line, as `json.dump` does not.
+fn sniff_line(text: &[u8], is_ended: bool) -> Sniff {
+    let (lists, fault) = Lists::of(text);
+    let is_history = lists.has_history() && (lists.is_only_lists() || !is_ended);
+    let may_be_rows = is_history || lists.is_only_columns();
+    match fault {
+        _ if lists.has_step => Sniff::No,
+        Some(fault) if fault.is_early_end() && !is_ended => Sniff::SoFar,
+        None if may_be_rows && lists.choose(false).is_ok_and(|choice| !choice.lists.is_empty()) => Sniff::Yes,
+        _ => Sniff::No,
+    }
+}
+
+fn load(window: &mut Window) -> Result<Box<dyn Whole>> {
+    let source = window.source;
+    let (path, text) = (source.path().clone(), source.read_all(window.io.watch)?);
+    check_encoding(&text, &path)?;
+    let (lists, fault) = Lists::of(&text);
+    let extent = match fault {
+        _ if strip_bom(&text).trim_ascii().is_empty() => Extent::Nothing,
+        Some(fault) => {
+            let error = source.unless_torn(Error::log(&path, fault.describe_in(&text)));
+            if error.is_raced() || !fault.is_early_end() {
+                return Err(error);
+            }
+            Extent::Cut
+        }
+        None => Extent::All,
+    };
+    let refuse = |cause: String| Error::log(&path, format!("this is one JSON document, and {cause}"));
+    let mut choice = lists.choose(extent != Extent::All).map_err(refuse)?;
+    let mut is_download = false;
+    // A bare list of values has only the file's name.
+    if let [only @ List { has_records: false, .. }] = &mut choice.lists[..]
+        && only.keys.is_empty()
+    {
+        let name = stem(&path);
+        is_download = point(&text[only.items[0].clone()]).is_some();
+        if !is_download && !words::is_metric(&name) {
+            return Err(refuse("its list holds no records, nor is the file named after a metric".into()));
+        }
+        only.keys.push(name);
+    }
+    let brackets = choice.lists.iter().map(List::brackets).collect();
+    let has_index = choice.lists.first().is_some_and(|list| list.numbers.iter().zip(0..).any(|(&own, n)| own != n));
+    Ok(Box::new(History { path, text, choice, brackets, has_index, is_download, extent }))
+}
+
+/// The time, the step and the value of `[1700000000.5, 10, 0.25]`, as TensorBoard's downloads have them.
+fn point(item: &[u8]) -> Option<[&str; 3]> {
+    const YEAR_2001: f64 = 1e9;
+    let cells = str::from_utf8(item.strip_prefix(b"[")?.strip_suffix(b"]")?).ok()?.split(',').map(str::trim);
+    let cells @ [time, step, _] = cells.collect::<Vec<_>>().try_into().ok()?;
+    (time.parse::<f64>().ok()? > YEAR_2001 && step.parse::<i64>().is_ok()).then_some(cells)
+}
+
+struct History {
+    path: Arc<Path>,
+    text: Vec<u8>,
+    choice: Choice,
+    /// The [`List::brackets`] of each list.
+    brackets: Vec<(String, String)>,
+    /// Whether the rows get an [`INDEX`].
+    has_index: bool,
+    /// Whether the one list holds [points](point).
+    is_download: bool,
+    extent: Extent,
+}
+
+impl History {
+    /// The lists that a row is made of, and its position in them.
+    fn place_of(&self, mut row: usize) -> (Range<usize>, usize) {
+        let lists = &self.choice.lists;
+        for (index, list) in lists.iter().enumerate().filter(|_| self.choice.is_in_turn) {
+            match row.checked_sub(list.len()) {
+                Some(later) => row = later,
+                None => return (index..index + 1, row),
+            }
+        }
+        (0..lists.len(), row)
+    }
+
+    fn first_item(&self, row: usize) -> Range<usize> {
+        let (lists, position) = self.place_of(row);
+        self.choice.lists[lists.start].items[position].clone()
+    }
+
+    /// Spells a row as one object, so that it is read like any other record.
+    fn record(&self, row: usize) -> Vec<u8> {
+        let ((lists, position), mut members) = (self.place_of(row), Vec::new());
+        let number = self.choice.lists[lists.start].numbers.get(position).filter(|_| self.has_index);
+        members.extend(number.map(|number| format!("{}:{number}", quote(INDEX)).into_bytes()));
+        for (list, (open, close)) in self.choice.lists[lists.clone()].iter().zip(&self.brackets[lists]) {
+            let Some(item) = list.items.get(position).map(|item| &self.text[item.clone()]) else { continue };
+            members.push(match self.is_download.then(|| point(item)).flatten() {
+                Some([time, step, value]) => format!(r#""{WALL_TIME}":{time},"{STEP}":{step},{open}{value}"#).into(),
+                None if !list.keys.is_empty() => [open.as_bytes(), item, close.as_bytes()].concat(),
+                None => match item.strip_prefix(b"{").and_then(|item| item.strip_suffix(b"}")) {
+                    Some(inside) => inside.trim_ascii().into(),
+                    None => return item.into(),
+                },
+            });
+        }
+        members.retain(|member| !member.is_empty());
+        [b"{", &*members.join(&b','), b"}"].concat()
+    }
+}
+
+impl Whole for History {
+    fn records(&self) -> usize {
+        let lists = if self.choice.is_in_turn { usize::MAX } else { 1 };
+        self.choice.lists.iter().take(lists).map(List::len).sum()
+    }
+
+    fn emit(&self, index: usize, out: &mut Out) -> Result<()> {
+        let place = Place { path: self.path.clone(), position: Position::Line(self.first_item(index).start as u64) };
+        let is_as_written = self.choice.lists[0].keys.is_empty() && !self.has_index;
+        if is_as_written { emit(self.bytes(index), place, out) } else { emit(&self.record(index), place, out) }
+    }
+
+    fn bytes(&self, index: usize) -> &[u8] {
+        &self.text[self.first_item(index)]
+    }
+
+    fn extent(&self) -> Extent {
+        self.extent
+    }
+
+    fn is_counted(&self) -> bool {
+        self.choice.lists.first().is_some_and(|list| !list.keys.is_empty() || !list.numbers.is_empty())
+    }
+
+    fn left_out(&self) -> &[String] {
+        &self.choice.left_out
+    }
+}
+
+/// Reports `text`, an object at `place` in a document, as a row.
+pub(super) fn emit(text: &[u8], place: Place, out: &mut Out) -> Result<()> {
+    match Flattener::new(Root::Log).parse(text, out.decoder) {
+        Ok(clash) => {
+            clash.inspect(|&column| out.clash(place.position, column));
+            out.row(text, place.position)
+        }
+        Err(fault) if fault.is_past_limit() => Err(Error::at(place, fault.describe(text))),
+        Err(fault) => out.bad(place.position, fault.describe(text)),
+    }
+}

@@ -1,0 +1,243 @@
+"""Logs as people's own scripts write them: what is taken for one, and what is not."""
+
+import json
+
+import pytest
+
+import runtail as rt
+from reading import assert_has, assert_is, json_lines, refuses, warns, write, write_tree
+
+LOSS = [1.5, 0.75, 0.5]
+HELD = [1.75, 1.25, 0.875]
+EPOCHS = [1, 2, 3]
+RECORDS = [{"epoch": epoch, "loss": loss} for epoch, loss in zip(EPOCHS, LOSS, strict=True)]
+
+
+def table(header, *columns, delimiter=",", end="\n"):
+    rows = (delimiter.join(map(str, row)) + end for row in zip(*columns, strict=True))
+    return (header + end if header else "") + "".join(rows)
+
+
+def runs(root):
+    return rt.read_sweep(root)["run"].to_list()
+
+
+DOCUMENTS = {
+    "lists beside scalars": ({"loss": LOSS, "best": 0.5, "epochs": 3}, {"loss": LOSS}),
+    "lists beside other lists": ({"loss": LOSS, "classes": ["a", "b"], "matrix": [[1, 0], [0, 1]]}, {"loss": LOSS}),
+    "records beside scores": (
+        {"history": RECORDS, "per_class": [{"name": "a", "f1": 0.5}], "f1": 0.5},
+        {"epoch": EPOCHS, "loss": LOSS},
+    ),
+    "records beside lists": (
+        {"epoch": EPOCHS, "train_loss": LOSS, "val": [{"loss": loss} for loss in HELD]},
+        {"epoch": EPOCHS, "train_loss": LOSS, "val/loss": HELD},
+    ),
+    "records for each split": (
+        {"train": [{"loss": loss} for loss in LOSS], "val": [{"loss": loss} for loss in HELD]},
+        {"train/loss": LOSS, "val/loss": HELD},
+    ),
+    "fewer records for one split": (
+        {"train": RECORDS, "val": [{"epoch": 3, "loss": 9.0}]},
+        {
+            "train/epoch": [*EPOCHS, None],
+            "train/loss": [*LOSS, None],
+            "val/epoch": [None, None, None, 3],
+            "val/loss": [None, None, None, 9.0],
+        },
+    ),
+    "splits under a metric": ({"loss": {"train": LOSS, "val": HELD}}, {"loss/train": LOSS, "loss/val": HELD}),
+    "pandas": ({"loss": dict(enumerate(LOSS)), "val_loss": dict(enumerate(HELD))}, {"loss": LOSS, "val_loss": HELD}),
+    "keyed by epoch": (
+        {f"epoch_{epoch}": {"loss": loss} for epoch, loss in zip(EPOCHS, LOSS, strict=True)},
+        {"index": EPOCHS, "loss": LOSS},
+    ),
+    "rewards": ({"rewards": LOSS, "steps": [9, 4, 7]}, {"rewards": LOSS, "steps": [9, 4, 7]}),
+    "accuracies": ({"train_acc": LOSS, "val_acc": HELD, "model": "a"}, {"train_acc": LOSS, "val_acc": HELD}),
+}
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("shape", DOCUMENTS)
+def test_a_dumped_history(tmp_path, shape, indent):
+    document, expected = DOCUMENTS[shape]
+    path = write(tmp_path / "out.json", json.dumps(document, indent=indent))
+    assert_is(rt.read(tmp_path), expected)
+    assert_is(rt.read(path), expected)
+    assert rt.tail(path, 1).row(0, named=True).items() <= rt.read(path).row(-1, named=True).items()
+
+
+@pytest.mark.parametrize(
+    "line", ['{"step": 1, "loss": [1.5, 0.5]}', '{"lr": 1, "loss": [1.5, 0.5]}\n', '{"0": 1, "1": 2}']
+)
+def test_the_first_line_of_a_log_is_one_row(tmp_path, line):
+    assert rt.read(write(tmp_path / "metrics.json", line)).height == 1
+
+
+def test_a_history_of_another_length_is_named(tmp_path):
+    write(tmp_path / "out.json", json.dumps({"history": RECORDS, "batch_losses": [4, 3, 2, 1]}))
+    with warns("left out", "batch_losses"):
+        assert_is(rt.read(tmp_path), {"epoch": EPOCHS, "loss": LOSS})
+
+
+@pytest.mark.parametrize(
+    "lists", [{"confusion": [[1, 0], [0, 1]]}, {"precision": [0.5, 0.25]}, {"classes": [{"f1": 0.5}, {"f1": 1}]}]
+)
+def test_final_scores_with_lists_do_not_hide_the_history(tmp_path, lists):
+    scores = json.dumps({"accuracy": 0.9, **lists}, indent=2)
+    write_tree(tmp_path, {"metrics.json": scores, "history.csv": table("epoch,loss", EPOCHS, LOSS)})
+    with warns("named like a history", "history.csv"):
+        assert_has(rt.read(tmp_path), {"loss": LOSS})
+
+
+def test_a_document_under_a_name_that_means_lines(tmp_path):
+    write(tmp_path / "a" / "result.json", json.dumps(RECORDS, indent=2))
+    assert_has(rt.read(tmp_path / "a"), {"loss": LOSS})
+    assert_has(rt.read_sweep(tmp_path), {"run": ["a"], "loss": [0.5]})
+    assert rt.list_runs(tmp_path).rows() == [("a", "json", ["a/result.json"], [], [])]
+
+
+def test_a_document_whose_first_list_is_longer_than_a_look(tmp_path):
+    write(tmp_path / "history.json", json.dumps({"seconds": [0.123456789] * 8000, "loss": [0.5] * 8000}))
+    assert rt.read(tmp_path).shape == (8000, 2)
+
+
+LOGS = {
+    "trailing tabs": (
+        "log.txt",
+        table("Learning Rate\tTrain Loss\tValid Loss", [0.1] * 3, LOSS, HELD, delimiter="\t", end="\t\n"),
+        "Train Loss",
+    ),
+    "camel case": ("a.txt", table("NumIters,AverageEpRet", EPOCHS, LOSS), "AverageEpRet"),
+    "a vague metric": ("a.csv", table("Episode,Score", EPOCHS, LOSS), "Score"),
+    "epochs out of all": ("a.csv", table("epoch,loss", ["1/3", "2/3", "3/3"], LOSS), "loss"),
+    "no counter": ("history.csv", table("loss,accuracy", LOSS, HELD), "loss"),
+    "a long table": ("a.csv", table("step,metric,value", EPOCHS, ["loss"] * 3, LOSS), "value"),
+    "no ending": ("log", json.dumps(RECORDS, indent=4), "loss"),
+    "a set-up line": ("20240102_030405.log.json", json_lines({"env_info": "a card"}, *RECORDS), "loss"),
+    "an empty set-up line": ("a.log.json", json_lines({}, *RECORDS), "loss"),
+    "a list of values": ("losses.json", json.dumps(LOSS), "losses"),
+    "a list of values as text": ("losses.txt", str(LOSS), "losses"),
+    "a download": ("fit.json", json.dumps([[1.7e9, *point] for point in enumerate(LOSS)]), "fit"),
+    "a series": ("loss.csv", table(",0", range(3), LOSS), "loss"),
+    "a series without its index": ("loss.csv", table("0", LOSS), "loss"),
+}
+
+
+@pytest.mark.parametrize("kind", LOGS)
+def test_a_log_is_known_by_its_columns(tmp_path, kind):
+    name, content, metric = LOGS[kind]
+    write(tmp_path / name, content)
+    assert_has(rt.read(tmp_path), {metric: LOSS})
+    assert_has(rt.follow(tmp_path, window=5).frame(), {metric: LOSS})
+    assert_has(rt.read_sweep(tmp_path), {"run": ["."], metric: LOSS[-1:]})
+
+
+def test_a_set_up_line_is_no_row_even_if_a_follower_meets_it_half_written(tmp_path):
+    content = json_lines({"env_info": "a card"}, *RECORDS)
+    follower = rt.follow(write(tmp_path / "a.log.json", content[:9]))
+    follower.update()
+    with open(tmp_path / "a.log.json", "a") as file:
+        file.write(content[9:])
+    assert_is(follower.poll(), {"epoch": EPOCHS, "loss": LOSS})
+    assert rt.read(tmp_path / "a.log.json", format="jsonl").height == 4
+
+
+def test_json_lines_after_the_printed_arguments(tmp_path):
+    write(tmp_path / "log.txt", "Namespace(lr=0.1, epochs=3)\n" + json_lines(*RECORDS))
+    with warns("skipped 1 bad line"):
+        assert_is(rt.read(tmp_path), {"epoch": EPOCHS, "loss": LOSS})
+
+
+def test_a_first_epoch_that_is_longer_than_a_look(tmp_path):
+    write(tmp_path / "a.csv", table("epoch,loss", [0] * 300 + [1], [0.5] * 301))
+    assert rt.read(tmp_path).height == 301
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("comparison.csv", table("model,epochs,val_loss", "abc", EPOCHS, LOSS)),
+        ("grid.csv", table("lr,batch_size,train_loss,val_loss", HELD, EPOCHS, LOSS, HELD)),
+        ("folds.csv", table("fold,train_loss,val_loss", EPOCHS, LOSS, HELD)),
+        ("matches.csv", table("round,score", EPOCHS, LOSS)),
+        ("label_map.txt", table("", EPOCHS, EPOCHS, delimiter=" ")),
+        ("report.json", json.dumps({"0": {"f1": 0.5}, "1": {"f1": 1}, "accuracy": 0.75}, indent=2)),
+        ("scores.json", json.dumps({"accuracy": 0.75, "per_sample_loss": LOSS})),
+        ("sizes.json", json.dumps(EPOCHS)),
+        ("training_status.json", json.dumps({"checkpoints": [{"steps": n, "reward": 1} for n in EPOCHS]}, indent=2)),
+    ],
+)
+def test_what_only_resembles_a_log_is_no_run(tmp_path, name, content):
+    write(tmp_path / name, content)
+    with refuses("no log"):
+        rt.read(tmp_path)
+
+
+FILES = {
+    "metrics that share a column's name": (
+        {
+            "train_loss.csv": table("epoch,x_loss", EPOCHS, LOSS),
+            "val_loss.csv": table("epoch,x_loss", EPOCHS, HELD),
+            "val_acc.csv": table("epoch,acc", EPOCHS, HELD),
+        },
+        {"epoch": EPOCHS, "train_loss": LOSS, "val_acc": HELD, "val_loss": HELD},
+    ),
+    "metrics with a column for each split": (
+        {
+            "accuracy.csv": table("epoch,val_acc", EPOCHS, HELD),
+            "loss.csv": table("epoch,train_loss,val_loss", EPOCHS, LOSS, HELD),
+        },
+        {"epoch": EPOCHS, "val_acc": HELD, "train_loss": LOSS, "val_loss": HELD},
+    ),
+    "indexed metrics": (
+        {"loss.csv": table(",loss", range(3), LOSS), "val_loss.csv": table(",val_loss", range(3), HELD)},
+        {"step": [0, 1, 2], "loss": LOSS, "val_loss": HELD},
+    ),
+    "dumped metrics": (
+        {"loss.json": json.dumps(LOSS), "val_loss.json": json.dumps(HELD)},
+        {"loss": LOSS, "val_loss": HELD},
+    ),
+    "splits under other words, one of which has just begun": (
+        {
+            "train_log.csv": table("epoch,loss", EPOCHS, LOSS),
+            "val_log.csv": "epoch,loss\n1,9.0\n",
+            "test_results.csv": table("epoch,acc", EPOCHS, HELD),
+        },
+        {"epoch": EPOCHS, "train/loss": LOSS, "test/acc": HELD, "val/loss": [9.0, None, None]},
+    ),
+    "splits that count an episode's steps": (
+        {
+            "train.csv": table("episode,steps,reward", EPOCHS, [9, 4, 7], LOSS),
+            "eval.csv": table("episode,steps,reward", EPOCHS, [5, 5, 5], HELD),
+        },
+        {
+            "episode": EPOCHS,
+            "train/steps": [9, 4, 7],
+            "train/reward": LOSS,
+            "eval/steps": [5, 5, 5],
+            "eval/reward": HELD,
+        },
+    ),
+    "attempts within one epoch": (
+        {"2024-01-02T09-00.csv": "epoch,step,loss\n1,1,4\n1,2,3\n", "2024-01-02T14-30.csv": "epoch,step,loss\n1,3,2\n"},
+        {"epoch": [1, 1, 1], "step": EPOCHS, "loss": [4, 3, 2]},
+    ),
+    "a rounded copy": (
+        {"history.json": json.dumps({"loss": [1.50001, 0.75, 0.5]}), "log.csv": table("epoch,loss", EPOCHS, LOSS)},
+        {"loss": [1.50001, 0.75, 0.5]},
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", FILES)
+def test_files_that_are_one_run(tmp_path, layout):
+    files, expected = FILES[layout]
+    assert_is(rt.read(write_tree(tmp_path, files)), expected)
+    assert runs(tmp_path) == ["."]
+
+
+@pytest.mark.parametrize("names", [("loss_seed1.csv", "loss_seed2.csv"), ("rewards_dqn.csv", "rewards_ppo.csv")])
+def test_a_metric_in_each_name_does_not_make_runs_one(tmp_path, names):
+    write_tree(tmp_path, dict.fromkeys(names, table("epoch,loss", EPOCHS, LOSS)))
+    assert runs(tmp_path) == list(names)
