@@ -1,3 +1,5 @@
+//! Holds any bytes to the law as a table, or as a monitor if they start with a comment.
+
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

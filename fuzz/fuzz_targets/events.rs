@@ -1,3 +1,5 @@
+//! Holds any bytes to the law as an event file.
+
 #![no_main]
 
 fn checksum(bytes: &[u8]) -> [u8; 4] {

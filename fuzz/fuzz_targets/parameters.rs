@@ -1,3 +1,5 @@
+//! Reads any bytes as the parameter file of a run.
+
 #![no_main]
 
 use std::sync::Arc;

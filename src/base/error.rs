@@ -22,11 +22,12 @@ pub enum ErrorKind {
     TooLarge(Arc<Path>, String),
     /// The file was rewritten under the reader, who should try again.
     Raced(Arc<Path>),
-    /// The [`Watch`](crate::Watch) ended the call.
+    /// The [`Watch`](super::parallel::Watch) ended the call.
     Stopped,
 }
 
 impl Error {
+    /// Blames the system, or an object store, for a failure at `path`.
     pub fn io(path: &Path, error: impl Into<io::Error>) -> Self {
         ErrorKind::Io(path.into(), error.into()).into()
     }
@@ -45,23 +46,28 @@ impl Error {
         &self.0
     }
 
+    /// Whether the system, or an object store, failed in this way.
     pub fn is_io(&self, kind: io::ErrorKind) -> bool {
         matches!(self.kind(), ErrorKind::Io(_, error) if error.kind() == kind)
     }
 
+    /// Whether the file was rewritten under the reader, so that another try may succeed.
     pub fn is_raced(&self) -> bool {
         matches!(self.kind(), ErrorKind::Raced(_))
     }
 
+    /// Whether a table passed a limit on its size, which the rows of earlier files may have had a share in.
     pub fn is_too_large(&self) -> bool {
         matches!(self.kind(), ErrorKind::TooLarge(..))
     }
 
+    /// Whether the caller ended the call, as with Ctrl-C.
     pub fn is_stopped(&self) -> bool {
         matches!(self.kind(), ErrorKind::Stopped)
     }
 
-    /// Whether it says nothing about one file: the caller has stopped, or a bucket is out of reach.
+    /// Whether it must end the whole call, where other errors cost only one file. That is so when the caller has
+    /// stopped the call, or a bucket is out of reach.
     pub fn ends_call(&self) -> bool {
         self.is_stopped() || self.is_io(io::ErrorKind::ConnectionAborted)
     }
@@ -99,7 +105,7 @@ pub struct Place {
     pub position: Position,
 }
 
-/// Where in a file something was found.
+/// Where in a file something was found. A message turns the offset of a line into its number.
 #[derive(Clone, Copy, Debug)]
 pub enum Position {
     /// At no one offset.

@@ -1,5 +1,6 @@
 //! The types of values and columns, and how they widen.
 
+/// The type of a value, or of a column. A column starts as `Null`, and [widens](Kind::join) with each value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Kind {
     #[default]
@@ -7,7 +8,7 @@ pub enum Kind {
     Bool,
     Int,
     Float,
-    /// An integer past `i64`: a number as a value, text as a column.
+    /// An integer too large for `i64`. It counts as a number, but a column that holds one becomes text.
     BigInt,
     Text,
     /// A list that is empty or holds only nulls.
@@ -27,7 +28,7 @@ const LISTS: [(Kind, Kind); 5] = [
 ];
 
 impl Kind {
-    /// Each at its own number.
+    /// Every kind, at the index `kind as usize`.
     pub const ALL: [Self; 11] = {
         use Kind::*;
         [Null, Bool, Int, Float, BigInt, Text, List, BoolList, IntList, FloatList, TextList]
@@ -48,11 +49,12 @@ impl Kind {
         }
     }
 
-    /// The kind of a list's items.
+    /// The kind of this list's items, or `None` if this is no list.
     pub fn item(self) -> Option<Self> {
         LISTS.iter().find(|(list, _)| *list == self).map(|&(_, item)| item)
     }
 
+    /// The kind of a list of such items, or `None` if no column can hold one, as with a list of lists.
     pub fn list_of(self) -> Option<Self> {
         LISTS.iter().find(|(_, item)| *item == self).map(|&(list, _)| list)
     }
@@ -67,7 +69,7 @@ impl Kind {
         matches!(self, Self::Int | Self::Float | Self::BigInt)
     }
 
-    /// Whether a value is all in its 64 bits.
+    /// Whether a value of this kind fits in 64 bits, with no text or items beside them.
     #[inline]
     pub fn is_word(self) -> bool {
         matches!(self, Self::Bool | Self::Int | Self::Float)
@@ -87,6 +89,7 @@ impl Kind {
         }
     }
 
+    /// The inverse of [`Self::polars_name`], or `None` for a type that no log gives.
     pub fn from_polars_name(name: &str) -> Option<Self> {
         use Kind::*;
         [Bool, Int, Float, Text, BoolList, IntList, FloatList, TextList]

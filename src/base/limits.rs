@@ -1,10 +1,14 @@
 //! The stated limits. Each sits far above real logs, so that strange input ends in an error and not in a crash.
 
+/// The longest line, or binary record, that is read.
 pub const RECORD_BYTES: usize = 64 << 20;
+/// How many levels of objects and lists JSON and YAML may have.
 pub const NESTING: usize = 128;
+/// The longest name that flattening may give a column.
 pub const NAME_BYTES: usize = 4096;
+/// The most columns in a frame.
 pub const COLUMNS: usize = 50_000;
-/// Parameter files and `trainer_state.json` are parsed in one piece.
+/// The largest file that is parsed in one piece, as parameter files and `trainer_state.json` are.
 pub const DOCUMENT_BYTES: u64 = 1 << 30;
 /// What the aliases of one YAML file may expand to.
 pub const ALIAS_BYTES: usize = 16 << 20;
@@ -30,10 +34,12 @@ pub fn check_frame(rows: usize, columns: usize, input_bytes: usize) -> Result<()
     Ok(())
 }
 
+/// The message for a record past [`RECORD_BYTES`].
 pub fn record_too_long() -> String {
     format!("a record is longer than the limit of {} MiB; is this a log with one record a line?", RECORD_BYTES >> 20)
 }
 
+/// The message for a value past [`NESTING`].
 pub fn nested_too_deeply() -> String {
     format!("values are nested deeper than the limit of {NESTING} levels; log them flatter, or as a string")
 }

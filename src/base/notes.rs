@@ -15,18 +15,30 @@ pub enum OnBadLines {
 /// What a note is about. A warning lists its topics in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Topic {
+    /// A file or a folder was left out, because it could not be read.
     Unreadable,
+    /// No run has the log that was asked for, or a root holds no run.
     NoLog,
+    /// A run's name does not fit `names=`.
     Unnamed,
     OtherLog,
+    /// A record was skipped.
     BadLine,
+    /// A file's last record is unfinished, or may be.
     LastLine,
+    /// A file kept being rewritten while it was read.
     Rewritten,
+    /// Something about a table's header or its dialect had to be assumed.
     Header,
+    /// Files were merged that may not belong together.
     Workers,
+    /// One row for each step has no room for some points.
     LostPoints,
+    /// Two keys stand for one column.
     SameName,
+    /// A column's numbers became text.
     MixedTypes,
+    /// An option names a column that no row has.
     UnknownColumn,
 }
 
@@ -101,6 +113,7 @@ impl Notes {
         }
     }
 
+    /// Whether there is any note on `topic`.
     pub fn has(&self, topic: Topic) -> bool {
         self.groups.iter().any(|group| group.topic == topic)
     }

@@ -31,6 +31,7 @@ impl Pattern {
         self.wildcard.is_none()
     }
 
+    /// Whether it stands for the whole of `name`. Case matters.
     pub fn matches(&self, name: &str) -> bool {
         self.wildcard.as_ref().map_or(*self.text == *name, |wildcard| wildcard.matches(name))
     }

@@ -26,7 +26,7 @@ pub enum Token {
 type Fields<'a> = Vec<(&'a str, &'a str)>;
 
 impl Template {
-    /// `None` unless `text` is `key=value`, or has fields whose names are distinct and whose braces close.
+    /// Reads the text of `names=`. It must be `key=value`, or have fields whose names differ and whose braces close.
     pub fn parse(text: &str) -> Option<Self> {
         if text == "key=value" {
             return Some(Self::Pairs);

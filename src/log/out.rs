@@ -25,7 +25,9 @@ pub enum Ending {
 pub struct Out<'a> {
     /// Holds the record that a format fills before it reports a row.
     pub decoder: &'a mut Decoder,
+    /// Takes the rows that the options admit.
     pub sink: &'a mut dyn Sink,
+    /// What to make of a record that the file ends in.
     pub ending: Ending,
     /// How many rows the options have admitted, skipped ones included.
     pub kept: usize,
@@ -39,6 +41,7 @@ pub struct Out<'a> {
 }
 
 impl<'a> Out<'a> {
+    /// Prepares for a scan of the file at `path`, with the options that `decoder` holds.
     pub fn new(path: &'a Arc<Path>, decoder: &'a mut Decoder, sink: &'a mut dyn Sink, notes: &'a mut Notes) -> Self {
         let policy = decoder.names.options().on_bad_lines;
         let admits_all = decoder.names.admits_all() || sink.appetite() == Appetite::Points;

@@ -73,7 +73,7 @@ pub trait Stream: Comparable + Send + Sync {
     }
 }
 
-/// Lets streams of any type be compared. It comes with `PartialEq`.
+/// Lets a follower compare two streams whose types it does not know. Every type with `PartialEq` has it.
 pub trait Comparable: Any {
     fn equals(&self, other: &dyn Any) -> bool;
 }
@@ -111,6 +111,6 @@ pub struct Scanned {
     pub end: u64,
     /// Whether whole lines were held back, because a quote in them is open.
     pub is_open: bool,
-    /// The last row, if records after `end` may still add to it, and whether that row was kept.
+    /// The way to the last row, if later records may still add to it, and whether the options kept that row.
     pub growing: Option<(Entry, bool)>,
 }

@@ -29,6 +29,7 @@ struct Field {
 }
 
 impl Schema {
+    /// The schema that covers all of `tables`.
     pub fn of<'a>(tables: impl IntoIterator<Item = &'a Table>) -> Self {
         let mut schema = Self::default();
         tables.into_iter().for_each(|table| schema.add(table));
@@ -68,6 +69,7 @@ impl Schema {
         self.fields.iter().map(|field| (field.name.clone(), field.kind)).collect()
     }
 
+    /// The names of the columns whose kind is text.
     pub fn text_columns(&self) -> impl Iterator<Item = &Arc<str>> {
         self.fields.iter().filter(|field| field.kind == Kind::Text).map(|field| &field.name)
     }
@@ -126,7 +128,7 @@ impl Schema {
         names.into_iter().map(|name| (name.clone(), kind_of(name))).collect()
     }
 
-    /// Notes numbers that became text.
+    /// Notes each column whose numbers became text, with the first value that is to blame.
     pub fn review_types(&self, options: &Options, notes: &mut Notes) {
         for Field { name, kind, evidence, .. } in &self.fields {
             if let Evidence { is_pinned: false, has_numbers: true, offender: Some(offender), .. } = evidence

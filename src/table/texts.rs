@@ -12,7 +12,7 @@ const HEAP_BYTES: usize = 1 << 30;
 /// The strings of one column, all of them valid UTF-8.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Texts {
-    /// A view may be repeated, and zero is the empty string.
+    /// A view for each row. Rows with the same string may share one, and zero is the empty string.
     pub views: Vec<u128>,
     heaps: Vec<Vec<u8>>,
 }
@@ -65,6 +65,7 @@ impl Texts {
         &self.heaps[(view >> 64) as u32 as usize][(view >> 96) as usize..][..view as u32 as usize]
     }
 
+    /// Hands the strings to Arrow without copying them.
     pub fn into_arrow(self, nulls: Option<NullBuffer>) -> StringViewArray {
         let heaps = self.heaps.into_iter().map(Buffer::from_vec).collect();
         // SAFETY: `push` made every view, for text that it had checked to be UTF-8.

@@ -48,7 +48,7 @@ fn record_over(window: &mut Window, dialect: &Dialect, span: Range<u64>) -> Resu
     Ok(None)
 }
 
-/// A quoted cell closes within its reach, unless the file ends in the middle of it.
+/// Whether `at` could lie in a quoted cell. Such a cell closes within its reach, unless the file ends first.
 fn may_be_inside_quotes(window: &mut Window, at: u64) -> Result<bool> {
     let is_near_end = window.source.len() - at <= REACH;
     let ahead = window.after(at, REACH as usize)?;

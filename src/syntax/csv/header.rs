@@ -16,7 +16,7 @@ use crate::call::Options;
 use crate::source::Window;
 use crate::syntax::text::{LONE_CR, check_encoding, has_lone_cr, strip_bom};
 
-/// In the order in which they win a tie.
+/// The delimiters that a header is tried with, in the order in which they win a tie.
 pub const DELIMITERS: [u8; 4] = *b"\t;,|";
 /// How much of a file is looked at first.
 pub const HEAD: usize = 4096;
@@ -25,11 +25,12 @@ const TITLE_LINES: usize = 8;
 /// How many rows decide the decimal mark.
 const SAMPLE_LINES: usize = 64;
 
+/// The name for a column that has none. Its `index` counts from zero, and the name from one.
 pub fn unnamed(index: usize) -> String {
     format!("column_{}", index + 1)
 }
 
-/// The dialect, and where the rows start. A file with nothing in it yet has no names.
+/// Finds the dialect, and the offset at which the rows start. A file with nothing in it yet has no names.
 pub fn read_header(
     window: &mut Window,
     options: &Options,
@@ -63,7 +64,7 @@ struct HeadLine<'a> {
     start: u64,
     /// Where the next line starts.
     end: u64,
-    /// Without the line end.
+    /// The line without its line end.
     text: &'a [u8],
 }
 
@@ -77,7 +78,7 @@ impl<'a> HeadLine<'a> {
         self.text.len() > MOST && unquoted.filter(|byte| DELIMITERS.contains(byte)).nth(MOST).is_some()
     }
 
-    /// No cells if its quotes do not close.
+    /// Splits the line. It has no cells if its quotes do not close.
     fn cells(&self, delimiter: u8) -> Cells<'a> {
         let (cells, is_whole) = self.leading_cells(delimiter);
         if is_whole { cells } else { Vec::new() }

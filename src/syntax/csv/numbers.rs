@@ -6,20 +6,22 @@ use crate::syntax::number::{self, FLOAT_POWERS, POWERS_OF_TEN, short_digits};
 
 /// The longest line that counts as short. A monitor's, rounded to six places, has about 30 bytes.
 const SHORT: usize = 48;
-/// Every position that a mask can give, and a word to read there.
+/// How many bytes must be readable for a short line: every position that a mask can give, and a word there.
 const WINDOW: usize = 80;
-/// What so many digits come to at least, unless they start with a zero.
+/// For each count of digits, the least number without a leading zero. A smaller one is an id, not a number.
 const LEAST: [u64; 8] = [0, 0, 10, 100, 1000, 10_000, 100_000, 1_000_000];
 
+/// The parser of rows whose cells are numbers of the same kinds as in the row before.
 pub struct Numbers<'a> {
     delimiter: u8,
     /// A row with the kinds that the others must fit.
     like: &'a [Cell],
-    /// Earned by short lines and spent by others, so that a table of long ones soon stops trying.
+    /// Short lines add to this and others take from it, so a table of long lines soon stops trying the short path.
     credit: isize,
 }
 
 impl<'a> Numbers<'a> {
+    /// Prepares to read rows with the columns and the kinds of `like`.
     pub fn new(delimiter: u8, like: &'a [Cell]) -> Self {
         Self { delimiter, like, credit: 16 }
     }
@@ -37,7 +39,9 @@ impl<'a> Numbers<'a> {
         self.any_line(text, words)
     }
 
-    /// Numbers like `-1234567.12345678`. One mask shows where they all end, so that none waits for the one before it.
+    /// Reads a short line of numbers like `-1234567.12345678`.
+    ///
+    /// One mask shows where they all end, so the processor can convert each without waiting for the one before it.
     #[inline(always)]
     fn short_line(&self, line: &[u8; WINDOW], words: &mut [u64]) -> Option<usize> {
         let (mut stops, mut start) = (Stops::of(line), 0);

@@ -12,6 +12,7 @@ use super::Dialect;
 use crate::syntax::lines::Beyond;
 use crate::syntax::text::first_line;
 
+/// How far a quoted cell may run over lines. This bound lets a reader in mid-file prove where a record starts.
 pub const QUOTE_REACH: usize = 64 << 10;
 
 /// As a delimiter, this stands for any stretch of white space. Such a table has no quotes.
@@ -19,14 +20,17 @@ pub const SPACES: u8 = b' ';
 
 const UNCLOSED: &str = "a quote is not closed, or text follows the closing one";
 
+/// Where one cell's text lies in its record, before it is given a meaning.
 #[derive(Clone, Debug)]
 pub struct RawCell {
-    /// Without quotes and padding.
+    /// The text without its quotes and its padding.
     pub range: Range<usize>,
+    /// Whether the text still needs [`unescape`].
     pub has_doubled_quotes: bool,
 }
 
 impl RawCell {
+    /// The unquoted cell at `range` of `text`, less the spaces and tabs around it.
     #[inline]
     pub fn trimmed(text: &[u8], range: Range<usize>) -> Self {
         let is_padding = |byte: &&u8| matches!(byte, b' ' | b'\t');
@@ -36,6 +40,7 @@ impl RawCell {
     }
 }
 
+/// How an attempt to split a record ended.
 pub enum Split {
     /// A record of this length, with its line end.
     Whole(usize),
@@ -138,6 +143,7 @@ pub fn closing_quote(text: &[u8], mut at: usize) -> (Option<usize>, bool) {
     (None, has_doubled)
 }
 
+/// The first offset from `at` on that holds no space and no tab. A delimiter is never padding.
 pub fn skip_padding(text: &[u8], at: usize, delimiter: u8) -> usize {
     at + text[at..].iter().take_while(|&&byte| matches!(byte, b' ' | b'\t') && byte != delimiter).count()
 }
@@ -146,6 +152,7 @@ fn unquoted_end(text: &[u8], at: usize, delimiter: u8) -> usize {
     memchr2(delimiter, b'\n', &text[at..]).map_or(text.len(), |index| at + index)
 }
 
+/// How many carriage returns `text` ends in. Python's `csv` writes two on Windows.
 pub fn trailing_returns(text: &[u8]) -> usize {
     text.iter().rev().take_while(|&&byte| byte == b'\r').count()
 }
@@ -159,6 +166,7 @@ pub fn after_line_end(text: &[u8], mut at: usize) -> Option<usize> {
     (text[at] == b'\n').then_some(at + 1)
 }
 
+/// Appends the content of a quoted cell to `out`, with each doubled quote as one.
 pub fn unescape(mut text: &[u8], out: &mut Vec<u8>) {
     while let Some(index) = memchr(b'"', text) {
         out.extend_from_slice(&text[..=index]);

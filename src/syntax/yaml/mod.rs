@@ -11,14 +11,14 @@ use crate::base::limits;
 
 #[derive(Clone)]
 enum Node {
-    /// As JSON.
+    /// A scalar, already as JSON text.
     Scalar(String),
     List(Vec<Node>),
-    /// Each key as a JSON string.
+    /// A mapping, with each key as a JSON string.
     Map(Vec<(String, Node)>),
 }
 
-/// The one document of `bytes` that is not empty; nothing if there is none.
+/// Converts the one document in `bytes` that is not empty. The result is empty if there is none.
 pub fn to_json(bytes: &[u8]) -> Result<Vec<u8>, String> {
     let text = str::from_utf8(strip_bom(bytes)).map_err(|_| "the text is not UTF-8; save the file as UTF-8")?;
     let mut builder = Builder { parser: Parser::new_from_str(text), anchors: HashMap::default(), copied: 0 };
@@ -33,7 +33,7 @@ pub fn to_json(bytes: &[u8]) -> Result<Vec<u8>, String> {
 struct Builder<'a> {
     parser: Parser<'a, saphyr_parser::StrInput<'a>>,
     anchors: HashMap<usize, Node>,
-    /// Bytes copied for anchors and aliases.
+    /// How many bytes anchors and aliases have copied so far, which has a limit.
     copied: usize,
 }
 
@@ -47,7 +47,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// The next that is not empty.
+    /// Reads the next document that is not empty.
     fn document(&mut self) -> Result<Option<Node>, String> {
         loop {
             match self.next()? {
@@ -149,7 +149,7 @@ fn mapping(nodes: Vec<Node>) -> Node {
     Node::Map(merged)
 }
 
-/// A list, or the arguments of a call: PyYAML writes an `OrderedDict`, which RL Zoo saves, as one with a list of pairs.
+/// Makes a list, unless the tag names an `OrderedDict`. RL Zoo saves one, which PyYAML writes as a list of pairs.
 fn sequence(mut items: Vec<Node>, tag: Option<&Tag>) -> Node {
     let Some(tag) = tag else { return Node::List(items) };
     let is_pair = |node: &Node| matches!(node, Node::List(pair) if pair.len() == 2);
