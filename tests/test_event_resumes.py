@@ -158,6 +158,8 @@ def test_deleting_an_old_file_costs_a_follower_no_new_step(order, window, tmp_pa
     follower.poll()
     (tmp_path / FIRST).unlink()
     append(tmp_path / SECOND, attempt(300, range(10, 30)))
+    with whatever_it_warns():  # It cannot know that the old file gained nothing before it went.
+        rows = follower.poll()
     # A window that loses rows is loaded again, and so is handed over again.
-    assert follower.poll()["step"].to_list() == [*range(10 if window == 3 else 5, 30)]
+    assert rows["step"].to_list() == [*range(10 if window == 3 else 5, 30)]
     assert_same(follower.frame(), rt.tail(tmp_path, window, order=order))
