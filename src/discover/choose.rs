@@ -50,14 +50,19 @@ pub(super) fn choose_with_parts(folder: &Folder, look: &Look) -> Result<(Runs, V
 /// The runs in `folder` without any of their parts.
 pub(super) fn own_runs(folder: &Folder, look: &Look) -> Result<Runs> {
     let runs = by_name(folder, look)?;
-    if !runs.is_empty() || look.call.options.log.is_some() || stores::is_inside_dvclive(folder) {
+    let is_settled = |(_, found): &(_, Found)| match found {
+        Found::Log(log) => !log.format.is_last_resort || look.call.options.format.is_some(),
+        Found::Unknown(_) => true,
+    };
+    if runs.iter().any(is_settled) || look.call.options.log.is_some() || stores::is_inside_dvclive(folder) {
         return Ok(runs);
     }
     stores::refuse(folder, look)?;
-    match stores::scalars(folder, look)? {
-        Some(log) => Ok(vec![(None, log)]),
-        None => Ok(layout::runs(content::examine(folder, may_be_log, look)?.logs, look.call.options)),
-    }
+    let by_content = match stores::scalars(folder, look)? {
+        Some(log) => vec![(None, log)],
+        None => layout::runs(content::examine(folder, may_be_log, look)?.logs, look.call.options),
+    };
+    Ok(if by_content.is_empty() { runs } else { by_content })
 }
 
 /// The runs that the names in `folder` give away.

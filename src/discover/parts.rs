@@ -90,7 +90,7 @@ fn gather(folder: &Folder, way: &[String], look: &Look, parts: &mut Vec<Part>) -
     });
     let log = match log {
         Err(error) if error.ends_call() => return Err(error),
-        Ok(Some(log)) => log,
+        Ok(Some(log)) if log.as_ref().is_none_or(|log| log.format.tracker.is_none()) => log,
         _ => return Ok(false),
     };
     let prefix = way.iter().filter(|name| !is_container(name) && !is_time(name)).cloned().collect();

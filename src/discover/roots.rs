@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::tracked::drop_copied_shortcuts;
 use super::walk::{name_below, walk};
 use super::{Run, link_parts};
 use crate::base::error::{Place, Result};
@@ -54,6 +55,7 @@ pub fn find_runs(
     if runs.iter().any(|run| run.tracker().is_some()) {
         let mut deletions = call.map_small(&runs, |run| Ok(run.deletion(&Look::new(call))))?.into_iter();
         runs.retain(|_| deletions.next().flatten().is_none());
+        drop_copied_shortcuts(&mut runs);
     }
     link_parts(&mut runs, &[], root, &list)?;
     Ok((runs, notes))

@@ -1,5 +1,10 @@
 //! Asking a run's tracker about it. A run that has none has no such facts.
 
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use foldhash::HashSet;
+
 use super::{Found, Run};
 use crate::base::error::{Error, Result};
 use crate::log::{Log, Look, RUN_ID, RUN_NAME, State, Tracker};
@@ -39,4 +44,16 @@ impl Run {
         let (tracker, _) = self.tracker().filter(|(tracker, log)| tracker.is_deleted(&self.folder, log, look))?;
         Some(format!("deleted in {}; read still opens it", tracker.title()))
     }
+}
+
+/// Drops each run in a tracker's [shortcut](Tracker::shortcut) whose log a run beside it has too. Copying a folder, or
+/// uploading it, turns such a link into a second copy of the run.
+pub(super) fn drop_copied_shortcuts(runs: &mut Vec<Run>) {
+    let place = |run: &Run| -> Option<(bool, (PathBuf, OsString))> {
+        let (tracker, log) = run.tracker()?;
+        let (folder, shortcut) = (&run.folder.path, tracker.shortcut()?);
+        Some((folder.ends_with(shortcut), (folder.parent()?.into(), log.path().file_name()?.into())))
+    };
+    let originals: HashSet<_> = runs.iter().filter_map(place).filter(|(is_shortcut, _)| !is_shortcut).collect();
+    runs.retain(|run| !matches!(place(run), Some((true, place)) if originals.contains(&(false, place.clone()))));
 }

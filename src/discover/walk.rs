@@ -19,9 +19,10 @@ use crate::call::Call;
 use crate::log::{Folder, Look};
 use crate::source::EntryKind;
 
-/// Whether the walk goes into a folder of this name. It stays out of hidden folders and checkpoints.
+/// Whether the walk goes into a folder of this name. It stays out of checkpoints, and of hidden folders but W&B's.
 pub(super) fn is_entered(name: &OsStr) -> bool {
     match name.as_encoded_bytes() {
+        b".wandb" => true,
         [b'.', ..] => false,
         name => !matches!(name.strip_prefix(b"checkpoint"), Some([b'_' | b'-', rest @ ..]) if is_step_or_time(rest)),
     }
@@ -110,6 +111,9 @@ fn visit(name: &str, folder: Arc<Folder>, is_part: bool, call: &Call) -> Visit {
         Ok((logs, parts)) => {
             visit.runs.extend(logs.into_iter().map(|(claim, log)| run(claim, Some(log))));
             visit.parts = parts;
+            for (tracker, _) in visit.runs.iter().filter(|run| run.claim.is_none()).filter_map(Run::tracker) {
+                visit.folders.retain(|stop| !stop.path.file_name().is_some_and(|name| tracker.keeps(name)));
+            }
         }
         Err(error) => {
             visit.runs.extend((!stores::is_mlflow(&folder)).then(|| run(None, None)));

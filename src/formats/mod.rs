@@ -1,11 +1,13 @@
 //! The formats, and the registry that lists them. A new format is one module here and one row of [`REGISTRY`].
 
 mod csv;
+mod evaluations;
 mod events;
 mod json;
 mod jsonl;
 mod monitor;
 mod trainer_state;
+mod wandb;
 
 use std::cmp::Reverse;
 
@@ -27,6 +29,8 @@ pub static REGISTRY: &[(&Format, &[&str])] = &[
     (&trainer_state::FORMAT, &["trainer_state.json"]),
     (&events::FORMAT, &["*tfevents*"]),
     (&json::FORMAT, &[]),
+    (&wandb::FORMAT, &["*.wandb"]),
+    (&evaluations::FORMAT, &["evaluations.npz"]),
 ];
 
 /// Every format once, in the order of the registry.

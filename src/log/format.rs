@@ -22,6 +22,8 @@ pub struct Format {
     pub sniff: fn(&[u8]) -> Sniff,
     /// Finds logs in a folder that no file name gives away.
     pub claim: fn(&Folder, &Look) -> Vec<Claim>,
+    /// Whether it is a folder's log only where none is found by content either.
+    pub is_last_resort: bool,
     /// Says how its files in one folder merge.
     pub join: fn(&Options) -> Join,
     /// Names the worker that wrote a file, if a run has a file for each.
@@ -85,6 +87,7 @@ impl Format {
             file_names: &[],
             sniff: |_| Sniff::No,
             claim: |_, _| Vec::new(),
+            is_last_resort: false,
             join: |_| Join::Alone,
             worker: None,
             parameters: None,

@@ -1,5 +1,6 @@
 //! What a tracker records about a run besides its rows: who it is, its parameters, and how it ended.
 
+use std::ffi::OsStr;
 use std::time::SystemTime;
 
 use super::{Folder, Log, Look};
@@ -17,6 +18,11 @@ pub trait Tracker: Sync {
     /// What its users call it, for messages.
     fn title(&self) -> &'static str;
 
+    /// Whether a subfolder of a run is the tracker's own, so that no other run is to be looked for in it.
+    fn keeps(&self, _subfolder: &OsStr) -> bool {
+        false
+    }
+
     fn identity(&self, _folder: &Folder, _log: &Log, _look: &Look) -> Result<Identity> {
         Ok(Identity::default())
     }
@@ -31,6 +37,11 @@ pub trait Tracker: Sync {
     /// `None` if no state is recorded. The age of the log then decides.
     fn state(&self, _folder: &Folder, _log: &Log, _look: &Look) -> Result<Option<State>> {
         Ok(None)
+    }
+
+    /// The name of the link that it keeps beside its runs, to the newest of them.
+    fn shortcut(&self) -> Option<&'static str> {
+        None
     }
 
     /// Whether the run is in the tracker's bin. Sweeps pass it over, but `read` still opens it.

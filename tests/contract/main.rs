@@ -1,11 +1,14 @@
 //! The contract: every format in the registry goes through the same cases, in every order of rows.
 
+mod archive;
 mod bucket;
 #[path = "../law/check.rs"]
 mod check;
 mod example;
 mod layers;
 mod layouts;
+#[path = "../law/run_file.rs"]
+mod run_file;
 mod samples;
 #[path = "../law/tfrecord.rs"]
 mod tfrecord;
@@ -159,6 +162,9 @@ fn a_compressed_log_reads_like_the_plain_one_and_a_cut_one_is_a_bad_line() {
         }
 
         write_finished(&named("gz"), &gzip[..gzip.len() / 2]);
+        if case.sample.is_archive() {
+            return assert!(read(case.folder, None, &case.options).unwrap_err().contains("cut short"));
+        }
         let Outcome { rows, warning, .. } = read(case.folder, None, &case.options).unwrap();
         assert!((100..400).contains(&rows.len()) && case.numbers(&rows).into_iter().eq(0..rows.len() as u32));
         assert!(warning.unwrap().contains("cut short"));
@@ -169,6 +175,9 @@ fn a_compressed_log_reads_like_the_plain_one_and_a_cut_one_is_a_bad_line() {
 #[test]
 fn a_bad_record_is_skipped_warned_of_or_raised() {
     for_cases(|case| {
+        if case.sample.is_archive() {
+            return;
+        }
         case.write(&[Good(0), Good(1), Bad, Good(2)]);
         let readers = |policy| {
             let options = &case.under(policy);

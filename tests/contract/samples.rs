@@ -1,5 +1,7 @@
 //! A writer for each format. A format that has none fails the suite.
 
+use crate::archive::{npy, npz};
+use crate::run_file::{history, run_file};
 use crate::tfrecord::{event, framed, simple_value, summary};
 
 /// What a sample is asked to write next.
@@ -31,7 +33,16 @@ pub const SAMPLES: &[Sample] = &[
     Sample { format: "trainer_state", file: "trainer_state.json", column: "n", write: trainer_state },
     Sample { format: "json", file: "metrics.json", column: "n", write: document },
     Sample { format: "tensorboard", file: "events.out.tfevents.1.host", column: "n", write: events },
+    Sample { format: "wandb", file: "run-abc.wandb", column: "n", write: wandb },
+    Sample { format: "evaluations", file: "evaluations.npz", column: "timesteps", write: evaluations },
 ];
+
+impl Sample {
+    /// Whether it is an archive of columns, which has no single bad record and no rows before a cut.
+    pub fn is_archive(&self) -> bool {
+        self.format == "evaluations"
+    }
+}
 
 /// A sweep calls a log's `run` by the name `log/run`, which is how a header can clash.
 fn table(header: &str, records: &[Record]) -> String {
@@ -84,4 +95,22 @@ fn events(records: &[Record]) -> Vec<u8> {
         Record::Bad => framed(b"Traceback"),
     };
     records.iter().flat_map(record).collect()
+}
+
+fn wandb(records: &[Record]) -> Vec<u8> {
+    let record = |record: &Record| match *record {
+        Record::Good(n) => history(&[(&["n"], n.to_string())]),
+        Record::Clash(n) => history(&[(&["n"], n.to_string()), (&["a/b"], "1".into()), (&["a", "b"], "2".into())]),
+        Record::Bad => b"Traceback".into(),
+    };
+    run_file(records.iter().map(record)).0
+}
+
+/// The mean of `results` is called `mean_reward`, which is how an array can clash.
+fn evaluations(records: &[Record]) -> Vec<u8> {
+    let number = |record: &Record| if let Record::Good(n) | Record::Clash(n) = *record { Some(n) } else { None };
+    let numbers: Vec<_> = records.iter().filter_map(number).map(u32::to_le_bytes).collect();
+    let array = |name| (name, npy("<i4", &format!("({},)", numbers.len()), numbers.as_flattened()));
+    let clash = records.iter().any(|record| matches!(record, Record::Clash(_))).then_some("mean_reward");
+    npz(["timesteps", "results"].into_iter().chain(clash).map(array))
 }

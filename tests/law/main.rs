@@ -3,8 +3,10 @@
 mod check;
 mod events;
 mod logs;
+mod run_file;
 mod scan;
 mod tfrecord;
+mod wandb;
 
 use std::fs::{self, File};
 use std::io::Write;

@@ -83,7 +83,7 @@ pub struct Leaf {
 pub struct Flattener {
     root: Root,
     leaves: Vec<Leaf>,
-    clash: Option<ColumnId>,
+    pub(super) clash: Option<ColumnId>,
 }
 
 impl Flattener {
@@ -123,7 +123,7 @@ impl Flattener {
         Ok(self.clash)
     }
 
-    fn reset(&mut self, decoder: &mut Decoder) {
+    pub(super) fn reset(&mut self, decoder: &mut Decoder) {
         decoder.record.clear();
         self.leaves.clear();
         self.clash = None;
@@ -131,12 +131,16 @@ impl Flattener {
 
     #[inline(always)]
     fn add(&mut self, leaf: Leaf, value: Value, decoder: &mut Decoder) -> Result<(), Fault> {
-        if decoder.names.get(leaf.column).converted
-            && decoder.slots.set(&mut decoder.record, leaf.column, value).is_some()
-        {
-            self.clash = Some(leaf.column);
-        }
+        let column = leaf.column;
         self.leaves.push(leaf);
+        self.set(column, value, decoder)
+    }
+
+    #[inline(always)]
+    pub(super) fn set(&mut self, column: ColumnId, value: Value, decoder: &mut Decoder) -> Result<(), Fault> {
+        if decoder.names.get(column).converted && decoder.slots.set(&mut decoder.record, column, value).is_some() {
+            self.clash = Some(column);
+        }
         if decoder.record.cells.len() > limits::COLUMNS { Err(Fault::TooWide) } else { Ok(()) }
     }
 
@@ -177,7 +181,13 @@ impl Flattener {
         }
     }
 
-    fn object(&mut self, json: &mut Cursor, parent: KeyId, depth: usize, decoder: &mut Decoder) -> Result<(), Fault> {
+    pub(super) fn object(
+        &mut self,
+        json: &mut Cursor,
+        parent: KeyId,
+        depth: usize,
+        decoder: &mut Decoder,
+    ) -> Result<(), Fault> {
         if depth > limits::NESTING {
             return Err(Fault::TooDeep);
         }

@@ -1,10 +1,12 @@
 //! JSON lines. [`Flattener`] reads any record; [`Shape`] reads, much faster, one that looks like the last.
 
+mod assemble;
 mod flatten;
 mod keys;
 mod scan;
 mod shape;
 
+pub use assemble::Assembler;
 pub use flatten::{Fault, Flattener};
 pub use keys::{Keys, Root};
 
@@ -124,6 +126,12 @@ pub fn quote(text: &str) -> String {
 /// `value` as Python's JSON spells it.
 pub fn float(value: f64) -> String {
     format!("{value:?}").replace("inf", "Infinity")
+}
+
+/// Whether `json` is one valid value.
+pub fn is_value(json: &[u8]) -> bool {
+    let mut parser = jiter::Jiter::new(json).with_allow_inf_nan();
+    str::from_utf8(json).is_ok() && parser.next_skip().and_then(|()| parser.finish()).is_ok()
 }
 
 /// The entries of the object `json`, each value as it is written. `None` if it is no valid object.

@@ -1,0 +1,174 @@
+//! History records as rows. W&B has already merged the calls of one step, so each record is one row.
+
+use std::ops::Range;
+
+use super::frames::{self, Stop};
+use super::record::{self, Datum, Kind};
+use crate::base::error::{Error, Position, Result};
+use crate::log::{Ending, Out, Scanned};
+use crate::record::{Cell, ColumnId, Names, Record, Span, Value};
+use crate::source::Window;
+use crate::syntax::Decoder;
+use crate::syntax::json::{Assembler, Fault};
+use crate::syntax::protobuf::{self, Field, Malformed};
+
+pub const STEP: &str = "_step";
+
+/// Reports the rows that start in `span` to `out`.
+pub fn scan(window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
+    let (source, sample) = (window.source, window.io.tuning.block as u64);
+    let mut rows = Rows::new(out.decoder);
+    let mut has_made_room = false;
+    let stop = frames::scan(window, span.clone(), |at, record| {
+        let position = Position::Byte(at);
+        let row = match record.map(record::content) {
+            Ok(Ok(Some((Kind::History, row)))) => row,
+            Ok(Ok(_)) => return Ok(()),
+            Ok(Err(Malformed)) => return out.bad(position, MALFORMED),
+            Err(damage) => return out.bad(position, damage),
+        };
+        if !has_made_room && at - span.start > sample {
+            out.expect_like(at - span.start, span.end - at);
+            has_made_room = true;
+        }
+        match rows.parse(row, out.decoder) {
+            Ok(clash) => {
+                clash.inspect(|&column| out.clash(position, column));
+                out.row(row, position)
+            }
+            Err(Flaw::Record(cause)) => out.bad(position, cause),
+            Err(Flaw::Json(fault, json)) if fault.is_past_limit() => {
+                Err(Error::at(source.place(position), fault.describe(json)))
+            }
+            Err(Flaw::Json(fault, json)) => out.bad(position, fault.describe(json)),
+        }
+    })?;
+    let (Stop::Clean(end) | Stop::Unfinished(end) | Stop::Damaged(end, _)) = stop;
+    match stop {
+        Stop::Unfinished(_) => out.unfinished(source, Position::Byte(end), "record"),
+        // A follower comes back to it, and reports it once a record follows.
+        Stop::Damaged(_, damage) if out.ending == Ending::Final => out.bad(Position::Byte(end), damage)?,
+        _ => {}
+    }
+    Ok(Scanned { end, ..Scanned::default() })
+}
+
+const MALFORMED: &str = "a record is not one of W&B's";
+const NOT_UTF8: &str = "a record's text is not UTF-8";
+
+/// Why a history record is no row.
+enum Flaw<'a> {
+    Record(&'static str),
+    /// A fault, and the text that has it.
+    Json(Fault, &'a [u8]),
+}
+
+impl From<Malformed> for Flaw<'_> {
+    fn from(_: Malformed) -> Self {
+        Self::Record(MALFORMED)
+    }
+}
+
+/// Fills the decoder's record from one history record after another.
+struct Rows {
+    assembler: Assembler,
+    alphabet: Alphabet,
+    step: ColumnId,
+}
+
+impl Rows {
+    fn new(decoder: &mut Decoder) -> Self {
+        Self { assembler: Assembler::new(decoder), alphabet: Alphabet::default(), step: decoder.names.intern(STEP) }
+    }
+
+    /// Returns a column that `row` gave two values, if there is one.
+    #[inline(always)]
+    fn parse<'a>(&mut self, row: &'a [u8], decoder: &mut Decoder) -> Result<Option<ColumnId>, Flaw<'a>> {
+        self.assembler.begin(decoder);
+        let (mut rest, mut step) = (row, None);
+        while !rest.is_empty() {
+            match protobuf::field(&mut rest)? {
+                (1, Field::Bytes(item)) => self.item(item, row, decoder)?,
+                (2, Field::Bytes(message)) => step = Some(record::first_integer(message)?),
+                _ => {}
+            }
+        }
+        let Decoder { names, record, .. } = decoder;
+        self.alphabet.sort(&mut record.cells, names);
+        // The step is usually an item too.
+        if let Some(step) = step.filter(|_| !record.cells.iter().any(|cell| cell.column == self.step)) {
+            record.push(self.step, Value::int(step, Span::default()));
+        }
+        Ok(self.assembler.clash())
+    }
+
+    #[inline(always)]
+    fn item<'a>(&mut self, item: &'a [u8], row: &'a [u8], decoder: &mut Decoder) -> Result<(), Flaw<'a>> {
+        let mut key = Ok(Assembler::TOP);
+        let datum =
+            record::item(item, |name| key = key.and_then(|parent| Assembler::key(parent, name, decoder).ok_or(name)))?;
+        let key = key.map_err(|name| match str::from_utf8(name) {
+            Ok(_) => Flaw::Json(Fault::NameTooLong, name),
+            Err(_) => Flaw::Record(NOT_UTF8),
+        })?;
+        let range_of = |bytes: &[u8]| {
+            let start = bytes.as_ptr().addr() - row.as_ptr().addr();
+            start..start + bytes.len()
+        };
+        let value = match datum.ok_or(Flaw::Record("a value is of a type that runtail does not know"))? {
+            Datum::Json(json) => {
+                return self.assembler.json(key, row, range_of(json), decoder).map_err(|fault| Flaw::Json(fault, json));
+            }
+            Datum::Null => Value::NULL,
+            Datum::Bool(flag) => boolean(flag, &mut decoder.record),
+            Datum::Int(int) => Value::int(int, Span::default()),
+            Datum::Float(float) => Value::float(float, Span::default()),
+            Datum::Text(text) if str::from_utf8(text).is_ok() => Value::text(Span::in_line(range_of(text))),
+            Datum::Text(_) => return Err(Flaw::Record(NOT_UTF8)),
+        };
+        self.assembler.value(key, value, decoder).map_err(|fault| Flaw::Json(fault, item))
+    }
+}
+
+/// A boolean with its spelling, which a column of mixed types shows.
+fn boolean(flag: bool, record: &mut Record) -> Value {
+    let text: &[u8] = if flag { b"true" } else { b"false" };
+    Value::boolean(flag, record.keep(|scratch| scratch.extend_from_slice(text)))
+}
+
+/// Puts cells in the order of their names. W&B shuffles the items of each row, and the first row would else decide
+/// the order of the columns.
+#[derive(Default)]
+struct Alphabet {
+    /// The columns met so far, by name.
+    columns: Vec<ColumnId>,
+    /// The place of each column id in `columns`, counted from one. Zero if it has none.
+    ranks: Vec<u32>,
+}
+
+impl Alphabet {
+    #[inline(always)]
+    fn sort(&mut self, cells: &mut [Cell], names: &Names) {
+        if cells.iter().any(|cell| self.rank(cell) == 0) {
+            self.learn(cells, names);
+        }
+        cells.sort_unstable_by_key(|cell| self.rank(cell));
+    }
+
+    #[inline(always)]
+    fn rank(&self, cell: &Cell) -> u32 {
+        self.ranks.get(cell.column as usize).copied().unwrap_or(0)
+    }
+
+    #[cold]
+    fn learn(&mut self, cells: &[Cell], names: &Names) {
+        for cell in cells {
+            if self.rank(cell) == 0 {
+                let place = self.columns.partition_point(|&own| names.get(own).text < names.get(cell.column).text);
+                self.columns.insert(place, cell.column);
+                self.ranks.resize(self.ranks.len().max(cell.column as usize + 1), 0);
+            }
+        }
+        self.columns.iter().zip(1..).for_each(|(&column, rank)| self.ranks[column as usize] = rank);
+    }
+}

@@ -1,0 +1,248 @@
+"""The run files of Weights & Biases, from real writers and made by hand."""
+
+import json
+import shutil
+import struct
+import zlib
+
+import polars as pl
+import pytest
+
+import runtail as rt
+from places import DATA
+from reading import INF, NAN, assert_has, assert_is, assert_same, refuses, warns, whatever_it_warns, write, write_tree
+
+STORES = DATA / "trackers"
+VERSIONS = ["wandb-0.17", "wandb-0.22", "wandb-offline"]
+BLOCK = 32_768
+
+
+def expected_runs(version):
+    return json.loads((STORES / version / "expected.json").read_text())["runs"]
+
+
+def real_run(version, run_id):
+    (folder,) = (STORES / version / "wandb").glob(f"*-{run_id}")
+    return folder
+
+
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def field(number, body):
+    body = body.encode() if isinstance(body, str) else body
+    return varint(number << 3 | 2) + varint(len(body)) + body
+
+
+def items(values, number=1):
+    """The items of a dict, in which a tuple is a path of keys."""
+
+    def key(name):
+        return b"".join(field(2, part) for part in name) if isinstance(name, tuple) else field(1, name)
+
+    return b"".join(field(number, key(name) + field(16, json.dumps(value))) for name, value in values.items())
+
+
+def history(**values):
+    return field(2, items(values))
+
+
+def run_record(name="first", **config):
+    return field(17, field(1, "abc") + field(4, items(config)) + field(8, name))
+
+
+def exit_record(code):
+    return field(18, b"\x08" + varint(code % 2**64) if code else b"")
+
+
+def run_file(*records, version=0):
+    """Records that are small enough not to need the end of a block."""
+    framed = (struct.pack("<IHB", zlib.crc32(b"\x01" + record), len(record), 1) + record for record in records)
+    content = b":W&B\xe1\xbe" + bytes([version]) + b"".join(framed)
+    assert len(content) < BLOCK
+    return content
+
+
+def points(frame, name):
+    """A column as expected.json has it, with the length in place of a long text."""
+
+    def plain(value):
+        if isinstance(value, str) and len(value) > 1000:
+            return {"chars": len(value)}
+        return repr(value) if isinstance(value, float) and not abs(value) < INF else value
+
+    return [[step, plain(value)] for step, value in frame.select("_step", name).drop_nulls().iter_rows()]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_real_runs_give_what_their_writers_reader_gives(version):
+    for run in expected_runs(version):
+        with whatever_it_warns():
+            frame, last = rt.read(STORES / version / run["folder"]), rt.tail(STORES / version / run["folder"], 3)
+        logged = run["metrics"] | run["extra"]["non_numeric"]
+        assert frame.columns[:3] == ["_step", "_timestamp", "_runtime"]
+        assert (frame.height, set(frame.columns[3:])) == (run["extra"]["history_rows"], set(logged))
+        for name, values in logged.items():
+            assert points(frame, name) == [point for point in values if point[1] is not None], name
+        assert last.equals(frame.tail(3).select(last.columns))
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_sweep_has_each_runs_id_name_config_and_state(version, tmp_path):
+    root = shutil.copytree(STORES / version, tmp_path / "store")
+    for path in root.rglob("*.wandb"):
+        write(path, path.read_bytes())
+    with whatever_it_warns():
+        summary, states = rt.read_sweep(root), dict(rt.status(root).select("run", "status").iter_rows())
+    rows = {row["run"]: row for row in summary.to_dicts()}
+    assert set(rows) == {run["folder"] for run in expected_runs(version)}
+    for run in expected_runs(version):
+        row = rows[run["folder"]]
+        config = {name[7:]: value for name, value in row.items() if name.startswith("config/") and value is not None}
+        assert config == {name: value for name, value in run["params"].items() if value is not None}
+        assert (row["run_id"], row["run_name"]) == (run["id"], run["name"])
+        assert states[run["folder"]] == run["status"].replace("unfinished", "stalled")
+
+
+def test_every_version_gives_the_same_columns_in_the_same_order():
+    frames = [rt.read(real_run(version, "nest0002")).drop("_timestamp", "_runtime") for version in VERSIONS]
+    assert frames[0].columns[:5] == ["_step", "clipped", "phase", "train/grad/norm", "train/loss"]
+    assert_same(frames[0], frames[1])
+    assert_same(frames[0], frames[2])
+
+
+def test_a_run_that_was_killed_inside_a_record_says_so(tmp_path):
+    path = write(tmp_path / "run-a.wandb", (real_run("wandb-offline", "kill0006") / "run-kill0006.wandb").read_bytes())
+    with warns("the last record is unfinished"):
+        assert rt.tail(path, 1).height == 1
+
+
+@pytest.mark.parametrize("content", [b"", b":W&", run_file()])
+def test_a_run_that_was_killed_before_its_first_write_has_the_id_in_its_name(tmp_path, content):
+    write(tmp_path / "a" / "run-x-1.wandb", content)
+    assert_is(rt.read(tmp_path / "a"), {"_step": [], "_timestamp": [], "_runtime": []})
+    assert_has(rt.read_sweep(tmp_path), {"run": ["a"], "run_id": ["x-1"]})
+
+
+@pytest.mark.parametrize("reader", [rt.read, rt.tail, rt.follow])
+def test_an_unknown_version_and_another_kind_of_file_are_refused(tmp_path, reader):
+    with refuses("version 2 of W&B's run file"):
+        reader(write(tmp_path / "run-a.wandb", run_file(history(a=1), version=2)))
+    with refuses("not a run file of W&B"):
+        reader(write(tmp_path / "run-b.wandb", b"\x00\x01\x02" * 9))
+
+
+def test_values_are_read_as_in_json_lines(tmp_path):
+    rows = [
+        {"a": {"b": NAN, "c": {}}, "text": 'é"\n', "list": [1, 2.5], "ragged": [[1], 2], "long": 2**63 - 1},
+        {"a": {"b": -INF}, "text": None, "list": [], "long": 1},
+    ]
+    path = write(tmp_path / "run-a.wandb", run_file(*(history(**row) for row in rows)))
+    lines = rt.read(write(tmp_path / "rows.jsonl", "".join(json.dumps(row) + "\n" for row in rows)), key_sep=".")
+    assert_same(rt.read(path, key_sep=".").select(lines.columns), lines)
+
+
+def test_the_step_may_stand_beside_the_items(tmp_path):
+    rows = [field(2, items({"loss": 1}) + field(2, step)) for step in (b"", b"\x08\x07")]
+    assert_has(rt.read(write(tmp_path / "run-a.wandb", run_file(*rows))), {"_step": [0, 7]})
+
+
+@pytest.mark.parametrize(
+    ("item", "cause"),
+    [
+        (field(1, "a") + field(16, "1 2"), "invalid JSON"),
+        (field(1, b"\xff") + field(16, "1"), "not UTF-8"),
+        (field(1, "a") + field(7, b"\xff"), "not UTF-8"),
+        (field(1, "a") + field(9, "1"), "a type that runtail does not know"),
+    ],
+)
+def test_an_item_that_cannot_be_read_costs_its_row(tmp_path, item, cause):
+    path = write(tmp_path / "run-a.wandb", run_file(history(a=1), field(2, field(1, item)), history(a=3)))
+    with warns("skipped 1 bad line", cause):
+        assert_has(rt.read(path), {"a": [1, 3]})
+
+
+def test_later_records_change_the_config_and_the_name(tmp_path):
+    changes = items({"lr": 0.2, ("opt", "name"): "adam", ("new", "deep"): 1, ("_wandb", "m"): 1})
+    removals = items({"gone": None, ("opt", "old"): None, ("never", "there"): None}, number=2)
+    content = run_file(
+        run_record(lr=0.1, opt={"name": "sgd", "old": 1, "momentum": 0.9}, gone=1, _wandb={"t": 1}),
+        history(loss=1),
+        field(5, changes + removals),
+        run_record("second"),
+        history(loss=2),
+    )
+    write(tmp_path / "a" / "run-abc.wandb", content)
+    frame = rt.read_sweep(tmp_path, last=1)
+    config = {"config/lr": [0.2], "config/opt/name": ["adam"], "config/opt/momentum": [0.9], "config/new/deep": [1]}
+    assert_is(frame.select("^config/.*$"), config)
+    assert_has(frame, {"run_name": ["second"], "loss": [2]})
+
+
+def test_status_and_rank_go_by_the_exit_code(tmp_path):
+    ends = {"done": [exit_record(0)], "failed": [exit_record(1)], "signalled": [exit_record(-9)], "running": []}
+    for loss, (name, end) in enumerate(ends.items()):
+        write(tmp_path / name / "run-abc.wandb", run_file(run_record(), history(_step=0, loss=loss), *end), age=1)
+    states = dict(rt.status(tmp_path).select("run", "status").iter_rows())
+    assert states == {"done": "finished", "failed": "failed", "signalled": "failed", "running": "running"}
+    assert_has(rt.rank(tmp_path, "loss", mode="min", top=1), {"run": ["done"]})
+
+
+@pytest.fixture(params=["wandb", ".wandb"])
+def online(request, tmp_path):
+    """A project with one run, laid out as it is when it has a server to talk to."""
+    folder = tmp_path / request.param / "run-20260301_120000-abc"
+    files = {
+        "run-abc.wandb": run_file(run_record(lr=0.1), history(_step=0, loss=1.5)),
+        "run-abc.wandb.synced": "",
+        "files/config.yaml": "lr:\n  value: 0.5\n_wandb:\n  value: {}\n",
+        "files/wandb-summary.json": '{"loss": 1.5}',
+        "files/metrics.csv": "step,own\n0,1\n1,2\n",
+        "files/code/results/progress.csv": "step,loss\n0,1\n1,2\n",
+        "tmp/code/params.json": '{"a": 1}',
+    }
+    write_tree(folder, files)
+    (folder.parent / "latest-run").symlink_to(folder.name)
+    (tmp_path / "best").symlink_to(folder)
+    return folder
+
+
+def test_a_runs_folder_is_one_run_whatever_leads_to_it(online, tmp_path):
+    name = online.relative_to(tmp_path).as_posix()
+    assert_has(rt.read_sweep(tmp_path), {"run": [name], "loss": [1.5], "config/lr": [0.1]})
+    assert_has(rt.follow_sweep(tmp_path).frame(), {"run": [name]})
+    assert_has(rt.read_sweep(tmp_path, merge_subfolders=True), {"run": [name]})
+    assert_has(rt.read(online.parent / "latest-run"), {"loss": [1.5]})
+    assert rt.list_runs(tmp_path).drop_nulls("format").select("run", "format").rows() == [(name, "wandb")]
+
+
+def test_a_log_among_a_runs_files_is_listed_and_can_be_named(online, tmp_path):
+    assert "files" in str(rt.list_runs(tmp_path)["passed_over"].to_list())
+    assert_has(rt.read(online / "files"), {"own": [1, 2]})
+    assert_has(rt.read_sweep(tmp_path, last=None, log="metrics.csv", having="own"), {"own": [1, 2]})
+
+
+def test_a_follower_meets_a_real_file_as_its_writer_leaves_it(tmp_path):
+    source = real_run("wandb-offline", "long0005")
+    content, path = (source / "run-long0005.wandb").read_bytes(), tmp_path / "run-long0005.wandb"
+    follower, polls = rt.follow(tmp_path, 5), []
+    with path.open("wb", buffering=0) as file:
+        for end in [7, *range(BLOCK, len(content), BLOCK), len(content)]:
+            file.write(content[file.tell() : end])
+            polls.append(follower.poll())
+    assert pl.concat(polls, how="diagonal_relaxed").equals(rt.read(source))
+    assert follower.rewrites == 0
+
+
+def test_a_copy_that_made_a_folder_of_the_latest_run_has_it_once(online, tmp_path_factory):
+    copy = shutil.copytree(online.parent, tmp_path_factory.mktemp("copy") / "wandb")
+    assert_has(rt.read_sweep(copy), {"run": [online.name]})
+    assert_has(rt.read_sweep(copy / "latest-run"), {"run": ["."]})
+    shutil.rmtree(copy / online.name)
+    assert_has(rt.read_sweep(copy), {"run": ["latest-run"]})
+
+
+def test_runs_under_a_folder_with_a_log_are_no_parts_of_it(tmp_path):
+    write_tree(tmp_path, {"metrics.csv": "step,a\n0,1\n", "wandb/a/run-a.wandb": run_file(history(b=2))})
+    assert_has(rt.read_sweep(tmp_path, merge_subfolders=True), {"run": [".", "wandb/a"], "b": [None, 2]})
