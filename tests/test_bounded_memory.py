@@ -12,7 +12,7 @@ import zstandard
 from polars.testing import assert_frame_equal
 
 import runtail as rt
-from live_logs import monitor
+from live_logs import events, monitor, scalars
 
 MIB = 1 << 20
 linux = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc and resource limits")
@@ -54,6 +54,14 @@ def test_a_long_backlog_of_workers_is_merged_as_a_read_merges_it(tmp_path):
     follower = rt.follow(tmp_path, 5)
     for worker in range(3):
         (tmp_path / f"{worker}.monitor.csv").write_bytes(monitor(range(worker, 9000, worker + 1), 1000 + worker / 4))
+    assert_frame_equal(follower.poll(), rt.read(tmp_path), check_exact=True)
+
+
+@pytest.mark.filterwarnings("ignore::runtail.LogWarning")
+def test_a_long_backlog_of_event_files_is_joined_as_a_read_joins_it(tmp_path):
+    follower, steps = rt.follow(tmp_path, 5), [*range(5000), *range(10, 20), *range(4500, 4000, -1)]
+    (tmp_path / "events.out.tfevents.1").write_bytes(events(steps))
+    (tmp_path / "events.out.tfevents.2").write_bytes(b"".join(scalars(step, r=-1, x=1) for step in range(0, 6000, 9)))
     assert_frame_equal(follower.poll(), rt.read(tmp_path), check_exact=True)
 
 

@@ -278,7 +278,8 @@ def test_a_follower_of_a_join_hands_over_each_change_once_even_after_pickling(tm
         assert_same(each.frame(), rt.read(tmp_path))
     write(tmp_path / "train.csv", "epoch,loss\n1,3\n2,2\n")
     write(tmp_path / "val.csv", "epoch,loss\n1,9\n2,8\n")
-    assert (follower.update(), follower.rewrites) == (2, 1)
+    with warns("replaced"):
+        assert (follower.update(), follower.rewrites) == (2, 1)
 
 
 def test_keras_folders_are_apart_in_a_sweep_until_they_are_merged(tmp_path):

@@ -33,6 +33,7 @@ from live_logs import (
 )
 from places import CASES, LOGS
 from reading import warns
+from runtail._core import Clock
 
 every_format = pytest.mark.parametrize("log", FORMATS, ids=str)
 appended_formats = pytest.mark.parametrize("log", APPENDED, ids=str)
@@ -196,19 +197,16 @@ def test_a_recopy_hands_over_only_the_new_rows(log, path):
     assert (numbers(follower.poll()), follower.rewrites) == ([9, 10], 0)
 
 
-@pytest.mark.filterwarnings("ignore:.*replaced or removed")
-def test_a_log_that_stays_short_is_reloaded(tmp_path):
-    followers = []
-    for log in FORMATS:
-        path = tmp_path / log.file_name
-        grow(path, log.content(range(9)))
-        followers.append(rt.follow(path, 3))
-        followers[-1].update()
-        path.write_bytes(log.content(range(5)))
-    handed_over = [numbers(follower.poll()) for follower in followers]
-    time.sleep(2.1)
-    for early, follower in zip(handed_over, followers, strict=True):
-        assert (early + numbers(follower.poll()), follower.rewrites) == ([0, 1, 2, 3, 4], 1), follower
+@every_format
+def test_a_log_that_stays_short_is_reloaded(log, path):
+    grow(path, log.content(range(9)))
+    follower = rt.follow(path, 3, _clock=(clock := Clock()))
+    follower.update()
+    path.write_bytes(log.content(range(5)))
+    with warns(path, "replaced"):
+        early = numbers(follower.poll())
+        clock.advance(2)
+        assert (early + numbers(follower.poll()), follower.rewrites) == ([0, 1, 2, 3, 4], 1)
 
 
 @every_format
@@ -510,12 +508,13 @@ def test_later_rows_correct_what_the_first_suggested(tmp_path, first, later, new
 
 
 def test_threads_that_share_a_follower_get_each_row_once(metrics):
-    follower, done = rt.follow(metrics, 5), threading.Event()
+    follower, done, has_polled = rt.follow(metrics, 5), threading.Event(), threading.Event()
 
     def poll():
         seen = []
         while not done.is_set():
             seen += numbers(follower.poll())
+            has_polled.set()
             window = numbers(follower.frame())
             assert not window or window == list(range(window[0], window[-1] + 1))
             assert follower.stats("l").count <= 5
@@ -525,6 +524,7 @@ def test_threads_that_share_a_follower_get_each_row_once(metrics):
         pollers = [pool.submit(poll) for _ in range(4)]
         for start in range(0, 20_000, 500):
             append(metrics, json_lines(range(start, start + 500)))
-            time.sleep(0.001)
+            has_polled.clear()
+            has_polled.wait(timeout=1)
         done.set()
     assert sorted([row for poller in pollers for row in poller.result()] + numbers(follower.poll())) == [*range(20_000)]

@@ -1,7 +1,6 @@
 """A follower that meets a log at a bad moment still hands over each row once."""
 
 import json
-import time
 import warnings
 
 import pytest
@@ -9,6 +8,7 @@ import pytest
 import runtail as rt
 from live_logs import append
 from reading import json_lines, monitor, warns, write, write_tree
+from runtail._core import Clock
 
 
 def steps(*values):
@@ -46,10 +46,10 @@ def test_a_new_column_among_identical_rows(tmp_path):
 
 
 def test_slow_polls_that_each_meet_a_recopy(tmp_path):
-    follower = rt.follow(path := write(tmp_path / "result.json", steps(1, 2)))
+    follower = rt.follow(path := write(tmp_path / "result.json", steps(1, 2)), _clock=(clock := Clock()))
     for pause in (0, 2.1):
-        time.sleep(pause)
-        write(path, "", age=0)
+        clock.advance(pause)
+        write(path, "", age=-pause)
         assert follower.update() == 0
     write(path, steps(1, 2, 3), age=0)
     assert (follower.poll()["step"].to_list(), follower.rewrites) == ([3], 0)

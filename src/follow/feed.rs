@@ -73,8 +73,7 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// Warns that the file at `path` is no longer the one that was read, and that its last rows may have been missed.
     pub fn note_lost(&mut self, path: &Path) {
-        let cause = "replaced or removed, and not found under another name; any rows that it gained after the last \
-                     update are lost";
+        let cause = "replaced or removed; any rows that it gained after the last update are left out";
         self.notes.add(Topic::Rewritten, || (Place::file(path), cause.into()));
     }
 

@@ -6,11 +6,11 @@ use std::time::UNIX_EPOCH;
 
 use super::bookmark::{Bookmark, Continuity};
 use super::feed::{Collector, Context, News, Rows, Start, keep_last};
-use super::rotated::{self, Rotated, unless_unreadable};
+use super::rotated;
 use super::seen::Outcome;
 use super::widened::{self, Search};
-use crate::base::error::{Place, Position, Result};
-use crate::base::notes::{Notes, Topic};
+use crate::base::error::{Position, Result};
+use crate::base::notes::Notes;
 use crate::call::Call;
 use crate::engine::join::timeline::{Sessions, Worker};
 use crate::engine::{self, Scanner, Span};
@@ -206,23 +206,13 @@ impl StreamFile {
     /// Takes in the rows that the former file has gained, or warns that this cannot be done.
     fn read_former(&mut self, path: &Path, context: &mut Context) -> Result<()> {
         let Some(former) = &mut self.former else { return Ok(()) };
-        let found = rotated::find(path, &former.bookmark, former.stamp, context.call)?;
-        let read = |Rotated { mut source, later }| {
+        let (bookmark, was) = (former.bookmark.clone(), former.stamp);
+        let is_whole = rotated::read_rest(path, &bookmark, was, context, |mut source, context| {
             let (stream, _) = former.opener.open(&mut source, context.call)?;
-            former.append(Window::new(&source, context.call.io()), &*stream, false, context).map(|_| later)
-        };
-        let outcome = unless_unreadable(found.map(read).transpose())?.flatten();
+            former.append(Window::new(&source, context.call.io()), &*stream, false, context).map(drop)
+        })?;
         self.news.get_or_insert_default().append(former.take_news());
-        match outcome {
-            Some(None) => return Ok(()),
-            Some(Some(later)) => {
-                let cause =
-                    "the log was rotated more than once since the last update; read this file for the rows between";
-                context.notes.add(Topic::Rewritten, || (Place::file(&later), cause.into()));
-            }
-            None => context.note_lost(path),
-        }
-        self.former = None;
+        self.former.take_if(|_| !is_whole);
         Ok(())
     }
 

@@ -11,7 +11,8 @@ use super::rereads::Rereads;
 use super::seen::{Seen, Witness};
 use super::steps::Steps;
 use super::streams::Streams;
-use crate::base::error::Result;
+use crate::base::error::{ErrorKind, Result};
+use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
 use crate::discover::{self, Found};
 use crate::log::{Access, Folder, Join, Log};
@@ -24,15 +25,17 @@ pub struct Locator {
     /// The last look that found that same log: at the path itself, and at whatever else the choice needed.
     seen: Option<Seen>,
     others: Witness,
+    /// Whether the caller has been told that the folder no longer means one log.
+    is_in_doubt: bool,
 }
 
 impl Locator {
     pub fn new(path: &Path) -> Self {
-        Self { path: path.into(), log: None, seen: None, others: Witness::default() }
+        Self { path: path.into(), log: None, seen: None, others: Witness::default(), is_in_doubt: false }
     }
 
     /// The log that the path means now, if there is one, its format is certain, and it is not [`Self::log`].
-    pub fn other_log(&mut self, call: &Call) -> Result<Option<Log>> {
+    pub fn other_log(&mut self, call: &Call, notes: &mut Notes) -> Result<Option<Log>> {
         if self.log.as_ref().is_some_and(|log| log.path().as_os_str() == self.path.as_os_str()) {
             return Ok(None);
         }
@@ -48,7 +51,15 @@ impl Locator {
         });
         let found = match found {
             Err(error) if error.is_io(io::ErrorKind::NotFound) => return Ok(None),
-            found => found?,
+            // A second log that turns up beside the one being followed must not end a job.
+            Err(error) if self.log.is_some() && matches!(error.kind(), ErrorKind::Log(..)) => {
+                if !std::mem::replace(&mut self.is_in_doubt, true) {
+                    let (place, cause) = error.place_and_cause();
+                    notes.add(Topic::Rewritten, || (place, format!("{cause}; the follower keeps to the log it had")));
+                }
+                None
+            }
+            found => found.inspect(|_| self.is_in_doubt = false)?,
         };
         // A file that is being followed keeps the format that it was found to have.
         let is_followed = |found: &Found| match (found, &self.log) {

@@ -1,5 +1,6 @@
 //! Readers that remember where they stopped. They keep no file open, and never map one.
 
+mod arrivals;
 mod backlog;
 mod bookmark;
 mod document;
@@ -248,7 +249,7 @@ impl Follower {
         let context = &mut Context { call, decoder, notes, size: self.size.max(1), wanted: wanted.max(1) };
         let files = || self.feed.iter().flat_map(|feed| feed.bookmarks()).map(|(path, _)| path).collect();
         self.reopening.catch_up(&self.locator.path, call, files)?;
-        if let Some(log) = self.locator.other_log(call)? {
+        if let Some(log) = self.locator.other_log(call, context.notes)? {
             check_workers(&log, call.options, context.notes)?;
             let is_alike = self.locator.log.as_ref().is_none_or(|old| old.strands.is_empty() == log.strands.is_empty());
             if self.feed.as_mut().is_some_and(|feed| is_alike && feed.adopt(&log)) {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::arrivals::{Arrivals, PARCEL_STEPS};
 use crate::base::error::{Position, Result};
 use crate::engine::join::voids::{Cause, History, Losses, Voids};
 use crate::engine::join::written;
@@ -19,24 +20,26 @@ pub struct Step {
 }
 
 impl Step {
-    fn new(columns: [ColumnId; 2], step: i64) -> Self {
+    /// Makes a step without points. `columns` are those of the step and of the time.
+    pub fn new(columns: [ColumnId; 2], step: i64) -> Self {
         let mut record = Record::default();
         record.push(columns[0], Value::int(step, Span::default()));
         record.push(columns[1], Value::NULL);
         Self { record, files: vec![0; 2], replaced: 0 }
     }
 
-    fn columns(&self) -> [ColumnId; 2] {
+    /// The columns of the step and of the time.
+    pub fn columns(&self) -> [ColumnId; 2] {
         [0, 1].map(|index| self.record.cells[index].column)
     }
 
     /// Its time and its points, each with its file.
-    fn points(&self) -> impl Iterator<Item = (usize, Cell)> {
+    pub fn points(&self) -> impl ExactSizeIterator<Item = (usize, Cell)> {
         self.files.iter().copied().zip(self.record.cells.iter().copied()).skip(1)
     }
 
     /// Takes the cells of one row, each with its file, and returns how many selected values that costs.
-    fn absorb(&mut self, cells: impl Iterator<Item = (usize, Cell)>, names: &Names) -> usize {
+    pub fn absorb(&mut self, cells: impl Iterator<Item = (usize, Cell)>, names: &Names) -> usize {
         // The cells of one row differ in their columns, so each need only be compared with older ones.
         let (older, mut replaced) = (self.record.cells.len(), 0);
         for (file, cell) in cells {
@@ -109,19 +112,6 @@ impl Pivot {
         whole.unwrap_or(later)
     }
 
-    /// Takes every step of `later`, which must both be without a bound.
-    pub fn append(&mut self, later: Self, names: &Names) {
-        if self.steps.is_empty() {
-            *self = later;
-            return;
-        }
-        for (step, later) in later.steps {
-            self.change(later.columns(), step, names, |own| {
-                own.replaced += later.replaced + own.absorb(later.points(), names)
-            });
-        }
-    }
-
     /// How many points the admitted steps have lost since the last call.
     pub fn take_replaced(&mut self) -> usize {
         let mut take = |step| self.steps.get_mut(step).map_or(0, |own| std::mem::take(&mut own.replaced));
@@ -157,6 +147,8 @@ pub struct Intake<'a> {
     pub history: &'a mut History,
     pub voids: &'a Voids,
     pub pivot: &'a mut Pivot,
+    /// Takes the pivot's steps whenever they have become many, if they are news.
+    pub overflow: Option<&'a mut Arrivals>,
     pub losses: &'a mut Losses,
     /// Where the last row was.
     pub offset: u64,
@@ -183,6 +175,12 @@ impl Sink for Intake<'_> {
         let is_live = |cell: &&Cell| self.voids.attempt_from(file, cell.column).is_none_or(|from| step < from);
         self.losses.outlived += points.iter().filter(|cell| !is_live(cell)).filter(is_selected).count();
         if points.iter().any(|cell| is_live(&cell)) {
+            if let Some(overflow) = &mut self.overflow
+                && self.pivot.steps.len() >= PARCEL_STEPS
+                && !self.pivot.steps.contains_key(&step)
+            {
+                overflow.push(file, std::mem::replace(self.pivot, Pivot::new(usize::MAX)));
+            }
             let needed = points.iter().filter(is_live).filter(|cell| names.get(cell.column).converted);
             let cells = stamp[1..].iter().chain(needed).map(|&cell| (file, cell));
             self.pivot.change([stamp[0].column, stamp[1].column], step, names, |own| {

@@ -70,9 +70,8 @@ fn fingerprint(decoder: &Decoder) -> u64 {
     hasher.finish()
 }
 
-/// The last `most` of `rows`, each told apart by its number.
-fn collect(joined: &dyn Joined, rows: &[usize], most: usize, path: &Path, decoder: &mut Decoder) -> Result<Collector> {
-    let mut collector = Collector::new(&path.into(), most);
+/// Gives `rows` to `collector`, each told apart by its number.
+fn collect(joined: &dyn Joined, rows: &[usize], mut collector: Collector, decoder: &mut Decoder) -> Result<Collector> {
     for &row in rows {
         let before = collector.count;
         joined.emit(row, decoder, &mut collector, &mut Notes::default())?;
@@ -85,10 +84,12 @@ fn collect(joined: &dyn Joined, rows: &[usize], most: usize, path: &Path, decode
 
 impl Feed for Rereads {
     fn update(&mut self, context: &mut Context) -> Result<News> {
-        let (call, decoder, path) = (context.call, &mut *context.decoder, self.log.path());
+        let call = context.call;
         if self.files.as_ref().is_some_and(|files| files.stands(call.options)) {
             return Ok(News::default());
         }
+        let path = &self.log.path().into();
+        let (news, decoder) = (Collector::of_news(path, context), &mut *context.decoder);
         let (mut notes, as_text) = (Notes::default(), TextColumns::default());
         let (joined, files) = self.files.clone().unwrap_or_default().watch(call, |look| {
             self.log.members.iter().for_each(|member| look.announce(&member.path));
@@ -101,15 +102,22 @@ impl Feed for Rereads {
         let (old, new, prints) = self.compare(joined, decoder);
         let is_rewrite = joined.rows() < self.bookmark.cursor as usize;
         let is_resuming = self.start.bookmark().is_some() && !is_rewrite;
-        let is_continued = matches!(self.start, Start::Beginning) && !is_rewrite;
-        let news = collect(joined, if is_continued { &new } else { &[] }, context.wanted, path, decoder)?;
+        let new = match self.start {
+            _ if is_rewrite => (0..joined.rows()).collect(),
+            Start::Beginning => new,
+            _ => Vec::new(),
+        };
+        let news = collect(joined, &new, news, decoder)?;
         let shown =
             if is_resuming { old } else { (joined.start_of_last(context.size, decoder)..joined.rows()).collect() };
-        self.window = collect(joined, &shown, context.size, path, decoder)?.rows;
+        self.window = collect(joined, &shown, Collector::new(path, context.size), decoder)?.rows;
 
         let told = notes.render(|place| place.path.display().to_string());
         if std::mem::replace(&mut self.told, told) != self.told {
             context.notes.append(notes);
+        }
+        if is_rewrite {
+            context.note_lost(path);
         }
         (self.columns, self.start) = (joined.columns(), Start::Beginning);
         if !is_resuming {

@@ -4,22 +4,46 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use super::bookmark::{Bookmark, Continuity};
-use crate::base::error::{Error, Result};
+use super::feed::Context;
+use crate::base::error::{Error, Place, Result};
+use crate::base::notes::Topic;
 use crate::call::Call;
 use crate::source::{EntryKind, Source, Stamp, Window};
 
 /// What has become of a log.
-pub struct Rotated {
-    pub source: Source,
+struct Rotated {
+    source: Source,
     /// A rotation that is later still, and so holds rows that were never seen under the log's own name.
-    pub later: Option<PathBuf>,
+    later: Option<PathBuf>,
+}
+
+/// Has `read` take the rest of the file that was at `path`, and warns of any rows that may be missed all the same.
+/// Returns whether there are none.
+pub fn read_rest(
+    path: &Path,
+    bookmark: &Bookmark,
+    was: Option<Stamp>,
+    context: &mut Context,
+    read: impl FnOnce(Source, &mut Context) -> Result<()>,
+) -> Result<bool> {
+    let found = find(path, bookmark, was, context.call)?;
+    let read = |Rotated { source, later }| read(source, context).map(|()| later);
+    match unless_unreadable(found.map(read).transpose())?.flatten() {
+        Some(None) => return Ok(true),
+        Some(Some(later)) => {
+            let cause = "the log was rotated more than once since the last update; read this file for the rows between";
+            context.notes.add(Topic::Rewritten, || (Place::file(&later), cause.into()));
+        }
+        None => context.note_lost(path),
+    }
+    Ok(false)
 }
 
 /// Looks beside `path` for the file that was read up to `bookmark`, when it had the stamp `was`.
 ///
 /// That file has been renamed, and so has the same identity, or it has been copied to a name that starts with its own,
 /// as `log.1` or `log-20260101.gz`. Content alone proves nothing: two seeds may begin with the same rows.
-pub fn find(path: &Path, bookmark: &Bookmark, was: Option<Stamp>, call: &Call) -> Result<Option<Rotated>> {
+fn find(path: &Path, bookmark: &Bookmark, was: Option<Stamp>, call: &Call) -> Result<Option<Rotated>> {
     let (Some(folder), Some(own)) = (path.parent(), path.file_name()) else { return Ok(None) };
     let store = &call.options.store;
     let mut candidates = Vec::new();
@@ -47,6 +71,6 @@ pub fn find(path: &Path, bookmark: &Bookmark, was: Option<Stamp>, call: &Call) -
 }
 
 /// A neighbour that cannot be read is no fault of the log.
-pub fn unless_unreadable<T>(result: Result<T>) -> Result<Option<T>> {
+fn unless_unreadable<T>(result: Result<T>) -> Result<Option<T>> {
     result.map(Some).or_else(|error: Error| if error.ends_call() { Err(error) } else { Ok(None) })
 }

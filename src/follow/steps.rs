@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::arrivals::Arrivals;
 use super::bookmark::{Bookmark, Continuity};
 use super::feed::{Collector, Context, Feed, Kept, News, Rows, Start};
 use super::file::Opener;
 use super::pivot::{Intake, Pivot, Step};
+use super::rotated;
 use super::seen::{Outcome, Watched};
 use crate::base::error::{Place, Position, Result};
 use crate::base::notes::Notes;
@@ -17,7 +19,7 @@ use crate::engine::Scanner;
 use crate::engine::join::voids::{History, Losses, Voids};
 use crate::log::{Ending, Format, Log, Member, Out, STEP, Stream, WALL_TIME};
 use crate::record::{ColumnId, Kind, Names, OwnedRow, Record};
-use crate::source::{Source, Window};
+use crate::source::{Source, Stamp, Window};
 
 /// The feed of such a log.
 pub struct Steps {
@@ -28,6 +30,8 @@ pub struct Steps {
     window: Rows,
     /// The losses that the caller has been told of.
     told: Losses,
+    /// The files with points that have left the log since the last update.
+    lost: Vec<Arc<Path>>,
 }
 
 struct File {
@@ -37,6 +41,8 @@ struct File {
     /// The records from here up to the bookmark are news that have not been handed over.
     news_from: u64,
     history: History,
+    /// As of the last read.
+    stamp: Option<Stamp>,
 }
 
 /// What the files have given so far.
@@ -45,18 +51,18 @@ struct Joined {
     voids: Voids,
     /// The window without the news.
     old: Pivot,
-    /// Every step that has new points, with only those.
-    new: Pivot,
+    new: Arrivals,
     losses: Losses,
     has_changed: bool,
     /// Whether the pivots may hold points that no longer count, so that the files must be read again.
     is_stale: bool,
-    has_lost_file: bool,
+    /// If files have been replaced, the steps that they had gained before.
+    former: Option<News>,
 }
 
 fn unread(path: &Path, start: Start) -> (Watched, File) {
-    let (stream, bookmark, news_from, history) = Default::default();
-    (Watched::new(path), File { start, stream, bookmark, news_from, history })
+    let (stream, bookmark, news_from, history, stamp) = Default::default();
+    (Watched::new(path), File { start, stream, bookmark, news_from, history, stamp })
 }
 
 impl Steps {
@@ -69,6 +75,7 @@ impl Steps {
             joined: Joined::new(opener, Voids::default()),
             window: Rows::new(),
             told: Losses::default(),
+            lost: Vec::new(),
         }
     }
 
@@ -94,7 +101,7 @@ impl Steps {
                 joined.take(index, &mut History::default(), &*stream, &source, span, is_news, context)?;
             }
         }
-        self.joined = Joined { has_changed: true, has_lost_file: self.joined.has_lost_file, ..joined };
+        self.joined = Joined { has_changed: true, former: self.joined.former.take(), ..joined };
         Ok(())
     }
 
@@ -102,34 +109,27 @@ impl Steps {
         Voids::of(&self.files.iter().map(|(_, file)| &file.history).collect::<Vec<_>>())
     }
 
-    /// Moves the new points into the window, and returns their steps. One below the window comes with only those.
+    /// Brings the window up to date, and returns the steps that have new points.
     fn hand_over(&mut self, context: &mut Context) -> Result<News> {
-        let (path, Joined { old, new, .. }) = (&self.files[0].0.path, &mut self.joined);
-        let (mut rows, mut replaced) = (Collector::new(path, context.wanted), 0);
-        let mut out = Out::new(path, context.decoder, &mut rows, context.notes);
-        for (step, points) in std::mem::take(&mut new.steps) {
-            let whole = old.absorb(step, points, &out.decoder.names);
-            replaced += whole.replaced;
-            out.decoder.record = whole.record;
-            out.row(&[], Position::File)?;
-        }
-        *new = Pivot::new(usize::MAX);
-        replaced += old.take_replaced();
-
+        let path = &self.files[0].0.path;
+        let (rows, replaced) = self.joined.absorb_news(path, context)?;
         let kept = |step: &Step| Kept {
             row: Arc::new(OwnedRow { record: step.admitted(&context.decoder.names).0, line: Vec::new() }),
             place: Place::file(path),
             moment: Default::default(),
             offset: 0.0,
         };
-        self.window = old.window().map(|(_, step)| kept(step)).collect();
+        self.window = self.joined.old.window().map(|(_, step)| kept(step)).collect();
         let Losses { outlived, purged, .. } = std::mem::replace(&mut self.told, self.joined.losses);
         let (outlived, purged) = (self.told.outlived.saturating_sub(outlived), self.told.purged.saturating_sub(purged));
         Losses { replaced, outlived, purged }
             .note(path.parent().filter(|_| self.files.len() > 1).unwrap_or(path), context.notes);
         self.files.iter_mut().for_each(|(_, file)| file.news_from = file.bookmark.cursor);
         self.joined.has_changed = false;
-        Ok(News { is_rewrite: std::mem::take(&mut self.joined.has_lost_file), ..rows.into_news() })
+        self.lost.drain(..).for_each(|path| context.note_lost(&path));
+        let mut news = self.joined.former.take().unwrap_or_default();
+        news.append(rows);
+        Ok(news)
     }
 
     /// Whether a value of the window that was shown last is no longer in the log.
@@ -147,8 +147,37 @@ impl Steps {
 
 impl Joined {
     fn new(opener: Opener, voids: Voids) -> Self {
-        let (old, new, losses) = (Pivot::new(usize::MAX), Pivot::new(usize::MAX), Losses::default());
-        Self { opener, voids, old, new, losses, has_changed: false, is_stale: false, has_lost_file: false }
+        let (old, new, losses) = (Pivot::new(usize::MAX), Arrivals::default(), Losses::default());
+        Self { opener, voids, old, new, losses, has_changed: false, is_stale: false, former: None }
+    }
+
+    /// Moves the new points to the old, and returns their steps and how many points lost theirs to another value.
+    /// A step below the window comes with only its new points.
+    fn absorb_news(&mut self, path: &Arc<Path>, context: &mut Context) -> Result<(News, usize)> {
+        let (mut new, mut rows, mut replaced) = (std::mem::take(&mut self.new), Collector::of_news(path, context), 0);
+        let mut out = Out::new(path, context.decoder, &mut rows, context.notes);
+        while let Some((step, points)) = new.pop(&out.decoder.names) {
+            let whole = self.old.absorb(step, points, &out.decoder.names);
+            replaced += whole.replaced;
+            out.decoder.record = whole.record;
+            out.row(&[], Position::File)?;
+        }
+        Ok((rows.into_news(), replaced + self.old.take_replaced()))
+    }
+
+    /// Forgets a file that has been replaced, once it has taken what that file had gained or warned that it cannot.
+    fn start_over(&mut self, path: &Path, file: &mut File, context: &mut Context) -> Result<()> {
+        let (bookmark, from) = file.start.bookmark().map_or((&file.bookmark, file.news_from), |own| (own, own.cursor));
+        let (opener, mut rest) = (self.opener, News::default());
+        rotated::read_rest(path, bookmark, file.stamp, context, |mut source, context| {
+            let ((stream, _), mut alone) =
+                (opener.open(&mut source, context.call)?, Self::new(opener, Voids::default()));
+            alone.take(0, &mut History::default(), &*stream, &source, from..source.len(), true, context)?;
+            alone.absorb_news(source.path(), context).map(|(news, _)| rest = news)
+        })?;
+        self.former.get_or_insert_default().append(News { is_rewrite: true, ..rest });
+        (*file, self.is_stale) = (unread(path, Start::Beginning).1, true);
+        Ok(())
     }
 
     /// Takes in what has happened to the `index`th file.
@@ -166,12 +195,7 @@ impl Joined {
                 (Continuity::Intact, None) => (source.len(), Outcome::CaughtUp),
                 (Continuity::Intact, Some(bookmark)) => (bookmark.cursor, Outcome::Behind),
                 (Continuity::Shrunk, _) if is_patient => return Ok(Outcome::Wait),
-                _ => {
-                    context.note_lost(source.path());
-                    (*file, self.is_stale, self.has_lost_file) =
-                        (unread(source.path(), Start::Beginning).1, true, true);
-                    (source.len(), Outcome::CaughtUp)
-                }
+                _ => self.start_over(source.path(), file, context).map(|()| (source.len(), Outcome::CaughtUp))?,
             };
         let (stream, mut notes) = match &file.stream {
             Some(stream) if !file.bookmark.is_at_start() => (stream.clone(), Notes::default()),
@@ -193,7 +217,7 @@ impl Joined {
             context.notes.append(notes);
         }
         file.news_from = if is_news { file.news_from.max(stream.start()) } else { file.bookmark.cursor };
-        (file.start, file.stream) = (Start::Beginning, Some(stream));
+        (file.start, file.stream, file.stamp) = (Start::Beginning, Some(stream), Some(source.stamp()));
         Ok(outcome)
     }
 
@@ -211,14 +235,16 @@ impl Joined {
         is_news: bool,
         context: &mut Context,
     ) -> Result<u64> {
-        let (mut fresh, mut losses) = (Pivot::new(usize::MAX), self.losses);
+        let (mut fresh, mut arrivals, mut losses) = (Pivot::new(usize::MAX), Arrivals::default(), self.losses);
         self.old.resize(context.size);
-        let pivot = if is_news { &mut fresh } else { &mut self.old };
-        let mut intake = Intake { file, history, voids: &self.voids, pivot, losses: &mut losses, offset: span.start };
+        let (pivot, overflow) = if is_news { (&mut fresh, Some(&mut arrivals)) } else { (&mut self.old, None) };
+        let mut intake =
+            Intake { file, history, voids: &self.voids, pivot, overflow, losses: &mut losses, offset: span.start };
         let mut scanner =
             Scanner { ending: Ending::HeldBack, ..Scanner::new(Window::new(source, context.call.io()), stream) };
         let (_, scanned) = scanner.scan(span, context.decoder, &mut intake, context.notes)?;
-        self.new.append(fresh, &context.decoder.names);
+        arrivals.push(file, fresh);
+        self.new.append(arrivals);
         self.losses = losses;
         Ok(scanned.end)
     }
@@ -265,6 +291,8 @@ impl Feed for Steps {
         let file =
             |member: &Member| known.remove(&*member.path).unwrap_or_else(|| unread(&member.path, Start::Beginning));
         self.files = log.members.iter().map(file).collect();
+        self.lost.extend(known.into_iter().filter(|(_, (_, file))| file.history.has_points()).map(|(path, _)| path));
+        self.lost.sort();
         true
     }
 

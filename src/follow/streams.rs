@@ -103,6 +103,14 @@ impl Feed for Streams {
     }
 
     fn adopt(&mut self, log: &Log) -> bool {
+        // The same file under a new name goes on from its bookmark. Any other is then found to be a rotation.
+        if let ([(watched, _)], [member], None, Join::Alone) =
+            (&mut self.files[..], &log.members[..], self.timeline, log.join)
+            && log.format == self.format
+        {
+            *watched = Watched::new(&member.path);
+            return true;
+        }
         if log.format != self.format || self.timeline.is_none() || log.has_workers() != self.has_workers {
             return false;
         }
