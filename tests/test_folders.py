@@ -369,23 +369,6 @@ def test_a_bad_line_is_no_reason_to_read_another_log(tmp_path):
         rt.read(tmp_path, on_bad_lines="error")
 
 
-@pytest.mark.parametrize(
-    ("tracker", "files"),
-    [
-        ("Sacred", {"metrics.json": "{}", "run.json": "{}", "config.json": "{}"}),
-        ("DVCLive", {"metrics.json": '{"step": 2}', "plots/metrics/val/loss.tsv": "step\tloss\n0\t2\n1\t1\n"}),
-        ("MLflow", {"meta.yaml": "run_id: a\n", "metrics/loss": "1700000000000 1.5 0\n"}),
-    ],
-)
-def test_a_tracker_is_refused_by_name(tmp_path, tracker, files):
-    write_tree(tmp_path / "tracked", files)
-    write(tmp_path / "plain" / "metrics.csv", TABLE)
-    with refuses(tracker):
-        rt.read(tmp_path / "tracked")
-    with warns(tracker):
-        assert runs(tmp_path, last=2) == ["plain", "plain"]
-
-
 def test_ls_shows_runs_then_reasons_and_hints_at_merging(tmp_path, capsys):
     files = {"a/train/metrics.csv": TABLE, "a/val/metrics.csv": TABLE, "a/args.yaml": "lr: 1", "data/\x1b.csv": "x,y\n"}
     write_tree(tmp_path, files)

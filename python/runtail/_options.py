@@ -56,6 +56,11 @@ class Options(TypedDict, total=False):
         Format | None,
         f"One of {_FORMAT_NAMES}. By default, the file's name decides, or else its first bytes.",
     ]
+    pattern: Annotated[
+        str | None,
+        """Reads console output by a regular expression: each line that matches is a row, and the named groups are its
+        columns. It implies `format="text"`.""",
+    ]
     order: Annotated[
         Literal["step", "written"],
         """For event files: `"step"`, the default, gives one row for each step, and `"written"` every point as it was

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::thread;
 
 use foldhash::HashMap;
+use regex_lite::Regex;
 
 use crate::base::clock::Clock;
 use crate::base::kind::Kind;
@@ -24,6 +25,8 @@ pub struct Options {
     pub log: Option<Pattern>,
     /// The name of a format in the registry.
     pub format: Option<&'static str>,
+    /// Its named groups are the columns of console output.
+    pub pattern: Option<Regex>,
     pub order: Order,
     /// Whether parameters inside a log are looked for only near its ends, whatever the order.
     pub skims_parameters: bool,
@@ -58,6 +61,7 @@ impl Default for Options {
             metric: None,
             log: None,
             format: None,
+            pattern: None,
             order: Order::Step,
             skims_parameters: false,
             roots: Vec::new(),

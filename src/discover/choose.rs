@@ -54,10 +54,9 @@ pub(super) fn own_runs(folder: &Folder, look: &Look) -> Result<Runs> {
         Found::Log(log) => !log.format.is_last_resort || look.call.options.format.is_some(),
         Found::Unknown(_) => true,
     };
-    if runs.iter().any(is_settled) || look.call.options.log.is_some() || stores::is_inside_dvclive(folder) {
+    if runs.iter().any(is_settled) || look.call.options.log.is_some() {
         return Ok(runs);
     }
-    stores::refuse(folder, look)?;
     let by_content = match stores::scalars(folder, look)? {
         Some(log) => vec![(None, log)],
         None => layout::runs(content::examine(folder, may_be_log, look)?.logs, look.call.options),
@@ -70,12 +69,7 @@ pub(super) fn by_name(folder: &Folder, look: &Look) -> Result<Runs> {
     if let Some(pattern) = &look.call.options.log {
         return by_pattern(folder, pattern, look);
     }
-    let runs = usual(folder, look).next().transpose()?.unwrap_or_default();
-    // Trackers use `metrics.json` for other things than a history.
-    if let [(_, Found::Unknown(_))] = runs[..] {
-        stores::refuse(folder, look)?;
-    }
-    Ok(runs)
+    Ok(usual(folder, look).next().transpose()?.unwrap_or_default())
 }
 
 /// The logs under each of the usual names that `folder` has, in the order of the registry.

@@ -80,7 +80,7 @@ impl Found {
         let (path, mut size) = (&member.path, HEAD);
         loop {
             let head = head(member, size, call)?;
-            let (format, verdict) = judge(path, &head)?;
+            let (format, verdict) = judge_named(path, &head)?;
             let is_cut = head.len() == size;
             // A document on one line shows only at the end of that line that it is no line of a longer log.
             if verdict == Sniff::SoFar && is_cut && is_document(format) && size < limits::RECORD_BYTES {
@@ -107,6 +107,14 @@ fn as_lines(path: &Path, head: &[u8]) -> Option<&'static Format> {
 /// The format of the file that starts with `head`, as far as that shows.
 pub(super) fn format_of_head(path: &Path, head: &[u8], options: &Options) -> Result<&'static Format> {
     format_by_name(&plain_name(path), options).map_or_else(|| Ok(judge(path, head)?.0), Ok)
+}
+
+/// As [`judge`], for a file that is to be read whatever it holds, which gives more formats a say.
+fn judge_named(path: &Path, head: &[u8]) -> Result<(&'static Format, Sniff)> {
+    let (judged, name) = (judge(path, head), plain_name(path));
+    let other = judged.as_ref().ok().map(|&(format, _)| format);
+    let mut verdicts = formats::all().map(|format| (format, (format.takes_over)(&name, head, other)));
+    verdicts.find(|&(_, verdict)| verdict != Sniff::No).map_or(judged, Ok)
 }
 
 /// Judges a file whose name does not settle its format. A document is asked first, since it also starts like lines.

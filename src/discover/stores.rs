@@ -1,51 +1,18 @@
 //! Folders that a tracker lays out in its own way. Read file by file they would be misread, so they are known first.
 
-use std::ffi::OsStr;
-
 use super::content::{self, MISSES, may_be_log};
 use super::{Found, layout};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::log::{Folder, Log, Look, Strand, Weave};
 
 /// Where TorchRL's `CSVLogger` keeps a file for each metric. A `/` in a metric's name makes a subfolder.
 pub const SCALARS: &str = "scalars";
 
-fn has_subfolder(folder: &Folder, name: &str) -> bool {
-    folder.subfolders().any(|own| own == name)
-}
-
-/// Whether `folder` is a run of MLflow's file store.
-pub fn is_mlflow(folder: &Folder) -> bool {
-    has_subfolder(folder, "metrics") && folder.holds("meta.yaml")
-}
-
-/// Refuses, by name, a run of a tracker whose files runtail does not read.
-pub fn refuse(folder: &Folder, look: &Look) -> Result<()> {
-    let has_plots =
-        || look.list(&folder.path_of(OsStr::new("plots"))).is_ok_and(|plots| has_subfolder(&plots, "metrics"));
-    let tracker = match () {
-        _ if is_mlflow(folder) => "MLflow",
-        _ if !folder.holds("metrics.json") => return Ok(()),
-        _ if folder.holds("run.json") && folder.holds("config.json") => "Sacred",
-        _ if has_subfolder(folder, "plots") && has_plots() => "DVCLive",
-        _ => return Ok(()),
-    };
-    Err(Error::log(
-        &folder.path,
-        format!("this is a run of {tracker}, which runtail does not read; log= can name a file"),
-    ))
-}
-
-/// Whether `folder` holds DVCLive's files, whose `train` and `val` are no runs.
-pub fn is_inside_dvclive(folder: &Folder) -> bool {
-    folder.path.ancestors().any(|above| above.ends_with("plots/metrics"))
-}
-
 /// The log in a [`SCALARS`] subfolder, if there is one.
 pub fn scalars(folder: &Folder, look: &Look) -> Result<Option<Found>> {
     /// How many folders deep a metric may lie.
     const DEPTH: usize = 4;
-    let top = has_subfolder(folder, SCALARS).then(|| (folder.path.join(SCALARS), Vec::new()));
+    let top = folder.has_subfolder(SCALARS).then(|| (folder.path.join(SCALARS), Vec::new()));
     let (mut folders, mut strands, mut misses) = (Vec::from_iter(top), Vec::new(), 0);
     while let Some((path, prefix)) = folders.pop() {
         let Ok(folder) = look.list(&path) else { continue };

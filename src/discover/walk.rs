@@ -11,7 +11,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::choose::choose_with_parts;
-use super::{Run, parameters, stores};
+use super::{Run, parameters};
 use crate::base::error::{Error, Result};
 use crate::base::natural;
 use crate::base::notes::Notes;
@@ -116,7 +116,7 @@ fn visit(name: &str, folder: Arc<Folder>, is_part: bool, call: &Call) -> Visit {
             }
         }
         Err(error) => {
-            visit.runs.extend((!stores::is_mlflow(&folder)).then(|| run(None, None)));
+            visit.runs.push(run(None, None));
             visit.errors.push(error);
         }
     }

@@ -37,7 +37,7 @@ fn open(window: &mut Window, options: &Options, notes: &mut Notes) -> Result<Arc
     let (path, head) = (window.source.path(), window.after(0, csv::HEAD)?);
     if options.format.is_none() && options.has_header && prose::is_labelled(head) {
         let cause = format!("this is console output, not a table: it starts with {}", excerpt(first_line(head)));
-        return Err(Error::log(path, cause + "; has_header=False reads its cells as text"));
+        return Err(Error::log(path, cause + "; pass format=\"text\""));
     }
     let (mut dialect, start) = csv::read_header(window, options, options.has_header, notes)?;
     dialect.rename(&options.new_columns).map_err(|cause| Error::log(path, cause))?;

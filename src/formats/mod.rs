@@ -1,11 +1,15 @@
 //! The formats, and the registry that lists them. A new format is one module here and one row of [`REGISTRY`].
 
 mod csv;
+mod dvclive;
 mod evaluations;
 mod events;
 mod json;
 mod jsonl;
+mod mlflow;
 mod monitor;
+mod sacred;
+mod text;
 mod trainer_state;
 mod wandb;
 
@@ -17,6 +21,7 @@ use crate::log::Format;
 /// Each format with names under which a run's folder usually holds it. The first row that a folder has gives its log.
 pub static REGISTRY: &[(&Format, &[&str])] = &[
     (&jsonl::FORMAT, &["result.json"]),
+    (&mlflow::files::FORMAT, &[]),
     (&monitor::FORMAT, &["*monitor.csv", "*monitor.json"]),
     (&jsonl::FORMAT, &["progress.json"]),
     (&csv::FORMAT, &["progress.csv"]),
@@ -24,6 +29,8 @@ pub static REGISTRY: &[(&Format, &[&str])] = &[
     (&csv::FORMAT, &["metrics.csv"]),
     (&csv::FORMAT, &["results.csv"]),
     (&jsonl::FORMAT, &["metrics.jsonl"]),
+    (&sacred::FORMAT, &[]),
+    (&dvclive::FORMAT, &[]),
     (&jsonl::FORMAT, &["metrics.json"]),
     (&jsonl::FORMAT, &["scalars.json"]),
     (&trainer_state::FORMAT, &["trainer_state.json"]),
@@ -31,7 +38,11 @@ pub static REGISTRY: &[(&Format, &[&str])] = &[
     (&json::FORMAT, &[]),
     (&wandb::FORMAT, &["*.wandb"]),
     (&evaluations::FORMAT, &["evaluations.npz"]),
+    (&text::FORMAT, &[]),
 ];
+
+/// The format that reads by [`Options::pattern`](crate::call::Options::pattern).
+pub static BY_PATTERN: &Format = &text::FORMAT;
 
 /// Every format once, in the order of the registry.
 pub fn all() -> impl Iterator<Item = &'static Format> {

@@ -20,6 +20,8 @@ pub struct Format {
     pub file_names: &'static [&'static str],
     /// Judges the first few kilobytes of a file whose name says nothing.
     pub sniff: fn(&[u8]) -> Sniff,
+    /// Judges a file that was asked for by name, given its plain name, its head, and the format that it would have else.
+    pub takes_over: fn(&str, &[u8], Option<&Format>) -> Sniff,
     /// Finds logs in a folder that no file name gives away.
     pub claim: fn(&Folder, &Look) -> Vec<Claim>,
     /// Whether it is a folder's log only where none is found by content either.
@@ -86,6 +88,7 @@ impl Format {
             access,
             file_names: &[],
             sniff: |_| Sniff::No,
+            takes_over: |_, _, _| Sniff::No,
             claim: |_, _| Vec::new(),
             is_last_resort: false,
             join: |_| Join::Alone,

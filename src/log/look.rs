@@ -1,11 +1,12 @@
 //! Looking around a run, in a way that a follower can watch.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::Folder;
+use super::{Folder, files_below};
 use crate::base::error::Result;
+use crate::base::notes::Notes;
 use crate::call::Call;
-use crate::source::Stamp;
+use crate::source::{Stamp, is_compressed, with_retries};
 
 /// The access to files of whoever decides what a run consists of.
 ///
@@ -40,6 +41,26 @@ impl<'a> Look<'a> {
     pub fn list(&self, folder: &Path) -> Result<Folder> {
         self.announce(folder);
         Folder::list(folder, &self.call.options.store)
+    }
+
+    /// The files in the subfolder `name` of `folder`, at any depth. None if there is no such subfolder.
+    pub fn files_below(&self, folder: &Folder, name: &str) -> Result<Vec<PathBuf>> {
+        if folder.has_subfolder(name) {
+            files_below(&folder.path.join(name), |path| self.list(path))
+        } else {
+            Ok(Vec::new())
+        }
+    }
+
+    /// Reads a small file whole. If `parse` refuses one that may be half written, it is read again.
+    pub fn parse<T>(&self, path: &Path, parse: impl Fn(Vec<u8>) -> Result<T>) -> Result<T> {
+        self.announce(path);
+        let glance = (!is_compressed(path)).then(|| self.call.options.store.glance(path)).flatten();
+        glance.and_then(|bytes| parse(bytes).ok()).map(Ok).unwrap_or_else(|| {
+            with_retries(path, self.call.io(), &mut Notes::default(), |source, _| {
+                parse(source.read_all(self.call.watch)?).map_err(|error| source.unless_torn(error))
+            })
+        })
     }
 
     pub fn stamp(&self, path: &Path) -> Result<Stamp> {

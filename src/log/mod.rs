@@ -15,7 +15,7 @@ mod woven;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use folder::{File, Folder, plain_name, stem};
+pub use folder::{File, Folder, files_below, name_below, plain_name, stem};
 pub use format::{Access, Claim, Embedded, Format, Load, Open, Search, Sniff};
 pub use look::Look;
 pub use out::{Ending, Out, note_clash};

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMapping, PyString};
+use regex_lite::Regex;
 
 use super::bucket;
 use super::clock::Clock;
@@ -34,6 +35,7 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
             "having" => options.having = option.unless_none(Given::text)?.map(Into::into),
             "log" => options.log = option.unless_none(Given::text)?.map(Pattern::new),
             "format" => options.format = option.unless_none(Given::format)?,
+            "pattern" => options.pattern = option.unless_none(Given::pattern)?,
             "order" => options.order = option.order()?,
             "names" => options.names = option.unless_none(Given::template)?,
             "key_sep" => options.key_sep = option.separator()?.into(),
@@ -54,6 +56,10 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
             "_clock" => options.clock = value.cast::<Clock>()?.get().0.clone(),
             name => return Err(PyTypeError::new_err(format!("unexpected keyword argument '{name}'"))),
         }
+    }
+    if options.pattern.is_some() && *options.format.get_or_insert(formats::BY_PATTERN.name) != formats::BY_PATTERN.name
+    {
+        return Err(PyValueError::new_err(format!("pattern is only for format={:?}", formats::BY_PATTERN.name)));
     }
     if counts_every_point && options.order == Order::Step {
         options.order = Order::Live;
@@ -116,6 +122,14 @@ impl<'a> Given<'a, '_> {
     fn format(self) -> PyResult<&'static str> {
         let expected = || format!("one of {:?}", formats::all().map(|format| format.name).collect::<Vec<_>>());
         formats::named(self.text()?).map(|format| format.name).ok_or_else(|| self.wrong_value(&expected()))
+    }
+
+    fn pattern(self) -> PyResult<Regex> {
+        let refuse =
+            |cause: &str| PyValueError::new_err(format!("{}: {cause}", self.complaint("a regular expression")));
+        let pattern = Regex::new(self.text()?).map_err(|error| refuse(&error.to_string()))?;
+        let has_names = pattern.capture_names().flatten().next().is_some();
+        has_names.then_some(pattern).ok_or_else(|| refuse("it names no column, as (?P<loss>\\S+) does"))
     }
 
     fn order(self) -> PyResult<Order> {

@@ -23,6 +23,7 @@ use check::{Outcome, Row, check_law, last, outcome, read, write_finished};
 use runtail::base::clock::Clock;
 use runtail::base::notes::OnBadLines;
 use runtail::base::parallel::Watch;
+use runtail::base::pattern::Pattern;
 use runtail::call::{Call, Options, Order};
 use runtail::follow::Follower;
 use runtail::formats;
@@ -48,7 +49,11 @@ fn for_cases(check: impl Fn(Case)) {
         for options in orders {
             println!("{} in {:?} order", sample.file, options.order);
             let folder = tempfile::tempdir().unwrap();
-            check(Case { sample, options, folder: folder.path(), path: folder.path().join(sample.file) });
+            let (folder, path) = (folder.path(), folder.path().join(sample.file));
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            sample.companions().iter().for_each(|(name, text)| write_finished(&folder.join(name), text.as_bytes()));
+            let log = sample.must_be_named().then(|| Pattern::new(sample.file));
+            check(Case { sample, options: Options { log, ..options }, folder, path });
         }
     }
 }
@@ -100,7 +105,8 @@ fn every_format_has_a_sample() {
 #[test]
 fn a_log_is_read_by_its_name_by_its_folder_by_its_format_and_by_its_content() {
     for_cases(|case| {
-        let (bytes, renamed) = (case.write(&good(5)), case.folder.join("renamed"));
+        // The file of a single metric is named after it.
+        let (bytes, renamed) = (case.write(&good(5)), case.folder.join(case.sample.column));
         write_finished(&renamed, &bytes);
         let asked = Options { format: Some(case.sample.format), ..case.options.clone() };
         let mut results = vec![
@@ -175,7 +181,7 @@ fn a_compressed_log_reads_like_the_plain_one_and_a_cut_one_is_a_bad_line() {
 #[test]
 fn a_bad_record_is_skipped_warned_of_or_raised() {
     for_cases(|case| {
-        if case.sample.is_archive() {
+        if !case.sample.has_bad_records() {
             return;
         }
         case.write(&[Good(0), Good(1), Bad, Good(2)]);
@@ -199,6 +205,9 @@ fn a_bad_record_is_skipped_warned_of_or_raised() {
 #[test]
 fn of_two_keys_with_one_name_both_stay_or_a_warning_says_so() {
     for_cases(|case| {
+        if !case.sample.has_clashes() {
+            return;
+        }
         case.write(&[Good(0), Clash(1)]);
         let Outcome { rows, warning, .. } = case.sweep(case.folder, None, &case.options);
         assert_eq!(case.numbers(&rows), [0, 1]);

@@ -35,9 +35,37 @@ pub const SAMPLES: &[Sample] = &[
     Sample { format: "tensorboard", file: "events.out.tfevents.1.host", column: "n", write: events },
     Sample { format: "wandb", file: "run-abc.wandb", column: "n", write: wandb },
     Sample { format: "evaluations", file: "evaluations.npz", column: "timesteps", write: evaluations },
+    Sample { format: "mlflow", file: "metrics/n", column: "n", write: mlflow_metric },
+    Sample { format: "sacred", file: "metrics.json", column: "n", write: sacred },
+    Sample { format: "dvclive", file: "plots/metrics/n.tsv", column: "n", write: dvclive_metric },
+    Sample { format: "text", file: "slurm-1.out", column: "n", write: console },
 ];
 
 impl Sample {
+    /// The other files that make its folder a run, each with its content.
+    pub fn companions(&self) -> &'static [(&'static str, &'static str)] {
+        match (self.format, self.file) {
+            ("mlflow", "metrics/n") => &[("meta.yaml", "experiment_id: '0'\nrun_id: abc\n")],
+            ("sacred", _) => &[("run.json", "{}"), ("config.json", "{}"), ("cout.txt", "")],
+            _ => &[],
+        }
+    }
+
+    /// Whether a folder has it as its log only if `log=` says so.
+    pub fn must_be_named(&self) -> bool {
+        self.format == "text"
+    }
+
+    /// Whether the format has a [`Record::Bad`]. Console output may hold anything.
+    pub fn has_bad_records(&self) -> bool {
+        self.format != "text" && !self.is_archive()
+    }
+
+    /// Whether one file can hold a [`Record::Clash`], which the file of a single metric cannot.
+    pub fn has_clashes(&self) -> bool {
+        !self.file.contains('/')
+    }
+
     /// Whether it is an archive of columns, which has no single bad record and no rows before a cut.
     pub fn is_archive(&self) -> bool {
         self.format == "evaluations"
@@ -113,4 +141,37 @@ fn evaluations(records: &[Record]) -> Vec<u8> {
     let array = |name| (name, npy("<i4", &format!("({},)", numbers.len()), numbers.as_flattened()));
     let clash = records.iter().any(|record| matches!(record, Record::Clash(_))).then_some("mean_reward");
     npz(["timesteps", "results"].into_iter().chain(clash).map(array))
+}
+
+/// A line for each record, of which `line` spells the good ones.
+fn lines(records: &[Record], line: impl Fn(u32) -> String) -> String {
+    let line = |record: &Record| match *record {
+        Record::Good(n) => line(n) + "\n",
+        Record::Clash(n) => line(n) + " run=1 log/run=2\n",
+        Record::Bad => "Traceback\n".into(),
+    };
+    records.iter().map(line).collect()
+}
+
+fn mlflow_metric(records: &[Record]) -> Vec<u8> {
+    lines(records, |n| format!("1700000000000 {n}.0 {n}")).into()
+}
+
+fn dvclive_metric(records: &[Record]) -> Vec<u8> {
+    format!("step\tn\n{}", lines(records, |n| format!("{n}\t{n}"))).into()
+}
+
+fn console(records: &[Record]) -> Vec<u8> {
+    lines(records, |n| format!("waiting\r\x1b[1m2026-01-02 03:04:05,678 INFO\x1b[0m n={n} loss: 0.5")).into()
+}
+
+fn sacred(records: &[Record]) -> Vec<u8> {
+    let value = |record: &Record| match record {
+        Record::Good(n) | Record::Clash(n) => format!("\n{n:20}"),
+        Record::Bad => r#"{"py/reduce": []}"#.into(),
+    };
+    let (steps, values) = (Vec::from_iter(0..records.len()), records.iter().map(value).collect::<Vec<_>>().join(","));
+    let clash = r#", "run": {"steps": [0], "values": [1.0]}, "log/run": {"steps": [0], "values": [2.0]}"#;
+    let clash = if records.iter().any(|record| matches!(record, Record::Clash(_))) { clash } else { "" };
+    format!("{{\n\"n\": {{\"steps\": {steps:?}, \"values\": [{values}]}}{clash}\n}}").into()
 }

@@ -37,6 +37,7 @@ def add_reading(parser: argparse.ArgumentParser, columns: str | None = "the colu
         choices=FORMATS,
         help="%(choices)s (default: from the file's name or first line)",
     )
+    group.add_argument("--pattern", metavar="REGEX", help="for console output: its named groups are the columns")
     group.add_argument(
         "--order",
         choices=["step", "written"],

@@ -145,7 +145,7 @@ impl Lists {
         }
         let mut lists: Vec<_> = self.found.into_iter().filter(|list| list.len() > 0).collect();
         if lists.iter().any(|list| matches!(&list.keys[..], [_, key] if key == "timestamps")) {
-            return Err("it holds Sacred's metrics, which runtail does not read".into());
+            return Err("it holds Sacred's metrics; pass format=\"sacred\"".into());
         }
         let cut = lists.pop_if(|last| is_cut && !last.has_records);
         let is_named = lists.iter().any(|list| list.worth == Worth::History);

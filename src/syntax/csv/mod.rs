@@ -12,6 +12,7 @@ use std::ops::Range;
 use foldhash::HashSet;
 use memchr::memchr;
 
+pub use cell::as_number;
 pub use header::{DELIMITERS, HEAD, read_header};
 
 use super::lines::{Beyond, Line, Parser, Unended, line_start_before};

@@ -38,6 +38,16 @@ pub fn is_spaced_row(line: &[u8]) -> bool {
     numbers > 0 && numbers * 2 >= cells().count()
 }
 
+/// Whether `line` could be a row of a table that has numbers.
+pub fn has_a_number(line: &[u8]) -> bool {
+    cells(line).any(is_number) || is_spaced_row(line)
+}
+
+/// Whether the cells of `line` are names rather than times and sentences.
+pub fn could_be_header(line: &[u8]) -> bool {
+    cells(line).all(|cell| !cell.contains(&b':') && cell.iter().filter(|&&byte| byte == b' ').count() < 3)
+}
+
 /// Whether the whole lines of `head` are no table: it has rows of numbers, or at least a header of bare names.
 pub fn is_prose(head: &[u8]) -> bool {
     /// So many lines may be a title, and a header.
@@ -45,7 +55,7 @@ pub fn is_prose(head: &[u8]) -> bool {
     let Some(first) = lines(head).next() else { return false };
     let is_name = |cell: &[u8]| cell.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_/.-\"".contains(byte));
     let rows = lines(head).count() - 1;
-    let numeric = lines(head).filter(|line| cells(line).any(is_number) || is_spaced_row(line)).count();
+    let numeric = lines(head).filter(|line| has_a_number(line)).count();
     match () {
         _ if is_labelled(head) => true,
         _ if cells(first).count() > 1 && cells(first).all(is_name) => false,

@@ -5,10 +5,12 @@ mod flatten;
 mod keys;
 mod scan;
 mod shape;
+mod value;
 
 pub use assemble::Assembler;
 pub use flatten::{Fault, Flattener};
 pub use keys::{Keys, Root};
+pub use value::{member, scalar, text};
 
 use super::Decoder;
 use super::lines::{Beyond, Line, Parser, Unended};

@@ -1,0 +1,3 @@
+//! MLflow's stores.
+
+pub mod files;

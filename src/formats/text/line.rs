@@ -1,0 +1,340 @@
+//! Finding the named numbers in a line that was written for people. This is a heuristic; docs/console.md has its rules.
+
+use super::numbers::{self, Number, closing};
+use super::pairs::{Pairs, Proof};
+use crate::log::words;
+use crate::record::{Span, Value};
+
+/// The most words in a name. A longer phrase is a sentence, of which only the end names the number.
+const NAME_WORDS: usize = 3;
+const NAME_BYTES: usize = 128;
+/// How deep dicts are read.
+const DEPTH: usize = 3;
+const LEVELS: [&str; 8] = ["DEBUG", "INFO", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL", "SUCCESS"];
+/// Words that join the parts of a sentence, and so are never in a name.
+const JOINTS: [&str; 15] =
+    ["after", "and", "at", "by", "for", "from", "in", "into", "is", "of", "on", "the", "to", "under", "with"];
+/// After one of these, a name with a slash in it is a path.
+const BEFORE_PATHS: [&str; 11] =
+    ["at", "from", "in", "into", "to", "under", "checkpoint", "dir", "directory", "folder", "path"];
+/// Their numbers say where something is, or which one it is.
+const NOT_MEASURES: [&str; 10] =
+    ["addr", "address", "cuda", "errno", "ip", "line", "localhost", "pid", "port", "version"];
+/// A line that says one of these is not about training, and its names must not be taken for those of training.
+const HELD_OUT: [&str; 7] = ["val", "valid", "validation", "eval", "evaluation", "test", "testing"];
+
+/// Adds to `pairs` those in the `parts` of one line. `separator` joins a name to what it stands under.
+pub fn read(parts: &[&str], separator: &str, pairs: &mut Pairs) {
+    let mut line = Line { pairs, separator, section: Section::None, keys: Vec::new(), hint: None, has_measure: false };
+    for part in parts {
+        let (logger, message) = fairseq(part).unzip();
+        line.section = logger.map_or(line.section, Section::Logger);
+        line.read(message.unwrap_or(part));
+    }
+    pairs.drop_unproven();
+}
+
+/// The logger and the message of a line of fairseq, which logs the same names to `train_inner`, `train` and `valid`.
+fn fairseq(line: &str) -> Option<(&str, &str)> {
+    let (logger, message) = line.split_once(" | INFO | ")?.1.split_once(" | ")?;
+    (message.contains("num_updates") && !logger.contains([' ', '.'])).then_some((logger, message))
+}
+
+/// The state of reading one line.
+struct Line<'a> {
+    pairs: &'a mut Pairs,
+    separator: &'a str,
+    section: Section<'a>,
+    /// The keys of the dicts that are open inside the outermost.
+    keys: Vec<&'a str>,
+    /// The last held-out split that a name has had in it. It tells apart a name that comes again.
+    hint: Option<&'static str>,
+    has_measure: bool,
+}
+
+/// What the names of a line go under.
+#[derive(Clone, Copy)]
+enum Section<'a> {
+    None,
+    HeldOut(&'static str),
+    Logger(&'a str),
+}
+
+/// The plain words just before the place that a line has been read to, with one space between each two.
+#[derive(Clone, Copy, Default)]
+struct Phrase<'a> {
+    /// The line from the first of them on.
+    from: &'a str,
+    count: usize,
+    /// The last word, even if punctuation has ended the phrase since.
+    last: &'a str,
+    /// Whether a bar stands before them.
+    is_in_cell: bool,
+}
+
+/// What stands between a name and its number.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tie {
+    /// `name=1`
+    Equals,
+    /// `name:1`, which is also how ports, devices and lines of files are written.
+    TightColon,
+    /// `name: 1` or `name = 1`
+    Loose,
+    Space,
+}
+
+impl Tie {
+    /// How the word before `text` is tied to what follows, and where that starts.
+    fn at(text: &str) -> (Self, &str) {
+        let trimmed = text.trim_start();
+        let Some(after) = trimmed.strip_prefix(['=', ':', '：']) else { return (Self::Space, trimmed) };
+        let value = after.trim_start();
+        match trimmed.as_bytes()[0] {
+            b'=' if trimmed.len() == text.len() => (Self::Equals, value),
+            b':' if value.len() + 1 == text.len() => (Self::TightColon, value),
+            _ => (Self::Loose, value),
+        }
+    }
+}
+
+impl<'a> Line<'a> {
+    fn read(&mut self, mut rest: &'a str) {
+        let mut phrase = Phrase::default();
+        while let Some(first) = rest.chars().next() {
+            let after = &rest[first.len_utf8()..];
+            if first.is_alphabetic() || first == '_' {
+                rest = self.word(rest, &mut phrase);
+                continue;
+            } else if first == ' ' && (phrase.count == 0 || !after.starts_with(' ')) {
+                rest = after;
+                continue;
+            }
+            self.end(&mut phrase);
+            phrase.is_in_cell = first == '|';
+            if first == '}' {
+                self.keys.pop();
+            }
+            rest = match first {
+                '\'' | '"' => self.entry(after, first).unwrap_or(after),
+                '0'..='9' => split_word(rest).1,
+                // A path, an address, or an option on a command line.
+                '/' | '\\' | '?' | '&' => skip_token(after),
+                '-' if after.starts_with('-') && after[1..].starts_with(char::is_alphabetic) => skip_token(after),
+                _ => after,
+            };
+        }
+        self.end(&mut phrase);
+    }
+
+    /// Ends a phrase that has named no number.
+    fn end(&mut self, phrase: &mut Phrase<'a>) {
+        phrase.from.split(' ').take(phrase.count).for_each(|word| self.label(split_word(word).0));
+        *phrase = Phrase { last: phrase.last, ..Phrase::default() };
+    }
+
+    /// Lets a word that names a split label the rest of the line.
+    fn label(&mut self, word: &str) {
+        let word = word.trim_end_matches('.');
+        self.section = match held_out(word) {
+            _ if matches!(self.section, Section::Logger(_)) => self.section,
+            Some(split) => Section::HeldOut(split),
+            None if words::is_split(word) => Section::None,
+            None => self.section,
+        };
+    }
+
+    /// Reads the word that `text` starts with, and the number that it names. Returns what follows.
+    fn word(&mut self, text: &'a str, phrase: &mut Phrase<'a>) -> &'a str {
+        let after = split_word(text).1;
+        let mut after = after_qualifier(after).unwrap_or(after);
+        let word = &text[..text.len() - after.len()];
+        // MMEngine writes `Epoch(val) [3]`.
+        if let Some((split, rest)) =
+            after.strip_prefix('(').filter(|_| word == "Epoch").and_then(|rest| rest.split_once(')'))
+        {
+            self.label(split);
+            after = rest;
+        }
+        let (tie, value) = Tie::at(after);
+        if let Some(rest) = after_non_name(word, after, phrase.last) {
+            self.end(phrase);
+            phrase.last = word;
+            return rest;
+        }
+        if phrase.count == 0 {
+            phrase.from = text;
+        }
+        if let Some(rest) = self.pair(word, tie, value, text, *phrase) {
+            *phrase = Phrase::default();
+            let (unit, after_unit) = split_word(rest.trim_start());
+            return if numbers::is_unit(unit) && Tie::at(after_unit).0 == Tie::Space { after_unit } else { rest };
+        }
+        (phrase.count, phrase.last) = (phrase.count + 1, word);
+        // A short word with a point after it is an abbreviation. Any other with a point is a module or ends a sentence.
+        if tie == Tie::Equals || (word.contains('.') && !(word.ends_with('.') && word.len() <= 4)) {
+            self.end(phrase);
+        }
+        if tie == Tie::Equals { skip_token(value) } else { after }
+    }
+
+    /// Adds the number that `value` starts with if `word` names it, and returns what follows it.
+    /// `text` is the line from that word on.
+    fn pair(&mut self, word: &str, tie: Tie, value: &'a str, text: &str, phrase: Phrase) -> Option<&'a str> {
+        let is_counter = || phrase.last != "per" && words::counter(word).is_some();
+        let in_brackets = || {
+            Number::at(value.strip_prefix(['[', '#'])?.trim_start())
+                .filter(|number| !number.rest.starts_with(',') && is_counter())
+        };
+        let number = Number::at(value).or_else(in_brackets)?;
+        let (is_counter, is_metric) = (is_counter(), words::is_metric(word));
+        let (is_known, is_integer, next) = (is_counter || is_metric, number.is_integer(), number.rest.trim_start());
+        let fills_cell =
+            phrase.is_in_cell && phrase.count < 2 && (next.starts_with('|') || (next.is_empty() && self.has_measure));
+        let proof = match tie {
+            _ if is_among(word.rsplit(['_', '.']).next()?, &NOT_MEASURES) => return None,
+            Tie::TightColon if is_integer && (word.contains('.') || !(is_known || self.has_measure)) => return None,
+            Tie::Loose if is_integer && !is_known && is_prose(next) => return None,
+            Tie::Equals | Tie::TightColon | Tie::Loose => Proof::Sure,
+            Tie::Space if is_counter => Proof::Counter,
+            Tie::Space if fills_cell => Proof::Sure,
+            Tie::Space if is_integer => return None,
+            Tie::Space if is_metric => Proof::Sure,
+            Tie::Space => Proof::Nearness,
+        };
+        let value = match number.total {
+            Some(total @ 1..) if is_metric => Value::float(number.value.as_float()? / total as f64, Span::default()),
+            Some(_) if !is_counter => return None,
+            _ => number.value,
+        };
+
+        let words_before = match tie {
+            Tie::Equals => 0,
+            _ if is_counter => usize::from(is_among(phrase.last, &["global", "total"])),
+            _ if phrase.count < NAME_WORDS - usize::from(tie == Tie::Space) => phrase.count,
+            _ => usize::from(words::is_split(phrase.last.trim_end_matches('.'))),
+        };
+        let mut start = phrase.from;
+        for _ in words_before..phrase.count {
+            let (word, after) = start.split_once(' ')?;
+            self.label(word);
+            start = after;
+        }
+        let name = start.get(..(start.len() + word.len()).checked_sub(text.len())?)?;
+        match proof {
+            Proof::Counter => self.pairs.add(&name.to_ascii_lowercase(), value, proof),
+            _ if is_counter => self.pairs.add(name, value, proof),
+            _ => self.measure(name, value, proof),
+        }
+        Some(number.rest)
+    }
+
+    /// Reads `key': value`, an entry of a dict or of JSON whose opening `quote` came just before `text`.
+    fn entry(&mut self, text: &'a str, quote: char) -> Option<&'a str> {
+        let (key, after) = text.split_at(text.bytes().take(NAME_BYTES).position(|byte| char::from(byte) == quote)?);
+        let value = after[1..].strip_prefix(':')?.trim_start();
+        let (number, rest) = match value.chars().next()? {
+            '{' if self.keys.len() < DEPTH => {
+                self.keys.push(key);
+                (None, &value[1..])
+            }
+            '{' => (None, after_closing(&value[1..], b'{', b'}')),
+            '[' => (None, after_closing(&value[1..], b'[', b']')),
+            quote @ ('\'' | '"') => {
+                let (string, rest) = value[1..].split_once(quote).unwrap_or_default();
+                let is_id = string.len() > 1 && string.starts_with('0') && !string.contains('.');
+                (numbers::whole(string).filter(|_| !is_id), rest)
+            }
+            _ => Number::at(value).map_or((None, value), |number| (Some(number.value), number.rest)),
+        };
+        if let Some(number) = number.filter(|_| !key.is_empty()) {
+            let key = self.without_logger(key);
+            match [&self.keys[..], &[key]].concat().join(self.separator) {
+                name if words::counter(&name).is_some() => self.pairs.push(&name, number),
+                name => self.measure(&name, number, Proof::Sure),
+            }
+        }
+        Some(rest)
+    }
+
+    /// In its JSON, fairseq puts the logger's name before some keys.
+    fn without_logger(&self, key: &'a str) -> &'a str {
+        let Section::Logger(logger) = self.section else { return key };
+        key.strip_prefix(logger).and_then(|key| key.strip_prefix('_')).unwrap_or(key)
+    }
+
+    /// Adds a number that is no counter, under the section that it stands in.
+    fn measure(&mut self, name: &str, value: Value, proof: Proof) {
+        let own_split = words::of(name).find_map(held_out);
+        let needs_no_label = || own_split.is_some() || words::has_any(name, &["train", "training", "lr"]);
+        let prefix = match self.section {
+            Section::Logger(logger) => Some(logger),
+            Section::HeldOut(split) if !needs_no_label() => Some(split),
+            _ => self.hint.filter(|_| self.pairs.has(name)),
+        };
+        match prefix {
+            Some(prefix) => self.pairs.add(&format!("{prefix}{}{name}", self.separator), value, proof),
+            None => self.pairs.add(name, value, proof),
+        }
+        // In "val Loss: 0.5 Acc: 0.9" the first word speaks of both.
+        if let Some((first, _)) = name.split_once(' ').filter(|_| !self.has_measure) {
+            self.label(first);
+        }
+        (self.hint, self.has_measure) = (own_split.or(self.hint), true);
+    }
+}
+
+/// The word that `text` starts with, such as `val/top-5` or `Acc@1`, and what follows it.
+fn split_word(text: &str) -> (&str, &str) {
+    let is_in_word = |char: char| char.is_alphanumeric() || matches!(char, '_' | '.' | '/' | '-' | '@');
+    text.split_at(text.find(|char| !is_in_word(char)).unwrap_or(text.len()))
+}
+
+/// What follows the ` (ms)` of `time (ms): 5`, if `text` starts with such a part of a name.
+fn after_qualifier(text: &str) -> Option<&str> {
+    let inside = text.strip_prefix('(').or_else(|| text.strip_prefix(" ("))?;
+    let (qualifier, after) = inside.split_at(inside.bytes().take(16).position(|byte| byte == b')')?);
+    let is_plain = !qualifier.contains(|char: char| char.is_ascii_digit() || matches!(char, '=' | ':'));
+    Some(&after[1..]).filter(|after| is_plain && after.starts_with([':', '=']))
+}
+
+/// If `word` cannot be in a name, where reading goes on. `after` is what follows it, and `last` the word before it.
+fn after_non_name<'a>(word: &str, after: &'a str, last: &str) -> Option<&'a str> {
+    let is_path = after.starts_with(['\\', '?'])
+        || after.starts_with("://")
+        || (word.contains('/') && is_among(last, &BEFORE_PATHS));
+    let is_exception = ["Error", "Warning"].iter().any(|end| word.len() > end.len() && word.ends_with(end))
+        || word.ends_with("Exception");
+    match after.as_bytes() {
+        // The arguments of a call, in a traceback or in a model that prints itself.
+        [b'(', ..] => Some(after_closing(&after[1..], b'(', b')')),
+        _ if is_path || word.len() > NAME_BYTES => Some(skip_token(after)),
+        // "MeanSquaredError: 0.5" is a metric, and "KeyError: 3" is not.
+        [b':', ..] if is_exception && Number::at(Tie::at(after).1).is_none_or(|number| number.is_integer()) => Some(""),
+        [b'=', ..] => None,
+        _ => (LEVELS.contains(&word) || JOINTS.contains(&word) || word.starts_with("__")).then_some(after),
+    }
+}
+
+/// Whether the text after an integer goes on as a sentence, as in "GPUs: 2 found".
+fn is_prose(text: &str) -> bool {
+    const LOOKED_AT: usize = 48;
+    let has_a_pair = text.as_bytes().windows(2).take(LOOKED_AT).any(|bytes| bytes[0] == b'=' || bytes == b": ");
+    text.starts_with(char::is_alphabetic) && !has_a_pair && !numbers::is_unit(split_word(text).0)
+}
+
+fn after_closing(text: &str, open: u8, close: u8) -> &str {
+    closing(text, open, close).map_or("", |end| &text[end + 1..])
+}
+
+fn skip_token(text: &str) -> &str {
+    &text[text.find([' ', '\t', ',', ';', '|']).unwrap_or(text.len())..]
+}
+
+fn is_among(word: &str, words: &[&str]) -> bool {
+    words.iter().any(|own| own.eq_ignore_ascii_case(word))
+}
+
+fn held_out(word: &str) -> Option<&'static str> {
+    HELD_OUT.into_iter().find(|split| split.eq_ignore_ascii_case(word))
+}

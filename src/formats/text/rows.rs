@@ -1,0 +1,269 @@
+//! Which pieces of console output are rows.
+//!
+//! A scan may start at any piece. So a row belongs to one piece, which looks ahead or back for whatever else it needs.
+
+use std::ops::Range;
+
+use regex_lite::Regex;
+
+use super::pairs::Pairs;
+use super::screen::{End, Piece, Screen};
+use super::shapes::{Bar, Keras, Trace, epoch_heading, epoch_message, is_rule, table_cells};
+use super::{line, numbers};
+use crate::base::error::{Position, Result};
+use crate::log::{Ending, Out, Scanned};
+use crate::record::Value;
+use crate::source::Window;
+use crate::syntax::Decoder;
+
+/// Reports the rows of the pieces that start in `span`. A `pattern` takes the place of every heuristic.
+pub fn scan(pattern: Option<&Regex>, window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
+    let separator = out.decoder.names.options().key_sep.clone();
+    let (screen, pairs, ahead) = (Screen::new(window), Pairs::default(), Piece::default());
+    let mut rows = Rows {
+        screen,
+        out,
+        pattern,
+        separator,
+        pairs,
+        ahead,
+        epoch: None,
+        is_in_trace: None,
+        position: Position::File,
+    };
+    let (mut piece, mut end) = (Piece::default(), span.start);
+    while end < span.end && rows.screen.read(end, &mut piece)? && rows.take(&piece)? {
+        end = piece.bytes.end;
+    }
+    Ok(Scanned { end, ..Scanned::default() })
+}
+
+struct Rows<'a, 'w, 'o> {
+    screen: Screen<'a, 'w>,
+    out: &'a mut Out<'o>,
+    pattern: Option<&'a Regex>,
+    separator: String,
+    pairs: Pairs,
+    /// The piece that was last looked ahead to.
+    ahead: Piece,
+    /// The epoch that Keras is in, if any. `None` until a piece has told.
+    epoch: Option<Option<i64>>,
+    /// Whether an indented line would be source code. `None` until a piece has told.
+    is_in_trace: Option<bool>,
+    /// That of the next row. Only the first row of a piece has an offset.
+    position: Position,
+}
+
+/// What becomes of a piece that ends in a carriage return.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fate {
+    Stands,
+    Redrawn,
+    /// The file ends before that shows.
+    Open,
+}
+
+impl Rows<'_, '_, '_> {
+    /// Reports the rows of `piece`. Returns `false` if that has to wait for more of the file.
+    fn take(&mut self, piece: &Piece) -> Result<bool> {
+        let may_wait = self.out.ending != Ending::Final;
+        let is_last = piece.end != End::Line && piece.bytes.end == self.screen.window.source.len();
+        if is_last && may_wait {
+            return Ok(false);
+        } else if piece.is_blank() {
+            return Ok(true);
+        }
+        let fate = if piece.end == End::Return { self.fate(piece)? } else { Fate::Stands };
+        self.position = Position::Line(piece.bytes.start);
+        if fate == Fate::Open && may_wait {
+            return Ok(false);
+        } else if self.pattern.is_none() && is_rule(&piece.text) {
+            let is_whole = self.read_table(piece.bytes.end)?;
+            match is_whole {
+                true if self.pairs.is_row() => self.report_pairs()?,
+                false if may_wait && !self.closes_a_table(piece)? => return Ok(false),
+                false if self.pairs.is_row() => self.out.unfinished(self.screen.window.source, self.position, "table"),
+                _ => {}
+            }
+        } else {
+            let mut rest = &*piece.text;
+            while let Some(bar) = Bar::find(rest) {
+                rest = bar.rest;
+                if fate != Fate::Redrawn || !rest.trim_start().is_empty() {
+                    self.bar(&bar)?;
+                }
+            }
+            if fate != Fate::Redrawn && !rest.is_empty() {
+                self.line(rest, piece)?;
+            }
+        }
+        self.epoch = says_epoch(piece).or(self.epoch);
+        self.is_in_trace = says_trace(piece).or(self.is_in_trace);
+        Ok(true)
+    }
+
+    /// The last version of a line counts. A bar of tqdm is another matter, since each count of it is another step.
+    fn fate(&mut self, piece: &Piece) -> Result<Fate> {
+        let (mut start, mut is_wiped) = (piece.bytes.end, false);
+        loop {
+            let may_grow = self.out.ending != Ending::Final;
+            if !self.screen.read(start, &mut self.ahead)? || (self.ahead.end == End::Unwritten && may_grow) {
+                return Ok(Fate::Open);
+            } else if !self.ahead.is_blank() {
+                break;
+            } else if self.ahead.end == End::Line {
+                return Ok(Fate::Stands);
+            }
+            (start, is_wiped) = (self.ahead.bytes.end, true);
+        }
+        let is_redrawn = match (Bar::find(&piece.text), Bar::find(&self.ahead.text)) {
+            (Some(bar), Some(next)) => bar.count == next.count,
+            // `tqdm.write` wipes the bar, prints, and draws the bar again.
+            (Some(bar), None) => is_wiped && !bar.is_full(),
+            (None, _) => true,
+        };
+        Ok(if is_redrawn { Fate::Redrawn } else { Fate::Stands })
+    }
+
+    fn bar(&mut self, bar: &Bar) -> Result<()> {
+        if let Some(pattern) = self.pattern {
+            return self.report_match(pattern, bar.text).map(drop);
+        }
+        self.pairs.clear();
+        line::read(&[bar.description, bar.statistics], &self.separator, &mut self.pairs);
+        if self.pairs.has_measure() { self.report_pairs() } else { Ok(()) }
+    }
+
+    /// Reads `text`, which is all of `piece` or what follows its bars.
+    fn line(&mut self, text: &str, piece: &Piece) -> Result<()> {
+        let is_row = match self.pattern {
+            Some(pattern) => self.report_match(pattern, text)?,
+            None => self.report_line(text, piece)?,
+        };
+        if is_row && piece.end == End::Unwritten && text.ends_with(|char: char| char.is_ascii_digit() || char == '.') {
+            let cause = "the last line has no line end, so its last number may be cut";
+            self.out.doubt(Position::Line(piece.bytes.start), cause);
+        }
+        Ok(())
+    }
+
+    /// Reports the named numbers in `text`, and returns whether they make a row.
+    fn report_line(&mut self, text: &str, piece: &Piece) -> Result<bool> {
+        self.pairs.clear();
+        match Keras::of(text) {
+            // Into a file, older versions print each redraw on a line of its own.
+            Some(Keras::Underway) if piece.end == End::Line => return Ok(false),
+            Some(Keras::Done) if self.is_interrupted(piece)? => return Ok(false),
+            Some(_) => self.epoch_of(piece)?.into_iter().for_each(|epoch| self.pairs.push_counter("epoch", epoch)),
+            None => {}
+        }
+        line::read(&[text], &self.separator, &mut self.pairs);
+        if !self.pairs.is_row() || self.is_source_code(piece)? {
+            return Ok(false);
+        }
+        self.report_pairs().map(|()| true)
+    }
+
+    /// Whether a callback's message has ended a full bar of Keras 3, which is then drawn again with its validation.
+    fn is_interrupted(&mut self, piece: &Piece) -> Result<bool> {
+        let is_early = piece.text.contains('━') && !piece.text.contains(" - val_");
+        Ok(is_early && self.screen.read(piece.bytes.end, &mut self.ahead)? && epoch_message(&self.ahead.text).is_some())
+    }
+
+    fn epoch_of(&mut self, piece: &Piece) -> Result<Option<i64>> {
+        if self.epoch.is_none() {
+            self.epoch = self.screen.look_back(piece.bytes.start, says_epoch)?.or(Some(None));
+        }
+        Ok(self.epoch.flatten())
+    }
+
+    fn is_source_code(&mut self, piece: &Piece) -> Result<bool> {
+        let part = Trace::of(&piece.text);
+        if part == Trace::Indented && self.is_in_trace.is_none() {
+            self.is_in_trace = self.screen.look_back(piece.bytes.start, says_trace)?.or(Some(false));
+        }
+        Ok(part == Trace::Place || (part == Trace::Indented && self.is_in_trace == Some(true)))
+    }
+
+    /// Reads the table that starts at `start`, if one does, and returns whether the file goes on past its end.
+    fn read_table(&mut self, mut start: u64) -> Result<bool> {
+        self.pairs.clear();
+        let mut group = String::new();
+        while self.screen.read(start, &mut self.ahead)?
+            && (self.ahead.end != End::Unwritten || is_rule(&self.ahead.text))
+        {
+            start = self.ahead.bytes.end;
+            let Some((name, value)) = table_cells(&self.ahead.text) else {
+                if self.ahead.is_blank() {
+                    continue;
+                }
+                return Ok(true);
+            };
+            match numbers::whole(value) {
+                _ if value.is_empty() && name.ends_with('/') => group = name.trim_start().into(),
+                Some(value) if name.starts_with(' ') => {
+                    self.pairs.push(&format!("{group}{}", name.trim_start()), value)
+                }
+                Some(value) if !name.is_empty() => self.pairs.push(name, value),
+                _ => {}
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether the `rule` at the end of the file has a table above it, and no line below it yet.
+    fn closes_a_table(&mut self, rule: &Piece) -> Result<bool> {
+        let is_in_table = |piece: &Piece| (!piece.is_blank()).then(|| table_cells(&piece.text).is_some());
+        Ok(rule.bytes.end == self.screen.window.source.len()
+            && self.screen.look_back(rule.bytes.start, is_in_table)? == Some(true))
+    }
+
+    fn report_pairs(&mut self) -> Result<()> {
+        let Decoder { record, slots, names, .. } = &mut *self.out.decoder;
+        record.clear();
+        let mut clash = None;
+        for (name, value) in self.pairs.iter() {
+            let column = names.intern(name);
+            clash = slots.set(record, column, value).map(|_| column).or(clash);
+        }
+        clash.inspect(|&column| self.out.clash(self.position, column));
+        self.report()
+    }
+
+    /// Reports the groups of `pattern`, and returns whether `text` matches it.
+    fn report_match(&mut self, pattern: &Regex, text: &str) -> Result<bool> {
+        let Some(groups) = pattern.captures(text) else { return Ok(false) };
+        let Decoder { record, slots, names, .. } = &mut *self.out.decoder;
+        record.clear();
+        for (name, group) in pattern.capture_names().zip(groups.iter()).filter_map(|(name, group)| name.zip(group)) {
+            let cell = group.as_str().trim();
+            let text = record.keep(|out| out.extend(cell.as_bytes()));
+            let other = if cell.is_empty() { Value::NULL } else { Value::text(text) };
+            slots.set(
+                record,
+                names.intern(name),
+                numbers::whole(cell).map_or(other, |number| Value { text, ..number }),
+            );
+        }
+        self.report().map(|()| true)
+    }
+
+    fn report(&mut self) -> Result<()> {
+        self.out.row(&[], std::mem::replace(&mut self.position, Position::File))
+    }
+}
+
+/// What `piece` says about the epoch of the next line of Keras. A finished epoch leaves none to `evaluate`.
+fn says_epoch(piece: &Piece) -> Option<Option<i64>> {
+    let is_finished = || piece.end == End::Line && Keras::of(&piece.text) == Some(Keras::Done);
+    epoch_heading(&piece.text)
+        .or_else(|| epoch_message(&piece.text))
+        .map(Some)
+        .or_else(|| is_finished().then_some(None))
+}
+
+/// What `piece` says about whether an indented line after it is source code.
+fn says_trace(piece: &Piece) -> Option<bool> {
+    let part = Trace::of(&piece.text);
+    (part != Trace::Indented && !piece.is_blank()).then_some(part == Trace::Place)
+}

@@ -1,0 +1,155 @@
+//! Console output in pieces, each of which ends at a line end or at a carriage return, and as a terminal would show them.
+
+use std::ops::Range;
+
+use memchr::{memchr2, memrchr2};
+
+use crate::base::error::{Error, Position, Result};
+use crate::base::limits;
+use crate::source::Window;
+
+const ESCAPE: char = '\x1b';
+
+/// What a piece ends in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum End {
+    Line,
+    /// A lone carriage return, after which the next piece is drawn over this one.
+    Return,
+    /// The end of the file.
+    #[default]
+    Unwritten,
+}
+
+/// One version of one line.
+#[derive(Default)]
+pub struct Piece {
+    /// Where it stands in the file, with what it ends in.
+    pub bytes: Range<u64>,
+    /// Without colour codes and other control characters.
+    pub text: String,
+    pub end: End,
+}
+
+impl Piece {
+    pub fn is_blank(&self) -> bool {
+        self.text.trim_start().is_empty()
+    }
+
+    /// Becomes the piece `raw`, which starts at `start`.
+    pub fn set(&mut self, start: u64, raw: &[u8]) {
+        self.bytes = start..start + raw.len() as u64;
+        self.end = match raw.last() {
+            Some(b'\n') => End::Line,
+            Some(b'\r') => End::Return,
+            _ => End::Unwritten,
+        };
+        self.text.clear();
+        let text = String::from_utf8_lossy(raw.trim_ascii_end());
+        let mut rest = text.trim_start_matches('\u{feff}');
+        while let Some(index) = rest.bytes().position(|byte| byte.is_ascii_control() && byte != b'\t') {
+            self.text.push_str(&rest[..index]);
+            rest = rest[index..].strip_prefix(ESCAPE).map_or(&rest[index + 1..], after_escape);
+        }
+        self.text.push_str(rest);
+    }
+}
+
+/// What follows the escape sequence whose first character came just before `text`.
+fn after_escape(text: &str) -> &str {
+    let after = |rest: &'_ str, is_last: fn(char) -> bool| rest.split_once(is_last).map_or(0, |(_, after)| after.len());
+    let left = match text.as_bytes().first() {
+        Some(b'[') => after(&text[1..], |char| ('@'..='~').contains(&char)),
+        // A title or a link, which a bell or another escape ends.
+        Some(b']') => text.find(['\x07', ESCAPE]).map_or(0, |index| text.len() - index),
+        _ => after(text, |char| !(' '..='/').contains(&char)),
+    };
+    &text[text.len() - left..]
+}
+
+/// The pieces of a file, in either direction.
+pub struct Screen<'a, 'w> {
+    pub window: &'a mut Window<'w>,
+    /// The bytes that the window was last asked for, which it still holds.
+    held: Range<u64>,
+}
+
+impl<'a, 'w> Screen<'a, 'w> {
+    /// The size of the first read. Most tails need no second one.
+    const FIRST: usize = 8 << 10;
+
+    pub fn new(window: &'a mut Window<'w>) -> Self {
+        Self { window, held: 0..0 }
+    }
+
+    /// Reads the piece that starts at `start`. Returns `false` at the end of the file.
+    pub fn read(&mut self, start: u64, piece: &mut Piece) -> Result<bool> {
+        let len = self.window.source.len();
+        if start >= len {
+            return Ok(false);
+        }
+        loop {
+            if self.held.contains(&start) {
+                let rest = self.window.get(start..self.held.end)?;
+                let found = match memchr2(b'\n', b'\r', rest).map(|index| (index, &rest[index..])) {
+                    Some((index, [b'\r', b'\n', ..])) => Some(index + 2),
+                    Some((index, [b'\n', ..] | [_, _, ..])) => Some(index + 1),
+                    _ => (self.held.end == len).then_some(rest.len()),
+                };
+                if let Some(found) = found {
+                    piece.set(start, &rest[..found]);
+                    return Ok(true);
+                }
+            }
+            let seen = if self.held.contains(&start) { self.held.end - start } else { 0 };
+            self.hold(start..len.min(start + self.next_size(seen, start)?))?;
+        }
+    }
+
+    /// Where the piece starts that holds the byte before `end`, which must not be zero.
+    pub fn start_before(&mut self, end: u64) -> Result<u64> {
+        loop {
+            let is_held = self.held.start < end && end <= self.held.end;
+            if is_held {
+                let before = self.window.get(self.held.start..end)?;
+                let before = before.strip_suffix(b"\r\n").unwrap_or(&before[..before.len() - 1]);
+                match memrchr2(b'\n', b'\r', before) {
+                    Some(index) => return Ok(self.held.start + index as u64 + 1),
+                    None if self.held.start == 0 => return Ok(0),
+                    None => {}
+                }
+            }
+            let seen = if is_held { end - self.held.start } else { 0 };
+            self.hold(end.saturating_sub(self.next_size(seen, end)?)..end)?;
+        }
+    }
+
+    /// The first answer that `judge` has for a piece before `end`, from the nearest one back.
+    pub fn look_back<T>(&mut self, mut end: u64, judge: impl Fn(&Piece) -> Option<T>) -> Result<Option<T>> {
+        let mut piece = Piece::default();
+        while end > 0 {
+            let start = self.start_before(end)?;
+            piece.set(start, self.window.get(start..end)?);
+            if let answer @ Some(_) = judge(&piece) {
+                return Ok(answer);
+            }
+            end = start;
+        }
+        Ok(None)
+    }
+
+    /// Reads grow up to a block, and past that only for a piece of which `seen` bytes have shown no end.
+    fn next_size(&self, seen: u64, near: u64) -> Result<u64> {
+        if seen > limits::RECORD_BYTES as u64 {
+            return Err(Error::at(self.window.source.place(Position::Byte(near)), limits::record_too_long()));
+        }
+        let usual =
+            (4 * (self.held.end - self.held.start)).max(Self::FIRST as u64).min(self.window.io.tuning.block as u64);
+        Ok(usual.max(2 * seen + 2))
+    }
+
+    fn hold(&mut self, range: Range<u64>) -> Result<()> {
+        self.held = self.window.get(range.clone()).map(|_| range)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,224 @@
+"""The stores that are a folder for each run: MLflow's file store, Sacred and DVCLive."""
+
+import json
+import shutil
+
+import polars as pl
+import pytest
+
+import runtail as rt
+from places import DATA
+from reading import NAN, assert_has, assert_is, assert_same, refuses, spelled, warns, write, write_tree
+
+STORES = DATA / "trackers"
+RUN_ID = "0123456789abcdef0123456789abcdef"
+
+
+def expected_runs(store):
+    return json.loads((STORES / store / "expected.json").read_text())["runs"]
+
+
+def points(frame, metric):
+    return spelled((step, float(value)) for step, value in frame.select("step", metric).drop_nulls().rows())
+
+
+def by_step(logged):
+    return spelled((step, float(value)) for step, value in sorted(logged, key=lambda point: point[0]))
+
+
+def mlflow_run(root, metrics, name=RUN_ID, meta="status: 1\n", **files):
+    meta = f"experiment_id: '0'\n{meta}run_id: '{name}'\n"
+    return write_tree(
+        root / name, {"meta.yaml": meta, **{f"metrics/{key}": text for key, text in metrics.items()}, **files}
+    )
+
+
+def sacred_run(folder, metrics, **files):
+    own = {"run.json": '{"status": "RUNNING"}', "config.json": '{"seed": 1}', "cout.txt": ""}
+    return write_tree(folder, {**own, "metrics.json": json.dumps(metrics, indent=2), **files})
+
+
+@pytest.mark.parametrize("store", ["mlflow-files", "sacred", "dvclive"])
+def test_every_point_that_the_real_writer_logged_is_read(store):
+    sweep = rt.read_sweep(STORES / store, last=None)
+    for run in expected_runs(store):
+        folder = STORES / store / run["folder"]
+        frame, logged = rt.read(folder), run["metrics"] | run["extra"].get("on_disk", {})
+        assert {name: points(frame, name) for name in logged} == {name: by_step(own) for name, own in logged.items()}
+        assert frame["step"].is_sorted()
+        assert_same(rt.tail(folder, frame.height), frame)
+        assert_has(rt.tail(folder, 2, columns="step"), {"step": frame["step"].to_list()[-2:]})
+        in_sweep = sweep.filter(run=run["folder"])
+        is_deleted = run["extra"].get("lifecycle_stage") == "deleted"
+        assert in_sweep.height == (0 if is_deleted else frame.height)
+
+
+@pytest.mark.parametrize("store", ["sacred", "dvclive"])
+def test_parameters_are_those_of_the_writer(store):
+    rows = rt.read_sweep(STORES / store, columns="config/*").rows_by_key("run", named=True, unique=True)
+    parameters = {run["folder"]: run["params"] for run in expected_runs(store)}
+    assert rows == {run: {f"config/{name}": value for name, value in own.items()} for run, own in parameters.items()}
+
+
+def test_mlflow_gives_ids_names_states_and_typed_parameters():
+    root, runs = STORES / "mlflow-files", expected_runs("mlflow-files")
+    active = [run for run in runs if run["extra"]["lifecycle_stage"] == "active"]
+    sweep = rt.read_sweep(root)
+    assert sorted(sweep.select("run", "run_id", "run_name").rows()) == sorted(
+        (run["folder"], run["id"], run["name"]) for run in active
+    )
+    assert_has(
+        sweep.filter(run_name="baseline"),
+        {
+            "config/batch_size": [32],
+            "config/optimizer.eps": [1e-08],
+            "config/optimizer/name": ["adam"],
+            "config/layers": [[64, 64]],
+            "config/amp": [True],
+            "config/notes": [None],
+            "config/schedule": ["{'kind': 'cosine'}"],
+        },
+    )
+    named = rt.status(root, stalled_after=1e12).join(sweep.select("run", "run_name"), on="run")
+    states = dict(named.select("run_name", "status").rows())
+    assert [states[name] for name in ["baseline", "crashed", "still-running"]] == ["finished", "failed", "running"]
+    assert set(rt.list_runs(root).drop_nulls("format")["format"]) == {"mlflow"}
+    best = rt.rank(root, "val/acc", mode="max", top=1)
+    assert best["run"].to_list() == [next(run["folder"] for run in active if run["name"] == "baseline")]
+
+
+def test_sacred_gives_its_ids_names_and_states():
+    assert_has(rt.read_sweep(STORES / "sacred"), {"run_id": [*"12345"], "run_name": ["vision"] * 5})
+    states = rt.status(STORES / "sacred", stalled_after=1e12)["status"].to_list()
+    assert [states[0], *states[2:]] == ["finished", "failed", "failed", "running"]
+
+
+def test_a_repeated_step_gets_a_further_row_and_a_row_is_as_old_as_its_last_point(tmp_path):
+    metrics = {
+        "a": "1000 1.0 5\n2000 2.0 -1\n3000 3.0 5\n",
+        "b": "4000 nan 5\r\n5000 7 8589934592 digits 1f2e\n6000 9.5\n",
+    }
+    assert_is(
+        rt.read(mlflow_run(tmp_path, metrics)),
+        {
+            "step": [-1, 0, 5, 5, 2**33],
+            "wall_time": [2.0, 6.0, 4.0, 3.0, 5.0],
+            "a": [2.0, None, 1.0, 3.0, None],
+            "b": [None, 9.5, NAN, None, 7.0],
+        },
+    )
+
+
+def test_a_metric_of_mlflow_may_have_any_name(tmp_path):
+    names = ["meta.yaml", "step", "metrics/mAP50", "metrics/meta.yaml", "with space"]
+    run = mlflow_run(tmp_path / "metrics", dict.fromkeys([*names, ".DS_Store"], "1700000000000 0.5 3\n"))
+    assert sorted(rt.read(run).columns[2:]) == sorted(name.replace("step", "metric/step") for name in names)
+    assert_is(rt.read(run / "metrics/metrics/mAP50"), {"step": [3], "wall_time": [1.7e9], "metrics/mAP50": [0.5]})
+
+
+def test_an_old_or_renamed_run_of_mlflow_and_one_without_metrics(tmp_path):
+    old = {"meta.yaml": "experiment_id: 0\nname: ''\nrun_uuid: abc\n", "tags/mlflow.runName": "it's: old"}
+    write_tree(tmp_path / "kept", {**old, "params/lr": "0.5\n"})
+    write_tree(tmp_path, {"meta.yaml": "experiment_id: '0'\nname: Default\n", "tags/note": "x"})
+    assert rt.read(tmp_path / "kept").is_empty()
+    assert_has(
+        rt.read_sweep(tmp_path), {"run": ["kept"], "run_id": ["abc"], "run_name": ["it's: old"], "config/lr": [0.5]}
+    )
+
+
+def test_a_damaged_line_or_file_of_mlflow_costs_only_itself(tmp_path):
+    run = mlflow_run(
+        tmp_path, {"a": "1000 1.0 0\n\0\0\0\n1000 2.0 1\n1000 3.0 1", "b": "version https://git-lfs.github.com\n"}
+    )
+    with warns("line 2", "no line end", "Git LFS"):
+        assert_has(rt.read(run), {"step": [0, 1], "a": [1.0, 2.0]})
+
+
+def test_a_log_among_the_artifacts_of_mlflow_stays_a_run(tmp_path):
+    mlflow_run(tmp_path, {"a": "1000 1.0 0\n"}, **{"artifacts/metrics.csv": "x\n1\n", "params/metrics.csv": "x\n"})
+    assert rt.read_sweep(tmp_path)["run"].to_list() == [RUN_ID, f"{RUN_ID}/artifacts"]
+
+
+@pytest.mark.parametrize(
+    ("files", "run"),
+    [
+        ({"meta.yaml": "author: me\n", "metrics/metrics.csv": "loss\n1\n"}, "metrics"),
+        ({"run.json": "{}", "config.json": "{}", "metrics.json": '{"loss": 1}\n'}, "."),
+        ({"plots/metrics/loss.png": "", "metrics.json": '{"loss": 1}\n'}, "."),
+    ],
+)
+def test_a_folder_with_the_same_names_is_no_trackers(tmp_path, files, run):
+    assert_is(rt.read_sweep(write_tree(tmp_path, files)), {"run": [run], "loss": [1]})
+
+
+def test_followers_get_new_rows_new_metrics_and_a_row_that_has_grown(tmp_path):
+    follower, sweep = rt.follow(tmp_path / RUN_ID, 2), rt.follow_sweep(tmp_path)
+    run = mlflow_run(tmp_path, {"a": "1000 1.0 0\n2000 2.0 1\n3000 3."})
+    assert_has(follower.poll(), {"step": [0, 1], "a": [1.0, 2.0]})
+    write(run / "metrics/a", "1000 1.0 0\n2000 2.0 1\n3000 3.5 2\n")
+    assert_has(follower.poll(), {"step": [2], "a": [3.5]})
+    write(run / "metrics/val/b", "4000 0.5 1\n")
+    assert_has(follower.poll(), {"step": [1], "a": [2.0], "val/b": [0.5]})
+    assert (follower.poll().height, follower.rewrites) == (0, 0)
+    assert_same(follower.frame(), rt.tail(run, 2))
+    sweep.update()
+    assert_has(sweep.frame(), {"run_id": [RUN_ID], "a": [3.5]})
+
+
+def test_sacred_unwraps_numpy_and_never_unpickles(tmp_path):
+    wrapped = {"dtype": "float64", "py/object": "numpy.float64", "value": 0.5}
+    times = ["1970-01-01T00:00:01", "1970-01-01T00:00:02.250000", "1970-01-01T01:00:03+01:00", None]
+    metric = {"steps": [0.5, 1, 2, 3], "timestamps": times, "values": [wrapped, NAN, 2, {"py/reduce": []}]}
+    config = json.dumps({"net": {"sizes": {"py/tuple": [1, 2]}}, "lr": wrapped})
+    sacred_run(tmp_path, {"loss": metric}, **{"config.json": config})
+    with warns("pickled object"):
+        sweep = rt.read_sweep(tmp_path, last=None)
+    assert_has(sweep, {"step": [0.5, 1.0, 2.0], "wall_time": [1.0, 2.25, 3.0], "loss": [0.5, NAN, 2.0]})
+    assert_has(sweep.head(1), {"config/net/sizes": [[1, 2]], "config/lr": [0.5]})
+
+
+def test_sacred_without_metrics_has_those_of_pymarl_or_none(tmp_path):
+    info = {
+        "return_mean": [1.5, 2.5],
+        "return_mean_T": [10, 20],
+        "won": [0.5],
+        "won_T": [20],
+        "sizes": [1],
+        "best": {"a": 1},
+    }
+    run = sacred_run(tmp_path, {}, **{"info.json": json.dumps(info)})
+    assert_is(rt.read(run), {"step": [10, 20], "return_mean": [1.5, 2.5], "won": [None, 0.5]})
+    for name in ["info.json", "metrics.json"]:
+        (run / name).unlink()
+    assert rt.read(run).is_empty()
+    assert_has(rt.read_sweep(run), {"config/seed": [1]})
+
+
+def test_the_metrics_of_sacred_are_known_by_themselves(tmp_path):
+    metric = {"steps": [*range(2000)], "values": [0.5] * 2000}
+    assert rt.read(write(tmp_path / "metrics.json", json.dumps({"a": metric}, indent=2))).columns == ["step", "a"]
+    own = write(
+        tmp_path / "metrics.json", json.dumps({"a": {"steps": metric["steps"], "loss": metric["values"]}}, indent=2)
+    )
+    assert rt.read(own).columns == ["steps", "loss"]
+    with refuses("not Sacred's metrics"):
+        rt.read(own, format="sacred")
+
+
+def test_dvclive_has_times_and_the_metrics_that_were_not_plotted(tmp_path):
+    shutil.copytree(STORES / "dvclive" / "baseline", tmp_path, dirs_exist_ok=True)
+    frame = rt.read(tmp_path / "dvclive")
+    assert_has(frame, {"step": [*range(6)], "test/acc": [None] * 5 + [0.9]})
+    assert frame["wall_time"].is_between(1.7e9, 1.9e9).all()
+    assert rt.list_runs(tmp_path)["run"].to_list() == ["dvclive"]
+
+
+def test_dvclive_keeps_text_and_survives_a_cut_summary(tmp_path):
+    files = {
+        "plots/metrics/phase.tsv": "step\tphase\r\n0\twarm up\r\n",
+        "metrics.json": '{"best": "nan", "phase": "x"}',
+    }
+    assert_is(rt.read(write_tree(tmp_path, files)), {"step": [0], "phase": ["warm up"], "best": [NAN]})
+    write(tmp_path / "metrics.json", '{"best": ')
+    with warns("metrics.json"):
+        assert rt.read(tmp_path).schema == {"step": pl.Int64, "phase": pl.String}
