@@ -6,8 +6,10 @@ import statistics
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import runtail as rt
+from opened import opened
 from places import CASES, LOGS
 from sweeps import ASHA, AWKWARD_NAMES, trial_numbers, write_run, write_values
 
@@ -183,3 +185,40 @@ def test_booleans_count_beside_numbers(tmp_path):
 def test_runs_on_the_same_plateau_tie(tmp_path, scope):
     ranking = rt.rank(write_values(tmp_path, a=[0.7] * 3, b=[0.7] * 2), "m", mode="max", scope=scope)
     assert ranking.rows() == [("a", 0.7), ("b", 0.7)]
+
+
+@pytest.mark.parametrize("scope", SCOPES)
+def test_a_silent_run_and_mixed_types_cost_no_second_read(tmp_path, scope):
+    write_run(tmp_path, "a", [{"m": 1}, {"m": "n/a"}], {"batch": 32})
+    write_run(tmp_path, "b", [{"epoch": 1}], {"batch": "auto"})
+    with opened(tmp_path) as files, pytest.warns(rt.LogWarning, match="String column"):
+        ranking = rt.rank(tmp_path, "m", mode="max", scope=scope, n_threads=1)
+    assert ranking.rows() == [("a", 1.0, "32"), ("b", None, "auto")]
+    # The warning opens a log once more, to count the lines before the text.
+    assert sorted(files) == ["a/params.json", "a/result.json", "a/result.json", "b/params.json", "b/result.json"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_scored_row_is_that_of_the_history(tmp_path, seed):
+    """Values that stay the same for a stretch are not parsed again, and a long log is shared among threads."""
+    draw = random.Random(seed)
+    for run in range(1 if seed == 0 else 5):
+        row, rows = {"m": 1.5, "tag": "a", "config": {"lr": 0.1, "sizes": [1]}}, []
+        for step in range(12_000 if seed == 0 else draw.randrange(1, 40)):
+            changes = {"m": draw.choice([None, NAN, 0.5, 2.0, 3]), "tag": draw.choice("abc")}
+            changes["config"] = {"lr": draw.random(), "sizes": [step]}
+            row = row | {name: value for name, value in changes.items() if draw.random() < 0.1}
+            rows.append({"step": step} | row)
+        write_run(tmp_path, f"run_{run}", rows, {"lr": 7, "seed": run})
+    history = rt.read_sweep(tmp_path, last=None)
+    for scope in SCOPES:
+        for having in (None, "tag"):
+            how = {"mode": "min", "scope": scope, "having": having, "columns": ["step", "tag", "config/*"]}
+            assert_frame_equal(rt.rank(tmp_path, "m", n_threads=3, **how), rt.rank(history, "m", **how))
+
+
+@pytest.mark.parametrize("scope", SCOPES)
+def test_a_parameter_can_be_the_metric(tmp_path, scope):
+    write_run(tmp_path, "a", [{"step": 1}], {"lr": 1})
+    write_run(tmp_path, "b", [{"step": 1}], {"lr": 2})
+    assert rt.rank(tmp_path, "config/lr", mode="max", scope=scope).rows() == [("b", 2.0, 2), ("a", 1.0, 1)]

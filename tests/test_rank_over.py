@@ -109,8 +109,8 @@ def test_a_history_refuses_what_only_a_reader_can_do():
 
 @pytest.mark.parametrize("scope", SCOPES)
 def test_a_sweep_is_read_once_and_its_progress_is_told(tmp_path, monkeypatch, scope):
-    reads, told, read_sweep = [], [], _core.read_sweep
-    monkeypatch.setattr(_core, "read_sweep", lambda *arguments: reads.append(1) or read_sweep(*arguments))
+    reads, told, score = [], [], _core.score
+    monkeypatch.setattr(_core, "score", lambda *arguments: reads.append(1) or score(*arguments))
     write_values(tmp_path, a=[1, 2], b=[3, None])
     rt.rank(tmp_path, "m", mode="max", scope=scope, progress=lambda *counts: told.append(counts))
     assert (len(reads), told[-1]) == (1, (2, 2))

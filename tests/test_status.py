@@ -3,12 +3,10 @@ import math
 import os
 import shutil
 
-import polars as pl
 import pytest
 
 import runtail as rt
 from places import CASES, DATA, LOGS
-from runtail._analysis.divergence import diverged_metrics
 from sweeps import ASHA, AWKWARD_NAMES, set_age, trial_numbers, write_run, write_values
 
 NAN, INF = math.nan, math.inf
@@ -132,9 +130,19 @@ def test_diverged_means_finite_once_and_not_in_the_end(tmp_path, values, expecte
     assert rt.status(tmp_path)["diverged"].to_list() == [expected, False]
 
 
-def test_divergence_is_seen_across_batches():
-    batches = [pl.DataFrame({"run": ["a", "b"], "m": values}) for values in ([1.0, 1.0], [INF, NAN], [None, 2.0])]
-    assert diverged_metrics(batches, ["m"]) == {"a": {"m": INF}}
+@pytest.mark.parametrize("threads", [1, 4])
+def test_divergence_is_seen_across_the_pieces_of_a_long_log(tmp_path, threads):
+    silence = [None] * 40_000
+    write_values(tmp_path, a=[1.0, *silence, INF, *silence])
+    assert rt.status(tmp_path, n_threads=threads)["evidence"][0].endswith("; m ended as inf")
+
+
+def test_runs_with_metrics_of_their_own_are_no_reason_to_refuse(tmp_path):
+    for run in range(30):
+        write_run(tmp_path, f"task_{run}", [{f"{run}/{n}": value for n in range(2000)} for value in (0.5, run or NAN)])
+    frame = rt.status(tmp_path)
+    assert frame["diverged"].to_list() == [True] + [False] * 29
+    assert frame["evidence"][0].endswith("; 0/0 ended as NaN, and 1999 more diverged")
 
 
 def test_divergence_is_seen_among_text_with_one_warning(tmp_path):

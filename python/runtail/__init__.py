@@ -22,6 +22,7 @@ __all__ = [
     "read_sweep",
     "scan_sweep",
     "status",
+    "summarize",
     "tail",
 ]
 
@@ -39,6 +40,7 @@ _HOMES = {
     "read_sweep": "_readers",
     "scan_sweep": "_scan",
     "status": "_analysis.status",
+    "summarize": "_summary",
     "tail": "_readers",
 }
 _SUBMODULES = {"compat", "figures", "nested", "plot", "ray", "sb3", "spaces", "stats"}
@@ -60,6 +62,7 @@ if TYPE_CHECKING:
     from runtail._listing import list_runs
     from runtail._readers import read, read_sweep, tail
     from runtail._scan import scan_sweep
+    from runtail._summary import summarize
 else:
 
     def __getattr__(name: str) -> object:

@@ -43,6 +43,24 @@ def list_runs(root: StrPath, options: _Options) -> list[tuple[str, str | None, l
 def read_sweep(
     root: StrPath, last: int | None, progress: Callable[[int, int], object] | None, options: _Options
 ) -> _Frame: ...
+def summarize(
+    root: StrPath,
+    statistics: Sequence[str],
+    are_named: bool,
+    progress: Callable[[int, int], object] | None,
+    options: _Options,
+) -> _Frame: ...
+def score(
+    root: StrPath,
+    metric: str,
+    scope: int | str,
+    progress: Callable[[int, int], object] | None,
+    options: _Options,
+) -> tuple[_Frame, list[float | None], list[str]]:
+    """Scores each run by the mean of a metric's last so many numbers, or by their `"max"`, `"min"` or `"mean"`.
+
+    Returns the selected cells of each scored row, the scores and, if no run has the metric, every name in the sweep.
+    """
 
 class Sweep:
     """The runs under a root, or `only` those at some addresses. Other paths are relative to the root."""
@@ -56,6 +74,8 @@ class Sweep:
         """Where each of `runs` is. Its name cannot tell, since that is escaped."""
     def refresh(self) -> None:
         """Forgets what is remembered of a bucket, and lists it again. The runs stay the same."""
+    def diverged(self) -> dict[str, list[tuple[str, float]]]:
+        """Reads every log. For each run that has any: the metrics that were finite and ended otherwise, and how."""
     def logs(self) -> list[StrPath]:
         """The files of every run's log."""
     def survey(self) -> object:

@@ -10,6 +10,7 @@ from runtail import _core
 from runtail._frames import to_frame
 from runtail._lazy import LazyModule
 from runtail._options import Options, StrPath, anchored, lists_options
+from runtail._roots import Roots, one_root
 from runtail._typing import Self, Unpack
 
 if TYPE_CHECKING:
@@ -285,11 +286,11 @@ def follow(path: StrPath, window: int = 100, **options: Unpack[Options]) -> Foll
 
 
 @lists_options
-def follow_sweep(root: StrPath, *, last: int | None = 1, **options: Unpack[Options]) -> SweepFollower:
+def follow_sweep(root: Roots, *, last: int | None = 1, **options: Unpack[Options]) -> SweepFollower:
     """Loads the end of every run under a folder, and from then on reads only the runs that change.
 
     Args:
-        root: A folder. It need not exist yet.
+        root: A folder, or a list of them. It need not exist yet.
         last: How many rows to keep from the end of each run, or `None` for all.
         **options: The options that all readers share.
 
@@ -304,6 +305,7 @@ def follow_sweep(root: StrPath, *, last: int | None = 1, **options: Unpack[Optio
         >>> rt.follow_sweep("examples/logs/sb3-seeds").frame()["run"].to_list()
         ['seed0', 'seed1', 'seed2']
     """
+    root, options = one_root(root, options)
     return SweepFollower(anchored(root), last, options)
 
 

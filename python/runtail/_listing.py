@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from runtail import _core
-from runtail._options import Options, StrPath, lists_options
+from runtail._options import Options, lists_options
+from runtail._roots import Roots, one_root
 from runtail._typing import Unpack
 
 _TEXTS = pl.List(pl.String)
@@ -17,11 +18,11 @@ _SCHEMA = pl.Schema(
 
 
 @lists_options
-def list_runs(root: StrPath, **options: Unpack[Options]) -> pl.DataFrame:
+def list_runs(root: Roots, **options: Unpack[Options]) -> pl.DataFrame:
     """Says what a sweep takes for a run, from which files, and why it passes over the others.
 
     Args:
-        root: A folder, or its URL in an object store.
+        root: A folder, its URL in an object store, or a list of either.
         **options: The options that all readers share.
 
     Returns:
@@ -37,6 +38,7 @@ def list_runs(root: StrPath, **options: Unpack[Options]) -> pl.DataFrame:
         >>> rt.list_runs("examples/logs/sb3-seeds").select("run", "format").row(0)
         ('seed0', 'monitor')
     """
+    root, options = one_root(root, options)
     return listing_frame(_core.list_runs(root, options))
 
 

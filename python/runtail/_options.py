@@ -71,6 +71,16 @@ class Options(TypedDict, total=False):
         """For sweeps: takes parameters from `run`, by a template such as `"{env}__{algo}__{seed}__*"`, or from every
         `"key=value"` in it. A parameter file wins.""",
     ]
+    where: Annotated[
+        "str | pl.Expr | None",
+        """For sweeps: keeps the runs whose `run` and starting parameters meet a Polars expression, or SQL such as
+        `"lr < 0.01"`. No other run's rows are read.""",
+    ]
+    unwrap_numbers: Annotated[
+        bool,
+        """Whether text such as `tensor(0.5)`, `np.float64(0.5)`, `[0.5]` or `"0.5"` is read as its number, except in
+        parameters. It always is in a column that is pinned to a number, and in analyses.""",
+    ]
     key_sep: Annotated[
         str,
         """What joins nested keys, and `config` to a parameter's name. By default, `"/"`.""",

@@ -8,6 +8,7 @@ from runtail import _core
 from runtail._frames import to_frame
 from runtail._options import Options, StrPath, lists_options
 from runtail._progress import Progress, progress_callback
+from runtail._roots import Roots, one_root
 from runtail._typing import Unpack
 
 
@@ -63,12 +64,12 @@ def tail(path: StrPath, n: int = 100, **options: Unpack[Options]) -> pl.DataFram
 
 @lists_options
 def read_sweep(
-    root: StrPath, *, last: int | None = 1, progress: Progress = None, **options: Unpack[Options]
+    root: Roots, *, last: int | None = 1, progress: Progress = None, **options: Unpack[Options]
 ) -> pl.DataFrame:
     """Finds every run under a folder, and reads its parameters and the end of its log.
 
     Args:
-        root: A folder, or its URL in an object store.
+        root: A folder, its URL in an object store, or a list of either.
         last: How many rows to take from the end of each run, or `None` for all. With 1, a run that has logged nothing
             still has a row.
         progress: Shows a bar on standard error: always if true, never if false, and by default once a read on a
@@ -88,5 +89,6 @@ def read_sweep(
         >>> trials.columns, trials.height, trials["reward"].max()
         (['run', 'config/optim/lr', 'reward'], 9, 142.25)
     """
+    root, options = one_root(root, options)
     with progress_callback(progress) as callback:
         return to_frame(_core.read_sweep(root, last, callback, options))

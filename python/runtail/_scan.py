@@ -10,7 +10,8 @@ from polars.io.plugins import register_io_source
 
 from runtail import _core
 from runtail._frames import to_frame
-from runtail._options import DataType, Options, StrPath, anchored, lists_options, with_private
+from runtail._options import DataType, Options, anchored, lists_options, with_private
+from runtail._roots import Roots, one_root
 from runtail._typing import Unpack
 
 _SCALARS = [pl.Boolean(), pl.Int64(), pl.Float64(), pl.String()]
@@ -19,12 +20,12 @@ _TYPES = {str(dtype): dtype for dtype in [*_SCALARS, *map(pl.List, _SCALARS)]}
 
 @lists_options
 def scan_sweep(
-    root: StrPath, *, schema: Mapping[str, DataType] | None = None, **options: Unpack[Options]
+    root: Roots, *, schema: Mapping[str, DataType] | None = None, **options: Unpack[Options]
 ) -> pl.LazyFrame:
     """Opens the whole history of a sweep as a lazy frame, which is read in batches as a query needs them.
 
     Args:
-        root: A folder, or its URL in an object store.
+        root: A folder, its URL in an object store, or a list of either.
         schema: The columns to read and their types; `run` is added if it is missing. A value that does not fit makes a
             bad line or, in a List, an error. Without it, one pass over the logs finds the schema now.
         **options: The options that all readers share.
@@ -43,6 +44,7 @@ def scan_sweep(
         >>> history.group_by("run").agg(pl.col("reward").max()).collect().shape
         (8, 2)
     """
+    root, options = one_root(root, options)
     if schema is None:
         sweep = _core.Sweep(anchored(root), options)
         whole = find_schema(sweep)

@@ -25,6 +25,7 @@ with needs_extra("ray"):
     from ray.exceptions import RayError, RayTaskError
 
 from runtail._options import DataType, Options, StrPath, lists_options
+from runtail._roots import Roots, one_root
 from runtail._typing import Unpack
 
 __all__ = ["read_sweep"]
@@ -36,7 +37,7 @@ _SURVEY_BYTES = 256 << 20
 
 @lists_options
 def read_sweep(
-    root: StrPath,
+    root: Roots,
     *,
     schema: Mapping[str, DataType] | None = None,
     override_num_blocks: int | None = None,
@@ -45,7 +46,7 @@ def read_sweep(
     """Opens the whole history of a sweep as a Ray Dataset, which the cluster reads.
 
     Args:
-        root: A folder, or its URL in an object store. Every node must be able to reach it.
+        root: A folder, its URL in an object store, or a list of either. Every node must be able to reach it.
         schema: The columns to read and their types, as in `rt.scan_sweep`. Without it, the cluster reads the logs once
             now to find them.
         override_num_blocks: The number of read tasks, which Ray otherwise chooses.
@@ -64,10 +65,12 @@ def read_sweep(
         >>> history.max("reward") == rt.read_sweep("examples/logs/tune-asha", last=None)["reward"].max()
         True
     """
+    root, options = one_root(root, options)
     root = root if is_url(root) else os.path.abspath(root)
     if schema is not None:
         schema, options = _scan.pinned(schema, options)
     sweep = _core.Sweep(root, options)
+    options = {**options, "where": None}  # It has been decided, for all workers.
     whole = _Share(
         root, options, [(at, size) for at, (_, size, _) in zip(sweep.addresses(), sweep.runs(), strict=True)]
     )

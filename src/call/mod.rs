@@ -6,7 +6,7 @@ mod options;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use options::{Options, Order};
+pub use options::{Filter, Options, Order};
 
 use crate::base::error::Result;
 use crate::base::parallel::{self, Watch};

@@ -2,17 +2,25 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::thread;
 
+use arrow_array::RecordBatch;
 use foldhash::HashMap;
 use regex_lite::Regex;
 
 use crate::base::clock::Clock;
+use crate::base::error::Result;
 use crate::base::kind::Kind;
 use crate::base::notes::OnBadLines;
 use crate::base::pattern::Pattern;
 use crate::base::template::Template;
 use crate::source::{Store, Tuning, pace};
+
+/// Is shown a row of `run` and parameters for each run of a sweep, and says of each whether it is kept.
+///
+/// If it needs a column that is not there, it keeps none and says so in a sentence.
+pub type Filter = Arc<dyn Fn(Vec<RecordBatch>) -> Result<(Vec<bool>, Option<String>)> + Send + Sync>;
 
 /// The readers' keyword options. docs/reading.md says what each means to a user.
 #[derive(Clone)]
@@ -34,6 +42,9 @@ pub struct Options {
     pub roots: Vec<PathBuf>,
     /// How a run's name holds parameters.
     pub names: Option<Template>,
+    /// The option `where`.
+    pub filter: Option<Filter>,
+    pub unwrap_numbers: bool,
     pub key_sep: String,
     pub delimiter: Option<u8>,
     pub has_header: bool,
@@ -66,6 +77,8 @@ impl Default for Options {
             skims_parameters: false,
             roots: Vec::new(),
             names: None,
+            filter: None,
+            unwrap_numbers: false,
             key_sep: "/".into(),
             delimiter: None,
             has_header: true,

@@ -6,6 +6,7 @@ mod reader;
 mod scanner;
 mod settle;
 mod span;
+pub mod tally;
 
 pub use reader::{Part, Reader, WHOLE};
 pub use scanner::{Scanner, Span, open};

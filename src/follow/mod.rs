@@ -12,6 +12,7 @@ mod pivot;
 mod rereads;
 mod rotated;
 mod seen;
+mod sieve;
 mod stats;
 mod steps;
 mod streams;
@@ -152,8 +153,10 @@ impl Follower {
     /// For each row of the window, its number in `column`. A boolean counts as 0 or 1.
     pub fn numbers(&self, column: &str) -> impl Iterator<Item = Option<f64>> {
         let (id, is_time) = (self.decoder.names.find(column), self.time_column() == Some(column));
+        let unwraps = id.is_some_and(|id| self.decoder.names.get(id).may_hold_wrapped_numbers());
         self.window().map(move |kept| {
             let value = kept.row.as_row().get(id?)?;
+            let value = kept.row.as_row().unwrapped(value).filter(|_| unwraps).unwrap_or(value);
             let number = if value.kind == Kind::Bool { value.bits as f64 } else { value.as_float()? };
             Some(if is_time { number + kept.offset } else { number })
         })

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 
 use super::network::Reopening;
 use super::seen::{Seen, Witness};
+use super::sieve::Sieve;
 use crate::base::error::Result;
 use crate::base::notes::{Notes, Topic};
 use crate::base::parallel::Watch;
@@ -30,6 +31,7 @@ pub struct SweepFollower {
     reopening: Reopening,
     runs: Vec<Arc<Followed>>,
     as_text: TextColumns,
+    sieve: Sieve,
     schema: Schema,
     /// Built on demand, and kept until a run changes.
     reading: Option<Reading>,
@@ -47,14 +49,14 @@ impl SweepFollower {
     /// Reads nothing until the first update.
     pub fn new(root: &Path, last: Option<usize>, options: &Options) -> Self {
         let options = Arc::new(Options { memory_map: Some(false), ..options.clone() });
-        let (folders, reopening, runs, as_text, schema) = Default::default();
-        Self { root: root.into(), last, options, folders, reopening, runs, as_text, schema, reading: None }
+        let (folders, reopening, runs, as_text, sieve, schema) = Default::default();
+        Self { root: root.into(), last, options, folders, reopening, runs, as_text, sieve, schema, reading: None }
     }
 
     /// Makes a follower that stands where this one does. It shares the rows, and leaves out all that is only a cache.
     pub fn twin(&self) -> Self {
         let (runs, as_text, schema) = (self.runs.clone(), self.as_text.clone(), self.schema.clone());
-        Self { runs, as_text, schema, ..Self::new(&self.root, self.last, &self.options) }
+        Self { runs, as_text, schema, sieve: self.sieve.clone(), ..Self::new(&self.root, self.last, &self.options) }
     }
 
     /// Returns how many runs changed, appeared or vanished, and the notes on those. After an error nothing has.
@@ -64,7 +66,8 @@ impl SweepFollower {
         let call = &Call { options, last: self.last, watch };
         let files = self.runs.iter().flat_map(|followed| followed.files.paths());
         self.reopening.catch_up(&self.root, call, || self.folders.keys().map(Path::new).chain(files).collect())?;
-        let (runs, mut notes) = self.walk(call)?;
+        let (mut runs, mut notes) = self.walk(call)?;
+        let doubts = self.sieve.apply(&mut runs, &self.root, call)?;
         let known: HashMap<&str, &Arc<Followed>> = self.runs.iter().map(|old| (&*old.run.name, old)).collect();
         let mut runs = call.map_small(&runs, |run| Ok(self.look(run, known.get(&*run.name).copied(), call)))?;
         let mut as_text = self.as_text.clone();
@@ -84,7 +87,9 @@ impl SweepFollower {
             self.reading = None;
         }
         (self.runs, self.as_text) = (runs, as_text);
-        Ok((changed, if changed > 0 { notes } else { Notes::default() }))
+        let mut notes = if changed > 0 { notes } else { Notes::default() };
+        notes.append(doubts);
+        Ok((changed, notes))
     }
 
     /// What a fresh read would have given at the last update.

@@ -217,7 +217,7 @@ impl<P: Parser> Parser for Episodes<P> {
         }
         let (outcome, len) = self.rows.parse(text, beyond, decoder, sink);
         if matches!(outcome, Line::Row | Line::RowWithClash(_))
-            && let Err(cause) = self.check(&mut decoder.record, &text[..len])
+            && let Err(cause) = self.check(decoder, &text[..len])
         {
             let is_restart = strip_bom(text).trim_ascii_start().starts_with(b"{") && is_json_header(&text[..len]);
             return (if is_restart { Line::Restart } else { Line::Bad(cause) }, len);
@@ -234,7 +234,7 @@ impl<P: Parser> Parser for Episodes<P> {
 impl<P> Episodes<P> {
     /// Gives `r`, `l` and `t` their types, or says why the record is no episode.
     #[inline(always)]
-    fn check(&self, record: &mut Record, line: &[u8]) -> Result<(), String> {
+    fn check(&self, Decoder { record, names, .. }: &mut Decoder, line: &[u8]) -> Result<(), String> {
         if let [r, l, t, ..] = &record.cells[..]
             && [r.column, l.column, t.column] == self.ids
             && [r.value.kind, l.value.kind, t.value.kind] == [Kind::Float, Kind::Int, Kind::Float]
@@ -242,6 +242,7 @@ impl<P> Episodes<P> {
         {
             return Ok(());
         }
+        names.unwrap_numbers(record, line);
         self.convert(record, line)
     }
 

@@ -11,6 +11,7 @@ use regex_lite::Regex;
 
 use super::bucket;
 use super::clock::Clock;
+use super::filter::filter;
 use crate::base::notes::OnBadLines;
 use crate::base::pattern::Pattern;
 use crate::base::template::Template;
@@ -28,6 +29,7 @@ pub fn count(name: &str, value: i64) -> PyResult<usize> {
 /// Checks the keyword options of a call on `path`. Those that start with `_` are for runtail's own Python and tests.
 pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
     let (mut options, mut storage, mut counts_every_point) = (Options::default(), None, false);
+    let mut condition = None;
     for (name, value) in given {
         let option = Given { name: name.cast::<PyString>()?.to_str()?, value: &value };
         match option.name {
@@ -38,6 +40,8 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
             "pattern" => options.pattern = option.unless_none(Given::pattern)?,
             "order" => options.order = option.order()?,
             "names" => options.names = option.unless_none(Given::template)?,
+            "where" => condition = Some(value).filter(|value| !value.is_none()),
+            "unwrap_numbers" => options.unwrap_numbers = option.flag()?,
             "key_sep" => options.key_sep = option.separator()?.into(),
             "delimiter" => options.delimiter = option.unless_none(Given::delimiter)?,
             "has_header" => options.has_header = option.flag()?,
@@ -64,6 +68,7 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
     if counts_every_point && options.order == Order::Step {
         options.order = Order::Live;
     }
+    options.filter = condition.map(|condition| filter(&condition, options.config_prefix())).transpose()?;
     options.store = bucket::store(given.py(), path, storage)?;
     if options.store.is_remote() {
         options.tuning = Tuning::remote();

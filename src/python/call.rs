@@ -52,7 +52,8 @@ pub fn refuse_to_wait_in_handler() -> PyResult<()> {
     }
 }
 
-fn call_back(callback: impl FnOnce(Python) -> PyResult<()>) -> bool {
+/// Runs Python from within [`Caller::detached`], which raises what it raised, and returns whether it went well.
+pub fn call_back(callback: impl FnOnce(Python) -> PyResult<()>) -> bool {
     Python::try_attach(|py| callback(py).map_err(|error| INTERRUPTION.set(Some(error))).is_ok()).unwrap_or(false)
 }
 

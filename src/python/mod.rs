@@ -6,7 +6,9 @@ mod bucket;
 mod call;
 mod cells;
 mod clock;
+mod filter;
 mod follow;
+mod reduce;
 mod shared;
 mod sweep;
 
@@ -28,6 +30,7 @@ mod _core {
         clock::Clock,
         follow::{Follower, SweepFollower},
         format_names, read,
+        reduce::{score, summarize},
         sweep::{Sweep, list_runs, read_sweep},
     };
 

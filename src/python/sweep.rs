@@ -1,5 +1,6 @@
 //! Sweeps: read at once, or found now and read later in batches.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -11,6 +12,7 @@ use pyo3::types::{PyBytes, PyDict};
 
 use super::arguments::{self, count};
 use super::call::{Caller, Told, lock};
+use crate::base::error;
 use crate::base::notes::Notes;
 use crate::call::{Call, Options};
 use crate::discover::{Address, Found, Run};
@@ -30,11 +32,23 @@ pub fn read_sweep(
     options: &Bound<PyDict>,
 ) -> PyResult<Frame> {
     let (last, options) = (last.map(|last| count("last", last)).transpose()?, arguments::options(&root, options)?);
-    let mut caller = Caller::new(py, &options, last);
+    with_sweep(py, &root, last, progress, &options, |sweep, call| Ok(Told::reading(sweep.read(call)?, call)))
+}
+
+/// Finds the runs under `root` and has `read` go through them, with `progress` told how far it is.
+pub fn with_sweep<T: Send>(
+    py: Python,
+    root: &Path,
+    last: Option<usize>,
+    progress: Option<Py<PyAny>>,
+    options: &Arc<Options>,
+    read: impl FnOnce(sweep::Sweep, &Call) -> error::Result<Told<T>> + Send,
+) -> PyResult<T> {
+    let mut caller = Caller::new(py, options, last);
     caller.progress = progress.as_ref();
     let (runs, told) = caller.detached(|call| {
-        let sweep = sweep::Sweep::find(&root, call)?;
-        Ok((sweep.runs.len(), Told::reading(sweep.read(call)?, call)))
+        let sweep = sweep::Sweep::find(root, call)?;
+        Ok((sweep.runs.len(), read(sweep, call)?))
     })?;
     if let Some(progress) = progress {
         progress.call1(py, (runs, runs))?;
@@ -131,7 +145,19 @@ impl Sweep {
     fn refresh(&self, py: Python) -> PyResult<()> {
         let store = &self.options.store;
         store.refresh();
-        self.caller(py).detached(|_| store.is_remote().then(|| store.list(&self.inner.root)).transpose().map(drop))
+        let roots = self.options.roots.iter().map(|relative| self.inner.path_of(relative));
+        let roots = roots.chain(self.options.roots.is_empty().then(|| self.inner.root.clone()));
+        self.caller(py)
+            .detached(|_| roots.filter(|_| store.is_remote()).try_for_each(|root| store.list(&root).map(drop)))
+    }
+
+    fn diverged(&self, py: Python) -> PyResult<HashMap<&str, Vec<(String, f64)>>> {
+        let told = self
+            .caller(py)
+            .detached(|call| self.inner.diverged(call).map(|(own, notes)| Told::new(own, &notes, call)))?;
+        let runs = self.inner.runs.iter().zip(told.deliver(py)?).filter(|(_, metrics)| !metrics.is_empty());
+        let plain = |(name, last): (Arc<str>, f64)| (name.to_string(), last);
+        Ok(runs.map(|(run, metrics)| (&*run.name, metrics.into_iter().map(plain).collect())).collect())
     }
 
     fn logs(&self) -> Vec<&Path> {

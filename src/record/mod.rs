@@ -4,11 +4,12 @@
 
 mod names;
 mod sink;
+mod wrapped;
 
 use std::ops::Range;
 
 pub use crate::base::kind::Kind;
-pub use names::{ColumnId, Names, Verdict, WORKER};
+pub use names::{ColumnId, Names, TRIAL_ID, Verdict, WORKER};
 pub use sink::{Appetite, Marker, Sink};
 
 /// Where a value's own text is: in the record's line or, if it had to be unescaped, in its scratch space.
@@ -32,7 +33,8 @@ impl Span {
 #[derive(Clone, Copy, Debug)]
 pub struct Value {
     pub kind: Kind,
-    /// The bits of a boolean, an integer or a float; for a list, the range of its items.
+    /// The bits of a boolean, an integer or a float; for a list, the range of its items; for text, one if it is
+    /// [ambiguous](Self::ambiguous).
     pub bits: u64,
     /// Valid UTF-8. Empty for a number from a binary file.
     pub text: Span,
@@ -59,6 +61,11 @@ impl Value {
     #[inline]
     pub fn text(text: Span) -> Self {
         Self { kind: Kind::Text, bits: 0, text }
+    }
+
+    /// Text that looks like a number, but whose file leaves open which. It is never [unwrapped](Row::unwrapped).
+    pub fn ambiguous(text: Span) -> Self {
+        Self { bits: 1, ..Self::text(text) }
     }
 
     /// A list whose items are this range of [`Record::items`].
@@ -123,6 +130,21 @@ impl Record {
         self.cells.push(Cell { column, value });
     }
 
+    /// Adds a cell of `row`, with a copy of all that it refers to.
+    pub fn push_copy(&mut self, Cell { column, value }: Cell, row: Row) {
+        let copy = |record: &mut Self, value| Value { text: record.keep(|out| out.extend(row.text(value))), ..value };
+        let mut own = copy(self, value);
+        if value.kind.is_list() {
+            let start = self.items.len();
+            for &item in row.items(value) {
+                let item = copy(self, item);
+                self.items.push(item);
+            }
+            own = Value::list(value.kind, start..self.items.len(), own.text);
+        }
+        self.push(column, own);
+    }
+
     /// Keeps text that does not stand in the line as it is.
     pub fn keep(&mut self, text: impl FnOnce(&mut Vec<u8>)) -> Span {
         let start = self.scratch.len();
@@ -179,6 +201,12 @@ impl<'a> Row<'a> {
         let Span { start, len } = value.text;
         let home = if start & Span::IN_SCRATCH == 0 { self.line } else { &self.record.scratch };
         &home[(start & !Span::IN_SCRATCH) as usize..][..len as usize]
+    }
+
+    /// The number in one of this row's texts, such as `tensor(0.5)` or `0.5`. It keeps its spelling.
+    pub fn unwrapped(self, value: Value) -> Option<Value> {
+        let text = (value.kind == Kind::Text && value.bits == 0).then(|| self.text(value))?;
+        wrapped::number(text).map(|number| Value { text: value.text, ..number })
     }
 
     /// The items of one of this row's lists.

@@ -5,13 +5,16 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Kind, Record, Row};
+use super::{Cell, Kind, Record, Row};
 use crate::base::error::excerpt;
 use crate::base::limits;
 use crate::call::Options;
 
 /// The column that says which of a run's files a row came from, where each has a writer of its own.
 pub const WORKER: &str = "worker";
+
+/// A column whose values are text even where they look like numbers.
+pub const TRIAL_ID: &str = "trial_id";
 
 /// A column's name as a number. It is valid in the [`Names`] that issued it, and in later clones of those.
 pub type ColumnId = u32;
@@ -43,6 +46,14 @@ pub struct Name {
     pub converted: bool,
     /// The kind that `schema_overrides` gives it.
     pub pin: Option<Kind>,
+    pub is_parameter: bool,
+}
+
+impl Name {
+    /// Whether its text may be [unwrapped](Row::unwrapped). A parameter or an id that is text was meant to be.
+    pub fn may_hold_wrapped_numbers(&self) -> bool {
+        !self.is_parameter && self.pin.map_or(&*self.text != TRIAL_ID, Kind::is_number)
+    }
 }
 
 /// What the options make of a record that was read without fault.
@@ -95,7 +106,13 @@ impl Names {
             return self.intern_verbatim(&name);
         }
         *self.unasked.get_or_insert_with(|| {
-            self.entries.push(Name { text: name.into(), selected: false, converted: false, pin: None });
+            self.entries.push(Name {
+                text: name.into(),
+                selected: false,
+                converted: false,
+                pin: None,
+                is_parameter: false,
+            });
             self.entries.len() as ColumnId - 1
         })
     }
@@ -140,7 +157,14 @@ impl Names {
         }
         let text: Arc<str> = name.into();
         self.ids.insert(text.clone(), id);
-        self.entries.push(Name { text, selected, converted: selected || is_having || pin.is_some(), pin });
+        let is_parameter = name.strip_prefix("config").is_some_and(|rest| rest.starts_with(&self.options.key_sep));
+        self.entries.push(Name {
+            text,
+            selected,
+            converted: selected || is_having || pin.is_some(),
+            pin,
+            is_parameter,
+        });
         id
     }
 
@@ -182,21 +206,39 @@ impl Names {
     /// Whether [`Names::admit`] keeps every record.
     #[inline]
     pub fn admits_all(&self) -> bool {
-        self.options.having.is_none() && self.options.pins.is_empty()
+        self.options.having.is_none() && self.options.pins.is_empty() && !self.options.unwrap_numbers
     }
 
-    /// Applies `schema_overrides` and `having` to a record.
+    /// Applies `unwrap_numbers`, `schema_overrides` and `having` to a record.
     #[inline]
     pub fn admit(&self, record: &mut Record, line: &[u8]) -> Verdict {
         if self.admits_all() {
             return Verdict::Keep;
         }
+        self.unwrap_numbers(record, line);
         if let Err(cause) = self.fit_pins(record, line) {
             return Verdict::Bad(cause);
         }
         let value = self.having.and_then(|having| Row { record, line }.get(having));
         let has_it = value.map_or(self.having_is_assumed, |value| value.kind != Kind::Null);
         if has_it || self.options.having.is_none() { Verdict::Keep } else { Verdict::Pass }
+    }
+
+    /// Turns text such as `tensor(0.5)` into its number, in the columns that the options ask that for.
+    pub fn unwrap_numbers(&self, record: &mut Record, line: &[u8]) {
+        if !self.options.unwrap_numbers && self.options.pins.is_empty() {
+            return;
+        }
+        for index in 0..record.cells.len() {
+            let Cell { column, value } = record.cells[index];
+            if value.kind == Kind::Text
+                && let name = self.get(column)
+                && (self.options.unwrap_numbers || name.pin.is_some())
+                && name.may_hold_wrapped_numbers()
+            {
+                record.cells[index].value = Row { record, line }.unwrapped(value).unwrap_or(value);
+            }
+        }
     }
 
     /// Converts the values of pinned columns, or says which one does not fit.

@@ -28,9 +28,10 @@ pub struct Listed {
 /// Lists what a sweep of `root` would read, in natural order.
 pub fn list(root: &Path, call: &Call) -> Result<(Vec<Listed>, Notes)> {
     let folders = Mutex::new(Vec::new());
-    let (runs, notes) = discover::find_runs(root, Missing::IsAnError, call, |path| {
+    let (mut runs, mut notes) = discover::find_runs(root, Missing::IsAnError, call, |path| {
         Folder::list(path, &call.options.store).map(Arc::new).inspect(|folder| lock(&folders).push(folder.clone()))
     })?;
+    let left_out = super::filter::apply(&mut runs, root, call, &mut notes)?;
     let spell = |path: &Path| Address { folder: path.strip_prefix(root).unwrap_or(path).into(), claim: None }.name();
     let (mut rows, mut taken, mut homes) = (Vec::new(), HashSet::default(), HashMap::default());
     for (run, sources) in runs.iter().zip(call.map_small(&runs, |run| Sources::of(run, root, call))?) {
@@ -49,6 +50,11 @@ pub fn list(root: &Path, call: &Call) -> Result<(Vec<Listed>, Notes)> {
     let mut folders = std::mem::take(&mut *lock(&folders));
     folders.sort_by(|a, b| a.path.cmp(&b.path));
     folders.dedup_by(|a, b| a.path == b.path);
+    // The files of a run that `where` has left out were not passed over.
+    let unwanted: HashSet<_> = left_out.iter().map(|run| &run.folder.path).collect();
+    let wanted: HashSet<_> = runs.iter().map(|run| &run.folder.path).collect();
+    folders.retain(|folder| wanted.contains(&folder.path) || !unwanted.contains(&folder.path));
+    taken.extend(left_out.iter().flat_map(|run| &run.log).flat_map(Found::members).map(|file| file.path.clone()));
     let explain = |folder: &Arc<Folder>| discover::passed_over(folder, |path| taken.contains(path), &Look::new(call));
     for (folder, reasons) in folders.iter().zip(call.map_small(&folders, explain)?) {
         let passed_over = reasons.iter().map(|(path, reason)| format!("{}: {reason}", spell(path))).collect();

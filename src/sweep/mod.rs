@@ -1,16 +1,23 @@
 //! Many runs: finding them under a root, and reading them into one frame.
 
 mod cursor;
+mod filter;
 mod listing;
+mod outline;
+mod reduce;
 mod scan;
+mod summary;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use filter::Candidates;
 pub use listing::{Listed, list};
+pub use reduce::Scores;
 pub use scan::{Scan, Survey};
+pub use summary::Statistic;
 
 use crate::base::error::{Error, Place, Result};
 use crate::base::notes::{Notes, Topic};
@@ -22,6 +29,7 @@ use crate::log::{Access, Folder, Look};
 use crate::record::OwnedRow;
 use crate::run::Reading;
 use crate::source::Stamp;
+use crate::syntax::Decoder;
 use crate::table::{Schema, TextColumns};
 
 /// The runs that were found under a root.
@@ -37,7 +45,7 @@ pub struct Sweep {
 type Job<'a> = (&'a Run, Range<u64>);
 
 impl Sweep {
-    /// Walks the folders under `root`. Fails if there is no run.
+    /// Walks the folders under `root`, and keeps the runs that the options' filter does. Fails if it finds no run.
     pub fn find(root: &Path, call: &Call) -> Result<Self> {
         let list = |path: &Path| Folder::list(path, &call.options.store).map(Arc::new);
         let (runs, notes) = discover::find_runs(root, Missing::IsAnError, call, list)?;
@@ -54,7 +62,9 @@ impl Sweep {
             };
             return Err(sweep.notes.take_as_error(Topic::Unreadable).unwrap_or_else(|| Error::log(root, cause)));
         }
+        filter::apply(&mut sweep.runs, root, call, &mut sweep.notes)?;
         if let Some(pattern) = &call.options.log
+            && !sweep.runs.is_empty()
             && sweep.runs.iter().all(|run| run.log.is_none())
         {
             let cause = format!("no run has a log that matches log={:?}", pattern.text());
@@ -118,21 +128,8 @@ impl Sweep {
     }
 
     fn read_jobs(&self, jobs: &[Job], as_text: &TextColumns, call: &Call) -> Result<(Part, Schema)> {
-        /// How many tails are worth a thread.
-        const TAILS: usize = 32;
-        let is_lines = |found: &Found| match found {
-            Found::Log(log) => matches!(log.format.access, Access::Lines(_)),
-            Found::Unknown(_) => true,
-        };
-        call.probe(jobs.iter().flat_map(|(run, _)| &run.log).flat_map(Found::members).map(|file| &*file.path))?;
-        let is_light = call.last.is_some()
-            && !call.options.is_on_slow_disk()
-            && !call.options.store.is_remote()
-            && jobs.iter().flat_map(|(run, _)| &run.log).all(is_lines);
-        let (lanes, cores) = (call.options.lanes(), call.options.cores());
-        let batches = parallel::batches(jobs, lanes, if is_light { TAILS } else { 1 });
-        let threads_each = (cores / batches.len().max(1)).max(1);
-        settle(&batches, lanes, call.watch, as_text, |batch, as_text| {
+        let (batches, threads_each) = share(jobs, |(run, _)| run, call)?;
+        settle(&batches, call.options.lanes(), call.watch, as_text, |batch, as_text| {
             self.read_batch(batch, &as_text, threads_each, call)
         })
     }
@@ -150,6 +147,48 @@ impl Sweep {
         }
         reader.finish()
     }
+}
+
+/// Cuts `jobs` into batches for the threads, and says how many threads that leaves for each log.
+fn share<'a, J>(jobs: &'a [J], run_of: impl Fn(&J) -> &Run, call: &Call) -> Result<(Vec<&'a [J]>, usize)> {
+    /// How many tails are worth a thread.
+    const TAILS: usize = 32;
+    let is_lines = |found: &Found| match found {
+        Found::Log(log) => matches!(log.format.access, Access::Lines(_)),
+        Found::Unknown(_) => true,
+    };
+    let logs = || jobs.iter().flat_map(|job| &run_of(job).log);
+    call.probe(logs().flat_map(Found::members).map(|file| &*file.path))?;
+    let is_light = call.last.is_some()
+        && !call.options.is_on_slow_disk()
+        && !call.options.store.is_remote()
+        && logs().all(is_lines);
+    let (lanes, cores) = (call.options.lanes(), call.options.cores());
+    let batches = parallel::batches(jobs, lanes, if is_light { TAILS } else { 1 });
+    let threads_each = (cores / batches.len().max(1)).max(1);
+    Ok((batches, threads_each))
+}
+
+/// What every row of `run` gets where it has nothing of its own: the run's names and its parameters.
+///
+/// A later one of these overrides an earlier one. What cannot be read is noted.
+fn defaults(run: &Run, root: &Path, look: &Look, decoder: &mut Decoder, notes: &mut Notes) -> Result<Vec<OwnedRow>> {
+    let (options, mut rows) = (look.call.options, vec![OwnedRow::label(decoder.names.run(), &run.name)]);
+    match run.identity(look, &mut decoder.names) {
+        Ok(own) => rows.extend(own),
+        Err(error) => notes.unreadable(options.on_bad_lines, error)?,
+    }
+    if options.needs_parameters() {
+        match parameters::in_name(run, look, decoder, notes) {
+            Ok(row) => rows.extend(row),
+            Err(error) => notes.unreadable(options.on_bad_lines, error)?,
+        }
+        match parameters::read(run, root, look, decoder, notes) {
+            Ok(own) => rows.extend(own),
+            Err(error) => notes.unreadable(options.on_bad_lines, error)?,
+        }
+    }
+    Ok(rows)
 }
 
 /// Adds a run's rows to `reader`, with its name and its parameters. What cannot be read is noted.
@@ -171,24 +210,9 @@ fn read_run_once(
     let (call, policy) = (reader.call, reader.call.options.on_bad_lines);
     run.log.iter().flat_map(Found::members).for_each(|member| look.announce(&member.path));
     let before_run = reader.table.mark();
-    let label = OwnedRow::label(reader.decoder.names.run(), &run.name);
-    reader.add_defaults(label)?;
-    match run.identity(look, &mut reader.decoder.names) {
-        Ok(rows) => rows.into_iter().try_for_each(|row| reader.add_defaults(row))?,
-        Err(error) => reader.done.notes.unreadable(policy, error)?,
-    }
-    if call.options.needs_parameters() {
-        // A log that is read in several batches is still one run that does not fit.
-        let notes = if bytes.start == 0 { &mut reader.done.notes } else { &mut Notes::default() };
-        match parameters::in_name(run, look, &mut reader.decoder, notes) {
-            Ok(row) => row.into_iter().try_for_each(|row| reader.add_defaults(row))?,
-            Err(error) => reader.done.notes.unreadable(policy, error)?,
-        }
-        match parameters::read(run, root, look, &mut reader.decoder, &mut reader.done.notes) {
-            Ok(rows) => rows.into_iter().try_for_each(|row| reader.add_defaults(row))?,
-            Err(error) => reader.done.notes.unreadable(policy, error)?,
-        }
-    }
+    // A log that is read in several batches is still one run.
+    let notes = if bytes.start == 0 { &mut reader.done.notes } else { &mut Notes::default() };
+    defaults(run, root, look, &mut reader.decoder, notes)?.into_iter().try_for_each(|row| reader.add_defaults(row))?;
 
     let before_log = reader.table.mark();
     let read_log =

@@ -97,6 +97,20 @@ impl Frame {
         self.chunks.iter().map(RecordBatch::num_rows).sum()
     }
 
+    /// Adds named columns, each as long as the frame, after its own.
+    pub fn beside(mut self, columns: Vec<(String, ArrayRef)>) -> Self {
+        let added = columns.iter().map(|(name, array)| Arc::new(Field::new(name, array.data_type().clone(), true)));
+        let fields: Vec<_> = self.chunks[0].schema().fields().iter().cloned().chain(added).collect();
+        let (schema, mut start) = (Arc::new(ArrowSchema::new(fields)), 0);
+        for chunk in &mut self.chunks {
+            let added = columns.iter().map(|(_, array)| array.slice(start, chunk.num_rows()));
+            let arrays = chunk.columns().iter().cloned().chain(added).collect();
+            start += chunk.num_rows();
+            *chunk = RecordBatch::try_new(schema.clone(), arrays).expect("every column is as long as the frame");
+        }
+        self
+    }
+
     pub fn head(mut self, mut rows: usize) -> Self {
         for chunk in &mut self.chunks {
             *chunk = chunk.slice(0, chunk.num_rows().min(rows));

@@ -38,3 +38,12 @@ def test_watch_and_report(s3_environment, capsys, tmp_path):
     assert main(["watch", URL]) == main(["report", URL, "-o", str(tmp_path / "report.html")]) == 0
     assert capsys.readouterr().out.startswith("9 runs  2 failed  7 finished")
     assert '"title":"tune-asha"' in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_summaries_of_chosen_runs(bucket):
+    folders, how = ["tune-asha", "sb3-seeds/seed1"], {"stats": ["last", "mean"], "where": "seed < 3 or seed is null"}
+    remote = rt.summarize([f"s3://sweeps/{folder}" for folder in folders], storage_options=storage_options(), **how)
+    assert remote.height == 4
+    assert_frame_equal(remote, rt.summarize([LOGS / folder for folder in folders], **how))
+    lazy = rt.scan_sweep([f"s3://sweeps/{folder}" for folder in folders], storage_options=storage_options())
+    assert_frame_equal(lazy.collect(), rt.read_sweep([LOGS / folder for folder in folders], last=None))

@@ -57,6 +57,11 @@ def test_a_given_schema_picks_columns_and_types(uneven):
     assert_holds(rt.ray.read_sweep(uneven, schema=schema), rt.scan_sweep(uneven, schema=schema).collect())
 
 
+def test_several_roots_and_where():
+    roots, where = [LOGS / "tune-asha", LOGS / "gridworlds"], pl.col("seed") == 1
+    assert_holds(rt.ray.read_sweep(roots, where=where), rt.read_sweep(roots, last=None, where=where))
+
+
 def test_runs_are_spread_by_size(tmp_path):
     for run, rows in enumerate([90_000, 30_000, 30_000, 30_000]):
         (tmp_path / str(run)).mkdir()

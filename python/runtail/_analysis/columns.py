@@ -17,6 +17,11 @@ _CONFIG_PREFIX = re.compile(r"config(?:__|::|[./:|])")
 # How Python's default `repr` ends, and that of NumPy's generators.
 _ADDRESS = r" at 0x[0-9a-fA-F]{6,}"
 _SEED = re.compile(r"(^|[^a-z])seed$", re.IGNORECASE)
+# What the core unwraps: a number inside calls such as `tensor(…, device='cpu')` or `np.float64(…)`, and brackets.
+_WRAPPED = (
+    r"^\s*(?:(?:[tT]ensor|tf\.Tensor|[aA]rray|DeviceArray|np\.(?:float|u?int)\d*)\(\s*|\[\s*)+"
+    r"([^\s,()\[\]]+)[\s\])]*(?:,\s*[a-z_]*=.*)?[\])]\s*$"
+)
 _BOOLEANS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
 
 
@@ -51,12 +56,14 @@ def frame_of(columns: Mapping[str, pl.Series]) -> pl.DataFrame:
 
 
 def numbers(frame: pl.DataFrame, name: str) -> pl.Series:
-    """A column as floats, null where it holds something else. A log that mixes text with numbers gives text."""
+    """A column as floats, null where it holds something else. Text counts where it is a number, wrapped or not."""
     values = column(frame, name)
     if values.dtype.is_nested():
         return pl.Series("value", dtype=pl.Float64).extend_constant(None, len(values))
     if values.dtype == pl.String:
         values = values.replace(_BOOLEANS)
+        if not is_parameter(name):
+            values = values.str.replace(_WRAPPED, "$1")
     return values.cast(pl.Float64, strict=False)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -12,22 +13,20 @@ from runtail import _core
 from runtail._analysis.columns import (
     as_list,
     column,
-    column_or_nulls,
     frame_of,
     is_count,
     matching,
-    numbers,
     require_frame,
     required_numbers,
     suggestion,
-    texts,
 )
-from runtail._analysis.logs import read_runs
 from runtail._analysis.one_warning import OneWarning
 from runtail._analysis.settings import parameters_beside, rank_settings
-from runtail._errors import LogError, held_warnings
-from runtail._options import Options, StrPath, lists_options
+from runtail._errors import LogError
+from runtail._frames import to_frame
+from runtail._options import Options, every_point, lists_options
 from runtail._progress import Progress, progress_callback
+from runtail._roots import Roots, one_root
 from runtail._typing import Unpack
 
 Mode: TypeAlias = Literal["min", "max"]
@@ -38,7 +37,7 @@ _FRAME_OPTIONS = ("columns", "having", "key_sep")
 
 @lists_options
 def rank(
-    root: StrPath | pl.DataFrame,
+    root: Roots | pl.DataFrame,
     metric: str,
     *,
     mode: Mode,
@@ -51,7 +50,7 @@ def rank(
     """Scores every run by a metric, and lists the runs, or their settings over seeds, best first.
 
     Args:
-        root: A sweep's folder or URL, or its history as from `read_sweep(root, last=None)`.
+        root: A sweep's folder or URL, a list of either, or its history as from `read_sweep(root, last=None)`.
         metric: The column to score.
         mode: `"max"` if higher is better, and `"min"` if lower is.
         scope: What makes a run's score of the numbers that it reported: the `"last"`, an integer k for the mean of the
@@ -100,36 +99,28 @@ def check_mode(mode: object) -> None:
 
 
 class _Scored(NamedTuple):
-    #: The rows that may count towards a score.
+    #: For every run, in run order: its scored row, or else its last.
     rows: pl.DataFrame
-    #: `run`, `score` and the scored `row` of `rows`, for each run that has a number that counts.
-    scores: pl.DataFrame
-    #: One row for every run, in run order. It gives the parameters of a run that has no scored row.
-    every_run: pl.DataFrame
+    #: The score of each, if it has one.
+    scores: pl.Series
 
 
 def _score_logs(
-    root: StrPath, metric: str, mode: Mode, scope: Scope, shown: list[str], progress: Progress, options: Options
+    root: Roots, metric: str, mode: Mode, scope: Scope, shown: list[str], progress: Progress, options: Options
 ) -> _Scored:
-    having = options.get("having") or metric
-    reading: Options = {**options, "columns": [*shown, metric], "having": having}
-    last = None if having != metric else 1 if scope == "last" else None if isinstance(scope, str) else scope
-
-    with OneWarning() as messages:
-        rows, run_count = _read(root, metric, last, progress, reading)
-        # With text among the values, a run's last k rows are not its last k numbers.
-        if last is not None and column(rows, metric).count() != numbers(rows, metric).count():
-            messages.clear()
-            rows, run_count = _read(root, metric, None, progress, reading)
-        if not column(rows, metric).count():
-            _require_known(root, metric, options)
-        scores = _scores(rows["run"], _values(root, rows, metric), mode, scope)
-    if scores.height == run_count:
-        return _Scored(rows, scores, rows[scores["row"].sort()])
-
-    # Only `last=1` gives a row to a run that has reported nothing, and only without `having` is that its own last.
-    with held_warnings():
-        return _Scored(rows, scores, read_runs(root, 1, {**reading, "having": options.get("having")}, progress=False))
+    """The core keeps one row of each run: the scored one, or else its last."""
+    root, options = one_root(root, every_point({**options, "columns": shown}))
+    rule = {"last": 1, "best": mode, "mean": "mean"}[scope] if isinstance(scope, str) else min(int(scope), sys.maxsize)
+    with progress_callback(progress) as callback:
+        frame, scores, names = _core.score(root, metric, rule, callback, options)
+    # A sweep that has logged nothing yet has no names to be wrong about.
+    logged = set(names) - {*matching(names, ["run", f"config{options.get('key_sep', '/')}*"])}
+    if logged and metric not in names:
+        hint = "" if options.get("log") else "; if it is in another file of the runs, pass log="
+        raise LogError(
+            f"{os.fspath(root)}: no run has logged {metric!r}{suggestion(metric, dict.fromkeys(names))}{hint}"
+        )
+    return _Scored(to_frame(frame), pl.Series(scores, dtype=pl.Float64))
 
 
 def _score_history(history: pl.DataFrame, metric: str, mode: Mode, scope: Scope, options: Options) -> _Scored:
@@ -141,22 +132,22 @@ def _score_history(history: pl.DataFrame, metric: str, mode: Mode, scope: Scope,
             column(history, name)  # Raises, with the nearest names.
     if "run" not in history.columns:
         history = history.with_columns(run=pl.lit("."))
-    having = options.get("having")
-    rows = history if having is None else history.filter(column(history, having).is_not_null())
-    last_rows = history["run"].to_frame().with_row_index().group_by("run", maintain_order=True).last()["index"]
-    return _Scored(rows, _scores(rows["run"], required_numbers(rows, metric), mode, scope), history[last_rows])
+    values = required_numbers(history, metric)
+    if (having := options.get("having")) is not None:
+        values = values.set(column(history, having).is_null(), None)
+    last_rows = history["run"].to_frame().with_row_index().group_by("run", maintain_order=True).last()
+    runs = last_rows.join(_scores(history["run"], values, mode, scope), on="run", how="left", maintain_order="left")
+    return _Scored(history[runs["row"].fill_null(runs["index"])], runs["score"])
 
 
 def _run_table(scored: _Scored, shown: list[str], key_sep: str) -> pl.DataFrame:
     """`run`, `score` and the `shown` columns of each run, in run order."""
-    rows, scores, every_run = scored
-    runs = every_run["run"].to_frame().with_row_index("place").join(scores, on="run", how="left", maintain_order="left")
-    picks = runs["row"].fill_null(runs["place"] + rows.height)
+    rows, scores = scored
     return frame_of(
-        {"run": runs["run"], "score": runs["score"]}
+        {"run": rows["run"], "score": scores}
         | {
-            f"log{key_sep}score" if name == "score" else name: _stacked(rows, every_run, name).gather(picks)
-            for name in matching([*rows.columns, *every_run.columns], shown)
+            f"log{key_sep}score" if name == "score" else name: column(rows, name)
+            for name in matching(rows.columns, shown)
             if name != "run"
         }
     )
@@ -173,41 +164,6 @@ def _check(mode: object, scope: object, top: int | None) -> None:
         raise ValueError(f"scope must be 'last', 'best', 'mean' or a positive integer, not {scope!r}")
     if top is not None and top < 0:
         raise ValueError(f"top must not be negative, but is {top}")
-
-
-def _read(
-    root: StrPath, metric: str, last: int | None, progress: Progress, options: Options
-) -> tuple[pl.DataFrame, int | None]:
-    """The rows, and how many runs the sweep has. Only its progress tells of the runs that gave no row."""
-    run_count = None
-    with progress_callback(progress) as show:
-
-        def count(done: int, found: int) -> None:
-            nonlocal run_count
-            run_count = found
-            if show is not None:
-                show(done, found)
-
-        rows = read_runs(root, last, options, progress=count)
-    # A name with `*` is a pattern to the reader, and a pattern may match nothing.
-    return rows if metric in rows.columns else rows.with_columns(pl.lit(None, pl.Float64).alias(metric)), run_count
-
-
-def _values(root: StrPath, rows: pl.DataFrame, metric: str) -> pl.Series:
-    try:
-        return required_numbers(rows, metric)
-    except ValueError as error:
-        raise LogError(f"{os.fspath(root)}: {error}") from None
-
-
-def _require_known(root: StrPath, metric: str, options: Options) -> None:
-    """A sweep that has logged nothing yet has no names to be wrong about."""
-    with held_warnings():
-        names = [name for name, _ in _core.Sweep(root, {**options, "columns": None, "having": None}).schema()]
-    logged = set(names) - {*matching(names, ["run", f"config{options.get('key_sep', '/')}*"])}
-    if logged and metric not in names:
-        hint = "" if options.get("log") else "; if it is in another file of the runs, pass log="
-        raise LogError(f"{os.fspath(root)}: no run has logged {metric!r}{suggestion(metric, names)}{hint}")
 
 
 def _scores(runs: pl.Series, values: pl.Series, mode: Mode, scope: Scope) -> pl.DataFrame:
@@ -233,15 +189,3 @@ def _scores(runs: pl.Series, values: pl.Series, mode: Mode, scope: Scope) -> pl.
         .select("run", "row", score=pl.when(score.is_finite()).then(score))
         .collect()
     )
-
-
-def _stacked(upper: pl.DataFrame, lower: pl.DataFrame, name: str) -> pl.Series:
-    """One column of two reads, each of which inferred a type from its own rows."""
-    parts = [column_or_nulls(frame, name) for frame in (upper, lower)]
-    dtypes = [part.dtype for part in parts if part.count()] or [pl.Float64()]
-    if dtypes[0] == dtypes[-1]:
-        return pl.concat([part.cast(dtypes[0]) for part in parts])
-    for wider, narrower in ((pl.Float64(), pl.Int64()), (pl.List(pl.Float64), pl.List(pl.Int64))):
-        if wider in dtypes and narrower in dtypes:
-            return pl.concat([part.cast(wider) for part in parts])
-    return pl.concat([texts(part) for part in parts])

@@ -13,14 +13,12 @@ from typing import Literal, NamedTuple, TypeAlias
 import polars as pl
 
 from runtail import _core
-from runtail._analysis.columns import matching
-from runtail._analysis.divergence import diverged_metrics
 from runtail._analysis.text import brief_text, duration, shortened
 from runtail._analysis.tune_state import Trial, read_trials
 from runtail._errors import OUTAGES, LogError, held_warnings, warn
 from runtail._options import Options, StrPath, every_point, lists_options
 from runtail._readers import read_sweep
-from runtail._scan import batches, find_schema
+from runtail._roots import Roots, one_root
 from runtail._typing import Unpack
 
 Status: TypeAlias = Literal["running", "stalled", "failed", "finished", "unknown"]
@@ -40,11 +38,11 @@ class Verdict(NamedTuple):
 
 
 @lists_options
-def status(root: StrPath, *, stalled_after: float = 600.0, **options: Unpack[Options]) -> pl.DataFrame:
+def status(root: Roots, *, stalled_after: float = 600.0, **options: Unpack[Options]) -> pl.DataFrame:
     """Tells which runs under a folder finished, failed or went quiet.
 
     Args:
-        root: A folder, or its URL in an object store.
+        root: A folder, its URL in an object store, or a list of either.
         stalled_after: The seconds without a write after which a running run counts as stalled.
         columns: The metrics to check for divergence, which takes a scan of the logs. By default, all; `[]` skips it.
         **options: The options that all readers share.
@@ -66,6 +64,7 @@ def status(root: StrPath, *, stalled_after: float = 600.0, **options: Unpack[Opt
     """
     if not stalled_after >= 0:
         raise ValueError(f"stalled_after must be a number of seconds, not {stalled_after}")
+    root, options = one_root(root, options)
     with held_warnings() as messages:
         judged = verdicts(root, stalled_after, options)
         now = time.time()
@@ -186,23 +185,13 @@ class _Judge:
         return f": {shortened(text.splitlines()[-1].strip(), 200)}" if text else ""
 
 
-def _diverged(root: StrPath, options: Options) -> dict[str, dict[str, float]]:
+def _diverged(root: StrPath, options: Options) -> dict[str, list[tuple[str, float]]]:
     if options.get("columns") is not None and not options["columns"]:
         return {}
-    sweep = _core.Sweep(root, every_point(options))
-    schema = find_schema(sweep)
-    no_metrics = {*matching(schema.names(), ["run", f"config{options.get('key_sep', '/')}*"])}
-    # Numbers mixed with text come as text, and integers are always finite.
-    metrics = {
-        name: dtype for name, dtype in schema.items() if dtype in (pl.Float64, pl.String) and name not in no_metrics
-    }
-    if not metrics:
-        return {}
-    with held_warnings():  # The pass that found the schema has given them.
-        return diverged_metrics(batches(sweep, {"run": pl.String, **metrics}), list(metrics))
+    return _core.Sweep(root, every_point(options)).diverged()
 
 
-def _ending(metrics: dict[str, float]) -> str:
-    name, value = next(iter(metrics.items()))
+def _ending(metrics: list[tuple[str, float]]) -> str:
+    name, value = metrics[0]
     others = f", and {len(metrics) - 1} more diverged" if len(metrics) > 1 else ""
     return f"; {name} ended as {brief_text(value)}{others}"

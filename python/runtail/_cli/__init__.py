@@ -14,9 +14,24 @@ from typing import NoReturn
 
 from runtail import LogWarning, __version__
 from runtail._analysis.text import printable
+from runtail._cli._arguments import join_roots
 from runtail._cli._terminal import note, prepare_output, settle_output
 
-_COMMANDS = ["ls", "tail", "sweep", "rank", "compare", "diff", "status", "wait", "watch", "plot", "report", "export"]
+_COMMANDS = [
+    "ls",
+    "tail",
+    "sweep",
+    "summary",
+    "rank",
+    "compare",
+    "diff",
+    "status",
+    "wait",
+    "watch",
+    "plot",
+    "report",
+    "export",
+]
 # As the readers' hints spell an option. A trial's folder, such as `format=png`, has no space or quote there.
 _OPTION = re.compile(r'(?<= )(log|columns|format|order)=(?:(")|(?=[ ;]|$))')
 
@@ -44,6 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.simplefilter("default", LogWarning)
             warnings.showwarning = _show_warning
+            join_roots(arguments)
             return int(arguments.run(arguments) or 0)
     except BrokenPipeError:
         return 0

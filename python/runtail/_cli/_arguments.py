@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Literal, TypeAlias, cast
 
 from runtail._options import FORMATS, Options
+from runtail._roots import one_root
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -18,8 +19,31 @@ def add_command(commands: Commands, name: str, summary: str) -> argparse.Argumen
     return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
 
 
-def add_root(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("root", metavar="ROOT", help="a folder or URL with runs anywhere below it")
+def add_root(parser: argparse.ArgumentParser, summary: str = "", *, default: str | None = None) -> None:
+    """`join_roots` makes one `root` of these."""
+    parser.add_argument(
+        "roots",
+        metavar="ROOT",
+        nargs="+" if default is None else "*",
+        default=[default],
+        help=f"folders or URLs with runs anywhere below them{summary}",
+    )
+    group = parser.add_argument_group("runs")
+    group.add_argument("--where", metavar="CONDITION", help='only runs whose parameters meet this, as in "lr < 0.01"')
+    group.add_argument(
+        "--names", metavar="TEMPLATE", help='parameters in the names of runs: "{env}__{seed}__*", or "key=value"'
+    )
+
+
+def join_roots(arguments: argparse.Namespace) -> None:
+    """Sets `root` to the common parent of the roots, if the command has any, with the options that lead to them."""
+    roots = getattr(arguments, "roots", None)
+    if roots is None:
+        return
+    # Where the metric is optional, argparse has taken it for one more root.
+    if getattr(arguments, "metric", "") is None and roots[1:] and not (os.path.isdir(roots[-1]) or "://" in roots[-1]):
+        arguments.metric = roots.pop()
+    arguments.root, arguments.root_options = one_root(roots, {})
 
 
 def add_reading(parser: argparse.ArgumentParser, columns: str | None = "the columns to show") -> None:
@@ -52,11 +76,15 @@ def add_reading(parser: argparse.ArgumentParser, columns: str | None = "the colu
         help="whether a table's first line names its columns (default: it does)",
     )
     group.add_argument("--new-columns", metavar="NAMES", type=names, help="names for a table's first columns")
+    group.add_argument(
+        "--unwrap-numbers", action="store_true", default=None, help="read text such as tensor(0.5) as its number"
+    )
     group.add_argument("--on-bad-lines", choices=["warn", "error", "skip"], help="(default: warn)")
 
 
 def reading_options(arguments: argparse.Namespace) -> Options:
     given = {name: getattr(arguments, name, None) for name in Options.__annotations__}
+    given |= getattr(arguments, "root_options", {})
     return cast("Options", {name: value for name, value in given.items() if value is not None})
 
 

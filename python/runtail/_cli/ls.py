@@ -5,14 +5,14 @@ import posixpath
 
 from runtail import _core
 from runtail._analysis.text import printable
-from runtail._cli._arguments import Commands, add_command, add_reading, reading_options
+from runtail._cli._arguments import Commands, add_command, add_reading, add_root, reading_options
 from runtail._cli._output import View, add_output, emit, hint_at_parts, print_table, wants_table
 from runtail._cli._terminal import print_lines
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "ls", "show what is taken for a run, and why other files are not")
-    parser.add_argument("root", metavar="ROOT", nargs="?", default=".", help="a folder or URL (default: this folder)")
+    add_root(parser, " (default: this folder)", default=".")
     add_reading(parser, columns=None)
     add_output(parser)
     parser.set_defaults(run=_run)

@@ -11,6 +11,7 @@ from runtail._cli._arguments import (
     add_command,
     add_curves,
     add_reading,
+    add_root,
     local_file,
     names,
     reading_options,
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "plot", "draw a metric's curves in the terminal, or to a file")
-    parser.add_argument("root", metavar="ROOT", help="a folder or URL with runs anywhere below it, or one log")
+    add_root(parser, ", or one log")
     parser.add_argument("metric", metavar="METRIC", help="the column to draw")
     parser.add_argument(
         "-o",

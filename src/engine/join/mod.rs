@@ -13,6 +13,7 @@ mod woven;
 
 pub use joined::{Joined, load};
 pub use points::written;
+pub use sheet::Sheet;
 
 use crate::base::error::{Error, Place, Result};
 use crate::base::notes::{Notes, Topic};

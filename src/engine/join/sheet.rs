@@ -13,7 +13,7 @@ use crate::call::{Call, Options};
 use crate::engine::{Reader, WHOLE, settle};
 use crate::log::{Ending, Strand, WALL_TIME, words};
 use crate::record::{Kind, Record, Span, Value};
-use crate::table::{Frame, TextColumns};
+use crate::table::{Frame, Schema, Table, TextColumns};
 
 /// The rows of a strand, under the names that its own files give them.
 pub struct Sheet {
@@ -49,14 +49,20 @@ impl Sheet {
             reader.log(log, WHOLE)?;
             reader.finish()
         })?;
-        let skipped = usize::from(strand.heading.as_ref().is_some_and(|heading| heading.skips_first));
-        let (fields, rows) = (schema.fields(), part.rows().saturating_sub(skipped));
         notes.append(part.notes);
         schema.review_types(call.options, notes);
+        let skipped = usize::from(strand.heading.as_ref().is_some_and(|heading| heading.skips_first));
+        let sheet = Self::of(part.tables, &schema, path, call)?;
+        Ok(Self { skipped, rows: sheet.rows.saturating_sub(skipped), ..sheet })
+    }
+
+    /// The rows of finished `tables`, whose `schema` that must be.
+    pub fn of(tables: Vec<Table>, schema: &Schema, path: &Path, call: &Call) -> Result<Self> {
+        let (fields, rows) = (schema.fields(), tables.iter().map(Table::rows).sum());
         Ok(Self {
             path: path.into(),
-            chunks: Frame::new(part.tables, &fields, path, call)?.chunks,
-            skipped,
+            chunks: Frame::new(tables, &fields, path, call)?.chunks,
+            skipped: 0,
             fields,
             rows,
         })

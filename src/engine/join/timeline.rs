@@ -48,6 +48,12 @@ impl Moment {
         }
     }
 
+    /// Whether it comes before `other` within one session.
+    #[inline]
+    pub fn is_before(self, other: Self) -> bool {
+        self.session == other.session && self.t < other.t
+    }
+
     /// Makes a file's moments ascend, which changes no row's place.
     pub fn level(moments: &mut [Self]) {
         for row in (1..moments.len()).rev() {
@@ -203,7 +209,7 @@ impl Merge {
 
     /// One integer that orders by session, then time, then file.
     #[inline]
-    fn key(&self, file: usize, Moment { session, t }: Moment) -> u128 {
+    pub fn key(&self, file: usize, Moment { session, t }: Moment) -> u128 {
         u128::from(!(self.sessions[file] - session)) << 96
             | u128::from(ordered(t + self.offsets[file])) << 32
             | file as u128

@@ -22,7 +22,7 @@ pub fn infer(text: &[u8], span: Span, decimal: Decimal) -> Value {
         b"True" | b"TRUE" | b"true" => Some(Value::boolean(true, span)),
         b"False" | b"FALSE" | b"false" => Some(Value::boolean(false, span)),
         _ if decimal == Decimal::Point => as_number(text),
-        _ if decimal == Decimal::Comma && may_group_thousands(text, b'.') => None,
+        _ if decimal == Decimal::Comma && may_group_thousands(text, b'.') => Some(Value::ambiguous(span)),
         _ if decimal == Decimal::Either && may_group_thousands(text, b',') => None,
         _ => as_number(text).or_else(|| as_comma_number(text)),
     };

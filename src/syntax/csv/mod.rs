@@ -19,7 +19,7 @@ use super::lines::{Beyond, Line, Parser, Unended, line_start_before};
 use super::text::{first_line, strip_bom};
 use super::{Decoder, number};
 use crate::base::error::Result;
-use crate::record::{Cell, ColumnId, Kind, Names, Record, Sink, Span, Value};
+use crate::record::{Cell, ColumnId, Kind, Names, Record, Sink, Span, TRIAL_ID, Value};
 use crate::source::Window;
 use cell::Decimal;
 use numbers::Numbers;
@@ -145,7 +145,7 @@ impl<'a> Rows<'a> {
                 name if !name.converted => Reading::Skipped,
                 _ if text.is_empty() => Reading::Unnamed,
                 name if name.pin == Some(Kind::Text) && !numeric.contains(&id) => Reading::Verbatim,
-                name if name.pin.is_none() && text == "trial_id" => Reading::Identifier,
+                name if name.pin.is_none() && text == TRIAL_ID => Reading::Identifier,
                 _ => Reading::Inferred,
             };
             Column { id, reading }

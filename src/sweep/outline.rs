@@ -1,0 +1,47 @@
+//! Runs as one row each, held as they were parsed until the types of the whole sweep are known.
+//!
+//! A column that is a number in one run and text in another makes tables be built twice. From outlines that costs no
+//! second read.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::base::error::{Position, Result};
+use crate::call::Call;
+use crate::engine::{Part, settle};
+use crate::record::{Names, OwnedRow, Record, Row, Sink};
+use crate::table::{Schema, Table, TextColumns};
+
+/// The outlines of consecutive runs, and the names that their ids stand for.
+pub struct Outlines {
+    pub names: Names,
+    pub runs: Vec<Outline>,
+}
+
+/// One run.
+pub struct Outline {
+    /// See [`defaults`](super::defaults).
+    pub defaults: Vec<Arc<OwnedRow>>,
+    /// The cells of the row that stands for the run, which need no line.
+    pub row: Record,
+}
+
+impl Outline {
+    pub fn new(defaults: Vec<OwnedRow>) -> Self {
+        Self { defaults: defaults.into_iter().map(Arc::new).collect(), row: Record::default() }
+    }
+}
+
+/// A row for each run of each of `batches`, in order.
+pub fn tables(batches: &[&Outlines], root: &Path, call: &Call) -> Result<(Part, Schema)> {
+    settle(batches, 1, call.watch, &TextColumns::default(), |Outlines { names, runs }, as_text| {
+        let mut table = Table::new(root.into(), as_text);
+        for Outline { defaults, row } in runs {
+            defaults.iter().try_for_each(|row| table.add_defaults(row.clone(), names))?;
+            table.push(Row { record: row, line: &[] }, Position::File, names)?;
+            table.end_defaults()?;
+        }
+        table.finish()?;
+        Ok(Part { tables: vec![table], seen: names.seen(), ..Part::default() })
+    })
+}

@@ -1,0 +1,201 @@
+//! One pass over a sweep that keeps no history: each run goes through a [`Tally`], and leaves one finding.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::outline::{self, Outline, Outlines};
+use super::{Sweep, defaults};
+use crate::base::error::{Error, Result};
+use crate::base::notes::{Notes, Topic};
+use crate::base::parallel;
+use crate::base::pattern::Pattern;
+use crate::call::{Call, Options};
+use crate::discover::{self, Found, Run};
+use crate::engine::tally::{Goal, Makeup, Scope, Tally};
+use crate::engine::{Part, Reader};
+use crate::log::{Look, Stage};
+use crate::record::Names;
+use crate::table::{Frame, Schema, Shape, TextColumns, review_names};
+
+/// What is left of a sweep after the pass.
+pub(super) struct Reduced<T> {
+    /// One for each run.
+    pub findings: Vec<T>,
+    /// The counted columns, in first-seen order.
+    pub metrics: Metrics,
+    /// A row for each run, with its name, its parameters and the cells that its tally showed.
+    pub part: Part,
+    pub schema: Schema,
+}
+
+/// What the counted columns of many runs have held.
+#[derive(Default)]
+pub(super) struct Metrics {
+    pub all: Vec<(Arc<str>, Makeup)>,
+    indexes: HashMap<Arc<str>, usize>,
+}
+
+impl Metrics {
+    fn add(&mut self, name: &Arc<str>, makeup: &Makeup) {
+        match self.indexes.get(name) {
+            Some(&index) => self.all[index].1.absorb(makeup),
+            None => {
+                self.indexes.insert(name.clone(), self.all.len());
+                self.all.push((name.clone(), makeup.clone()));
+            }
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Makeup> {
+        self.indexes.get(name).map(|&index| &self.all[index].1)
+    }
+
+    /// Notes the columns in which numbers stand among other values.
+    fn review(&self, notes: &mut Notes) {
+        for (name, makeup) in self.all.iter().filter(|(_, makeup)| makeup.has_numbers()) {
+            let Some((place, text)) = makeup.offender.as_deref() else { continue };
+            let cause =
+                || format!("{name:?} is a String column because it holds {text}; only its numbers and booleans count");
+            notes.add(Topic::MixedTypes, || (place.clone(), cause()));
+        }
+    }
+}
+
+/// Every run's score, beside the cells of its scored row.
+pub struct Scores {
+    pub rows: Frame,
+    pub scores: Vec<Option<f64>>,
+    /// Every name in the sweep if no run has a value for the metric, and otherwise none.
+    pub names: Vec<Arc<str>>,
+}
+
+/// The metrics of a run that were finite once, and ended otherwise: each name, and its last value.
+pub type Diverged = Vec<(Arc<str>, f64)>;
+
+impl Sweep {
+    /// Scores every run by `metric`. The options' `columns` are those to show.
+    pub fn score(&self, metric: &str, scope: Scope, call: &Call) -> Result<(Scores, Notes)> {
+        let mut options = Options { metric: Some(metric.into()), ..(**call.options).clone() };
+        options.columns.iter_mut().for_each(|columns| columns.push(Pattern::exact(metric.into())));
+        let goal = Goal::Score { metric: metric.into(), scope, shows_metric: call.options.selects(metric) };
+        if goal.last().is_some() {
+            options.having.get_or_insert_with(|| metric.into());
+        }
+        let Reduced { findings: mut scores, metrics, mut part, schema } =
+            self.reduce(&goal, true, &Call { options: &Arc::new(options), ..*call }, |tally, _| tally.score())?;
+        self.drop_pruned(&mut scores, call, &mut part.notes)?;
+        let makeup = metrics.get(metric).cloned().unwrap_or_default();
+        if let Some((_, text)) = makeup.offender.as_deref().filter(|_| !makeup.has_numbers() && !makeup.has_booleans) {
+            return Err(Error::log(&self.root, format!("{metric:?} holds no numbers; its first value is {text}")));
+        }
+        schema.review_types(call.options, &mut part.notes);
+        let fields = schema.select(call.options, Shape { has_runs: true, has_workers: part.has_workers });
+        let names = if makeup.is_blank() { part.seen } else { Vec::new() };
+        Ok((Scores { rows: Frame::new(part.tables, &fields, &self.root, call)?, scores, names }, part.notes))
+    }
+
+    /// Takes the score from each run that its tracker says was ended early for being poor.
+    fn drop_pruned(&self, scores: &mut [Option<f64>], call: &Call, notes: &mut Notes) -> Result<()> {
+        let tracked = |&index: &usize| scores[index].is_some() && self.runs[index].tracker().is_some();
+        let tracked: Vec<_> = (0..scores.len()).filter(tracked).collect();
+        let states = call.map_small(&tracked, |&index| Ok(self.runs[index].state(&Look::new(call))))?;
+        for (index, state) in tracked.into_iter().zip(states) {
+            match state {
+                Ok(state) => _ = scores[index].take_if(|_| state.is_some_and(|state| state.stage == Stage::Pruned)),
+                Err(error) => notes.unreadable(call.options.on_bad_lines, error)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds what has diverged in each run, among the selected metrics.
+    pub fn diverged(&self, call: &Call) -> Result<(Vec<Diverged>, Notes)> {
+        let find = |tally: &Tally, names: &Names| {
+            let ends = tally
+                .figures()
+                .filter(|(_, own)| own.was_finite())
+                .filter_map(|(id, own)| Some((id, own.last?.float())));
+            ends.filter(|(_, last)| !last.is_finite()).map(|(id, last)| (names.get(id).text.clone(), last)).collect()
+        };
+        let options = call.options;
+        let names_parameters = (options.columns.is_some() && options.needs_parameters())
+            || options.having.as_ref().is_some_and(|name| name.starts_with(&options.config_prefix()));
+        let reduced = self.reduce(&Goal::Figures { has_means: false }, names_parameters, call, find)?;
+        Ok((reduced.findings, reduced.part.notes))
+    }
+
+    /// Tallies every run, and keeps what `find` makes of each tally. Without `outlines`, the tables have no rows.
+    pub(super) fn reduce<T: Send>(
+        &self,
+        goal: &Goal,
+        outlines: bool,
+        call: &Call,
+        find: impl Fn(&Tally, &Names) -> T + Sync,
+    ) -> Result<Reduced<T>> {
+        // The last numbers of the rows that have another column may be anywhere.
+        let is_tail =
+            |_: &usize| !matches!(goal, Goal::Score { metric, .. } if call.options.having.as_deref() != Some(metric));
+        let call = &Call { last: goal.last().filter(is_tail), ..*call };
+        call.watch.expect_runs(self.runs.len());
+        let (batches, threads_each) = super::share(&self.runs, |run| run, call)?;
+        let batches = parallel::map(batches, call.options.lanes(), call.watch, |runs| {
+            let mut reader = Reader::new(&self.root, TextColumns::default(), call).in_sweep(threads_each);
+            let mut tally = Tally::new(goal, &reader.decoder.names, self.root.as_path().into());
+            let (mut findings, mut metrics, mut own) = (Vec::new(), Metrics::default(), Vec::new());
+            for run in runs {
+                let outline = self.tally_run(run, outlines, &mut reader, &mut tally)?;
+                let names = &reader.decoder.names;
+                tally.figures().for_each(|(id, figures)| metrics.add(&names.get(id).text, &figures.makeup));
+                findings.push(find(&tally, names));
+                own.extend(outline);
+                call.watch.run_done();
+            }
+            Ok((findings, metrics, Outlines { names: reader.decoder.names, runs: own }, reader.done))
+        })?;
+
+        let (mut findings, mut metrics, mut all) = (Vec::new(), Metrics::default(), Vec::new());
+        let mut part = Part { notes: self.notes.clone(), ..Part::default() };
+        for (own_findings, own_metrics, outlines, done) in batches {
+            findings.extend(own_findings);
+            own_metrics.all.iter().for_each(|(name, makeup)| metrics.add(name, makeup));
+            all.push(outlines);
+            part = part.followed_by(done);
+        }
+        let (rows, schema) = outline::tables(&Vec::from_iter(&all), &self.root, call)?;
+        let mut part = part.followed_by(rows);
+        metrics.review(&mut part.notes);
+        review_names(&self.root, &part.seen, call.options, &mut part.notes);
+        Ok(Reduced { findings, metrics, part, schema })
+    }
+
+    /// Makes `tally` that of `run`, and returns the run's outline if one `is_wanted`. What cannot be read is noted.
+    fn tally_run(&self, run: &Run, is_wanted: bool, reader: &mut Reader, tally: &mut Tally) -> Result<Option<Outline>> {
+        let (call, look) = (reader.call, &Look::new(reader.call));
+        let defaults = is_wanted.then(|| defaults(run, &self.root, look, &mut reader.decoder, &mut reader.done.notes));
+        let defaults = defaults.transpose()?;
+        defaults.iter().flatten().for_each(|row| reader.decoder.names.assume(row.as_row()));
+
+        tally.clear();
+        if let Some(own) = &run.log {
+            let mut read = read_log(own, reader, tally);
+            if run.claim.is_none() && (read.is_err() || tally.figures().all(|(_, own)| own.makeup.is_blank())) {
+                let rows = read.as_ref().copied();
+                if let Some(other) = discover::stand_in(&run.folder, own, rows, look, &mut reader.done.notes)? {
+                    read = read_log(&other, reader, tally);
+                }
+            }
+            if let Err(error) = read {
+                tally.clear();
+                reader.done.notes.unreadable(call.options.on_bad_lines, error)?;
+            }
+        }
+        defaults.iter().flatten().rev().try_for_each(|row| tally.fall_back_on(row.as_row(), &reader.decoder.names))?;
+        reader.decoder.names.forget_assumptions();
+        Ok(defaults.map(|rows| Outline { row: tally.row().cloned().unwrap_or_default(), ..Outline::new(rows) }))
+    }
+}
+
+fn read_log(log: &Found, reader: &mut Reader, tally: &mut Tally) -> Result<usize> {
+    reader.tally(&*log.identify(reader.call)?, tally).map(|()| tally.rows())
+}

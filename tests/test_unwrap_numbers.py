@@ -1,0 +1,85 @@
+"""Numbers that a writer has printed inside something else."""
+
+import csv
+
+import numpy as np
+import polars as pl
+import pytest
+
+import runtail as rt
+from reading import INF, NAN, assert_is, json_lines, monitor, warns, write
+from runtail._analysis.columns import numbers
+from sweeps import write_run
+
+WRAPPED = {
+    "tensor(0.5)": 0.5,
+    "tensor(-1.2500e-05, device='cuda:0', grad_fn=<MeanBackward0>)": -1.25e-5,
+    "tensor([[2.]], dtype=torch.float64)": 2.0,
+    "tensor(nan)": NAN,
+    "tensor(-inf)": -INF,
+    "tf.Tensor(0.25, shape=(), dtype=float32)": 0.25,
+    "Array(0.75, dtype=float32, weak_type=True)": 0.75,
+    "np.float64(0.1)": 0.1,
+    "[np.int64(3)]": 3.0,
+    repr(np.array([1.5], np.float32)): 1.5,
+    str(np.array([-0.5])): -0.5,
+}
+NO_NUMBERS = ["tensor([1., 2.])", "[1 2]", "[1, 2]", "[]", "exit(1)", "tensor(0.5", "(1)", "tensor(x)", "1 2"]
+
+
+def write_cells(path, cells):
+    with open(path, "w", newline="") as file:
+        csv.writer(file).writerows([("step", "m"), *enumerate(cells)])
+    return path
+
+
+@pytest.mark.parametrize("options", [{"unwrap_numbers": True}, {"schema_overrides": {"m": pl.Float64}}])
+def test_wrapped_numbers_are_numbers(tmp_path, options):
+    table = write_cells(tmp_path / "metrics.csv", WRAPPED)
+    lines = write(tmp_path / "metrics.jsonl", json_lines(*({"m": text} for text in [*WRAPPED, "0.5"])))
+    assert_is(rt.read(table, columns="m", **options), {"m": [*WRAPPED.values()]})
+    assert_is(rt.tail(lines, **options), {"m": [*WRAPPED.values(), 0.5]})
+    assert rt.read(table)["m"].to_list() == [*WRAPPED]
+
+
+@pytest.mark.parametrize("text", [*NO_NUMBERS, "007", "1234e567"])
+def test_anything_else_stays_text(tmp_path, text):
+    assert rt.read(write(tmp_path / "metrics.jsonl", json_lines({"m": text})), unwrap_numbers=True).item() == text
+
+
+def test_frames_are_unwrapped_as_logs_are():
+    values = numbers(pl.DataFrame({"m": [*WRAPPED, *NO_NUMBERS]}), "m")
+    assert_is(values.to_frame(), {"value": [*WRAPPED.values(), *[None] * len(NO_NUMBERS)]})
+
+
+def test_integers_stay_integers_and_a_mixed_column_keeps_its_spelling(tmp_path):
+    log = write(tmp_path / "metrics.jsonl", json_lines({"n": "tensor(3)", "m": "[1.50]"}, {"n": "4", "m": "n/a"}))
+    with warns('"m"'):
+        assert_is(rt.read(log, unwrap_numbers=True), {"n": [3, 4], "m": ["[1.50]", "n/a"]})
+
+
+def test_parameters_ids_and_text_that_is_pinned_stay_as_they_are(tmp_path):
+    write_run(tmp_path, "a", [{"trial_id": "12", "tag": "3", "config": {"x": "4"}}], {"y": "[5]"})
+    frame = rt.read_sweep(tmp_path, unwrap_numbers=True, schema_overrides={"tag": pl.String})
+    assert frame.rows() == [("a", "[5]", "4", "12", "3")]
+
+
+def test_a_point_that_may_group_thousands_is_not_guessed_at(tmp_path):
+    log = write(tmp_path / "metrics.csv", "loss;steps\n0,5;1.234\n0,25;2.345\n")
+    with warns("1.234"):
+        assert rt.read(log, unwrap_numbers=True)["steps"].to_list() == ["1.234", "2.345"]
+
+
+def test_a_monitors_return(tmp_path):
+    log = write(tmp_path / "monitor.csv", monitor("[1.5],2,3.0"))
+    assert rt.read(log, unwrap_numbers=True)["r"].to_list() == [1.5]
+
+
+def test_analyses_and_followers_unwrap_unasked(tmp_path, runtail):
+    log = write_cells(tmp_path / "metrics.csv", ["tensor(1.)", "tensor(4.)"])
+    assert rt.follow(log).mean("m") == rt.summarize(tmp_path, "mean")["m"].item() == 2.5
+    assert rt.rank(tmp_path, "m", mode="max")["score"].item() == 4
+    assert rt.curves(rt.read_sweep(tmp_path, last=None), "step", "m", points=2)["mean"].to_list() == [1, 4]
+    assert runtail("tail", log, "--unwrap-numbers", "--to", "csv") == "step,m\n0,1.0\n1,4.0\n"
+    write_cells(log, ["tensor(1.)", "tensor(nan)"])
+    assert rt.status(tmp_path)["diverged"].item()
