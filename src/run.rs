@@ -3,10 +3,10 @@
 use std::io;
 use std::path::Path;
 
-use crate::base::error::{Error, Result};
-use crate::base::notes::Notes;
+use crate::base::error::{Error, Place, Result};
+use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
-use crate::discover::{self, Found};
+use crate::discover::{self, Found, Hint, parameters};
 use crate::engine::{Part, Reader, WHOLE, settle};
 use crate::log::{Folder, Log, Look};
 use crate::table::{Frame, Schema, Shape, TextColumns, review_names};
@@ -52,7 +52,7 @@ pub fn read_log(log: &Log, path: &Path, call: &Call) -> Result<Reading> {
 
 fn read_folder(path: &Path, call: &Call) -> Result<Reading> {
     let (folder, look) = (Folder::list(path, &call.options.store)?, &Look::new(call));
-    let Some(own) = discover::sole_log(&folder, look)? else { return Err(no_log(&folder, look)?) };
+    let Some(own) = discover::sole_log(&folder, look)? else { return without_log(&folder, look) };
     let read = |found: &Found| read_log(&*found.identify(call)?, path, call);
     let (reading, mut notes) = (read(&own), Notes::default());
     let rows = reading.as_ref().map(|reading| reading.frame.rows());
@@ -62,11 +62,20 @@ fn read_folder(path: &Path, call: &Call) -> Result<Reading> {
     Ok(reading)
 }
 
-fn no_log(folder: &Folder, look: &Look) -> Result<Error> {
-    let hint = if folder.subfolders().next().is_some() { "; read_sweep looks into subfolders" } else { "" };
-    let cause = match &look.call.options.log {
-        Some(pattern) => format!("no file in this folder matches log={:?}", pattern.text()),
-        None => format!("this folder holds no log{}", discover::hint(folder, look)?),
+/// A run that has only parameters gives no rows. Any other folder without a log is an error.
+fn without_log(folder: &Folder, look: &Look) -> Result<Reading> {
+    let (cause, is_all_there_is) = match &look.call.options.log {
+        Some(pattern) => (format!("no file in this folder matches log={:?}", pattern.text()), false),
+        None => Hint::of(folder, look).map(|hint| (format!("this folder holds no log{hint}"), hint.is_empty()))?,
     };
-    Ok(Error::log(&folder.path, cause + hint))
+    let cause = cause + if folder.subfolders().next().is_some() { "; read_sweep looks into subfolders" } else { "" };
+    if !parameters::make_a_run(folder) {
+        return Err(Error::log(&folder.path, cause));
+    }
+    let mut part = Reader::new(&folder.path, TextColumns::default(), look.call).finish()?;
+    if !is_all_there_is {
+        part.notes.add(Topic::NoLog, || (Place::file(&folder.path), cause));
+    }
+    let schema = Schema::of(part.tables.iter());
+    Reading::new(part, &schema, false, &folder.path, look.call)
 }

@@ -384,3 +384,35 @@ def test_ls_shows_runs_then_reasons_and_hints_at_merging(tmp_path, capsys):
     for command in ("ls", "sweep"):
         assert exit_status(command, tmp_path) == 0
         assert "2 of these runs are parts of others; --merge-subfolders" in capsys.readouterr().err
+
+
+def test_a_folder_on_the_way_to_the_parts_is_no_run(tmp_path):
+    write_tree(tmp_path, {"a/logs/train/metrics.csv": TABLE, "a/logs/val/metrics.csv": TABLE})
+    assert runs(tmp_path, merge_subfolders=True) == ["a"]
+
+
+def test_a_run_with_only_parameters_can_be_opened(tmp_path):
+    write(tmp_path / "a" / "params.json", '{"lr": 1}')
+    assert runs(tmp_path) == ["a"]
+    assert rt.read(tmp_path / "a").is_empty()
+    write(tmp_path / "a" / "out.csv", "1,2.5\n2,1.5\n")
+    with warns("out.csv", "has_header=False"):
+        assert rt.tail(tmp_path / "a").is_empty()
+
+
+def test_an_error_names_what_lies_below(tmp_path):
+    write(tmp_path / "a" / "b" / "results.txt", " 0/2  1.5  1.75\n 1/2  0.75  1.25\n")
+    with refuses("results.txt", "has_header=False"):
+        rt.read_sweep(tmp_path)
+    write(tmp_path / "tuned" / "history.csv", TABLE)
+    with refuses("tuned", "read_sweep"):
+        rt.read(tmp_path)
+
+
+def test_a_sweep_follower_notices_a_file_that_becomes_a_log(tmp_path):
+    write(tmp_path / "a" / "fit.csv", "epoch,loss\n1,1.5\n")
+    follower = rt.follow_sweep(tmp_path)
+    assert follower.frame().is_empty()
+    write(tmp_path / "a" / "fit.csv", TABLE)
+    assert follower.update() == 1
+    assert_has(follower.frame(), {"run": ["a"], "loss": [0.5]})

@@ -108,6 +108,11 @@ LOGS = {
         table("Learning Rate\tTrain Loss\tValid Loss", [0.1] * 3, LOSS, HELD, delimiter="\t", end="\t\n"),
         "Train Loss",
     ),
+    "names with spaces": ("log.txt", table("Epoch   Train Loss", EPOCHS, LOSS, delimiter="   "), "Train Loss"),
+    "a rule": ("log.txt", table("epoch  loss\n-----  ----", EPOCHS, LOSS, delimiter="  "), "loss"),
+    "bars": ("log.txt", table("epoch | loss\n------|-----", EPOCHS, LOSS, delimiter=" | "), "loss"),
+    "false starts": ("a.csv", table("epoch,loss", [1, 2, 1], LOSS), "loss"),
+    "two counters": ("td_error.csv", table("", EPOCHS, [10, 20, 30], LOSS), "td_error"),
     "camel case": ("a.txt", table("NumIters,AverageEpRet", EPOCHS, LOSS), "AverageEpRet"),
     "a vague metric": ("a.csv", table("Episode,Score", EPOCHS, LOSS), "Score"),
     "epochs out of all": ("a.csv", table("epoch,loss", ["1/3", "2/3", "3/3"], LOSS), "loss"),
@@ -164,6 +169,7 @@ def test_a_first_epoch_that_is_longer_than_a_look(tmp_path):
         ("label_map.txt", table("", EPOCHS, EPOCHS, delimiter=" ")),
         ("report.json", json.dumps({"0": {"f1": 0.5}, "1": {"f1": 1}, "accuracy": 0.75}, indent=2)),
         ("scores.json", json.dumps({"accuracy": 0.75, "per_sample_loss": LOSS})),
+        ("prices.csv", table(",close,return", range(3), HELD, LOSS)),
         ("sizes.json", json.dumps(EPOCHS)),
         ("training_status.json", json.dumps({"checkpoints": [{"steps": n, "reward": 1} for n in EPOCHS]}, indent=2)),
     ],
@@ -241,3 +247,13 @@ def test_files_that_are_one_run(tmp_path, layout):
 def test_a_metric_in_each_name_does_not_make_runs_one(tmp_path, names):
     write_tree(tmp_path, dict.fromkeys(names, table("epoch,loss", EPOCHS, LOSS)))
     assert runs(tmp_path) == list(names)
+
+
+def test_a_first_zero_is_a_value_outside_a_csv_file(tmp_path):
+    assert_is(rt.read(write(tmp_path / "epoch_map.txt", "0\n0.25\n0.5\n").parent), {"epoch_map": [0.0, 0.25, 0.5]})
+
+
+def test_each_of_many_files_takes_the_parameters_that_are_named_after_it(tmp_path):
+    files = {f"seed{seed}.csv": table("epoch,loss", EPOCHS, LOSS) for seed in range(70)}
+    write_tree(tmp_path, files | {"seed0.yaml": "lr: 1", "Seed69_config.json": '{"lr": 2}', "config.json": '{"lr": 3}'})
+    assert rt.read_sweep(tmp_path)["config/lr"].to_list() == [1, *[3] * 68, 2]

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
@@ -18,14 +19,27 @@ use crate::source::strip_suffix;
 /// The runs in a folder that have a log, each with its name there if it is not the folder itself.
 pub type Runs = Vec<(Option<OsString>, Found)>;
 
+/// The runs in a folder, and the subfolders that they have taken in, which are no runs.
+pub type Choice = (Runs, Vec<PathBuf>);
+/// Makes the choice for a folder whose names give no log away, by looking into its files.
+pub type Choose<'a> = &'a dyn Fn(&Look) -> Result<Choice>;
+/// Stands between a walk and that work, which it may know to be needless.
+pub type Recall<'a> = &'a (dyn Fn(&Arc<Folder>, Choose) -> Result<Choice> + Sync);
+
 /// The runs in `folder`. Fails if it is a tracker's, and cannot be read.
 pub fn choose(folder: &Folder, look: &Look) -> Result<Runs> {
-    choose_with_parts(folder, look).map(|(runs, _)| runs)
+    with_parts(own_runs(folder, look)?, folder, look).map(|(runs, _)| runs)
 }
 
-/// As [`choose`], and also gives the subfolders that were taken in, and so are no runs.
-pub(super) fn choose_with_parts(folder: &Folder, look: &Look) -> Result<(Runs, Vec<PathBuf>)> {
-    let mut runs = own_runs(folder, look)?;
+/// As [`choose`], for a walk.
+pub(super) fn choose_with_parts(folder: &Arc<Folder>, look: &Look, recall: Recall) -> Result<Choice> {
+    match by_name(folder, look)? {
+        named if is_settled(&named, look.call.options) => with_parts(named, folder, look),
+        named => recall(folder, &|look| with_parts(by_content(named.clone(), folder, look)?, folder, look)),
+    }
+}
+
+fn with_parts(mut runs: Runs, folder: &Folder, look: &Look) -> Result<Choice> {
     let is_hidden = runs.is_empty() && folder.subfolders().any(|name| name == parts::HIDDEN);
     let mut taken = Vec::new();
     if let [(None, Found::Log(log))] = &runs[..] {
@@ -44,24 +58,33 @@ pub(super) fn choose_with_parts(folder: &Folder, look: &Look) -> Result<(Runs, V
             taken.extend(parts.into_iter().map(|part| part.folder));
         }
     }
-    Ok((runs, taken))
+    // A folder on the way to a part must not take it in once more.
+    let on_the_way = taken.iter().flat_map(|part| part.ancestors().take_while(|&path| path != folder.path));
+    Ok((runs, on_the_way.map(PathBuf::from).collect()))
 }
 
 /// The runs in `folder` without any of their parts.
 pub(super) fn own_runs(folder: &Folder, look: &Look) -> Result<Runs> {
-    let runs = by_name(folder, look)?;
-    let is_settled = |(_, found): &(_, Found)| match found {
-        Found::Log(log) => !log.format.is_last_resort || look.call.options.format.is_some(),
+    let named = by_name(folder, look)?;
+    if is_settled(&named, look.call.options) { Ok(named) } else { by_content(named, folder, look) }
+}
+
+/// Whether the `named` runs stand, whatever the other files hold.
+fn is_settled(named: &Runs, options: &Options) -> bool {
+    let stands = |(_, found): &(_, Found)| match found {
+        Found::Log(log) => !log.format.is_last_resort || options.format.is_some(),
         Found::Unknown(_) => true,
     };
-    if runs.iter().any(is_settled) || look.call.options.log.is_some() {
-        return Ok(runs);
-    }
-    let by_content = match stores::scalars(folder, look)? {
+    options.log.is_some() || named.iter().any(stands)
+}
+
+/// The runs that a look into the files finds, or else the `named` ones.
+fn by_content(named: Runs, folder: &Folder, look: &Look) -> Result<Runs> {
+    let runs = match stores::scalars(folder, look)? {
         Some(log) => vec![(None, log)],
         None => layout::runs(content::examine(folder, may_be_log, look)?.logs, look.call.options),
     };
-    Ok(if by_content.is_empty() { runs } else { by_content })
+    Ok(if runs.is_empty() { named } else { runs })
 }
 
 /// The runs that the names in `folder` give away.

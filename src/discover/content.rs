@@ -12,7 +12,7 @@ use crate::log::{Access, File, Folder, Heading, Look, STEP, WALL_TIME, plain_nam
 
 /// After so many looks that found no log, the rest of a folder is left alone.
 pub const MISSES: usize = 16;
-const ENDINGS: [&str; 8] = ["csv", "tsv", "jsonl", "ndjson", "json", "txt", "log", "dat"];
+const ENDINGS: [&str; 9] = ["out", "csv", "tsv", "jsonl", "ndjson", "json", "txt", "log", "dat"];
 /// Names that need no ending. Chainer calls its log `log`.
 const BARE: [&str; 3] = ["log", "history", "progress"];
 /// Files that lie beside logs and never are one.
@@ -128,7 +128,7 @@ pub fn judge(path: PathBuf, is_metric: bool, look: &Look) -> Result<Result<Candi
             Err(error) => return Ok(Err(Miss { path, reason: error.to_string(), begun: None })),
             Ok(sample) => sample,
         };
-        let heading = heading(&sample, &name, is_metric, options);
+        let heading = heading(&sample, &path, is_metric, options);
         let may_show_more = sample.has_more && matches!(sample.format.access, Access::Whole(_));
         match sample.objection(&name, options).filter(|_| heading.is_none()) {
             None => return Ok(Ok(Candidate { path, sample, heading })),
@@ -142,11 +142,14 @@ pub fn judge(path: PathBuf, is_metric: bool, look: &Look) -> Result<Result<Candi
 }
 
 /// Knows a file of one metric: bare values, steps and values, or a download from TensorBoard.
-fn heading(sample: &Sample, name: &str, is_metric: bool, options: &Options) -> Option<Heading> {
+fn heading(sample: &Sample, path: &Path, is_metric: bool, options: &Options) -> Option<Heading> {
+    let name = &*stem(path);
     let own: Vec<_> = sample.columns.iter().map(|column| &*column.name).collect();
     let is_bare = is_metric && !sample.has_header;
+    let is_measured = !sample.has_header && (is_metric || words::is_measure(name));
     // pandas calls a column without a name `0`, and that header looks like a row.
     let skips_first = is_bare
+        && plain_name(path).ends_with(".csv")
         && match &sample.columns[..] {
             [only] => only.has_odd_start && only.numbers[0] == Some(0.0),
             [index, _] => index.numbers[0].is_none(),
@@ -166,6 +169,10 @@ fn heading(sample: &Sample, name: &str, is_metric: bool, options: &Options) -> O
         ([counter, "value" | "Value"], _) if is_metric && sample.rises() => &[counter, name],
         (_, [_]) if is_bare && sample.rows > 1 => &[name],
         (_, [step, _]) if is_bare && counts(step) => &[STEP, name],
+        // d3rlpy counts both.
+        (_, [epoch, step, _]) if is_measured && sample.rows > 1 && counts(epoch) && counts(step) => {
+            &["epoch", STEP, name]
+        }
         _ => return None,
     };
     Some(Heading { has_header: sample.has_header, skips_first, names: names.iter().map(|&name| name.into()).collect() })

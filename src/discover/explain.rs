@@ -1,8 +1,11 @@
 //! Saying why files were not taken for a log.
 
+use std::collections::VecDeque;
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::content::{self, MISSES, may_be_log};
+use super::walk::is_entered;
 use super::{Found, choose};
 use crate::base::error::Result;
 use crate::log::{Folder, Format, Log, Look};
@@ -35,15 +38,57 @@ fn kept_by_tracker(folder: &Folder, own: &Found, look: &Look) -> Vec<Found> {
     runs.flatten().map(|(_, found)| found).collect()
 }
 
-/// The end of the message about a `folder` that has no log: the first few of its files, and why they are none.
-pub fn hint(folder: &Folder, look: &Look) -> Result<String> {
+/// What lies in and under a folder that has no log. It is shown as the end of the message that says so.
+#[derive(Default)]
+pub struct Hint {
+    runs: Vec<PathBuf>,
+    passed_over: Vec<(PathBuf, String)>,
+}
+
+impl Hint {
     const SHOWN: usize = 3;
-    let reasons = passed_over(folder, |_| false, look)?;
-    let spell = |(path, reason): &(PathBuf, String)| format!("{:?} ({reason})", path.file_name().unwrap_or_default());
-    let shown: Vec<_> = reasons.iter().take(SHOWN).map(spell).collect();
-    Ok(match reasons.len() {
-        0 => "; log= can name a file".into(),
-        1..=SHOWN => format!("; passed over {}; log= can name a file", shown.join(", ")),
-        _ => format!("; passed over {} and more, which list_runs shows; log= can name a file", shown.join(", ")),
-    })
+    /// How many folders are looked into, the nearest first.
+    const FOLDERS: usize = 16;
+
+    pub fn of(top: &Folder, look: &Look) -> Result<Self> {
+        let entered = |folder: &Folder| folder.paths(folder.subfolders().filter(|name| is_entered(name)));
+        let relative = |path: &Path| path.strip_prefix(&top.path).unwrap_or(path).to_owned();
+        let (mut hint, mut queue) = (Self::default(), VecDeque::from(entered(top)));
+        hint.passed_over = passed_over(top, |_| false, look)?;
+        for _ in 0..Self::FOLDERS {
+            let Some(path) = queue.pop_front() else { break };
+            match look.list(&path).and_then(|folder| Ok((choose(&folder, look)?, folder))) {
+                Err(error) if error.ends_call() => return Err(error),
+                Err(_) => {}
+                Ok((runs, folder)) if runs.is_empty() => {
+                    hint.passed_over.extend(passed_over(&folder, |_| false, look)?);
+                    queue.extend(entered(&folder));
+                }
+                Ok(_) => hint.runs.push(relative(&path)),
+            }
+        }
+        hint.passed_over.iter_mut().for_each(|(path, _)| *path = relative(path));
+        Ok(hint)
+    }
+
+    /// Whether nothing there could have been a log.
+    pub fn is_empty(&self) -> bool {
+        self.runs.is_empty() && self.passed_over.is_empty()
+    }
+}
+
+impl fmt::Display for Hint {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let spell = |(path, reason): &(PathBuf, String)| format!("{path:?} ({reason})");
+        let shown: Vec<_> = self.passed_over.iter().take(Self::SHOWN).map(spell).collect();
+        if !shown.is_empty() {
+            let more = if self.passed_over.len() > Self::SHOWN { " and more, which list_runs shows" } else { "" };
+            write!(formatter, "; passed over {}{more}", shown.join(", "))?;
+        }
+        write!(formatter, "; log= can name a file")?;
+        match &self.runs[..self.runs.len().min(Self::SHOWN)] {
+            [] => Ok(()),
+            runs => write!(formatter, "; there are runs below it, such as {runs:?}"),
+        }
+    }
 }

@@ -19,11 +19,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use choose::{choose, sole_log};
-pub use explain::{hint, passed_over};
+pub use choose::{Choice, Choose, Recall, choose, sole_log};
+pub use explain::{Hint, passed_over};
 pub use identify::Found;
 pub use others::{has_a_row, stand_in};
-pub use roots::{Missing, find_runs};
+pub use roots::{Missing, find_runs, find_runs_again};
 pub use walk::unescaped;
 pub use wholes::{link_parts, may_be_a_part};
 

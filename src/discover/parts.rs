@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::choose::{by_name, own_runs};
 use super::walk::is_entered;
 use super::{Found, parameters};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::log::{Folder, Log, Look, Strand, Weave, words};
 
 /// Sample Factory's container. It is hidden, so a sweep would never list it by itself.
@@ -83,15 +83,10 @@ fn gather(folder: &Folder, way: &[String], look: &Look, parts: &mut Vec<Part>) -
         return Ok(false);
     }
     let way = [way, &[folder.path.file_name().unwrap_or_default().to_string_lossy().into()]].concat();
-    let log = own_runs(folder, look).and_then(|runs| match &runs[..] {
-        [] => Ok(Some(None)),
-        [(None, found)] => Ok(Some(Some(found.identify(look.call)?.into_owned()))),
-        _ => Ok(None),
-    });
-    let log = match log {
+    let log = match sole_own_log(folder, look) {
         Err(error) if error.ends_call() => return Err(error),
-        Ok(Some(log)) if log.as_ref().is_none_or(|log| log.format.tracker.is_none()) => log,
-        _ => return Ok(false),
+        Err(_) => return Ok(false),
+        Ok(log) => log,
     };
     let prefix = way.iter().filter(|name| !is_container(name) && !is_time(name)).cloned().collect();
     parts.extend(log.map(|log| Part { folder: folder.path.clone(), prefix, log }));
@@ -100,6 +95,20 @@ fn gather(folder: &Folder, way: &[String], look: &Look, parts: &mut Vec<Part>) -
         is_plain &= gather(&subfolder?, &way, look, parts)?;
     }
     Ok(is_plain)
+}
+
+/// Fails if `folder` holds several runs, or one that cannot be read.
+fn sole_own_log(folder: &Folder, look: &Look) -> Result<Option<Log>> {
+    match &own_runs(folder, look)?[..] {
+        [] => Ok(None),
+        [(None, found)] => {
+            if let Found::Unknown(file) = found {
+                look.announce(&file.path);
+            }
+            Ok(Some(found.identify(look.call)?.into_owned()))
+        }
+        _ => Err(Error::log(&folder.path, "this folder holds several runs")),
+    }
 }
 
 /// The log of a run with these parts: its `own` or else its first part's, with the parts of the same kind.

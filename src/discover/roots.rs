@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::tracked::drop_copied_shortcuts;
 use super::walk::{name_below, walk};
-use super::{Run, link_parts};
+use super::{Recall, Run, link_parts};
 use crate::base::error::{Place, Result};
 use crate::base::natural;
 use crate::base::notes::{Notes, Topic};
@@ -28,7 +28,18 @@ pub fn find_runs(
     call: &Call,
     list: impl Fn(&Path) -> Result<Arc<Folder>> + Sync,
 ) -> Result<(Vec<Run>, Notes)> {
-    let walk = |top: &Path| match walk(top, call, &list) {
+    find_runs_again(root, missing, call, &|_, choose| choose(&Look::new(call)), list)
+}
+
+/// As [`find_runs`], for a caller that may `recall` what an earlier walk saw in a folder's files.
+pub fn find_runs_again(
+    root: &Path,
+    missing: Missing,
+    call: &Call,
+    recall: Recall,
+    list: impl Fn(&Path) -> Result<Arc<Folder>> + Sync,
+) -> Result<(Vec<Run>, Notes)> {
+    let walk = |top: &Path| match walk(top, call, recall, &list) {
         Err(error) if missing == Missing::MayAppear && error.is_io(io::ErrorKind::NotFound) => Ok(Default::default()),
         found => found,
     };

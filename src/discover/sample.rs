@@ -45,6 +45,7 @@ pub struct Sample {
     pub has_more: bool,
     /// Whether the position of a row is a counter.
     is_counted: bool,
+    has_lists: bool,
     places: HashMap<Arc<str>, usize>,
 }
 
@@ -84,8 +85,9 @@ impl Sample {
     }
 
     fn read(format: &'static Format, head: &Source, has_more: bool, call: &Call) -> Result<Self> {
-        let (columns, places, has_header, is_table, is_counted) = Default::default();
-        let mut sample = Self { format, has_header, is_table, columns, rows: 0, has_more, is_counted, places };
+        let (columns, places, has_header, is_table, is_counted, has_lists) = Default::default();
+        let mut sample =
+            Self { format, has_header, is_table, columns, rows: 0, has_more, is_counted, has_lists, places };
         let (mut window, mut decoder) = (Window::new(head, call.io()), Decoder::new(call.options, false));
         let notes = &mut Notes::default();
         match format.access {
@@ -112,6 +114,8 @@ impl Sample {
     /// `stem` is the name of its file.
     pub fn objection(&self, stem: &str, options: &Options) -> Option<&'static str> {
         Some(match () {
+            _ if self.rows == 0 && !self.is_table => "no row can be read",
+            _ if self.rows == 1 && self.has_lists => "one row, with lists in it that are no history of one length",
             _ if self.rows < 2 => "fewer than two rows",
             _ if !self.has_header && options.has_header => "a table without a header; has_header=False reads it",
             _ if self.lists_runs() => "a table of many runs; log= can name it",
@@ -184,6 +188,8 @@ impl Sample {
         let rows: Vec<_> = (0..self.rows).filter_map(|row| Some((row, at(row)?))).collect();
         let phases: Vec<_> = self.labels(&PHASES).filter_map(|column| column.labels.as_ref()).collect();
         let order = |pair: &[(usize, Vec<f64>)]| match pair[0].1.partial_cmp(&pair[1].1) {
+            // A script that appends to its log counts from the start again each time that it is run.
+            Some(Ordering::Greater) if pair[1].1 == rows[0].1 && rows[0].1.iter().all(|&first| first <= 1.0) => None,
             Some(Ordering::Greater) if phases.iter().any(|own| own.get(pair[0].0) != own.get(pair[1].0)) => None,
             order => order,
         };
@@ -195,7 +201,11 @@ impl Sample {
     fn is_history(&self, stem: &str) -> bool {
         let is_indexed = self.columns.first().is_some_and(|first| &*first.name == INDEX && self.rises_by(&[first]));
         let metrics = || self.numeric().filter(|name| words::is_metric(name));
-        let has_objective = self.numeric().any(words::is_objective);
+        // Shares have a `return` too, and teams their `losses`.
+        let is_vague =
+            |name: &str| !self.is_counted && ["return", "returns"].iter().any(|own| name.eq_ignore_ascii_case(own));
+        let has_wins = self.numeric().any(|name| name.eq_ignore_ascii_case("wins"));
+        let has_objective = !has_wins && self.numeric().any(|name| words::is_objective(name) && !is_vague(name));
         // Scores of settings have a split in their names too, but seldom that of training beside another.
         let is_validated = metrics().filter(|name| words::is_objective(name) || !has_objective).count() > 1
             && metrics().any(words::has_split)
@@ -231,6 +241,7 @@ impl Sink for Sample {
                 self.columns.push(Column { name: name.clone(), numbers: Vec::new(), has_odd_start: false, labels });
                 self.columns.len() - 1
             });
+            self.has_lists |= kind.is_list();
             let column = &mut self.columns[place];
             column.has_odd_start =
                 if self.rows == 0 { kind == Kind::Int } else { column.has_odd_start && kind != Kind::Int };

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::choose::choose_with_parts;
-use super::{Run, parameters};
+use super::{Recall, Run, parameters};
 use crate::base::error::{Error, Result};
 use crate::base::natural;
 use crate::base::notes::Notes;
@@ -52,13 +52,18 @@ struct Visit {
 }
 
 /// Finds the runs under `root` in natural order, and notes the folders that `list` could not look into.
-pub fn walk(root: &Path, call: &Call, list: impl Fn(&Path) -> Result<Arc<Folder>> + Sync) -> Result<(Vec<Run>, Notes)> {
+pub fn walk(
+    root: &Path,
+    call: &Call,
+    recall: Recall,
+    list: impl Fn(&Path) -> Result<Arc<Folder>> + Sync,
+) -> Result<(Vec<Run>, Notes)> {
     let top = list(root).map_err(|error| match error.is_io(io::ErrorKind::NotADirectory) {
         true => Error::log(root, "this is a file, and a sweep is a folder; read and tail take a single log"),
         false => error,
     })?;
     let (mut runs, mut notes) = (Vec::new(), Notes::default());
-    let (mut visits, mut links, mut errors) = (vec![visit(".", top, false, call)], Vec::new(), Vec::new());
+    let (mut visits, mut links, mut errors) = (vec![visit(".", top, false, recall, call)], Vec::new(), Vec::new());
     let (mut trees, mut parts) = (Trees::default(), HashSet::default());
     while !visits.is_empty() {
         let mut level = Vec::new();
@@ -78,7 +83,7 @@ pub fn walk(root: &Path, call: &Call, list: impl Fn(&Path) -> Result<Arc<Folder>
         visits = call.map_small(&level, |stop| {
             call.watch.spend(0)?;
             Ok(match list(&stop.path) {
-                Ok(folder) => visit(&stop.name, folder, !parts.is_empty() && parts.contains(&stop.path), call),
+                Ok(folder) => visit(&stop.name, folder, !parts.is_empty() && parts.contains(&stop.path), recall, call),
                 Err(error) => Visit { errors: vec![error], ..Visit::default() },
             })
         })?;
@@ -89,7 +94,7 @@ pub fn walk(root: &Path, call: &Call, list: impl Fn(&Path) -> Result<Arc<Folder>
     Ok((runs, notes))
 }
 
-fn visit(name: &str, folder: Arc<Folder>, is_part: bool, call: &Call) -> Visit {
+fn visit(name: &str, folder: Arc<Folder>, is_part: bool, recall: Recall, call: &Call) -> Visit {
     let mut visit = Visit::default();
     for entry in folder.entries.iter().filter(|entry| entry.kind != EntryKind::File && is_entered(&entry.name)) {
         let stop = Stop { name: name_below(name, &entry.name), path: folder.path_of(&entry.name) };
@@ -106,7 +111,7 @@ fn visit(name: &str, folder: Arc<Folder>, is_part: bool, call: &Call) -> Visit {
     if is_part {
         return visit;
     }
-    match choose_with_parts(&folder, &Look::new(call)) {
+    match choose_with_parts(&folder, &Look::new(call), recall) {
         Ok((logs, _)) if logs.is_empty() => visit.runs.extend(parameters::make_a_run(&folder).then(|| run(None, None))),
         Ok((logs, parts)) => {
             visit.runs.extend(logs.into_iter().map(|(claim, log)| run(claim, Some(log))));

@@ -27,7 +27,7 @@ impl Document {
             notes.bad_line(call.options.on_bad_lines, || (source.place(Position::File), cause.into()))?;
         }
         if let names @ [_, ..] = whole.left_out() {
-            let cause = || format!("left out {names:?}: such a list has another length than the list of records");
+            let cause = || format!("left out {names:?}: such a list has another length than the history");
             notes.add(Topic::Header, || (source.place(Position::File), cause()));
         }
         super::check_source(source, call.options, notes)?;

@@ -3,6 +3,7 @@
 mod arrivals;
 mod backlog;
 mod bookmark;
+mod choices;
 mod document;
 mod feed;
 mod file;

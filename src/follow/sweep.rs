@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
+use super::choices::Choices;
 use super::network::Reopening;
 use super::seen::{Seen, Witness};
 use super::sieve::Sieve;
@@ -15,7 +16,7 @@ use crate::base::notes::{Notes, Topic};
 use crate::base::parallel::Watch;
 use crate::base::parallel::{self, lock};
 use crate::call::{Call, Options};
-use crate::discover::{Found, Missing, Run, find_runs};
+use crate::discover::{Found, Missing, Recall, Run, find_runs_again};
 use crate::engine::{Part, Reader, WHOLE};
 use crate::log::Folder;
 use crate::run::Reading;
@@ -28,6 +29,7 @@ pub struct SweepFollower {
     last: Option<usize>,
     options: Arc<Options>,
     folders: HashMap<OsString, (Seen, Arc<Folder>)>,
+    choices: Choices,
     reopening: Reopening,
     runs: Vec<Arc<Followed>>,
     as_text: TextColumns,
@@ -49,8 +51,20 @@ impl SweepFollower {
     /// Reads nothing until the first update.
     pub fn new(root: &Path, last: Option<usize>, options: &Options) -> Self {
         let options = Arc::new(Options { memory_map: Some(false), ..options.clone() });
-        let (folders, reopening, runs, as_text, sieve, schema) = Default::default();
-        Self { root: root.into(), last, options, folders, reopening, runs, as_text, sieve, schema, reading: None }
+        let (folders, choices, reopening, runs, as_text, sieve, schema) = Default::default();
+        Self {
+            root: root.into(),
+            last,
+            options,
+            folders,
+            choices,
+            reopening,
+            runs,
+            as_text,
+            sieve,
+            schema,
+            reading: None,
+        }
     }
 
     /// Makes a follower that stands where this one does. It shares the rows, and leaves out all that is only a cache.
@@ -107,7 +121,8 @@ impl SweepFollower {
     fn walk(&mut self, call: &Call) -> Result<(Vec<Run>, Notes)> {
         let (store, listed) = (&call.options.store, Mutex::new(Vec::new()));
         let visited = AtomicUsize::new(0);
-        let sweep = find_runs(&self.root, Missing::MayAppear, call, |path| {
+        let recall: Recall = &|folder, choose| self.choices.recall(folder, choose, call);
+        let sweep = find_runs_again(&self.root, Missing::MayAppear, call, recall, |path| {
             visited.fetch_add(1, Relaxed);
             let known = self.folders.get(path.as_os_str());
             match (Seen::look(path, known.map(|&(seen, _)| seen), call.options)?, known) {
@@ -119,6 +134,7 @@ impl SweepFollower {
                 }
             }
         });
+        self.choices.end_walk();
         self.folders.extend(lock(&listed).drain(..));
         // Forget it all when deleted folders have come to outnumber the others.
         if self.folders.len() > 2 * visited.into_inner() {

@@ -23,7 +23,10 @@ fn sniff(head: &[u8]) -> Sniff {
     if is_text && !line.iter().any(|byte| DELIMITERS.contains(byte)) {
         // Only a row can show that words with spaces between them are a header.
         let rows = head.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.starts_with(b"#"));
-        let row = rows.filter(|line| !line.trim_ascii().is_empty()).take(2).find(|line| prose::is_spaced_row(line));
+        let row = rows
+            .filter(|line| !line.trim_ascii().is_empty() && !prose::is_rule(line))
+            .take(2)
+            .find(|line| prose::is_spaced_row(line));
         return Sniff::by_line(row.unwrap_or_default(), row.is_some() && !prose::is_prose(head));
     }
     Sniff::by_line(line, is_text && !prose::is_prose(head))

@@ -65,6 +65,11 @@ pub fn of_name(name: &str) -> Option<&'static Format> {
 /// How a name ends counts for more than what it contains, and a longer ending for more than a shorter one.
 pub fn meanings(name: &str) -> Option<(&'static Format, Option<&'static Format>)> {
     let patterns = REGISTRY.iter().flat_map(|&(format, _)| format.file_names.iter().map(move |&own| (format, own)));
+    // No pattern is more telling than the whole name, and most logs in a sweep have such a name.
+    let mut exact = patterns.clone().filter(|&(_, pattern)| pattern == name).map(|(format, _)| format);
+    if let Some(usual) = exact.next() {
+        return Some((usual, exact.find(|&format| format != usual)));
+    }
     let matches = patterns.filter(|(_, pattern)| Pattern::matches_ends(pattern, name));
     let (usual, best) = matches.clone().min_by_key(|(_, pattern)| Reverse((!pattern.ends_with('*'), pattern.len())))?;
     Some((

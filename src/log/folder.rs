@@ -1,8 +1,13 @@
 //! A folder's listing, and the names in it as formats match them.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use foldhash::HashMap;
 
 use crate::base::error::Result;
 use crate::base::natural;
@@ -53,6 +58,9 @@ pub fn files_below(top: &Path, list: impl Fn(&Path) -> Result<Folder>) -> Result
 pub struct Folder {
     pub path: PathBuf,
     pub entries: Vec<Entry>,
+    /// In a long listing, the place of the file that each plain name finds. Each of its files may be a run that asks.
+    index: OnceLock<HashMap<String, usize>>,
+    searches: AtomicUsize,
 }
 
 /// A file in a [`Folder`].
@@ -64,7 +72,12 @@ pub struct File<'a> {
 
 impl Folder {
     pub fn list(path: &Path, store: &Store) -> Result<Self> {
-        Ok(Self { path: path.into(), entries: store.list(path)? })
+        Ok(Self {
+            path: path.into(),
+            entries: store.list(path)?,
+            index: OnceLock::new(),
+            searches: AtomicUsize::new(0),
+        })
     }
 
     /// The names of its folders, and of its links to folders.
@@ -111,6 +124,22 @@ impl Folder {
 
     fn named(&self, name: &str) -> impl Iterator<Item = &OsStr> {
         let is_named = move |own: &&OsStr| own.to_str().is_some_and(|own| strip_suffix(own).eq_ignore_ascii_case(name));
-        self.entries.iter().filter(|entry| entry.kind == EntryKind::File).map(|entry| &*entry.name).filter(is_named)
+        let entries = match self.index().map(|index| index.get(&name.to_ascii_lowercase())) {
+            None => &self.entries[..],
+            Some(place) => place.map_or(&[][..], |&place| &self.entries[place..=place]),
+        };
+        entries.iter().filter(|entry| entry.kind == EntryKind::File).map(|entry| &*entry.name).filter(is_named)
+    }
+
+    /// Is made only once the searches of a long listing have cost about as much as it does.
+    fn index(&self) -> Option<&HashMap<String, usize>> {
+        const FEW: usize = 64;
+        let make = || {
+            let files = self.entries.iter().enumerate().filter(|(_, entry)| entry.kind == EntryKind::File);
+            let mut files: Vec<_> = files.collect();
+            files.sort_unstable_by_key(|&(_, entry)| Reverse((entry.name.len(), &entry.name)));
+            files.into_iter().map(|(place, entry)| (plain(&entry.name).into(), place)).collect()
+        };
+        (self.entries.len() > FEW && self.searches.fetch_add(1, Relaxed) > FEW).then(|| self.index.get_or_init(make))
     }
 }

@@ -77,7 +77,8 @@ pub fn has_split(name: &str) -> bool {
 /// If a column counts the progress of training, how finely: an epoch gives a lower number than a step.
 pub fn counter(name: &str) -> Option<usize> {
     let is_qualifier = |own: &str| QUALIFIERS.split(' ').any(|word| own.eq_ignore_ascii_case(word));
-    let name = name.rsplit('/').next()?;
+    // StyleGAN logs even its counters as statistics.
+    let name = name.strip_suffix("/mean").unwrap_or(name).rsplit('/').next()?;
     let mut words = humps(name).filter(|own| !is_qualifier(own));
     let own = words.next().filter(|_| words.next().is_none())?;
     // `eps` and `step_time` are measured, not counted.

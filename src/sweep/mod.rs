@@ -13,6 +13,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 pub use filter::Candidates;
 pub use listing::{Listed, list};
 pub use reduce::Scores;
@@ -56,8 +58,8 @@ impl Sweep {
                     format!("no folder here holds a params.json, or a file that matches log={:?}", pattern.text())
                 }
                 None => {
-                    let hint = discover::hint(&Folder::list(root, &call.options.store)?, &Look::new(call))?;
-                    format!("no folder here holds a params.json, or a log{hint}; list_runs says what was passed over")
+                    let hint = discover::Hint::of(&Folder::list(root, &call.options.store)?, &Look::new(call))?;
+                    format!("no folder here holds a params.json, or a log{hint}")
                 }
             };
             return Err(sweep.notes.take_as_error(Topic::Unreadable).unwrap_or_else(|| Error::log(root, cause)));
@@ -77,22 +79,24 @@ impl Sweep {
     pub fn of(root: &Path, addresses: &[Address], call: &Call) -> Result<Self> {
         let mut sweep = Self { root: root.into(), runs: Vec::new(), notes: Notes::default() };
         let list = |path: &Path| Folder::list(path, &call.options.store).map(Arc::new);
-        let find = |address: &Address| {
-            let folder = list(&sweep.path_of(&address.folder))?;
-            let log =
-                discover::choose(&folder, &Look::new(call))?.into_iter().find(|(claim, _)| *claim == address.claim);
-            Ok(Run::new(address.name(), folder, address.claim.clone(), log.map(|(_, log)| log)))
+        // The runs of one folder are neighbours, and are all found by the same look.
+        let find = |addresses: &[Address]| -> Result<Vec<Run>> {
+            let folder = list(&sweep.path_of(&addresses[0].folder))?;
+            let mut logs: HashMap<_, _> = discover::choose(&folder, &Look::new(call))?.into_iter().collect();
+            let run = |own: &Address| Run::new(own.name(), folder.clone(), own.claim.clone(), logs.remove(&own.claim));
+            Ok(addresses.iter().map(run).collect())
         };
-        let found =
-            parallel::map(addresses.iter().collect(), call.options.lanes(), call.watch, |address| Ok(find(address)))?;
+        let folders: Vec<_> = addresses.chunk_by(|a, b| a.folder == b.folder && a.claim != b.claim).collect();
+        let found = parallel::map(folders.clone(), call.options.lanes(), call.watch, |folder| Ok(find(folder)))?;
         // A run may take its parameters from one above it, which another machine reads.
-        let parts = addresses.iter().zip(&found).filter(|(_, run)| run.as_ref().is_ok_and(discover::may_be_a_part));
-        let above: BTreeSet<_> = parts.flat_map(|(address, _)| address.folder.ancestors().skip(1)).collect();
-        let above: Vec<_> =
-            above.into_iter().flat_map(|path| find(&Address { folder: path.into(), claim: None })).collect();
-        for run in found {
-            match run {
-                Ok(run) => sweep.runs.push(run),
+        let may_be_parts = |runs: &Vec<Run>| discover::may_be_a_part(&runs[0]);
+        let parts = folders.iter().zip(&found).filter(|(_, runs)| runs.as_ref().is_ok_and(may_be_parts));
+        let above: BTreeSet<_> = parts.flat_map(|(own, _)| own[0].folder.ancestors().skip(1)).collect();
+        let above = above.into_iter().flat_map(|path| find(&[Address { folder: path.into(), claim: None }]));
+        let above: Vec<_> = above.flatten().collect();
+        for runs in found {
+            match runs {
+                Ok(runs) => sweep.runs.extend(runs),
                 Err(error) => sweep.notes.unreadable(call.options.on_bad_lines, error)?,
             }
         }

@@ -14,7 +14,7 @@ use super::walk::is_entered;
 use crate::base::error::{Place, Result};
 use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
-use crate::log::{Folder, Look};
+use crate::log::{Folder, Look, stem};
 use crate::record::OwnedRow;
 use crate::syntax::{Decoder, json, literal};
 
@@ -51,7 +51,7 @@ const ISAAC_LAB: &str = "params";
 type Rows = Vec<OwnedRow>;
 
 /// Whether a folder's parameters make it a run before it has a log.
-pub(super) fn make_a_run(folder: &Folder) -> bool {
+pub fn make_a_run(folder: &Folder) -> bool {
     folder.holds(TUNE) || folder.holds(LIGHTNING)
 }
 
@@ -103,10 +103,15 @@ impl Documents<'_> {
         {
             return self.json(json, log.path()).map(Vec::from_iter);
         }
+        let named = self.guesses(run.claim.iter().flat_map(|file| named_after(file, folder)).take(1))?;
+        if !named.is_empty() {
+            return Ok(named);
+        }
         if let Some(row) = self.first(own_files(folder))? {
             return Ok(vec![row]);
         }
-        let inside = embedded::search(run.log.as_ref(), folder, self.look)?;
+        // The other logs in the folder of several runs are other runs.
+        let inside = if run.claim.is_some() { None } else { embedded::search(run.log.as_ref(), folder, self.look)? };
         let (text, proper) = inside.into_iter().partition::<Vec<_>, _>(|(found, _)| found.is_text);
         let above = || folder.path.ancestors().skip(1).take_while(|above| above.starts_with(root));
         let own = self.first_place(&[
@@ -192,6 +197,14 @@ impl Documents<'_> {
 }
 
 type Lookup<'a> = &'a dyn Fn(&mut Documents) -> Result<Rows>;
+
+/// The parameter files of the run that is the file `log`, such as `seed0.yaml` beside `seed0.csv`.
+fn named_after(log: &OsStr, folder: &Folder) -> impl Iterator<Item = PathBuf> {
+    const ENDINGS: [&str; 7] =
+        [".yaml", ".yml", "_config.json", "_config.yaml", "_args.json", "_params.json", "_hparams.json"];
+    let stem = stem(Path::new(log));
+    ENDINGS.into_iter().filter_map(move |ending| folder.find(&format!("{stem}{ending}")))
+}
 
 fn own_files(folder: &Folder) -> impl Iterator<Item = PathBuf> {
     FILES.into_iter().filter_map(|name| match name {

@@ -171,7 +171,8 @@ impl Lists {
             }
         };
         let taken: Vec<_> = lists.iter().map(is_taken).collect();
-        let left = lists.iter().zip(&taken).filter(|&(list, taken)| !taken && list.worth == Worth::History);
+        let is_missed = |list: &List| list.worth == Worth::History || (list.worth == Worth::Metric && !self.has_more);
+        let left = lists.iter().zip(&taken).filter(|&(list, taken)| !taken && is_missed(list));
         let left_out = left.map(|(list, _)| list.name()).collect();
         let cut = cut.filter(|last| records.is_empty() && last.len() <= len);
         let lists = lists.into_iter().zip(taken).filter_map(|(list, taken)| taken.then_some(list)).chain(cut);

@@ -7,7 +7,7 @@ use memchr::{memchr, memrchr};
 
 use super::Dialect;
 use super::cell::{self, Decimal};
-use super::prose::is_spaced_row;
+use super::prose::{is_rule, is_spaced_row};
 use super::split::{self, SPACES, Split};
 use crate::base::error::{Error, Position, Result, excerpt};
 use crate::base::limits;
@@ -84,6 +84,12 @@ impl<'a> HeadLine<'a> {
         if is_whole { cells } else { Vec::new() }
     }
 
+    /// Its parts between two spaces or more, which is how names such as `Train Loss` are lined up.
+    fn phrases(&self) -> Cells<'a> {
+        let phrases = str::from_utf8(self.text).unwrap_or_default().split("  ").map(str::trim);
+        phrases.filter(|phrase| !phrase.is_empty()).map(|phrase| phrase.as_bytes().into()).collect()
+    }
+
     /// The cells before any that does not close, and whether that is all of them.
     fn leading_cells(&self, delimiter: u8) -> (Cells<'a>, bool) {
         let mut cells = Vec::new();
@@ -121,6 +127,9 @@ impl<'a> Head<'a> {
             let line = HeadLine { start, end: (bytes.len() - rest.len()) as u64, text };
             match text {
                 _ if text.iter().all(|byte| DELIMITERS.contains(byte) || b" \"".contains(byte)) => {}
+                _ if is_rule(text) && head.lines.len() <= 1 => {
+                    head.lines.iter_mut().for_each(|above| above.end = line.end)
+                }
                 [b'#', ..] | [b'"', b'#', ..] if head.lines.is_empty() => head.last_comment = Some(line),
                 [b's', b'e', b'p', b'=', named] if head.lines.is_empty() && DELIMITERS.contains(named) => {
                     head.delimiter = delimiter.or(Some(*named));
@@ -201,9 +210,9 @@ impl<'a> Head<'a> {
             (count > 1 && self.lines.get(index + 1).is_some_and(|next| next.cells(delimiter).len() == count), count)
         };
         let found = || if present.clone().count() > 1 { present.rev().max_by_key(score) } else { present.next() };
-        let is_spaced = || {
+        let is_spaced = |cells: &Cells| {
             let row = self.lines.get(index + 1).unwrap_or(line);
-            let width = line.cells(SPACES).len();
+            let width = cells.len();
             // Above a table with a delimiter, lines with spaces are its title.
             let is_delimited = |line: &HeadLine| line.text.iter().any(|byte| DELIMITERS.contains(byte));
             width > 1
@@ -211,8 +220,11 @@ impl<'a> Head<'a> {
                 && is_spaced_row(row.text)
                 && !self.lines.iter().take(TITLE_LINES + 1).any(is_delimited)
         };
-        let delimiter = self.delimiter.or_else(found).unwrap_or_else(|| if is_spaced() { SPACES } else { b',' });
-        (delimiter, line.cells(delimiter))
+        if let Some(delimiter) = self.delimiter.or_else(found) {
+            return (delimiter, line.cells(delimiter));
+        }
+        let spaced = [line.cells(SPACES), line.phrases()].into_iter().find(is_spaced);
+        spaced.map_or_else(|| (b',', line.cells(b',')), |cells| (SPACES, cells))
     }
 
     /// A title is lines that are narrower than a line of words below them, which heads lines of its own width.

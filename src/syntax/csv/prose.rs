@@ -31,6 +31,12 @@ pub fn is_labelled(head: &[u8]) -> bool {
     cells(first).zip(cells(second)).any(|(above, below)| label(above).is_some_and(|name| label(below) == Some(name)))
 }
 
+/// Whether a line only sets a header off from the rows, as `-----  ----` and `|---|---|` do.
+pub fn is_rule(line: &[u8]) -> bool {
+    line.iter().all(|byte| b"-=+|: \r\n".contains(byte))
+        && line.windows(3).any(|three| three == b"---" || three == b"===")
+}
+
 /// Whether a line whose cells are lined up with spaces is mostly numbers.
 pub fn is_spaced_row(line: &[u8]) -> bool {
     let cells = || line.split(u8::is_ascii_whitespace).filter(|cell| !cell.is_empty());
