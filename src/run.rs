@@ -1,12 +1,12 @@
 //! One run, from a path to a frame.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::base::error::{Error, Place, Result};
+use crate::base::error::{Error, ErrorKind, Place, Result};
 use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
-use crate::discover::{self, Found, Hint, parameters};
+use crate::discover::{self, Found, Hint, Missing, archives, parameters};
 use crate::engine::{Part, Reader, WHOLE, settle};
 use crate::log::{Folder, Log, Look};
 use crate::table::{Frame, Schema, Shape, TextColumns, review_names};
@@ -30,14 +30,34 @@ impl Reading {
 
 /// Reads a log file, or the log in a run's folder.
 pub fn read(path: &Path, call: &Call) -> Result<Reading> {
+    if archives::is_likely(path, call)
+        && let Some(reading) = read_archived(path, call)?
+    {
+        return Ok(reading);
+    }
     // Trying it as a file first saves a `stat`.
     match Found::file(path.into(), call.options).identify(call).and_then(|log| read_log(&log, path, call)) {
         Err(error) if error.is_io(io::ErrorKind::IsADirectory) => read_folder(path, call),
-        Err(error) if error.is_io(io::ErrorKind::NotFound) => {
-            discover::unescaped(path).filter(|path| path.exists()).map_or(Err(error), |path| read(&path, call))
+        Err(error) if error.is_io(io::ErrorKind::NotFound) || error.is_io(io::ErrorKind::NotADirectory) => {
+            let is_there = |path: &PathBuf| path.exists() || path.ancestors().any(Path::is_file);
+            match read_archived(path, call)? {
+                Some(reading) => Ok(reading),
+                None => discover::unescaped(path).filter(is_there).map_or(Err(error), |path| read(&path, call)),
+            }
+        }
+        Err(error) if matches!(error.kind(), ErrorKind::Log(..)) && archives::starts_like_one(path, call) => {
+            read_archived(path, call)?.ok_or(error)
         }
         reading => reading,
     }
+}
+
+/// Reads the run that `path` means in an archive. `None` if it leads to no archive.
+fn read_archived(path: &Path, call: &Call) -> Result<Option<Reading>> {
+    let Some(inside) = archives::inside(path, Missing::IsAnError, &Look::new(call))? else { return Ok(None) };
+    let mut reading = read_log(inside.sole()?.ok_or_else(|| inside.no_run())?, path, call)?;
+    reading.notes.append(inside.notes);
+    Ok(Some(reading))
 }
 
 /// Reads a log that is known already. Messages about the run as a whole name `path`.

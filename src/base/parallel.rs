@@ -1,5 +1,6 @@
 //! The one place that starts threads. None outlives its call, so a fork finds no pool to hang on.
 
+use std::any::Any;
 use std::iter;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -24,6 +25,8 @@ pub struct Watch<'a> {
     stopped: AtomicBool,
     runs_done: AtomicUsize,
     runs: AtomicUsize,
+    /// What its threads have put aside for later, none of which outlives the call.
+    kept: Mutex<Vec<(ThreadId, Box<dyn Any + Send>)>>,
 }
 
 struct Poller<'a> {
@@ -77,6 +80,18 @@ impl<'a> Watch<'a> {
     /// Announces how many runs a sweep has, for the progress that is reported.
     pub fn expect_runs(&self, runs: usize) {
         self.runs.store(runs, Relaxed);
+    }
+
+    /// Puts something aside for this thread to [take](Self::take) again, such as an open connection.
+    pub fn keep(&self, value: impl Any + Send) {
+        lock(&self.kept).push((thread::current().id(), Box::new(value)));
+    }
+
+    /// Takes back the value of this type that this thread has kept.
+    pub fn take<T: Any>(&self) -> Option<T> {
+        let (mut kept, own) = (lock(&self.kept), thread::current().id());
+        let index = kept.iter().position(|(thread, value)| *thread == own && value.is::<T>())?;
+        kept.swap_remove(index).1.downcast().ok().map(|value| *value)
     }
 
     pub fn run_done(&self) {

@@ -1,6 +1,7 @@
 //! One call into the core: what was asked, and how its errors and notes are put into words.
 
 mod describe;
+mod memo;
 mod options;
 
 use std::path::Path;

@@ -9,12 +9,14 @@ use arrow_array::RecordBatch;
 use foldhash::HashMap;
 use regex_lite::Regex;
 
+use super::memo::Memo;
 use crate::base::clock::Clock;
 use crate::base::error::Result;
 use crate::base::kind::Kind;
 use crate::base::notes::OnBadLines;
 use crate::base::pattern::Pattern;
 use crate::base::template::Template;
+use crate::source::sql::Driver;
 use crate::source::{Store, Tuning, pace};
 
 /// Is shown a row of `run` and parameters for each run of a sweep, and says of each whether it is kept.
@@ -30,6 +32,8 @@ pub struct Options {
     pub having: Option<String>,
     /// The column that an analysis is after. Like `having` it can pick among a run's logs, but it drops no row.
     pub metric: Option<String>,
+    /// Whether only each column's last value counts, so that a store which knows where those are may skip other rows.
+    pub needs_only_latest: bool,
     pub log: Option<Pattern>,
     /// The name of a format in the registry.
     pub format: Option<&'static str>,
@@ -60,6 +64,9 @@ pub struct Options {
     pub memory_map: Option<bool>,
     pub threads: Option<NonZero<usize>>,
     pub store: Store,
+    /// `None` where there is no Python, and so no way to read a database.
+    pub sql: Option<&'static dyn Driver>,
+    pub memo: Memo,
     pub clock: Clock,
     pub tuning: Tuning,
 }
@@ -70,6 +77,7 @@ impl Default for Options {
             columns: None,
             having: None,
             metric: None,
+            needs_only_latest: false,
             log: None,
             format: None,
             pattern: None,
@@ -90,6 +98,8 @@ impl Default for Options {
             memory_map: None,
             threads: None,
             store: Store::Local,
+            sql: None,
+            memo: Memo::default(),
             clock: Clock::default(),
             tuning: Tuning::default(),
         }

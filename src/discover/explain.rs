@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::content::{self, MISSES, may_be_log};
 use super::walk::is_entered;
-use super::{Found, choose};
+use super::{Found, archives, choose};
 use crate::base::error::Result;
 use crate::log::{Folder, Format, Log, Look};
 
@@ -23,6 +23,7 @@ pub fn passed_over(folder: &Folder, is_taken: impl Fn(&Path) -> bool, look: &Loo
         usual.iter().filter(|path| !is_taken(path)).cloned().chain(examined.logs.into_iter().map(|log| log.path));
     let mut reasons: Vec<_> = others.map(|path| (path, "another log; log= can name it".into())).collect();
     reasons.extend(examined.passed_over);
+    reasons.extend(archives::passed_over(folder, &is_taken, look)?);
     if examined.unseen > 0 {
         let reason = format!("{} more files were not looked at, after {MISSES} that are no logs", examined.unseen);
         reasons.push((folder.path.clone(), reason));

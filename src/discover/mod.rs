@@ -1,5 +1,6 @@
 //! What makes a run: which folders are runs, which files are a run's log, and where its parameters are.
 
+pub mod archives;
 mod choose;
 mod content;
 mod explain;
@@ -23,11 +24,11 @@ pub use choose::{Choice, Choose, Recall, choose, sole_log};
 pub use explain::{Hint, passed_over};
 pub use identify::Found;
 pub use others::{has_a_row, stand_in};
-pub use roots::{Missing, find_runs, find_runs_again};
+pub use roots::{Missing, find_runs, find_runs_again, find_with_deleted};
 pub use walk::unescaped;
 pub use wholes::{link_parts, may_be_a_part};
 
-use crate::log::Folder;
+use crate::log::{Archived, Folder};
 
 /// One run of a sweep.
 #[derive(Clone, Debug)]
@@ -63,7 +64,14 @@ impl Run {
             (Some(own), Some(other)) => own.is_same(other),
             (own, other) => own.is_none() && other.is_none(),
         };
-        Arc::ptr_eq(&self.folder, &other.folder) && self.log == other.log && has_same_whole
+        (Arc::ptr_eq(&self.folder, &other.folder) || self.archived().is_some())
+            && self.log == other.log
+            && has_same_whole
+    }
+
+    /// What its archive says of it, if it lies in one. All that it consists of is then in there.
+    pub fn archived(&self) -> Option<&Arc<Archived>> {
+        if let Some(Found::Log(log)) = &self.log { log.archived.as_ref() } else { None }
     }
 
     /// The path by which `read` opens it.

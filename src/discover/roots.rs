@@ -39,7 +39,23 @@ pub fn find_runs_again(
     recall: Recall,
     list: impl Fn(&Path) -> Result<Arc<Folder>> + Sync,
 ) -> Result<(Vec<Run>, Notes)> {
-    let walk = |top: &Path| match walk(top, call, recall, &list) {
+    let (mut runs, notes) = find_with_deleted(root, missing, call, recall, list)?;
+    if runs.iter().any(|run| run.tracker().is_some()) {
+        let mut deletions = call.map_small(&runs, |run| Ok(run.deletion(&Look::new(call))))?.into_iter();
+        runs.retain(|_| deletions.next().flatten().is_none());
+    }
+    Ok((runs, notes))
+}
+
+/// As [`find_runs_again`], but with those that have been deleted in their tracker.
+pub fn find_with_deleted(
+    root: &Path,
+    missing: Missing,
+    call: &Call,
+    recall: Recall,
+    list: impl Fn(&Path) -> Result<Arc<Folder>> + Sync,
+) -> Result<(Vec<Run>, Notes)> {
+    let walk = |top: &Path| match walk(top, missing, call, recall, &list) {
         Err(error) if missing == Missing::MayAppear && error.is_io(io::ErrorKind::NotFound) => Ok(Default::default()),
         found => found,
     };
@@ -64,8 +80,6 @@ pub fn find_runs_again(
         }
     };
     if runs.iter().any(|run| run.tracker().is_some()) {
-        let mut deletions = call.map_small(&runs, |run| Ok(run.deletion(&Look::new(call))))?.into_iter();
-        runs.retain(|_| deletions.next().flatten().is_none());
         drop_copied_shortcuts(&mut runs);
     }
     link_parts(&mut runs, &[], root, &list)?;

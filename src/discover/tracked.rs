@@ -14,7 +14,7 @@ impl Run {
     /// The tracker that keeps it, and the log that the tracker knows it by.
     pub fn tracker(&self) -> Option<(&'static dyn Tracker, &Log)> {
         let Some(Found::Log(log)) = &self.log else { return None };
-        Some((log.format.tracker?, log))
+        Some((if log.archived.is_some() { log.format.archive? } else { log.format.tracker? }, log))
     }
 
     /// Its [`RUN_ID`] and [`RUN_NAME`] as rows of defaults, unless the options have no use for either.

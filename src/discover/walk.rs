@@ -11,7 +11,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::choose::choose_with_parts;
-use super::{Recall, Run, parameters};
+use super::{Missing, Recall, Run, archives, parameters};
 use crate::base::error::{Error, Result};
 use crate::base::natural;
 use crate::base::notes::Notes;
@@ -47,6 +47,7 @@ struct Visit {
     folders: Vec<Stop>,
     links: Vec<Stop>,
     errors: Vec<Error>,
+    notes: Notes,
     /// The folders below that have been taken into a run.
     parts: Vec<PathBuf>,
 }
@@ -54,14 +55,15 @@ struct Visit {
 /// Finds the runs under `root` in natural order, and notes the folders that `list` could not look into.
 pub fn walk(
     root: &Path,
+    missing: Missing,
     call: &Call,
     recall: Recall,
     list: impl Fn(&Path) -> Result<Arc<Folder>> + Sync,
 ) -> Result<(Vec<Run>, Notes)> {
-    let top = list(root).map_err(|error| match error.is_io(io::ErrorKind::NotADirectory) {
-        true => Error::log(root, "this is a file, and a sweep is a folder; read and tail take a single log"),
-        false => error,
-    })?;
+    let top = match list(root) {
+        Err(error) => return in_archive(root, missing, error, call),
+        Ok(top) => top,
+    };
     let (mut runs, mut notes) = (Vec::new(), Notes::default());
     let (mut visits, mut links, mut errors) = (vec![visit(".", top, false, recall, call)], Vec::new(), Vec::new());
     let (mut trees, mut parts) = (Trees::default(), HashSet::default());
@@ -72,6 +74,7 @@ pub fn walk(
             level.extend(visit.folders.into_iter().filter(|stop| !trees.met_again.contains(&stop.path)));
             links.extend(visit.links);
             errors.extend(visit.errors);
+            notes.append(visit.notes);
             parts.extend(visit.parts);
         }
         // Links come last, so that a run is found under its own name rather than as `latest`.
@@ -92,6 +95,25 @@ pub fn walk(
     errors.into_iter().try_for_each(|error| notes.unreadable(call.options.on_bad_lines, error))?;
     runs.sort_by_cached_key(|run| (run.name != ".").then(|| natural::key(&run.name)));
     Ok((runs, notes))
+}
+
+/// The runs under a `root` that could not be listed, with this `error`, because it is an archive or lies in one.
+fn in_archive(root: &Path, missing: Missing, error: Error, call: &Call) -> Result<(Vec<Run>, Notes)> {
+    let is_file = error.is_io(io::ErrorKind::NotADirectory);
+    if !is_file && !error.is_io(io::ErrorKind::NotFound) {
+        return Err(error);
+    }
+    match archives::inside(root, missing, &Look::new(call))? {
+        Some(inside) => {
+            let mut runs = inside.runs();
+            runs.sort_by_cached_key(|run| natural::key(&run.name));
+            Ok((runs, inside.notes))
+        }
+        None if is_file => {
+            Err(Error::log(root, "this is a file, and a sweep is a folder; read and tail take a single log"))
+        }
+        None => Err(error),
+    }
 }
 
 fn visit(name: &str, folder: Arc<Folder>, is_part: bool, recall: Recall, call: &Call) -> Visit {
@@ -125,7 +147,12 @@ fn visit(name: &str, folder: Arc<Folder>, is_part: bool, recall: Recall, call: &
             visit.errors.push(error);
         }
     }
-    visit
+    let held = archives::in_folder(&folder, name, visit.runs.iter().any(|run| run.log.is_some()), &Look::new(call));
+    // `log=` may have named an archive.
+    visit.runs.retain(|run| !run.log.as_ref().is_some_and(|log| held.files.contains(&log.members()[0].path)));
+    visit.runs.extend(held.runs);
+    visit.errors.extend(held.errors);
+    Visit { notes: held.notes, ..visit }
 }
 
 /// The name of what is called `own` in the folder whose name is `above`.

@@ -12,7 +12,7 @@ use crate::log::{Folder, words};
 
 /// Whether `run` could be a part of a folder above it. With a parameter file it stands for itself.
 pub fn may_be_a_part(run: &Run) -> bool {
-    !parameters::has_file(&run.folder)
+    run.archived().is_none() && !parameters::has_file(&run.folder)
 }
 
 /// Sets [`Run::whole`] in each of `runs`. `others` are further runs, which may lie above them.

@@ -113,7 +113,7 @@ impl<'a> Reader<'a> {
             }
         }
         match (log.format.access, log.join) {
-            (_, Join::Woven(_) | Join::ByMetric) => self.joined(log),
+            (_, Join::Woven(_) | Join::ByMetric | Join::Archived) => self.joined(log),
             (Access::Whole(load), _) => self.file(log.path(), |reader, source, notes| {
                 let document = Document::load(load, source, reader.call, notes)?;
                 let records = document.tail(document.whole.records(), reader.call.last, &mut reader.decoder)?;

@@ -14,7 +14,7 @@ use super::streams::Streams;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
-use crate::discover::{self, Found};
+use crate::discover::{self, Found, Missing, archives};
 use crate::log::{Access, Folder, Join, Log};
 
 /// Chooses the log again only when something that the last choice rested on has changed.
@@ -27,19 +27,45 @@ pub struct Locator {
     others: Witness,
     /// Whether the caller has been told that the folder no longer means one log.
     is_in_doubt: bool,
+    /// Whether the path has turned out to lead to an archive or into one, whose files are then `others`.
+    is_archived: bool,
 }
 
 impl Locator {
     pub fn new(path: &Path) -> Self {
-        Self { path: path.into(), log: None, seen: None, others: Witness::default(), is_in_doubt: false }
+        Self {
+            path: path.into(),
+            log: None,
+            seen: None,
+            others: Witness::default(),
+            is_in_doubt: false,
+            is_archived: false,
+        }
     }
 
     /// The log that the path means now, if there is one, its format is certain, and it is not [`Self::log`].
     pub fn other_log(&mut self, call: &Call, notes: &mut Notes) -> Result<Option<Log>> {
+        if self.is_archived {
+            return if self.log.is_some() && self.others.stands(call.options) {
+                Ok(None)
+            } else {
+                self.in_archive(call)
+            };
+        }
         if self.log.as_ref().is_some_and(|log| log.path().as_os_str() == self.path.as_os_str()) {
             return Ok(None);
         }
-        let seen = match Seen::look(&self.path, self.seen, call.options)? {
+        let seen = Seen::look(&self.path, self.seen, call.options);
+        let may_be_archived = match seen.as_ref().map(|seen| seen.map(|seen| seen.stamp)) {
+            Err(error) => error.is_io(io::ErrorKind::NotADirectory),
+            // A bucket, like Windows, does not tell a path through a file from one that leads nowhere.
+            Ok(Some(None)) => self.log.is_none() && (call.options.store.is_remote() || cfg!(windows)),
+            Ok(stamp) => stamp.flatten().is_some_and(|stamp| !stamp.is_folder) && archives::is_likely(&self.path, call),
+        };
+        if may_be_archived && let (log, true) = (self.in_archive(call)?, self.is_archived) {
+            return Ok(log);
+        }
+        let seen = match seen? {
             None if self.others.stands(call.options) => return Ok(None),
             seen => seen.or(self.seen),
         };
@@ -70,6 +96,18 @@ impl Locator {
         (self.seen, self.others) = (seen.filter(|_| other.is_none()), others);
         other.map_or(Ok(None), |found| Ok(found.identify_for_good(call)?.map(Cow::into_owned)))
     }
+
+    /// The run in an archive, if it is there and has changed. Any change makes it another log, which its feed adopts.
+    fn in_archive(&mut self, call: &Call) -> Result<Option<Log>> {
+        let (inside, files) = self.others.watch(call, |look| archives::inside(&self.path, Missing::MayAppear, look));
+        let Some(inside) = inside? else {
+            self.is_archived = false;
+            return Ok(None);
+        };
+        let log = inside.sole()?.filter(|&log| self.log.as_ref() != Some(log)).cloned();
+        (self.others, self.is_archived) = (files, true);
+        Ok(log)
+    }
 }
 
 /// Makes a feed for those files of `log` that `start` knows where to start, if there are any.
@@ -77,7 +115,7 @@ pub fn open(log: &Log, start: impl Fn(&Path) -> Option<Start>) -> Option<Box<dyn
     let members: Vec<_> = log.members.iter().filter_map(|member| Some((member, start(&member.path)?))).collect();
     let (_, first) = members.first()?;
     Some(match (log.format.access, log.join) {
-        (_, Join::Woven(_) | Join::ByMetric) => Box::new(Rereads::new(log, first.clone())),
+        (_, Join::Woven(_) | Join::ByMetric | Join::Archived) => Box::new(Rereads::new(log, first.clone())),
         (Access::Whole(load), _) => Box::new(Versions::new(log, load, first.clone())),
         (access, Join::ByStep | Join::Live) => Box::new(Steps::new(log, Opener::of(access)?, members)),
         (access, _) => Box::new(Streams::new(log, Opener::of(access)?, members)),

@@ -92,7 +92,8 @@ impl Feed for Rereads {
         let (news, decoder) = (Collector::of_news(path, context), &mut *context.decoder);
         let (mut notes, as_text) = (Notes::default(), TextColumns::default());
         let (joined, files) = self.files.clone().unwrap_or_default().watch(call, |look| {
-            self.log.members.iter().for_each(|member| look.announce(&member.path));
+            // An archived run that changes comes as another log.
+            self.log.members.iter().filter(|_| self.log.archived.is_none()).for_each(|own| look.announce(&own.path));
             join::load(&self.log, &as_text, Ending::HeldBack, call, decoder, &mut notes)
         });
         let joined = &*joined?;

@@ -146,7 +146,15 @@ impl SweepFollower {
     /// `old`, if the run is surely as it was. Otherwise one that is yet to be read.
     fn look(&self, run: &Run, old: Option<&Arc<Followed>>, call: &Call) -> Arc<Followed> {
         match old {
-            Some(old) if old.run.is_same(run) && !old.has_failed() && old.files.stands(call.options) => old.clone(),
+            Some(old) if old.run.is_same(run) && !old.has_failed() && old.files.stands(call.options) => {
+                // An older listing is let go of, since it may hold a whole copy of its database.
+                match run.archived().zip(old.run.archived()) {
+                    Some((new, known)) if !Arc::ptr_eq(new, known) => {
+                        Arc::new(Followed { run: run.clone(), files: old.files.clone(), part: old.part.clone() })
+                    }
+                    _ => old.clone(),
+                }
+            }
             _ => Arc::new(Followed {
                 run: run.clone(),
                 files: old.map(|old| old.files.clone()).unwrap_or_default(),
@@ -208,7 +216,12 @@ impl Followed {
 
     /// Whether the same rows were read from files of the same sizes.
     fn is_like(&self, other: &Self) -> bool {
+        if self.part.as_ref().zip(other.part.as_ref()).is_some_and(|(own, other)| Arc::ptr_eq(own, other)) {
+            return true;
+        }
         self.files.sizes().eq(other.files.sizes())
+            && self.run.archived().map(|run| (&run.state, run.written))
+                == other.run.archived().map(|run| (&run.state, run.written))
             && self.tables().count() == other.tables().count()
             && self.tables().zip(other.tables()).all(|(own, other)| own.has_same_values(other))
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::json::keys_of;
+use super::optuna;
 use crate::base::error::Result;
 use crate::base::notes::Notes;
 use crate::call::Options;
@@ -37,6 +38,11 @@ fn is_mostly_objects(head: &[u8]) -> bool {
 
 fn open(window: &mut Window, options: &Options, _: &mut Notes) -> Result<Arc<dyn Stream>> {
     let name = plain_name(window.source.path());
+    // A log under one of its usual names is spared the read.
+    let is_usual = || super::REGISTRY.iter().any(|(_, names)| names.contains(&&*name));
+    if options.format.is_none() && !is_usual() && (optuna::FORMAT.sniff)(window.after(0, 64)?) == Sniff::Yes {
+        return Err(optuna::refusal(window.source.path()));
+    }
     let root = if name == "result.json" { Root::TuneResult } else { Root::Log };
     let start = if name.ends_with(".log.json") && options.format.is_none() { after_setup(window)? } else { Some(0) };
     Ok(Arc::new(JsonLines { root, start }))

@@ -8,8 +8,10 @@ mod json;
 mod jsonl;
 mod mlflow;
 mod monitor;
+mod optuna;
 mod sacred;
 mod text;
+mod trackio;
 mod trainer_state;
 mod wandb;
 
@@ -39,6 +41,8 @@ pub static REGISTRY: &[(&Format, &[&str])] = &[
     (&wandb::FORMAT, &["*.wandb"]),
     (&evaluations::FORMAT, &["evaluations.npz"]),
     (&text::FORMAT, &[]),
+    (&optuna::FORMAT, &[]),
+    (&trackio::FORMAT, &[]),
 ];
 
 /// The format that reads by [`Options::pattern`](crate::call::Options::pattern).

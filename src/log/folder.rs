@@ -71,6 +71,11 @@ pub struct File<'a> {
 }
 
 impl Folder {
+    /// Stands for a path that has runs below it and no files.
+    pub fn empty(path: &Path) -> Self {
+        Self { path: path.into(), entries: Vec::new(), index: Default::default(), searches: Default::default() }
+    }
+
     pub fn list(path: &Path, store: &Store) -> Result<Self> {
         Ok(Self {
             path: path.into(),

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Folder, Join, Log, Look, Stream, Tracker, Whole};
+use super::{Archive, Folder, Join, Log, Look, Stream, Tracker, Whole};
 use crate::base::error::Result;
 use crate::base::notes::Notes;
 use crate::call::Options;
@@ -36,6 +36,8 @@ pub struct Format {
     pub header_parameters: Option<Search>,
     /// Tells what is recorded about a run besides its rows, if the format is a tracker's.
     pub tracker: Option<&'static dyn Tracker>,
+    /// Its way to keep many runs in one file, if it has one. `access` is for its other files.
+    pub archive: Option<&'static Archive>,
 }
 
 /// Reads the head of a file, and notes what it had to assume.
@@ -96,6 +98,7 @@ impl Format {
             parameters: None,
             header_parameters: None,
             tracker: None,
+            archive: None,
         }
     }
 }

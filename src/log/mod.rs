@@ -1,5 +1,6 @@
 //! What a format provides, and what a log is. Formats and the engine both build on this, and neither on the other.
 
+mod archive;
 mod folder;
 mod format;
 pub mod lines;
@@ -15,6 +16,7 @@ mod woven;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use archive::{Archive, Archived, Catalog, History, Journal, Request, Want, key_part};
 pub use folder::{File, Folder, files_below, name_below, plain_name, stem};
 pub use format::{Access, Claim, Embedded, Format, Load, Open, Search, Sniff};
 pub use look::Look;
@@ -41,6 +43,8 @@ pub struct Log {
     pub join: Join,
     /// The logs that it is [woven](Join::Woven) from, if it is. Their files are its members.
     pub strands: Vec<Strand>,
+    /// Which of the runs in its one file it is, if it is [archived](Join::Archived).
+    pub archived: Option<Arc<Archived>>,
 }
 
 /// One file of a log.
@@ -67,6 +71,8 @@ pub enum Join {
     ByMetric,
     /// The rows of its [strands](Log::strands), each of which is read as a log of its own.
     Woven(Weave),
+    /// The rows that the [`History`] of [one run among many](Log::archived) fetches.
+    Archived,
 }
 
 /// How to tell the time from a log's rows.
@@ -81,7 +87,13 @@ pub struct Timeline {
 impl Log {
     /// The log of a file that was named by itself, whose rows need no label.
     pub fn of_file(format: &'static Format, path: PathBuf, options: &Options) -> Self {
-        Self { format, members: vec![Member { path, worker: None }], join: (format.join)(options), strands: Vec::new() }
+        Self {
+            format,
+            members: vec![Member { path, worker: None }],
+            join: (format.join)(options),
+            strands: Vec::new(),
+            archived: None,
+        }
     }
 
     /// The log of files that were found in a run's folder.
@@ -92,7 +104,14 @@ impl Log {
             members: paths.into_iter().map(member).collect(),
             join: (format.join)(options),
             strands: Vec::new(),
+            archived: None,
         }
+    }
+
+    /// The log of one of the runs in the archive at `path`.
+    pub fn of_archived(format: &'static Format, path: PathBuf, run: Arc<Archived>) -> Self {
+        let members = vec![Member { path, worker: None }];
+        Self { format, members, join: Join::Archived, strands: Vec::new(), archived: Some(run) }
     }
 
     /// The path of the first file, which stands for the log in messages.

@@ -48,6 +48,12 @@ impl Log {
         let members = strands.iter().flat_map(|strand| {
             strand.log.members.iter().map(|member| super::Member { worker: strand.worker.clone(), ..member.clone() })
         });
-        Self { format: strands[0].log.format, members: members.collect(), join: Join::Woven(weave), strands }
+        Self {
+            format: strands[0].log.format,
+            members: members.collect(),
+            join: Join::Woven(weave),
+            strands,
+            archived: None,
+        }
     }
 }

@@ -69,6 +69,7 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
         options.order = Order::Live;
     }
     options.filter = condition.map(|condition| filter(&condition, options.config_prefix())).transpose()?;
+    options.sql = Some(&super::sql::Sqlite3);
     options.store = bucket::store(given.py(), path, storage)?;
     if options.store.is_remote() {
         options.tuning = Tuning::remote();

@@ -52,6 +52,11 @@ pub fn refuse_to_wait_in_handler() -> PyResult<()> {
     }
 }
 
+/// Keeps what Python has raised in the middle of this thread's call, such as `KeyboardInterrupt`, for its end.
+pub fn interrupt(error: PyErr) {
+    INTERRUPTION.set(Some(error));
+}
+
 /// Runs Python from within [`Caller::detached`], which raises what it raised, and returns whether it went well.
 pub fn call_back(callback: impl FnOnce(Python) -> PyResult<()>) -> bool {
     Python::try_attach(|py| callback(py).map_err(|error| INTERRUPTION.set(Some(error))).is_ok()).unwrap_or(false)

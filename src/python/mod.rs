@@ -10,6 +10,7 @@ mod filter;
 mod follow;
 mod reduce;
 mod shared;
+mod sql;
 mod sweep;
 
 use std::path::PathBuf;

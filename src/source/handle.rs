@@ -10,7 +10,8 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-const MAGIC: &[u8] = b"SQLite format 3\0";
+use super::sql::MAGIC;
+
 /// A new database is still empty, and the locks of a write-ahead log are on a file that has no magic.
 const SUFFIXES: [&str; 4] = [".db", ".sqlite", ".sqlite3", "-shm"];
 

@@ -7,6 +7,7 @@ mod io;
 mod local;
 mod map;
 pub mod pace;
+pub mod sql;
 mod store;
 mod window;
 

@@ -10,7 +10,7 @@ use crate::base::natural;
 use crate::base::notes::Notes;
 use crate::base::parallel::lock;
 use crate::call::Call;
-use crate::discover::{self, Address, Found, Missing, Run, parameters};
+use crate::discover::{self, Address, Choose, Found, Missing, Run, parameters};
 use crate::log::{Folder, Look};
 
 /// A run, or a folder that is none but holds files that could have been logs. Paths are spelled from the root.
@@ -28,7 +28,8 @@ pub struct Listed {
 /// Lists what a sweep of `root` would read, in natural order.
 pub fn list(root: &Path, call: &Call) -> Result<(Vec<Listed>, Notes)> {
     let folders = Mutex::new(Vec::new());
-    let (mut runs, mut notes) = discover::find_runs(root, Missing::IsAnError, call, |path| {
+    let afresh = &|_: &Arc<Folder>, choose: Choose| choose(&Look::new(call));
+    let (mut runs, mut notes) = discover::find_with_deleted(root, Missing::IsAnError, call, afresh, |path| {
         Folder::list(path, &call.options.store).map(Arc::new).inspect(|folder| lock(&folders).push(folder.clone()))
     })?;
     let left_out = super::filter::apply(&mut runs, root, call, &mut notes)?;

@@ -25,12 +25,12 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::notes::{Notes, Topic};
 use crate::base::parallel;
 use crate::call::Call;
-use crate::discover::{self, Address, Found, Missing, Run, parameters};
+use crate::discover::{self, Address, Found, Missing, Run, archives, parameters};
 use crate::engine::{Part, Reader, WHOLE, settle};
 use crate::log::{Access, Folder, Look};
 use crate::record::OwnedRow;
 use crate::run::Reading;
-use crate::source::Stamp;
+use crate::source::{Stamp, sql};
 use crate::syntax::Decoder;
 use crate::table::{Schema, TextColumns};
 
@@ -81,8 +81,22 @@ impl Sweep {
         let list = |path: &Path| Folder::list(path, &call.options.store).map(Arc::new);
         // The runs of one folder are neighbours, and are all found by the same look.
         let find = |addresses: &[Address]| -> Result<Vec<Run>> {
-            let folder = list(&sweep.path_of(&addresses[0].folder))?;
-            let mut logs: HashMap<_, _> = discover::choose(&folder, &Look::new(call))?.into_iter().collect();
+            let (path, look) = (sweep.path_of(&addresses[0].folder), &Look::new(call));
+            let folder = match list(&path) {
+                Ok(folder) => folder,
+                Err(error) => {
+                    let mut runs = archives::inside(&path, Missing::IsAnError, look)?.ok_or(error)?.runs();
+                    let wanted: HashMap<_, _> = addresses.iter().map(|own| (&own.claim, own.name())).collect();
+                    runs.retain_mut(|run| wanted.get(&run.claim).map(|name| run.name.clone_from(name)).is_some());
+                    return Ok(runs);
+                }
+            };
+            let mut logs: HashMap<_, _> = discover::choose(&folder, look)?.into_iter().collect();
+            if addresses.iter().any(|own| own.claim.is_some() && !logs.contains_key(&own.claim)) {
+                let held = archives::in_folder(&folder, ".", false, look);
+                held.errors.into_iter().next().filter(|_| held.runs.is_empty()).map_or(Ok(()), Err)?;
+                logs.extend(held.runs.into_iter().filter_map(|run| Some((run.claim, run.log?))));
+            }
             let run = |own: &Address| Run::new(own.name(), folder.clone(), own.claim.clone(), logs.remove(&own.claim));
             Ok(addresses.iter().map(run).collect())
         };
@@ -121,13 +135,20 @@ impl Sweep {
 
     /// For each run, the stamps of those files of its log that are still there.
     pub fn stamps(&self, call: &Call) -> Result<Vec<Vec<Stamp>>> {
-        let stamps = |run: &Run| {
-            run.log
-                .iter()
-                .flat_map(Found::members)
-                .filter_map(|file| call.options.store.stamp(&file.path).ok())
-                .collect()
+        let mut sharers: HashMap<&Path, u64> = HashMap::default();
+        for log in self.runs.iter().filter(|run| run.archived().is_some()).flat_map(|run| &run.log) {
+            *sharers.entry(&log.members()[0].path).or_default() += 1;
+        }
+        // An archived run gets an even share of its file, and the time of its own last write if that is known.
+        let stamp = |run: &Run, path: &Path| {
+            let stamp = call.options.store.stamp(path).ok()?;
+            let Some(archived) = run.archived() else { return Some(stamp) };
+            let of_wal = || call.options.store.stamp(&sql::wal_of(path)).map_or(stamp.modified, |wal| wal.modified);
+            let modified = archived.written.unwrap_or_else(|| stamp.modified.max(of_wal()));
+            Some(Stamp { len: stamp.len.div_ceil(sharers[path]), modified, ..stamp })
         };
+        let stamps =
+            |run: &Run| run.log.iter().flat_map(Found::members).filter_map(|own| stamp(run, &own.path)).collect();
         call.map_small(&self.runs, |run| Ok(stamps(run)))
     }
 
@@ -212,7 +233,9 @@ fn read_run_once(
     reader: &mut Reader,
 ) -> Result<()> {
     let (call, policy) = (reader.call, reader.call.options.on_bad_lines);
-    run.log.iter().flat_map(Found::members).for_each(|member| look.announce(&member.path));
+    // An archived run that changes is found as another run, so its file may change without it.
+    let files = run.log.iter().filter(|_| run.archived().is_none()).flat_map(Found::members);
+    files.for_each(|member| look.announce(&member.path));
     let before_run = reader.table.mark();
     // A log that is read in several batches is still one run.
     let notes = if bytes.start == 0 { &mut reader.done.notes } else { &mut Notes::default() };

@@ -77,7 +77,8 @@ impl Sweep {
             _ => Goal::Figures { has_means: statistics.contains(&Statistic::Mean) },
         };
         let metric = asked.iter().find(|pattern| pattern.is_exact()).map(|pattern| pattern.text().to_string());
-        let call = &Call { options: &Arc::new(Options { metric, ..(**options).clone() }), ..*call };
+        let needs_only_latest = statistics == [Statistic::Last] && options.having.is_none() && options.pins.is_empty();
+        let call = &Call { options: &Arc::new(Options { metric, needs_only_latest, ..(**options).clone() }), ..*call };
         let find = |tally: &Tally, names: &Names| -> Row {
             let of = |(_, figures)| statistics.iter().map(move |own| own.of(figures).unwrap_or(Value::NULL));
             (

@@ -97,7 +97,8 @@ fn good(count: u32) -> Vec<Record> {
 
 #[test]
 fn every_format_has_a_sample() {
-    for format in formats::all() {
+    // Databases are read through Python, so tests/test_archives.py holds their part of the contract.
+    for format in formats::all().filter(|format| format.archive.is_none()) {
         assert!(SAMPLES.iter().any(|sample| sample.format == format.name), "{format:?} has no writer in samples.rs");
     }
 }

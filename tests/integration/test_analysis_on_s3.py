@@ -4,7 +4,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import runtail as rt
-from places import CASES, LOGS
+from places import CASES, DATA, LOGS
 from runtail._cli import main
 from s3_server import storage_options
 from sweeps import ASHA
@@ -47,3 +47,15 @@ def test_summaries_of_chosen_runs(bucket):
     assert_frame_equal(remote, rt.summarize([LOGS / folder for folder in folders], **how))
     lazy = rt.scan_sweep([f"s3://sweeps/{folder}" for folder in folders], storage_options=storage_options())
     assert_frame_equal(lazy.collect(), rt.read_sweep([LOGS / folder for folder in folders], last=None))
+
+
+@pytest.mark.parametrize("store", ["mlflow-sqlite", "optuna-sqlite", "optuna-journal", "trackio"])
+def test_files_that_hold_many_runs(bucket, s3_environment, store):
+    folder = DATA / "trackers" / store
+    url, history = bucket.upload(folder, store), rt.read_sweep(folder, last=None, columns=["config/*", "step"])
+    assert_frame_equal(rt.read_sweep(url, last=None, columns=["config/*", "step"]), history)
+    run = history["run"][0]
+    assert_frame_equal(rt.read(f"{url}/{run}"), rt.read(folder / run))
+    assert_frame_equal(rt.follow(f"{url}/{run}").frame(), rt.read(folder / run))
+    file = run.partition("/")[0]
+    assert_frame_equal(rt.read_sweep(f"{url}/{file}", columns=["step"]), rt.read_sweep(folder / file, columns=["step"]))

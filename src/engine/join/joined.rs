@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::archived;
 use super::metrics::Metrics;
 use super::woven::Woven;
 use crate::base::error::{Position, Result};
 use crate::base::notes::Notes;
 use crate::call::Call;
 use crate::engine::Reader;
-use crate::log::{Ending, Join, Log, Out};
+use crate::log::{Ending, Join, Log, Out, Want};
 use crate::record::{ColumnId, Kind, Sink, Verdict};
 use crate::syntax::Decoder;
 use crate::table::TextColumns;
@@ -48,7 +49,7 @@ pub trait Joined {
     }
 }
 
-/// Reads all of a log that is woven, or else joined by metric.
+/// Reads all of a log that is woven, archived, or else joined by metric.
 pub fn load(
     log: &Log,
     as_text: &TextColumns,
@@ -57,6 +58,9 @@ pub fn load(
     decoder: &mut Decoder,
     notes: &mut Notes,
 ) -> Result<Box<dyn Joined>> {
+    if let Some(run) = &log.archived {
+        return archived::load(log, run, Want::All, call, decoder, notes);
+    }
     Ok(match log.join {
         Join::Woven(weave) => Box::new(Woven::load(log, weave, as_text, ending, call, &mut decoder.names, notes)?),
         _ => Box::new(Metrics::load(log, ending, call, decoder, notes)?),
@@ -66,7 +70,13 @@ pub fn load(
 impl Reader<'_> {
     pub(in crate::engine) fn joined(&mut self, log: &Log) -> Result<usize> {
         let (call, decoder, notes) = (self.call, &mut self.decoder, &mut self.done.notes);
-        let joined = load(log, self.table.as_text(), self.ending, call, decoder, notes)?;
+        let joined = match (&log.archived, call.last) {
+            (Some(run), Some(rows)) => archived::load(log, run, Want::Last(rows.max(1)), call, decoder, notes)?,
+            (Some(run), None) if call.options.needs_only_latest => {
+                archived::load(log, run, Want::Latest, call, decoder, notes)?
+            }
+            _ => load(log, self.table.as_text(), self.ending, call, decoder, notes)?,
+        };
         let (before, first) = (self.table.rows(), call.last.map_or(0, |n| joined.start_of_last(n, decoder)));
         self.table.set_origin(&log.path().into());
         self.table.declare(&joined.columns(), &decoder.names)?;

@@ -76,11 +76,27 @@ impl Step {
 }
 
 impl Metrics {
+    fn new(path: Arc<Path>, decoder: &mut Decoder) -> Self {
+        let [step, wall_time] = [STEP, WALL_TIME].map(|name| decoder.names.intern(name));
+        let (points, starts, others, store, columns) = Default::default();
+        Self { path, points, starts, others, store, step, wall_time, columns, is_mid_write: false }
+    }
+
+    /// Joins the points that `fill` hands to a sink.
+    pub fn of(
+        path: Arc<Path>,
+        decoder: &mut Decoder,
+        fill: impl FnOnce(&mut Decoder, &mut dyn Sink) -> Result<()>,
+    ) -> Result<Self> {
+        let mut metrics = Self::new(path, decoder);
+        fill(decoder, &mut metrics)?;
+        metrics.arrange();
+        Ok(metrics)
+    }
+
     /// Reads every file of `log` whole, since its highest step may be anywhere.
     pub fn load(log: &Log, ending: Ending, call: &Call, decoder: &mut Decoder, notes: &mut Notes) -> Result<Self> {
-        let [step, wall_time] = [STEP, WALL_TIME].map(|name| decoder.names.intern(name));
-        let (path, (points, starts, others, store, columns)) = (log.path().into(), Default::default());
-        let mut metrics = Self { path, points, starts, others, store, step, wall_time, columns, is_mid_write: false };
+        let mut metrics = Self::new(log.path().into(), decoder);
         let results = log.members.iter().map(|member| {
             let before = metrics.points.len();
             with_retries(&member.path, call.io(), notes, |source, notes| {
@@ -213,7 +229,7 @@ fn is_plain(kind: Kind) -> bool {
 }
 
 /// Makes a value of one row a value of another record, with its text and its items.
-fn copy(value: Value, from: Row, into: &mut Record) -> Value {
+pub(super) fn copy(value: Value, from: Row, into: &mut Record) -> Value {
     let text = into.keep(|out| out.extend(from.text(value)));
     if !value.kind.is_list() {
         return Value { text, ..value };

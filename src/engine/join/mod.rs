@@ -1,5 +1,6 @@
 //! The ways in which the rows of a log's files become the rows of its run. [`Join`](crate::log::Join) names them.
 
+mod archived;
 mod ascending;
 mod joined;
 mod metrics;

@@ -11,8 +11,8 @@ use crate::base::error::{Error, Result, excerpt};
 use crate::base::notes::Notes;
 use crate::call::Options;
 use crate::log::{
-    Access, Claim, Folder, Format, Identity, Join, Log, Look, Out, Scanned, Sniff, Stage, State, Stream, Tracker,
-    lines, metric_column, name_below, start_point,
+    Access, Claim, Folder, Format, Identity, Join, Log, Look, Out, Scanned, Sniff, State, Stream, Tracker, lines,
+    metric_column, name_below, start_point,
 };
 use crate::record::{ColumnId, Kind, Sink, Span, Value};
 use crate::source::{Store, Window};
@@ -25,6 +25,7 @@ pub static FORMAT: Format = Format {
     claim,
     join: |_| Join::ByMetric,
     tracker: Some(&FileStore),
+    archive: Some(&super::database::ARCHIVE),
     ..Format::new("mlflow", Access::Lines(open))
 };
 
@@ -211,13 +212,7 @@ impl Tracker for FileStore {
             let numbered = status.parse::<usize>().ok().and_then(|number| WORDS.get(number.checked_sub(1)?));
             numbered.map_or(status, |&word| word.into())
         };
-        let stage = |word: &str| match word {
-            "RUNNING" => Stage::Running,
-            "FINISHED" => Stage::Finished,
-            "FAILED" | "KILLED" => Stage::Failed,
-            _ => Stage::Unknown,
-        };
-        Ok(Meta::read(folder, look)?.get("status").map(word).map(|word| State::new(stage(&word), word)))
+        Ok(Meta::read(folder, look)?.get("status").map(word).map(super::state))
     }
 
     /// Every run of a sweep is asked this, so the YAML is not parsed. A line that goes on from another is indented.

@@ -1,0 +1,24 @@
+//! What one set of options remembers of files from call to call, which is how a follower spares itself a second look.
+
+use std::any::Any;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use foldhash::HashMap;
+
+/// A value for each path. Its clones share them.
+///
+/// It is never waited for, because a fork may have left it locked for ever. Whatever it holds can be had again.
+#[derive(Clone, Default)]
+pub struct Memo(Arc<Mutex<HashMap<PathBuf, Arc<dyn Any + Send + Sync>>>>);
+
+impl Memo {
+    pub fn get<T: Any + Send + Sync>(&self, path: &Path) -> Option<Arc<T>> {
+        self.0.try_lock().ok()?.get(path)?.clone().downcast().ok()
+    }
+
+    pub fn set(&self, path: PathBuf, value: Arc<impl Any + Send + Sync>) {
+        // The old value is dropped once the lock is free.
+        let _old = self.0.try_lock().ok().and_then(|mut values| values.insert(path, value));
+    }
+}

@@ -1,0 +1,204 @@
+//! MLflow's SQLite file. Its schema changes with most releases, so it is judged by the columns that it has.
+
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use foldhash::HashMap;
+
+use crate::base::error::{Position, Result};
+use crate::call::Call;
+use crate::log::{
+    Archive, Archived, Catalog, History, Identity, Out, Request, Want, key_part, metric_column, start_point,
+};
+use crate::record::{ColumnId, Span, Value};
+use crate::source::sql::Column::{Int, Real, Text};
+use crate::source::sql::{Argument, Database, Select};
+use crate::syntax::literal;
+
+pub static ARCHIVE: Archive = Archive {
+    title: "MLflow",
+    signs: &["experiments", "runs", "metrics", "params", "tags"],
+    list,
+    journal: None,
+    has_points: true,
+};
+
+/// A database, and what its version has.
+struct Store {
+    database: Arc<Database>,
+    /// The expressions for a point's step and for whether it is NaN, which the first versions lack.
+    step: &'static str,
+    is_nan: &'static str,
+    has_latest: bool,
+    /// Whether a metric's last steps can be found without a look at the others.
+    has_step_index: bool,
+}
+
+/// What the tables say about one run.
+#[derive(Default)]
+struct Facts {
+    tagged_name: Option<String>,
+    parameters: Vec<(String, String)>,
+    /// In milliseconds.
+    last_point: Option<i64>,
+    has_new_points: bool,
+}
+
+fn list(database: &Arc<Database>, Request { call, only, previous }: Request) -> Result<Catalog> {
+    let (io, store) = (call.io(), Arc::new(Store::new(database, call)?));
+    let (filter, arguments) = (if only.is_some() { "run_uuid = ?1" } else { "1" }, only.map(Argument::Text));
+    let arguments = arguments.as_slice();
+
+    // A run's state is read first, so that one that is finished is listed with all that it has.
+    let mut runs = Vec::new();
+    let (id, is_deleted) = (Text("run_uuid"), Int("lifecycle_stage = 'deleted'"));
+    let time = Int("max(ifnull(start_time, 0), ifnull(end_time, 0))");
+    let columns = [id, Text("experiment_id"), Text("name"), Text("status"), is_deleted, time];
+    database.select(Select { table: "runs", columns, filter, arguments }, io, |[texts @ .., is_deleted, time]| {
+        runs.push((texts.map(|text| text.text().into_owned()), is_deleted.int() == Some(1), time.int()));
+        Ok(())
+    })?;
+    let mark = database.int("(SELECT max(rowid) FROM metrics)", &[], io)?.unwrap_or(0);
+    let previous = previous.filter(|previous| previous.mark <= mark);
+    let mut facts: HashMap<_, _> = runs.iter().map(|([id, ..], ..)| (id.as_bytes(), Facts::default())).collect();
+    store.gather(&mut facts, filter, arguments, previous.map(|previous| previous.mark), call)?;
+
+    let revisions: HashMap<_, _> =
+        previous.iter().flat_map(|old| &old.runs).map(|run| (&run.key, run.revision)).collect();
+    let archived = |([id, experiment, name, status], is_deleted, time): &([String; 4], bool, Option<i64>)| {
+        let (facts, key) = (&facts[id.as_bytes()], format!("{}/{}", key_part(experiment), key_part(id)));
+        let time = facts.last_point.max(*time).and_then(|time| u64::try_from(time).ok()).filter(|&time| time > 0);
+        // Before MLflow 2 a run's name was only a tag.
+        let name = Some(name.clone()).filter(|name| !name.is_empty()).or_else(|| facts.tagged_name.clone());
+        Arc::new(Archived {
+            identity: Identity { id: Some(id.clone()), name },
+            parameters: literal::object(facts.parameters.iter().map(|(name, text)| (name, text))),
+            state: Some(super::state(status.clone())),
+            is_deleted: *is_deleted,
+            written: time.and_then(|time| UNIX_EPOCH.checked_add(Duration::from_millis(time))),
+            revision: revisions.get(&key).copied().filter(|_| !facts.has_new_points).unwrap_or(mark as u64),
+            history: Box::new(Points { store: store.clone(), run: id.clone() }),
+            key,
+        })
+    };
+    Ok(Catalog { runs: runs.iter().map(archived).collect(), mark, ..Catalog::default() })
+}
+
+impl Store {
+    fn new(database: &Arc<Database>, call: &Call) -> Result<Self> {
+        let require = |table, needed: &[&str]| ARCHIVE.columns(database, table, needed, call);
+        let times = ["start_time", "end_time"];
+        require("runs", &[&["run_uuid", "experiment_id", "name", "status", "lifecycle_stage"][..], &times].concat())?;
+        require("params", &["run_uuid", "key", "value"])?;
+        require("tags", &["run_uuid", "key", "value"])?;
+        let metrics = require("metrics", &["run_uuid", "key", "value", "timestamp"])?;
+        let or_zero = |name| if metrics.iter().any(|own| own == name) { name } else { "0" };
+        let names = database.names(call.io())?;
+        let has = |name| names.iter().any(|own| own == name);
+        Ok(Self {
+            database: database.clone(),
+            step: or_zero("step"),
+            is_nan: or_zero("is_nan"),
+            has_latest: has("latest_metrics"),
+            has_step_index: has("index_metrics_run_uuid_key_step"),
+        })
+    }
+
+    /// Fills in the facts of the runs that `filter` picks. Points are new if they were added after the row `seen`.
+    fn gather(
+        &self,
+        facts: &mut HashMap<&[u8], Facts>,
+        filter: &str,
+        arguments: &[Argument],
+        seen: Option<i64>,
+        call: &Call,
+    ) -> Result<()> {
+        let (database, io, id) = (&self.database, call.io(), Text("run_uuid"));
+        let mut with = |id: &[u8], change: &dyn Fn(&mut Facts)| Ok(facts.get_mut(id).map_or((), change));
+        let columns = [id, Text("key"), Text("value")];
+        database.select(Select { table: "params", columns, filter, arguments }, io, |[id, name, text]| {
+            with(id.bytes(), &|own| own.parameters.push((name.text().into(), text.text().into())))
+        })?;
+        let named = &format!("key = 'mlflow.runName' AND {filter}");
+        database.select(Select { table: "tags", columns, filter: named, arguments }, io, |[id, _, name]| {
+            with(id.bytes(), &|own| own.tagged_name = Some(name.text().into()))
+        })?;
+        if self.has_latest {
+            let select = Select { table: "latest_metrics", columns: [id, Int("timestamp")], filter, arguments };
+            database.select(select, io, |[id, time]| {
+                with(id.bytes(), &|own| own.last_point = own.last_point.max(time.int()))
+            })?;
+        }
+        let Some(seen) = seen else { return Ok(()) };
+        let select = Select { table: "metrics", columns: [id], filter: &format!("rowid > {seen}"), arguments: &[] };
+        database.select(select, io, |[id]| with(id.bytes(), &|own| own.has_new_points = true))
+    }
+}
+
+/// The history of one run.
+struct Points {
+    store: Arc<Store>,
+    run: String,
+}
+
+/// The names of the metrics of the run `?1`.
+const METRICS: &str = "SELECT key FROM latest_metrics WHERE run_uuid = ?1";
+
+impl Points {
+    /// A condition that keeps all points of the steps that are wanted, and few others. `None` if it takes them all.
+    fn narrowing(&self, want: Want, call: &Call) -> Result<Option<String>> {
+        let Store { database, has_latest, has_step_index, .. } = &*self.store;
+        // This lets the index on run, metric and step be used.
+        let by_metric = if *has_step_index { format!("key IN ({METRICS}) AND") } else { String::new() };
+        let rows = match want {
+            Want::Last(rows) if *has_latest && (rows == 1 || *has_step_index) => rows,
+            Want::Latest if *has_latest => {
+                return Ok(Some(format!("{by_metric} step IN (SELECT step FROM latest_metrics WHERE run_uuid = ?1)")));
+            }
+            _ => return Ok(None),
+        };
+        // Each point of a metric has a row of its own, so its nth last step is enough for n rows.
+        let step = match rows {
+            1 => "step".into(),
+            _ => format!(
+                "(SELECT step FROM metrics WHERE run_uuid = ?1 AND key = latest.key ORDER BY step DESC LIMIT 1 OFFSET {})",
+                rows.min(i64::MAX as usize) - 1
+            ),
+        };
+        let wanted = "(key = ?2 OR ?2 NOT IN (SELECT key FROM latest_metrics WHERE run_uuid = ?1))";
+        let first = format!("(SELECT max({step}) FROM latest_metrics AS latest WHERE run_uuid = ?1 AND {wanted})");
+        let arguments = [&*self.run, call.options.having.as_deref().unwrap_or_default()].map(Argument::Text);
+        let first = database.int(&first, &arguments, call.io())?;
+        Ok(first.map(|first| format!("{by_metric} step >= {first}")))
+    }
+}
+
+impl History for Points {
+    fn emit(&self, want: Want, call: &Call, out: &mut Out) -> Result<bool> {
+        let narrowing = self.narrowing(want, call)?;
+        let filter = &format!("run_uuid = ?1 AND {}", narrowing.as_deref().unwrap_or("1"));
+        let Store { database, step, is_nan, .. } = &*self.store;
+        let value = format!("CASE WHEN NOT {is_nan} THEN value END");
+        let (columns, arguments) =
+            ([Text("key"), Real(&value), Int(step), Int("timestamp")], &[Argument::Text(&self.run)]);
+        let mut known: HashMap<Vec<u8>, ColumnId> = HashMap::default();
+        database.select(
+            Select { table: "metrics", columns, filter, arguments },
+            call.io(),
+            |[key, value, step, time]| {
+                let column = known.get(key.bytes()).copied().unwrap_or_else(|| {
+                    *known.entry(key.bytes().into()).or_insert(metric_column(&key.text(), &mut out.decoder.names))
+                });
+                let float = |value| Value::float(value, Span::default());
+                let time = time.int().map_or(Value::NULL, |milliseconds| float(milliseconds as f64 / 1000.0));
+                start_point(&mut out.decoder.record, Value::int(step.int().unwrap_or(0), Span::default()), time);
+                // MLflow stores an infinity as the largest float there is.
+                let value =
+                    value.real().map_or(f64::NAN, |value| if value.abs() == f64::MAX { value * 2.0 } else { value });
+                out.decoder.record.push(column, float(value));
+                out.row(&[], Position::File)
+            },
+        )?;
+        Ok(narrowing.is_none())
+    }
+}

@@ -1,0 +1,144 @@
+//! Optuna's studies, in a SQLite file or in a journal. Each trial is a run.
+
+mod database;
+mod distribution;
+mod journal;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::base::error::{Error, Position, Result};
+use crate::call::Call;
+use crate::log::{
+    Access, Archive, Archived, Format, History, Identity, Journal, Out, STEP, Stage, State, Want, key_part,
+};
+use crate::record::{Span, Value};
+use crate::syntax::json::{self, Flattener, Root};
+
+pub static FORMAT: Format = Format {
+    sniff: journal::sniff,
+    archive: Some(&ARCHIVE),
+    ..Format::new("optuna", Access::Whole(|window| Err(refusal(window.source.path()))))
+};
+
+static ARCHIVE: Archive = Archive {
+    title: "Optuna",
+    signs: &["studies", "trials", "trial_params"],
+    list: database::list,
+    journal: Some(Journal { sniff: journal::sniff, replay: journal::replay }),
+    has_points: false,
+};
+
+/// The error for a file that is asked for as one run's log, in this format or although it is in this format.
+pub(super) fn refusal(path: &Path) -> Error {
+    Error::log(path, "Optuna keeps many runs in a database or a journal; give its path to read_sweep or follow_sweep")
+}
+
+/// A step, and the intermediate value that was reported for it.
+type Report = (i64, f64);
+
+/// Has the reports of a trial.
+trait Reports: Send + Sync {
+    /// At least the `last` of them, or all, in the order of their steps.
+    fn fetch(&self, last: Option<usize>, call: &Call) -> Result<Vec<Report>>;
+}
+
+/// One trial as either store records it.
+#[derive(Default)]
+struct Trial {
+    id: i64,
+    study: Arc<str>,
+    number: i64,
+    state: String,
+    /// Each value is JSON, here and in `attributes`.
+    parameters: Vec<(String, String)>,
+    attributes: Vec<(String, String)>,
+    /// One for each objective.
+    values: Vec<f64>,
+}
+
+impl Trial {
+    fn stage(&self) -> Stage {
+        match &*self.state {
+            "RUNNING" => Stage::Running,
+            "COMPLETE" => Stage::Finished,
+            "PRUNED" => Stage::Pruned,
+            "FAIL" => Stage::Failed,
+            _ => Stage::Unknown,
+        }
+    }
+
+    /// Whether Optuna refuses any further change to it.
+    fn has_ended(&self) -> bool {
+        matches!(self.stage(), Stage::Finished | Stage::Pruned | Stage::Failed)
+    }
+
+    /// `progress` changes whenever its reports do.
+    fn archived(self, progress: impl Hash, reports: impl Reports + 'static) -> Archived {
+        let (stage, mut hasher) = (self.stage(), DefaultHasher::new());
+        // A pruned trial has a value too, but that is only its last report.
+        let outcome = (stage == Stage::Finished).then(|| self.outcome());
+        (progress, &outcome).hash(&mut hasher);
+        Archived {
+            key: format!("{}/{}", key_part(&self.study), self.number),
+            identity: Identity { id: Some(self.id.to_string()), name: Some(format!("{}/{}", self.study, self.number)) },
+            parameters: json::object(self.parameters),
+            state: Some(State::new(stage, self.state)),
+            is_deleted: false,
+            written: None,
+            revision: hasher.finish(),
+            history: Box::new(Rows { reports, outcome }),
+        }
+    }
+
+    /// What the last row of a completed trial adds, as a JSON object.
+    fn outcome(&self) -> Vec<u8> {
+        let name = |index| if self.values.len() == 1 { "value".into() } else { format!("value_{index}") };
+        let values = self.values.iter().enumerate().map(|(index, &value)| (name(index), json::float(value).into()));
+        let attributes = (!self.attributes.is_empty())
+            .then(|| ("user_attrs".into(), json::object(self.attributes.iter().map(|(name, json)| (name, json)))));
+        json::object(values.chain(attributes))
+    }
+}
+
+/// The history of one trial.
+struct Rows<R> {
+    reports: R,
+    outcome: Option<Vec<u8>>,
+}
+
+impl<R: Reports> History for Rows<R> {
+    fn emit(&self, want: Want, call: &Call, out: &mut Out) -> Result<bool> {
+        let last = match want {
+            // Only a pin could refuse the last rows and admit earlier ones.
+            _ if !call.options.pins.is_empty() => None,
+            Want::All => None,
+            Want::Last(rows) => Some(rows),
+            Want::Latest => Some(1),
+        };
+        let reports = self.reports.fetch(last, call)?;
+        let [step, intermediate] = [STEP, "intermediate_value"].map(|name| out.decoder.names.intern(name));
+        let rows = reports.len().max(usize::from(self.outcome.is_some()));
+        for row in 0..rows {
+            let outcome = self.outcome.as_deref().filter(|_| row + 1 == rows);
+            out.decoder.record.clear();
+            match outcome.map(|json| (json, Flattener::new(Root::Log).parse(json, out.decoder))) {
+                Some((_, Ok(Some(clash)))) => out.clash(Position::File, clash),
+                Some((json, Err(fault))) => {
+                    out.bad(Position::File, format!("a trial's user_attrs: {}", fault.describe(json)))?;
+                    out.decoder.record.clear();
+                }
+                _ => {}
+            }
+            if let Some(&(at, value)) = reports.get(row) {
+                let record = &mut out.decoder.record;
+                record.push(step, Value::int(at, Span::default()));
+                record.push(intermediate, Value::float(value, Span::default()));
+                record.cells.rotate_right(2);
+            }
+            out.row(outcome.unwrap_or_default(), Position::File)?;
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,98 @@
+//! trackio's SQLite file, of which there is one for each project.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use crate::base::error::{Position, Result};
+use crate::call::Call;
+use crate::log::{Archive, Archived, Catalog, History, Identity, Out, Request, Want, key_part};
+use crate::source::sql::Column::{Int, Text};
+use crate::source::sql::{Argument, Database, Select};
+use crate::syntax::time;
+
+pub static ARCHIVE: Archive = Archive {
+    title: "trackio",
+    signs: &["metrics.run_name", "metrics.metrics"],
+    list,
+    journal: None,
+    has_points: false,
+};
+
+/// What the tables say about one run.
+#[derive(Default)]
+struct Facts {
+    name: String,
+    config: Option<Vec<u8>>,
+    /// The id and the time of its last row.
+    last: Option<(i64, String)>,
+}
+
+fn list(database: &Arc<Database>, Request { call, only, .. }: Request) -> Result<Catalog> {
+    // Early versions know a run only by its name.
+    let id_in = |columns: &[String]| if columns.iter().any(|name| name == "run_id") { "run_id" } else { "run_name" };
+    let id = id_in(&ARCHIVE.columns(database, "metrics", &["step", "timestamp"], call)?);
+    let (filter, arguments) = (&only.map_or("1".into(), |_| format!("{id} = ?1")), only.map(Argument::Text));
+    let (arguments, mut runs) = (arguments.as_slice(), BTreeMap::<String, Facts>::new());
+
+    if !database.columns("configs", call.io())?.is_empty() {
+        ARCHIVE.columns(database, "configs", &[id, "run_name", "config"], call)?;
+        let columns = [Text(id), Text("run_name"), Text("config")];
+        database.select(Select { table: "configs", columns, filter, arguments }, call.io(), |[id, name, config]| {
+            let facts = Facts { name: name.text().into(), config: Some(super::parameters(config.bytes())), last: None };
+            runs.insert(id.text().into(), facts);
+            Ok(())
+        })?;
+    }
+    let filter = &format!("rowid IN (SELECT max(rowid) FROM metrics WHERE {filter} GROUP BY {id})");
+    let columns = [Text(id), Text("run_name"), Int("rowid"), Text("timestamp")];
+    database.select(Select { table: "metrics", columns, filter, arguments }, call.io(), |[id, name, row, time]| {
+        let facts = runs.entry(id.text().into()).or_default();
+        (facts.name, facts.last) = (name.text().into(), row.int().map(|row| (row, time.text().into())));
+        Ok(())
+    })?;
+
+    let archived = |(run, Facts { name, config, last }): (String, Facts)| {
+        let age = last.as_ref().and_then(|(_, time)| Duration::try_from_secs_f64(time::seconds(time)?).ok());
+        Arc::new(Archived {
+            key: key_part(&run),
+            identity: Identity { id: Some(run.clone()), name: Some(name) },
+            parameters: config.unwrap_or_default(),
+            state: None,
+            is_deleted: false,
+            written: age.and_then(|age| UNIX_EPOCH.checked_add(age)),
+            revision: last.map_or(0, |(row, _)| row as u64),
+            history: Box::new(Calls { database: database.clone(), id, run }),
+        })
+    };
+    Ok(Catalog { runs: runs.into_iter().map(archived).collect(), ..Catalog::default() })
+}
+
+/// The history of one run.
+struct Calls {
+    database: Arc<Database>,
+    /// The column that tells runs apart, and this run's value in it.
+    id: &'static str,
+    run: String,
+}
+
+impl History for Calls {
+    fn emit(&self, want: Want, call: &Call, out: &mut Out) -> Result<bool> {
+        let (own, mut rows) = (format!("{} = ?1", self.id), 0);
+        let last = if let Want::Last(last) = want { i64::try_from(last).ok() } else { None };
+        let filter = &match last {
+            Some(last) => format!("rowid IN (SELECT rowid FROM metrics WHERE {own} ORDER BY +rowid DESC LIMIT {last})"),
+            None => own,
+        };
+        let (columns, arguments) = ([Int("step"), Text("timestamp"), Text("metrics")], &[Argument::Text(&self.run)]);
+        self.database.select(
+            Select { table: "metrics", columns, filter, arguments },
+            call.io(),
+            |[step, time, json]| {
+                rows += 1;
+                super::emit(step.int(), &time.text(), json.bytes(), Position::File, out)
+            },
+        )?;
+        Ok(last.is_none_or(|last| rows < last))
+    }
+}

@@ -1,0 +1,145 @@
+//! A file that holds many runs, such as a tracker's database. It is opened once for the facts of all of them, and the
+//! rows of each are fetched when they are wanted.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::{Folder, Identity, Log, Look, Out, Sniff, State, Tracker};
+use crate::base::error::{Error, Result};
+use crate::base::notes::Notes;
+use crate::call::Call;
+use crate::source::Source;
+use crate::source::sql::Database;
+
+/// How a format keeps many runs in one file.
+pub struct Archive {
+    /// See [`Tracker::title`].
+    pub title: &'static str,
+    /// A database that has all of these is this format's. Each is a `table`, or a `table.column`.
+    pub signs: &'static [&'static str],
+    pub list: fn(&Arc<Database>, Request) -> Result<Catalog>,
+    /// Its other way to keep them, in a plain file.
+    pub journal: Option<Journal>,
+    /// Whether a [`History`] reports points to be [joined by metric](super::Join::ByMetric), and not finished rows.
+    pub has_points: bool,
+}
+
+/// A file of changes, which has to be replayed from its start.
+pub struct Journal {
+    pub sniff: fn(&[u8]) -> Sniff,
+    pub replay: fn(&Source, &Call, &mut Notes) -> Result<Catalog>,
+}
+
+/// What a listing is for.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub call: &'a Call<'a>,
+    /// The last part of the key of the one run that is wanted. Others may be listed too.
+    pub only: Option<&'a str>,
+    /// What the same request gave before the file changed.
+    pub previous: Option<&'a Catalog>,
+}
+
+/// The runs in a file.
+#[derive(Default)]
+pub struct Catalog {
+    pub runs: Vec<Arc<Archived>>,
+    /// How far the file had come, for the next listing to tell what is new.
+    pub mark: i64,
+    pub notes: Notes,
+}
+
+/// One run in an archive.
+pub struct Archived {
+    /// Its path within the file, whose parts are each a [`key_part`].
+    pub key: String,
+    pub identity: Identity,
+    /// A JSON object.
+    pub parameters: Vec<u8>,
+    pub state: Option<State>,
+    pub is_deleted: bool,
+    /// When it was last heard of, if the file records that.
+    pub written: Option<SystemTime>,
+    /// Differs between two listings if its rows may.
+    pub revision: u64,
+    pub history: Box<dyn History>,
+}
+
+/// Fetches the rows of one run.
+pub trait History: Send + Sync {
+    /// Reports at least what is wanted to `out`, in order, and returns whether no other row can matter.
+    fn emit(&self, want: Want, call: &Call, out: &mut Out) -> Result<bool>;
+}
+
+/// The part of a history that is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Want {
+    All,
+    /// An end of it that likely has so many rows, which is at least one, under the options.
+    Last(usize),
+    /// The rows that hold the last value of each column, and the last row.
+    Latest,
+}
+
+/// A name as a part of a key. One that a path could not carry has its punctuation spelled as in a URL.
+pub fn key_part(name: &str) -> String {
+    if name.split('/').all(|part| !matches!(part, "" | "." | "..")) && !name.contains(['\0', '\\']) {
+        return name.into();
+    }
+    let spell = |char| if "/.\\\0%".contains(char) { format!("%{:02X}", char as u32) } else { String::from(char) };
+    if name.is_empty() { "%".into() } else { name.chars().map(spell).collect() }
+}
+
+impl Archive {
+    /// The names of the columns of `table`. Fails if it lacks one of `needed`.
+    pub fn columns(&self, database: &Arc<Database>, table: &str, needed: &[&str], call: &Call) -> Result<Vec<String>> {
+        let columns = database.columns(table, call.io())?;
+        match needed.iter().find(|&name| !columns.iter().any(|own| own == name)) {
+            Some(name) => Err(self.unknown_version(database.path(), &format!("it has no column {table}.{name}"))),
+            None => Ok(columns),
+        }
+    }
+
+    /// The error for a file of this format that cannot be read, with the `sign` by which that shows.
+    pub fn unknown_version(&self, path: &std::path::Path, sign: &str) -> Error {
+        Error::log(path, format!("written by a version of {} that runtail does not know: {sign}", self.title))
+    }
+}
+
+/// All the facts came with the listing.
+impl Tracker for Archive {
+    fn title(&self) -> &'static str {
+        self.title
+    }
+
+    fn identity(&self, _: &Folder, log: &Log, _: &Look) -> Result<Identity> {
+        Ok(log.archived.as_ref().map(|run| run.identity.clone()).unwrap_or_default())
+    }
+
+    fn parameters(&self, _: &Folder, log: &Log, _: &Look) -> Result<Option<Vec<u8>>> {
+        Ok(log.archived.as_ref().map(|run| run.parameters.clone()))
+    }
+
+    fn state(&self, _: &Folder, log: &Log, _: &Look) -> Result<Option<State>> {
+        Ok(log.archived.as_ref().and_then(|run| run.state.clone()))
+    }
+
+    fn is_deleted(&self, _: &Folder, log: &Log, _: &Look) -> bool {
+        log.archived.as_ref().is_some_and(|run| run.is_deleted)
+    }
+}
+
+/// Equal runs have the same facts and the same rows.
+impl PartialEq for Archived {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.key, self.revision, self.written) == (&other.key, other.revision, other.written)
+            && (&self.identity, &self.parameters, &self.state) == (&other.identity, &other.parameters, &other.state)
+    }
+}
+
+impl fmt::Debug for Archived {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.key)
+    }
+}
