@@ -168,6 +168,12 @@ def test_options_apply_to_merged_rows(tmp_path):
     assert_is(rt.tail(path, 2, columns="eval/acc", **options), {"eval/acc": [0.5, None]})
 
 
+def test_a_value_that_does_not_fit_its_pin_is_named(tmp_path):
+    write(tmp_path / FIRST, VERSION + losses((1, 1), (2, 0.5)))
+    with warns('0.5 does not fit "loss"'):
+        assert_has(rt.read(tmp_path, schema_overrides={"loss": pl.Int64}), {"loss": [1]})
+
+
 def test_a_file_cut_at_any_byte_gives_its_whole_records(tmp_path):
     records = [VERSION, losses((1, 1)), losses((2, 2))]
     content = b"".join(records)

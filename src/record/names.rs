@@ -58,14 +58,16 @@ impl Name {
 
 /// What the options make of a record that was read without fault.
 pub enum Verdict {
+    /// It becomes a row.
     Keep,
-    /// Good, but left out by `having`.
+    /// It is good, but `having` leaves it out.
     Pass,
     /// One of its values does not fit a pin, for this reason.
     Bad(String),
 }
 
 impl Names {
+    /// Makes a set without any names. In a sweep, the name `run` is reserved.
     pub fn new(options: &Arc<Options>, in_sweep: bool) -> Self {
         Self {
             options: options.clone(),
@@ -85,7 +87,9 @@ impl Names {
         Self { has_workers, having_is_assumed, ..Self::new(&self.options, self.in_sweep) }
     }
 
-    /// Reserves [`WORKER`] or frees it, and returns whether ids that were remembered for a log's names may be wrong now.
+    /// Reserves [`WORKER`] or frees it, and returns whether that is a change.
+    ///
+    /// After a change a log's own `worker` is another column, so whoever has remembered its id must ask again.
     pub fn reserve_worker(&mut self, has_workers: bool) -> bool {
         std::mem::replace(&mut self.has_workers, has_workers) != has_workers
     }
@@ -173,6 +177,7 @@ impl Names {
         self.ids.get(name).copied()
     }
 
+    /// What is known about the column `id`.
     #[inline]
     pub fn get(&self, id: ColumnId) -> &Name {
         &self.entries[id as usize]
@@ -182,7 +187,7 @@ impl Names {
         &self.options
     }
 
-    /// Every name met, for suggestions. Empty unless an option names a column.
+    /// Every name met, from which near ones are suggested. It is empty unless an option names a column.
     pub fn seen(&self) -> Vec<Arc<str>> {
         if self.options.names_columns() {
             self.entries.iter().map(|entry| entry.text.clone()).collect()
@@ -247,7 +252,11 @@ impl Names {
             let cell = record.cells[index];
             let Name { text: name, pin: Some(pin), .. } = self.get(cell.column) else { continue };
             record.cells[index].value = cell.value.fit(*pin).ok_or_else(|| {
-                let text = excerpt(Row { record, line }.text(cell.value));
+                let text = match (Row { record, line }.text(cell.value), cell.value.as_float()) {
+                    // A number from a binary file has no text.
+                    (b"", Some(number)) => number.to_string(),
+                    (text, _) => excerpt(text),
+                };
                 format!("{text} does not fit {name:?}, which is pinned to {}", pin.polars_name())
             })?;
         }
