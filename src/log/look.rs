@@ -8,7 +8,7 @@ use crate::base::notes::Notes;
 use crate::call::Call;
 use crate::source::{Stamp, is_compressed, with_retries};
 
-/// The access to files of whoever decides what a run consists of.
+/// The way in which discovery lists folders and asks about files, while it decides what a run consists of.
 ///
 /// Its witness hears of every path just before it is looked at, found or not. A decision stands for as long as none of
 /// those paths changes, so a follower needs no list of its own that could drift.
@@ -24,6 +24,7 @@ impl<'a> Look<'a> {
         Self { call, witness: None }
     }
 
+    /// Makes a look that calls `witness` with each path.
     pub fn witnessed(call: &'a Call<'a>, witness: &'a dyn Fn(&Path)) -> Self {
         Self { call, witness: Some(witness) }
     }
@@ -38,6 +39,7 @@ impl<'a> Look<'a> {
         self.witness.inspect(|witness| witness(path));
     }
 
+    /// Lists `folder`, after telling the witness.
     pub fn list(&self, folder: &Path) -> Result<Folder> {
         self.announce(folder);
         Folder::list(folder, &self.call.options.store)
@@ -63,6 +65,7 @@ impl<'a> Look<'a> {
         })
     }
 
+    /// Asks for the size and the time of `path`, after telling the witness.
     pub fn stamp(&self, path: &Path) -> Result<Stamp> {
         self.announce(path);
         self.call.options.store.stamp(path)

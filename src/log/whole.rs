@@ -14,6 +14,7 @@ pub trait Whole {
     /// The bytes of one record, by which a follower knows it again in a later version.
     fn bytes(&self, index: usize) -> &[u8];
 
+    /// How much of the document its writer had saved when it was loaded.
     fn extent(&self) -> Extent;
 
     /// Whether it has a list for each column, or numbers its rows, so that a row's position is its step.
@@ -30,6 +31,7 @@ pub trait Whole {
 /// How much of a document has been written.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Extent {
+    /// The file is empty so far.
     Nothing,
     /// It ends too early. The records before the cut are whole.
     Cut,

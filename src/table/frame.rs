@@ -27,9 +27,10 @@ pub struct Shape {
     pub has_workers: bool,
 }
 
+/// The result of a call, ready to be handed to Polars without a copy.
 #[derive(Clone, Debug)]
 pub struct Frame {
-    /// At least one.
+    /// The rows in order. There is at least one chunk, so even a frame without rows has its schema.
     pub chunks: Vec<RecordBatch>,
 }
 
@@ -111,6 +112,7 @@ impl Frame {
         self
     }
 
+    /// Keeps only the first `rows` rows.
     pub fn head(mut self, mut rows: usize) -> Self {
         for chunk in &mut self.chunks {
             *chunk = chunk.slice(0, chunk.num_rows().min(rows));

@@ -7,15 +7,18 @@ use crate::syntax::number;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decimal {
     Point,
-    /// A point may then group thousands, so `1.234` is not read as a number.
+    /// The mark is a comma. A point may then group thousands, so `1.234` is not read as a number.
     Comma,
+    /// The first rows do not show which. Both count, but `1,234` could be two things and stays text.
     Either,
 }
 
+/// Whether a cell is empty, or holds Python's `None` or the `NA` of Keras and R.
 pub fn is_null(text: &[u8]) -> bool {
     matches!(text, b"" | b"None" | b"NA")
 }
 
+/// The value of a cell that holds `text` and lies at `span`: null, a boolean, a number, or else that text.
 pub fn infer(text: &[u8], span: Span, decimal: Decimal) -> Value {
     let value = match text {
         _ if is_null(text) => return Value::NULL,
@@ -29,6 +32,7 @@ pub fn infer(text: &[u8], span: Span, decimal: Decimal) -> Value {
     Value { text: span, ..value.unwrap_or(Value::text(span)) }
 }
 
+/// Reads all of `text` as a number with a decimal point. Digits with a leading zero are none.
 pub fn as_number(text: &[u8]) -> Option<Value> {
     if let Some((value, end)) = number::scan::<true>(text, 0)
         && end == text.len()
@@ -51,6 +55,7 @@ pub fn as_number(text: &[u8]) -> Option<Value> {
     }
 }
 
+/// Reads all of `text` as a number with a decimal comma, which must stand between two digits.
 pub fn as_comma_number(text: &[u8]) -> Option<Value> {
     let comma = text.iter().position(|&byte| byte == b',')?;
     if !text[..comma].last()?.is_ascii_digit() || !text.get(comma + 1)?.is_ascii_digit() {
