@@ -13,7 +13,7 @@ use crate::base::error::{ErrorKind, Result};
 /// How long a thread that waits may go without looking for an interruption.
 pub const POLL_EVERY: Duration = Duration::from_millis(100);
 
-/// Told how many runs are done and how many there are; returns whether to go on.
+/// The caller's hook. It is told how many runs are done and how many there are, and returns whether to go on.
 pub type Poll<'a> = &'a (dyn Fn(usize, usize) -> bool + Sync);
 
 /// Lets the caller see the progress of a call, and end it.
@@ -43,6 +43,8 @@ impl<'a> Watch<'a> {
     }
 
     /// Stops the call as soon as it is about to read more than `bytes`, or to wait.
+    ///
+    /// The bindings try a call this way while they hold the GIL. If it stops, they release the GIL and start again.
     pub fn brief(bytes: usize) -> Self {
         Self { budget: Some(bytes), ..Self::default() }
     }
@@ -52,7 +54,7 @@ impl<'a> Watch<'a> {
         self.budget.is_some()
     }
 
-    /// Announces `bytes` of work. Every loop that can run long comes through here.
+    /// Announces `bytes` of work, and fails if the call is to stop. Every loop that can run long comes through here.
     pub fn spend(&self, bytes: usize) -> Result<()> {
         if let Some(budget) = self.budget
             && self.spent.fetch_add(bytes, Relaxed).saturating_add(bytes) > budget
@@ -94,6 +96,7 @@ impl<'a> Watch<'a> {
         kept.swap_remove(index).1.downcast().ok().map(|value| *value)
     }
 
+    /// Counts one more run in the progress that is reported.
     pub fn run_done(&self) {
         self.runs_done.fetch_add(1, Relaxed);
     }

@@ -76,6 +76,7 @@ impl Folder {
         Self { path: path.into(), entries: Vec::new(), index: Default::default(), searches: Default::default() }
     }
 
+    /// Lists the folder at `path` now. Later questions are answered from this listing, with no further request.
     pub fn list(path: &Path, store: &Store) -> Result<Self> {
         Ok(Self {
             path: path.into(),
@@ -112,7 +113,7 @@ impl Folder {
         self.named(name).next().is_some()
     }
 
-    /// As `path.join`, in one allocation.
+    /// The path of one of its entries. Unlike `Path::join`, this allocates only once.
     pub fn path_of(&self, name: &OsStr) -> PathBuf {
         let mut path = PathBuf::with_capacity(self.path.as_os_str().len() + 1 + name.len());
         path.extend([self.path.as_os_str(), name]);

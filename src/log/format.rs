@@ -15,6 +15,7 @@ use crate::source::Window;
 pub struct Format {
     /// What `format=` calls it.
     pub name: &'static str,
+    /// How to get at the rows of one file.
     pub access: Access,
     /// The lower-case file names that mean this format. Each may have a `*` at its start, or at both ends.
     pub file_names: &'static [&'static str],
