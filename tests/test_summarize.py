@@ -55,6 +55,7 @@ def assert_is_its_twin(root, **options):
         (CLEANRL, {}),
         (CLEANRL, {"order": "written"}),
         (LOGS / "sb3-resumed", {}),
+        (LOGS / "wandb-offline", {}),
         (LOGS / "sb3-seeds", {}),
         (LOGS / "sb3-seeds", {"log": "progress.csv"}),
     ],

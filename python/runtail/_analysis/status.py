@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 import time
 from collections.abc import Collection, Iterator
 from functools import cache, partial
-from pathlib import PurePath
 from typing import Literal, NamedTuple, TypeAlias
 
 import polars as pl
@@ -44,7 +44,7 @@ def status(root: Roots, *, stalled_after: float = 600.0, **options: Unpack[Optio
     Args:
         root: A folder, its URL in an object store, or a list of either.
         stalled_after: The seconds without a write after which a running run counts as stalled.
-        columns: The metrics to check for divergence, which takes a scan of the logs. By default, all; `[]` skips it.
+        columns: The metrics to check for divergence, which takes a pass over the logs. By default, all; `[]` skips it.
         **options: The options that all readers share.
 
     Returns:
@@ -120,8 +120,8 @@ class _Judge:
                 state, evidence, alive = recorded
                 yield self._by_tracker(Verdict(run, state, evidence, written if alive is None else alive))
                 continue
-            folder = PurePath(path).as_posix()
-            parent, name = posixpath.split(folder)
+            folder = path.replace(os.sep, "/") or "."
+            parent, _, name = folder.rpartition("/")
             try:
                 trial = trials_in(parent or ".").get(name)
                 found = self._by_state(folder, trial, written) if trial else self._by_files(run, folder, size, written)
