@@ -31,7 +31,7 @@ def twin(root, **options):
         figures = values.last(), values.first(), real.min(), real.max(), real.mean(), values.len().cast(pl.Int64)
         return [figure.alias(f"{name}:{title}") for figure, title in zip(figures, STATISTICS, strict=True)]
 
-    parameters = [pl.col(name).last() for name in history.columns if name.startswith("config/")]
+    parameters = [pl.col(name).last() for name in history.columns if name.startswith(("config/", "run_"))]
     return history.group_by("run", maintain_order=True).agg(*parameters, *(part for name in names for part in of(name)))
 
 
@@ -41,7 +41,7 @@ def assert_is_its_twin(root, **options):
     assert_frame_equal(summary, expected, check_column_order=False)
     # Named metrics are looked for from the end.
     last = rt.summarize(root, **options)
-    for name in [name for name in last.columns[1:] if not name.startswith("config/")][:6]:
+    for name in [name for name in last.columns[1:] if not name.startswith(("config/", "run_"))][:6]:
         sought = rt.summarize(root, **options, columns=["config/*", name])
         assert_frame_equal(sought, last.select(sought.columns), check_dtypes=False, check_exact=True)
 

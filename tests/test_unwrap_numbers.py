@@ -64,6 +64,13 @@ def test_parameters_ids_and_text_that_is_pinned_stay_as_they_are(tmp_path):
     assert frame.rows() == [("a", "[5]", "4", "12", "3")]
 
 
+def test_the_rank_that_wrote_a_file_stays_a_label(tmp_path):
+    for rank in range(2):
+        write(tmp_path / f"log_rank{rank}.csv", "step,loss\n1,0.5\n2,0.25\n3,0.125\n")
+    assert rt.read(tmp_path, unwrap_numbers=True)["worker"].dtype == pl.String
+    assert rt.summarize(tmp_path).columns == ["run", "step", "loss"]
+
+
 def test_a_point_that_may_group_thousands_is_not_guessed_at(tmp_path):
     log = write(tmp_path / "metrics.csv", "loss;steps\n0,5;1.234\n0,25;2.345\n")
     with warns("1.234"):

@@ -50,9 +50,9 @@ pub struct Name {
 }
 
 impl Name {
-    /// Whether its text may be [unwrapped](Row::unwrapped). A parameter or an id that is text was meant to be.
+    /// Whether its text may be [unwrapped](Row::unwrapped). A parameter or a label that is text was meant to be.
     pub fn may_hold_wrapped_numbers(&self) -> bool {
-        !self.is_parameter && self.pin.map_or(&*self.text != TRIAL_ID, Kind::is_number)
+        !self.is_parameter && self.pin.map_or(![TRIAL_ID, WORKER].contains(&&*self.text), Kind::is_number)
     }
 }
 

@@ -66,9 +66,11 @@ def status(root: Roots, *, stalled_after: float = 600.0, **options: Unpack[Optio
         raise ValueError(f"stalled_after must be a number of seconds, not {stalled_after}")
     root, options = one_root(root, options)
     with held_warnings() as messages:
-        judged = verdicts(root, stalled_after, options)
+        done, sweep = _done(root, options), _core.Sweep(root, every_point(options))
+        judged = judge(sweep, done, stalled_after)
         now = time.time()
-        diverged = _diverged(root, options)
+        columns = options.get("columns")
+        diverged = sweep.diverged() if columns is None or columns else {}
     if messages:
         warn("\n".join(dict.fromkeys(messages)))
     rows = [
@@ -84,12 +86,11 @@ def status(root: Roots, *, stalled_after: float = 600.0, **options: Unpack[Optio
     return pl.DataFrame(rows, schema=_SCHEMA, orient="row")
 
 
-def verdicts(root: StrPath, stalled_after: float, options: Options) -> list[Verdict]:
-    """The part of `status` that reads only the end of each log."""
+def _done(root: StrPath, options: Options) -> set[str]:
+    """Reads only the end of each log."""
     with held_warnings():
         reading: Options = {**every_point(options), "columns": ["done"], "having": None}
-        last_rows = read_sweep(root, progress=False, **reading)
-    return judge(_core.Sweep(root, options), done_runs(last_rows), stalled_after)
+        return done_runs(read_sweep(root, progress=False, **reading))
 
 
 def done_runs(rows: pl.DataFrame) -> set[str]:
@@ -183,12 +184,6 @@ class _Judge:
         except LogError:
             return f", though {posixpath.basename(error_file)} is a pipe, a device or too large to read"
         return f": {shortened(text.splitlines()[-1].strip(), 200)}" if text else ""
-
-
-def _diverged(root: StrPath, options: Options) -> dict[str, list[tuple[str, float]]]:
-    if options.get("columns") is not None and not options["columns"]:
-        return {}
-    return _core.Sweep(root, every_point(options)).diverged()
 
 
 def _ending(metrics: list[tuple[str, float]]) -> str:

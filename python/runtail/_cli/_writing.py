@@ -68,7 +68,8 @@ def protect_logs(output: str, source: str, options: Options) -> None:
 
 
 def _is_log(file: str, source: str, options: Options) -> bool:
-    logs = _core.Sweep(source, {**options, "on_bad_lines": "skip"}).logs() if os.path.isdir(source) else [source]
+    every_run = {**options, "on_bad_lines": "skip", "where": None}
+    logs = _core.Sweep(source, every_run).logs() if os.path.isdir(source) else [source]
     return any(os.path.exists(log) and os.path.samefile(log, file) for log in logs)
 
 
