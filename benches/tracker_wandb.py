@@ -11,7 +11,6 @@ from pathlib import Path
 import polars as pl
 
 import runtail as rt
-import trackers
 import workloads
 from answers import check
 from suite import Suite
@@ -25,8 +24,8 @@ WITH_DATA_STORE = "0.22.3"
 
 
 def job(name: str, path: Path, rows: int, packages: Path | None = None) -> bytes:
-    """Runs one of `wandb_jobs`, without a network, and with any `packages` before the installed ones."""
-    command = [HERE.parent / "scripts" / "loopback-only", sys.executable, HERE / "wandb_jobs.py", name, path, str(rows)]
+    """Runs one of `wandb_jobs`, with any `packages` before the installed ones."""
+    command = [sys.executable, HERE / "wandb_jobs.py", name, path, str(rows)]
     return subprocess.check_output(command, env=os.environ | ({"PYTHONPATH": str(packages)} if packages else {}))
 
 
@@ -47,21 +46,23 @@ def run_file(data: Path) -> Path:
         job("write", folder, ROWS)
         workloads.finish(folder / "wandb" / "latest-run")
 
-    return trackers.store(data, "wandb", write) / "wandb" / "latest-run" / "run-bench.wandb"
+    return workloads.kept(data, "wandb", write) / "wandb" / "latest-run" / "run-bench.wandb"
 
 
-def old_wandb(data: Path) -> Path:
+def fetch(data: Path) -> Path:
+    """The folder from which a W&B that still has a Python reader can be imported."""
+
     def install(folder: Path) -> None:
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder]
         subprocess.run([*pip, f"wandb=={WITH_DATA_STORE}"], check=True)
 
-    return trackers.store(data, f"wandb-{WITH_DATA_STORE}-package", install)
+    return workloads.kept(data, f"wandb-{WITH_DATA_STORE}-package", install)
 
 
 @suite.add(f"read(W&B), {ROWS:,} rows of 5 metrics")
 def whole(title: str, data: Path) -> None:
     path = run_file(data)
-    theirs = Rival(partial(job, "data_store", path, ROWS, old_wandb(data)), rt.read(path))
+    theirs = Rival(partial(job, "data_store", path, ROWS, fetch(data)), rt.read(path))
     title += f", {path.stat().st_size / 1e6:.0f} MB"
     compare(title, partial(rt.read, path), {f"DataStore of W&B {WITH_DATA_STORE}": theirs}, rounds=3)
 

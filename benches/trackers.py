@@ -1,7 +1,8 @@
 """The trackers' stores, beside each tracker's own reader.
 
 Every `tracker_*.py` in this folder has a `suite` of its own, and its benchmarks are a part of this one. It imports its
-tracker inside a benchmark, which has no network, and gets its data from `workloads.kept`.
+tracker inside a benchmark, which has no network, and gets its data from `workloads.kept`. What it has to download
+first, it gets in a function `fetch(data)`.
 """
 
 import os
@@ -21,12 +22,16 @@ ENVIRONMENT = {
     "WANDB_ERROR_REPORTING": "false",
     "WANDB_MODE": "offline",
 }
+MODULES = [import_module(path.stem) for path in sorted(Path(__file__).parent.glob("tracker_*.py"))]
 
 
 class Isolated(Suite):
     """Runs its benchmarks in a process that has no network but loopback."""
 
     def run(self, data: Path, word: str = "") -> None:
+        for module in MODULES:
+            if hasattr(module, "fetch") and module.suite.matching(word):
+                module.fetch(data)
         if self.matching(word):
             environment = os.environ | ENVIRONMENT | {"PATH": f"{ROOT / '.tools/bin'}{os.pathsep}{os.environ['PATH']}"}
             command = [ROOT / "scripts/loopback-only", sys.executable, __file__, data, word]
@@ -34,8 +39,8 @@ class Isolated(Suite):
 
 
 def gathered(suite: Suite) -> Suite:
-    for path in sorted(Path(__file__).parent.glob("tracker_*.py")):
-        suite.include(import_module(path.stem).suite)
+    for module in MODULES:
+        suite.include(module.suite)
     return suite
 
 

@@ -1,6 +1,7 @@
 """What W&B itself does in the benchmarks, each in a process of its own: `python wandb_jobs.py JOB PATH ROWS`.
 
-A reader prints, as JSON, the seconds that it took and the rows that it found.
+They are started only by the suite `trackers`, which has no network. A reader prints, as JSON, the seconds that it took
+and the rows that it found.
 """
 
 import json

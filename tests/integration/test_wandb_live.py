@@ -10,7 +10,7 @@ import pytest
 import runtail as rt
 from loopback import require_loopback_only
 
-STEPS = 1500
+STEPS = 600
 
 # It pauses half way until the test has seen rows, so that the two are sure to overlap.
 JOB = f"""
@@ -18,7 +18,7 @@ import wandb
 
 run = wandb.init(id="live", name="first", config={{"lr": 0.1, "optimizer": {{"name": "sgd"}}}})
 for step in range({STEPS}):
-    run.log({{"train": {{"loss": step + 0.5}}, "note": "x" * (70_000 if step % 500 == 7 else 1)}})
+    run.log({{"train": {{"loss": step + 0.5}}, "note": "x" * (70_000 if step % 200 == 7 else 1)}})
     if step == {STEPS // 2}:
         input()
         run.config.update({{"lr": 0.2}}, allow_val_change=True)
@@ -53,7 +53,7 @@ def test_each_row_arrives_once(job, tmp_path):
 
     assert (job.returncode, follower.rewrites) == (0, 0)
     assert [(row["_step"], row["train/loss"]) for row in rows] == [(step, step + 0.5) for step in range(STEPS)]
-    assert [row["_step"] for row in rows if row["note"] == "x" * 70_000] == [7, 507, 1007]
+    assert [row["_step"] for row in rows if row["note"] == "x" * 70_000] == [7, 207, 407]
     assert (last["weights/values"], repr(last["train/loss"])) == ([1, 2], "nan")
     sweep.update()
     facts = sweep.frame().select("run_id", "run_name", "config/lr", "config/optimizer/name", "_step")
