@@ -1,6 +1,7 @@
 """The run files of Weights & Biases, from real writers and made by hand."""
 
 import json
+import random
 import shutil
 import struct
 import zlib
@@ -94,7 +95,7 @@ def test_a_sweep_has_each_runs_id_name_config_and_state(version, tmp_path):
     for path in root.rglob("*.wandb"):
         write(path, path.read_bytes())
     with whatever_it_warns():
-        summary, states = rt.read_sweep(root), dict(rt.status(root).select("run", "status").iter_rows())
+        summary, states = rt.summarize(root), dict(rt.status(root).select("run", "status").iter_rows())
     rows = {row["run"]: row for row in summary.to_dicts()}
     assert set(rows) == {run["folder"] for run in expected_runs(version)}
     for run in expected_runs(version):
@@ -102,6 +103,7 @@ def test_a_sweep_has_each_runs_id_name_config_and_state(version, tmp_path):
         config = {name[7:]: value for name, value in row.items() if name.startswith("config/") and value is not None}
         assert config == {name: value for name, value in run["params"].items() if value is not None}
         assert (row["run_id"], row["run_name"]) == (run["id"], run["name"])
+        assert row["_step"] == max((values[-1][0] for values in run["metrics"].values()), default=None)
         assert states[run["folder"]] == run["status"].replace("unfinished", "stalled")
 
 
@@ -110,6 +112,15 @@ def test_every_version_gives_the_same_columns_in_the_same_order():
     assert frames[0].columns[:5] == ["_step", "clipped", "phase", "train/grad/norm", "train/loss"]
     assert_same(frames[0], frames[1])
     assert_same(frames[0], frames[2])
+
+
+def test_many_shuffled_keys_keep_their_values_and_come_in_order(tmp_path):
+    draw = random.Random(0)
+    names = [f"k{index:03}" for index in range(200)]
+    rows = [{name: draw.random() for name in draw.sample(names, count)} for count in (150, 3, 200, 70)]
+    frame = rt.read(write(tmp_path / "run-a.wandb", run_file(*(history(**row) for row in rows))))
+    order = [*sorted(rows[0]), *sorted(rows[1].keys() - rows[0].keys()), *names]
+    assert_is(frame[:, 3:], {name: [row.get(name) for row in rows] for name in order})
 
 
 def test_a_run_that_was_killed_inside_a_record_says_so(tmp_path):
@@ -122,7 +133,7 @@ def test_a_run_that_was_killed_inside_a_record_says_so(tmp_path):
 def test_a_run_that_was_killed_before_its_first_write_has_the_id_in_its_name(tmp_path, content):
     write(tmp_path / "a" / "run-x-1.wandb", content)
     assert_is(rt.read(tmp_path / "a"), {"_step": [], "_timestamp": [], "_runtime": []})
-    assert_has(rt.read_sweep(tmp_path), {"run": ["a"], "run_id": ["x-1"]})
+    assert_has(rt.summarize(tmp_path), {"run": ["a"], "run_id": ["x-1"]})
 
 
 @pytest.mark.parametrize("reader", [rt.read, rt.tail, rt.follow])
@@ -178,6 +189,11 @@ def test_later_records_change_the_config_and_the_name(tmp_path):
     config = {"config/lr": [0.2], "config/opt/name": ["adam"], "config/opt/momentum": [0.9], "config/new/deep": [1]}
     assert_is(frame.select("^config/.*$"), config)
     assert_has(frame, {"run_name": ["second"], "loss": [2]})
+
+
+def test_where_goes_by_the_config():
+    frame = rt.summarize(STORES / "wandb-0.17", where="batch_size = 128")
+    assert_has(frame, {"run_name": ["explicit-steps"], "val/acc": [0.9]})
 
 
 def test_status_and_rank_go_by_the_exit_code(tmp_path):

@@ -27,7 +27,7 @@ pub fn fields<'a>(
 }
 
 /// Takes one field off the front of `message`, and returns its number and its value.
-#[inline]
+#[inline(always)]
 pub fn field<'a>(message: &mut &'a [u8]) -> Result<(u64, Field<'a>), Malformed> {
     let key = varint(message)?;
     let field = match key & 7 {

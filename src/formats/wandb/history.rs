@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
+use super::alphabet::Alphabet;
 use super::frames::{self, Stop};
 use super::record::{self, Datum, Kind};
 use crate::base::error::{Error, Position, Result};
 use crate::log::{Ending, Out, Scanned};
-use crate::record::{Cell, ColumnId, Names, Record, Span, Value};
+use crate::record::{ColumnId, Record, Span, Value};
 use crate::source::Window;
 use crate::syntax::Decoder;
-use crate::syntax::json::{Assembler, Fault};
+use crate::syntax::json::{Assembler, Fault, KeyId};
 use crate::syntax::protobuf::{self, Field, Malformed};
 
 pub const STEP: &str = "_step";
@@ -74,11 +75,13 @@ struct Rows {
     assembler: Assembler,
     alphabet: Alphabet,
     step: ColumnId,
+    fast_paths: bool,
 }
 
 impl Rows {
     fn new(decoder: &mut Decoder) -> Self {
-        Self { assembler: Assembler::new(decoder), alphabet: Alphabet::default(), step: decoder.names.intern(STEP) }
+        let (step, fast_paths) = (decoder.names.intern(STEP), decoder.names.options().tuning.fast_paths);
+        Self { assembler: Assembler::new(decoder), alphabet: Alphabet::default(), step, fast_paths }
     }
 
     /// Returns a column that `row` gave two values, if there is one.
@@ -104,71 +107,51 @@ impl Rows {
 
     #[inline(always)]
     fn item<'a>(&mut self, item: &'a [u8], row: &'a [u8], decoder: &mut Decoder) -> Result<(), Flaw<'a>> {
+        if self.fast_paths
+            && let Some((name, json)) = record::usual_item(item)
+            && let Some(key) = Assembler::key(Assembler::TOP, name, decoder)
+        {
+            return self.json(key, json, row, decoder);
+        }
+        self.any_item(item, row, decoder)
+    }
+
+    #[inline(always)]
+    fn json<'a>(&mut self, key: KeyId, json: &'a [u8], row: &[u8], decoder: &mut Decoder) -> Result<(), Flaw<'a>> {
+        self.assembler.json(key, row, range_in(row, json), decoder).map_err(|fault| Flaw::Json(fault, json))
+    }
+
+    #[inline(never)]
+    fn any_item<'a>(&mut self, item: &'a [u8], row: &'a [u8], decoder: &mut Decoder) -> Result<(), Flaw<'a>> {
         let mut key = Ok(Assembler::TOP);
-        let datum =
-            record::item(item, |name| key = key.and_then(|parent| Assembler::key(parent, name, decoder).ok_or(name)))?;
+        let enter = |name| key = key.and_then(|parent| Assembler::key(parent, name, decoder).ok_or(name));
+        let datum = record::item(item, enter)?;
         let key = key.map_err(|name| match str::from_utf8(name) {
             Ok(_) => Flaw::Json(Fault::NameTooLong, name),
             Err(_) => Flaw::Record(NOT_UTF8),
         })?;
-        let range_of = |bytes: &[u8]| {
-            let start = bytes.as_ptr().addr() - row.as_ptr().addr();
-            start..start + bytes.len()
-        };
         let value = match datum.ok_or(Flaw::Record("a value is of a type that runtail does not know"))? {
-            Datum::Json(json) => {
-                return self.assembler.json(key, row, range_of(json), decoder).map_err(|fault| Flaw::Json(fault, json));
-            }
+            Datum::Json(json) => return self.json(key, json, row, decoder),
             Datum::Null => Value::NULL,
             Datum::Bool(flag) => boolean(flag, &mut decoder.record),
             Datum::Int(int) => Value::int(int, Span::default()),
             Datum::Float(float) => Value::float(float, Span::default()),
-            Datum::Text(text) if str::from_utf8(text).is_ok() => Value::text(Span::in_line(range_of(text))),
+            Datum::Text(text) if str::from_utf8(text).is_ok() => Value::text(Span::in_line(range_in(row, text))),
             Datum::Text(_) => return Err(Flaw::Record(NOT_UTF8)),
         };
         self.assembler.value(key, value, decoder).map_err(|fault| Flaw::Json(fault, item))
     }
 }
 
+/// Where `part`, which is a slice of `row`, lies in it.
+#[inline(always)]
+fn range_in(row: &[u8], part: &[u8]) -> Range<usize> {
+    let start = part.as_ptr().addr() - row.as_ptr().addr();
+    start..start + part.len()
+}
+
 /// A boolean with its spelling, which a column of mixed types shows.
 fn boolean(flag: bool, record: &mut Record) -> Value {
     let text: &[u8] = if flag { b"true" } else { b"false" };
     Value::boolean(flag, record.keep(|scratch| scratch.extend_from_slice(text)))
-}
-
-/// Puts cells in the order of their names. W&B shuffles the items of each row, and the first row would else decide
-/// the order of the columns.
-#[derive(Default)]
-struct Alphabet {
-    /// The columns met so far, by name.
-    columns: Vec<ColumnId>,
-    /// The place of each column id in `columns`, counted from one. Zero if it has none.
-    ranks: Vec<u32>,
-}
-
-impl Alphabet {
-    #[inline(always)]
-    fn sort(&mut self, cells: &mut [Cell], names: &Names) {
-        if cells.iter().any(|cell| self.rank(cell) == 0) {
-            self.learn(cells, names);
-        }
-        cells.sort_unstable_by_key(|cell| self.rank(cell));
-    }
-
-    #[inline(always)]
-    fn rank(&self, cell: &Cell) -> u32 {
-        self.ranks.get(cell.column as usize).copied().unwrap_or(0)
-    }
-
-    #[cold]
-    fn learn(&mut self, cells: &[Cell], names: &Names) {
-        for cell in cells {
-            if self.rank(cell) == 0 {
-                let place = self.columns.partition_point(|&own| names.get(own).text < names.get(cell.column).text);
-                self.columns.insert(place, cell.column);
-                self.ranks.resize(self.ranks.len().max(cell.column as usize + 1), 0);
-            }
-        }
-        self.columns.iter().zip(1..).for_each(|(&column, rank)| self.ranks[column as usize] = rank);
-    }
 }

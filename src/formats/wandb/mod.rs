@@ -1,5 +1,6 @@
 //! The `run-<id>.wandb` of Weights & Biases: all that a run sent, or would send, to the server. Its rows are the history.
 
+mod alphabet;
 mod config;
 mod frames;
 mod history;

@@ -90,6 +90,16 @@ pub fn item<'a>(item: &'a [u8], mut enter: impl FnMut(&'a [u8])) -> Result<Optio
     Ok(datum)
 }
 
+/// The twin of [`item`] for the usual one: a single key and JSON text, both shorter than 128 bytes. Returns the two.
+#[inline(always)]
+pub fn usual_item(item: &[u8]) -> Option<(&[u8], &[u8])> {
+    let [0x0A | 0x12, key_len @ ..0x80, rest @ ..] = item else { return None };
+    match rest.split_at_checked(usize::from(*key_len))? {
+        (key, [0x82, 0x01, len @ ..0x80, json @ ..]) if json.len() == usize::from(*len) => Some((key, json)),
+        _ => None,
+    }
+}
+
 /// The integer in the first field of `message`, which is left out when it is zero.
 pub fn first_integer(message: &[u8]) -> Result<i64, Malformed> {
     let mut found = 0;

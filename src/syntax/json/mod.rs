@@ -9,7 +9,7 @@ mod value;
 
 pub use assemble::Assembler;
 pub use flatten::{Fault, Flattener};
-pub use keys::{Keys, Root};
+pub use keys::{KeyId, Keys, Root};
 pub use value::{member, scalar, text};
 
 use super::Decoder;
