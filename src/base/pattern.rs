@@ -1,7 +1,9 @@
 //! Names with wildcards, for columns and for files.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use wildmatch::WildMatchPattern;
 
 /// A name in which `*` stands for any text, and nothing else is special.
@@ -47,5 +49,54 @@ impl Pattern {
     /// Whether some name that starts with `prefix` could match.
     pub fn may_start_with(&self, prefix: &str) -> bool {
         self.text.starts_with(prefix) || self.text.split_once('*').is_some_and(|(head, _)| prefix.starts_with(head))
+    }
+}
+
+/// Patterns in their order. A scan has an exact one for each of its columns, so those are looked up and not tried.
+#[derive(Clone, Debug, Default)]
+pub struct Patterns {
+    all: Vec<Pattern>,
+    exact: HashSet<Arc<str>>,
+    /// The places in `all` of the others.
+    wild: Vec<usize>,
+}
+
+impl Patterns {
+    pub fn push(&mut self, pattern: Pattern) {
+        match pattern.is_exact() {
+            true => _ = self.exact.insert(pattern.text.clone()),
+            false => self.wild.push(self.all.len()),
+        }
+        self.all.push(pattern);
+    }
+
+    /// Whether any of them stands for `name`.
+    pub fn matches(&self, name: &str) -> bool {
+        self.exact.contains(name) || self.wild.iter().any(|&place| self.all[place].matches(name))
+    }
+}
+
+impl FromIterator<Pattern> for Patterns {
+    fn from_iter<I: IntoIterator<Item = Pattern>>(patterns: I) -> Self {
+        let mut own = Self::default();
+        patterns.into_iter().for_each(|pattern| own.push(pattern));
+        own
+    }
+}
+
+impl<'a> IntoIterator for &'a Patterns {
+    type Item = &'a Pattern;
+    type IntoIter = std::slice::Iter<'a, Pattern>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.all.iter()
+    }
+}
+
+impl Deref for Patterns {
+    type Target = [Pattern];
+
+    fn deref(&self) -> &[Pattern] {
+        &self.all
     }
 }

@@ -14,7 +14,7 @@ use crate::base::clock::Clock;
 use crate::base::error::Result;
 use crate::base::kind::Kind;
 use crate::base::notes::OnBadLines;
-use crate::base::pattern::Pattern;
+use crate::base::pattern::{Pattern, Patterns};
 use crate::base::template::Template;
 use crate::source::sql::Driver;
 use crate::source::{Store, Tuning, pace};
@@ -28,7 +28,7 @@ pub type Filter = Arc<dyn Fn(Vec<RecordBatch>) -> Result<(Vec<bool>, Option<Stri
 #[derive(Clone)]
 pub struct Options {
     /// `None` selects every column.
-    pub columns: Option<Vec<Pattern>>,
+    pub columns: Option<Patterns>,
     pub having: Option<String>,
     /// The column that an analysis is after. Like `having` it can pick among a run's logs, but it drops no row.
     pub metric: Option<String>,
@@ -130,7 +130,7 @@ impl Options {
 
     /// Whether `columns` asks for this one.
     pub fn selects(&self, name: &str) -> bool {
-        self.columns.as_ref().is_none_or(|patterns| patterns.iter().any(|pattern| pattern.matches(name)))
+        self.columns.as_ref().is_none_or(|patterns| patterns.matches(name))
     }
 
     /// What the name of every parameter starts with.

@@ -46,7 +46,7 @@ fn as_document(own: &Found, look: &Look) -> Result<Option<Found>> {
 /// Whether `log` has a row with a value in `column`, or any row. Fails if it cannot be read as a log.
 pub fn has_a_row(log: &Found, column: Option<&String>, call: &Call) -> Result<bool> {
     let (having, on_bad_lines) = (column.cloned(), OnBadLines::Skip);
-    let options = Options { having, on_bad_lines, columns: Some(Vec::new()), ..(**call.options).clone() };
+    let options = Options { having, on_bad_lines, columns: Some(Default::default()), ..(**call.options).clone() };
     let call = &Call { options: &Arc::new(options), last: Some(1), ..*call };
     let mut reader = Reader::new(&log.members()[0].path, TextColumns::default(), call);
     Ok(reader.log(&*log.identify(call)?, WHOLE)? > 0)

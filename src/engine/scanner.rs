@@ -139,6 +139,8 @@ impl<'a> Scanner<'a> {
     ///
     /// In binary records a cut can be wrong. That shows when the scan of the piece before it [misses](Self::misses) it.
     pub fn split(&mut self, span: Span, threads: impl FnOnce() -> usize) -> Result<(Vec<Span>, usize)> {
+        const WIDE_ROW: u64 = 16 << 10;
+        const ROWS_PER_PIECE: u64 = 32;
         let can_be_cut = self.window.source.is_seekable() && span.from.skip == 0;
         let most = if can_be_cut { span.size() / self.window.io.tuning.piece } else { 1 };
         let threads = if most < 2 { 1 } else { threads() };
@@ -148,8 +150,12 @@ impl<'a> Scanner<'a> {
         let count = most.min((threads * super::reader::PIECES_PER_THREAD) as u64);
         let mut cuts = vec![span.from.offset];
         for index in 1..count {
-            let cut = self.boundary_before(span.from.offset + span.size() / count * index, 1)?;
-            if cuts.last().is_some_and(|&last| last < cut) {
+            let aim = span.from.offset + span.size() / count * index;
+            let cut = self.boundary_before(aim, 1)?;
+            // Each piece learns the columns anew, which costs as much as several rows. That tells if rows are wide.
+            let row = aim.saturating_sub(cut);
+            let least = if row < WIDE_ROW { 1 } else { row * ROWS_PER_PIECE };
+            if cuts.last().is_some_and(|&last| last + least <= cut) {
                 cuts.push(cut);
             }
         }

@@ -13,7 +13,7 @@ use super::bucket;
 use super::clock::Clock;
 use super::filter::filter;
 use crate::base::notes::OnBadLines;
-use crate::base::pattern::Pattern;
+use crate::base::pattern::{Pattern, Patterns};
 use crate::base::template::Template;
 use crate::call::{Options, Order};
 use crate::formats;
@@ -104,9 +104,9 @@ impl<'a> Given<'a, '_> {
         self.value.cast::<PyString>().map_err(|_| self.wrong_type("a string"))?.to_str()
     }
 
-    fn columns(self) -> PyResult<Vec<Pattern>> {
+    fn columns(self) -> PyResult<Patterns> {
         if let Ok(name) = self.text() {
-            return Ok(vec![Pattern::new(name)]);
+            return Ok(Patterns::from_iter([Pattern::new(name)]));
         }
         let names = self
             .value

@@ -106,7 +106,7 @@ pub fn check_law(path: &Path, options: &Options, block: usize, tails: &[usize]) 
 
     // Asking for one column changes neither its values nor which lines are bad.
     if let Some((name, _)) = whole.columns.get(block % whole.columns.len().max(1)) {
-        let columns = Some(vec![Pattern::exact(name.as_str().into())]);
+        let columns = Some([Pattern::exact(name.as_str().into())].into_iter().collect());
         let one = read(path, None, &Options { columns, ..options.clone() }).unwrap().rows;
         assert!(one.iter().map(|row| row.get(name)).eq(whole.rows.iter().map(|row| row.get(name))), "only {name}");
     }
