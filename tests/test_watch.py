@@ -146,8 +146,9 @@ def test_an_idle_look_reads_no_log_and_still_notices_a_failure(tmp_path, options
     write_run(tmp_path, "ended", [*rows, {"done": True}])
     write_run(tmp_path, "live", [{"done": True}, *rows])
     source = Source(str(tmp_path), 48, 600, None, options)
-    time.sleep(0.06)  # A file's time stands for its content only after the clock's next tick.
     assert [run.status for run in source.snapshot().runs] == ["finished", "running"]
+    time.sleep(0.06)  # A file's time stands for its content only once it is read after the clock's next tick.
+    source.snapshot()
     before = bytes_read()
     source.snapshot()
     assert bytes_read() - before < 1_000

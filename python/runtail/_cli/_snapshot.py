@@ -98,19 +98,21 @@ class Source:
             ends: Options = {**self._options, "columns": ["done"], "having": None}
             with held_warnings():
                 self._ends = rt.follow_sweep(root, **ends)
+        self._is_new = True
         #: What holds until a log changes: the rows, and the runs with those of them that are done.
         self._latest: Snapshot | None = None
         self._runs: tuple[_core.Sweep, set[str]] | None = None
 
     def snapshot(self) -> Snapshot:
-        """Reads only the logs that have changed."""
+        """Reads only the logs that have changed. The first one is of the moment at which the source was made."""
+        is_first, self._is_new = self._is_new, False
         with held_warnings() as read_warnings:
-            if self._follower.update() or self._latest is None:
+            if (not is_first and self._follower.update()) or self._latest is None:
                 self._latest = self._runs = None
                 self._latest = self._of_rows(self._follower.frame())
         self._read_warnings = read_warnings or self._read_warnings
         with held_warnings():
-            if self._ends is not None and self._ends.update():
+            if self._ends is not None and not is_first and self._ends.update():
                 self._runs = None
             if self._runs is None:
                 rows = self._latest.rows if self._ends is None else self._ends.frame()
