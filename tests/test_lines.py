@@ -1,5 +1,7 @@
 """Where records begin and end: line ends, quotes, bad lines, and a last line that may be half written."""
 
+import json
+
 import polars as pl
 import pytest
 
@@ -230,3 +232,11 @@ def test_a_bad_first_row_does_not_turn_the_header_into_a_title(tmp_path):
 def test_a_half_written_record_of_several_lines_is_unfinished(read, cell, tmp_path):
     path = write(tmp_path / "log.csv", f'a,b,c,d\n0,x,1,2\n1,"{cell}",5', age=0)
     assert read(path, on_bad_lines="error").rows() == [(0, "x", 1, 2)]
+
+
+@pytest.mark.parametrize("rows", [20, 120])
+def test_very_wide_rows_are_the_same_on_any_number_of_threads(tmp_path, rows):
+    records = [{f"metric_{column}": row * column for column in range(2_000)} for row in range(rows)]
+    (tmp_path / "metrics.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    for n_threads in (1, 4):
+        assert rt.read(tmp_path, n_threads=n_threads).to_dicts() == records

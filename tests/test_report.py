@@ -5,7 +5,7 @@ import re
 import polars as pl
 import pytest
 
-from places import CASES, LOGS
+from places import CASES, DATA, LOGS
 from runtail._analysis import guess
 from runtail._cli import main
 from sweeps import ASHA, GRIDWORLDS, write_run, write_values
@@ -154,3 +154,10 @@ def test_each_kind_of_log_is_drawn_along_its_own_steps_and_no_panel_is_empty(rep
 def test_a_sweep_without_a_finite_value_has_no_figures(report, tmp_path):
     data = report(write_values(tmp_path / "sweep", "loss", a=[math.nan], b=[math.inf]))
     assert (data["sections"], data["series"], len(data["runs"])) == ([], None, 2)
+
+
+def test_a_run_has_the_state_that_its_tracker_recorded(report):
+    runs = report(DATA / "trackers" / "mlflow-files")["runs"]
+    assert {("finished", "MLflow says FINISHED"), ("failed", "MLflow says FAILED")} <= {
+        (run["status"], run["evidence"]) for run in runs
+    }

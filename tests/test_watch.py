@@ -1,6 +1,7 @@
 import json
 import math
 import re
+import shutil
 import signal
 import sys
 import time
@@ -9,9 +10,12 @@ from pathlib import Path
 import pytest
 from tensorboardX import SummaryWriter
 
+import runtail as rt
+from places import DATA
 from runtail._cli import main
 from runtail._cli._board import Board, sparkline
 from runtail._cli._snapshot import Source
+from runtail._errors import held_warnings
 from sweeps import ASHA, set_age, write_marked_up, write_run, write_values
 from terminal import terminal
 
@@ -136,22 +140,55 @@ def test_a_pipe_gets_every_parameter_that_varies(capsys):
     assert {"clip", "optim/lr", "sched/warmup", "reward"} <= {*capsys.readouterr().out.splitlines()[2].split()}
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="counts bytes through /proc")
-@pytest.mark.parametrize("options", [{}, {"columns": ["loss"]}, {"having": "loss"}])
-def test_an_idle_look_reads_no_log_and_still_notices_a_failure(tmp_path, options):
-    def bytes_read():
+counts_bytes = pytest.mark.skipif(sys.platform != "linux", reason="counts bytes through /proc")
+
+
+def bytes_of_an_idle_look(source):
+    def so_far():
         return int(re.search(r"rchar: (\d+)", Path("/proc/self/io").read_text())[1])
 
+    time.sleep(0.06)  # A file's time stands for its content only once it is read after the clock's next tick.
+    source.snapshot()
+    before = so_far()
+    source.snapshot()
+    return so_far() - before
+
+
+@pytest.mark.parametrize("store", ["wandb-offline", "mlflow-files", "sacred"])
+def test_the_state_that_a_tracker_recorded_is_shown(store):
+    root = DATA / "trackers" / store
+    source = Source(str(root), 48, 600, None, {})
+    runs = source.snapshot().runs
+    with held_warnings():
+        assert [(run.run, run.status) for run in runs] == rt.status(root)["run", "status"].rows()
+    assert any(run.status == "finished" and " says " in run.evidence for run in runs)
+
+
+@counts_bytes
+def test_an_idle_look_reads_no_log_that_holds_its_own_state():
+    source = Source(str(DATA / "trackers" / "wandb-offline" / "wandb"), 48, 600, None, {})
+    assert "finished" in {run.status for run in source.snapshot().runs}
+    assert bytes_of_an_idle_look(source) < 200
+
+
+def test_a_state_that_changes_without_a_new_row_is_noticed(tmp_path):
+    shutil.copytree(DATA / "trackers" / "mlflow-files", tmp_path / "store")
+    source = Source(str(tmp_path), 48, 600, None, {})
+    run = next(run.run for run in source.snapshot().runs if run.status == "finished")
+    meta = tmp_path / run / "meta.yaml"
+    meta.write_text(meta.read_text().replace("status: 3", "status: 4"))
+    assert {run.run: run.status for run in source.snapshot().runs}[run] == "failed"
+
+
+@counts_bytes
+@pytest.mark.parametrize("options", [{}, {"columns": ["loss"]}, {"having": "loss"}])
+def test_an_idle_look_reads_no_log_and_still_notices_a_failure(tmp_path, options):
     rows = [{"loss": 1.0, "note": "x" * 10_000}]
     write_run(tmp_path, "ended", [*rows, {"done": True}])
     write_run(tmp_path, "live", [{"done": True}, *rows])
     source = Source(str(tmp_path), 48, 600, None, options)
     assert [run.status for run in source.snapshot().runs] == ["finished", "running"]
-    time.sleep(0.06)  # A file's time stands for its content only once it is read after the clock's next tick.
-    source.snapshot()
-    before = bytes_read()
-    source.snapshot()
-    assert bytes_read() - before < 1_000
+    assert bytes_of_an_idle_look(source) < 200
 
     (tmp_path / "live" / "error.txt").write_text("ValueError")
     assert [run.status for run in source.snapshot().runs] == ["finished", "failed"]

@@ -27,6 +27,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 pub use bookmark::Bookmark;
+pub use seen::Remembered;
 pub use stats::Stats;
 pub use sweep::SweepFollower;
 

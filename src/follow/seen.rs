@@ -3,10 +3,11 @@
 use std::cell::RefCell;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use crate::base::error::Result;
+use crate::base::parallel::lock;
 use crate::call::{Call, Options};
 use crate::log::Look;
 use crate::source::{FINISHED_AFTER, Source, Stamp};
@@ -141,5 +142,22 @@ impl Witness {
     /// The sizes of those paths that were there.
     pub fn sizes(&self) -> impl Iterator<Item = u64> {
         self.0.iter().filter_map(|(_, seen)| Some(seen.as_ref()?.stamp?.len))
+    }
+}
+
+/// What was decided from some files, which holds until one of them changes.
+#[derive(Default)]
+pub struct Remembered<T>(Mutex<(Witness, Option<T>)>);
+
+impl<T: Clone> Remembered<T> {
+    /// Runs `decide`, unless it has succeeded before and all that it looked at is as it was.
+    pub fn get(&self, call: &Call, decide: impl FnOnce(&Look) -> Result<T>) -> Result<T> {
+        let (before, known) = std::mem::take(&mut *lock(&self.0));
+        let (value, files) = match known.filter(|_| before.stands(call.options)) {
+            Some(value) => (Ok(value), before),
+            None => before.watch(call, decide),
+        };
+        *lock(&self.0) = (files, value.as_ref().ok().cloned());
+        value
     }
 }

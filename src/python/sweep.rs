@@ -16,7 +16,8 @@ use crate::base::error;
 use crate::base::notes::Notes;
 use crate::call::{Call, Options};
 use crate::discover::{Address, Found, Run};
-use crate::log::{Look, Stage, State};
+use crate::follow::Remembered;
+use crate::log::{Stage, State};
 use crate::record::Kind;
 use crate::source::{EntryKind, with_retries};
 use crate::sweep::{self, Survey};
@@ -85,6 +86,8 @@ pub struct Sweep {
     inner: Arc<sweep::Sweep>,
     /// The warning that finding the schema gave, which a scan does not repeat.
     told: Mutex<String>,
+    /// For each run, since a tracker may keep the state in the log, and a live table asks at every look.
+    states: Vec<Remembered<Option<State>>>,
 }
 
 fn seconds(time: SystemTime) -> f64 {
@@ -105,7 +108,8 @@ impl Sweep {
             }
             None => sweep::Sweep::find(&root, call),
         })?;
-        Ok(Self { options, inner: sweep.into(), told: Mutex::default() })
+        let states = sweep.runs.iter().map(|_| Remembered::default()).collect();
+        Ok(Self { options, inner: sweep.into(), told: Mutex::default(), states })
     }
 
     fn runs(&self, py: Python) -> PyResult<Vec<(&str, u64, Option<f64>)>> {
@@ -118,9 +122,9 @@ impl Sweep {
     }
 
     fn states(&self, py: Python) -> PyResult<Vec<Option<Recorded>>> {
-        let recorded = |run: &Run, call: &Call| {
+        let recorded = |run: &Run, state: &Remembered<_>, call: &Call| {
             let Some((tracker, _)) = run.tracker() else { return Ok(None) };
-            let State { stage, word, alive } = match run.state(&Look::new(call)) {
+            let State { stage, word, alive } = match state.get(call, |look| run.state(look)) {
                 Ok(None) => return Ok(None),
                 Ok(Some(state)) => State { word: format!("{} says {}", tracker.title(), state.word), ..state },
                 Err(error) if error.ends_call() => return Err(error),
@@ -134,7 +138,8 @@ impl Sweep {
             };
             Ok(Some((status, word, alive.map(seconds))))
         };
-        self.caller(py).detached(|call| call.map_small(&self.inner.runs, |run| recorded(run, call)))
+        let runs = Vec::from_iter(self.inner.runs.iter().zip(&self.states));
+        self.caller(py).detached(|call| call.map_small(&runs, |(run, state)| recorded(run, state, call)))
     }
 
     fn addresses(&self) -> Vec<Addressed> {
