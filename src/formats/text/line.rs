@@ -1,7 +1,7 @@
 //! Finding the named numbers in a line that was written for people. This is a heuristic; docs/console.md has its rules.
 
 use super::numbers::{self, Number, closing};
-use super::pairs::{Pairs, Proof};
+use super::pairs::{Meaning, Pairs, Proof};
 use crate::log::words;
 use crate::record::{Span, Value};
 
@@ -101,7 +101,7 @@ impl Tie {
 impl<'a> Line<'a> {
     fn read(&mut self, mut rest: &'a str) {
         let mut phrase = Phrase::default();
-        while let Some(first) = rest.chars().next() {
+        while let Some(first) = rest.chars().next().filter(|_| !self.pairs.is_full()) {
             let after = &rest[first.len_utf8()..];
             if first.is_alphabetic() || first == '_' {
                 rest = self.word(rest, &mut phrase);
@@ -181,13 +181,13 @@ impl<'a> Line<'a> {
     /// Adds the number that `value` starts with if `word` names it, and returns what follows it.
     /// `text` is the line from that word on.
     fn pair(&mut self, word: &str, tie: Tie, value: &'a str, text: &str, phrase: Phrase) -> Option<&'a str> {
-        let is_counter = || phrase.last != "per" && words::counter(word).is_some();
-        let in_brackets = || {
-            Number::at(value.strip_prefix(['[', '#'])?.trim_start())
-                .filter(|number| !number.rest.starts_with(',') && is_counter())
-        };
-        let number = Number::at(value).or_else(in_brackets)?;
-        let (is_counter, is_metric) = (is_counter(), words::is_metric(word));
+        let in_brackets = value.strip_prefix(['[', '#']).map(str::trim_start);
+        let number = Number::at(in_brackets.unwrap_or(value))?;
+        let Meaning { is_counter, is_metric } = self.pairs.meaning(word);
+        let is_counter = is_counter && phrase.last != "per";
+        if in_brackets.is_some() && (!is_counter || number.rest.starts_with(',')) {
+            return None;
+        }
         let (is_known, is_integer, next) = (is_counter || is_metric, number.is_integer(), number.rest.trim_start());
         let fills_cell =
             phrase.is_in_cell && phrase.count < 2 && (next.starts_with('|') || (next.is_empty() && self.has_measure));
@@ -250,7 +250,7 @@ impl<'a> Line<'a> {
         if let Some(number) = number.filter(|_| !key.is_empty()) {
             let key = self.without_logger(key);
             match [&self.keys[..], &[key]].concat().join(self.separator) {
-                name if words::counter(&name).is_some() => self.pairs.push(&name, number),
+                name if self.pairs.meaning(&name).is_counter => self.pairs.push(&name, number),
                 name => self.measure(&name, number, Proof::Sure),
             }
         }
@@ -324,7 +324,7 @@ fn is_prose(text: &str) -> bool {
 }
 
 fn after_closing(text: &str, open: u8, close: u8) -> &str {
-    closing(text, open, close).map_or("", |end| &text[end + 1..])
+    closing(text.as_bytes(), open, close).map_or("", |end| &text[end + 1..])
 }
 
 fn skip_token(text: &str) -> &str {

@@ -19,11 +19,11 @@ pub struct Number<'a> {
 impl<'a> Number<'a> {
     /// The number that `text` starts with, unless that is only the start of something else.
     pub fn at(text: &'a str) -> Option<Self> {
-        if WRAPPERS.iter().any(|wrapper| text.starts_with(wrapper)) {
+        if text.starts_with(char::is_alphabetic) && WRAPPERS.iter().any(|wrapper| text.starts_with(wrapper)) {
             let inside = &text[text.bytes().take(12).position(|byte| byte == b'(')? + 1..];
             let (value, after) = bare(inside)?;
             let after = after.strip_prefix('.').unwrap_or(after);
-            let rest = &after[closing(after, b'(', b')')? + 1..];
+            let rest = &after[closing(&after.as_bytes()[..after.len().min(128)], b'(', b')')? + 1..];
             return after.starts_with([',', ')']).then_some(Self { value, total: None, rest });
         }
         let (value, after) = bare(text)?;
@@ -56,9 +56,9 @@ pub fn is_unit(word: &str) -> bool {
 }
 
 /// Where the bracket closes that was opened just before `text`.
-pub fn closing(text: &str, open: u8, close: u8) -> Option<usize> {
+pub fn closing(text: &[u8], open: u8, close: u8) -> Option<usize> {
     let mut depth = 1;
-    text.bytes().position(|byte| {
+    text.iter().position(|&byte| {
         depth += i32::from(byte == open) - i32::from(byte == close);
         depth == 0
     })

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
+
 use crate::log::words;
 use crate::record::{Span, Value};
 
@@ -14,6 +16,15 @@ pub struct Pairs {
     /// The names, one after another.
     names: String,
     found: Vec<Pair>,
+    /// A log has few names, and has them on every line.
+    meanings: HashMap<String, Meaning>,
+}
+
+/// What a name tends to stand for.
+#[derive(Clone, Copy)]
+pub struct Meaning {
+    pub is_counter: bool,
+    pub is_metric: bool,
 }
 
 struct Pair {
@@ -48,9 +59,29 @@ impl Pairs {
         self.found.iter().any(|pair| pair.proof == Proof::Sure)
     }
 
-    /// Whether any is not a counter.
+    /// Whether they are enough for a row, and not all counters.
     pub fn has_measure(&self) -> bool {
-        self.is_row() && self.iter().any(|(name, _)| words::counter(name).is_none())
+        self.is_row() && self.iter().any(|(name, _)| !self.known(name).is_counter)
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.found.len() == MOST_PAIRS
+    }
+
+    /// What `name` means, which is remembered.
+    pub fn meaning(&mut self, name: &str) -> Meaning {
+        self.meanings.get(name).copied().unwrap_or_else(|| {
+            if self.meanings.len() == 8 * MOST_PAIRS {
+                self.meanings.clear();
+            }
+            let meaning = self.known(name);
+            *self.meanings.entry(name.into()).or_insert(meaning)
+        })
+    }
+
+    fn known(&self, name: &str) -> Meaning {
+        let judge = || Meaning { is_counter: words::counter(name).is_some(), is_metric: words::is_metric(name) };
+        self.meanings.get(name).copied().unwrap_or_else(judge)
     }
 
     /// Adds a number whose name is certain.
@@ -66,7 +97,8 @@ impl Pairs {
     /// Drops the numbers that are only near their names, unless a metric stands beside them.
     pub fn drop_unproven(&mut self) {
         if self.found.iter().any(|pair| pair.proof == Proof::Nearness) {
-            let is_metric = |pair: &Pair| pair.proof == Proof::Sure && words::is_metric(&self.names[pair.name.clone()]);
+            let is_metric =
+                |pair: &Pair| pair.proof == Proof::Sure && self.known(&self.names[pair.name.clone()]).is_metric;
             let has_metric = self.found.iter().any(is_metric);
             self.found.retain(|pair| has_metric || pair.proof != Proof::Nearness);
         }
@@ -83,7 +115,7 @@ impl Pairs {
         let numbered = || (2..=MOST_REPEATS).map(|count| format!("{name}_{count}")).find(|name| !self.has(name));
         let start = self.names.len();
         match self.has(name) {
-            _ if self.found.len() == MOST_PAIRS => return,
+            _ if self.is_full() => return,
             false => self.names.push_str(name),
             true => match numbered() {
                 Some(name) => self.names.push_str(&name),

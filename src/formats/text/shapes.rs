@@ -32,7 +32,7 @@ impl<'a> Bar<'a> {
         }
         let without_share = |text: &'a str| text.trim_end_matches(|char: char| char.is_ascii_digit());
         let description = before.rsplit_once("%|").map_or(before, |(description, _)| without_share(description));
-        let (statistics, rest) = match closing(inside, b'[', b']') {
+        let (statistics, rest) = match closing(inside.as_bytes(), b'[', b']') {
             Some(end) => (&inside[..end], &inside[end + 1..]),
             None => (inside.rsplit_once(',').map_or("", |(whole, _)| whole), ""),
         };
