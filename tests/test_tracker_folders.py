@@ -1,4 +1,4 @@
-"""The stores that are a folder for each run: MLflow's file store, Sacred and DVCLive."""
+"""The stores that are folders of plain files: MLflow's file store, Sacred, DVCLive and trackio's inbox."""
 
 import json
 import shutil
@@ -8,7 +8,18 @@ import pytest
 
 import runtail as rt
 from places import DATA
-from reading import NAN, assert_has, assert_is, assert_same, refuses, spelled, warns, write, write_tree
+from reading import (
+    NAN,
+    assert_has,
+    assert_is,
+    assert_same,
+    refuses,
+    spelled,
+    warns,
+    whatever_it_warns,
+    write,
+    write_tree,
+)
 
 STORES = DATA / "trackers"
 RUN_ID = "0123456789abcdef0123456789abcdef"
@@ -222,3 +233,55 @@ def test_dvclive_keeps_text_and_survives_a_cut_summary(tmp_path):
     write(tmp_path / "metrics.json", '{"best": ')
     with warns("metrics.json"):
         assert rt.read(tmp_path).schema == {"step": pl.Int64, "phase": pl.String}
+
+
+def inbox_line(step, run="abc", **changes):
+    time, config = f"2026-01-01T00:00:0{step}+00:00", None if step else {"lr": 0.5, "_Group": None}
+    line = {"v": 1, "kind": "metric", "project": "p", "run": "first", "run_id": run, "metrics": {"loss": step / 2}}
+    return (
+        json.dumps({**line, "step": step, "timestamp": time, "config": config, "log_id": f"{run}{step}", **changes})
+        + "\n"
+    )
+
+
+def test_the_inbox_of_trackio_gives_what_its_own_reader_does():
+    root, runs = STORES / "trackio-inbox", expected_runs("trackio-inbox")
+    last = rt.read_sweep(root).rows_by_key("run_id", named=True, unique=True)
+    assert set(last) == {run["id"] for run in runs}
+    for run in runs:
+        row, frame = last[run["id"]], rt.read(root / "inbox" / run["id"])
+        assert (row["run"], row["run_name"]) == (f"inbox/{run['id']}", run["name"])
+        assert {name[7:]: row[name] for name in row if name.startswith("config/")} == run["params"]
+        assert {name: points(frame, name) for name in run["metrics"]} == {
+            name: by_step(own) for name, own in run["metrics"].items()
+        }
+    assert rt.read_sweep(root / "inbox")["run"].to_list() == rt.read_sweep(root)["run_id"].to_list()
+    assert rt.list_runs(root).drop_nulls("format")["format"].to_list() == ["trackio"] * len(runs)
+    assert rt.scan_sweep(root).collect().height == rt.read_sweep(root, last=None).height
+    assert rt.status(root).height == len(runs)
+
+
+def test_the_inbox_is_followed_across_files_and_writers(tmp_path):
+    follower, sweep = rt.follow(tmp_path / "inbox" / "abc"), rt.follow_sweep(tmp_path)
+    write(tmp_path / "inbox/z/00000000.jsonl", inbox_line(0) + inbox_line(0, "other") + inbox_line(1, kind="system"))
+    assert_has(follower.poll(), {"step": [0], "wall_time": [1767225600.0]})
+    write(tmp_path / "inbox/z/00000001.jsonl", inbox_line(0) + inbox_line(1))
+    write(tmp_path / "inbox/a/00000000.jsonl", inbox_line(2))
+    assert_has(follower.poll(), {"step": [1, 2], "loss": [0.5, 1.0]})
+    assert (follower.poll().height, follower.rewrites) == (0, 0)
+    assert_same(follower.frame(), rt.tail(tmp_path / "inbox" / "abc", 3))
+    sweep.update()
+    assert_has(sweep.frame(), {"run": ["inbox/abc", "inbox/other"], "step": [2, 0], "config/lr": [0.5, 0.5]})
+
+
+def test_a_damaged_a_later_and_a_foreign_inbox(tmp_path):
+    file = write(tmp_path / "inbox/a/00000000.jsonl", inbox_line(0) + "Traceback\n" + inbox_line(1))
+    with warns("00000000.jsonl, line 2"):
+        assert_has(rt.read(tmp_path / "inbox" / "abc"), {"step": [0, 1]})
+    with refuses("no such run"), whatever_it_warns():
+        rt.read(tmp_path / "inbox" / "xyz")
+    write(file, inbox_line(0, v=2))
+    with refuses("version of trackio"):
+        rt.read_sweep(tmp_path)
+    write(file, '{"step": 1, "loss": 2}\n{"step": 2, "loss": 1}\n')
+    assert rt.read_sweep(tmp_path)["run"].to_list() == ["inbox/a"]

@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::notes::Notes;
 use crate::call::{Call, Options};
 use crate::formats;
-use crate::log::{Archive, Archived, Catalog, File, Folder, Format, Log, Look, Request, Sniff, plain_name};
+use crate::log::{Archive, Archived, Catalog, File, Folder, Format, Log, Look, Request, Sniff, Spool, plain_name};
 use crate::source::sql::{self, Database};
 use crate::source::{Io, Source, Stamp, Window, with_retries};
 
@@ -135,12 +135,31 @@ fn replay(path: &Path, head: &[u8], call: &Call) -> Result<Result<(&'static Form
     Ok(Ok((format, Catalog { notes, ..catalog })))
 }
 
+/// The format whose spool the folder at `path` is, going by its name.
+fn spool_at(path: &Path, options: &Options) -> Option<(&'static Format, &'static Spool)> {
+    let mut spools = archives(options).filter_map(|(format, archive)| Some((format, archive.spool.as_ref()?)));
+    spools.find(|(_, spool)| path.ends_with(spool.name))
+}
+
+/// Whether `path` would be a run in a spool, and so no file.
+pub fn may_be_spooled(path: &Path, options: &Options) -> bool {
+    path.parent().is_some_and(|folder| spool_at(folder, options).is_some())
+}
+
+/// The runs in `folder`, if it is a spool.
+fn spooled(folder: &Folder, look: &Look) -> Result<Option<(&'static Format, Catalog)>> {
+    let Some((format, spool)) = spool_at(&folder.path, look.call.options) else { return Ok(None) };
+    Ok((spool.list)(folder, look)?.map(|catalog| (format, catalog)))
+}
+
 /// The runs of the archives in a folder.
 #[derive(Default)]
 pub struct Held {
     pub runs: Vec<Run>,
     /// The files that turned out to be archives, readable or not.
     pub files: Vec<PathBuf>,
+    /// Whether the folder is itself a spool, whose subfolders hold no other runs.
+    pub is_spool: bool,
     pub errors: Vec<Error>,
     pub notes: Notes,
 }
@@ -148,6 +167,18 @@ pub struct Held {
 /// Opens the archives in `folder`, whose run would be called `name`. Where it `has_a_log`, fewer files are looked into.
 pub fn in_folder(folder: &Arc<Folder>, name: &str, has_a_log: bool, look: &Look) -> Held {
     let mut held = Held::default();
+    match look.call.options.log.is_none().then(|| spooled(folder, look).transpose()).flatten() {
+        Some(Ok((format, catalog))) => {
+            let inside = Inside::new(&folder.path, &folder.path, format, &catalog);
+            let runs = inside
+                .runs()
+                .into_iter()
+                .filter_map(|run| Some(Run { name: name_below(name, run.claim.as_ref()?), ..run }));
+            return Held { runs: runs.collect(), is_spool: true, notes: inside.notes, ..held };
+        }
+        Some(Err(error)) => return Held { is_spool: true, errors: vec![error], ..held },
+        None => {}
+    }
     for path in candidates(folder, has_a_log, look.call.options) {
         match open(&path, None, look) {
             Ok(opened) => {
@@ -233,6 +264,12 @@ pub struct Inside {
 pub fn inside(path: &Path, missing: Missing, look: &Look) -> Result<Option<Inside>> {
     let store = &look.call.options.store;
     let nearest = path.ancestors().find_map(|above| Some((above, store.stamp(above).ok()?)));
+    if let Some((folder, _)) =
+        nearest.filter(|&(folder, _)| folder != path && spool_at(folder, look.call.options).is_some())
+    {
+        let spooled = spooled(&look.list(folder)?, look)?;
+        return Ok(spooled.map(|(format, catalog)| Inside::new(path, folder, format, &catalog)));
+    }
     let Some((file, stamp)) = nearest.filter(|(_, stamp)| !stamp.is_folder) else { return Ok(None) };
     if archives(look.call.options).next().is_none() {
         return Ok(None);
@@ -251,16 +288,22 @@ pub fn inside(path: &Path, missing: Missing, look: &Look) -> Result<Option<Insid
         Err(Foreign::File) => return Ok(None),
         Err(foreign) => return Err(Error::log(file, foreign.reason())),
     };
-    let below = |run: &Arc<Archived>| {
-        let rest = Path::new(&run.key).strip_prefix(within).ok()?;
-        Some((rest.into(), Log::of_archived(format, file.into(), run.clone())))
-    };
-    let (runs, example) = (catalog.runs.iter().filter_map(below).collect(), catalog.runs.first());
-    let example = example.map(|run| file.join(&run.key).display().to_string());
-    Ok(Some(Inside { path: path.into(), runs, notes: catalog.notes.clone(), example }))
+    Ok(Some(Inside::new(path, file, format, catalog)))
 }
 
 impl Inside {
+    /// Those runs of the archive `file` that are at `path` or below it.
+    fn new(path: &Path, file: &Path, format: &'static Format, catalog: &Catalog) -> Self {
+        let within = path.strip_prefix(file).unwrap_or(path);
+        let below = |run: &Arc<Archived>| {
+            let rest = Path::new(&run.key).strip_prefix(within).ok()?;
+            Some((rest.into(), Log::of_archived(format, file.into(), run.clone())))
+        };
+        let (runs, example) = (catalog.runs.iter().filter_map(below).collect(), catalog.runs.first());
+        let example = example.map(|run| file.join(&run.key).display().to_string());
+        Self { path: path.into(), runs, notes: catalog.notes.clone(), example }
+    }
+
     /// The runs as those of a sweep whose root is the path.
     pub fn runs(&self) -> Vec<Run> {
         let folder = Arc::new(Folder::empty(&self.path));

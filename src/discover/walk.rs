@@ -150,6 +150,7 @@ fn visit(name: &str, folder: Arc<Folder>, is_part: bool, recall: Recall, call: &
     let held = archives::in_folder(&folder, name, visit.runs.iter().any(|run| run.log.is_some()), &Look::new(call));
     // `log=` may have named an archive.
     visit.runs.retain(|run| !run.log.as_ref().is_some_and(|log| held.files.contains(&log.members()[0].path)));
+    visit.folders.retain(|_| !held.is_spool);
     visit.runs.extend(held.runs);
     visit.errors.extend(held.errors);
     Visit { notes: held.notes, ..visit }

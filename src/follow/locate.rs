@@ -59,7 +59,8 @@ impl Locator {
         let may_be_archived = match seen.as_ref().map(|seen| seen.map(|seen| seen.stamp)) {
             Err(error) => error.is_io(io::ErrorKind::NotADirectory),
             // A bucket, like Windows, does not tell a path through a file from one that leads nowhere.
-            Ok(Some(None)) => self.log.is_none() && (call.options.store.is_remote() || cfg!(windows)),
+            Ok(Some(None)) if call.options.store.is_remote() || cfg!(windows) => self.log.is_none(),
+            Ok(None | Some(None)) if self.log.is_none() => archives::may_be_spooled(&self.path, call.options),
             Ok(stamp) => stamp.flatten().is_some_and(|stamp| !stamp.is_folder) && archives::is_likely(&self.path, call),
         };
         if may_be_archived && let (log, true) = (self.in_archive(call)?, self.is_archived) {

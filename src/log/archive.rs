@@ -21,6 +21,8 @@ pub struct Archive {
     pub list: fn(&Arc<Database>, Request) -> Result<Catalog>,
     /// Its other way to keep them, in a plain file.
     pub journal: Option<Journal>,
+    /// Its other way to keep them, in a folder.
+    pub spool: Option<Spool>,
     /// Whether a [`History`] reports points to be [joined by metric](super::Join::ByMetric), and not finished rows.
     pub has_points: bool,
 }
@@ -29,6 +31,14 @@ pub struct Archive {
 pub struct Journal {
     pub sniff: fn(&[u8]) -> Sniff,
     pub replay: fn(&Source, &Call, &mut Notes) -> Result<Catalog>,
+}
+
+/// A folder of small files, in which the rows of many runs wait to be imported.
+pub struct Spool {
+    /// What the folder is called.
+    pub name: &'static str,
+    /// `None` if the folder holds nothing of this format.
+    pub list: fn(&Folder, &Look) -> Result<Option<Catalog>>,
 }
 
 /// What a listing is for.

@@ -16,7 +16,7 @@ mod woven;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use archive::{Archive, Archived, Catalog, History, Journal, Request, Want, key_part};
+pub use archive::{Archive, Archived, Catalog, History, Journal, Request, Spool, Want, key_part};
 pub use folder::{File, Folder, files_below, name_below, plain_name, stem};
 pub use format::{Access, Claim, Embedded, Format, Load, Open, Search, Sniff};
 pub use look::Look;

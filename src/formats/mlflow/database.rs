@@ -20,6 +20,7 @@ pub static ARCHIVE: Archive = Archive {
     signs: &["experiments", "runs", "metrics", "params", "tags"],
     list,
     journal: None,
+    spool: None,
     has_points: true,
 };
 

@@ -27,6 +27,7 @@ static ARCHIVE: Archive = Archive {
     signs: &["studies", "trials", "trial_params"],
     list: database::list,
     journal: Some(Journal { sniff: journal::sniff, replay: journal::replay }),
+    spool: None,
     has_points: false,
 };
 

@@ -16,6 +16,7 @@ pub static ARCHIVE: Archive = Archive {
     signs: &["metrics.run_name", "metrics.metrics"],
     list,
     journal: None,
+    spool: Some(super::inbox::SPOOL),
     has_points: false,
 };
 

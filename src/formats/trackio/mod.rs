@@ -1,6 +1,7 @@
 //! trackio's projects. A row is one call of `log`, and a run has no recorded state.
 
 mod database;
+mod inbox;
 
 use std::borrow::Cow;
 
