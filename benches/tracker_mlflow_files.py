@@ -4,11 +4,10 @@ import random
 from pathlib import Path
 
 import polars as pl
+from polars.testing import assert_frame_equal
 
 import runtail as rt
-import trackers
 import workloads
-from answers import check
 from suite import Suite
 from timing import compare
 
@@ -37,7 +36,7 @@ def write(folder: Path) -> None:
 def histories(title: str, data: Path) -> None:
     from mlflow import MlflowClient
 
-    root = trackers.store(data, "mlflow-files", write) / "mlruns"
+    root = workloads.kept(data, "mlflow-files", write) / "mlruns"
     client = MlflowClient(root.as_uri())
 
     def ours() -> pl.DataFrame:
@@ -50,5 +49,5 @@ def histories(title: str, data: Path) -> None:
 
     runs = sorted(theirs().items())
     values = {name: [point.value for _, history in runs for point in history[name]] for name in METRICS}
-    check(ours().sort("run_id", "step").select(METRICS), pl.DataFrame(values))
+    assert_frame_equal(ours().sort("run_id", "step").select(METRICS), pl.DataFrame(values), check_exact=True)
     compare(title, ours, {"MlflowClient.get_metric_history": theirs}, rounds=3)
