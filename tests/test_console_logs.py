@@ -154,7 +154,8 @@ def test_keras_has_its_epoch_across_other_lines_and_evaluate_has_none(tmp_path):
 
 def test_a_callback_of_keras_does_not_make_two_rows_of_an_epoch(tmp_path):
     text = (
-        "Epoch 1/9\n2/2 ━━━ 0s 9ms/step - loss: 0.5\nEpoch 1: saving model\n2/2 ━━━ 1s 9ms/step - loss: 0.5 - val_loss: 1.0\n"
+        "Epoch 1/9\n2/2 ━━━ 0s 9ms/step - loss: 0.5\nEpoch 1: saving model\n"
+        "2/2 ━━━ 1s 9ms/step - loss: 0.5 - val_loss: 1.0\n"
         "Epoch 2/9\n2/2 ━━━ 0s 9ms/step - loss: 0.25\nEpoch 2: early stopping\n5/5 ━━━ 0s 1ms/step - loss: 2.0\n"
     )
     assert rows(tmp_path, text) == [
