@@ -23,7 +23,7 @@ help: ## List these targets
 demo: build $(call groups,demo) ## Tail a run, load a sweep and write report.html, from examples/logs
 	$(BIN)/runtail ls examples/logs/sb3-seeds
 	$(BIN)/runtail tail examples/logs/sb3-resumed -n 5
-	$(BIN)/runtail sweep examples/logs/tune-asha --columns config/optim/lr,training_iteration,reward
+	$(BIN)/runtail sweep examples/logs/sb3-seeds --columns r,l,t
 	$(BIN)/runtail report examples/logs/tune-asha reward --max -o report.html
 
 test: build $(call groups,test) ## Run the Rust and Python tests

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import polars as pl
 import psutil
@@ -144,3 +145,9 @@ def test_an_outage_after_the_schema_pass_fails_the_export(proxy, tmp_path):
     with pytest.raises(ConnectionError, match=r"^s3://sweeps/tune-asha/.*SlowDown"):
         export("s3://sweeps/tune-asha", str(tmp_path / "history.parquet"), "ray", options)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["files-per-run", "files-per-rank", "tb-train-validation"])
+def test_runs_that_are_not_one_file_in_a_folder(name):
+    root = Path(__file__).parents[1] / "data" / "folders" / name
+    assert_holds(rt.ray.read_sweep(root, merge_subfolders=True), rt.read_sweep(root, last=None, merge_subfolders=True))
