@@ -185,3 +185,10 @@ def test_an_odd_error_file_costs_only_the_cause_of_its_own_run(tmp_path, kind):
     runs = rt.status(tmp_path)
     assert runs["status"].to_list() == ["failed", "running"]
     assert "error.txt is a pipe, a device or too large" in runs["evidence"][0]
+
+
+@pytest.mark.parametrize("options", [{}, {"columns": "m"}, {"columns": []}, {"having": "m"}])
+def test_only_the_last_row_can_say_done(tmp_path, options):
+    write_run(tmp_path, "a", [{"m": 1, "done": True}, {"m": 2}])
+    write_run(tmp_path, "b", [{"m": 1, "done": False}, *({"step": step, "done": True} for step in range(9))])
+    assert statuses(tmp_path, **options) == ["running", "finished"]

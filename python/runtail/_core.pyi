@@ -74,8 +74,8 @@ class Sweep:
         """Where each of `runs` is. Its name cannot tell, since that is escaped."""
     def refresh(self) -> None:
         """Forgets what is remembered of a bucket, and lists it again. The runs stay the same."""
-    def diverged(self) -> dict[str, list[tuple[str, float]]]:
-        """Reads every log. For each run that has any: the metrics that were finite and ended otherwise, and how."""
+    def endings(self) -> tuple[list[str], dict[str, list[tuple[str, float]]]]:
+        """Reads every log. Returns the runs whose last row has `done` true, and by run the metrics that diverged."""
     def logs(self) -> list[StrPath]:
         """The files of every run's log."""
     def survey(self) -> object:

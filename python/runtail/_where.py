@@ -65,7 +65,7 @@ class Where:
             if not mixed:
                 raise ValueError(f"where cannot be applied to these parameters: {_first_line(error)}") from None
             return self._verdicts(frame_of(values.to_dict() | mixed), expression)
-        if verdicts.dtypes not in ([pl.Boolean], [pl.Null]) or verdicts.height not in (1, values.height):
+        if verdicts.dtypes not in ([pl.Boolean()], [pl.Null()]) or verdicts.height not in (1, values.height):
             raise ValueError('where must be true or false for each run; compare the value, as in "lr < 0.01"')
         return [bool(verdict) for verdict in verdicts.to_series().to_list()] * (values.height // verdicts.height)
 

@@ -76,6 +76,9 @@ type Addressed = (OsString, Option<OsString>);
 /// A [`State`] as `status` shows it: its own word, the evidence, and the last sign of life.
 type Recorded = (&'static str, String, Option<f64>);
 
+/// For each run that has any, the metrics that have diverged, with their last values.
+type Diverged<'a> = HashMap<&'a str, Vec<(String, f64)>>;
+
 /// A [`Survey`] as plain values, with each kind by its number.
 type Surveyed = (Vec<(String, usize)>, Vec<String>, bool);
 
@@ -156,13 +159,18 @@ impl Sweep {
             .detached(|_| roots.filter(|_| store.is_remote()).try_for_each(|root| store.list(&root).map(drop)))
     }
 
-    fn diverged(&self, py: Python) -> PyResult<HashMap<&str, Vec<(String, f64)>>> {
+    fn endings(&self, py: Python) -> PyResult<(Vec<&str>, Diverged<'_>)> {
         let told = self
             .caller(py)
-            .detached(|call| self.inner.diverged(call).map(|(own, notes)| Told::new(own, &notes, call)))?;
-        let runs = self.inner.runs.iter().zip(told.deliver(py)?).filter(|(_, metrics)| !metrics.is_empty());
-        let plain = |(name, last): (Arc<str>, f64)| (name.to_string(), last);
-        Ok(runs.map(|(run, metrics)| (&*run.name, metrics.into_iter().map(plain).collect())).collect())
+            .detached(|call| self.inner.endings(call).map(|(own, notes)| Told::new(own, &notes, call)))?;
+        let (mut done, mut diverged) = (Vec::new(), Diverged::new());
+        for (run, ending) in self.inner.runs.iter().zip(told.deliver(py)?) {
+            done.extend(ending.is_done.then_some(&*run.name));
+            for (metric, last) in ending.diverged {
+                diverged.entry(&*run.name).or_default().push((metric.to_string(), last));
+            }
+        }
+        Ok((done, diverged))
     }
 
     fn logs(&self) -> Vec<&Path> {

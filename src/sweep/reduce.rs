@@ -15,7 +15,7 @@ use crate::discover::{self, Found, Run};
 use crate::engine::tally::{Goal, Makeup, Scope, Tally};
 use crate::engine::{Part, Reader};
 use crate::log::{Look, Stage};
-use crate::record::Names;
+use crate::record::{Kind, Names, Row, Value};
 use crate::table::{Frame, Schema, Shape, TextColumns, review_names};
 
 /// What is left of a sweep after the pass.
@@ -70,8 +70,16 @@ pub struct Scores {
     pub names: Vec<Arc<str>>,
 }
 
-/// The metrics of a run that were finite once, and ended otherwise: each name, and its last value.
-pub type Diverged = Vec<(Arc<str>, f64)>;
+/// The column in which a run's last row may say that it has finished.
+const DONE: &str = "done";
+
+/// How a run's log ends.
+pub struct Ending {
+    /// Whether the last row that the options admit has [`DONE`] true. They must select it for that.
+    pub is_done: bool,
+    /// The metrics that were finite once, and ended otherwise: each name, and its last value.
+    pub diverged: Vec<(Arc<str>, f64)>,
+}
 
 impl Sweep {
     /// Scores every run by `metric`. The options' `columns` are those to show.
@@ -109,19 +117,26 @@ impl Sweep {
         Ok(())
     }
 
-    /// Finds what has diverged in each run, among the selected metrics.
-    pub fn diverged(&self, call: &Call) -> Result<(Vec<Diverged>, Notes)> {
+    /// Finds how each run ends, in the selected metrics.
+    pub fn endings(&self, call: &Call) -> Result<(Vec<Ending>, Notes)> {
         let find = |tally: &Tally, names: &Names| {
             let ends = tally
                 .figures()
                 .filter(|(_, own)| own.was_finite())
                 .filter_map(|(id, own)| Some((id, own.last?.float())));
-            ends.filter(|(_, last)| !last.is_finite()).map(|(id, last)| (names.get(id).text.clone(), last)).collect()
+            let diverged =
+                ends.filter(|(_, last)| !last.is_finite()).map(|(id, last)| (names.get(id).text.clone(), last));
+            let is_true = |row: Row, value: Value| {
+                (value.kind == Kind::Bool && value.bits != 0) || matches!(row.text(value), b"true" | b"True")
+            };
+            let row = tally.row().map(|record| Row { record, line: &[] });
+            let is_done = row.is_some_and(|row| row.record.cells.iter().any(|cell| is_true(row, cell.value)));
+            Ending { is_done, diverged: diverged.collect() }
         };
         let options = call.options;
         let names_parameters = (options.columns.is_some() && options.needs_parameters())
             || options.having.as_ref().is_some_and(|name| name.starts_with(&options.config_prefix()));
-        let reduced = self.reduce(&Goal::Figures { has_means: false }, names_parameters, call, find)?;
+        let reduced = self.reduce(&Goal::Ends(DONE), names_parameters, call, find)?;
         Ok((reduced.findings, reduced.part.notes))
     }
 

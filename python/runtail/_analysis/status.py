@@ -66,11 +66,12 @@ def status(root: Roots, *, stalled_after: float = 600.0, **options: Unpack[Optio
         raise ValueError(f"stalled_after must be a number of seconds, not {stalled_after}")
     root, options = one_root(root, options)
     with held_warnings() as messages:
-        done, sweep = _done(root, options), _core.Sweep(root, every_point(options))
-        judged = judge(sweep, done, stalled_after)
+        sweep, columns = _core.Sweep(root, every_point(options)), options.get("columns")
+        done, diverged = sweep.endings() if columns is None or columns else ([], {})
+        # These options may have hidden a run's last row from that pass.
+        is_narrowed = columns is not None or options.get("having") is not None
+        judged = judge(sweep, _done(root, options) if is_narrowed else set(done), stalled_after)
         now = time.time()
-        columns = options.get("columns")
-        diverged = sweep.diverged() if columns is None or columns else {}
     if messages:
         warn("\n".join(dict.fromkeys(messages)))
     rows = [

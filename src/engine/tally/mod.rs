@@ -22,6 +22,8 @@ use score::Score;
 pub enum Goal {
     /// The figures of every selected metric, and the parameters of the last row.
     Figures { has_means: bool },
+    /// The figures of every selected metric but their means, and the cell that the last row has in this column.
+    Ends(&'static str),
     /// The last number of each of these metrics, and the parameters of the last row.
     LastOf(Vec<Arc<str>>),
     /// The score by a metric, which must be selected, and the other selected cells of the scored row.
@@ -92,7 +94,7 @@ impl<'a> Tally<'a> {
     pub fn new(goal: &'a Goal, names: &Names, origin: Arc<Path>) -> Self {
         let (sums, score, shows_passed) = match goal {
             Goal::Figures { has_means } => (*has_means, None, false),
-            Goal::LastOf(_) => (false, None, false),
+            Goal::Ends(_) | Goal::LastOf(_) => (false, None, false),
             Goal::Score { metric, scope, .. } => {
                 (*scope == Scope::Mean, Some(Score::new(*scope)), names.options().having.as_deref() == Some(metric))
             }
@@ -177,7 +179,10 @@ impl<'a> Tally<'a> {
             Goal::Score { .. } => Role { is_shown: name.selected, ..Role::default() },
             _ => Role {
                 is_counted: name.selected && !name.is_parameter && name.pin != Some(Kind::Text),
-                is_shown: name.selected && name.is_parameter,
+                is_shown: match self.goal {
+                    Goal::Ends(shown) => *name.text == **shown,
+                    _ => name.selected && name.is_parameter,
+                },
                 unwraps: name.may_hold_wrapped_numbers(),
             },
         });
