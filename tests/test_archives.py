@@ -251,6 +251,8 @@ def test_a_database_of_another_kind_is_passed_over_or_refused_by_name(tmp_path):
         "Thumbs.db: empty, or not a SQLite database",
         "cache.db: a SQLite database",
     ]
+    with refuses("a SQLite database, but"):
+        rt.read_sweep(tmp_path, log="cache.db")
     shutil.copyfile(tmp_path / "cache.db", tmp_path / "cache")
     for read in (rt.read, rt.read_sweep):
         for name in ("cache.db", "cache"):

@@ -87,7 +87,10 @@ fn open(path: &Path, only: Option<&str>, look: &Look) -> Result<Arc<Opened>> {
     let is_settled = store.is_remote() || stamps.iter().flatten().all(|stamp| clock.since(stamp.changed) > TICK);
     let previous = known.as_ref().and_then(|known| known.content.as_ref().ok()).map(|(_, catalog)| catalog);
     let content = list(path, Request { call: look.call, only, previous })?;
-    let opened = Arc::new(Opened { stamps: is_settled.then_some(stamps), content });
+    let opened = Arc::new(Opened {
+        stamps: (is_settled && !matches!(content, Err(Foreign::NewDatabase))).then_some(stamps),
+        content,
+    });
     memo.set(key, opened.clone());
     Ok(opened)
 }
@@ -182,7 +185,15 @@ pub fn in_folder(folder: &Arc<Folder>, name: &str, has_a_log: bool, look: &Look)
     for path in candidates(folder, has_a_log, look.call.options) {
         match open(&path, None, look) {
             Ok(opened) => {
-                let Ok((format, catalog)) = &opened.content else { continue };
+                let (format, catalog) = match &opened.content {
+                    Ok(content) => content,
+                    Err(foreign) if *foreign != Foreign::File && look.call.options.log.is_some() => {
+                        held.errors.push(Error::log(&path, foreign.reason()));
+                        held.files.push(path);
+                        continue;
+                    }
+                    Err(_) => continue,
+                };
                 let file = path.file_name().unwrap_or_default();
                 for run in &catalog.runs {
                     let claim = OsString::from_iter([file, "/".as_ref(), run.key.as_ref()]);

@@ -10,6 +10,8 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+pub(super) use parking::tidy;
+
 use super::sql::MAGIC;
 
 /// A new database is still empty, and the locks of a write-ahead log are on a file that has no magic.
@@ -84,7 +86,20 @@ mod parking {
         // Losing a descriptor is the lesser harm.
         let Ok(mut parked) = PARKED.try_lock() else { return std::mem::forget(file) };
         parked.push(file);
-        if let Some(others) = inodes_open_besides(&parked) {
+        close_unshared(&mut parked);
+    }
+
+    /// Closes those parked files that nobody else in the process has open any more.
+    pub fn tidy() {
+        if HAS_ANY.load(Relaxed)
+            && let Ok(mut parked) = PARKED.try_lock()
+        {
+            close_unshared(&mut parked);
+        }
+    }
+
+    fn close_unshared(parked: &mut Vec<File>) {
+        if let Some(others) = inodes_open_besides(parked) {
             parked.retain(|file| file.metadata().is_ok_and(|own| others.contains(&own.ino())));
         }
         HAS_ANY.store(!parked.is_empty(), Relaxed);
@@ -111,4 +126,6 @@ mod parking {
     }
 
     pub fn leave(_: File) {}
+
+    pub fn tidy() {}
 }

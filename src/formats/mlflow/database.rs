@@ -115,7 +115,10 @@ impl Store {
         call: &Call,
     ) -> Result<()> {
         let (database, io, id) = (&self.database, call.io(), Text("run_uuid"));
-        let mut with = |id: &[u8], change: &dyn Fn(&mut Facts)| Ok(facts.get_mut(id).map_or((), change));
+        let mut with = |id: &[u8], change: &dyn Fn(&mut Facts)| {
+            facts.get_mut(id).into_iter().for_each(change);
+            Ok(())
+        };
         let columns = [id, Text("key"), Text("value")];
         database.select(Select { table: "params", columns, filter, arguments }, io, |[id, name, text]| {
             with(id.bytes(), &|own| own.parameters.push((name.text().into(), text.text().into())))

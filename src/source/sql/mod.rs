@@ -89,6 +89,7 @@ impl Database {
     /// `None` if the file is no SQLite database, or is still empty.
     pub fn open(path: &Path, driver: &'static dyn Driver, io: Io) -> Result<Option<Arc<Self>>> {
         io.watch.expect_wait()?;
+        super::handle::tidy();
         // A pipe has no length either, and SQLite would wait on it for ever.
         if io.store.stamp(path)?.len == 0 {
             return Ok(None);
