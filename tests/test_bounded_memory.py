@@ -116,6 +116,9 @@ def endless_line(compress, start):
 PAST_A_LIMIT = {
     "keys.jsonl": lambda: b'{"%s": {%s}}\n' % (b"p" * 4000, b",".join(b'"k%d":1' % n for n in range(1_000_000))),
     "header.csv": lambda: b",".join(b"c%d" % n for n in range(3_000_000)) + b"\n1\n",
+    "titled.csv": lambda: b"My run\n" + b"c," * 10_000_000 + b"c\n1\n",
+    "spaced.csv": lambda: b"c " * 10_000_000 + b"c\n" + b"1 " * 10_000_000 + b"1\n",
+    "row.csv": lambda: b"a,b\n1,2\n3,4\n" + b"1," * 12_000_000 + b"1\n",
     "line.jsonl.zst": lambda: endless_line(zstandard.compress, b'{"x": 1}\n{"x": "'),
     "first.jsonl.zst": lambda: endless_line(zstandard.compress, b'{"x": "'),
     "line.csv.gz": lambda: endless_line(gzip.compress, b"x\n1\n"),
@@ -131,7 +134,7 @@ def test_a_refusal_fits_in_two_seconds_of_cpu_and_256_mib(tmp_path, name):
         for read in (rt.read, rt.tail, rt.follow):
             resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + 3, resource.RLIM_INFINITY))
             try:
-                read({name!r}, n_threads=1)
+                read({name!r}, n_threads=1, on_bad_lines="error")
             except rt.LogError as error:
                 print("limit" in str(error))
     """

@@ -45,7 +45,7 @@ pub fn read_header(
         check_encoding(head, source.path())?;
         let head = if is_whole { head } else { &head[..memrchr(b'\n', head).map_or(0, |index| index + 1)] };
         let head = Head::new(head, options.delimiter);
-        if options.columns.is_none() && head.lines.first().is_some_and(HeadLine::is_far_too_wide) {
+        if options.columns.is_none() && head.lines.iter().any(HeadLine::is_far_too_wide) {
             return Err(Error::log(source.path(), limits::too_many_columns()));
         }
         if is_whole || head.lines.len() > 2 || (size >= limits::RECORD_BYTES && !head.lines.is_empty()) {
@@ -74,8 +74,14 @@ impl<'a> HeadLine<'a> {
     /// Tells without building any cell. A line that is only a little too wide is left to the table's exact check.
     fn is_far_too_wide(&self) -> bool {
         const MOST: usize = 4 * limits::COLUMNS;
+        if self.text.len() <= MOST {
+            return false;
+        }
         let unquoted = self.text.split(|&byte| byte == b'"').step_by(2).flatten();
-        self.text.len() > MOST && unquoted.filter(|byte| DELIMITERS.contains(byte)).nth(MOST).is_some()
+        let mut delimiters = unquoted.filter(|byte| DELIMITERS.contains(byte)).peekable();
+        let mut words = self.text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+        let is_spaced = delimiters.peek().is_none() && !self.text.contains(&b'"');
+        if is_spaced { words.nth(MOST).is_some() } else { delimiters.nth(MOST).is_some() }
     }
 
     /// Splits the line. It has no cells if its quotes do not close.

@@ -9,6 +9,7 @@ use std::ops::Range;
 use memchr::{memchr, memchr2};
 
 use super::Dialect;
+use crate::base::limits;
 use crate::syntax::lines::Beyond;
 use crate::syntax::text::first_line;
 
@@ -19,6 +20,7 @@ pub const QUOTE_REACH: usize = 64 << 10;
 pub const SPACES: u8 = b' ';
 
 const UNCLOSED: &str = "a quote is not closed, or text follows the closing one";
+const FAR_TOO_WIDE: &str = "it has more cells than the header, and than the limit on columns";
 
 /// Where one cell's text lies in its record, before it is given a meaning.
 #[derive(Clone, Debug)]
@@ -84,13 +86,16 @@ fn holds_a_row(text: &[u8], dialect: &Dialect, cells: &mut Vec<RawCell>) -> bool
 }
 
 /// Splits without regard to a header, except that no cell after the first `most` may span lines.
+///
+/// Unless `most` is zero, a line that is wider by the limit on columns is given up before it fills the memory.
 pub fn cells(text: &[u8], delimiter: u8, most: usize, cells: &mut Vec<RawCell>) -> Split {
     cells.clear();
+    let widest = if most == 0 { usize::MAX } else { most.saturating_add(limits::COLUMNS) };
     if delimiter == SPACES {
-        return spaced_cells(first_line(text), cells);
+        return spaced_cells(first_line(text), widest, cells);
     }
     let mut start = 0;
-    loop {
+    while cells.len() <= widest {
         let first = skip_padding(text, start, delimiter);
         let end = if text.get(first) == Some(&b'"') {
             let (close, has_doubled_quotes) = closing_quote(text, first + 1);
@@ -118,11 +123,15 @@ pub fn cells(text: &[u8], delimiter: u8, most: usize, cells: &mut Vec<RawCell>) 
             return Split::Malformed(UNCLOSED);
         }
     }
+    Split::Malformed(FAR_TOO_WIDE)
 }
 
-fn spaced_cells(line: &[u8], cells: &mut Vec<RawCell>) -> Split {
+fn spaced_cells(line: &[u8], widest: usize, cells: &mut Vec<RawCell>) -> Split {
     let mut start = 0;
     for cell in line.split(u8::is_ascii_whitespace) {
+        if cells.len() > widest {
+            return Split::Malformed(FAR_TOO_WIDE);
+        }
         cells.extend(
             (!cell.is_empty()).then(|| RawCell { range: start..start + cell.len(), has_doubled_quotes: false }),
         );
