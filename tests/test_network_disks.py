@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 PRELUDE = """
-import ctypes, os, time
+import ctypes, os
 import runtail as rt
 
 def taken(name):
@@ -89,21 +89,18 @@ def test_the_gil_is_let_go_once_a_call_has_been_slow(numbers_from, tmp_path, cal
     assert (at_first <= 10, later) == (True, 0)
 
 
-@pytest.mark.parametrize(
-    "start", ["rt.follow(disk + '/a')", "rt.follow(disk + '/a/metrics.csv')", "rt.follow_sweep(disk)"]
-)
-def test_a_follower_sees_past_cached_attributes_and_reopens_at_a_bounded_rate(numbers_from, tmp_path, start):
+@pytest.mark.parametrize(("start", "path"), [("follow", "/a"), ("follow", "/a/metrics.csv"), ("follow_sweep", "")])
+def test_a_follower_sees_past_cached_attributes_and_reopens_at_a_bounded_rate(numbers_from, tmp_path, start, path):
     write_tree(tmp_path, {"a/metrics.csv": "step\n1\n"})
     script = f"""
-        follower = {start}
-        time.sleep(0.1)
-        follower.update(), taken("opens")
+        follower = rt.{start}(disk + {path!r}, _clock=(clock := rt._core.Clock()))
+        for _ in range(2):
+            clock.advance(2)
+            follower.update()
+        taken("opens")
         append_elsewhere("a/metrics.csv", "2\\n")
-        began = time.monotonic()
-        while not follower.update() and time.monotonic() < began + 20:
-            pass
-        print(follower.frame()["step"][-1], taken("opens"), int(time.monotonic() - began) + 1)
+        print(sum(follower.update() for _ in range(100)), taken("opens"))
+        clock.advance(1)
+        print(follower.update(), follower.frame()["step"][-1])
     """
-    step, opens, seconds = numbers_from(script, NETWORK_DISK_CACHES="1")
-    assert step == 2
-    assert opens <= 8 * seconds
+    assert numbers_from(script, NETWORK_DISK_CACHES="1") == [0, 0, 1, 2]
