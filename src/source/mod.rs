@@ -156,16 +156,34 @@ impl Source {
     }
 
     /// A copy of what the file holds now, which no rewrite can disturb. A huge file stays as it is.
-    pub fn into_snapshot(self) -> Result<Self> {
+    ///
+    /// Also tells whether the copy is of one version of the file, which it is if a second copy starts with it.
+    fn into_snapshot(self) -> Result<(Self, bool)> {
         const LARGEST: u64 = 256 << 20;
-        let Backing::File(file) = &self.backing else { return Ok(self) };
-        if self.len > LARGEST {
-            return Ok(self);
+        const TRIES: usize = 4;
+        let (Backing::File(file), ..=LARGEST) = (&self.backing, self.len) else { return Ok((self, true)) };
+        let copy = || {
+            let mut bytes = vec![0; self.len as usize];
+            let len = local::read_at(file, 0, &mut bytes).map_err(|error| Error::io(&self.path, error))?;
+            bytes.truncate(len);
+            Ok::<_, Error>(bytes)
+        };
+        let mut bytes = copy()?;
+        for _ in 0..TRIES {
+            let again = copy()?;
+            if again.starts_with(&bytes) {
+                return Ok((self.with_content(bytes), true));
+            }
+            bytes = again;
         }
-        let mut bytes = vec![0; self.len as usize];
-        let len = local::read_at(file, 0, &mut bytes).map_err(|error| Error::io(&self.path, error))?;
-        bytes.truncate(len);
-        Ok(self.with_content(bytes))
+        Ok((self.with_content(bytes), false))
+    }
+
+    /// The length of a local file now, if it has been written to since it was opened.
+    fn len_if_written(&self) -> Option<u64> {
+        let Backing::File(file) = &self.backing else { return None };
+        let now = local::stamp_of_open(file)?;
+        ((now.len, now.modified) != (self.stamp.len, self.stamp.modified)).then_some(now.len)
     }
 
     /// Runs `read`, and fails with [`ErrorKind::Raced`] if the file was rewritten meanwhile. Appending is no rewrite.
@@ -186,7 +204,9 @@ impl Source {
         };
         let before = ends()?;
         let result = read();
-        if ends()? == before { result } else { Err(self.raced()) }
+        // A file that is rewritten twice during a long read can have the same ends again, but it has not grown.
+        let has_only_grown = || io.is_tail || self.len_if_written().is_none_or(|len| len > self.stamp.len);
+        if ends()? == before && has_only_grown() { result } else { Err(self.raced()) }
     }
 
     /// The error that asks for the file to be read again.
@@ -220,7 +240,8 @@ impl Source {
     }
 }
 
-/// Opens `path` and runs `read`, again if that raced a rewrite. The last try reads a snapshot, and says so.
+/// Opens `path` and runs `read`, again if that raced a rewrite. The last try reads a snapshot, and says so
+/// unless the file seems only to grow.
 ///
 /// Each try must undo what the one before has left behind. Only the first may [map](Source::consider_mapping) the file.
 pub fn with_retries<T>(
@@ -229,16 +250,35 @@ pub fn with_retries<T>(
     notes: &mut Notes,
     mut read: impl FnMut(&Source, &mut Notes) -> Result<T>,
 ) -> Result<T> {
+    let mut has_grown = false;
     for (tries, pause) in [1, 4, 16, 64].into_iter().enumerate() {
         let mut own = Notes::default();
         let mut once = |source: &Source| source.undisturbed(io, || read(source, &mut own));
-        match Source::open(path, io).and_then(|source| if tries == 0 { source.mappable(once) } else { once(&source) }) {
+        let result = Source::open(path, io).and_then(|source| {
+            if tries == 0 {
+                return source.mappable(once);
+            }
+            let value = once(&source)?;
+            // After one race, even growth may be a rewrite that restored both ends. Only a snapshot rules that out.
+            match source.len_if_written().filter(|_| !io.is_tail) {
+                Some(len) => {
+                    has_grown = len > source.stamp.len;
+                    Err(source.raced())
+                }
+                None => Ok(value),
+            }
+        });
+        match result {
+            Err(_) if has_grown => break,
             Err(error) if error.is_raced() => io.sleep(Duration::from_millis(pause))?,
             result => return result.inspect(|_| notes.append(own)),
         }
     }
-    let value = read(&Source::open(path, io)?.into_snapshot()?, notes)?;
-    let cause = "the file kept being rewritten while it was read; these are the whole rows of the last try";
-    notes.add(Topic::Rewritten, || (Place::file(path), cause.into()));
+    let (snapshot, is_one_version) = Source::open(path, io)?.into_snapshot()?;
+    let value = read(&snapshot, notes)?;
+    if !(has_grown && is_one_version) {
+        let cause = "the file kept being rewritten while it was read; these are the whole rows of the last try";
+        notes.add(Topic::Rewritten, || (Place::file(path), cause.into()));
+    }
     Ok(value)
 }

@@ -166,6 +166,25 @@ mod tests {
     }
 
     #[test]
+    fn a_retry_is_not_fooled_by_rewrites_that_restore_both_ends() {
+        with_file(|path, io| {
+            let tries = std::cell::Cell::new(0);
+            let read =
+                with_retries(path, io, &mut Notes::default(), |source, _| match tries.replace(tries.get() + 1) {
+                    0 => Err(source.raced()),
+                    1 => {
+                        fs::write(path, vec![b'b'; LEN]).unwrap();
+                        let seen = source.read_all(io.watch);
+                        fs::write(path, vec![b'a'; LEN + 1]).unwrap();
+                        seen
+                    }
+                    _ => source.read_all(io.watch),
+                });
+            assert!(read.unwrap() == vec![b'a'; LEN + 1]);
+        });
+    }
+
+    #[test]
     fn a_panic_over_bytes_that_changed_is_a_race() {
         with_file(|path, io| {
             let meddle = |_: &[u8]| {
