@@ -202,7 +202,8 @@ impl Joined {
             _ => self.opener.open(&mut source, context.call)?,
         };
         let is_news = matches!(file.start, Start::Beginning);
-        file.bookmark = source.up_to(end, |source| {
+        let (waiting, losses) = (std::mem::take(&mut self.new), self.losses);
+        let bookmark = source.up_to(end, |source| {
             let mut window = Window::new(source, context.call.io());
             let from = if file.bookmark.is_at_start() { &Bookmark::new(stream.start()) } else { &file.bookmark };
             if from.is_at_start() {
@@ -212,7 +213,11 @@ impl Joined {
             let end = self.take(index, &mut file.history, &*stream, source, from.cursor..end, is_news, context)?;
             self.has_changed |= end > from.cursor;
             from.advanced(end, &*stream, &mut window)
-        })?;
+        });
+        // New points count only with the bookmark behind them. Otherwise the next read would hand them over again.
+        let arrived = std::mem::replace(&mut self.new, waiting);
+        file.bookmark = bookmark.inspect_err(|_| self.losses = losses)?;
+        self.new.append(arrived);
         if file.start.bookmark().is_none() {
             context.notes.append(notes);
         }
