@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-METRICS = ("train/loss", "train/accuracy", "val/loss", "val/accuracy", "learning_rate")
+METRICS = ("train/loss", "train/acc", "val/loss", "val/acc", "lr")
 
 
 def write(folder: str, rows: int) -> None:
