@@ -86,6 +86,7 @@ fn gather(folder: &Folder, way: &[String], look: &Look, parts: &mut Vec<Part>) -
     let log = match sole_own_log(folder, look) {
         Err(error) if error.ends_call() => return Err(error),
         Err(_) => return Ok(false),
+        Ok(Some(log)) if log.format.tracker.is_some() => return Ok(false),
         Ok(log) => log,
     };
     let prefix = way.iter().filter(|name| !is_container(name) && !is_time(name)).cloned().collect();
