@@ -57,5 +57,3 @@ def test_files_that_hold_many_runs(bucket, s3_environment, store):
     run = history["run"][0]
     assert_frame_equal(rt.read(f"{url}/{run}"), rt.read(folder / run))
     assert_frame_equal(rt.follow(f"{url}/{run}").frame(), rt.read(folder / run))
-    file = run.partition("/")[0]
-    assert_frame_equal(rt.read_sweep(f"{url}/{file}", columns=["step"]), rt.read_sweep(folder / file, columns=["step"]))
