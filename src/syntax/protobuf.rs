@@ -65,6 +65,10 @@ pub fn bytes(message: &[u8], number: u64) -> Result<&[u8], Malformed> {
 /// Takes one variable-length integer off the front of `bytes`.
 #[inline]
 pub fn varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {
+    if let [byte @ ..0x80, rest @ ..] = *bytes {
+        *bytes = rest;
+        return Ok((*byte).into());
+    }
     let mut value = 0;
     for shift in (0..64).step_by(7) {
         let byte = *bytes.split_off_first().ok_or(Malformed)?;

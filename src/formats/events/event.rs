@@ -3,6 +3,9 @@
 use super::tensor::{self, Number};
 use crate::syntax::protobuf::{self, Field, Malformed};
 
+/// The key of the field that nearly every event starts with.
+pub const TIME_KEY: u8 = 0x09;
+const STEP_KEY: u8 = 0x10;
 const SUMMARY: u64 = 5;
 const SESSION_LOG: u64 = 7;
 
@@ -100,41 +103,31 @@ impl<'a> SummaryValue<'a> {
     }
 }
 
-/// The fields that every writer starts an event with, and what follows them.
-pub struct Stamp<'a> {
-    pub wall_time: f64,
-    pub step: i64,
-    pub rest: &'a [u8],
-}
-
-/// Splits off the time and the step, either of which is left out when it is zero. `payload` may be cut after them.
+/// The step that every writer starts an event with, after its time, and what follows. Either is left out when it is zero.
+///
+/// `payload` may be cut after them.
 #[inline(always)]
-pub fn stamp(payload: &[u8]) -> Option<Stamp<'_>> {
-    let (wall_time, mut rest) = match payload {
-        [0x09, rest @ ..] => rest.split_first_chunk().map(|(time, rest)| (f64::from_le_bytes(*time), rest))?,
-        _ => (0.0, payload),
+pub fn step_and_rest(payload: &[u8]) -> Option<(i64, &[u8])> {
+    let mut rest = match payload {
+        [TIME_KEY, rest @ ..] => rest.get(size_of::<f64>()..)?,
+        _ => payload,
     };
-    let step = match rest {
-        [0x10, after @ ..] => {
-            rest = after;
-            protobuf::varint(&mut rest).ok()? as i64
-        }
-        _ => 0,
-    };
-    Some(Stamp { wall_time, step, rest })
+    let [STEP_KEY, after @ ..] = rest else { return Some((0, rest)) };
+    rest = after;
+    protobuf::varint(&mut rest).ok().map(|step| (step as i64, rest))
 }
 
-/// The tag of an event that is a stamp and one value that starts with its tag, as nearly all are. This decodes no more.
+/// The tag and the other fields of the one value of an event that has no more, as nearly all do. This decodes nothing.
 #[inline(always)]
-pub fn sole_tag(payload: &[u8]) -> Option<&[u8]> {
-    sole_value(payload, payload.len() as u64).map(|(tag, _)| tag)
+pub fn sole_value(payload: &[u8]) -> Option<(&[u8], &[u8])> {
+    start_of_sole_value(payload, payload.len() as u64)
 }
 
-/// The tag and the visible rest of such a value, in a payload of `len` bytes that starts with `head`.
+/// As [`sole_value`], given only the `head` of a payload of `len` bytes.
 #[inline(always)]
-fn sole_value(head: &[u8], len: u64) -> Option<(&[u8], &[u8])> {
+fn start_of_sole_value(head: &[u8], len: u64) -> Option<(&[u8], &[u8])> {
     let unseen = len.checked_sub(head.len() as u64)?;
-    let mut rest = stamp(head)?.rest;
+    let (_, mut rest) = step_and_rest(head)?;
     for expected in [SUMMARY, 1] {
         protobuf::opening(&mut rest).filter(|&field| field == (expected, rest.len() as u64 + unseen))?;
     }
@@ -147,11 +140,11 @@ fn sole_value(head: &[u8], len: u64) -> Option<(&[u8], &[u8])> {
 /// That is an image, a histogram, a sound or a large tensor; or else a graph, whose tag is given as empty.
 pub fn bulk_tag(head: &[u8], len: u64) -> Option<&[u8]> {
     let head = &head[..head.len().min(len as usize)];
-    if let Some((tag, mut rest)) = sole_value(head, len) {
+    if let Some((tag, mut rest)) = start_of_sole_value(head, len) {
         let (number, size) = protobuf::opening(&mut rest)?;
         return (matches!(number, 3..=6 | 8) && size > len / 2).then_some(tag);
     }
-    let mut rest = stamp(head)?.rest;
+    let (_, mut rest) = step_and_rest(head)?;
     let (number, size) = protobuf::opening(&mut rest)?;
     let is_all = size == rest.len() as u64 + len - head.len() as u64;
     (is_all && !matches!(number, SUMMARY | SESSION_LOG)).then_some(&[])

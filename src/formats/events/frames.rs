@@ -2,7 +2,7 @@
 
 use std::ops::{ControlFlow, Range};
 
-use super::event;
+use super::{checksum, event};
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::source::Window;
@@ -12,11 +12,6 @@ pub const HEADER: usize = 12;
 const FOOTER: usize = 4;
 /// A record longer than this is stepped over, unread and unchecked, if its start shows that it holds nothing wanted.
 pub const LARGE: usize = 16 << 10;
-
-#[inline(always)]
-fn has_checksum(bytes: &[u8], checksum: &[u8]) -> bool {
-    crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xA282_EAD8).to_le_bytes() == checksum
-}
 
 /// The length that the record at the start of `bytes` claims to have, framing included, without a look at the checksum.
 #[inline(always)]
@@ -29,8 +24,8 @@ pub fn claimed_len(bytes: &[u8]) -> Option<u64> {
 /// The length of the record, framing included, if `bytes` start with a sound header.
 #[inline(always)]
 pub fn record_len(bytes: &[u8]) -> Option<u64> {
-    let (len, checksum) = bytes.first_chunk::<HEADER>()?.split_at(8);
-    claimed_len(len).filter(|_| has_checksum(len, checksum))
+    let (len, sum) = bytes.first_chunk::<HEADER>()?.split_at(8);
+    claimed_len(len).filter(|_| checksum::matches(len, sum))
 }
 
 /// The payload of a whole `record`, unchecked.
@@ -42,22 +37,23 @@ pub fn payload(record: &[u8]) -> &[u8] {
 /// Whether the payload of a whole `record` passes its checksum.
 #[inline(always)]
 pub fn is_sound(record: &[u8]) -> bool {
-    has_checksum(payload(record), &record[record.len() - FOOTER..])
+    checksum::matches(payload(record), &record[record.len() - FOOTER..])
 }
 
 /// Whoever a [`scan`] shows the records to.
 pub trait Visitor {
-    /// Takes the payload of the sound record at `at`, and says whether the scan goes on.
-    fn record(&mut self, at: u64, payload: &[u8]) -> Result<ControlFlow<()>>;
+    /// Takes the sound record at `at`, and says whether the scan goes on.
+    fn record(&mut self, at: u64, record: &[u8]) -> Result<ControlFlow<()>>;
 
     /// Hears of the first of some bytes that are passed over, and why.
     fn damage(&mut self, _at: u64, _cause: &'static str) -> Result<()> {
         Ok(())
     }
 
-    /// Whether a payload is of so little interest that its checksum can be spared. It is then not shown either.
-    fn ignores(&mut self, _payload: &[u8]) -> bool {
-        false
+    /// Takes as many whole records from the start of `bytes` as it can tell to be sound by itself, and returns their
+    /// length. The first is at `at`.
+    fn take_ahead(&mut self, _at: u64, _bytes: &[u8]) -> Result<usize> {
+        Ok(0)
     }
 
     /// Whether a large record with this tag must be read, although it holds no scalar.
@@ -105,6 +101,10 @@ pub fn scan(window: &mut Window, span: Range<u64>, visitor: &mut impl Visitor) -
                     if walk.take(&bytes[..len as usize], visitor)?.is_break() {
                         break 'reads;
                     }
+                    if !walk.is_lost && walk.at < span.end {
+                        let ahead = &bytes[len as usize..bytes.len().min((span.end - start) as usize)];
+                        walk.at += visitor.take_ahead(walk.at, ahead)? as u64;
+                    }
                 }
             }
             bytes = &bytes[(walk.at - start) as usize..];
@@ -147,16 +147,12 @@ impl Walk {
         self.is_lost && self.wasted > limits::RECORD_BYTES as u64 + 4 * (self.at - self.start)
     }
 
-    #[inline(always)]
     fn take(&mut self, record: &[u8], visitor: &mut impl Visitor) -> Result<ControlFlow<()>> {
-        let flow = if !self.is_lost && visitor.ignores(payload(record)) {
-            ControlFlow::Continue(())
-        } else if is_sound(record) {
-            visitor.record(self.at, payload(record))?
-        } else {
+        if !is_sound(record) {
             self.wasted += record.len() as u64;
             return self.lose(FAILS, visitor).map(ControlFlow::Continue);
-        };
+        }
+        let flow = visitor.record(self.at, record)?;
         self.pass(record.len() as u64);
         Ok(flow)
     }

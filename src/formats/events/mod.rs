@@ -1,7 +1,9 @@
 //! TensorBoard event files. Their rows are the points as written; the engine makes steps of those if asked to.
 
+mod checksum;
 mod event;
 mod frames;
+mod mould;
 mod parameters;
 mod plugins;
 mod rewind;

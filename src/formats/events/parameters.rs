@@ -52,21 +52,28 @@ struct Search {
 }
 
 impl Visitor for Search {
-    #[inline(always)]
-    fn ignores(&mut self, payload: &[u8]) -> bool {
-        self.records_left = self.records_left.saturating_sub(1);
-        // A plain scalar is its tag and five bytes, and most records are ruled out by that alone.
-        let is_plain = |tag: &[u8]| payload.as_ptr_range().end.addr() - tag.as_ptr_range().end.addr() == 5;
-        self.records_left > 0 && event::sole_tag(payload).is_some_and(|tag| is_plain(tag) || !self.wants_bulk(tag))
+    /// Passes over records of one value by their tags. Four lengths that agree vouch for one as well as a checksum does.
+    fn take_ahead(&mut self, _: u64, bytes: &[u8]) -> Result<usize> {
+        let mut rest = bytes;
+        while self.records_left > 1
+            && let Some((record, after)) = frames::claimed_len(rest).and_then(|len| rest.split_at_checked(len as usize))
+            && let Some((tag, value)) = event::sole_value(frames::payload(record))
+            // A plain scalar is five bytes, which rules out most records at once.
+            && (value.len() == 5 || !self.wants_bulk(tag))
+        {
+            (rest, self.records_left) = (after, self.records_left - 1);
+        }
+        Ok(bytes.len() - rest.len())
     }
 
     fn wants_bulk(&self, tag: &[u8]) -> bool {
         tag == HPARAMS_TAG || names_parameters(tag)
     }
 
-    fn record(&mut self, _: u64, payload: &[u8]) -> Result<ControlFlow<()>> {
+    fn record(&mut self, _: u64, record: &[u8]) -> Result<ControlFlow<()>> {
+        self.records_left -= 1;
         // A record that is no event is reported by whoever reads the rows.
-        _ = event::values(payload, |value| {
+        _ = event::values(frames::payload(record), |value| {
             if value.tag == HPARAMS_TAG {
                 self.hparams = Some(hparams(&value)?);
             } else if let Some(text) = value.tensor.filter(|_| names_parameters(value.tag)).and_then(tensor::text) {

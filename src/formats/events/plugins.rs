@@ -46,18 +46,14 @@ struct Search<'a> {
 }
 
 impl Visitor for Search<'_> {
-    fn record(&mut self, _: u64, payload: &[u8]) -> Result<ControlFlow<()>> {
+    fn record(&mut self, _: u64, record: &[u8]) -> Result<ControlFlow<()>> {
         // A record that is no event is reported by the scan that wants its rows.
-        _ = event::values(payload, |value| {
+        _ = event::values(frames::payload(record), |value| {
             if value.tensor.is_some() && !self.is_scalar.contains_key(value.tag) {
                 self.is_scalar.insert(value.tag.into(), matches!(value.plugin_name()?, b"" | b"scalars"));
             }
             Ok(())
         });
         Ok(if self.is_scalar.contains_key(self.tag) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-    }
-
-    fn ignores(&mut self, payload: &[u8]) -> bool {
-        event::sole_tag(payload).is_some_and(|tag| self.is_scalar.contains_key(tag))
     }
 }

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::EventFile;
 use super::event::{self, Event, Scalar};
 use super::frames::{self, Visitor};
-use super::tensor::Number;
+use super::mould::Mould;
 use crate::base::error::{Position, Result};
 use crate::log::{Entry, Out, STEP, Scanned, WALL_TIME};
 use crate::record::{ColumnId, Marker, Span, Value};
@@ -77,45 +77,26 @@ struct Tag {
     mould: Mould,
 }
 
-/// What follows the stamp in an event of one tag, with a hole where the float stands.
-#[derive(Default)]
-struct Mould {
-    bytes: Vec<u8>,
-    hole: Range<usize>,
-}
-
-impl Mould {
-    #[inline(always)]
-    fn value_in(&self, rest: &[u8]) -> Option<f64> {
-        let Range { start, end } = self.hole;
-        let fits = rest.len() == self.bytes.len()
-            && rest[..start] == self.bytes[..start]
-            && (end == rest.len() || rest[end..] == self.bytes[end..]);
-        Number::float(fits.then(|| &rest[start..end])?).map(|number| number.value)
-    }
-
-    /// Takes the shape of `payload`, whose only value is `number`, if a hole can stand for that.
-    fn learn(&mut self, payload: &[u8], number: Number) {
-        let Some(stamp) = event::stamp(payload).filter(|_| !number.bytes.is_empty()) else { return };
-        let start = number.bytes.as_ptr().addr() - stamp.rest.as_ptr().addr();
-        self.bytes.clear();
-        self.bytes.extend_from_slice(stamp.rest);
-        self.hole = start..start + number.bytes.len();
-    }
-}
-
 impl Visitor for Rows<'_, '_> {
-    #[inline(always)]
-    fn record(&mut self, at: u64, payload: &[u8]) -> Result<ControlFlow<()>> {
-        if let Some(expected) = self.tags.get(self.previous).map(|tag| tag.next)
-            && let Some(stamp) = event::stamp(payload)
-            && let Some(value) = self.tags[expected].mould.value_in(stamp.rest)
+    #[inline(never)]
+    fn take_ahead(&mut self, at: u64, bytes: &[u8]) -> Result<usize> {
+        let (mut taken, mut encoded_step, mut step) = (0, 0, 0);
+        while let Some(index) = self.tags.get(self.previous).map(|tag| tag.next)
+            && let mould = &self.tags[index].mould
+            && let Some(cast) = mould.cast(&bytes[taken..])
         {
-            self.add(expected, stamp.step, stamp.wall_time, value, Position::Byte(at))?;
-        } else {
-            self.decode(at, payload)?;
+            if cast.encoded_step != encoded_step {
+                (encoded_step, step) = (cast.encoded_step, cast.step());
+            }
+            let position = Position::Byte(at + taken as u64);
+            taken += mould.len;
+            self.add(index, step, cast.wall_time, cast.value, position)?;
         }
-        Ok(ControlFlow::Continue(()))
+        Ok(taken)
+    }
+
+    fn record(&mut self, at: u64, record: &[u8]) -> Result<ControlFlow<()>> {
+        self.decode(at, record).map(ControlFlow::Continue)
     }
 
     fn damage(&mut self, at: u64, cause: &'static str) -> Result<()> {
@@ -124,9 +105,8 @@ impl Visitor for Rows<'_, '_> {
 }
 
 impl Rows<'_, '_> {
-    #[inline(never)]
-    fn decode(&mut self, at: u64, payload: &[u8]) -> Result<()> {
-        let mut scalars = Vec::new();
+    fn decode(&mut self, at: u64, record: &[u8]) -> Result<()> {
+        let (payload, mut scalars) = (frames::payload(record), Vec::new());
         let Ok(Event { step, wall_time, is_marker }) = Event::parse(payload, &mut scalars) else {
             return self.damage(at, "a record is not an event");
         };
@@ -135,7 +115,7 @@ impl Rows<'_, '_> {
             self.out.sink.void(Marker { step, time: wall_time, offset: at })?;
         }
         self.file.plugins.sift(&mut scalars, self.source, self.io)?;
-        let can_be_predicted = self.io.tuning.fast_paths && event::sole_tag(payload).is_some();
+        let can_be_predicted = self.io.tuning.fast_paths && event::sole_value(payload).is_some();
         let mut position = Position::Byte(at);
         for Scalar { tag, number, .. } in scalars {
             if self.tags.is_empty() {
@@ -144,7 +124,7 @@ impl Rows<'_, '_> {
             let index = self.index_of(tag);
             self.tags[self.previous].next = index;
             if can_be_predicted {
-                self.tags[index].mould.learn(payload, number);
+                self.tags[index].mould.learn(record, number);
             }
             self.add(index, step, wall_time, number.value, std::mem::replace(&mut position, Position::File))?;
         }

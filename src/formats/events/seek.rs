@@ -22,7 +22,7 @@ pub fn row_start_before(plugins: &Plugins, window: &mut Window, span: Range<u64>
     let (mut step, mut changes, mut count) = (None, 0, 0);
     while changes < rows && count / RECORDS_IN_A_ROW < rows {
         let Some(record) = records.previous()? else { return Ok(floor) };
-        let own = record.bytes.get(frames::HEADER..).and_then(event::stamp).map(|stamp| stamp.step);
+        let own = record.bytes.get(frames::HEADER..).and_then(event::step_and_rest).map(|(step, _)| step);
         changes += usize::from(std::mem::replace(&mut step, own) != own);
         count += 1;
     }
