@@ -2,9 +2,6 @@
 //!
 //! General parsers want a number's end found first, and its type. This finds both, and the value, in one pass.
 
-use lexical_parse_float::float::extended_to_float;
-use lexical_parse_float::lemire::compute_float;
-
 use crate::record::{Span, Value};
 
 /// Any this many digits fit a `u64`.
@@ -32,8 +29,10 @@ pub fn scan<const CONVERT: bool>(text: &[u8], start: usize) -> Option<(Value, us
 }
 
 /// The twin of [`any`] for up to seven digits before the point and no exponent. Its window needs no bounds checks.
+///
+/// A hot loop calls it by itself, since a result that may also come from a call is passed through memory.
 #[inline(always)]
-fn usual<const CONVERT: bool>(text: &[u8], start: usize) -> Option<(Value, usize)> {
+pub fn usual<const CONVERT: bool>(text: &[u8], start: usize) -> Option<(Value, usize)> {
     let window: &[u8; 34] = text.get(start..)?.first_chunk()?;
     let is_negative = window[0] == b'-';
     let first = usize::from(is_negative);
@@ -198,8 +197,38 @@ fn round(mantissa: u64, exponent: i64) -> Option<f64> {
     {
         return Some(mantissa as i64 as f64 / divisor);
     }
-    let rounded = compute_float::<f64>(exponent, mantissa, false);
-    (rounded.exp >= 0).then(|| extended_to_float(rounded))
+    divide(mantissa, exponent.wrapping_neg() as usize)
+}
+
+/// For each power of five that fits, the leading 64 bits of its reciprocal, and the number of bits that it has itself.
+const FIFTHS: [(u64, u32); 28] = {
+    let mut fifths = [(0, 0); 28];
+    let mut index = 1;
+    while index < fifths.len() {
+        let power = 5u128.pow(index as u32);
+        let bits = power.ilog2() + 1;
+        fifths[index] = (((1 << (63 + bits)) / power) as u64, bits);
+        index += 1;
+    }
+    fifths
+};
+
+/// `mantissa` over ten to the `places`, by one multiplication as Eisel and Lemire do. `None` if that cannot tell.
+///
+/// The reciprocal is cut short, so the true product is greater than this one, by less than one in its upper word. That
+/// rules out a tie, and can change the 54 bits that decide the rounding only if the bits below them are all ones.
+#[inline(always)]
+fn divide(mantissa: u64, places: usize) -> Option<f64> {
+    let (&(reciprocal, power_bits), zeros) = (FIFTHS.get(places)?, 63 - mantissa.checked_ilog2()?);
+    let product = ((u128::from(mantissa << zeros) * u128::from(reciprocal)) >> 64) as u64;
+    if product & 0x1FF == 0x1FF || places == 0 {
+        return None;
+    }
+    let top = (product >> 63) as u32;
+    let rounded = ((product >> (top + 9)) + 1) >> 1;
+    // The leading bit of `rounded` adds one to the exponent's field, or two if rounding has overflowed.
+    let exponent = 1085 + top - zeros - power_bits - places as u32;
+    Some(f64::from_bits((u64::from(exponent) << 52) + rounded))
 }
 
 #[inline(never)]
@@ -236,6 +265,24 @@ mod tests {
                 assert_eq!((value.bits, end), (text.parse::<f64>().unwrap().to_bits(), text.len()), "{text}");
             }
         }
+    }
+
+    #[test]
+    fn a_division_is_exact_or_declined_even_halfway_between_two_floats() {
+        let (mut random, mut declined) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..100_000 {
+            let places = random.u32(1..28);
+            // An odd number of 54 bits is halfway, and stays so when it is divided by a power of two.
+            let halfway = (random.u64(1 << 53..1 << 54) | 1).checked_mul(5u64.pow(places));
+            let near = halfway.into_iter().flat_map(|halfway| [halfway - 1, halfway, halfway + 1]);
+            for mantissa in near.chain([random.u64(..) >> random.u32(..64)]) {
+                let exact: f64 = format!("{mantissa}e-{places}").parse().unwrap();
+                let found = super::divide(mantissa, places as usize);
+                assert_eq!(found.unwrap_or(exact), exact, "{mantissa}e-{places}");
+                declined += usize::from(found.is_none() && halfway.is_none());
+            }
+        }
+        assert!(declined < 3000, "{declined}");
     }
 
     #[test]

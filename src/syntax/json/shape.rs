@@ -9,8 +9,8 @@ use memchr::memchr;
 
 use super::flatten::Leaf;
 use super::scan::{self, is_same};
-use crate::record::{ColumnId, Record, Sink, Value};
-use crate::syntax::Decoder;
+use crate::record::{ColumnId, Record, Sink};
+use crate::syntax::{Decoder, number};
 
 pub struct Shape {
     /// Empty when there is no shape.
@@ -79,12 +79,17 @@ impl Shape {
         for hole in &self.holes {
             at = expect(text, at, &self.line[hole.before.clone()])?;
             at = match hole.column {
-                Some(column) => {
-                    let (value, end) = value::<true>(text, at, hole.null_is_nan, record)?;
-                    record.push(column, value);
-                    end
-                }
-                None => value::<false>(text, at, false, record)?.1,
+                Some(column) => match number::usual::<true>(text, at) {
+                    Some((value, end)) => {
+                        record.push(column, value);
+                        end
+                    }
+                    None => hole.fill::<true>(text, at, record)?,
+                },
+                None => match number::usual::<false>(text, at) {
+                    Some((_, end)) => end,
+                    None => hole.fill::<false>(text, at, record)?,
+                },
             };
         }
         let end = expect(text, at, &self.line[self.closing..])?;
@@ -93,18 +98,18 @@ impl Shape {
     }
 }
 
-#[inline(always)]
-fn value<const CONVERT: bool>(
-    text: &[u8],
-    at: usize,
-    null_is_nan: bool,
-    record: &mut Record,
-) -> Option<(Value, usize)> {
-    scan::simple::<CONVERT>(text, at, null_is_nan, record).or_else(|| {
-        // Only a list can hold white space, and so run on into the next line.
-        let line = if *text.get(at)? == b'[' { &text[..at + memchr(b'\n', &text[at..])?] } else { text };
-        scan::any(line, at, null_is_nan, record)
-    })
+impl Hole {
+    /// Takes a value of any kind at `at`, and returns where it ends.
+    #[inline(never)]
+    fn fill<const CONVERT: bool>(&self, text: &[u8], at: usize, record: &mut Record) -> Option<usize> {
+        let (value, end) = scan::simple::<CONVERT>(text, at, self.null_is_nan, record).or_else(|| {
+            // Only a list can hold white space, and so run on into the next line.
+            let line = if *text.get(at)? == b'[' { &text[..at + memchr(b'\n', &text[at..])?] } else { text };
+            scan::any(line, at, self.null_is_nan, record)
+        })?;
+        self.column.inspect(|&column| record.push(column, value));
+        Some(end)
+    }
 }
 
 /// Where `fixed` ends, if it stands at `at`.
