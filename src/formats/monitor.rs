@@ -226,7 +226,7 @@ impl<P: Parser> Parser for Episodes<P> {
     }
 
     #[inline(always)]
-    fn parse_alike(&mut self, text: &[u8], decoder: &Decoder, sink: &mut dyn Sink) -> (usize, usize) {
+    fn parse_alike(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Sink) -> Result<(usize, usize)> {
         self.rows.parse_alike(text, decoder, sink)
     }
 }

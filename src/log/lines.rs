@@ -40,7 +40,7 @@ pub fn scan<P: Parser>(mut parser: P, window: &mut Window, span: Range<u64>, out
                 _ => {}
             }
             if report::<P>(outcome, &text[..len], source, Position::Line(scanned.end), out)? {
-                let (rows, more) = parser.parse_alike(&text[len..], out.decoder, out.sink);
+                let (rows, more) = parser.parse_alike(&text[len..], out.decoder, out.sink)?;
                 out.kept += rows;
                 len += more;
             }

@@ -4,6 +4,7 @@
 
 mod names;
 mod sink;
+mod tile;
 mod wrapped;
 
 use std::ops::Range;
@@ -11,6 +12,7 @@ use std::ops::Range;
 pub use crate::base::kind::Kind;
 pub use names::{ColumnId, Names, TRIAL_ID, Verdict, WORKER};
 pub use sink::{Appetite, Marker, Sink};
+pub use tile::{Lane, Tile};
 
 /// Where a value's own text is: in the record's line or, if it had to be unescaped, in its scratch space.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,6 +1,6 @@
 //! Where rows go: into a table, a follower's window, or a join.
 
-use super::{Cell, ColumnId, Names, Row};
+use super::{Cell, ColumnId, Kind, Names, Row, Tile};
 use crate::base::error::{Position, Result};
 
 /// What a [`Sink`] needs to be told of each row.
@@ -43,6 +43,21 @@ pub trait Sink {
 
     /// Takes rows like `like` as the bits of their numbers, one row after another. They came from `bytes` of log.
     fn push_numbers(&mut self, _like: &[Cell], _words: &[u64], _bytes: usize) {}
+
+    /// Whether rows may come by [`Self::push_tile`], which gives them no position.
+    fn takes_tiles(&self) -> bool {
+        false
+    }
+
+    /// The kind in which values of `column` may come by [`Self::push_tile`]. `None` if they have to come in rows.
+    fn tile_kind(&self, _column: ColumnId) -> Option<Kind> {
+        None
+    }
+
+    /// Takes the rows of `tile`, which came from `text`. Only a sink that [takes tiles](Self::takes_tiles) gets any.
+    fn push_tile(&mut self, _tile: &Tile, _text: &[u8]) -> Result<()> {
+        Ok(())
+    }
 
     /// Says that about `rows` more are coming, from `bytes` of log.
     fn expect(&mut self, _rows: usize, _bytes: u64) {}

@@ -58,9 +58,9 @@ pub trait Parser {
     /// Only at the end of the file can `text` end in anything but a line end.
     fn parse(&mut self, text: &[u8], beyond: Beyond, decoder: &mut Decoder, sink: &mut dyn Sink) -> (Line, usize);
 
-    /// After a row that was kept: hands `sink` rows that are just like it, and returns their number and their length.
-    fn parse_alike(&mut self, _text: &[u8], _decoder: &Decoder, _sink: &mut dyn Sink) -> (usize, usize) {
-        (0, 0)
+    /// After a row that was kept: hands `sink` the next rows in bulk, if it can, and returns their number and their length.
+    fn parse_alike(&mut self, _text: &[u8], _decoder: &mut Decoder, _sink: &mut dyn Sink) -> Result<(usize, usize)> {
+        Ok((0, 0))
     }
 
     /// Gives `sink` whatever it is still owed after the last line.

@@ -66,6 +66,17 @@ impl Column {
         self.values.push(value, row);
     }
 
+    /// The kind of scalar that the column can take, with gaps as nulls, and learn nothing from. `None` if there is none.
+    pub fn settled_kind(&self) -> Option<Kind> {
+        let kind = self.values.kind();
+        let is_known = match kind {
+            Kind::Null | Kind::Int | Kind::Float => true,
+            Kind::Bool | Kind::Text => self.evidence.offender.is_some(),
+            _ => false,
+        };
+        (is_known && kind == self.evidence.kind && self.default.is_none()).then_some(kind)
+    }
+
     pub fn truncate(&mut self, len: usize) {
         self.values.truncate(len);
         self.evidence.offender.take_if(|_| self.offending_row >= len);

@@ -8,6 +8,7 @@ mod column;
 mod frame;
 mod misspelt;
 mod nulls;
+mod pages;
 mod schema;
 mod texts;
 mod values;
@@ -26,7 +27,7 @@ use values::Values;
 
 use crate::base::error::{Error, ErrorKind, Place, Position, Result};
 use crate::base::limits;
-use crate::record::{Appetite, Cell, ColumnId, Kind, Names, OwnedRow, Row, Sink};
+use crate::record::{Appetite, Cell, ColumnId, Kind, Names, OwnedRow, Row, Sink, Tile};
 
 /// Columns known to end up as text.
 pub type TextColumns = Arc<HashSet<Arc<str>>>;
@@ -41,6 +42,8 @@ pub fn add_text_columns<'a>(columns: &mut TextColumns, names: impl Iterator<Item
 }
 
 const NO_SLOT: u32 = u32::MAX;
+/// Rows whose memory is asked for at once. It is little enough to still be in a cache when they come.
+const PREPARED: usize = 8192;
 
 /// Rows as typed columns, which widen as values come.
 #[derive(Clone, Debug)]
@@ -50,6 +53,8 @@ pub struct Table {
     /// Where each column id is in `columns`.
     slots: Vec<u32>,
     rows: usize,
+    /// Up to this row the columns have their memory, as far as they had made room.
+    prepared_rows: usize,
     /// How much log the rows came from. A default counts as one byte in each.
     input_bytes: usize,
     default_cells: usize,
@@ -76,6 +81,7 @@ impl Table {
             columns: Vec::new(),
             slots: Vec::new(),
             rows: 0,
+            prepared_rows: 0,
             input_bytes: 0,
             default_cells: 0,
             as_text,
@@ -252,6 +258,25 @@ impl Table {
             .map_err(|cause| ErrorKind::TooLarge(self.origin.clone(), cause).into())
     }
 
+    /// Counts `rows` that have been pushed from `bytes` of log. Returns whether it is time to check the size again.
+    #[inline]
+    fn advance(&mut self, rows: usize, bytes: usize) -> bool {
+        const CHECKED_EVERY: usize = 1024;
+        let before = self.rows;
+        self.rows += rows;
+        self.input_bytes += bytes + rows * self.default_cells;
+        let is_due = before / CHECKED_EVERY != self.rows / CHECKED_EVERY;
+        if is_due && self.rows >= self.prepared_rows {
+            self.prepare();
+        }
+        is_due
+    }
+
+    fn prepare(&mut self) {
+        self.prepared_rows = self.rows + PREPARED;
+        self.columns.iter_mut().for_each(|column| column.values.prepare(column.values.len() + PREPARED));
+    }
+
     /// Everything but the next number of a column of such numbers.
     #[inline(never)]
     fn push_cell(&mut self, cell: &Cell, row: Row, position: Position, names: &Names) -> Result<()> {
@@ -296,10 +321,8 @@ impl Sink for Table {
                 _ => self.push_cell(cell, row, position, names)?,
             }
         }
-        self.rows += 1;
-        self.input_bytes += self.default_cells
-            + if row.line.is_empty() { row.record.cells.len() * BINARY_CELL_BYTES } else { row.line.len() };
-        if self.rows.is_multiple_of(1024) { self.check_size() } else { Ok(()) }
+        let bytes = if row.line.is_empty() { row.record.cells.len() * BINARY_CELL_BYTES } else { row.line.len() };
+        if self.advance(1, bytes) { self.check_size() } else { Ok(()) }
     }
 
     fn takes_numbers(&self, like: &[Cell]) -> bool {
@@ -313,14 +336,32 @@ impl Sink for Table {
             let values = &mut self.columns[self.slots[cell.column as usize] as usize].values;
             values.push_words((0..rows).map(|row| words[row * like.len() + index]));
         }
-        self.rows += rows;
-        self.input_bytes += bytes + rows * self.default_cells;
+        // Every cell came from the log, so these rows cannot pass the limit.
+        self.advance(rows, bytes);
+    }
+
+    fn takes_tiles(&self) -> bool {
+        true
+    }
+
+    fn tile_kind(&self, id: ColumnId) -> Option<Kind> {
+        self.columns[slot_of(&self.slots, id)?].settled_kind()
+    }
+
+    fn push_tile(&mut self, tile: &Tile, text: &[u8]) -> Result<()> {
+        for lane in tile.lanes() {
+            let values = &mut self.columns[self.slots[lane.column as usize] as usize].values;
+            values.push_nulls(self.rows - values.len());
+            values.push_lane(lane, tile.rows, text);
+        }
+        if self.advance(tile.rows, text.len()) { self.check_size() } else { Ok(()) }
     }
 
     fn expect(&mut self, rows: usize, bytes: u64) {
         // A log of few values in many columns is left to grow, and to meet the limits.
         if rows.saturating_mul(self.columns.len()) as u64 <= bytes {
             self.columns.iter_mut().for_each(|column| column.values.reserve(self.rows + rows));
+            self.prepare();
         }
     }
 

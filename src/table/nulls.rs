@@ -36,6 +36,17 @@ impl Nulls {
         self.0[last] &= u64::MAX >> (63 - (rows.end - 1) % 64);
     }
 
+    /// Adds the rows from `first` on whose bits are set in `mask`.
+    pub fn add_mask(&mut self, first: usize, mask: u64) {
+        let wide = u128::from(mask) << (first % 64);
+        for (index, word) in [(first / 64, wide as u64), (first / 64 + 1, (wide >> 64) as u64)] {
+            if word != 0 {
+                self.0.resize(self.0.len().max(index + 1), 0);
+                self.0[index] |= word;
+            }
+        }
+    }
+
     pub fn truncate(&mut self, len: usize) {
         self.0.truncate(len.div_ceil(64));
         if let Some(word) = self.0.get_mut(len / 64) {

@@ -8,8 +8,9 @@ use arrow_buffer::{BooleanBuffer, Buffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::Field;
 
 use super::nulls::Nulls;
+use super::pages;
 use super::texts::Texts;
-use crate::record::{Kind, Row, Value};
+use crate::record::{Kind, Lane, Row, Tile, Value};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Values {
@@ -57,6 +58,24 @@ impl Values {
         self.words[row] = bits;
         self.nulls.add(self.len..row);
         self.len = row + 1;
+    }
+
+    /// Pushes the first `rows` of `lane`, which has this kind and came from `text`. There is at least one.
+    pub fn push_lane(&mut self, lane: &Lane, rows: usize, text: &[u8]) {
+        self.nulls.add_mask(self.len, !lane.present & u64::MAX >> (Tile::ROWS - rows));
+        match self.kind {
+            Kind::Text => (0..rows).for_each(|row| self.texts.push(lane.text(row, text).unwrap_or_default())),
+            _ => self.words.extend_from_slice(&lane.words[..rows]),
+        }
+        self.len += rows;
+    }
+
+    /// Says that the room that has been made, up to `len` values, is about to be filled.
+    pub fn prepare(&mut self, len: usize) {
+        match self.kind {
+            Kind::Text => pages::prepare(&mut self.texts.views, len),
+            _ => pages::prepare(&mut self.words, len),
+        }
     }
 
     /// Makes room for `len` values, if there is memory for it. Growing by steps would touch twice as much.
@@ -122,8 +141,8 @@ impl Values {
         self.nulls.add(self.len..len);
         match self.kind {
             Kind::Null => {}
-            Kind::Text => self.texts.views.resize(len, 0),
-            _ => self.words.resize(len, self.items.as_ref().map_or(0, |items| items.len as u64)),
+            Kind::Text => pages::fill(&mut self.texts.views, len, 0),
+            _ => pages::fill(&mut self.words, len, self.items.as_ref().map_or(0, |items| items.len as u64)),
         }
         self.len = len;
     }
@@ -134,14 +153,15 @@ impl Values {
         if len == self.len || self.nulls.contains(last) {
             return self.push_nulls(len - self.len);
         }
-        let list = self.item_range(last..self.len);
+        let (list, view, word) = (self.item_range(last..self.len), self.texts.views.last(), self.words.last());
+        let (view, word) = (view.copied().unwrap_or_default(), word.copied().unwrap_or_default());
         match (self.kind, &mut self.items) {
-            (Kind::Text, _) => self.texts.views.resize(len, self.texts.views[last]),
+            (Kind::Text, _) => pages::fill(&mut self.texts.views, len, view),
             (_, Some(items)) => {
                 items.repeat_range(list.clone(), len - self.len);
                 self.words.extend((1..=len - self.len).map(|copy| (list.end + copy * list.len()) as u64));
             }
-            _ => self.words.resize(len, self.words[last]),
+            _ => pages::fill(&mut self.words, len, word),
         }
         self.len = len;
     }
@@ -194,6 +214,7 @@ impl Values {
     /// Appends rows of `sources`, each given as the index of a source and a row, which may lie past its end.
     pub fn gather(&mut self, sources: &[&Self], picks: &[(u32, u32)]) {
         self.reserve(self.len + picks.len());
+        self.prepare(self.len + picks.len());
         for &(source, row) in picks {
             let (source, row) = (sources[source as usize], row as usize);
             match self.kind {

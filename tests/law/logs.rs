@@ -85,23 +85,24 @@ pub fn monitor(random: &mut Rng, resumes: usize, rarity: usize) -> Vec<u8> {
     damaged(random, head, lines, rarity)
 }
 
+const ODD: [&str; 14] = [
+    "null",
+    "NaN",
+    "-Infinity",
+    "true",
+    "\"null\"",
+    "{}",
+    "[]",
+    "[1, null]",
+    "[[1], 2]",
+    "[\"a\"]",
+    "{\"x\": 1}",
+    "\"\\u00e9\\n\"",
+    "123456789012345678901234567890",
+    "-0",
+];
+
 fn json_value(random: &mut Rng, key: usize) -> String {
-    const ODD: [&str; 14] = [
-        "null",
-        "NaN",
-        "-Infinity",
-        "true",
-        "\"null\"",
-        "{}",
-        "[]",
-        "[1, null]",
-        "[[1], 2]",
-        "[\"a\"]",
-        "{\"x\": 1}",
-        "\"\\u00e9\\n\"",
-        "123456789012345678901234567890",
-        "-0",
-    ];
     match key % 5 {
         _ if random.u8(..50) == 0 => pick(random, &ODD).into(),
         0 => format!("[{}]", (0..random.usize(..4)).map(|_| number(random)).collect::<Vec<_>>().join(", ")),
@@ -127,6 +128,34 @@ pub fn json(random: &mut Rng, rarity: usize) -> Vec<u8> {
         format!("{{{}}}", members.join(", "))
     };
     let lines = (0..random.usize(..80)).map(|_| row(random)).collect();
+    damaged(random, String::new(), lines, rarity)
+}
+
+/// Lines of scalars that each have other keys, spaced in either of the usual ways. Some are strays of any kind.
+pub fn ragged(random: &mut Rng, rarity: usize) -> Vec<u8> {
+    let (comma, colon) = if random.bool() { (", ", ": ") } else { (",", ":") };
+    let strays = [20, 300, 5000][random.usize(..3)];
+    let object = |members: Vec<String>| format!("{{{}}}", members.join(comma));
+    let member = |random: &mut Rng, key: usize| {
+        let value = match key % 5 {
+            _ if random.usize(..strays) == 0 => pick(random, &ODD).into(),
+            _ if random.u8(..20) == 0 => "null".into(),
+            0 => random.i64(..).to_string(),
+            1 => random.bool().to_string(),
+            2 => format!("\"{}\"", pick(random, &["", "train", "a name that is too long to be inlined"])),
+            _ => number(random),
+        };
+        // A stray key repeats an earlier one, or flattens to the name of a nested one.
+        let stray = (random.usize(..strays) == 0).then(|| pick(random, &["k0", "g0/k3", "g0"]).to_owned());
+        format!("\"{}\"{colon}{value}", stray.unwrap_or(format!("k{key}")))
+    };
+    let members =
+        |random: &mut Rng| -> Vec<_> { (0..6).filter_map(|key| random.bool().then(|| member(random, key))).collect() };
+    let row = |random: &mut Rng| {
+        let group = format!("\"g{}\"{colon}{}", random.u8(..2), object(members(random)));
+        object([members(random), vec![group]].concat())
+    };
+    let lines = (0..random.usize(..400)).map(|_| row(random)).collect();
     damaged(random, String::new(), lines, rarity)
 }
 

@@ -289,13 +289,13 @@ impl Parser for Rows<'_> {
     }
 
     #[inline(always)]
-    fn parse_alike(&mut self, text: &[u8], decoder: &Decoder, sink: &mut dyn Sink) -> (usize, usize) {
+    fn parse_alike(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Sink) -> Result<(usize, usize)> {
         let like = &decoder.record.cells;
         let is_number = |cell: &Cell| matches!(cell.value.kind, Kind::Int | Kind::Float);
         if self.tries > 0 && like.len() == self.columns.len() && like.iter().all(is_number) {
-            self.push_numbers(text, like, sink)
+            Ok(self.push_numbers(text, like, sink))
         } else {
-            (0, 0)
+            Ok((0, 0))
         }
     }
 }

@@ -47,7 +47,21 @@ struct Print {
     parent_and_len: u64,
 }
 
+/// The size of [`Keys::recent`].
+const RECENT: usize = 1024;
+
 impl Print {
+    /// That of no key.
+    const NONE: Self = Self { ends: 0, parent_and_len: u64::MAX };
+
+    /// Its place in [`Keys::recent`].
+    #[inline(always)]
+    fn slot(self) -> usize {
+        let folded = (self.ends >> 64) as u64 ^ (self.ends as u64).rotate_left(13) ^ self.parent_and_len.rotate_left(7);
+        let mixed = u128::from(folded) * 0x9E37_79B9_7F4A_7C15;
+        (mixed as usize ^ (mixed >> 64) as usize) % RECENT
+    }
+
     #[inline(always)]
     fn of(parent: KeyId, text: &[u8]) -> Self {
         let join = |first: u64, last: u64| u128::from(first) << 64 | u128::from(last);
@@ -80,6 +94,10 @@ pub struct Keys {
     text: String,
     separator: String,
     children: HashTable<Child>,
+    /// The key found last for each slot, which one comparison finds again. A short log leaves it empty.
+    recent: Vec<(Print, KeyId)>,
+    /// How often `children` has been asked for a key that it had.
+    repeats: usize,
     hasher: RandomState,
     file: u64,
 }
@@ -100,6 +118,8 @@ impl Keys {
             text,
             separator: options.key_sep.clone(),
             children: HashTable::new(),
+            recent: Vec::new(),
+            repeats: 0,
             hasher: RandomState::default(),
             file: 0,
         }
@@ -113,6 +133,15 @@ impl Keys {
     /// The key `text`, which must be UTF-8, in the object `parent`. `None` if its name is too long.
     #[inline(always)]
     pub fn child(&mut self, parent: KeyId, text: &[u8]) -> Option<KeyId> {
+        let print = Print::of(parent, text);
+        match self.recent.get(print.slot()) {
+            Some(&(own, id)) if own == print && (text.len() <= 16 || self.ends_in(id, text)) => Some(id),
+            _ => self.look_up(parent, text),
+        }
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, parent: KeyId, text: &[u8]) -> Option<KeyId> {
         let (print, mut hasher) = (Print::of(parent, text), self.hasher.build_hasher());
         hasher.write_u128(print.ends);
         hasher.write_u64(print.parent_and_len);
@@ -120,7 +149,14 @@ impl Keys {
         let hash = hasher.finish();
         let is_it = |child: &Child| child.print == print && (text.len() <= 16 || self.ends_in(child.id, text));
         match self.children.find(hash, is_it) {
-            Some(child) => Some(child.id),
+            Some(&Child { id, .. }) => {
+                self.repeats += 1;
+                if self.repeats >= RECENT {
+                    self.recent.resize(RECENT, (Print::NONE, 0));
+                    self.recent[print.slot()] = (print, id);
+                }
+                Some(id)
+            }
             None => self.add(parent, str::from_utf8(text).ok()?, hash),
         }
     }

@@ -1,8 +1,10 @@
-//! JSON lines. [`Flattener`] reads any record; [`Shape`] reads, much faster, one that looks like the last.
+//! JSON lines. [`Flattener`] reads any record; [`Shape`] reads, much faster, one that looks like the last;
+//! [`Ragged`] reads runs of records that do not.
 
 mod assemble;
 mod flatten;
 mod keys;
+mod ragged;
 mod scan;
 mod shape;
 mod value;
@@ -19,14 +21,16 @@ use crate::base::error::{Error, Result, excerpt};
 use crate::base::limits;
 use crate::record::Sink;
 use crate::source::Window;
+use ragged::Ragged;
 use shape::Shape;
 
 /// The parser of a file with one JSON object to a line.
 pub struct Lines {
     flattener: Flattener,
     shape: Shape,
+    ragged: Ragged,
     predicts: bool,
-    /// How many shapes in a row have matched nothing.
+    /// How many shapes in a row have not paid for their learning.
     failures: u32,
     /// How many records to let pass before learning another shape.
     pause: u32,
@@ -37,14 +41,16 @@ impl Lines {
     pub fn new(root: Root, repeats: bool, decoder: &mut Decoder) -> Self {
         decoder.keys.forget_values();
         let predicts = decoder.names.options().tuning.fast_paths;
-        Self { flattener: Flattener::new(root), shape: Shape::new(repeats), predicts, failures: 0, pause: 0 }
+        let (shape, ragged) = (Shape::new(repeats), Ragged::new(root, predicts && repeats));
+        Self { flattener: Flattener::new(root), shape, ragged, predicts, failures: 0, pause: 0 }
     }
 
     #[inline(never)]
     fn parse_any(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Sink) -> (Line, usize) {
         if let Some(hits) = self.shape.retire(sink) {
             // Learning costs about as much as parsing, so a log without a steady shape gets rare attempts.
-            self.failures = if hits == 0 { self.failures + 1 } else { self.failures / 2 };
+            let least_hits = if self.ragged.is_worth_trying() && sink.takes_tiles() { 4 } else { 1 };
+            self.failures = if hits < least_hits { self.failures + 1 } else { self.failures / 2 };
             self.pause = (1 << self.failures.saturating_sub(4).min(6)) - 1;
         }
         let line = first_line(text);
@@ -78,6 +84,17 @@ impl Parser for Lines {
             Some(len) => (Line::Row, len),
             None => self.parse_any(text, decoder, sink),
         }
+    }
+
+    #[inline(always)]
+    fn parse_alike(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Sink) -> Result<(usize, usize)> {
+        // During a pause there is no shape, and so the sink is owed nothing.
+        if self.pause == 0 || !self.ragged.is_worth_trying() || !sink.takes_tiles() {
+            return Ok((0, 0));
+        }
+        let (rows, len) = self.ragged.run(text, decoder, sink)?;
+        self.pause = self.pause.saturating_sub(rows as u32);
+        Ok((rows, len))
     }
 
     fn finish(&mut self, sink: &mut dyn Sink) {

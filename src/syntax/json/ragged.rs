@@ -1,0 +1,153 @@
+//! The fast path for a log without a steady shape: lines of scalars go straight into a [`Tile`], and never become records.
+//!
+//! It takes only lines that bring no news: each value fits a column that the sink already has. Any other line is left
+//! whole to the general path, which knows every rule.
+
+use super::keys::{KeyId, Root};
+use super::scan;
+use crate::base::error::Result;
+use crate::base::limits;
+use crate::record::{Kind, Lane, Sink, Tile};
+use crate::syntax::{Decoder, number};
+
+/// Reads runs of lines whose keys differ.
+pub struct Ragged {
+    root: Root,
+    tile: Tile,
+    /// How many more times to try. A long run earns more, so that a log of lists soon stops paying for attempts.
+    tries: usize,
+}
+
+impl Ragged {
+    /// After so many rows a run ends, since the log may have settled into a shape.
+    const LONGEST_RUN: usize = 32 * Tile::ROWS;
+
+    pub fn new(root: Root, is_allowed: bool) -> Self {
+        // The first lines each bring new columns.
+        Self { root, tile: Tile::default(), tries: if is_allowed { 64 } else { 0 } }
+    }
+
+    pub fn is_worth_trying(&self) -> bool {
+        self.tries > 0
+    }
+
+    /// Hands `sink` the lines that `text` starts with, as far as it can, and returns their number and their length.
+    #[inline(never)]
+    pub fn run(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Sink) -> Result<(usize, usize)> {
+        let (mut rows, mut len) = (0, 0);
+        loop {
+            self.tile.clear();
+            decoder.record.clear();
+            let mut filler = Filler { text: &text[len..], tile: &mut self.tile, decoder, sink };
+            let filled = filler.lines(self.root);
+            sink.push_tile(&self.tile, &text[len..][..filled])?;
+            (rows, len) = (rows + self.tile.rows, len + filled);
+            if self.tile.rows < Tile::ROWS || rows == Self::LONGEST_RUN {
+                self.tries = self.tries - 1 + rows / 4;
+                return Ok((rows, len));
+            }
+        }
+    }
+}
+
+/// Fills one tile. Each method takes where its part of the text starts, and returns where it ends.
+struct Filler<'a> {
+    text: &'a [u8],
+    tile: &'a mut Tile,
+    decoder: &'a mut Decoder,
+    sink: &'a dyn Sink,
+}
+
+impl Filler<'_> {
+    fn lines(&mut self, root: Root) -> usize {
+        let mut at = 0;
+        while self.tile.rows < Tile::ROWS {
+            let Some(end) = self.line(at, root) else {
+                self.tile.drop_unfinished();
+                break;
+            };
+            (at, self.tile.rows) = (end, self.tile.rows + 1);
+        }
+        at
+    }
+
+    #[inline(always)]
+    fn line(&mut self, start: usize, root: Root) -> Option<usize> {
+        self.text.get(start).filter(|&&byte| byte == b'{')?;
+        let end = self.object(start, root as KeyId, 1)?;
+        match self.text[end..] {
+            [b'\n', ..] => Some(end + 1),
+            [b'\r', b'\n', ..] => Some(end + 2),
+            _ => None,
+        }
+    }
+
+    /// An object that is spaced as `json.dumps` does it, or not at all.
+    fn object(&mut self, brace: usize, parent: KeyId, depth: usize) -> Option<usize> {
+        let (text, mut at) = (self.text, brace + 1);
+        if depth > limits::NESTING || *text.get(at)? == b'}' {
+            return (depth <= limits::NESTING).then_some(at + 1);
+        }
+        loop {
+            let quote = scan::plain_end(text, at).filter(|_| text[at] == b'"')?;
+            let start = after(b':', text, quote + 1)?;
+            let key = self.decoder.keys.child(parent, &text[at + 1..quote])?;
+            let end = match *text.get(start)? {
+                b'{' => self.object(start, key, depth + 1)?,
+                _ => self.leaf(start, key)?,
+            };
+            match after(b',', text, end) {
+                Some(next) => at = next,
+                None => return (*text.get(end)? == b'}').then_some(end + 1),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn leaf(&mut self, start: usize, key: KeyId) -> Option<usize> {
+        let row = self.tile.rows;
+        if let Some(lane) = self.tile.find(self.decoder.keys.column(key, &mut self.decoder.names))
+            && let Some((value, end)) = number::usual::<true>(self.text, start)
+            && value.kind == lane.kind
+        {
+            return lane.set(row, Some(value.bits)).map(|()| end);
+        }
+        self.any_leaf(start, key)
+    }
+
+    #[inline(never)]
+    fn any_leaf(&mut self, start: usize, key: KeyId) -> Option<usize> {
+        let (text, Decoder { keys, names, record, .. }) = (self.text, &mut *self.decoder);
+        let (null_is_nan, column) = (keys.get(key).null_is_nan, keys.column(key, names));
+        // Strings with escapes are left out because their text is not in the line, and lists because they may span lines.
+        let word =
+            |record| (!matches!(text[start], b'"' | b'[')).then(|| scan::any(text, start, null_is_nan, record))?;
+        if !names.get(column).converted {
+            return Some(scan::simple::<false>(text, start, false, record).or_else(|| word(record))?.1);
+        }
+        let (value, end) = scan::simple::<true>(text, start, null_is_nan, record).or_else(|| word(record))?;
+        let row = self.tile.rows;
+        let lane = match self.tile.find(column) {
+            Some(lane) => lane,
+            None => self.tile.open(column, self.sink.tile_kind(column)?)?,
+        };
+        let bits = match (value.kind, lane.kind) {
+            (Kind::Float, Kind::Float) | (Kind::Int, Kind::Int) | (Kind::Bool, Kind::Bool) => Some(value.bits),
+            (Kind::Int, Kind::Float) => value.as_float().map(f64::to_bits),
+            (Kind::Text, Kind::Text) => Some(Lane::text_bits(start + 1..end - 1)),
+            (Kind::Null, _) => None,
+            _ => return None,
+        };
+        lane.set(row, bits).map(|()| end)
+    }
+}
+
+/// What follows `mark` and perhaps one space, if they stand at `at`.
+#[inline(always)]
+fn after(mark: u8, text: &[u8], at: usize) -> Option<usize> {
+    match *text.get(at..at + 2)? {
+        [first, b' '] if first == mark => Some(at + 2),
+        [first, _] if first == mark => Some(at + 1),
+        _ => None,
+    }
+}
