@@ -92,6 +92,19 @@ impl<'a> Out<'a> {
         Ok(verdict)
     }
 
+    /// Whether more rows of numbers like the one just reported may come by [`Self::numbers`].
+    pub fn takes_numbers(&self) -> bool {
+        let like = &self.decoder.record.cells;
+        self.admits_all && self.kept > self.skip && !like.is_empty() && self.sink.takes_numbers(like)
+    }
+
+    /// Reports such rows as the bits of their numbers, one row after another. They came from `bytes` of log.
+    pub fn numbers(&mut self, words: &[u64], bytes: usize) {
+        let like = &self.decoder.record.cells;
+        self.kept += words.len() / like.len();
+        self.sink.push_numbers(like, words, bytes);
+    }
+
     /// Lets the sink make room, given that the rows so far came from `done` bytes and that `left` more follow.
     pub fn expect_like(&mut self, done: u64, left: u64) {
         self.sink.expect((left.div_ceil(done) as usize).saturating_mul(self.kept), left);

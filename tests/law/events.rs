@@ -177,6 +177,32 @@ fn every_order_gives_the_models_rows_and_keeps_the_law() {
 }
 
 #[test]
+fn long_runs_of_equal_rows_read_the_same_in_blocks_and_point_by_point() {
+    for_seeds(|random, folder| {
+        let (tags, unrest) = (&TAGS[..random.usize(1..4)], [100, 1000, 100_000][random.usize(..3)]);
+        let (mut step, mut bytes) = (random.i64(..130).max(0), Vec::new());
+        for row in 0..random.u16(..250) {
+            step += 1;
+            for tag in tags {
+                let mut record = event(100.0 + f64::from(row), step, &summary(&[(tag, simple_value(random.f32()))]));
+                match random.usize(..unrest) {
+                    0 => record.clear(),
+                    1 => record = record.repeat(2),
+                    2 => step += random.i64(-2..2),
+                    3 => *random.choice(&mut record).unwrap() ^= 1 << random.u8(..8),
+                    4 => record.extend(event(100.0 + f64::from(row), step - 3, &field(7, &[8, 1]))),
+                    _ => {}
+                }
+                bytes.extend(record);
+            }
+        }
+        write_finished(&path_of(folder, 0), &bytes);
+        let options = Options { order: ORDERS[random.usize(..3)], ..Options::default() };
+        check_law(folder, &options, random.usize(300..9000), &[random.usize(..200)]);
+    });
+}
+
+#[test]
 fn a_damaged_event_file_keeps_the_law() {
     for_seeds(|random, folder| {
         let mut bytes = Vec::new();

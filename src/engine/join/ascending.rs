@@ -10,7 +10,7 @@ use crate::base::parallel::lock;
 use crate::engine::span::Fill;
 use crate::engine::{Reader, WHOLE};
 use crate::log::{Join, Log, Open, STEP};
-use crate::record::{Marker, Names, Row, Sink};
+use crate::record::{Cell, Marker, Names, Row, Sink};
 use crate::table::Table;
 
 impl Reader<'_> {
@@ -64,16 +64,34 @@ struct Ascending<'a> {
     is_broken: &'a AtomicBool,
 }
 
+impl Ascending<'_> {
+    /// Takes the step of the next row, and says whether the shortcut still holds.
+    #[inline]
+    fn admits(&mut self, step: i64) -> bool {
+        let has_fallen = self.must_ascend && self.steps.as_ref().is_some_and(|steps| step <= *steps.end());
+        self.steps = Some(self.steps.as_ref().map_or(step, |steps| *steps.start())..=step);
+        !has_fallen && !self.is_broken.load(Relaxed)
+    }
+}
+
 impl Sink for Ascending<'_> {
     fn push(&mut self, row: Row, position: Position, names: &Names) -> Result<()> {
-        let step = row.record.cells[0].value.bits as i64;
-        if self.is_broken.load(Relaxed)
-            || (self.must_ascend && self.steps.as_ref().is_some_and(|steps| step <= *steps.end()))
-        {
-            return give_up(self.is_broken);
+        match self.admits(row.record.cells[0].value.bits as i64) {
+            true => self.table.push(row, position, names),
+            false => give_up(self.is_broken),
         }
-        self.steps = Some(self.steps.as_ref().map_or(step, |steps| *steps.start())..=step);
-        self.table.push(row, position, names)
+    }
+
+    fn takes_numbers(&self, like: &[Cell]) -> bool {
+        self.table.takes_numbers(like)
+    }
+
+    /// After a fall, the next row that is pushed ends the scan.
+    fn push_numbers(&mut self, like: &[Cell], words: &[u64], bytes: usize) {
+        match words.iter().step_by(like.len()).all(|&step| self.admits(step as i64)) {
+            true => self.table.push_numbers(like, words, bytes),
+            false => self.is_broken.store(true, Relaxed),
+        }
     }
 
     fn expect(&mut self, rows: usize, bytes: u64) {

@@ -123,6 +123,15 @@ pub fn sole_value(payload: &[u8]) -> Option<(&[u8], &[u8])> {
     start_of_sole_value(payload, payload.len() as u64)
 }
 
+/// Whether `rest`, an event after its step, is just one short tag and four bytes of value. One comparison tells.
+#[inline(always)]
+pub fn is_plain_scalar(rest: &[u8]) -> bool {
+    /// Three nested fields, each with its key and its length: the summary, the value and the tag.
+    const KEYS: u64 = u64::from_le_bytes([0x2A, 9, 0x0A, 7, 0x0A, 0, 0, 0]);
+    let (Some(head), Some(tag_len @ ..119)) = (rest.first_chunk(), rest.len().checked_sub(11)) else { return false };
+    u64::from_le_bytes(*head) << 16 == (KEYS + tag_len as u64 * 0x0100_0100_0100) << 16
+}
+
 /// As [`sole_value`], given only the `head` of a payload of `len` bytes.
 #[inline(always)]
 fn start_of_sole_value(head: &[u8], len: u64) -> Option<(&[u8], &[u8])> {

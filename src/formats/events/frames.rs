@@ -40,6 +40,18 @@ pub fn is_sound(record: &[u8]) -> bool {
     checksum::matches(payload(record), &record[record.len() - FOOTER..])
 }
 
+/// Asks for the memory some way past the start of `bytes`. The processor's own guess stops at the end of each page.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn prefetch(bytes: &[u8]) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: this is a hint, which reads nothing and cannot fault at any address.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(bytes.as_ptr().wrapping_add(2048).cast());
+    }
+}
+
 /// Whoever a [`scan`] shows the records to.
 pub trait Visitor {
     /// Takes the sound record at `at`, and says whether the scan goes on.

@@ -28,6 +28,7 @@ pub struct Mould {
 }
 
 /// What a record that fits a [`Mould`] says.
+#[derive(Clone, Copy)]
 pub struct Cast {
     pub wall_time: f64,
     /// The step's field as it is encoded, which is quicker to compare than to [decode](Self::step).
@@ -69,11 +70,11 @@ impl Mould {
     pub fn cast(&self, bytes: &[u8]) -> Option<Cast> {
         let lanes = bytes.as_chunks::<LANE>().0.get(..self.lanes.len())?;
         // This compiles to vector instructions.
-        let mut differences = [0; LANE];
-        for (lane, [own, mask]) in lanes.iter().zip(&self.lanes) {
-            (0..LANE).for_each(|index| differences[index] |= (lane[index] ^ own[index]) & mask[index]);
-        }
-        if differences != [0; LANE] || lanes.is_empty() || !frames::is_sound(&bytes[..self.len]) {
+        let fits = |(lane, [own, mask]): (&[u8; LANE], &[[u8; LANE]; 2])| {
+            (0..LANE).fold(0, |differences, index| differences | (lane[index] ^ own[index]) & mask[index]) == 0
+        };
+        frames::prefetch(bytes);
+        if lanes.is_empty() || !lanes.iter().zip(&self.lanes).all(fits) || !frames::is_sound(&bytes[..self.len]) {
             return None;
         }
         // The checksum follows the value, so even a float of four bytes starts a whole word.

@@ -54,15 +54,22 @@ struct Search {
 impl Visitor for Search {
     /// Passes over records of one value by their tags. Four lengths that agree vouch for one as well as a checksum does.
     fn take_ahead(&mut self, _: u64, bytes: &[u8]) -> Result<usize> {
-        let mut rest = bytes;
-        while self.records_left > 1
+        let (mut rest, mut records_left, mut stamp_len) = (bytes, self.records_left, 0);
+        while records_left > 1
             && let Some((record, after)) = frames::claimed_len(rest).and_then(|len| rest.split_at_checked(len as usize))
-            && let Some((tag, value)) = event::sole_value(frames::payload(record))
-            // A plain scalar is five bytes, which rules out most records at once.
-            && (value.len() == 5 || !self.wants_bulk(tag))
         {
-            (rest, self.records_left) = (after, self.records_left - 1);
+            let payload = frames::payload(record);
+            frames::prefetch(after);
+            // The time and the step nearly always take as many bytes as they did in the last record.
+            if !payload.get(stamp_len..).is_some_and(event::is_plain_scalar) {
+                if event::sole_value(payload).is_none_or(|(tag, _)| self.wants_bulk(tag)) {
+                    break;
+                }
+                stamp_len = event::step_and_rest(payload).map_or(0, |(_, rest)| payload.len() - rest.len());
+            }
+            (rest, records_left) = (after, records_left - 1);
         }
+        self.records_left = records_left;
         Ok(bytes.len() - rest.len())
     }
 

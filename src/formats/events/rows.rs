@@ -1,8 +1,10 @@
 //! Points into rows: neighbouring points of one step share a row until a tag repeats.
 //!
 //! Writers log their tags in the same order at every step. So each record is first compared with the one that followed
-//! the previous record's tag last time, and only a miss goes to the plain decoder.
+//! the previous record's tag last time, and only a miss goes to the plain decoder. Whole rows that repeat the tags of
+//! the one before go to their columns in blocks.
 
+use std::iter::successors;
 use std::ops::{ControlFlow, Range};
 
 use foldhash::HashMap;
@@ -10,7 +12,7 @@ use foldhash::HashMap;
 use super::EventFile;
 use super::event::{self, Event, Scalar};
 use super::frames::{self, Visitor};
-use super::mould::Mould;
+use super::mould::{Cast, Mould};
 use crate::base::error::{Position, Result};
 use crate::log::{Entry, Out, STEP, Scanned, WALL_TIME};
 use crate::record::{ColumnId, Marker, Span, Value};
@@ -21,10 +23,23 @@ pub fn scan(file: &EventFile, window: &mut Window, span: Range<u64>, out: &mut O
     let (source, io) = (window.source, window.io);
     let mut if_needed = |name| Some(out.decoder.names.intern(name)).filter(|&column| out.needs(column));
     let (step, wall_time) = (if_needed(STEP), if_needed(WALL_TIME));
-    let (tags, indexes) = Default::default();
-    let (row, entry) = (OpenRow::default(), (span.start, 0));
-    let mut rows =
-        Rows { file, source, io, span: span.clone(), out, step, wall_time, tags, indexes, previous: 0, row, entry };
+    let mut rows = Rows {
+        file,
+        source,
+        io,
+        span: span.clone(),
+        out,
+        step,
+        wall_time,
+        tags: Vec::new(),
+        indexes: HashMap::default(),
+        previous: 0,
+        row: OpenRow::default(),
+        entry: (span.start, 0),
+        tries: 16,
+        block: Vec::new(),
+        has_made_room: false,
+    };
     let end = frames::scan(window, span.clone(), &mut rows)?;
 
     let (offset, kept_there) = rows.entry;
@@ -54,6 +69,10 @@ struct Rows<'a, 'b> {
     row: OpenRow,
     /// The last row that started with a record: its offset, and how many rows had been kept before it.
     entry: (u64, usize),
+    /// How many more times to try for a run of rows with the same tags. A long run earns more.
+    tries: usize,
+    block: Vec<u64>,
+    has_made_room: bool,
 }
 
 /// The row whose cells are in the decoder's record.
@@ -65,6 +84,8 @@ struct OpenRow {
     number: u64,
     step: i64,
     wall_time: f64,
+    first_tag: usize,
+    points: usize,
 }
 
 struct Tag {
@@ -88,6 +109,11 @@ impl Visitor for Rows<'_, '_> {
             if cast.encoded_step != encoded_step {
                 (encoded_step, step) = (cast.encoded_step, cast.step());
             }
+            if index == self.row.first_tag && self.row.position.is_some() && self.tries > 0 {
+                self.close()?;
+                taken += self.take_rows(&bytes[taken..]);
+                continue;
+            }
             let position = Position::Byte(at + taken as u64);
             taken += mould.len;
             self.add(index, step, cast.wall_time, cast.value, position)?;
@@ -105,6 +131,55 @@ impl Visitor for Rows<'_, '_> {
 }
 
 impl Rows<'_, '_> {
+    /// Takes rows with the same tags as the one just closed, and returns their length.
+    ///
+    /// A row is taken only once the next has begun, since until then it could grow.
+    #[inline(never)]
+    fn take_rows(&mut self, bytes: &[u8]) -> usize {
+        const BLOCK_ROWS: usize = 64;
+        if !self.out.takes_numbers() {
+            self.tries -= 1;
+            return 0;
+        }
+        let first = &self.tags[self.row.first_tag];
+        let cycle: Vec<_> = successors(Some(first), |tag| Some(&self.tags[tag.next])).take(self.row.points).collect();
+        let (step_at, time_at) = (self.step.map(|_| 0), self.wall_time.map(|_| usize::from(self.step.is_some())));
+        let values_at = usize::from(step_at.is_some()) + usize::from(time_at.is_some());
+        let cast_row = |bytes: &[u8], words: &mut [u64]| {
+            let (mut len, mut word, mut last) = (0, values_at, None::<Cast>);
+            for tag in &cycle {
+                let cast = tag.mould.cast(&bytes[len..])?;
+                if last.is_some_and(|last| last.encoded_step != cast.encoded_step) {
+                    return None;
+                }
+                if tag.is_needed {
+                    words[word] = cast.value.to_bits();
+                    word += 1;
+                }
+                (len, last) = (len + tag.mould.len, Some(cast));
+            }
+            let last = last?;
+            step_at.inspect(|&at| words[at] = last.step() as u64);
+            time_at.inspect(|&at| words[at] = last.wall_time.to_bits());
+            first.mould.cast(&bytes[len..]).map(|_| len)
+        };
+
+        let width = self.out.decoder.record.cells.len();
+        self.block.resize(width * BLOCK_ROWS, 0);
+        let (mut taken, mut rows) = (0, 0);
+        loop {
+            let start = taken;
+            let next = |words| cast_row(&bytes[taken..], words).inspect(|len| taken += len);
+            let filled = self.block.chunks_exact_mut(width).map_while(next).count();
+            self.out.numbers(&self.block[..filled * width], taken - start);
+            rows += filled;
+            if filled < BLOCK_ROWS {
+                self.tries = self.tries - 1 + rows / 2;
+                return taken;
+            }
+        }
+    }
+
     fn decode(&mut self, at: u64, record: &[u8]) -> Result<()> {
         let (payload, mut scalars) = (frames::payload(record), Vec::new());
         let Ok(Event { step, wall_time, is_marker }) = Event::parse(payload, &mut scalars) else {
@@ -147,8 +222,9 @@ impl Rows<'_, '_> {
     #[inline(always)]
     fn add(&mut self, index: usize, step: i64, wall_time: f64, value: f64, position: Position) -> Result<()> {
         if self.row.position.is_none() || self.row.step != step || self.tags[index].row == self.row.number {
-            self.open(step, position)?;
+            self.open(index, step, position)?;
         }
+        self.row.points += 1;
         let tag = &mut self.tags[index];
         (tag.row, self.row.wall_time, self.previous) = (self.row.number, wall_time, index);
         if tag.is_needed {
@@ -158,17 +234,25 @@ impl Rows<'_, '_> {
     }
 
     #[inline(never)]
-    fn open(&mut self, step: i64, position: Position) -> Result<()> {
+    fn open(&mut self, first_tag: usize, step: i64, position: Position) -> Result<()> {
         /// After so many rows, their size tells how many more to make room for.
-        const SAMPLE_ROWS: u64 = 64;
+        const SAMPLE_ROWS: usize = 64;
         self.close()?;
         if let Some(at) = position.offset() {
             self.entry = (at, self.out.kept);
-            if self.row.number == SAMPLE_ROWS {
+            if self.out.kept >= SAMPLE_ROWS && at > self.span.start && !std::mem::replace(&mut self.has_made_room, true)
+            {
                 self.out.expect_like(at - self.span.start, self.span.end - at);
             }
         }
-        self.row = OpenRow { position: Some(position), number: self.row.number + 1, step, wall_time: 0.0 };
+        self.row = OpenRow {
+            position: Some(position),
+            number: self.row.number + 1,
+            step,
+            wall_time: 0.0,
+            first_tag,
+            points: 0,
+        };
         let record = &mut self.out.decoder.record;
         record.clear();
         self.step.inspect(|&column| record.push(column, Value::int(step, Span::default())));
