@@ -57,6 +57,15 @@ fn a_damaged_file_cut_at_any_byte_keeps_the_law() {
 }
 
 #[test]
+fn ragged_lines_read_the_same_in_bulk_and_one_by_one() {
+    for_seeds(|random, folder| {
+        let (path, rarity) = (folder.join(["result.json", "log.jsonl"][random.usize(..2)]), random.usize(20..400));
+        write_finished(&path, &logs::ragged(random, rarity));
+        check_law(&path, &Options::default(), random.usize(2000..20_000), &[random.usize(..400)]);
+    });
+}
+
+#[test]
 fn resumed_workers_keep_the_law() {
     for_seeds(|random, folder| {
         for worker in 0..random.usize(1..5) {
@@ -70,6 +79,25 @@ fn resumed_workers_keep_the_law() {
         noted.retain(|row| row.contains_key("note"));
         let having = Options { having: Some("note".into()), ..options };
         assert_eq!(read(folder, Some(7), &having).unwrap().rows, last(&noted, 7));
+    });
+}
+
+#[test]
+fn a_tail_of_many_workers_is_the_end_of_their_whole_read_however_uneven_they_are() {
+    for_seeds(|random, folder| {
+        for worker in 0..random.usize(4..12) {
+            let (pace, mut text) = (random.u8(1..9), format!("#{{\"t_start\": {}}}\nr,l,t\n", random.u16(1000..1004)));
+            for _ in 0..random.usize(1..3) {
+                let episode = |row| format!("{row},{worker},{}\n", f64::from(row) * f64::from(pace));
+                text.extend((0..random.u8(..60)).map(episode));
+            }
+            write_finished(&folder.join(format!("{worker}.monitor.csv")), text.as_bytes());
+        }
+        let whole = read(folder, None, &Options::default()).unwrap();
+        for n in [random.usize(20..60), random.usize(60..400)] {
+            let tail = read(folder, Some(n), &Options::default()).unwrap();
+            assert_eq!((&tail.columns, &tail.rows[..]), (&whole.columns, last(&whole.rows, n)), "{n}");
+        }
     });
 }
 

@@ -5,6 +5,7 @@ mod ascending;
 mod joined;
 mod metrics;
 mod points;
+mod shares;
 mod sheet;
 mod step;
 mod time;

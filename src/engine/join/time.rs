@@ -6,6 +6,7 @@ use super::timeline::{Merge, Moment, Sessions, Worker, holds_restart};
 use crate::base::error::{Position, Result};
 use crate::base::notes::Notes;
 use crate::base::parallel;
+use crate::call::Call;
 use crate::engine::reader::{PIECES_PER_THREAD, readable};
 use crate::engine::{self, Reader, Scanner, Span};
 use crate::log::{Log, Member, Open, Timeline};
@@ -16,11 +17,14 @@ use crate::table::Table;
 
 impl Reader<'_> {
     pub(in crate::engine) fn by_time(&mut self, log: &Log, open: Open, timeline: Timeline) -> Result<usize> {
+        if let Some(rows) = self.by_shares(&log.members, open, timeline)? {
+            return Ok(rows);
+        }
         let call = self.call;
         let results = self.read_members(&log.members, open, timeline)?;
-        let (files, workers): (Vec<_>, Vec<_>) = readable(results, call, &mut self.done.notes)?.into_iter().unzip();
-        let merge = Merge::new(&workers, |index| holds_restart(&files[index].member.path, open, timeline, call))?;
-        let (mut tables, moments): (Vec<_>, Vec<_>) = files.into_iter().map(|file| (file.table, file.moments)).unzip();
+        let (mut tables, files): (Vec<_>, Vec<_>) = readable(results, call, &mut self.done.notes)?.into_iter().unzip();
+        let merge = order(&files, open, timeline, call)?;
+        let moments: Vec<_> = files.into_iter().map(|file| file.moments).collect();
         for (table, &offset) in tables.iter_mut().zip(&merge.offsets) {
             table.shift(timeline.column, 0..table.rows(), offset);
         }
@@ -58,7 +62,7 @@ impl Reader<'_> {
         members: &'m [Member],
         open: Open,
         timeline: Timeline,
-    ) -> Result<Vec<Result<(Timed<'m>, Worker)>>> {
+    ) -> Result<Vec<Result<(Table, FileRows<'m>)>>> {
         /// A thread costs as much as reading this many rows, and opening a file as much as a tenth of them.
         const ROWS_PER_THREAD: usize = 4000;
         let call = self.call;
@@ -97,49 +101,80 @@ impl Reader<'_> {
         timeline: Timeline,
         decoder: &mut Decoder,
         notes: &mut Notes,
-    ) -> Result<(Timed<'m>, Worker)> {
+    ) -> Result<(Table, FileRows<'m>)> {
         let call = self.call;
         with_retries(&member.path, call.io(), notes, |source, notes| {
             let mut window = Window::new(source, call.io());
             let stream = engine::open(open, &mut window, call.options, notes)?;
-            let (mut table, sessions) = (self.table.blank(), Sessions::new(timeline, &mut decoder.names));
-            table.set_origin(source.path());
-            table.declare(&stream.columns(&mut decoder.names), &decoder.names)?;
-            if let Some(worker) = &member.worker {
-                let label = OwnedRow::label(decoder.names.intern_verbatim(WORKER), worker);
-                decoder.names.assume(label.as_row());
-                table.add_defaults(label.into(), &decoder.names)?;
-            }
-
-            let (mark, mut own_notes) = (table.mark(), Notes::default());
-            let mut timed = Timed { member, table, moments: Vec::new(), sessions };
-            let mut read = |scanner: &mut Scanner, span: Span, decoder: &mut Decoder| {
-                timed.table.rewind(mark);
-                (timed.moments, timed.sessions, own_notes) = (Vec::new(), sessions, Notes::default());
-                call.last.inspect(|&n| timed.expect(n, span.size()));
-                source.consider_mapping(span.size(), call.options.memory_map);
-                Ok(scanner.scan(span, decoder, &mut timed, &mut own_notes)?.0)
-            };
-            let mut scanner = Scanner::new(window, &*stream);
-            let body = scanner.body();
-            match call.last {
-                Some(n) => scanner.tail(n, decoder, read)?,
-                None => _ = scanner.check_start().and_then(|()| read(&mut scanner, body.into(), decoder))?,
-            }
-            notes.append(own_notes);
-            timed.table.finish()?;
-            Moment::level(&mut timed.moments);
-            let worker =
-                Worker { sessions: timed.sessions, origin: stream.origin(), modified: source.stamp().modified };
-            Ok((timed, worker))
+            let (mut scanner, mut table) = (Scanner::new(window, &*stream), self.table.blank());
+            let rows = FileRows::read(member, &mut scanner, timeline, call.last, &mut table, decoder, notes)?;
+            table.finish().map(|()| (table, rows))
         })
     }
 }
 
-/// The rows read from one file, each with its moment.
-struct Timed<'m> {
+/// The rows that have been read from one file into a table.
+pub(super) struct FileRows<'m> {
     member: &'m Member,
-    table: Table,
+    /// Where they are in the table.
+    pub rows: Range<usize>,
+    pub moments: Vec<Moment>,
+    worker: Worker,
+}
+
+impl<'m> FileRows<'m> {
+    /// Appends the `last` rows of a file to `table`, or all of them.
+    pub fn read(
+        member: &'m Member,
+        scanner: &mut Scanner,
+        timeline: Timeline,
+        last: Option<usize>,
+        table: &mut Table,
+        decoder: &mut Decoder,
+        notes: &mut Notes,
+    ) -> Result<Self> {
+        let (source, stream) = (scanner.window.source, scanner.stream);
+        let sessions = Sessions::new(timeline, &mut decoder.names);
+        table.set_origin(source.path());
+        table.declare(&stream.columns(&mut decoder.names), &decoder.names)?;
+        if let Some(worker) = &member.worker {
+            let label = OwnedRow::label(decoder.names.intern_verbatim(WORKER), worker);
+            decoder.names.assume(label.as_row());
+            table.add_defaults(label.into(), &decoder.names)?;
+        }
+
+        let (mark, mut own_notes) = (table.mark(), Notes::default());
+        let mut timed = Timed { table, moments: Vec::new(), sessions };
+        let mut read = |scanner: &mut Scanner, span: Span, decoder: &mut Decoder| {
+            timed.table.rewind(mark);
+            (timed.moments, timed.sessions, own_notes) = (Vec::new(), sessions, Notes::default());
+            last.inspect(|&n| timed.expect(n, span.size()));
+            source.consider_mapping(span.size(), decoder.names.options().memory_map);
+            Ok(scanner.scan(span, decoder, &mut timed, &mut own_notes)?.0)
+        };
+        let body = scanner.body();
+        match last {
+            Some(n) => scanner.tail(n, decoder, read)?,
+            None => _ = scanner.check_start().and_then(|()| read(scanner, body.into(), decoder))?,
+        }
+        notes.append(own_notes);
+        let Timed { table, mut moments, sessions } = timed;
+        table.end_defaults()?;
+        Moment::level(&mut moments);
+        let worker = Worker { sessions, origin: stream.origin(), modified: source.stamp().modified };
+        Ok(Self { member, rows: mark.rows..table.rows(), moments, worker })
+    }
+}
+
+/// The order of the rows of `files`.
+pub(super) fn order(files: &[FileRows], open: Open, timeline: Timeline, call: &Call) -> Result<Merge> {
+    let workers: Vec<_> = files.iter().map(|file| file.worker).collect();
+    Merge::new(&workers, |index| holds_restart(&files[index].member.path, open, timeline, call))
+}
+
+/// Passes rows on to a table, and keeps the moment of each.
+struct Timed<'a> {
+    table: &'a mut Table,
     moments: Vec<Moment>,
     sessions: Sessions,
 }

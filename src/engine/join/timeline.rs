@@ -123,6 +123,7 @@ impl Sink for Sessions {
 }
 
 /// What the merge needs to know about one file.
+#[derive(Clone, Copy)]
 pub struct Worker {
     /// As they stood at the end of the file.
     pub sessions: Sessions,
