@@ -27,13 +27,15 @@ pub type Filter = Arc<dyn Fn(Vec<RecordBatch>) -> Result<(Vec<bool>, Option<Stri
 /// The readers' keyword options. docs/reading.md says what each means to a user.
 #[derive(Clone)]
 pub struct Options {
-    /// `None` selects every column.
+    /// The columns to return, in this order. `None` selects all of them.
     pub columns: Option<Patterns>,
+    /// Only rows with a value in this column are kept.
     pub having: Option<String>,
     /// The column that an analysis is after. Like `having` it can pick among a run's logs, but it drops no row.
     pub metric: Option<String>,
     /// Whether only each column's last value counts, so that a store which knows where those are may skip other rows.
     pub needs_only_latest: bool,
+    /// The file to read in a run's folder. `None` leaves the choice to [`discover`](crate::discover).
     pub log: Option<Pattern>,
     /// The name of a format in the registry.
     pub format: Option<&'static str>,
@@ -42,32 +44,37 @@ pub struct Options {
     pub order: Order,
     /// Whether parameters inside a log are looked for only near its ends, whatever the order.
     pub skims_parameters: bool,
-    /// The roots of a sweep that has several, each relative to their common parent. Else empty.
+    /// The roots of a sweep that has several, each relative to their common parent. It is empty for one root.
     pub roots: Vec<PathBuf>,
     /// How a run's name holds parameters.
     pub names: Option<Template>,
     /// The option `where`.
     pub filter: Option<Filter>,
     pub unwrap_numbers: bool,
+    /// What joins the keys of a nested value into a column's name.
     pub key_sep: String,
+    /// What separates a table's cells. `None` lets the header decide.
     pub delimiter: Option<u8>,
     pub has_header: bool,
     /// The names of a table's first columns.
     pub new_columns: Vec<String>,
     pub merge_subfolders: bool,
-    /// Columns pinned to a scalar kind.
+    /// The columns to which `schema_overrides` gives a fixed kind, which is never a list.
     pub pins: HashMap<String, Kind>,
     /// The columns of a schema that the user gave, which are only checked for misspellings.
     pub declared: Vec<String>,
     pub on_bad_lines: OnBadLines,
-    /// `None` maps only what is large and finished.
+    /// Whether to map files. `None` maps only those that are large and finished.
     pub memory_map: Option<bool>,
+    /// The most threads to use. `None` is as many as there are cores.
     pub threads: Option<NonZero<usize>>,
+    /// Where the files are: on this machine, or in a bucket.
     pub store: Store,
     /// `None` where there is no Python, and so no way to read a database.
     pub sql: Option<&'static dyn Driver>,
     pub memo: Memo,
     pub clock: Clock,
+    /// Block sizes and thresholds. No result depends on them, which the tests check by varying them.
     pub tuning: Tuning,
 }
 

@@ -119,6 +119,7 @@ impl Log {
         &self.members[0].path
     }
 
+    /// Whether its rows get a column that says which file each came from.
     pub fn has_workers(&self) -> bool {
         self.members[0].worker.is_some()
     }

@@ -38,11 +38,12 @@ pub struct Value {
     /// The bits of a boolean, an integer or a float; for a list, the range of its items; for text, one if it is
     /// [ambiguous](Self::ambiguous).
     pub bits: u64,
-    /// Valid UTF-8. Empty for a number from a binary file.
+    /// How the log spells it, in valid UTF-8. It is empty for a number from a binary file.
     pub text: Span,
 }
 
 impl Value {
+    /// A value that was logged as null, or an empty cell.
     pub const NULL: Self = Self { kind: Kind::Null, bits: 0, text: Span { start: 0, len: 0 } };
 
     #[inline]
@@ -60,6 +61,7 @@ impl Value {
         Self { kind: Kind::Float, bits: value.to_bits(), text }
     }
 
+    /// A string, which is nothing but its text.
     #[inline]
     pub fn text(text: Span) -> Self {
         Self { kind: Kind::Text, bits: 0, text }
@@ -119,6 +121,7 @@ pub struct Record {
 }
 
 impl Record {
+    /// Empties it for the next row, and keeps its memory.
     #[inline]
     pub fn clear(&mut self) {
         self.cells.clear();
@@ -147,7 +150,7 @@ impl Record {
         self.push(column, own);
     }
 
-    /// Keeps text that does not stand in the line as it is.
+    /// Stores the text that `text` writes, such as a string without its escapes, and returns where it is.
     pub fn keep(&mut self, text: impl FnOnce(&mut Vec<u8>)) -> Span {
         let start = self.scratch.len();
         text(&mut self.scratch);
@@ -155,7 +158,7 @@ impl Record {
     }
 }
 
-/// Sets cells in a record that may already have their column, without searching it.
+/// Remembers where each column's cell is, so that setting a column a second time needs no search of the record.
 #[derive(Clone, Default)]
 pub struct Slots(Vec<u32>);
 
@@ -192,6 +195,7 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
+    /// The value of `column`, if the row has a cell for it. This searches the cells one by one.
     #[inline]
     pub fn get(self, column: ColumnId) -> Option<Value> {
         self.record.cells.iter().find(|cell| cell.column == column).map(|cell| cell.value)

@@ -26,6 +26,7 @@ pub struct Marker {
 
 /// Takes the good rows of a log, in order.
 pub trait Sink {
+    /// What it needs to be told of each row.
     fn appetite(&self) -> Appetite {
         Appetite::Rows
     }

@@ -6,11 +6,12 @@ use super::values::Values;
 use crate::base::error::{Place, excerpt};
 use crate::record::{ColumnId, Kind, OwnedRow, Row, Value};
 
+/// One column of a [`Table`](super::Table) that is being built.
 #[derive(Clone, Debug)]
 pub struct Column {
     pub id: ColumnId,
     pub name: Arc<str>,
-    /// May be shorter than the table: gaps are filled when the next value comes.
+    /// There may be fewer than the table has rows, since a gap is filled only when the next value comes.
     pub values: Values,
     pub evidence: Evidence,
     /// The row of the offender in `evidence`.
@@ -19,19 +20,22 @@ pub struct Column {
     pub default: Option<(Arc<OwnedRow>, Value)>,
 }
 
+/// What a column has been given so far. It decides the column's type, and explains that type in a warning.
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
     /// The join of the values' kinds. The column itself may have been told to hold text.
     pub kind: Kind,
+    /// Whether `schema_overrides` has fixed the kind.
     pub is_pinned: bool,
     /// Whether the column turned to text after it had taken other values, and so must be read again.
     pub lost_values: bool,
     pub has_numbers: bool,
-    /// The first value that a column of numbers could not hold.
+    /// The place and the text of the first value that a column of numbers could not hold.
     pub offender: Option<Arc<(Place, String)>>,
 }
 
 impl Evidence {
+    /// Adds what a later part of the same column has shown.
     pub fn absorb(&mut self, later: &Self) {
         self.kind = self.kind.join(later.kind);
         self.is_pinned |= later.is_pinned;
@@ -44,6 +48,7 @@ impl Evidence {
 }
 
 impl Column {
+    /// Makes an empty column. With `as_text` it keeps the spelling of every value from the start.
     pub fn new(id: ColumnId, name: Arc<str>, pin: Option<Kind>, as_text: bool) -> Self {
         let mut values = Values::default();
         values.widen(pin.unwrap_or(if as_text { Kind::Text } else { Kind::Null }));
@@ -77,31 +82,32 @@ impl Column {
         (is_known && kind == self.evidence.kind && self.default.is_none()).then_some(kind)
     }
 
+    /// Forgets the values from row `len` on, and the offender if it is among them.
     pub fn truncate(&mut self, len: usize) {
         self.values.truncate(len);
         self.evidence.offender.take_if(|_| self.offending_row >= len);
     }
 
-    /// Makes room for values of `kind`.
+    /// Widens the column so that it can hold values of `kind`.
     pub fn meet(&mut self, kind: Kind) {
         self.evidence.kind = self.evidence.kind.join(kind);
         self.evidence.has_numbers |= kind.is_number();
         self.evidence.lost_values |= self.values.widen(self.values.kind().join(kind));
     }
 
-    /// Makes room for the values of `other`.
+    /// Widens the column so that it can hold the values of `other`.
     pub fn meet_column(&mut self, other: &Self) {
         self.evidence.absorb(&other.evidence);
         self.evidence.lost_values |= self.values.widen(self.values.kind().join(other.values.kind()));
         self.evidence.lost_values |= self.values.kind() == Kind::Text && !other.has_own_text();
     }
 
-    /// Whether the column can go into a text column as it is.
+    /// Whether it has the spelling of all its values, and so can become part of a text column without another read.
     pub fn has_own_text(&self) -> bool {
         !self.evidence.lost_values && matches!(self.values.kind(), Kind::Text | Kind::Null)
     }
 
-    /// Fills the gap up to `len` rows.
+    /// Fills the gap up to `len` rows, with its default or else with nulls.
     #[inline]
     pub fn pad(&mut self, len: usize, place: impl FnOnce() -> Place) {
         if self.values.len() < len {

@@ -29,7 +29,7 @@ use crate::base::error::{Error, ErrorKind, Place, Position, Result};
 use crate::base::limits;
 use crate::record::{Appetite, Cell, ColumnId, Kind, Names, OwnedRow, Row, Sink, Tile};
 
-/// Columns known to end up as text.
+/// The columns that are known to end up as text, and so keep the spelling of their numbers from the start.
 pub type TextColumns = Arc<HashSet<Arc<str>>>;
 
 /// Adds `names`, and copies the shared set only if one of them is new.
@@ -60,7 +60,7 @@ pub struct Table {
     default_cells: usize,
     as_text: TextColumns,
     defaults: Vec<Arc<OwnedRow>>,
-    /// Slots and their kinds. They take effect at the end, so that a rewind can take them back.
+    /// The kinds that headers have promised, each with its slot. They apply at the end, so a rewind can take them back.
     declared: Vec<(usize, Kind)>,
     /// The file being read, for messages.
     origin: Arc<Path>,
@@ -194,7 +194,9 @@ impl Table {
         Ok(())
     }
 
-    /// Ends the table. Columns that end early stay short: their nulls take no memory until the whole frame has passed the limits.
+    /// Ends the table.
+    ///
+    /// Columns that end early stay short, so their nulls take no memory until the whole frame has passed the limits.
     pub fn finish(&mut self) -> Result<()> {
         self.check_size()?;
         self.declared.drain(..).for_each(|(slot, kind)| self.columns[slot].meet(kind));
@@ -277,7 +279,7 @@ impl Table {
         self.columns.iter_mut().for_each(|column| column.values.prepare(column.values.len() + PREPARED));
     }
 
-    /// Everything but the next number of a column of such numbers.
+    /// Takes any cell. This is the slow path, for all but a number that follows numbers of its own kind.
     #[inline(never)]
     fn push_cell(&mut self, cell: &Cell, row: Row, position: Position, names: &Names) -> Result<()> {
         let slot = match slot_of(&self.slots, cell.column) {

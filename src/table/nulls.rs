@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 
-/// A set bit is a null. Rows past the last word are valid.
+/// A bit for each row, which is set if the row is null. Rows past the last word are valid.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Nulls(Vec<u64>);
 
@@ -19,7 +19,7 @@ impl Nulls {
         self.0.get(row / 64).is_some_and(|word| word >> (row % 64) & 1 == 1)
     }
 
-    /// `rows` must come after every null so far.
+    /// Marks `rows` as null. They must come after every null so far.
     #[inline(always)]
     pub fn add(&mut self, rows: Range<usize>) {
         if rows.is_empty() {
@@ -54,6 +54,7 @@ impl Nulls {
         }
     }
 
+    /// Gives Arrow's mask for `len` rows, in which a set bit means valid. A column without nulls needs none.
     pub fn into_arrow(mut self, len: usize) -> Option<NullBuffer> {
         if self.is_empty() {
             return None;

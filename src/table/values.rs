@@ -12,11 +12,12 @@ use super::pages;
 use super::texts::Texts;
 use crate::record::{Kind, Lane, Row, Tile, Value};
 
+/// The values of one column, or the items of all the lists in one column.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Values {
     kind: Kind,
     len: usize,
-    /// A scalar's bits, or where a list's items end. Unused while the kind is null or text.
+    /// For each row, a scalar's bits or where a list's items end. It is unused while the kind is null or text.
     words: Vec<u64>,
     nulls: Nulls,
     texts: Texts,
@@ -34,20 +35,21 @@ impl Values {
         self.len
     }
 
-    /// The kind must be a word.
+    /// Adds a value as its bits. The column's kind must be a [word](Kind::is_word), and the value of that kind.
     #[inline]
     pub fn push_word(&mut self, bits: u64) {
         self.words.push(bits);
         self.len += 1;
     }
 
+    /// Adds many values, as [`Self::push_word`] adds one.
     #[inline]
     pub fn push_words(&mut self, words: impl Iterator<Item = u64>) {
         self.words.extend(words);
         self.len = self.words.len();
     }
 
-    /// Pushes a word after nulls up to `row`.
+    /// Adds nulls up to `row`, and then a value as its bits.
     #[inline]
     pub fn push_word_at(&mut self, row: usize, bits: u64) {
         // Most gaps are short, and zeros of a fixed length need no call.
@@ -86,8 +88,9 @@ impl Values {
         };
     }
 
-    /// Changes to `kind`, a join of the present one. Returns whether that cost the values so far, which cannot
-    /// become text: their own spelling is gone.
+    /// Changes to `kind`, which must cover the present one, and returns whether the values so far were lost.
+    ///
+    /// That happens on a change to text, since their own spelling was not kept.
     pub fn widen(&mut self, kind: Kind) -> bool {
         let old = std::mem::replace(&mut self.kind, kind);
         match kind {
@@ -107,7 +110,7 @@ impl Values {
         false
     }
 
-    /// The kind must already cover the value's.
+    /// Adds one of the values of `row`. The column's kind must already cover the value's.
     #[inline]
     pub fn push(&mut self, value: Value, row: Row) {
         match (self.kind, &mut self.items) {
@@ -234,6 +237,7 @@ impl Values {
         self.extend(other, rows);
     }
 
+    /// Forgets the values from row `len` on. The kind stays as wide as they made it.
     pub fn truncate(&mut self, len: usize) {
         self.len = self.len.min(len);
         self.words.truncate(len);
@@ -267,6 +271,7 @@ impl Values {
         if self.items.is_some() { start_of(rows.start)..start_of(rows.end) } else { 0..0 }
     }
 
+    /// Hands the values to Arrow. A column of nothing but nulls becomes one of floats.
     pub fn into_arrow(mut self) -> ArrayRef {
         if self.kind == Kind::Null {
             self.widen(Kind::Float);

@@ -30,7 +30,8 @@ use split::{RawCell, Split};
 pub struct Dialect {
     delimiter: u8,
     decimal: Decimal,
-    /// The names of the columns. They are distinct, except for the empty ones that trailing delimiters leave at the end. Rows may leave those out.
+    /// The names of the columns. They are distinct, except for the empty ones that trailing delimiters leave at the
+    /// end, whose cells a row may leave out.
     pub names: Vec<String>,
     /// The header line without its line end; empty if there is none.
     header: Vec<u8>,
@@ -108,15 +109,17 @@ struct Column {
     reading: Reading,
 }
 
+/// What is done with the cells of one column.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reading {
+    /// Nobody needs its values.
     Skipped,
     Inferred,
-    /// Text that may look like a number, but `None` is still null.
+    /// It holds text, even where that looks like a number, but `None` is still null.
     Identifier,
-    /// Pinned to text.
+    /// It is pinned to text, so even `None` is text.
     Verbatim,
-    /// After a trailing delimiter: no column unless something stands there.
+    /// It comes after a trailing delimiter, and is no column unless something stands there.
     Unnamed,
 }
 
