@@ -149,8 +149,10 @@ pub fn ragged(random: &mut Rng, rarity: usize) -> Vec<u8> {
         let stray = (random.usize(..strays) == 0).then(|| pick(random, &["k0", "g0/k3", "g0"]).to_owned());
         format!("\"{}\"{colon}{value}", stray.unwrap_or(format!("k{key}")))
     };
-    let members =
-        |random: &mut Rng| -> Vec<_> { (0..6).filter_map(|key| random.bool().then(|| member(random, key))).collect() };
+    let members = |random: &mut Rng| -> Vec<_> {
+        let keys = random.u8(..);
+        (0..6).filter(|key| keys >> key & 1 == 1).map(|key| member(random, key)).collect()
+    };
     let row = |random: &mut Rng| {
         let group = format!("\"g{}\"{colon}{}", random.u8(..2), object(members(random)));
         object([members(random), vec![group]].concat())
