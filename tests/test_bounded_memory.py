@@ -19,6 +19,7 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc and resou
 
 PRELUDE = """
 import resource, time
+import polars  # runtail would import it at the first frame, amid what is measured.
 import runtail as rt
 
 def status(field):

@@ -140,7 +140,7 @@ def test_status_ends_with_a_tally(runtail):
         (["tail", LOGS / "sb3-resumed", "-n", 10**30], "invalid count"),
         (["tail", CASES / "jsonl-broken-middle-line", "--on-bad-lines", "error"], "line 2"),
         (["tail", ASHA], "pass --log; `runtail sweep` looks into subfolders"),
-        (["rank", LOGS / "sb3-seeds", "rollout/ep_rew_mean", "--max"], "pass --log"),
+        (["rank", LOGS / "sb3-seeds", "rollout/ep_rew_mean", "--max", "--log", "*monitor.csv"], "ep_rew_mean"),
         (["tail", ASHA, "-f", "-o", "out.csv"], "--to"),
         (["sweep", ASHA, "-o", "s3://sweeps/out.csv"], "only `runtail export`"),
         (["sweep", ASHA, "-o", "out.xlsx"], ".parquet"),

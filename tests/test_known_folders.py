@@ -43,7 +43,7 @@ def test_a_folder_gives_its_runs_values_and_parameters(name):
 @pytest.mark.parametrize("name", ["not-a-run-data-set", "not-a-run-tokenizer", "not-a-run-text"])
 def test_other_folders_are_refused(name):
     for read in (rt.read, rt.read_sweep):
-        with refuses("log= can name a file"):
+        with refuses("name the file, or pass log="):
             read(FOLDERS / name)
 
 

@@ -86,10 +86,9 @@ impl fmt::Display for Hint {
             let more = if self.passed_over.len() > Self::SHOWN { " and more, which list_runs shows" } else { "" };
             write!(formatter, "; passed over {}{more}", shown.join(", "))?;
         }
-        write!(formatter, "; log= can name a file")?;
-        match &self.runs[..self.runs.len().min(Self::SHOWN)] {
-            [] => Ok(()),
-            runs => write!(formatter, "; there are runs below it, such as {runs:?}"),
+        if let runs @ [_, ..] = &self.runs[..self.runs.len().min(Self::SHOWN)] {
+            write!(formatter, "; there are runs below it, such as {runs:?}")?;
         }
+        write!(formatter, "; name the file, or pass log=")
     }
 }

@@ -109,8 +109,8 @@ fn batch(path: &Path, known: Option<&Arc<Batch>>, look: &Look) -> Result<Arc<Bat
             end += line.len() as u64;
         }
         for (offset, line) in bad.into_iter().filter(|_| is_trackios) {
-            let cause = || format!("not an entry of trackio: {}", excerpt(line.trim_ascii_end()));
-            notes.bad_line(call.options.on_bad_lines, || (source.place(Position::Line(offset)), cause()))?;
+            let cause = format!("not an entry of trackio: {}", excerpt(line.trim_ascii_end()));
+            look.bad(notes, source.place(Position::Line(offset)), cause)?;
         }
         Ok((entries, is_trackios))
     })?;
