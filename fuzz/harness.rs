@@ -6,8 +6,12 @@ pub mod check;
 use runtail::call::Options;
 
 pub fn check_log(name: &str, bytes: &[u8]) {
+    check_log_with(name, bytes, &Options::default());
+}
+
+pub fn check_log_with(name: &str, bytes: &[u8], options: &Options) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     check::write_finished(&path, bytes);
-    check::check_law(&path, &Options::default(), 8 + bytes.len() % 61, &[1, 2 + bytes.len() % 5]);
+    check::check_law(&path, options, 8 + bytes.len() % 61, &[1, 2 + bytes.len() % 5]);
 }
