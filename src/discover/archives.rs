@@ -55,8 +55,9 @@ impl Foreign {
 
 /// The formats with archives that the options allow.
 fn archives(options: &Options) -> impl Iterator<Item = (&'static Format, &'static Archive)> {
-    let allowed = formats::all().filter(|format| options.format.is_none_or(|name| name == format.name));
-    allowed.filter_map(|format| Some((format, format.archive?)))
+    // Every folder of a sweep asks, and such a format has only one row.
+    let archives = formats::REGISTRY.iter().filter_map(|&(format, _)| Some((format, format.archive?)));
+    archives.filter(|(format, _)| options.format.is_none_or(|name| name == format.name))
 }
 
 /// Whether `path` is to be tried as an archive before it is opened as a log. Without `format=`, this reads nothing.

@@ -158,8 +158,11 @@ impl Follower {
         let unwraps = id.is_some_and(|id| self.decoder.names.get(id).may_hold_wrapped_numbers());
         self.window().map(move |kept| {
             let value = kept.row.as_row().get(id?)?;
-            let value = kept.row.as_row().unwrapped(value).filter(|_| unwraps).unwrap_or(value);
-            let number = if value.kind == Kind::Bool { value.bits as f64 } else { value.as_float()? };
+            let number = match value.as_float() {
+                Some(number) => number,
+                None if value.kind == Kind::Bool => value.bits as f64,
+                None => kept.row.as_row().unwrapped(value).filter(|_| unwraps)?.as_float()?,
+            };
             Some(if is_time { number + kept.offset } else { number })
         })
     }

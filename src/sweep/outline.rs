@@ -34,7 +34,7 @@ impl Outline {
 
 /// A row for each run of each of `batches`, in order.
 pub fn tables(batches: &[&Outlines], root: &Path, call: &Call) -> Result<(Part, Schema)> {
-    settle(batches, 1, call.watch, &TextColumns::default(), |Outlines { names, runs }, as_text| {
+    settle(batches, call.options.cores(), call.watch, &TextColumns::default(), |Outlines { names, runs }, as_text| {
         let mut table = Table::new(root.into(), as_text);
         for Outline { defaults, row } in runs {
             defaults.iter().try_for_each(|row| table.add_defaults(row.clone(), names))?;
