@@ -35,9 +35,16 @@ pub fn read(path: &Path, call: &Call) -> Result<Reading> {
     {
         return Ok(reading);
     }
-    // Trying it as a file first saves a `stat`.
-    match Found::file(path.into(), call.options).identify(call).and_then(|log| read_log(&log, path, call)) {
-        Err(error) if error.is_io(io::ErrorKind::IsADirectory) => read_folder(path, call),
+    // Trying it first as what its name suggests saves a `stat`. In a bucket a listing costs more than a look at an object.
+    let (found, list) = (Found::file(path.into(), call.options), || Folder::list(path, &call.options.store));
+    if matches!(found, Found::Unknown(_))
+        && !call.options.store.is_remote()
+        && let Ok(folder) = list()
+    {
+        return read_folder(&folder, call);
+    }
+    match found.identify(call).and_then(|log| read_log(&log, path, call)) {
+        Err(error) if error.is_io(io::ErrorKind::IsADirectory) => read_folder(&list()?, call),
         Err(error) if error.is_io(io::ErrorKind::NotFound) || error.is_io(io::ErrorKind::NotADirectory) => {
             let is_there = |path: &PathBuf| path.exists() || path.ancestors().any(Path::is_file);
             match read_archived(path, call)? {
@@ -70,13 +77,13 @@ pub fn read_log(log: &Log, path: &Path, call: &Call) -> Result<Reading> {
     Reading::new(part, &schema, false, path, call)
 }
 
-fn read_folder(path: &Path, call: &Call) -> Result<Reading> {
-    let (folder, look) = (Folder::list(path, &call.options.store)?, &Look::new(call));
-    let Some(own) = discover::sole_log(&folder, look)? else { return without_log(&folder, look) };
+fn read_folder(folder: &Folder, call: &Call) -> Result<Reading> {
+    let (path, look) = (&*folder.path, &Look::new(call));
+    let Some(own) = discover::sole_log(folder, look)? else { return without_log(folder, look) };
     let read = |found: &Found| read_log(&*found.identify(call)?, path, call);
     let (reading, mut notes) = (read(&own), Notes::default());
     let rows = reading.as_ref().map(|reading| reading.frame.rows());
-    let Some(other) = discover::stand_in(&folder, &own, rows, look, &mut notes)? else { return reading };
+    let Some(other) = discover::stand_in(folder, &own, rows, look, &mut notes)? else { return reading };
     let mut reading = read(&other)?;
     reading.notes.append(notes);
     Ok(reading)

@@ -29,6 +29,11 @@ pub struct Watch<'a> {
     kept: Mutex<Vec<(ThreadId, Box<dyn Any + Send>)>>,
 }
 
+thread_local! {
+    /// Asking `thread::current` would count a reference up and down at every read.
+    static THREAD: ThreadId = thread::current().id();
+}
+
 struct Poller<'a> {
     poll: Poll<'a>,
     thread: ThreadId,
@@ -63,7 +68,7 @@ impl<'a> Watch<'a> {
         }
         if let Some(poller) = &self.poller
             && !self.stopped.load(Relaxed)
-            && poller.thread == thread::current().id()
+            && poller.thread == THREAD.with(|own| *own)
             && *lock(&poller.due) <= Instant::now()
         {
             // A run that is read again is counted again.

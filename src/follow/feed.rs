@@ -20,6 +20,11 @@ pub trait Feed: Send {
     /// Reads what is new. After an error, the next call loses nothing and repeats nothing.
     fn update(&mut self, context: &mut Context) -> Result<News>;
 
+    /// Whether the last update surely left the window as it was.
+    fn was_idle(&self) -> bool {
+        false
+    }
+
     /// Where each file will be entered, if it has not been read yet.
     fn starts(&mut self) -> Vec<&mut Start>;
 

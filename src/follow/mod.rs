@@ -63,7 +63,7 @@ pub struct Follower {
     rewrites: usize,
     /// Another follower's, until its place has been found in every file.
     resuming: Option<Progress>,
-    /// The last mean asked for since the last read. A callback asks on every step, when the rows have left the cache.
+    /// The last mean asked for since the window changed. A callback asks on every step, when the rows have left the cache.
     mean: Option<(String, f64)>,
 }
 
@@ -250,7 +250,7 @@ impl Follower {
 
     /// Moves what is new, but at most `wanted` rows, to `pending`. `start` says where a log that appears is entered.
     fn advance(&mut self, wanted: usize, start: impl Fn(&Path) -> Option<Start>, watch: &Watch) -> Result<()> {
-        self.mean = None;
+        let mut mean = self.mean.take();
         self.options.store.refresh();
         let call = &Call { options: &self.options, last: Some(self.size), watch };
         let (decoder, notes) = (&mut self.decoder, &mut self.notes);
@@ -258,6 +258,7 @@ impl Follower {
         let files = || self.feed.iter().flat_map(|feed| feed.bookmarks()).map(|(path, _)| path).collect();
         self.reopening.catch_up(&self.locator.path, call, files)?;
         if let Some(log) = self.locator.other_log(call, context.notes)? {
+            mean = None;
             check_workers(&log, call.options, context.notes)?;
             let is_alike = self.locator.log.as_ref().is_none_or(|old| old.strands.is_empty() == log.strands.is_empty());
             if self.feed.as_mut().is_some_and(|feed| is_alike && feed.adopt(&log)) {
@@ -278,6 +279,7 @@ impl Follower {
         }
         let Some(feed) = &mut self.feed else { return Ok(()) };
         let mut news = feed.update(context)?;
+        self.mean = mean.filter(|_| feed.was_idle());
         if std::mem::take(&mut news.is_rewrite) | std::mem::take(&mut self.pending.is_rewrite) {
             self.add_window_to(&mut news);
             self.rewrites += 1;

@@ -26,6 +26,7 @@ pub struct Streams {
     merged: Rows,
     /// The files with rows that have left the log since the last update.
     lost: Vec<Arc<Path>>,
+    was_idle: bool,
 }
 
 impl Streams {
@@ -33,7 +34,7 @@ impl Streams {
     pub fn new(log: &Log, opener: Opener, members: Vec<(&Member, Start)>) -> Self {
         let timeline = if let Join::ByTime(timeline) = log.join { Some(timeline) } else { None };
         let (format, has_workers, files, merged) = (log.format, log.has_workers(), Vec::new(), Rows::new());
-        let mut feed = Self { format, opener, timeline, has_workers, files, merged, lost: Vec::new() };
+        let mut feed = Self { format, opener, timeline, has_workers, files, merged, lost: Vec::new(), was_idle: false };
         feed.files = members.into_iter().map(|(member, start)| feed.unread(member, start)).collect();
         feed
     }
@@ -78,8 +79,12 @@ impl Streams {
 impl Feed for Streams {
     fn update(&mut self, context: &mut Context) -> Result<News> {
         let count = self.files.len();
+        self.was_idle = self.files.iter().all(|(_, file)| file.news.is_none());
         for (watched, file) in &mut self.files {
-            let result = watched.check(context.call, |source, is_patient| file.read(source, is_patient, context));
+            let result = watched.check(context.call, |source, is_patient| {
+                self.was_idle = false;
+                file.read(source, is_patient, context)
+            });
             context.tolerate(result, watched, count)?;
         }
         let mut news = match self.timeline.filter(|_| count > 1) {
@@ -92,6 +97,10 @@ impl Feed for Streams {
             context.note_lost(&path);
         }
         Ok(news)
+    }
+
+    fn was_idle(&self) -> bool {
+        self.was_idle
     }
 
     fn starts(&mut self) -> Vec<&mut Start> {

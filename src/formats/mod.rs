@@ -61,23 +61,27 @@ pub fn named(name: &str) -> Option<&'static Format> {
 
 /// The format that a file's [plain name](crate::log::plain_name) usually means.
 pub fn of_name(name: &str) -> Option<&'static Format> {
-    meanings(name).map(|(usual, _)| usual)
+    best_pattern(name).map(|(usual, _)| usual)
 }
 
 /// The format that a plain name usually means, and a later one with an equal right to it, which only content can prove.
-///
-/// How a name ends counts for more than what it contains, and a longer ending for more than a shorter one.
 pub fn meanings(name: &str) -> Option<(&'static Format, Option<&'static Format>)> {
-    let patterns = REGISTRY.iter().flat_map(|&(format, _)| format.file_names.iter().map(move |&own| (format, own)));
-    // No pattern is more telling than the whole name, and most logs in a sweep have such a name.
-    let mut exact = patterns.clone().filter(|&(_, pattern)| pattern == name).map(|(format, _)| format);
-    if let Some(usual) = exact.next() {
-        return Some((usual, exact.find(|&format| format != usual)));
-    }
-    let matches = patterns.filter(|(_, pattern)| Pattern::matches_ends(pattern, name));
-    let (usual, best) = matches.clone().min_by_key(|(_, pattern)| Reverse((!pattern.ends_with('*'), pattern.len())))?;
-    Some((
-        usual,
-        matches.filter(|&(format, pattern)| pattern == best && format != usual).map(|(rival, _)| rival).next(),
-    ))
+    let (usual, best) = best_pattern(name)?;
+    Some((usual, patterns().find(|&(format, pattern)| format != usual && pattern == best).map(|(rival, _)| rival)))
+}
+
+/// A whole name tells most. How a name ends counts for more than what it contains, and a longer ending for more than a
+/// shorter one.
+fn best_pattern(name: &str) -> Option<(&'static Format, &'static str)> {
+    // Nearly every pattern fails on its last byte, which is much quicker to compare than the rest.
+    let may_match = |pattern: &str| pattern.ends_with('*') || pattern.as_bytes().last() == name.as_bytes().last();
+    let matches = patterns().filter(|(_, pattern)| may_match(pattern) && Pattern::matches_ends(pattern, name));
+    matches.min_by_key(|&(_, pattern)| Reverse((!pattern.starts_with('*'), !pattern.ends_with('*'), pattern.len())))
+}
+
+/// The patterns of every format's file names, in the order of the registry.
+fn patterns() -> impl Iterator<Item = (&'static Format, &'static str)> {
+    // A format's rows that follow one another would only repeat its patterns.
+    let formats = REGISTRY.chunk_by(|a, b| a.0 == b.0).map(|rows| rows[0].0);
+    formats.flat_map(|format| format.file_names.iter().map(move |&own| (format, own)))
 }

@@ -129,7 +129,11 @@ impl Folder {
     }
 
     fn named(&self, name: &str) -> impl Iterator<Item = &OsStr> {
-        let is_named = move |own: &&OsStr| own.to_str().is_some_and(|own| strip_suffix(own).eq_ignore_ascii_case(name));
+        let is_named = move |own: &&OsStr| {
+            // Most names are told apart by their start, before any is checked to be UTF-8.
+            own.as_encoded_bytes().get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name.as_bytes()))
+                && own.to_str().is_some_and(|own| strip_suffix(own).len() == name.len())
+        };
         let entries = match self.index().map(|index| index.get(&name.to_ascii_lowercase())) {
             None => &self.entries[..],
             Some(place) => place.map_or(&[][..], |&place| &self.entries[place..=place]),
