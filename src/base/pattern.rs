@@ -41,7 +41,7 @@ impl Pattern {
     /// Matches a built-in pattern, which has a `*` only at its start, or at both ends, without compiling it.
     pub fn matches_ends(pattern: &str, name: &str) -> bool {
         match pattern.strip_prefix('*') {
-            Some(rest) => rest.strip_suffix('*').map_or_else(|| name.ends_with(rest), |middle| name.contains(middle)),
+            Some(rest) => rest.strip_suffix('*').map_or_else(|| name.ends_with(rest), |middle| holds(name, middle)),
             None => name == pattern,
         }
     }
@@ -50,6 +50,12 @@ impl Pattern {
     pub fn may_start_with(&self, prefix: &str) -> bool {
         self.text.starts_with(prefix) || self.text.split_once('*').is_some_and(|(head, _)| prefix.starts_with(head))
     }
+}
+
+/// As [`str::contains`] for a `part` that is not empty, without the set-up that costs more than a short name does.
+pub fn holds(name: &str, part: &str) -> bool {
+    let part = part.as_bytes();
+    name.as_bytes().windows(part.len()).any(|own| own[0] == part[0] && own == part)
 }
 
 /// Patterns in their order. A scan has an exact one for each of its columns, so those are looked up and not tried.

@@ -10,6 +10,7 @@ use super::walk::name_below;
 use super::{Found, Missing, Run};
 use crate::base::error::{Error, Result};
 use crate::base::notes::Notes;
+use crate::base::pattern;
 use crate::call::{Call, Options};
 use crate::formats;
 use crate::log::{Archive, Archived, Catalog, File, Folder, Format, Log, Look, Request, Sniff, Spool, plain_name};
@@ -242,7 +243,7 @@ fn candidates(folder: &Folder, has_a_log: bool, options: &Options) -> Vec<PathBu
 
 /// SQLite's own `NAME.db-journal` has an ending that no journal has.
 fn is_hinted(name: &str) -> bool {
-    JOURNAL_HINTS.iter().any(|hint| name.contains(hint))
+    JOURNAL_HINTS.iter().any(|hint| pattern::holds(name, hint))
 }
 
 /// Why `read` does not take the databases in `folder` for its log, nor a sweep for runs if they are not `is_taken`.

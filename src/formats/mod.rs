@@ -15,8 +15,6 @@ mod trackio;
 mod trainer_state;
 mod wandb;
 
-use std::cmp::Reverse;
-
 use crate::base::pattern::Pattern;
 use crate::log::Format;
 
@@ -61,27 +59,30 @@ pub fn named(name: &str) -> Option<&'static Format> {
 
 /// The format that a file's [plain name](crate::log::plain_name) usually means.
 pub fn of_name(name: &str) -> Option<&'static Format> {
-    best_pattern(name).map(|(usual, _)| usual)
+    let row = REGISTRY.iter().find(|(_, usual)| usual.contains(&name));
+    row.map(|&(format, _)| format).or_else(|| meanings(name).map(|(usual, _)| usual))
 }
 
 /// The format that a plain name usually means, and a later one with an equal right to it, which only content can prove.
-pub fn meanings(name: &str) -> Option<(&'static Format, Option<&'static Format>)> {
-    let (usual, best) = best_pattern(name)?;
-    Some((usual, patterns().find(|&(format, pattern)| format != usual && pattern == best).map(|(rival, _)| rival)))
-}
-
+///
 /// A whole name tells most. How a name ends counts for more than what it contains, and a longer ending for more than a
 /// shorter one.
-fn best_pattern(name: &str) -> Option<(&'static Format, &'static str)> {
-    // Nearly every pattern fails on its last byte, which is much quicker to compare than the rest.
-    let may_match = |pattern: &str| pattern.ends_with('*') || pattern.as_bytes().last() == name.as_bytes().last();
-    let matches = patterns().filter(|(_, pattern)| may_match(pattern) && Pattern::matches_ends(pattern, name));
-    matches.min_by_key(|&(_, pattern)| Reverse((!pattern.starts_with('*'), !pattern.ends_with('*'), pattern.len())))
-}
-
-/// The patterns of every format's file names, in the order of the registry.
-fn patterns() -> impl Iterator<Item = (&'static Format, &'static str)> {
-    // A format's rows that follow one another would only repeat its patterns.
-    let formats = REGISTRY.chunk_by(|a, b| a.0 == b.0).map(|rows| rows[0].0);
-    formats.flat_map(|format| format.file_names.iter().map(move |&own| (format, own)))
+pub fn meanings(name: &str) -> Option<(&'static Format, Option<&'static Format>)> {
+    let weight = |pattern: &str| (!pattern.starts_with('*'), !pattern.ends_with('*'), pattern.len());
+    let (mut best, mut rival) = (None::<(&Format, &str)>, None);
+    // Each run of a sweep asks. Most patterns fail on their last byte, which is much quicker to compare than the rest.
+    let last = name.as_bytes().last();
+    for &(format, _) in REGISTRY {
+        for &pattern in format.file_names {
+            if (pattern.as_bytes().last() != last && !pattern.ends_with('*')) || !Pattern::matches_ends(pattern, name) {
+                continue;
+            }
+            match best {
+                Some((usual, own)) if own == pattern => rival = rival.or((format != usual).then_some(format)),
+                Some((_, own)) if weight(own) >= weight(pattern) => {}
+                _ => (best, rival) = (Some((format, pattern)), None),
+            }
+        }
+    }
+    best.map(|(usual, _)| (usual, rival))
 }
