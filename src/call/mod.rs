@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 pub use options::{Filter, Options, Order};
 
-use crate::base::error::Result;
+use crate::base::error::{Place, Result};
+use crate::base::notes::Notes;
 use crate::base::parallel::{self, Watch};
 use crate::source::{Io, pace, revalidate};
 
@@ -30,6 +31,11 @@ impl<'a> Call<'a> {
     pub fn io(&self) -> Io<'a> {
         let Options { store, clock, tuning, .. } = &**self.options;
         Io { store, clock, tuning, watch: self.watch, is_tail: self.last.is_some() }
+    }
+
+    /// Reports a record that cannot be read, for a format that meets it outside any scan. The options may make it an error.
+    pub fn bad(&self, notes: &mut Notes, describe: impl FnOnce() -> (Place, String)) -> Result<()> {
+        notes.bad_line(self.options.on_bad_lines, describe)
     }
 
     /// Learns the pace of the disk, ahead of choosing how many of `paths` to read at once. A fast one costs one `open`.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Folder, files_below};
-use crate::base::error::{Place, Result};
+use crate::base::error::Result;
 use crate::base::notes::Notes;
 use crate::call::Call;
 use crate::source::{Stamp, is_compressed, with_retries};
@@ -27,11 +27,6 @@ impl<'a> Look<'a> {
     /// Makes a look that calls `witness` with each path.
     pub fn witnessed(call: &'a Call<'a>, witness: &'a dyn Fn(&Path)) -> Self {
         Self { call, witness: Some(witness) }
-    }
-
-    /// Reports a record that cannot be read, met before there is any scan to report it to. As [`super::Out::bad`].
-    pub fn bad(&self, notes: &mut Notes, place: Place, cause: String) -> Result<()> {
-        notes.bad_line(self.call.options.on_bad_lines, || (place, cause))
     }
 
     /// Whether the look is a follower's.

@@ -73,7 +73,7 @@ pub fn list(database: &Arc<Database>, Request { call, only, .. }: Request) -> Re
         let Some(&place) = places.get(&id.int()) else { return Ok(()) };
         match distributions.get(kind.bytes()).and_then(|kind| kind.value(stored.real().unwrap_or(f64::NAN))) {
             Some(value) => trials[place].parameters.push((name.text().into(), value)),
-            None => notes.bad_line(call.options.on_bad_lines, || {
+            None => call.bad(&mut notes, || {
                 let (name, kind) = (excerpt(name.bytes()), excerpt(kind.bytes()));
                 (Place::file(database.path()), format!("the parameter {name} has no value under {kind}"))
             })?,

@@ -42,12 +42,12 @@ pub fn replay(source: &Source, call: &Call, notes: &mut Notes) -> Result<Catalog
         if !is_applied && line.ends_with(b"\n") && !line.trim_ascii().is_empty() {
             let cause = "; if it began a trial, later trials are mixed up";
             let cause = || format!("not a change that Optuna writes: {}{cause}", excerpt(line.trim_ascii()));
-            notes.bad_line(call.options.on_bad_lines, || (source.place(Position::Line(offset)), cause()))?;
+            call.bad(notes, || (source.place(Position::Line(offset)), cause()))?;
         }
         offset += line.len() as u64;
     }
     if let Some(damage) = source.damage() {
-        notes.bad_line(call.options.on_bad_lines, || (source.place(Position::File), damage.into()))?;
+        call.bad(notes, || (source.place(Position::File), damage.into()))?;
     }
     let Replay { studies, trials, .. } = replay;
     let archived =

@@ -110,7 +110,7 @@ fn batch(path: &Path, known: Option<&Arc<Batch>>, look: &Look) -> Result<Arc<Bat
         }
         for (offset, line) in bad.into_iter().filter(|_| is_trackios) {
             let cause = format!("not an entry of trackio: {}", excerpt(line.trim_ascii_end()));
-            look.bad(notes, source.place(Position::Line(offset)), cause)?;
+            call.bad(notes, || (source.place(Position::Line(offset)), cause))?;
         }
         Ok((entries, is_trackios))
     })?;
