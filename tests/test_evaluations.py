@@ -84,7 +84,7 @@ def with_header(text):
         (archive(images=np.zeros(3)), 'no list of "timesteps"'),
         (b"step,loss\n", "no zip archive"),
         (evaluations(3)[:-30], "cut short"),
-        (evaluations(3).replace(np.int64(20).tobytes(), np.int64(21).tobytes(), 1), "damaged"),
+        (evaluations(3).replace(np.int64([10, 20]).tobytes(), np.int64([10, 21]).tobytes()), "damaged"),
         (with_npy(b"\x93NUMPY\x04\x00"), "a version of NumPy's format that runtail does not know"),
         (with_header("{'descr': '<i8', 'fortran_order': False, 'shape': (99999999999999,)}"), "damaged"),
         (with_header("(" * 60_000), 'no list of "timesteps"'),
