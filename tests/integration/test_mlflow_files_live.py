@@ -9,6 +9,7 @@ import pytest
 
 import runtail as rt
 from loopback import require_loopback_only
+from tracked_job import rows_until_it_ends
 
 STEPS = 600
 
@@ -46,17 +47,8 @@ def test_each_row_arrives_once(job, tmp_path):
         assert job.poll() is None
         assert time.monotonic() < deadline
         time.sleep(0.01)
-    follower, rows = rt.follow(runs[0], STEPS), []
-    while job.poll() is None:
-        assert time.monotonic() < deadline
-        rows += follower.poll().to_dicts()
-        sweep.update()
-        if rows and not job.stdin.closed:
-            assert rt.status(tmp_path)["status"].to_list() == ["running"]
-            job.stdin.write(b"\n")
-            job.stdin.close()
-        time.sleep(0.002)
-    rows += follower.poll().to_dicts()
+    follower = rt.follow(runs[0], STEPS)
+    rows = rows_until_it_ends(job, tmp_path, follower, sweep, deadline=deadline, pause=0.002)
 
     assert (job.returncode, follower.rewrites) == (0, 0)
     points = sorted((row["step"], row.get("train/loss") or row["val/loss"]) for row in rows)

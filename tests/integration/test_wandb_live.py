@@ -9,6 +9,7 @@ import pytest
 
 import runtail as rt
 from loopback import require_loopback_only
+from tracked_job import rows_until_it_ends
 
 STEPS = 600
 
@@ -38,18 +39,8 @@ def job(tmp_path):
 
 
 def test_each_row_arrives_once(job, tmp_path):
-    follower, sweep, rows = rt.follow(tmp_path / "wandb" / "latest-run"), rt.follow_sweep(tmp_path), []
-    deadline = time.monotonic() + 120
-    while job.poll() is None:
-        assert time.monotonic() < deadline
-        rows += follower.poll().to_dicts()
-        sweep.update()
-        if rows and not job.stdin.closed:
-            assert rt.status(tmp_path)["status"].to_list() == ["running"]
-            job.stdin.write(b"\n")
-            job.stdin.close()
-        time.sleep(0.01)
-    *rows, last = rows + follower.poll().to_dicts()
+    follower, sweep = rt.follow(tmp_path / "wandb" / "latest-run"), rt.follow_sweep(tmp_path)
+    *rows, last = rows_until_it_ends(job, tmp_path, follower, sweep, deadline=time.monotonic() + 120, pause=0.01)
 
     assert (job.returncode, follower.rewrites) == (0, 0)
     assert [(row["_step"], row["train/loss"]) for row in rows] == [(step, step + 0.5) for step in range(STEPS)]
