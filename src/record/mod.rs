@@ -137,17 +137,24 @@ impl Record {
 
     /// Adds a cell of `row`, with a copy of all that it refers to.
     pub fn push_copy(&mut self, Cell { column, value }: Cell, row: Row) {
-        let copy = |record: &mut Self, value| Value { text: record.keep(|out| out.extend(row.text(value))), ..value };
-        let mut own = copy(self, value);
-        if value.kind.is_list() {
-            let start = self.items.len();
-            for &item in row.items(value) {
-                let item = copy(self, item);
-                self.items.push(item);
-            }
-            own = Value::list(value.kind, start..self.items.len(), own.text);
-        }
+        let own = self.copy(value, row);
         self.push(column, own);
+    }
+
+    /// Makes a value of another `row` one of this record, with its text and its items, without giving it a cell.
+    pub fn copy(&mut self, value: Value, row: Row) -> Value {
+        let with_text =
+            |record: &mut Self, value| Value { text: record.keep(|out| out.extend(row.text(value))), ..value };
+        let own = with_text(self, value);
+        if !value.kind.is_list() {
+            return own;
+        }
+        let start = self.items.len();
+        for &item in row.items(value) {
+            let item = with_text(self, item);
+            self.items.push(item);
+        }
+        Value::list(value.kind, start..self.items.len(), own.text)
     }
 
     /// Stores the text that `text` writes, such as a string without its escapes, and returns where it is.

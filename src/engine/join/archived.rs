@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Joined;
-use super::metrics::{Metrics, copy};
+use super::metrics::Metrics;
 use crate::base::error::{Position, Result};
 use crate::base::notes::Notes;
 use crate::call::Call;
@@ -69,7 +69,7 @@ impl Sink for Rows {
 
     fn push(&mut self, row: Row, _: Position, _: &Names) -> Result<()> {
         let cells = row.record.cells.iter();
-        self.cells.extend(cells.map(|cell| Cell { value: copy(cell.value, row, &mut self.store), ..*cell }));
+        self.cells.extend(cells.map(|cell| Cell { value: self.store.copy(cell.value, row), ..*cell }));
         self.starts.push(self.cells.len());
         Ok(())
     }
@@ -86,9 +86,8 @@ impl Joined for Rows {
 
     fn decode(&self, row: usize, decoder: &mut Decoder) {
         decoder.record.clear();
-        for cell in &self.cells[self.starts[row]..self.starts[row + 1]] {
-            let value = copy(cell.value, Row { record: &self.store, line: &[] }, &mut decoder.record);
-            decoder.record.push(cell.column, value);
+        for &cell in &self.cells[self.starts[row]..self.starts[row + 1]] {
+            decoder.record.push_copy(cell, Row { record: &self.store, line: &[] });
         }
     }
 

@@ -179,7 +179,7 @@ impl Sink for Metrics {
             let Value { kind, mut bits, .. } = cell.value;
             if !is_plain(kind) {
                 bits = self.others.len() as u64;
-                self.others.push(copy(cell.value, row, &mut self.store));
+                self.others.push(self.store.copy(cell.value, row));
             }
             self.points.push(Point { step, time, bits, column: cell.column, kind });
         }
@@ -208,7 +208,7 @@ impl Joined for Metrics {
         for &Point { bits, column, kind, .. } in points.iter().filter(|point| names.get(point.column).converted) {
             let value = match is_plain(kind) {
                 true => Value { kind, bits, text: Span::default() },
-                false => copy(self.others[bits as usize], Row { record: &self.store, line: &[] }, record),
+                false => record.copy(self.others[bits as usize], Row { record: &self.store, line: &[] }),
             };
             record.push(column, value);
         }
@@ -226,16 +226,4 @@ impl Joined for Metrics {
 /// Whether a value of this kind is all in its bits.
 fn is_plain(kind: Kind) -> bool {
     matches!(kind, Kind::Null | Kind::Int | Kind::Float)
-}
-
-/// Makes a value of one row a value of another record, with its text and its items.
-pub(super) fn copy(value: Value, from: Row, into: &mut Record) -> Value {
-    let text = into.keep(|out| out.extend(from.text(value)));
-    if !value.kind.is_list() {
-        return Value { text, ..value };
-    }
-    let items: Vec<_> = from.items(value).iter().map(|&item| copy(item, from, into)).collect();
-    let start = into.items.len();
-    into.items.extend(items);
-    Value::list(value.kind, start..into.items.len(), text)
 }
