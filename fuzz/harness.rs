@@ -13,5 +13,7 @@ pub fn check_log_with(name: &str, bytes: &[u8], options: &Options) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     check::write_finished(&path, bytes);
-    check::check_law(&path, options, 8 + bytes.len() % 61, &[1, 2 + bytes.len() % 5]);
+    // Blocks grow with the input, or a long one would spend its time on starting threads.
+    let block = 8 + bytes.len() % 61 + bytes.len() / 32;
+    check::check_law(&path, options, block, &[1, 2 + bytes.len() % 5]);
 }

@@ -10,6 +10,8 @@ pub const NAME_BYTES: usize = 4096;
 pub const COLUMNS: usize = 50_000;
 /// The largest file that is parsed in one piece, as parameter files and `trainer_state.json` are.
 pub const DOCUMENT_BYTES: u64 = 1 << 30;
+/// The largest TOML file, whose parser takes 40 times its size.
+pub const TOML_BYTES: usize = 4 << 20;
 /// What the aliases of one YAML file may expand to.
 pub const ALIAS_BYTES: usize = 16 << 20;
 /// Not a limit on input: how many names are remembered before those that `columns` leaves out no longer are.
@@ -57,4 +59,9 @@ pub fn check_copies(rows: usize, items: usize) -> Result<(), String> {
 /// Words the refusal of a record or a frame that passes [`COLUMNS`].
 pub fn too_many_columns() -> String {
     format!("more than {COLUMNS} columns, which is the limit; {WAY_OUT}")
+}
+
+/// Words the refusal of a JSON document that has more keys than [`COLUMNS`] outside its lists.
+pub fn too_many_keys() -> String {
+    format!("a JSON document has more than {COLUMNS} keys outside its lists, which is the limit; log one record a line")
 }

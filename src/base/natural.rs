@@ -3,13 +3,43 @@
 /// Bytes that sort as `name` should: a run of digits goes by its value, and so does any number after `=`, as in
 /// `lr=5e-05`. Spelling only breaks a tie.
 pub fn key(name: &str) -> Vec<u8> {
-    let (mut key, mut rest) = (Vec::with_capacity(2 * name.len() + 8), name.as_bytes());
+    let mut key = Vec::with_capacity(2 * name.len() + 8);
+    push_key(&mut key, name.as_bytes());
+    key
+}
+
+/// Sorts `items` by the [`key`] of each one's `name`. The keys share one buffer, since a sweep has thousands.
+pub fn sort<T>(items: &mut [T], name: impl Fn(&T) -> &[u8]) {
+    if items.len() < 2 {
+        return;
+    }
+    let (mut keys, mut ends) = (Vec::new(), vec![0]);
+    for item in &*items {
+        push_key(&mut keys, name(item));
+        ends.push(keys.len());
+    }
+    let key = |index: usize| &keys[ends[index]..ends[index + 1]];
+    if !(0..items.len()).is_sorted_by_key(key) {
+        let mut order: Vec<_> = (0..items.len()).collect();
+        order.sort_by_key(|&index| key(index));
+        // Each step puts one item in its place, and follows the earlier swaps to where that item is by now.
+        for place in 0..items.len() {
+            while order[place] < place {
+                order[place] = order[order[place]];
+            }
+            items.swap(place, order[place]);
+        }
+    }
+}
+
+fn push_key(key: &mut Vec<u8>, name: &[u8]) {
+    let mut rest = name;
     while let [first, after @ ..] = rest {
         let len = match first {
-            b'0'..=b'9' => push_digits(&mut key, rest),
+            b'0'..=b'9' => push_digits(key, rest),
             b'=' => {
                 key.push(b'=');
-                1 + push_number(&mut key, after)
+                1 + push_number(key, after)
             }
             _ => {
                 key.push(if *first == b'/' { 1 } else { *first });
@@ -19,8 +49,7 @@ pub fn key(name: &str) -> Vec<u8> {
         rest = &rest[len..];
     }
     key.push(0);
-    key.extend(name.as_bytes());
-    key
+    key.extend(name);
 }
 
 /// Adds the digits that `text` starts with, and returns how many there are.
@@ -73,6 +102,18 @@ mod tests {
         let sorted = ["a", "a/2", "a/10", "a-b", "t02", "t2", "t2x", "t10", "t19", "t100", "t99999999999999999999999"];
         for pair in sorted.windows(2) {
             assert!(key(pair[0]) < key(pair[1]), "{pair:?}");
+        }
+    }
+
+    #[test]
+    fn sorts_as_the_keys_do() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for len in 0..60 {
+            let mut names: Vec<_> = (0..len).map(|place| (format!("t{}", random.u8(..40)), place)).collect();
+            let mut expected = names.clone();
+            expected.sort_by_key(|(name, _)| key(name));
+            super::sort(&mut names, |(name, _)| name.as_bytes());
+            assert_eq!(names, expected);
         }
     }
 

@@ -23,11 +23,16 @@ pub struct Watch<'a> {
     budget: Option<usize>,
     spent: AtomicUsize,
     stopped: AtomicBool,
-    runs_done: AtomicUsize,
+    runs_done: Apart<AtomicUsize>,
     runs: AtomicUsize,
     /// What its threads have put aside for later, none of which outlives the call.
     kept: Mutex<Vec<(ThreadId, Box<dyn Any + Send>)>>,
 }
+
+/// Gives a value that every thread writes a cache line of its own, so that its neighbours stay cheap to read.
+#[derive(Default)]
+#[repr(align(128))]
+struct Apart<T>(T);
 
 thread_local! {
     /// Asking `thread::current` would count a reference up and down at every read.
@@ -73,7 +78,7 @@ impl<'a> Watch<'a> {
         {
             // A run that is read again is counted again.
             let runs = self.runs.load(Relaxed);
-            self.stopped.store(!(poller.poll)(self.runs_done.load(Relaxed).min(runs), runs), Relaxed);
+            self.stopped.store(!(poller.poll)(self.runs_done.0.load(Relaxed).min(runs), runs), Relaxed);
             *lock(&poller.due) = Instant::now() + POLL_EVERY;
         }
         if self.stopped.load(Relaxed) { Err(ErrorKind::Stopped.into()) } else { Ok(()) }
@@ -103,7 +108,7 @@ impl<'a> Watch<'a> {
 
     /// Counts one more run in the progress that is reported.
     pub fn run_done(&self) {
-        self.runs_done.fetch_add(1, Relaxed);
+        self.runs_done.0.fetch_add(1, Relaxed);
     }
 }
 

@@ -53,18 +53,21 @@ impl<'a> Call<'a> {
 
     /// Maps `items` in order with a job of a few system calls, on threads only if there are many or they prove slow.
     pub fn map_small<I: Sync, T: Send>(&self, items: &[I], job: impl Fn(&I) -> Result<T> + Sync) -> Result<Vec<T>> {
+        let batches = self.in_batches(items, |items| items.iter().map(&job).collect::<Result<Vec<_>>>())?;
+        Ok(batches.into_iter().flatten().collect())
+    }
+
+    /// As [`Self::map_small`], for a job that takes consecutive items and gives one result for them all.
+    pub fn in_batches<I: Sync, T: Send>(&self, items: &[I], job: impl Fn(&[I]) -> Result<T> + Sync) -> Result<Vec<T>> {
         const WORTH_A_THREAD: usize = 64;
-        let batch = |items: &[I]| items.iter().map(&job).collect::<Result<Vec<_>>>();
         let (first, rest) = items.split_at(items.len().min(PROBES));
-        let mut results = batch(first)?;
+        let mut results = vec![job(first)?];
         let (threads, least) = match rest.len() {
             _ if self.options.is_on_slow_disk() => (self.options.lanes(), 1),
             ..=WORTH_A_THREAD => (1, 1),
             _ => (self.options.cores(), WORTH_A_THREAD / 4),
         };
-        let batches = parallel::batches(rest, threads, least);
-        results.reserve(rest.len());
-        results.extend(parallel::map(batches, threads, self.watch, batch)?.into_iter().flatten());
+        results.extend(parallel::map(parallel::batches(rest, threads, least), threads, self.watch, job)?);
         Ok(results)
     }
 }

@@ -143,7 +143,8 @@ fn replay(path: &Path, head: &[u8], call: &Call) -> Result<Result<(&'static Form
 /// The format whose spool the folder at `path` is, going by its name.
 fn spool_at(path: &Path, options: &Options) -> Option<(&'static Format, &'static Spool)> {
     let mut spools = archives(options).filter_map(|(format, archive)| Some((format, archive.spool.as_ref()?)));
-    spools.find(|(_, spool)| path.ends_with(spool.name))
+    let name = path.file_name()?;
+    spools.find(|(_, spool)| name == spool.name)
 }
 
 /// Whether `path` would be a run in a spool, and so no file.

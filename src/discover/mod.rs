@@ -26,7 +26,7 @@ pub use identify::Found;
 pub use others::{has_a_row, stand_in};
 pub use roots::{Missing, find_runs, find_runs_again, find_with_deleted};
 pub use walk::unescaped;
-pub use wholes::{link_parts, may_be_a_part};
+pub use wholes::link_parts;
 
 use crate::log::{Archived, Folder};
 
@@ -42,6 +42,8 @@ pub struct Run {
     pub log: Option<Found>,
     /// The folder that it is a part of, whose parameters it takes if it has none. [`link_parts`] sets this.
     pub whole: Option<Arc<Run>>,
+    /// Whether it could be a part of a folder above it. With a parameter file it stands for itself.
+    pub may_be_a_part: bool,
 }
 
 /// All that it takes to find a run again, in another call or on another machine.
@@ -55,7 +57,8 @@ pub struct Address {
 
 impl Run {
     pub fn new(name: String, folder: Arc<Folder>, claim: Option<OsString>, log: Option<Found>) -> Self {
-        Self { name, folder, claim, log, whole: None }
+        let run = Self { name, folder, claim, log, whole: None, may_be_a_part: false };
+        Self { may_be_a_part: run.archived().is_none() && !parameters::has_file(&run.folder), ..run }
     }
 
     /// Whether both were made from the very same listings, and so have the same files.

@@ -5,10 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::tracked::drop_copied_shortcuts;
-use super::walk::{name_below, walk};
+use super::walk::{name_below, sort, walk};
 use super::{Recall, Run, link_parts};
 use crate::base::error::{Place, Result};
-use crate::base::natural;
 use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
 use crate::log::{Folder, Look};
@@ -73,7 +72,7 @@ pub fn find_with_deleted(
                 runs.extend(own.into_iter().map(|run| Run { name: joined(&prefix, run.name), ..run }));
                 notes.append(own_notes);
             }
-            runs.sort_by_cached_key(|run| (run.name != ".").then(|| natural::key(&run.name)));
+            sort(&mut runs);
             // One root may lie under another.
             runs.dedup_by(|a, b| a.name == b.name);
             (runs, notes)

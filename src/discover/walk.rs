@@ -17,7 +17,7 @@ use crate::base::natural;
 use crate::base::notes::Notes;
 use crate::call::Call;
 use crate::log::{Folder, Look};
-use crate::source::EntryKind;
+use crate::source::{Entry, EntryKind};
 
 /// Whether the walk goes into a folder of this name. It stays out of checkpoints, and of hidden folders but W&B's.
 pub(super) fn is_entered(name: &OsStr) -> bool {
@@ -35,12 +35,28 @@ fn is_step_or_time(text: &[u8]) -> bool {
         && text.iter().all(|byte| byte.is_ascii_digit() || b"-_.".contains(byte))
 }
 
-/// A folder yet to be listed.
+/// A folder yet to be listed: an entry of one that has been. Its name and its path are left to the thread that lists it.
 struct Stop {
-    name: String,
-    path: PathBuf,
+    /// The name of the folder above, and its listing.
+    above: Arc<(String, Arc<Folder>)>,
+    entry: usize,
 }
 
+impl Stop {
+    fn own_name(&self) -> &OsStr {
+        &self.above.1.entries[self.entry].name
+    }
+
+    fn name(&self) -> String {
+        name_below(&self.above.0, self.own_name())
+    }
+
+    fn path(&self) -> PathBuf {
+        self.above.1.path_of(self.own_name())
+    }
+}
+
+/// What was found in one folder, or in several.
 #[derive(Default)]
 struct Visit {
     runs: Vec<Run>,
@@ -50,6 +66,17 @@ struct Visit {
     notes: Notes,
     /// The folders below that have been taken into a run.
     parts: Vec<PathBuf>,
+}
+
+impl Visit {
+    fn add(&mut self, later: Self) {
+        self.runs.extend(later.runs);
+        self.folders.extend(later.folders);
+        self.links.extend(later.links);
+        self.errors.extend(later.errors);
+        self.notes.append(later.notes);
+        self.parts.extend(later.parts);
+    }
 }
 
 /// Finds the runs under `root` in natural order, and notes the folders that `list` could not look into.
@@ -64,37 +91,44 @@ pub fn walk(
         Err(error) => return in_archive(root, missing, error, call),
         Ok(top) => top,
     };
-    let (mut runs, mut notes) = (Vec::new(), Notes::default());
-    let (mut visits, mut links, mut errors) = (vec![visit(".", top, false, recall, call)], Vec::new(), Vec::new());
+    let mut found = visit(".", top, false, recall, call);
     let (mut trees, mut parts) = (Trees::default(), HashSet::default());
-    while !visits.is_empty() {
-        let mut level = Vec::new();
-        for visit in visits {
-            runs.extend(visit.runs);
-            level.extend(visit.folders.into_iter().filter(|stop| !trees.met_again.contains(&stop.path)));
-            links.extend(visit.links);
-            errors.extend(visit.errors);
-            notes.append(visit.notes);
-            parts.extend(visit.parts);
-        }
+    while !found.folders.is_empty() || !found.links.is_empty() {
+        parts.extend(found.parts.drain(..));
+        let mut level = std::mem::take(&mut found.folders);
+        level.retain(|stop| trees.met_again.is_empty() || !trees.met_again.contains(&stop.path()));
         // Links come last, so that a run is found under its own name rather than as `latest`.
-        if level.is_empty() && !links.is_empty() {
-            links.sort_by_cached_key(|link| natural::key(&link.name));
-            let is_new = |link: &Stop| trees.add(root, &link.path).map_err(|error| errors.push(error)) == Ok(true);
-            level.extend(links.drain(..).filter(is_new));
+        if level.is_empty() {
+            found.links.sort_by_cached_key(|link| natural::key(&link.name()));
+            let is_new = |link: &Stop| trees.add(root, &link.path()).map_err(|own| found.errors.push(own)) == Ok(true);
+            level.extend(found.links.drain(..).filter(is_new));
         }
-        visits = call.map_small(&level, |stop| {
-            call.watch.spend(0)?;
-            Ok(match list(&stop.path) {
-                Ok(folder) => visit(&stop.name, folder, !parts.is_empty() && parts.contains(&stop.path), recall, call),
-                Err(error) => Visit { errors: vec![error], ..Visit::default() },
-            })
+        let visits = call.in_batches(&level, |stops| {
+            let mut found = Visit { runs: Vec::with_capacity(stops.len()), ..Visit::default() };
+            for stop in stops {
+                call.watch.spend(0)?;
+                let path = stop.path();
+                let is_part = !parts.is_empty() && parts.contains(&path);
+                match list(&path) {
+                    Ok(folder) => found.add(visit(&stop.name(), folder, is_part, recall, call)),
+                    Err(error) => found.errors.push(error),
+                }
+            }
+            Ok(found)
         })?;
+        found.runs.reserve(visits.iter().map(|visit| visit.runs.len()).sum());
+        visits.into_iter().for_each(|visit| found.add(visit));
     }
+    let Visit { mut runs, mut errors, mut notes, .. } = found;
     errors.sort_by_cached_key(|error| error.place_and_cause().0.path);
     errors.into_iter().try_for_each(|error| notes.unreadable(call.options.on_bad_lines, error))?;
-    runs.sort_by_cached_key(|run| (run.name != ".").then(|| natural::key(&run.name)));
+    sort(&mut runs);
     Ok((runs, notes))
+}
+
+/// Puts `runs` in natural order, with the root first if it is one of them.
+pub(super) fn sort(runs: &mut [Run]) {
+    natural::sort(runs, |run| if run.name == "." { b"" } else { run.name.as_bytes() });
 }
 
 /// The runs under a `root` that could not be listed, with this `error`, because it is an archive or lies in one.
@@ -106,7 +140,7 @@ fn in_archive(root: &Path, missing: Missing, error: Error, call: &Call) -> Resul
     match archives::inside(root, missing, &Look::new(call))? {
         Some(inside) => {
             let mut runs = inside.runs();
-            runs.sort_by_cached_key(|run| natural::key(&run.name));
+            sort(&mut runs);
             Ok((runs, inside.notes))
         }
         None if is_file => {
@@ -117,15 +151,18 @@ fn in_archive(root: &Path, missing: Missing, error: Error, call: &Call) -> Resul
 }
 
 fn visit(name: &str, folder: Arc<Folder>, is_part: bool, recall: Recall, call: &Call) -> Visit {
-    let mut visit = Visit::default();
-    for entry in folder.entries.iter().filter(|entry| entry.kind != EntryKind::File && is_entered(&entry.name)) {
-        let stop = Stop { name: name_below(name, &entry.name), path: folder.path_of(&entry.name) };
-        match entry.kind {
+    let (mut visit, mut above) = (Visit::default(), None);
+    let is_below = |(_, entry): &(usize, &Entry)| entry.kind != EntryKind::File && is_entered(&entry.name);
+    for (entry, Entry { kind, .. }) in folder.entries.iter().enumerate().filter(is_below) {
+        let stop = Stop { above: above.get_or_insert_with(|| Arc::new((name.into(), folder.clone()))).clone(), entry };
+        match kind {
             EntryKind::Folder => visit.folders.push(stop),
             EntryKind::LinkToFolder => visit.links.push(stop),
-            _ => visit.errors.push(link_loop(&stop.path)),
+            _ => visit.errors.push(link_loop(&stop.path())),
         }
     }
+    // Runs that are found in their order need no sorting, and lie in memory as they are going to be read.
+    natural::sort(&mut visit.folders, |stop| stop.own_name().as_encoded_bytes());
     let run = |claim: Option<OsString>, log| {
         let name = claim.as_ref().map_or_else(|| name.into(), |own| name_below(name, own));
         Run::new(name, folder.clone(), claim, log)
@@ -139,7 +176,7 @@ fn visit(name: &str, folder: Arc<Folder>, is_part: bool, recall: Recall, call: &
             visit.runs.extend(logs.into_iter().map(|(claim, log)| run(claim, Some(log))));
             visit.parts = parts;
             for (tracker, _) in visit.runs.iter().filter(|run| run.claim.is_none()).filter_map(Run::tracker) {
-                visit.folders.retain(|stop| !stop.path.file_name().is_some_and(|name| tracker.keeps(name)));
+                visit.folders.retain(|stop| !tracker.keeps(stop.own_name()));
             }
         }
         Err(error) => {
@@ -158,7 +195,7 @@ fn visit(name: &str, folder: Arc<Folder>, is_part: bool, recall: Recall, call: &
 
 /// The name of what is called `own` in the folder whose name is `above`.
 pub(super) fn name_below(above: &str, own: &OsStr) -> String {
-    if above == "." { spelled(own).into() } else { format!("{above}/{}", spelled(own)) }
+    if above == "." { spelled(own).into() } else { [above, "/", &spelled(own)].concat() }
 }
 
 /// The path that a user means who has joined a root and a run's name in which bytes are escaped, if that may be so.

@@ -5,15 +5,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::Run;
 use super::parts::is_container;
-use super::{Run, parameters};
 use crate::base::error::Result;
 use crate::log::{Folder, words};
-
-/// Whether `run` could be a part of a folder above it. With a parameter file it stands for itself.
-pub fn may_be_a_part(run: &Run) -> bool {
-    run.archived().is_none() && !parameters::has_file(&run.folder)
-}
 
 /// Sets [`Run::whole`] in each of `runs`. `others` are further runs, which may lie above them.
 ///
@@ -24,7 +19,7 @@ pub fn link_parts(
     root: &Path,
     list: impl Fn(&Path) -> Result<Arc<Folder>>,
 ) -> Result<()> {
-    let parts: Vec<_> = (0..runs.len()).filter(|&index| may_be_a_part(&runs[index])).collect();
+    let parts: Vec<_> = (0..runs.len()).filter(|&index| runs[index].may_be_a_part).collect();
     if parts.is_empty() {
         return Ok(());
     }

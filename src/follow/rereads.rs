@@ -1,7 +1,6 @@
 //! Following a log that is woven, or joined by metric. A row can change, or arrive between two others, so the log is
 //! read again when a file changes.
 
-use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
 
 use foldhash::HashMap;
@@ -13,7 +12,7 @@ use crate::base::error::{Position, Result};
 use crate::base::notes::Notes;
 use crate::engine::join::{self, Joined};
 use crate::log::{Ending, Log};
-use crate::record::{ColumnId, Kind, Names, Row, Value};
+use crate::record::{ColumnId, Kind, Names, Row};
 use crate::syntax::Decoder;
 use crate::table::TextColumns;
 
@@ -55,19 +54,23 @@ impl Rereads {
     }
 }
 
-/// Stands for the decoder's record in any process, and after a column of integers has widened.
+/// Stands for the decoder's record, also after a column of integers has widened.
+///
+/// Pickled followers hold these, so they are two standard checksums side by side, which no version can change.
 fn fingerprint(decoder: &Decoder) -> u64 {
-    let (mut hasher, row) = (DefaultHasher::new(), Row { record: &decoder.record, line: &[] });
-    let add = |hasher: &mut DefaultHasher, value: Value| match value.as_float() {
-        Some(number) => hasher.write_u64(number.to_bits()),
-        None => hasher.write(row.text(value)),
-    };
+    let (mut bytes, row) = (Vec::new(), Row { record: &decoder.record, line: &[] });
     for cell in &row.record.cells {
-        hasher.write(decoder.names.get(cell.column).text.as_bytes());
-        let values = if cell.value.kind.is_list() { row.items(cell.value) } else { &[cell.value] };
-        values.iter().for_each(|&value| add(&mut hasher, value));
+        bytes.extend(decoder.names.get(cell.column).text.as_bytes());
+        for &value in if cell.value.kind.is_list() { row.items(cell.value) } else { std::slice::from_ref(&cell.value) }
+        {
+            match value.as_float() {
+                Some(number) => bytes.extend(number.to_le_bytes()),
+                None => bytes.extend(row.text(value)),
+            }
+            bytes.push(0);
+        }
     }
-    hasher.finish()
+    u64::from(crc32fast::hash(&bytes)) << 32 | u64::from(crc32c::crc32c(&bytes))
 }
 
 /// Gives `rows` to `collector`, each told apart by its number.

@@ -15,6 +15,8 @@ mod trackio;
 mod trainer_state;
 mod wandb;
 
+use std::cmp::Reverse;
+
 use crate::base::pattern::Pattern;
 use crate::log::Format;
 
@@ -68,21 +70,18 @@ pub fn of_name(name: &str) -> Option<&'static Format> {
 /// A whole name tells most. How a name ends counts for more than what it contains, and a longer ending for more than a
 /// shorter one.
 pub fn meanings(name: &str) -> Option<(&'static Format, Option<&'static Format>)> {
-    let weight = |pattern: &str| (!pattern.starts_with('*'), !pattern.ends_with('*'), pattern.len());
-    let (mut best, mut rival) = (None::<(&Format, &str)>, None);
-    // Each run of a sweep asks. Most patterns fail on their last byte, which is much quicker to compare than the rest.
-    let last = name.as_bytes().last();
-    for &(format, _) in REGISTRY {
-        for &pattern in format.file_names {
-            if (pattern.as_bytes().last() != last && !pattern.ends_with('*')) || !Pattern::matches_ends(pattern, name) {
-                continue;
-            }
-            match best {
-                Some((usual, own)) if own == pattern => rival = rival.or((format != usual).then_some(format)),
-                Some((_, own)) if weight(own) >= weight(pattern) => {}
-                _ => (best, rival) = (Some((format, pattern)), None),
-            }
-        }
+    thread_local! {
+        /// Every format's file names, the most telling first. Each thread has its own, so a fork finds no lock on it.
+        static PATTERNS: Vec<(&'static str, &'static Format)> = {
+            let own = |format: &'static Format| format.file_names.iter().map(move |&pattern| (pattern, format));
+            let mut patterns: Vec<_> = all().flat_map(own).collect();
+            patterns.sort_by_key(|&(own, _)| (own.starts_with('*'), own.ends_with('*'), Reverse(own.len()), own));
+            patterns
+        };
     }
-    best.map(|(usual, _)| (usual, rival))
+    PATTERNS.with(|patterns| {
+        let mut rest = patterns.iter().skip_while(|(pattern, _)| !Pattern::matches_ends(pattern, name));
+        let &(pattern, usual) = rest.next()?;
+        Some((usual, rest.next().filter(|(own, _)| *own == pattern).map(|&(_, rival)| rival)))
+    })
 }

@@ -32,11 +32,12 @@ const COLUMNS: [(&str, Kind); 3] = [("r", Kind::Float), ("l", Kind::Int), ("t", 
 const PLAIN_HEADER: &[u8] = b"r,l,t";
 
 /// What precedes `monitor.csv` in a file's name.
-fn worker_name(path: &Path) -> String {
+fn worker_name(path: &Path) -> Arc<str> {
+    const WORD: &[u8] = b"monitor.";
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let name = strip_suffix(&name);
-    let len = name.to_ascii_lowercase().rfind("monitor.").unwrap_or(name.len());
-    name[..len].trim_end_matches('.').to_owned()
+    let len = name.as_bytes().windows(WORD.len()).rposition(|own| own.eq_ignore_ascii_case(WORD));
+    name[..len.unwrap_or(name.len())].trim_end_matches('.').into()
 }
 
 /// The environment that the header names, if it names one.

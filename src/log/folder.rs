@@ -123,7 +123,8 @@ impl Folder {
     /// The paths of some of its files, in natural order. Of a file and its compressed copy, only the file is given.
     pub fn paths<'a>(&self, names: impl IntoIterator<Item = &'a OsStr>) -> Vec<PathBuf> {
         let mut names: Vec<_> = names.into_iter().map(|name| (name.to_string_lossy(), name)).collect();
-        names.sort_by_cached_key(|(name, _)| (natural::key(strip_suffix(name)), name.len()));
+        names.sort_by_key(|(name, _)| name.len());
+        natural::sort(&mut names, |(name, _)| strip_suffix(name).as_bytes());
         names.dedup_by(|(a, _), (b, _)| strip_suffix(a) == strip_suffix(b));
         names.into_iter().map(|(_, name)| self.path_of(name)).collect()
     }
@@ -132,7 +133,7 @@ impl Folder {
         let is_named = move |own: &&OsStr| {
             // Most names are told apart by their start, before any is checked to be UTF-8.
             own.as_encoded_bytes().get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name.as_bytes()))
-                && own.to_str().is_some_and(|own| strip_suffix(own).len() == name.len())
+                && (own.len() == name.len() || own.to_str().is_some_and(|own| strip_suffix(own).len() == name.len()))
         };
         let entries = match self.index().map(|index| index.get(&name.to_ascii_lowercase())) {
             None => &self.entries[..],

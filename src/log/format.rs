@@ -30,7 +30,7 @@ pub struct Format {
     /// Says how its files in one folder merge.
     pub join: fn(&Options) -> Join,
     /// Names the worker that wrote a file, if a run has a file for each.
-    pub worker: Option<fn(&Path) -> String>,
+    pub worker: Option<fn(&Path) -> Arc<str>>,
     /// Searches a file for its run's parameters, if the format can hold any.
     pub parameters: Option<Search>,
     /// Reads the few parameters that a file's header names. They add to those that a run takes from around it.

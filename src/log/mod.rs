@@ -98,7 +98,7 @@ impl Log {
 
     /// The log of files that were found in a run's folder.
     pub fn of_folder(format: &'static Format, paths: Vec<PathBuf>, options: &Options) -> Self {
-        let member = |path: PathBuf| Member { worker: format.worker.map(|name_of| name_of(&path).into()), path };
+        let member = |path: PathBuf| Member { worker: format.worker.map(|name_of| name_of(&path)), path };
         Self {
             format,
             members: paths.into_iter().map(member).collect(),

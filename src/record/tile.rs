@@ -1,14 +1,14 @@
-//! A few rows held column by column, for logs whose rows each have other keys.
+//! A few rows held column by column, so that a column is visited once for many values.
 //!
 //! Putting one value into a sparse column means measuring and filling the gap before it, by branches that no processor
 //! can predict. In a tile every value has its place ready, and a column takes all of its rows and gaps by one copy.
 
 use std::ops::Range;
 
-use super::{ColumnId, Kind};
+use super::{ColumnId, Kind, Span, Value};
 
 /// Up to [`Tile::ROWS`] rows of scalars.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Tile {
     /// The number of finished rows, and so the index of the one being filled.
     pub rows: usize,
@@ -18,6 +18,7 @@ pub struct Tile {
 }
 
 /// One column of a [`Tile`].
+#[derive(Clone)]
 pub struct Lane {
     pub column: ColumnId,
     /// The kind of every value that is not null.
@@ -62,11 +63,22 @@ impl Tile {
         self.lanes.last_mut()
     }
 
+    /// Fills it anew with rows that each name every lane, until it is full or `fill` gives `None`.
+    ///
+    /// `fill` is told the row, and gives each lane its word there or makes it [blank](Lane::blank).
+    #[inline(always)]
+    pub fn fill_rows(&mut self, mut fill: impl FnMut(&mut [Lane], usize) -> Option<()>) {
+        self.lanes.iter_mut().for_each(|lane| lane.present = u64::MAX);
+        self.rows = (0..Self::ROWS).take_while(|&row| fill(&mut self.lanes, row).is_some()).count();
+        let filled = u64::MAX.unbounded_shr((Self::ROWS - self.rows) as u32);
+        self.lanes.iter_mut().for_each(|lane| (lane.named, lane.present) = (filled, lane.present & filled));
+    }
+
     /// Takes back the values of the row being filled, which must be the last.
     pub fn drop_unfinished(&mut self) {
         for lane in &mut self.lanes {
-            lane.present &= !(1 << self.rows);
-            lane.words[self.rows] = 0;
+            lane.named &= !(1 << self.rows);
+            lane.blank(self.rows);
         }
     }
 }
@@ -87,10 +99,46 @@ impl Lane {
         Some(())
     }
 
-    /// The bits that stand for this range of the text that the rows came from, which is shorter than 4 GiB.
+    /// Makes `row` null.
+    pub fn blank(&mut self, row: usize) {
+        self.present &= !(1 << row);
+        self.words[row] = 0;
+    }
+
+    /// What [`Self::set`] takes for `value`, if it fits the lane. It is spelled at `range`, quotes included, of the text
+    /// that the rows come from, which is shorter than 4 GiB.
     #[inline(always)]
-    pub fn text_bits(range: Range<usize>) -> u64 {
-        (range.start as u64) << 32 | range.end as u64
+    pub fn bits_of(&self, value: Value, range: Range<usize>) -> Option<Option<u64>> {
+        match (value.kind, self.kind) {
+            (Kind::Float, Kind::Float) | (Kind::Int, Kind::Int) | (Kind::Bool, Kind::Bool) => Some(Some(value.bits)),
+            // A sink that sums needs a larger one as it is.
+            (Kind::Int, Kind::Float) if (value.bits as i64).unsigned_abs() <= 1 << f64::MANTISSA_DIGITS => {
+                Some(value.as_float().map(f64::to_bits))
+            }
+            (Kind::Text, Kind::Text) => Some(Some((range.start as u64 + 1) << 32 | (range.end as u64 - 1))),
+            (Kind::Null, _) => Some(None),
+            _ => None,
+        }
+    }
+
+    /// The bits of the values that are not null, in order. They are copied to `room` if there are gaps between them.
+    #[inline]
+    pub fn present_words<'a>(&'a self, room: &'a mut Vec<u64>) -> &'a [u64] {
+        if self.present & self.present.wrapping_add(1) == 0 {
+            return &self.words[..self.present.trailing_ones() as usize];
+        }
+        let masks = std::iter::successors(Some(self.present), |mask| Some(mask & mask.wrapping_sub(1)));
+        room.clear();
+        room.extend(masks.take_while(|&mask| mask != 0).map(|mask| self.words[mask.trailing_zeros() as usize]));
+        room
+    }
+
+    /// The value that some of its `bits` stand for, with the text that the rows came from as its line.
+    pub fn value(&self, bits: u64) -> Value {
+        match self.kind {
+            Kind::Text => Value::text(Span::in_line((bits >> 32) as usize..bits as u32 as usize)),
+            kind => Value { kind, bits, text: Span::default() },
+        }
     }
 
     /// The value of `row` in a lane of text, given the text that the rows came from.

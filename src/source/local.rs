@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use super::buffer::Buffer;
 use super::handle::Handle;
 use super::{Entry, EntryKind, Stamp, pace};
 use crate::base::error::{Error, Result};
@@ -24,8 +25,9 @@ pub fn open(path: &Path) -> Result<(Handle, Stamp)> {
 
 /// Reads a small file by one call, with no look at its size or its kind. `None` if that fails, or there may be more.
 pub fn glance(path: &Path) -> Option<Vec<u8>> {
-    let mut bytes = [0; 4096];
-    let len = os::read_at(&pace::timed_if_slow(path, || os::open(path)).ok()?, 0, &mut bytes).ok()?;
+    let mut buffer = Buffer::default();
+    let bytes = buffer.room(4096);
+    let len = os::read_at(&pace::timed_if_slow(path, || os::open(path)).ok()?, 0, bytes).ok()?;
     (len < bytes.len()).then(|| bytes[..len].to_vec())
 }
 

@@ -1,6 +1,7 @@
 //! Bytes at an offset, wherever they live. Nothing here knows about records.
 
 mod bucket;
+mod buffer;
 mod compressed;
 mod handle;
 mod io;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::buffer::Buffer;
 use super::{Io, Source};
 use crate::base::error::Result;
 
@@ -9,7 +10,7 @@ use crate::base::error::Result;
 pub struct Window<'a> {
     pub source: &'a Source,
     pub io: Io<'a>,
-    buffer: Vec<u8>,
+    buffer: Buffer,
     /// The bytes of the source at the start of `buffer`.
     held: Range<u64>,
 }
@@ -17,7 +18,7 @@ pub struct Window<'a> {
 impl<'a> Window<'a> {
     /// Reads nothing yet.
     pub fn new(source: &'a Source, io: Io<'a>) -> Self {
-        Self { source, io, buffer: Vec::new(), held: 0..0 }
+        Self { source, io, buffer: Buffer::default(), held: 0..0 }
     }
 
     /// The bytes in `range`, which must lie within the source.
@@ -29,13 +30,10 @@ impl<'a> Window<'a> {
         }
         if range.start < self.held.start || range.end > self.held.end {
             self.held = 0..0;
-            if self.buffer.len() < len {
-                self.buffer = vec![0; len];
-            }
-            self.source.fill(range.start, &mut self.buffer[..len], self.io.watch)?;
+            self.source.fill(range.start, self.buffer.room(len), self.io.watch)?;
             self.held = range.clone();
         }
-        Ok(&self.buffer[(range.start - self.held.start) as usize..][..len])
+        Ok(&self.buffer.bytes()[(range.start - self.held.start) as usize..][..len])
     }
 
     /// Up to `len` bytes from `start` on.

@@ -103,7 +103,7 @@ impl Sweep {
         let folders: Vec<_> = addresses.chunk_by(|a, b| a.folder == b.folder && a.claim != b.claim).collect();
         let found = parallel::map(folders.clone(), call.options.lanes(), call.watch, |folder| Ok(find(folder)))?;
         // A run may take its parameters from one above it, which another machine reads.
-        let may_be_parts = |runs: &Vec<Run>| discover::may_be_a_part(&runs[0]);
+        let may_be_parts = |runs: &Vec<Run>| runs[0].may_be_a_part;
         let parts = folders.iter().zip(&found).filter(|(_, runs)| runs.as_ref().is_ok_and(may_be_parts));
         let above: BTreeSet<_> = parts.flat_map(|(own, _)| own[0].folder.ancestors().skip(1)).collect();
         let above = above.into_iter().flat_map(|path| find(&[Address { folder: path.into(), claim: None }]));

@@ -1,4 +1,4 @@
-//! One pass over a sweep that keeps no history: each run goes through a [`Tally`], and leaves one finding.
+//! One pass over a sweep that keeps no history: each run goes through a [`Tally`], and leaves a finding.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ use crate::table::{Frame, Schema, Shape, TextColumns, review_names};
 
 /// What is left of a sweep after the pass.
 pub(super) struct Reduced<T> {
-    /// One for each run.
+    /// One for each batch of consecutive runs.
     pub findings: Vec<T>,
     /// The counted columns, in first-seen order.
     pub metrics: Metrics,
@@ -37,8 +37,10 @@ pub(super) struct Metrics {
 }
 
 impl Metrics {
-    fn add(&mut self, name: &Arc<str>, makeup: &Makeup) {
-        match self.indexes.get(name) {
+    /// `place` is where the metric stands among those of its run. Most runs have the same ones in the same order.
+    fn add(&mut self, place: usize, name: &Arc<str>, makeup: &Makeup) {
+        let is_there = self.all.get(place).is_some_and(|(own, _)| Arc::ptr_eq(own, name));
+        match if is_there { Some(&place) } else { self.indexes.get(name) } {
             Some(&index) => self.all[index].1.absorb(makeup),
             None => {
                 self.indexes.insert(name.clone(), self.all.len());
@@ -90,8 +92,10 @@ impl Sweep {
         if goal.last().is_some() {
             options.having.get_or_insert_with(|| metric.into());
         }
-        let Reduced { findings: mut scores, metrics, mut part, schema } =
-            self.reduce(&goal, true, &Call { options: &Arc::new(options), ..*call }, |tally, _| tally.score())?;
+        let find = |scores: &mut Vec<_>, tally: &Tally, _: &Names| scores.push(tally.score());
+        let Reduced { findings, metrics, mut part, schema } =
+            self.reduce(&goal, true, &Call { options: &Arc::new(options), ..*call }, find)?;
+        let mut scores = findings.concat();
         self.drop_pruned(&mut scores, call, &mut part.notes)?;
         let makeup = metrics.get(metric).cloned().unwrap_or_default();
         if let Some((_, text)) = makeup.offender.as_deref().filter(|_| !makeup.has_numbers() && !makeup.has_booleans) {
@@ -119,7 +123,7 @@ impl Sweep {
 
     /// Finds how each run ends, in the selected metrics.
     pub fn endings(&self, call: &Call) -> Result<(Vec<Ending>, Notes)> {
-        let find = |tally: &Tally, names: &Names| {
+        let find = |endings: &mut Vec<_>, tally: &Tally, names: &Names| {
             let ends = tally
                 .figures()
                 .filter(|(_, own)| own.was_finite())
@@ -131,22 +135,22 @@ impl Sweep {
             };
             let row = tally.row().map(|record| Row { record, line: &[] });
             let is_done = row.is_some_and(|row| row.record.cells.iter().any(|cell| is_true(row, cell.value)));
-            Ending { is_done, diverged: diverged.collect() }
+            endings.push(Ending { is_done, diverged: diverged.collect() });
         };
         let options = call.options;
         let names_parameters = (options.columns.is_some() && options.needs_parameters())
             || options.having.as_ref().is_some_and(|name| name.starts_with(&options.config_prefix()));
         let reduced = self.reduce(&Goal::Ends(DONE), names_parameters, call, find)?;
-        Ok((reduced.findings, reduced.part.notes))
+        Ok((reduced.findings.into_iter().flatten().collect(), reduced.part.notes))
     }
 
-    /// Tallies every run, and keeps what `find` makes of each tally. Without `outlines`, the tables have no rows.
-    pub(super) fn reduce<T: Send>(
+    /// Tallies every run, and has `find` add each tally to the findings of its batch. Without `outlines`, the tables have no rows.
+    pub(super) fn reduce<T: Default + Send>(
         &self,
         goal: &Goal,
         outlines: bool,
         call: &Call,
-        find: impl Fn(&Tally, &Names) -> T + Sync,
+        find: impl Fn(&mut T, &Tally, &Names) + Sync,
     ) -> Result<Reduced<T>> {
         // The last numbers of the rows that have another column may be anywhere.
         let is_tail =
@@ -157,12 +161,14 @@ impl Sweep {
         let batches = parallel::map(batches, call.options.lanes(), call.watch, |runs| {
             let mut reader = Reader::new(&self.root, TextColumns::default(), call).in_sweep(threads_each);
             let mut tally = Tally::new(goal, &reader.decoder.names, self.root.as_path().into());
-            let (mut findings, mut metrics, mut own) = (Vec::new(), Metrics::default(), Vec::new());
+            let (mut findings, mut metrics, mut own) = (T::default(), Metrics::default(), Vec::new());
             for run in runs {
                 let outline = self.tally_run(run, outlines, &mut reader, &mut tally)?;
                 let names = &reader.decoder.names;
-                tally.figures().for_each(|(id, figures)| metrics.add(&names.get(id).text, &figures.makeup));
-                findings.push(find(&tally, names));
+                for (place, (id, figures)) in tally.figures().enumerate() {
+                    metrics.add(place, &names.get(id).text, &figures.makeup);
+                }
+                find(&mut findings, &tally, names);
                 own.extend(outline);
                 call.watch.run_done();
             }
@@ -172,8 +178,8 @@ impl Sweep {
         let (mut findings, mut metrics, mut all) = (Vec::new(), Metrics::default(), Vec::new());
         let mut part = Part { notes: self.notes.clone(), ..Part::default() };
         for (own_findings, own_metrics, outlines, done) in batches {
-            findings.extend(own_findings);
-            own_metrics.all.iter().for_each(|(name, makeup)| metrics.add(name, makeup));
+            findings.push(own_findings);
+            own_metrics.all.iter().enumerate().for_each(|(place, (name, makeup))| metrics.add(place, name, makeup));
             all.push(outlines);
             part = part.followed_by(done);
         }

@@ -61,8 +61,35 @@ impl Statistic {
     }
 }
 
-/// A run's metrics, and the statistics of one after another.
-type Row = (Vec<Arc<str>>, Vec<Value>);
+/// The statistics of some consecutive runs.
+#[derive(Default)]
+struct Batch {
+    runs: usize,
+    /// By the ids that the batch has for them.
+    metrics: Vec<Option<Metric>>,
+}
+
+/// One metric in the runs of a [`Batch`] that have it.
+struct Metric {
+    name: Arc<str>,
+    /// The places of those runs in the batch.
+    runs: Vec<usize>,
+    /// The statistics of one run after another.
+    values: Vec<Value>,
+}
+
+impl Batch {
+    fn add(&mut self, tally: &Tally, names: &Names, statistics: &[Statistic]) {
+        for (id, figures) in tally.figures() {
+            self.metrics.resize_with(self.metrics.len().max(id as usize + 1), || None);
+            let new = || Metric { name: names.get(id).text.clone(), runs: Vec::new(), values: Vec::new() };
+            let metric = self.metrics[id as usize].get_or_insert_with(new);
+            metric.runs.push(self.runs);
+            metric.values.extend(statistics.iter().map(|own| own.of(figures).unwrap_or(Value::NULL)));
+        }
+        self.runs += 1;
+    }
+}
 
 impl Sweep {
     /// A row for each run: its name, its parameters, then the `statistics` of each metric, as `loss:min` if `are_named`.
@@ -79,13 +106,7 @@ impl Sweep {
         let metric = asked.iter().find(|pattern| pattern.is_exact()).map(|pattern| pattern.text().to_string());
         let needs_only_latest = statistics == [Statistic::Last] && options.having.is_none() && options.pins.is_empty();
         let call = &Call { options: &Arc::new(Options { metric, needs_only_latest, ..(**options).clone() }), ..*call };
-        let find = |tally: &Tally, names: &Names| -> Row {
-            let of = |(_, figures)| statistics.iter().map(move |own| own.of(figures).unwrap_or(Value::NULL));
-            (
-                tally.figures().map(|(id, _)| names.get(id).text.clone()).collect(),
-                tally.figures().flat_map(of).collect(),
-            )
-        };
+        let find = |batch: &mut Batch, tally: &Tally, names: &Names| batch.add(tally, names, statistics);
         let Reduced { findings, metrics, mut part, schema } = self.reduce(&goal, true, call, find)?;
 
         // What a tracker has recorded about a run stands beside its parameters.
@@ -95,9 +116,9 @@ impl Sweep {
         fields.retain(|(name, _)| is_label(name));
         let mut chosen = choose(&metrics, options.columns.as_deref(), &mut part.notes);
         chosen.retain(|(name, _)| !is_label(name));
-        let (width, cells) =
-            (fields.len() + chosen.len() * statistics.len(), findings.iter().map(|(_, own)| own.len()));
-        limits::check_frame(findings.len(), width, cells.sum::<usize>() * size_of::<u64>())
+        let cells = findings.iter().flat_map(|batch| batch.metrics.iter().flatten()).map(|metric| metric.values.len());
+        let width = fields.len() + chosen.len() * statistics.len();
+        limits::check_frame(self.runs.len(), width, cells.sum::<usize>() * size_of::<u64>())
             .map_err(|cause| Error::log(&self.root, cause))?;
         let columns = columns(&chosen, &findings, statistics, are_named);
         Ok(Reading { frame: Frame::new(part.tables, &fields, &self.root, call)?.beside(columns), notes: part.notes })
@@ -127,28 +148,30 @@ fn choose(metrics: &Metrics, columns: Option<&[Pattern]>, notes: &mut Notes) -> 
     chosen
 }
 
-/// Turns the runs' rows into a named column for each statistic of each of the `metrics`.
+/// Makes a named column for each statistic of each of the `metrics`.
 fn columns(
     metrics: &[(Arc<str>, Makeup)],
-    rows: &[Row],
+    batches: &[Batch],
     statistics: &[Statistic],
     are_named: bool,
 ) -> Vec<(String, ArrayRef)> {
-    // For each metric, the runs that have it, each with its statistics.
-    let mut holders: HashMap<&str, Vec<(usize, &[Value])>> = HashMap::default();
-    for (run, (names, values)) in rows.iter().enumerate() {
-        for (name, values) in names.iter().zip(values.chunks(statistics.len())) {
-            holders.entry(name).or_default().push((run, values));
-        }
+    // For each metric, what the batches have of it, each with the number of runs before it.
+    let (mut shares, mut runs) = (HashMap::<&str, Vec<(usize, &Metric)>>::default(), 0);
+    for batch in batches {
+        batch.metrics.iter().flatten().for_each(|own| shares.entry(&own.name).or_default().push((runs, own)));
+        runs += batch.runs;
     }
-    let mut columns = Vec::new();
+    let (mut columns, mut values) = (Vec::new(), vec![Value::NULL; runs]);
     for (name, makeup) in metrics {
+        values.fill(Value::NULL);
         for (index, &statistic) in statistics.iter().enumerate() {
-            let mut holders = holders.get(&**name).into_iter().flatten().peekable();
-            let value = |run| holders.next_if(|(own, _)| *own == run).map_or(Value::NULL, |(_, values)| values[index]);
+            for (before, share) in shares.get(&**name).into_iter().flatten() {
+                let own = share.values.chunks(statistics.len());
+                share.runs.iter().zip(own).for_each(|(run, own)| values[before + run] = own[index]);
+            }
             let (_, suffix) = Statistic::ALL[statistic as usize];
             let title = if are_named { format!("{name}:{suffix}") } else { name.to_string() };
-            columns.push((title, statistic.column(makeup, (0..rows.len()).map(value))));
+            columns.push((title, statistic.column(makeup, values.iter().copied())));
         }
     }
     columns

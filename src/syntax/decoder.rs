@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::json;
 use crate::call::Options;
-use crate::record::{Names, Record, Slots};
+use crate::record::{Names, Record, Slots, Tile};
 
 /// The names met so far, and the buffers in which the next record is built.
 #[derive(Clone)]
@@ -15,6 +15,7 @@ pub struct Decoder {
     /// For filling `record` when a column may come twice.
     pub slots: Slots,
     pub(super) keys: json::Keys,
+    pub(super) tile: Tile,
 }
 
 impl Decoder {
@@ -29,7 +30,8 @@ impl Decoder {
     }
 
     fn with_names(names: Names) -> Self {
-        Self { keys: json::Keys::new(names.options()), names, record: Record::default(), slots: Slots::default() }
+        let (record, slots, tile) = Default::default();
+        Self { keys: json::Keys::new(names.options()), names, record, slots, tile }
     }
 
     /// Says whether the next log gets a [`WORKER`](crate::record::WORKER) column, which its own must make way for.

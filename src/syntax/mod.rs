@@ -10,6 +10,7 @@ pub mod protobuf;
 pub mod text;
 pub mod time;
 pub mod toml;
+pub mod tries;
 pub mod yaml;
 
 pub use decoder::Decoder;

@@ -4,9 +4,13 @@ use toml::de::{DeTable, DeValue};
 
 use super::json;
 use super::text::strip_bom;
+use crate::base::limits;
 
 /// The JSON for a document, with keys in the order written and dates as text. The parser bounds the nesting.
 pub fn to_json(bytes: &[u8]) -> Result<Vec<u8>, String> {
+    if bytes.len() > limits::TOML_BYTES {
+        return Err(format!("larger than the limit of {} MiB for TOML", limits::TOML_BYTES >> 20));
+    }
     let text = str::from_utf8(strip_bom(bytes)).map_err(|_| "the text is not UTF-8; save the file as UTF-8")?;
     let document = DeTable::parse(text).map_err(|error| {
         let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start.min(text.len()))];

@@ -11,7 +11,9 @@ use crate::record::{ColumnId, Kind, OwnedRow, Row, Value};
 pub struct Column {
     pub id: ColumnId,
     pub name: Arc<str>,
-    /// There may be fewer than the table has rows, since a gap is filled only when the next value comes.
+    /// The row of the first of `values`. Those before it are null, and take no memory.
+    pub start: usize,
+    /// They may end before the table does, since a gap is filled only when the next value comes.
     pub values: Values,
     pub evidence: Evidence,
     /// The row of the offender in `evidence`.
@@ -49,13 +51,25 @@ impl Evidence {
 
 impl Column {
     /// Makes an empty column. With `as_text` it keeps the spelling of every value from the start.
-    pub fn new(id: ColumnId, name: Arc<str>, pin: Option<Kind>, as_text: bool) -> Self {
+    pub fn new(id: ColumnId, name: Arc<str>, start: usize, pin: Option<Kind>, as_text: bool) -> Self {
         let mut values = Values::default();
         values.widen(pin.unwrap_or(if as_text { Kind::Text } else { Kind::Null }));
         let has_numbers = pin.is_some_and(Kind::is_number);
         let evidence =
             Evidence { kind: pin.unwrap_or_default(), is_pinned: pin.is_some(), has_numbers, ..Evidence::default() };
-        Self { id, name, values, evidence, offending_row: 0, default: None }
+        Self { id, name, start, values, evidence, offending_row: 0, default: None }
+    }
+
+    /// The row after its last value.
+    #[inline]
+    pub fn end(&self) -> usize {
+        self.start + self.values.len()
+    }
+
+    /// Where the table's `row` is among its values. It must be no row before its start.
+    #[inline]
+    pub fn own_row(&self, row: usize) -> usize {
+        row - self.start
     }
 
     /// Takes a value of any kind as the next one.
@@ -66,7 +80,7 @@ impl Column {
         }
         if self.evidence.offender.is_none() && !matches!(value.kind, Kind::Null | Kind::Int | Kind::Float) {
             self.evidence.offender = Some(Arc::new((place(), excerpt(row.text(value)))));
-            self.offending_row = self.values.len();
+            self.offending_row = self.end();
         }
         self.values.push(value, row);
     }
@@ -84,7 +98,8 @@ impl Column {
 
     /// Forgets the values from row `len` on, and the offender if it is among them.
     pub fn truncate(&mut self, len: usize) {
-        self.values.truncate(len);
+        self.start = self.start.min(len);
+        self.values.truncate(self.own_row(len));
         self.evidence.offender.take_if(|_| self.offending_row >= len);
     }
 
@@ -110,7 +125,8 @@ impl Column {
     /// Fills the gap up to `len` rows, with its default or else with nulls.
     #[inline]
     pub fn pad(&mut self, len: usize, place: impl FnOnce() -> Place) {
-        if self.values.len() < len {
+        if self.end() < len {
+            let len = self.own_row(len);
             match self.default.clone() {
                 None => self.values.push_nulls(len - self.values.len()),
                 Some((row, value)) => {

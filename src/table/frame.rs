@@ -64,7 +64,7 @@ impl Frame {
                     let (found, expected) = (column.evidence.kind.polars_name(), kind.polars_name());
                     return Err(Error::log(path, format!("{name:?} holds {found}, but the schema says {expected}")));
                 }
-                parts[index][chunk].push((heights[chunk], column.values));
+                parts[index][chunk].push((heights[chunk] + column.start, column.values));
             }
             heights[chunk] += table.rows;
         }
@@ -126,6 +126,9 @@ fn join(parts: Parts, kind: Kind, height: usize) -> ArrayRef {
     let mut parts = parts.into_iter().peekable();
     let mut joined = parts.next_if(|(start, _)| *start == 0).map(|(_, values)| values).unwrap_or_default();
     joined.widen(kind);
+    if parts.peek().is_some() {
+        joined.reserve(height);
+    }
     for (start, values) in parts {
         joined.push_nulls(start - joined.len());
         joined.extend(&values, 0..values.len());

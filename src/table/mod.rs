@@ -42,6 +42,8 @@ pub fn add_text_columns<'a>(columns: &mut TextColumns, names: impl Iterator<Item
 }
 
 const NO_SLOT: u32 = u32::MAX;
+/// The columns after so many start at their first value.
+const MANY_COLUMNS: usize = 256;
 /// Rows whose memory is asked for at once. It is little enough to still be in a cache when they come.
 const PREPARED: usize = 8192;
 
@@ -121,7 +123,8 @@ impl Table {
     pub fn has_same_values(&self, other: &Self) -> bool {
         let is_same = |(own, other): (&Column, &Column)| {
             let is_null = |column: &Column| column.evidence.kind == Kind::Null;
-            own.name == other.name && (own.values == other.values || (is_null(own) && is_null(other)))
+            own.name == other.name
+                && ((own.start, &own.values) == (other.start, &other.values) || (is_null(own) && is_null(other)))
         };
         self.columns.len() == other.columns.len() && self.columns.iter().zip(&other.columns).all(is_same)
     }
@@ -184,7 +187,7 @@ impl Table {
                 };
                 if cell.value.kind.is_list() {
                     // Unlike a string, a list is copied into every row.
-                    let (rows, items) = (self.rows - column.values.len(), row.as_row().items(cell.value).len());
+                    let (rows, items) = (self.rows - column.end(), row.as_row().items(cell.value).len());
                     limits::check_copies(rows, items).map_err(|cause| Error::log(&self.origin, cause))?;
                 }
                 column.pad(self.rows, || Place::file(&self.origin));
@@ -211,7 +214,8 @@ impl Table {
     /// Adds `amount` to `rows` of a finished table's column.
     pub fn shift(&mut self, name: &str, rows: Range<usize>, amount: f64) {
         if let Some(column) = self.columns.iter_mut().find(|column| *column.name == *name) {
-            column.values.shift(rows, amount);
+            let [start, end] = [rows.start, rows.end].map(|row| row.saturating_sub(column.start));
+            column.values.shift(start..end, amount);
         }
     }
 
@@ -230,7 +234,8 @@ impl Table {
         for (column, sources) in self.columns.iter_mut().zip(&sources).filter(|(_, sources)| !sources.is_empty()) {
             column.pad(self.rows, || Place::file(&self.origin));
             sources.iter().flatten().for_each(|source| column.meet_column(source));
-            let values: Vec<_> = sources.iter().map(|source| source.map_or(&none, |source| &source.values)).collect();
+            let values: Vec<_> =
+                sources.iter().map(|own| own.map_or((0, &none), |own| (own.start, &own.values))).collect();
             column.values.gather(&values, picks);
         }
         self.rows += picks.len();
@@ -250,7 +255,9 @@ impl Table {
         }
         self.slots.resize(self.slots.len().max(id as usize + 1), NO_SLOT);
         self.slots[id as usize] = self.columns.len() as u32;
-        self.columns.push(Column::new(id, name.text.clone(), name.pin, self.as_text.contains(&name.text)));
+        // Starting late costs a copy at the end. In a log whose every row has keys of its own, it saves all the memory.
+        let start = if self.columns.len() < MANY_COLUMNS { 0 } else { self.rows };
+        self.columns.push(Column::new(id, name.text.clone(), start, name.pin, self.as_text.contains(&name.text)));
         self.check_size()?;
         Ok(Some(self.columns.len() - 1))
     }
@@ -312,10 +319,10 @@ impl Sink for Table {
             let slot = self.slots.get(cell.column as usize);
             match slot.and_then(|&slot| self.columns.get_mut(slot as usize)) {
                 Some(column) if column.values.kind() == cell.value.kind && cell.value.kind.is_word() => {
-                    if column.values.len() == self.rows {
+                    if column.end() == self.rows {
                         column.values.push_word(cell.value.bits);
                     } else if column.default.is_none() {
-                        column.values.push_word_at(self.rows, cell.value.bits);
+                        column.values.push_word_at(column.own_row(self.rows), cell.value.bits);
                     } else {
                         self.push_cell(cell, row, position, names)?;
                     }
@@ -352,9 +359,9 @@ impl Sink for Table {
 
     fn push_tile(&mut self, tile: &Tile, text: &[u8]) -> Result<()> {
         for lane in tile.lanes() {
-            let values = &mut self.columns[self.slots[lane.column as usize] as usize].values;
-            values.push_nulls(self.rows - values.len());
-            values.push_lane(lane, tile.rows, text);
+            let column = &mut self.columns[self.slots[lane.column as usize] as usize];
+            column.values.push_nulls(self.rows - column.end());
+            column.values.push_lane(lane, tile.rows, text);
         }
         if self.advance(tile.rows, text.len()) { self.check_size() } else { Ok(()) }
     }
@@ -362,14 +369,15 @@ impl Sink for Table {
     fn expect(&mut self, rows: usize, bytes: u64) {
         // A log of few values in many columns is left to grow, and to meet the limits.
         if rows.saturating_mul(self.columns.len()) as u64 <= bytes {
-            self.columns.iter_mut().for_each(|column| column.values.reserve(self.rows + rows));
+            self.columns.iter_mut().for_each(|column| column.values.reserve(column.own_row(self.rows + rows)));
             self.prepare();
         }
     }
 
     fn repeat(&mut self, columns: &[ColumnId]) {
         for slot in columns.iter().filter_map(|&id| slot_of(&self.slots, id)) {
-            self.columns[slot].values.repeat_last(self.rows);
+            let column = &mut self.columns[slot];
+            column.values.repeat_last(column.own_row(self.rows));
         }
     }
 }

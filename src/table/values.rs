@@ -214,12 +214,14 @@ impl Values {
         }
     }
 
-    /// Appends rows of `sources`, each given as the index of a source and a row, which may lie past its end.
-    pub fn gather(&mut self, sources: &[&Self], picks: &[(u32, u32)]) {
+    /// Appends rows of `sources`, which each come with the row where they start. A pick is the index of a source and a
+    /// row, which may lie outside it.
+    pub fn gather(&mut self, sources: &[(usize, &Self)], picks: &[(u32, u32)]) {
         self.reserve(self.len + picks.len());
         self.prepare(self.len + picks.len());
         for &(source, row) in picks {
-            let (source, row) = (sources[source as usize], row as usize);
+            let (start, source) = sources[source as usize];
+            let row = (row as usize).wrapping_sub(start);
             match self.kind {
                 _ if row >= source.len || source.nulls.contains(row) => self.push_nulls(1),
                 kind if kind == source.kind && kind.is_word() => self.push_word(source.words[row]),

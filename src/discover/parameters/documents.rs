@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{TUNE, writers};
 use crate::base::error::{Error, Place, Result};
 use crate::base::notes::{Notes, OnBadLines};
+use crate::call::Options;
 use crate::log::{Look, note_clash, plain_name};
 use crate::record::OwnedRow;
 use crate::source::with_retries;
@@ -71,7 +72,7 @@ impl<'a> Documents<'a> {
                 return Err(source
                     .unless_torn(Error::log(path, "the compressed file is cut short; its parameters are left out")));
             }
-            let json = as_json(source.read_all(call.watch)?, path);
+            let json = as_json(source.read_all(call.watch)?, path, call.options);
             json.and_then(|json| flatten(json, path, self.decoder, notes)).map_err(|error| source.unless_torn(error))
         });
         match row {
@@ -91,13 +92,13 @@ impl<'a> Documents<'a> {
 }
 
 /// YAML and TOML go through JSON, so that one flattener means one set of rules.
-fn as_json(bytes: Vec<u8>, path: &Path) -> Result<Vec<u8>> {
+fn as_json(bytes: Vec<u8>, path: &Path, options: &Options) -> Result<Vec<u8>> {
     check_encoding(&bytes, path)?;
     let json = match &*plain_name(path) {
         TUNE => return Ok(bytes),
         name if name.ends_with(".json") => Ok(bytes),
         name if name.ends_with(".toml") => toml::to_json(&bytes),
-        _ => yaml::to_json(&bytes),
+        _ => yaml::to_json(&bytes, options.columns.is_none()),
     };
     json.map(writers::without_wrappers).map_err(|cause| Error::log(path, cause))
 }

@@ -112,6 +112,29 @@ impl Figures {
         }
     }
 
+    /// As [`Self::add`] for each of many numbers of one `kind`, given as their bits.
+    pub(super) fn add_run(&mut self, kind: Kind, words: &[u64], stamp: Stamp, sums: bool) {
+        let point = |bits| Point { value: Value { kind, bits, text: Span::default() }, stamp };
+        let (Some(&first), Some(&last)) = (words.first(), words.last()) else { return };
+        if kind == Kind::Int {
+            let ints = words.iter().map(|&bits| bits as i64);
+            self.ints = ints.clone().fold(self.ints, |(low, high), int| (low.min(int), high.max(int)));
+            self.sum.add_total(if sums { ints.map(i128::from).sum() } else { 0 });
+        } else {
+            let floats = words.iter().map(|&bits| f64::from_bits(bits));
+            if !floats.clone().fold(true, |all, float| all & float.is_finite()) {
+                return words.iter().for_each(|&bits| self.add(point(bits), 1, sums));
+            }
+            let (low, high) = floats.fold(Self::default().floats, |range, float| widened(range, (float, float)));
+            self.floats = widened(self.floats, (low, high));
+            if sums {
+                self.sum.add_floats(words, high.max(-low));
+            }
+        }
+        self.first.get_or_insert(point(first));
+        (self.count, self.last) = (self.count + words.len() as u64, Some(point(last)));
+    }
+
     /// Takes the figures of other rows. `order` sorts stamps, and on a tie those of `later` come last.
     pub(super) fn absorb(&mut self, later: &Self, order: impl Fn(Stamp) -> u128) {
         self.makeup.absorb(&later.makeup);

@@ -15,7 +15,7 @@ pub use score::Scope;
 use super::join::timeline::Moment;
 use crate::base::error::{Place, Position, Result, excerpt};
 use crate::log::Member;
-use crate::record::{Appetite, Cell, ColumnId, Kind, Names, Record, Row, Sink, Span, Value, WORKER};
+use crate::record::{Appetite, Cell, ColumnId, Kind, Names, Record, Row, Sink, Span, Tile, Value, WORKER};
 use score::Score;
 
 /// What a tally is for, which decides the columns that it counts and those that it shows.
@@ -66,6 +66,8 @@ pub struct Tally<'a> {
     last_row: Option<(Stamp, Record)>,
     /// Whether a row that `having` leaves out can be the last row, because only the lack of the metric keeps it out.
     shows_passed: bool,
+    /// Room for one column's share of several rows.
+    run: Vec<u64>,
     /// The file being read, for messages.
     origin: Arc<Path>,
 }
@@ -78,7 +80,9 @@ struct Column {
     row: u64,
     /// Whether that cell was a number, and so is the last of the figures.
     had_number: bool,
-    /// That cell, if the column is shown.
+    /// The kind of the last cell that was not null.
+    kind: Kind,
+    /// The last cell, if the column is shown.
     cell: Record,
     figures: Figures,
 }
@@ -99,15 +103,15 @@ impl<'a> Tally<'a> {
                 (*scope == Scope::Mean, Some(Score::new(*scope)), names.options().having.as_deref() == Some(metric))
             }
         };
-        let (columns, met, rows, now, metric, scored_row, last_row) = Default::default();
-        Self { goal, sums, columns, met, rows, now, score, metric, scored_row, last_row, shows_passed, origin }
+        let (columns, met, rows, now, metric, scored_row, last_row, run) = Default::default();
+        Self { goal, sums, columns, met, rows, now, score, metric, scored_row, last_row, shows_passed, run, origin }
     }
 
     /// Forgets every row.
     pub fn clear(&mut self) {
         for id in self.met.drain(..) {
             let column = &mut self.columns[id as usize];
-            (column.is_met, column.row) = (false, 0);
+            (column.is_met, column.row, column.kind) = (false, 0, Kind::Null);
             column.figures.clear();
         }
         self.score.iter_mut().for_each(Score::clear);
@@ -325,6 +329,9 @@ impl Sink for Tally<'_> {
             let column = &mut self.columns[cell.column as usize];
             let Role { is_counted, is_shown, .. } = column.role();
             column.row = self.rows;
+            if cell.value.kind != Kind::Null {
+                column.kind = cell.value.kind;
+            }
             if is_counted {
                 let number = column.number(cell.value, row, || Place { path: self.origin.clone(), position });
                 column.had_number = number.is_some();
@@ -380,11 +387,45 @@ impl Sink for Tally<'_> {
             let column = &mut self.columns[cell.column as usize];
             column.row = self.rows;
             if column.role().is_counted {
-                for &bits in words.iter().skip(index).step_by(like.len()) {
-                    column.figures.add(Point { value: Value { bits, ..cell.value }, stamp: self.now }, 1, self.sums);
-                }
+                self.run.clear();
+                self.run.extend(words.chunks_exact(like.len()).map(|row| row[index]));
+                column.figures.add_run(cell.value.kind, &self.run, self.now, self.sums);
             }
         }
+    }
+
+    fn takes_tiles(&self) -> bool {
+        self.score.is_none()
+    }
+
+    fn tile_kind(&self, id: ColumnId) -> Option<Kind> {
+        let column = self.columns.get(id as usize).filter(|column| column.is_met && !column.role().is_shown)?;
+        // The first value that is no number has to come with its place.
+        let needs_no_place = column.figures.makeup.offender.is_some() || !column.role().is_counted;
+        match column.kind {
+            Kind::Int | Kind::Float if column.figures.makeup.has_floats => Some(Kind::Float),
+            Kind::Null | Kind::Int | Kind::Float => Some(column.kind),
+            Kind::Bool | Kind::Text => needs_no_place.then_some(column.kind),
+            _ => None,
+        }
+    }
+
+    fn push_tile(&mut self, tile: &Tile, text: &[u8]) -> Result<()> {
+        self.rows += tile.rows as u64;
+        let row = Row { record: &Record::default(), line: text };
+        for lane in tile.lanes() {
+            let column = &mut self.columns[lane.column as usize];
+            let words = lane.present_words(&mut self.run);
+            match lane.kind {
+                _ if !column.role().is_counted => {}
+                Kind::Int | Kind::Float => column.figures.add_run(lane.kind, words, self.now, self.sums),
+                _ => words.iter().for_each(|&bits| {
+                    let number = column.odd_number(lane.value(bits), row, || Place::file(&self.origin));
+                    number.inspect(|&value| column.figures.add(Point { value, stamp: self.now }, 1, self.sums));
+                }),
+            }
+        }
+        Ok(())
     }
 
     fn pass(&mut self, row: Row) {

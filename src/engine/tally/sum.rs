@@ -7,7 +7,7 @@ const PLACE_OF_ONE: usize = 1074;
 
 /// A fixed-point number that covers every float. It holds only the digits that its values have touched.
 ///
-/// A value adds at most 85 bits to one digit, so trillions of them fit before anything has to be carried.
+/// One addition brings at most 95 bits to a digit, so billions of them fit before anything has to be carried.
 #[derive(Clone, Debug, Default)]
 pub struct Sum {
     lowest: usize,
@@ -18,10 +18,35 @@ impl Sum {
     /// Adds a finite `value`, so many `times`.
     #[inline]
     pub fn add_float(&mut self, value: f64, times: u64) {
-        let (exponent, fraction) =
-            ((value.to_bits() >> 52 & 0x7FF) as usize, (value.to_bits() & ((1 << 52) - 1)) as i64);
-        let mantissa = fraction | i64::from(exponent > 0) << 52;
-        self.add(if value < 0.0 { -mantissa } else { mantissa }, exponent.saturating_sub(1), times);
+        let (mantissa, place) = split(value);
+        self.add(mantissa, place, times);
+    }
+
+    /// Adds finite floats, given as their bits. None is further from zero than `largest`.
+    #[inline]
+    pub fn add_floats(&mut self, words: &[u64], largest: f64) {
+        /// So many parts of [`PART_BITS`] add up without rounding.
+        const BLOCK: usize = 64;
+        const PART_BITS: usize = 45;
+        // Adding a much larger number, and taking it away again, rounds a float to a multiple of that number's last
+        // place. Two such parts are all of nearly every value, and the processor sums several of them at once.
+        let top = split(largest).1 + f64::MANTISSA_DIGITS as usize;
+        let rounder = |place: usize| f64::from_bits((place as u64 + 1) << 52 | 1 << 51);
+        let places = (2 * PART_BITS..2046).contains(&top).then(|| [top - PART_BITS, top - 2 * PART_BITS]);
+        for block in words.chunks(BLOCK) {
+            let exact = places.and_then(|places| sum_in_parts(block, places.map(rounder)));
+            match exact {
+                Some(parts) => parts.into_iter().for_each(|part| self.add_float(part, 1)),
+                None => block.iter().for_each(|&bits| self.add_float(f64::from_bits(bits), 1)),
+            }
+        }
+    }
+
+    /// Adds the sum of fewer than 2^31 integers.
+    pub fn add_total(&mut self, total: i128) {
+        const LOW_BITS: usize = 62;
+        self.add((total & ((1 << LOW_BITS) - 1)) as i64, PLACE_OF_ONE, 1);
+        self.add((total >> LOW_BITS) as i64, PLACE_OF_ONE + LOW_BITS, 1);
     }
 
     #[inline]
@@ -77,8 +102,8 @@ impl Sum {
         let (mut quotient, mut remainder, mut index) = (0_u128, 0_u128, (self.lowest + digits.len()) as i32);
         while quotient >> 64 == 0 {
             remainder = remainder << DIGIT_BITS | u128::from(digits.pop().unwrap_or(0));
-            (quotient, remainder) =
-                (quotient << DIGIT_BITS | (remainder / u128::from(count)), remainder % u128::from(count));
+            let digit = remainder / u128::from(count);
+            (quotient, remainder) = (quotient << DIGIT_BITS | digit, remainder - digit * u128::from(count));
             index -= 1;
         }
         // A last bit for all that is left keeps a near tie from being rounded as an exact one.
@@ -99,5 +124,60 @@ impl Sum {
         }
         while digits.pop_if(|digit| *digit == 0).is_some() {}
         (carry >= 0).then_some(digits)
+    }
+}
+
+/// The sums of the parts that each of the `rounders` leaves of the floats in turn. `None` if some bits are left over.
+#[inline(always)]
+fn sum_in_parts(words: &[u64], rounders: [f64; 2]) -> Option<[f64; 2]> {
+    const LANES: usize = 4;
+    let (mut sums, mut left_over) = ([[0.0; LANES]; 2], [0.0; LANES]);
+    let mut add = |words: &[u64; LANES]| {
+        for (lane, mut rest) in words.map(f64::from_bits).into_iter().enumerate() {
+            for (sums, rounder) in sums.iter_mut().zip(rounders) {
+                let part = (rest + rounder) - rounder;
+                (sums[lane], rest) = (sums[lane] + part, rest - part);
+            }
+            left_over[lane] += rest.abs();
+        }
+    };
+    let (whole, last) = words.as_chunks();
+    whole.iter().for_each(&mut add);
+    add(&std::array::from_fn(|lane| last.get(lane).copied().unwrap_or(0)));
+    (left_over == [0.0; LANES]).then(|| sums.map(|lanes| lanes.iter().sum()))
+}
+
+/// A finite float as an integer, and the place of that integer's lowest bit.
+#[inline(always)]
+fn split(value: f64) -> (i64, usize) {
+    let (exponent, fraction) = ((value.to_bits() >> 52 & 0x7FF) as usize, (value.to_bits() & ((1 << 52) - 1)) as i64);
+    let mantissa = fraction | i64::from(exponent > 0) << 52;
+    (if value < 0.0 { -mantissa } else { mantissa }, exponent.saturating_sub(1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Sum;
+
+    #[test]
+    fn a_run_of_floats_adds_as_they_do_one_by_one() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for round in 0..6000 {
+            let (spread, top) =
+                (random.u64(1..60), [random.u64(..2047), random.u64(..60), random.u64(1980..2047)][round % 3]);
+            let mut float = || {
+                let exponent = top.saturating_sub(random.u64(..spread));
+                f64::from_bits(random.u64(..) & !(0x7FF << 52) | exponent << 52)
+            };
+            let values: Vec<_> = (0..1 + round % 150).map(|_| float()).collect();
+            let (mut run, mut each) = (Sum::default(), Sum::default());
+            let words: Vec<_> = values.iter().map(|value| value.to_bits()).collect();
+            run.add_floats(&words, values.iter().fold(0.0, |most, own| own.abs().max(most)));
+            values.iter().for_each(|&value| each.add_float(value, 1));
+            assert_eq!(run.mean(64), each.mean(64), "{values:?}");
+            // What is left after all but one are taken away again shows every bit.
+            values[1..].iter().for_each(|&value| run.add_float(-value, 1));
+            assert_eq!(run.mean(1), values[0], "{values:?}");
+        }
     }
 }

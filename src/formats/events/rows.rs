@@ -13,10 +13,12 @@ use super::EventFile;
 use super::event::{self, Event, Scalar};
 use super::frames::{self, Visitor};
 use super::mould::{Cast, Mould};
-use crate::base::error::{Position, Result};
+use crate::base::error::{Error, Position, Result};
+use crate::base::limits;
 use crate::log::{Entry, Out, STEP, Scanned, WALL_TIME};
 use crate::record::{ColumnId, Marker, Span, Value};
 use crate::source::{Io, Source, Window};
+use crate::syntax::tries::Tries;
 
 /// Reports the rows of the records that start in `span`.
 pub fn scan(file: &EventFile, window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
@@ -36,7 +38,7 @@ pub fn scan(file: &EventFile, window: &mut Window, span: Range<u64>, out: &mut O
         previous: 0,
         row: OpenRow::default(),
         entry: (span.start, 0),
-        tries: 16,
+        tries: Tries::new(16, true),
         block: Vec::new(),
         has_made_room: false,
     };
@@ -69,8 +71,8 @@ struct Rows<'a, 'b> {
     row: OpenRow,
     /// The last row that started with a record: its offset, and how many rows had been kept before it.
     entry: (u64, usize),
-    /// How many more times to try for a run of rows with the same tags. A long run earns more.
-    tries: usize,
+    /// For runs of rows with the same tags.
+    tries: Tries,
     block: Vec<u64>,
     has_made_room: bool,
 }
@@ -86,6 +88,8 @@ struct OpenRow {
     wall_time: f64,
     first_tag: usize,
     points: usize,
+    /// How many of its selected tags the scan had not met before.
+    new_columns: usize,
 }
 
 struct Tag {
@@ -109,7 +113,7 @@ impl Visitor for Rows<'_, '_> {
             if cast.encoded_step != encoded_step {
                 (encoded_step, step) = (cast.encoded_step, cast.step());
             }
-            if index == self.row.first_tag && self.row.position.is_some() && self.tries > 0 {
+            if index == self.row.first_tag && self.row.position.is_some() && self.tries.are_left() {
                 self.close()?;
                 taken += self.take_rows(&bytes[taken..]);
                 continue;
@@ -138,7 +142,7 @@ impl Rows<'_, '_> {
     fn take_rows(&mut self, bytes: &[u8]) -> usize {
         const BLOCK_ROWS: usize = 64;
         if !self.out.takes_numbers() {
-            self.tries -= 1;
+            self.tries.spend(0);
             return 0;
         }
         let first = &self.tags[self.row.first_tag];
@@ -174,7 +178,7 @@ impl Rows<'_, '_> {
             self.out.numbers(&self.block[..filled * width], taken - start);
             rows += filled;
             if filled < BLOCK_ROWS {
-                self.tries = self.tries - 1 + rows / 2;
+                self.tries.spend(rows);
                 return taken;
             }
         }
@@ -196,12 +200,17 @@ impl Rows<'_, '_> {
             if self.tags.is_empty() {
                 self.out.sink.begin(wall_time);
             }
-            let index = self.index_of(tag);
+            let (known, index) = (self.tags.len(), self.index_of(tag));
             self.tags[self.previous].next = index;
             if can_be_predicted {
                 self.tags[index].mould.learn(record, number);
             }
             self.add(index, step, wall_time, number.value, std::mem::replace(&mut position, Position::File))?;
+            self.row.new_columns +=
+                usize::from(index == known && self.out.decoder.names.get(self.tags[index].column).selected);
+            if self.row.new_columns > limits::COLUMNS {
+                return Err(Error::at(self.source.place(Position::Byte(at)), limits::too_many_columns()));
+            }
         }
         Ok(())
     }
@@ -252,6 +261,7 @@ impl Rows<'_, '_> {
             wall_time: 0.0,
             first_tag,
             points: 0,
+            new_columns: 0,
         };
         let record = &mut self.out.decoder.record;
         record.clear();

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use jiter::{Jiter, Peek};
 
+use crate::base::limits;
 use crate::log::words;
 use crate::syntax::json::{self, Fault};
 use crate::syntax::text::strip_bom;
@@ -44,6 +45,8 @@ pub struct Lists {
     has_more: bool,
     /// Whether it has a step of its own, as one line of a longer log does.
     pub has_step: bool,
+    /// How many keys it has outside its lists, which has a limit.
+    keys: usize,
 }
 
 /// The lists that rows are made of.
@@ -76,8 +79,11 @@ impl Lists {
 
     fn value(&mut self, json: &mut Jiter, text: &[u8], keys: &mut Vec<String>) -> Result<(), Fault> {
         let peek = json.peek()?;
-        let is_setting = keys.last().is_some_and(|key| words::has_any(key, &SETTINGS));
+        let is_nested = peek == Peek::Array || peek == Peek::Object;
+        let is_setting = is_nested && keys.last().is_some_and(|key| words::has_any(key, &SETTINGS));
+        self.keys += usize::from(!keys.is_empty());
         match peek {
+            _ if self.keys > limits::COLUMNS => return Err(Fault::TooWide),
             Peek::Array if !is_setting => {
                 let (list, mut next) = (self.begin(keys), json.known_array()?);
                 while let Some(peek) = next {
@@ -255,11 +261,11 @@ impl List {
     }
 }
 
-/// The keys of a whole JSON object. Any other value has none.
+/// The keys of a whole JSON object, up to as many as a row may have. Any other value has none.
 pub fn keys_of(object: &[u8]) -> Vec<String> {
     let (mut json, mut keys) = (Jiter::new(object).with_allow_inf_nan(), Vec::new());
     let mut next = json.next_object().ok().flatten().map(String::from);
-    while let Some(key) = next {
+    while let Some(key) = next.filter(|_| keys.len() < limits::COLUMNS) {
         keys.push(key);
         next = json.next_skip().ok().and_then(|()| json.next_key().ok()?.map(String::from));
     }

@@ -10,9 +10,10 @@ pub(super) use lists::keys_of;
 use lists::{Choice, List, Lists};
 
 use crate::base::error::{Error, Place, Position, Result};
+use crate::base::limits;
 use crate::log::{Access, Extent, Format, Out, STEP, Sniff, WALL_TIME, Whole, stem, words};
 use crate::source::Window;
-use crate::syntax::json::{Flattener, Root, quote};
+use crate::syntax::json::{Fault, Flattener, Root, quote};
 use crate::syntax::text::{check_encoding, first_line, strip_bom};
 
 pub static FORMAT: Format = Format { file_names: &["*.json"], sniff, ..Format::new("json", Access::Whole(load)) };
@@ -56,6 +57,7 @@ fn load(window: &mut Window) -> Result<Box<dyn Whole>> {
     let (lists, fault) = Lists::of(&text);
     let extent = match fault {
         _ if strip_bom(&text).trim_ascii().is_empty() => Extent::Nothing,
+        Some(Fault::TooWide) => return Err(Error::log(&path, limits::too_many_keys())),
         Some(fault) => {
             let error = source.unless_torn(Error::log(&path, fault.describe_in(&text)));
             if error.is_raced() || !fault.is_early_end() {

@@ -163,7 +163,7 @@ struct Meta(Vec<u8>);
 impl Meta {
     fn read(folder: &Folder, look: &Look) -> Result<Self> {
         let path = folder.path.join(META);
-        look.parse(&path, |text| yaml::to_json(&text).map(Self).map_err(|cause| Error::log(&path, cause)))
+        look.parse(&path, |text| yaml::to_json(&text, true).map(Self).map_err(|cause| Error::log(&path, cause)))
     }
 
     /// An entry that is not empty. An id of digits alone is still text.

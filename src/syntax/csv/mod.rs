@@ -17,6 +17,7 @@ pub use header::{DELIMITERS, HEAD, read_header};
 
 use super::lines::{Beyond, Line, Parser, Unended, line_start_before};
 use super::text::{first_line, strip_bom};
+use super::tries::Tries;
 use super::{Decoder, number};
 use crate::base::error::Result;
 use crate::record::{Cell, ColumnId, Kind, Names, Record, Sink, Span, TRIAL_ID, Value};
@@ -128,8 +129,8 @@ pub struct Rows<'a> {
     dialect: &'a Dialect,
     columns: Vec<Column>,
     is_fast: bool,
-    /// How many more times to try for a run of rows that hold only numbers. A long run earns more.
-    tries: usize,
+    /// For runs of rows that hold only numbers.
+    tries: Tries,
     /// A column that two names of the header stand for, once runtail has renamed one.
     clash: Option<ColumnId>,
     cells: Vec<RawCell>,
@@ -156,7 +157,7 @@ impl<'a> Rows<'a> {
         let mut columns: Vec<Column> = dialect.names.iter().enumerate().map(column).collect();
         let is_plain =
             is_fast && names.admits_all() && columns.iter().all(|column| column.reading == Reading::Inferred);
-        let (mut clash, tries) = (None, if is_plain { 4 } else { 0 });
+        let (mut clash, tries) = (None, Tries::new(4, is_plain));
         if !columns.is_sorted_by(|a, b| a.id < b.id) {
             let mut later = HashSet::default();
             for column in columns.iter_mut().rev().filter(|column| column.reading != Reading::Skipped) {
@@ -222,7 +223,7 @@ impl<'a> Rows<'a> {
                 break;
             }
         }
-        self.tries = self.tries - 1 + rows / 8;
+        self.tries.spend(rows);
         (rows, at)
     }
 
@@ -295,7 +296,7 @@ impl Parser for Rows<'_> {
     fn parse_alike(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Sink) -> Result<(usize, usize)> {
         let like = &decoder.record.cells;
         let is_number = |cell: &Cell| matches!(cell.value.kind, Kind::Int | Kind::Float);
-        if self.tries > 0 && like.len() == self.columns.len() && like.iter().all(is_number) {
+        if self.tries.are_left() && like.len() == self.columns.len() && like.iter().all(is_number) {
             Ok(self.push_numbers(text, like, sink))
         } else {
             Ok((0, 0))

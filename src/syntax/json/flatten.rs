@@ -7,6 +7,7 @@ use memchr::memchr;
 
 use super::keys::{KeyId, Root};
 use super::scan;
+use super::stencil::Stencil;
 use crate::base::limits;
 use crate::record::{ColumnId, Kind, Record, Span, Value};
 use crate::syntax::Decoder;
@@ -73,6 +74,7 @@ impl Fault {
 }
 
 /// A value that is no object, and where it stands in the line.
+#[derive(Clone)]
 pub struct Leaf {
     pub key: KeyId,
     pub column: ColumnId,
@@ -84,11 +86,12 @@ pub struct Flattener {
     root: Root,
     leaves: Vec<Leaf>,
     pub(super) clash: Option<ColumnId>,
+    is_first: bool,
 }
 
 impl Flattener {
     pub fn new(root: Root) -> Self {
-        Self { root, leaves: Vec::with_capacity(40), clash: None }
+        Self { root, leaves: Vec::with_capacity(40), clash: None, is_first: true }
     }
 
     /// The values of the last record, in their order.
@@ -104,6 +107,19 @@ impl Flattener {
     /// Fills the decoder's record from `line`. Returns a column that the line gave two values, if there is one.
     pub fn parse(&mut self, line: &[u8], decoder: &mut Decoder) -> Result<Option<ColumnId>, Fault> {
         decoder.keys.prune(self.leaves.len(), decoder.names.options());
+        if !std::mem::take(&mut self.is_first) || !decoder.names.options().tuning.fast_paths {
+            return self.parse_keys(line, decoder);
+        }
+        self.reset(decoder);
+        if Stencil::fit(self.root, line, decoder, &mut self.leaves).is_some() {
+            return Ok(None);
+        }
+        let clash = self.parse_keys(line, decoder)?;
+        decoder.keys.stencils[self.root as usize].cut_from(line, &self.leaves);
+        Ok(clash)
+    }
+
+    fn parse_keys(&mut self, line: &[u8], decoder: &mut Decoder) -> Result<Option<ColumnId>, Fault> {
         if decoder.names.options().tuning.fast_paths && line.starts_with(b"{") {
             self.reset(decoder);
             if self

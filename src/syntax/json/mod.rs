@@ -7,6 +7,7 @@ mod keys;
 mod ragged;
 mod scan;
 mod shape;
+mod stencil;
 mod value;
 
 pub use assemble::Assembler;
@@ -88,11 +89,17 @@ impl Parser for Lines {
 
     #[inline(always)]
     fn parse_alike(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Sink) -> Result<(usize, usize)> {
+        if self.shape.is_worth_a_run() && sink.takes_tiles() {
+            return self.shape.run(text, &mut decoder.tile, &mut decoder.record, sink);
+        }
         // During a pause there is no shape, and so the sink is owed nothing.
         if self.pause == 0 || !self.ragged.is_worth_trying() || !sink.takes_tiles() {
             return Ok((0, 0));
         }
-        let (rows, len) = self.ragged.run(text, decoder, sink)?;
+        let mut tile = std::mem::take(&mut decoder.tile);
+        let run = self.ragged.run(text, &mut tile, decoder, sink);
+        decoder.tile = tile;
+        let (rows, len) = run?;
         self.pause = self.pause.saturating_sub(rows as u32);
         Ok((rows, len))
     }
@@ -109,10 +116,11 @@ pub fn check_start(window: &mut Window) -> Result<()> {
     loop {
         let head = window.after(0, size)?;
         check_encoding(head, path)?;
-        let mut lines =
-            strip_bom(head).split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+        let mut rest = strip_bom(head);
+        let lines = std::iter::from_fn(|| rest.split_off(..first_line(rest).len()).filter(|line| !line.is_empty()));
+        let mut lines = lines.map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
         let cause = match lines.next() {
-            Some(first) if first.windows(3).any(|bytes| bytes == b"}\r{") => LONE_CR.into(),
+            Some(first) if first.contains(&b'\r') && first.windows(3).any(|own| own == b"}\r{") => LONE_CR.into(),
             Some(first @ (b"{" | [b'[', b'{', ..] | b"[")) if first.len() as u64 + 1 < len => {
                 "this is one JSON document, not a log with one JSON object a line; format=\"json\" reads its lists"
                     .into()

@@ -7,15 +7,14 @@ use super::keys::{KeyId, Root};
 use super::scan;
 use crate::base::error::Result;
 use crate::base::limits;
-use crate::record::{Kind, Lane, Sink, Tile};
+use crate::record::{Sink, Tile};
+use crate::syntax::tries::Tries;
 use crate::syntax::{Decoder, number};
 
 /// Reads runs of lines whose keys differ.
 pub struct Ragged {
     root: Root,
-    tile: Tile,
-    /// How many more times to try. A long run earns more, so that a log of lists soon stops paying for attempts.
-    tries: usize,
+    tries: Tries,
 }
 
 impl Ragged {
@@ -24,26 +23,31 @@ impl Ragged {
 
     pub fn new(root: Root, is_allowed: bool) -> Self {
         // The first lines each bring new columns.
-        Self { root, tile: Tile::default(), tries: if is_allowed { 64 } else { 0 } }
+        Self { root, tries: Tries::new(64, is_allowed) }
     }
 
     pub fn is_worth_trying(&self) -> bool {
-        self.tries > 0
+        self.tries.are_left()
     }
 
     /// Hands `sink` the lines that `text` starts with, as far as it can, and returns their number and their length.
     #[inline(never)]
-    pub fn run(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Sink) -> Result<(usize, usize)> {
+    pub fn run(
+        &mut self,
+        text: &[u8],
+        tile: &mut Tile,
+        decoder: &mut Decoder,
+        sink: &mut dyn Sink,
+    ) -> Result<(usize, usize)> {
         let (mut rows, mut len) = (0, 0);
         loop {
-            self.tile.clear();
+            tile.clear();
             decoder.record.clear();
-            let mut filler = Filler { text: &text[len..], tile: &mut self.tile, decoder, sink };
-            let filled = filler.lines(self.root);
-            sink.push_tile(&self.tile, &text[len..][..filled])?;
-            (rows, len) = (rows + self.tile.rows, len + filled);
-            if self.tile.rows < Tile::ROWS || rows == Self::LONGEST_RUN {
-                self.tries = self.tries - 1 + rows / 4;
+            let filled = Filler { text: &text[len..], tile, decoder, sink }.lines(self.root);
+            sink.push_tile(tile, &text[len..][..filled])?;
+            (rows, len) = (rows + tile.rows, len + filled);
+            if tile.rows < Tile::ROWS || rows == Self::LONGEST_RUN {
+                self.tries.spend(rows);
                 return Ok((rows, len));
             }
         }
@@ -119,26 +123,16 @@ impl Filler<'_> {
     fn any_leaf(&mut self, start: usize, key: KeyId) -> Option<usize> {
         let (text, Decoder { keys, names, record, .. }) = (self.text, &mut *self.decoder);
         let (null_is_nan, column) = (keys.get(key).null_is_nan, keys.column(key, names));
-        // Strings with escapes are left out because their text is not in the line, and lists because they may span lines.
-        let word =
-            |record| (!matches!(text[start], b'"' | b'[')).then(|| scan::any(text, start, null_is_nan, record))?;
         if !names.get(column).converted {
-            return Some(scan::simple::<false>(text, start, false, record).or_else(|| word(record))?.1);
+            return Some(scan::scalar::<false>(text, start, false, record)?.1);
         }
-        let (value, end) = scan::simple::<true>(text, start, null_is_nan, record).or_else(|| word(record))?;
+        let (value, end) = scan::scalar::<true>(text, start, null_is_nan, record)?;
         let row = self.tile.rows;
         let lane = match self.tile.find(column) {
             Some(lane) => lane,
             None => self.tile.open(column, self.sink.tile_kind(column)?)?,
         };
-        let bits = match (value.kind, lane.kind) {
-            (Kind::Float, Kind::Float) | (Kind::Int, Kind::Int) | (Kind::Bool, Kind::Bool) => Some(value.bits),
-            (Kind::Int, Kind::Float) => value.as_float().map(f64::to_bits),
-            (Kind::Text, Kind::Text) => Some(Lane::text_bits(start + 1..end - 1)),
-            (Kind::Null, _) => None,
-            _ => return None,
-        };
-        lane.set(row, bits).map(|()| end)
+        lane.set(row, lane.bits_of(value, start..end)?).map(|()| end)
     }
 }
 

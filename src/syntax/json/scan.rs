@@ -6,9 +6,15 @@ use super::flatten::Cursor;
 use crate::record::{Kind, Record, Span, Value};
 use crate::syntax::number::{self, repeated, word_at};
 
+/// Where `fixed` ends, if it stands at `at`.
+#[inline(always)]
+pub fn expect(text: &[u8], at: usize, fixed: &[u8]) -> Option<usize> {
+    is_same(text.get(at..at + fixed.len())?, fixed).then_some(at + fixed.len())
+}
+
 /// Equality without a call to `memcmp`, which costs more than comparing a key does.
 #[inline(always)]
-pub fn is_same(a: &[u8], b: &[u8]) -> bool {
+fn is_same(a: &[u8], b: &[u8]) -> bool {
     /// The first and last `N` bytes are all of up to twice as many.
     #[inline(always)]
     fn ends_match<const N: usize>(a: &[u8], b: &[u8]) -> bool {
@@ -35,8 +41,30 @@ pub fn simple<const CONVERT: bool>(
         b'-' | b'0'..=b'9' => number::scan::<CONVERT>(text, at),
         b'"' => plain_string(text, at, null_is_nan),
         b'[' => numbers::<CONVERT>(text, at, record),
+        b't' => expect(text, at, b"true").map(|end| (Value::boolean(true, Span::in_line(at..end)), end)),
+        b'f' => expect(text, at, b"false").map(|end| (Value::boolean(false, Span::in_line(at..end)), end)),
+        b'n' => expect(text, at, b"null").map(|end| (Value::NULL, end)),
         _ => None,
     }
+}
+
+/// As [`simple`], but also for rare words such as `NaN`. A string with escapes is left out because its text is not in
+/// the line, and any other list because it may span lines.
+#[inline(always)]
+pub fn scalar<const CONVERT: bool>(
+    text: &[u8],
+    at: usize,
+    null_is_nan: bool,
+    record: &mut Record,
+) -> Option<(Value, usize)> {
+    let is_word = !matches!(text.get(at)?, b'"' | b'[');
+    simple::<CONVERT>(text, at, null_is_nan, record).or_else(|| is_word.then(|| any(text, at, null_is_nan, record))?)
+}
+
+/// As [`simple`], for any value but an object.
+#[inline(never)]
+pub fn value(text: &[u8], at: usize, null_is_nan: bool, record: &mut Record) -> Option<(Value, usize)> {
+    simple::<true>(text, at, null_is_nan, record).or_else(|| any(text, at, null_is_nan, record))
 }
 
 /// The closing quote of a string of printable ASCII without escapes.

@@ -8,8 +8,10 @@ use std::ops::Range;
 use memchr::memchr;
 
 use super::flatten::Leaf;
-use super::scan::{self, is_same};
-use crate::record::{ColumnId, Record, Sink};
+use super::scan::{self, expect};
+use crate::base::error::Result;
+use crate::record::{ColumnId, Lane, Record, Sink, Tile};
+use crate::syntax::tries::Tries;
 use crate::syntax::{Decoder, number};
 
 pub struct Shape {
@@ -23,6 +25,8 @@ pub struct Shape {
     /// The columns of those that are.
     repeated: Vec<ColumnId>,
     hits: usize,
+    /// For [`Self::run`].
+    tries: Tries,
 }
 
 struct Hole {
@@ -35,12 +39,21 @@ struct Hole {
 
 impl Shape {
     pub fn new(repeats: bool) -> Self {
-        Self { line: Vec::new(), holes: Vec::new(), closing: 0, repeats, repeated: Vec::new(), hits: 0 }
+        Self {
+            line: Vec::new(),
+            holes: Vec::new(),
+            closing: 0,
+            repeats,
+            repeated: Vec::new(),
+            hits: 0,
+            tries: Tries::new(0, false),
+        }
     }
 
     /// `line` must end in a line end, and must be the next row that the sink gets.
     pub fn learn(&mut self, line: &[u8], leaves: &[Leaf], decoder: &mut Decoder) {
         self.line.extend_from_slice(line);
+        self.tries = Tries::new(2, self.repeats);
         for leaf in leaves {
             decoder.keys.observe(leaf.key, &line[leaf.range.clone()]);
             let key = decoder.keys.get(leaf.key);
@@ -96,9 +109,83 @@ impl Shape {
         self.hits += 1;
         Some(end)
     }
+
+    /// Whether it has matched, and may match more rows by [`Self::run`].
+    pub fn is_worth_a_run(&self) -> bool {
+        self.hits > 0 && self.tries.are_left()
+    }
+
+    /// Hands `sink` the lines of this shape that `text` starts with, as long as each value fits its column as it is.
+    /// They never become records. Returns their number and their length.
+    #[inline(never)]
+    pub fn run(
+        &mut self,
+        text: &[u8],
+        tile: &mut Tile,
+        record: &mut Record,
+        sink: &mut dyn Sink,
+    ) -> Result<(usize, usize)> {
+        tile.clear();
+        let mut columns = self.holes.iter().filter_map(|hole| hole.column);
+        let mut goes_on = columns.all(|own| sink.tile_kind(own).and_then(|kind| tile.open(own, kind)).is_some());
+        let (mut rows, mut len) = (0, 0);
+        while goes_on {
+            let (rest, mut at) = (&text[len..], 0);
+            record.clear();
+            tile.fill_rows(|lanes, row| self.fill_row(rest, at, lanes, row, record).map(|end| at = end));
+            sink.push_tile(tile, &rest[..at])?;
+            (rows, len, goes_on) = (rows + tile.rows, len + at, tile.rows == Tile::ROWS);
+        }
+        self.tries.spend(rows);
+        self.hits += rows;
+        Ok((rows, len))
+    }
+
+    /// As [`Self::parse`] for the line at `at`, given a lane for each hole that has a column.
+    #[inline(always)]
+    fn fill_row(
+        &self,
+        text: &[u8],
+        mut at: usize,
+        lanes: &mut [Lane],
+        row: usize,
+        record: &mut Record,
+    ) -> Option<usize> {
+        let mut lanes = lanes.iter_mut();
+        for hole in &self.holes {
+            at = expect(text, at, &self.line[hole.before.clone()])?;
+            at = if hole.column.is_some() {
+                let lane = lanes.next()?;
+                match number::usual::<true>(text, at) {
+                    Some((value, end)) if value.kind == lane.kind => {
+                        lane.words[row] = value.bits;
+                        end
+                    }
+                    _ => hole.fill_lane(text, at, lane, row, record)?,
+                }
+            } else {
+                match number::usual::<false>(text, at) {
+                    Some((_, end)) => end,
+                    None => hole.fill::<false>(text, at, record)?,
+                }
+            };
+        }
+        expect(text, at, &self.line[self.closing..])
+    }
 }
 
 impl Hole {
+    /// Takes a scalar at `at` that fits `lane`, and returns where it ends.
+    #[inline(never)]
+    fn fill_lane(&self, text: &[u8], at: usize, lane: &mut Lane, row: usize, record: &mut Record) -> Option<usize> {
+        let (value, end) = scan::scalar::<true>(text, at, self.null_is_nan, record)?;
+        match lane.bits_of(value, at..end)? {
+            Some(bits) => lane.words[row] = bits,
+            None => lane.blank(row),
+        }
+        Some(end)
+    }
+
     /// Takes a value of any kind at `at`, and returns where it ends.
     #[inline(never)]
     fn fill<const CONVERT: bool>(&self, text: &[u8], at: usize, record: &mut Record) -> Option<usize> {
@@ -110,10 +197,4 @@ impl Hole {
         self.column.inspect(|&column| record.push(column, value));
         Some(end)
     }
-}
-
-/// Where `fixed` ends, if it stands at `at`.
-#[inline(always)]
-fn expect(text: &[u8], at: usize, fixed: &[u8]) -> Option<usize> {
-    is_same(text.get(at..at + fixed.len())?, fixed).then_some(at + fixed.len())
 }

@@ -19,9 +19,13 @@ enum Node {
 }
 
 /// Converts the one document in `bytes` that is not empty. The result is empty if there is none.
-pub fn to_json(bytes: &[u8]) -> Result<Vec<u8>, String> {
+///
+/// If every value `is_wanted` as a column, a document with far too many is refused without being read to its end.
+pub fn to_json(bytes: &[u8], is_wanted: bool) -> Result<Vec<u8>, String> {
     let text = str::from_utf8(strip_bom(bytes)).map_err(|_| "the text is not UTF-8; save the file as UTF-8")?;
-    let mut builder = Builder { parser: Parser::new_from_str(text), anchors: HashMap::default(), copied: 0 };
+    // Keys that are repeated or merged away make no column, so the exact check is the table's.
+    let room = is_wanted.then_some(2 * limits::COLUMNS);
+    let mut builder = Builder { parser: Parser::new_from_str(text), anchors: HashMap::default(), copied: 0, room };
     let Some(root) = builder.document()? else { return Ok(Vec::new()) };
     match (&root, builder.document()?) {
         (Node::Map(_), None) => Ok(root.to_json().into_bytes()),
@@ -35,6 +39,8 @@ struct Builder<'a> {
     anchors: HashMap<usize, Node>,
     /// How many bytes anchors and aliases have copied so far, which has a limit.
     copied: usize,
+    /// How many more values may come. `None` inside a list, which is one column, and if there is no limit.
+    room: Option<usize>,
 }
 
 impl<'a> Builder<'a> {
@@ -65,6 +71,9 @@ impl<'a> Builder<'a> {
         if depth > limits::NESTING {
             return Err(limits::nested_too_deeply());
         }
+        if let Some(room) = self.room.as_mut().filter(|_| !matches!(event, Event::MappingStart(..))) {
+            *room = room.checked_sub(1).ok_or_else(limits::too_many_columns)?;
+        }
         let (anchor, node) = match event {
             // An object that refers to itself is not known yet.
             Event::Alias(anchor) => match self.anchors.get(&anchor) {
@@ -72,7 +81,12 @@ impl<'a> Builder<'a> {
                 None => return Ok(Node::Scalar("null".into())),
             },
             Event::Scalar(text, style, anchor, tag) => (anchor, Node::Scalar(scalar(&text, style, tag.as_deref()))),
-            Event::SequenceStart(anchor, tag) => (anchor, sequence(self.children(false, depth)?, tag.as_deref())),
+            Event::SequenceStart(anchor, tag) => {
+                let room = self.room.take();
+                let items = self.children(false, depth)?;
+                self.room = room;
+                (anchor, sequence(items, tag.as_deref()))
+            }
             Event::MappingStart(anchor, _) => (anchor, mapping(self.children(true, depth)?)),
             _ => return Err("invalid YAML (it ends too early)".into()),
         };
