@@ -114,29 +114,62 @@ def endless_line(compress, start):
     return compress(start) + compress(b"a" * 16 * MIB) * 1024
 
 
+def members(value):
+    return b",".join(b'"k%d":%s' % (n, value) for n in range(1_000_000))
+
+
 PAST_A_LIMIT = {
     "keys.jsonl": lambda: b'{"%s": {%s}}\n' % (b"p" * 4000, b",".join(b'"k%d":1' % n for n in range(1_000_000))),
     "header.csv": lambda: b",".join(b"c%d" % n for n in range(3_000_000)) + b"\n1\n",
     "titled.csv": lambda: b"My run\n" + b"c," * 10_000_000 + b"c\n1\n",
     "spaced.csv": lambda: b"c " * 10_000_000 + b"c\n" + b"1 " * 10_000_000 + b"1\n",
     "row.csv": lambda: b"a,b\n1,2\n3,4\n" + b"1," * 12_000_000 + b"1\n",
+    "key-for-each-row.jsonl": lambda: b"".join(b'{"k%d":1}\n' % n for n in range(200_000)),
+    "record.json": lambda: b"[\n{%s}\n]" % members(b"1"),
+    "lists.json": lambda: b'{\n"loss": [1, 2], %s\n}' % members(b"[1, 2]"),
+    "events.out.tfevents.1": lambda: b"".join(scalars(1, **{f"k{n}": 1.0}) for n in range(51_000)) * 10,
     "line.jsonl.zst": lambda: endless_line(zstandard.compress, b'{"x": 1}\n{"x": "'),
     "first.jsonl.zst": lambda: endless_line(zstandard.compress, b'{"x": "'),
     "line.csv.gz": lambda: endless_line(gzip.compress, b"x\n1\n"),
 }
 
 
+def refusals(folder, path, reads):
+    """Whether each of `reads` names a limit, within three whole seconds on the CPU clock and 256 MiB."""
+    script = f"""
+        resource.setrlimit(resource.RLIMIT_DATA, (status("VmData") + (256 << 20), resource.RLIM_INFINITY))
+        for read in {reads}:
+            resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + 3, resource.RLIM_INFINITY))
+            try:
+                getattr(rt, read)({path!r}, n_threads=1, on_bad_lines="error")
+            except rt.LogError as error:
+                print("limit" in str(error))
+    """
+    return output_of(script, folder).split()
+
+
 @linux
 @pytest.mark.parametrize("name", PAST_A_LIMIT)
 def test_a_refusal_fits_in_two_seconds_of_cpu_and_256_mib(tmp_path, name):
     (tmp_path / name).write_bytes(PAST_A_LIMIT[name]())
-    script = f"""
-        resource.setrlimit(resource.RLIMIT_DATA, (status("VmData") + (256 << 20), resource.RLIM_INFINITY))
-        for read in (rt.read, rt.tail, rt.follow):
-            resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + 3, resource.RLIM_INFINITY))
-            try:
-                read({name!r}, n_threads=1, on_bad_lines="error")
-            except rt.LogError as error:
-                print("limit" in str(error))
-    """
-    assert output_of(script, tmp_path).split() == ["True"] * 3
+    # The last rows of such a log are narrow enough.
+    reads = ["read"] if name == "key-for-each-row.jsonl" else ["read", "tail", "follow"]
+    assert refusals(tmp_path, name, reads) == ["True"] * len(reads)
+
+
+@linux
+@pytest.mark.parametrize("name", ["hparams.yaml", "params.json"])
+def test_so_does_the_refusal_of_too_many_parameters(tmp_path, name):
+    lines = b"{%s}" % members(b"1") if name == "params.json" else members(b" 1").replace(b",", b"\n")
+    (tmp_path / name).write_bytes(lines)
+    assert refusals(tmp_path, ".", ["read_sweep"]) == ["True"]
+
+
+def test_late_columns_of_a_wide_log_hold_their_own_rows(tmp_path):
+    """Such a column starts at its first value, where an earlier one starts with nulls."""
+    chance, values = random.Random(0), [1, 0.5, "a text that is long", [1, 2], True]
+    rows = [{f"k{n}": values[n % 5] for n in chance.sample(range(row + 3), 3)} for row in range(900) for _ in range(3)]
+    (tmp_path / "metrics.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    for frame in (rt.read(tmp_path), rt.follow(tmp_path, len(rows)).frame(), rt.read_sweep(tmp_path, last=None)):
+        found = frame.drop("run", strict=False).iter_rows(named=True)
+        assert [{name: value for name, value in row.items() if value is not None} for row in found] == rows

@@ -1,7 +1,9 @@
 //! The one place that starts threads. None outlives its call, so a fork finds no pool to hang on.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::iter;
+use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -110,6 +112,17 @@ impl<'a> Watch<'a> {
     pub fn run_done(&self) {
         self.runs_done.0.fetch_add(1, Relaxed);
     }
+}
+
+/// How many cores the process may use. Asking the system reads cgroup files, so its answer stands for a moment.
+pub fn cores() -> usize {
+    thread_local! {
+        static ANSWER: Cell<Option<(Instant, usize)>> = const { Cell::new(None) };
+    }
+    let recent = ANSWER.get().filter(|(asked, _)| asked.elapsed() < POLL_EVERY);
+    let answer = recent.unwrap_or_else(|| (Instant::now(), thread::available_parallelism().map_or(1, NonZero::get)));
+    ANSWER.set(Some(answer));
+    answer.1
 }
 
 /// Locks even a poisoned mutex: a panic under a lock already surfaces as an error of its own call.

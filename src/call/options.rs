@@ -3,7 +3,6 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::thread;
 
 use arrow_array::RecordBatch;
 use foldhash::HashMap;
@@ -14,6 +13,7 @@ use crate::base::clock::Clock;
 use crate::base::error::Result;
 use crate::base::kind::Kind;
 use crate::base::notes::OnBadLines;
+use crate::base::parallel;
 use crate::base::pattern::{Pattern, Patterns};
 use crate::base::template::Template;
 use crate::source::sql::Driver;
@@ -114,9 +114,9 @@ impl Default for Options {
 }
 
 impl Options {
-    /// How many threads may work at once. Asking the system reads cgroup files, so ask only about large work.
+    /// How many threads may work at once.
     pub fn cores(&self) -> usize {
-        self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get)
+        self.threads.map_or_else(parallel::cores, NonZero::get)
     }
 
     /// How many files to read at once. In a bucket that is a matter of waiting, not of cores.

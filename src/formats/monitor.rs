@@ -31,6 +31,17 @@ const COLUMNS: [(&str, Kind); 3] = [("r", Kind::Float), ("l", Kind::Int), ("t", 
 
 const PLAIN_HEADER: &[u8] = b"r,l,t";
 
+thread_local! {
+    /// The dialect of nearly every monitor, which a tail would else make again for each worker.
+    static PLAIN: Arc<Dialect> = with_extras(0);
+}
+
+/// The dialect of [`COLUMNS`], and of so many unnamed ones after them.
+fn with_extras(extras: usize) -> Arc<Dialect> {
+    let extras = (0..extras).map(|index| format!("column_{}", index + 4));
+    Dialect::with_names(COLUMNS.iter().map(|(name, _)| name.to_string()).chain(extras).collect()).into()
+}
+
 /// What precedes `monitor.csv` in a file's name.
 fn worker_name(path: &Path) -> Arc<str> {
     const WORD: &[u8] = b"monitor.";
@@ -82,10 +93,7 @@ pub(super) fn open(window: &mut Window, options: &Options, notes: &mut Notes) ->
     let monitor = |dialect, start: usize, t_start| -> Result<Arc<dyn Stream>> {
         Ok(Arc::new(Monitor { dialect, start: start as u64, t_start }))
     };
-    let plain = |extras: usize| {
-        let extras = (0..extras).map(|index| format!("column_{}", index + 4));
-        Some(Dialect::with_names(COLUMNS.iter().map(|(name, _)| name.to_string()).chain(extras).collect()))
-    };
+    let plain = |extras: usize| Some(if extras == 0 { PLAIN.with(Arc::clone) } else { with_extras(extras) });
 
     let text = strip_bom(head).trim_ascii_start();
     let (offset, first) = (head.len() - text.len(), first_line(text));
@@ -138,7 +146,7 @@ pub(super) fn open(window: &mut Window, options: &Options, notes: &mut Notes) ->
                 });
             }
             dialect.spans_lines = dialect.names.len() > COLUMNS.len();
-            monitor(Some(dialect), start as usize, t_start)
+            monitor(Some(dialect.into()), start as usize, t_start)
         }
         Ok((dialect, start)) if dialect.names.is_empty() => monitor(plain(0), start as usize, t_start),
         Err(error) if t_start.is_some() || error.is_raced() || error.ends_call() => Err(error),
@@ -155,7 +163,7 @@ pub(super) fn open(window: &mut Window, options: &Options, notes: &mut Notes) ->
 #[derive(PartialEq)]
 struct Monitor {
     /// `None` for the old JSON lines.
-    dialect: Option<Dialect>,
+    dialect: Option<Arc<Dialect>>,
     start: u64,
     t_start: Option<f64>,
 }
@@ -181,7 +189,8 @@ impl Stream for Monitor {
 
     fn columns(&self, names: &mut Names) -> Vec<(ColumnId, Kind)> {
         let mut columns = Vec::from(COLUMNS.map(|(name, kind)| (names.intern(name), kind)));
-        columns.extend(self.dialect.iter().flat_map(|dialect| dialect.columns(names)));
+        let with_more = self.dialect.iter().filter(|dialect| dialect.names.len() > COLUMNS.len());
+        columns.extend(with_more.flat_map(|dialect| dialect.columns(names)));
         columns
     }
 

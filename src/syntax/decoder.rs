@@ -15,7 +15,9 @@ pub struct Decoder {
     /// For filling `record` when a column may come twice.
     pub slots: Slots,
     pub(super) keys: json::Keys,
+    /// Room for several rows on their way to a sink: column by column, or as the bits of one row after another.
     pub(super) tile: Tile,
+    pub(super) block: Vec<u64>,
 }
 
 impl Decoder {
@@ -30,8 +32,8 @@ impl Decoder {
     }
 
     fn with_names(names: Names) -> Self {
-        let (record, slots, tile) = Default::default();
-        Self { keys: json::Keys::new(names.options()), names, record, slots, tile }
+        let (record, slots, tile, block) = Default::default();
+        Self { keys: json::Keys::new(names.options()), names, record, slots, tile, block }
     }
 
     /// Says whether the next log gets a [`WORKER`](crate::record::WORKER) column, which its own must make way for.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Stamp;
-use super::sum::Sum;
+use super::sum::{LANES, Sum, in_lanes};
 use crate::base::error::Place;
 use crate::record::{Kind, Span, Value};
 
@@ -121,11 +121,9 @@ impl Figures {
             self.ints = ints.clone().fold(self.ints, |(low, high), int| (low.min(int), high.max(int)));
             self.sum.add_total(if sums { ints.map(i128::from).sum() } else { 0 });
         } else {
-            let floats = words.iter().map(|&bits| f64::from_bits(bits));
-            if !floats.clone().fold(true, |all, float| all & float.is_finite()) {
+            let Some((low, high)) = finite_range(words) else {
                 return words.iter().for_each(|&bits| self.add(point(bits), 1, sums));
-            }
-            let (low, high) = floats.fold(Self::default().floats, |range, float| widened(range, (float, float)));
+            };
             self.floats = widened(self.floats, (low, high));
             if sums {
                 self.sum.add_floats(words, high.max(-low));
@@ -197,4 +195,17 @@ impl Figures {
 #[inline(always)]
 fn widened((low, high): (f64, f64), later: (f64, f64)) -> (f64, f64) {
     (if later.0 < low { later.0 } else { low }, if later.1 > high { later.1 } else { high })
+}
+
+/// The least and the greatest of some floats, given as their bits. `None` if any is not finite, or is -0.0.
+#[inline(always)]
+fn finite_range(words: &[u64]) -> Option<(f64, f64)> {
+    let first = f64::from_bits(*words.first()?);
+    let (mut lows, mut highs, mut oddities) = ([first; LANES], [first; LANES], [0; LANES]);
+    in_lanes(words, first, |lane, float| {
+        (lows[lane], highs[lane]) = widened((lows[lane], highs[lane]), (float, float));
+        // Adding zero changes only -0.0, and times zero only what is not finite gives no zero.
+        oddities[lane] |= ((float + 0.0).to_bits() ^ float.to_bits()) | (float * 0.0).abs().to_bits();
+    });
+    lows.into_iter().zip(highs).reduce(widened).filter(|_| oddities == [0; LANES])
 }

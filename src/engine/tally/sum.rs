@@ -4,6 +4,8 @@
 const DIGIT_BITS: usize = 32;
 /// The place of the bit that is worth 1, counted from the lowest bit that a float can have.
 const PLACE_OF_ONE: usize = 1074;
+/// One for each place that a float can start at, and three for what is carried out of the highest.
+const MOST_DIGITS: usize = 2048 / DIGIT_BITS + 3;
 
 /// A fixed-point number that covers every float. It holds only the digits that its values have touched.
 ///
@@ -92,17 +94,21 @@ impl Sum {
 
     /// The float that is nearest to the sum divided by `count`, which must not be zero.
     pub fn mean(&self, count: u64) -> f64 {
-        let Some((sign, mut digits)) = [1, -1].into_iter().find_map(|sign| Some((sign, self.carried(sign)?))) else {
+        let mut room = [0; MOST_DIGITS];
+        let Some((sign, len)) = [1, -1].into_iter().find_map(|sign| Some((sign, self.carry(sign, &mut room)?))) else {
             unreachable!("a number or its negative is at least zero");
         };
+        let mut digits = &room[..len];
         if digits.is_empty() {
             return 0.0;
         }
         // Long division, until the quotient has more bits than a float keeps.
         let (mut quotient, mut remainder, mut index) = (0_u128, 0_u128, (self.lowest + digits.len()) as i32);
         while quotient >> 64 == 0 {
-            remainder = remainder << DIGIT_BITS | u128::from(digits.pop().unwrap_or(0));
-            let digit = remainder / u128::from(count);
+            remainder = remainder << DIGIT_BITS | u128::from(*digits.split_off_last().unwrap_or(&0));
+            // Dividing a narrow number is several times as fast.
+            let digit =
+                u64::try_from(remainder).map_or_else(|_| remainder / u128::from(count), |own| (own / count).into());
             (quotient, remainder) = (quotient << DIGIT_BITS | digit, remainder - digit * u128::from(count));
             index -= 1;
         }
@@ -114,36 +120,44 @@ impl Sum {
         sign as f64 * (quotient | u128::from(is_inexact)) as f64 * power(exponent / 2) * power(exponent - exponent / 2)
     }
 
-    /// The proper digits of `sign` times the sum, up to the highest that is not zero. `None` if that is negative.
-    fn carried(&self, sign: i128) -> Option<Vec<u32>> {
-        let (mut digits, mut carry) = (Vec::with_capacity(self.digits.len() + 3), 0);
-        for digit in self.digits.iter().chain(&[0; 3]) {
+    /// Writes the proper digits of `sign` times the sum, and counts them up to the highest that is not zero.
+    /// `None` if that number is negative.
+    fn carry(&self, sign: i128, digits: &mut [u32; MOST_DIGITS]) -> Option<usize> {
+        let (mut carry, mut len) = (0, 0);
+        for (index, digit) in self.digits.iter().chain(&[0; 3]).enumerate() {
             carry += sign * digit;
-            digits.push(carry as u32);
-            carry >>= DIGIT_BITS;
+            (digits[index], carry) = (carry as u32, carry >> DIGIT_BITS);
+            len = if digits[index] == 0 { len } else { index + 1 };
         }
-        while digits.pop_if(|digit| *digit == 0).is_some() {}
-        (carry >= 0).then_some(digits)
+        (carry >= 0).then_some(len)
+    }
+}
+
+/// How many floats are worked on side by side.
+pub const LANES: usize = 4;
+
+/// Deals floats, given as their bits, to each of [`LANES`] in turn, which compiles to vector instructions.
+/// The last round is filled up with `padding`.
+#[inline(always)]
+pub fn in_lanes(words: &[u64], padding: f64, mut take: impl FnMut(usize, f64)) {
+    let (rounds, rest) = words.as_chunks::<LANES>();
+    let last = std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(padding.to_bits()));
+    for rounds in [rounds, &[last]] {
+        rounds.iter().for_each(|round| (0..LANES).for_each(|lane| take(lane, f64::from_bits(round[lane]))));
     }
 }
 
 /// The sums of the parts that each of the `rounders` leaves of the floats in turn. `None` if some bits are left over.
 #[inline(always)]
 fn sum_in_parts(words: &[u64], rounders: [f64; 2]) -> Option<[f64; 2]> {
-    const LANES: usize = 4;
     let (mut sums, mut left_over) = ([[0.0; LANES]; 2], [0.0; LANES]);
-    let mut add = |words: &[u64; LANES]| {
-        for (lane, mut rest) in words.map(f64::from_bits).into_iter().enumerate() {
-            for (sums, rounder) in sums.iter_mut().zip(rounders) {
-                let part = (rest + rounder) - rounder;
-                (sums[lane], rest) = (sums[lane] + part, rest - part);
-            }
-            left_over[lane] += rest.abs();
+    in_lanes(words, 0.0, |lane, mut rest| {
+        for (sums, rounder) in sums.iter_mut().zip(rounders) {
+            let part = (rest + rounder) - rounder;
+            (sums[lane], rest) = (sums[lane] + part, rest - part);
         }
-    };
-    let (whole, last) = words.as_chunks();
-    whole.iter().for_each(&mut add);
-    add(&std::array::from_fn(|lane| last.get(lane).copied().unwrap_or(0)));
+        left_over[lane] += rest.abs();
+    });
     (left_over == [0.0; LANES]).then(|| sums.map(|lanes| lanes.iter().sum()))
 }
 

@@ -208,11 +208,17 @@ impl<'a> Rows<'a> {
     }
 
     #[inline(never)]
-    fn push_numbers(&mut self, text: &[u8], like: &[Cell], sink: &mut dyn Sink) -> (usize, usize) {
+    fn push_numbers(
+        &mut self,
+        text: &[u8],
+        like: &[Cell],
+        block: &mut Vec<u64>,
+        sink: &mut dyn Sink,
+    ) -> (usize, usize) {
         // A block at a time, so that each column is visited once for many rows.
         const BLOCK_ROWS: usize = 64;
         let (mut numbers, mut rows, mut at) = (Numbers::new(self.dialect.delimiter, like), 0, 0);
-        let mut block = if sink.takes_numbers(like) { vec![0; like.len() * BLOCK_ROWS] } else { Vec::new() };
+        block.resize(if sink.takes_numbers(like) { like.len() * BLOCK_ROWS } else { 0 }, 0);
         while !block.is_empty() {
             let start = at;
             let next = |words| numbers.parse(&text[at..], words).inspect(|len| at += len);
@@ -297,7 +303,7 @@ impl Parser for Rows<'_> {
         let like = &decoder.record.cells;
         let is_number = |cell: &Cell| matches!(cell.value.kind, Kind::Int | Kind::Float);
         if self.tries.are_left() && like.len() == self.columns.len() && like.iter().all(is_number) {
-            Ok(self.push_numbers(text, like, sink))
+            Ok(self.push_numbers(text, like, &mut decoder.block, sink))
         } else {
             Ok((0, 0))
         }

@@ -22,6 +22,7 @@ LOGS = {
     "csv": lambda rows: {"progress.csv": table(rows)},
     "jsonl": lambda rows: {"metrics.jsonl": json_lines(rows)},
     "events": lambda rows: {"events.out.tfevents.1000.host": events(rows)},
+    "ranks": lambda rows: {"log_rank0.jsonl": json_lines(rows[::2]), "log_rank1.jsonl": json_lines(rows[1::2])},
     "trainer_state": lambda rows: {"trainer_state.json": trainer_state(rows)},
 }
 
