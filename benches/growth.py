@@ -1,10 +1,12 @@
 """How a read scales: with size, with threads, with a memory map, and from a cold cache."""
 
+import multiprocessing
 import os
 import shutil
 import statistics
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -81,16 +83,27 @@ def alone_on_the_calling_thread(read: Reader) -> float:
     return max(0.0, 2 * caller - both) / both
 
 
+def read_alone(read: Reader) -> None:
+    read(n_threads=1)
+
+
+def at_once(processes: ProcessPoolExecutor, count: int, read: Reader) -> None:
+    list(processes.map(read_alone, [read] * count))
+
+
 @suite.add("threads: one against two, and the serial share")
 def threads(title: str, data: Path) -> None:
-    """Amdahl's law on the two medians also counts contention for memory as serial; CPU time by thread does not."""
-    print(f"\n{title}\n  {'':<36}{'one':>10}{'two':>10}{'gain':>9}{'by Amdahl':>12}{'by CPU time':>13}")
-    for name, read in whole_reads(data).items():
-        assert_frame_equal(read(n_threads=1), read(n_threads=2), check_exact=True)
-        one, two = medians({"one": partial(read, n_threads=1), "two": partial(read, n_threads=2)}).values()
-        serial = statistics.median(alone_on_the_calling_thread(read) for _ in range(ROUNDS))
-        shares = f"{2 * two / one - 1:12.0%}{serial:13.0%}"
-        print(f"  {name:<36}{duration(one):>10}{duration(two):>10}{one / two:8.2f}x{shares}", flush=True)
+    """Two processes share no lock, no allocator and no page table, so their gain is the most that the machine gives."""
+    print(f"\n{title}\n  {'':<36}{'one':>10}{'two':>10}{'gain':>9}{'of two processes':>18}{'serial share':>14}")
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as processes:
+        for name, read in whole_reads(data).items():
+            assert_frame_equal(read(n_threads=1), read(n_threads=2), check_exact=True)
+            works = {f"{count} threads": partial(read, n_threads=count) for count in (1, 2)}
+            works |= {f"{count} processes": partial(at_once, processes, count, read) for count in (1, 2)}
+            one, two, alone, pair = medians(works, 15).values()
+            serial = statistics.median(alone_on_the_calling_thread(read) for _ in range(ROUNDS))
+            gains = f"{one / two:8.2f}x{2 * alone / pair:17.2f}x{serial:14.0%}"
+            print(f"  {name:<36}{duration(one):>10}{duration(two):>10}{gains}", flush=True)
 
 
 def both_modes(data: Path) -> dict[str, Reader]:

@@ -1,10 +1,11 @@
-"""Every public reader and command at ten times the rows, the columns and the runs, by CPU time."""
+"""Every public reader and command at ten times the rows, the columns and the runs."""
 
 import contextlib
+import gc
 import io
 import json
 import random
-import time
+import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -19,9 +20,9 @@ from timing import duration
 suite = Suite()
 
 BOUND = 13
-ROUNDS = 3
-# Once a call has had this many seconds, another round would tell little more.
-ENOUGH = 1.0
+MOST_SAMPLES = 10
+# Once the calls have had this many seconds, another round would tell little more.
+ENOUGH = 3.0
 
 
 class Shape(NamedTuple):
@@ -95,14 +96,15 @@ def calls(root: Path, out: Path) -> dict[str, Callable[[], object]]:
     }
 
 
-def cpu_seconds(call: Callable[[], object]) -> float:
-    """The least of a few calls, over all threads."""
-    samples: list[float] = []
-    while len(samples) < ROUNDS and sum(samples) < ENOUGH:
-        start = time.process_time()
-        call()
-        samples.append(time.process_time() - start)
-    return min(samples)
+def seconds(*calls: Callable[[], object]) -> list[float]:
+    """The least time of each call. They take turns, so that a noisy moment hits them all."""
+    samples: list[list[float]] = [[] for _ in calls]
+    while len(samples[0]) < MOST_SAMPLES and sum(map(sum, samples)) < ENOUGH:
+        for call, own in zip(calls, samples, strict=True):
+            gc.collect()
+            # Twice, since the first also clears up what the other call has left in the allocator and the caches.
+            own.extend(timeit.repeat(call, gc.enable, repeat=2, number=1))
+    return [min(own) for own in samples]
 
 
 def grow(dimension: str, title: str, data: Path) -> None:
@@ -111,8 +113,7 @@ def grow(dimension: str, title: str, data: Path) -> None:
     print(f"\n{title}, from {shape.runs:,} runs of {shape.rows:,} rows and {shape.columns:,} columns")
     with workloads.scratch(data, 100_000_000) as out:
         for (name, few), many in zip(calls(small, out).items(), calls(large, out).values(), strict=True):
-            few()  # The first call pays for imports.
-            before, after = cpu_seconds(few), cpu_seconds(many)
+            before, after = seconds(few, many)
             verdict = f"   over {BOUND}x" * (after > BOUND * before)
             print(f"  {name:<36}{duration(before):>10} ->{duration(after):>10}{after / before:8.1f}x{verdict}")
 
@@ -127,6 +128,6 @@ def watch_against_status(title: str, data: Path) -> None:
     print(f"\n{title}")
     for arguments in (["status"], ["watch", "--once"]):
         command(*arguments, sweep(data, SHAPES["runs"]))
-    status, watch = (cpu_seconds(partial(command, *arguments, root)) for arguments in (["status"], ["watch", "--once"]))
+    status, watch = seconds(partial(command, "status", root), partial(command, "watch", "--once", root))
     print(f"  {'runtail status':<36}{duration(status):>10}")
     print(f"  {'runtail watch --once':<36}{duration(watch):>10}{watch / status:8.2f}x")

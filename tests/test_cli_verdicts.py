@@ -239,6 +239,14 @@ def test_a_plot_in_a_pipe_has_a_letter_for_each_line_where_its_values_are(runtai
     assert re.fullmatch(r"  0┤\++ +\*+│", bottom)
 
 
+def test_very_many_runs_are_a_backdrop_where_their_values_are(runtail, tmp_path):
+    named = {f"a{n}": [100, 100] for n in range(7)}
+    write_values(tmp_path, **named, **{f"b{n}": [0, 0] for n in range(150)})
+    _, _, top, *between, bottom, _, _ = runtail("plot", tmp_path, "m").splitlines()[:-8]
+    assert "." not in top + "".join(between)
+    assert re.fullmatch(r"  0┤\.+│", bottom)
+
+
 @pytest.mark.parametrize("values", [[1], [2, 2], [-1.7e308, 1.7e308], [1, math.nan, math.inf], [*range(5000)]])
 def test_any_numbers_can_be_plotted_in_a_terminal(runtail, tmp_path, values):
     lines = runtail("plot", write_values(tmp_path, a=values) / "a" / "result.json", "m").splitlines()

@@ -15,10 +15,10 @@ from places import DATA
 STORED = DATA / "stored"
 WRITTEN_UNDER = "/tmp/runs"
 
-pytestmark = [
-    pytest.mark.parametrize("kind", ["monitors", "csv", "jsonl", "events", "trainer_state"]),
-    pytest.mark.parametrize("version", ["v1"]),
-]
+KINDS = ["monitors", "csv", "jsonl", "events", "trainer_state"]
+VERSIONS = {"v1": KINDS, "v2": [*KINDS, "ranks"]}
+
+pytestmark = pytest.mark.parametrize(("version", "kind"), [(own, kind) for own in VERSIONS for kind in VERSIONS[own]])
 
 
 class Relocating(pickle.Unpickler):

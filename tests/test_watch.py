@@ -197,6 +197,17 @@ def test_an_idle_look_reads_no_log_and_still_notices_a_failure(tmp_path, options
     assert [run.status for run in source.snapshot().runs] == ["finished", "finished"]
 
 
+@counts_bytes
+def test_an_idle_look_reads_no_file_that_was_judged_by_its_content(tmp_path):
+    table = "epoch,loss\n" + "".join(f"{epoch},0.5\n" for epoch in range(100))
+    for name in ("one/history.csv", "two/train.csv", "two/val.csv", "none/notes.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("some words\n" * 100 if name.endswith(".txt") else table)
+    source = Source(str(tmp_path), 48, 600, None, {})
+    assert [run.run for run in source.snapshot().runs] == ["one", "two"]
+    assert bytes_of_an_idle_look(source) < 200
+
+
 def test_every_point_of_a_step_counts_and_the_last_written_is_the_latest(tmp_path):
     with SummaryWriter(str(tmp_path / "run")) as writer:
         for step, value in [(5, 1.0), (5, 2.0), (9, 3.0), (7, 4.0)]:

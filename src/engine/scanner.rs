@@ -151,7 +151,8 @@ impl<'a> Scanner<'a> {
         let mut cuts = vec![span.from.offset];
         for index in 1..count {
             let aim = span.from.offset + span.size() / count * index;
-            let cut = self.boundary_before(aim, 1)?;
+            // Two rows back, so that a whole one lies between the cut and the aim.
+            let cut = self.boundary_before(aim, 2)?;
             // Each piece learns the columns anew, which costs as much as several rows. That tells if rows are wide.
             let row = aim.saturating_sub(cut);
             let least = if row < WIDE_ROW { 1 } else { row * ROWS_PER_PIECE };

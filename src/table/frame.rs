@@ -17,6 +17,8 @@ use crate::record::Kind;
 
 /// A table with fewer cells is copied together with its neighbours. A larger one becomes a chunk as it is.
 const SMALL_TABLE: usize = 1 << 16;
+/// So is one with fewer rows, however wide: handing over an array costs as much as copying these.
+const FEW_ROWS: usize = 256;
 /// The least number of cells that is worth starting threads for.
 const LARGE_FRAME: usize = 1 << 19;
 
@@ -50,7 +52,7 @@ impl Frame {
         let mut parts: Vec<Vec<Parts>> = fields.iter().map(|_| vec![Parts::new()]).collect();
         let mut follows_large = false;
         for table in tables.into_iter().filter(|table| table.rows > 0) {
-            let is_large = table.rows * table.columns.len() >= SMALL_TABLE;
+            let is_large = table.rows >= FEW_ROWS && table.rows * table.columns.len() >= SMALL_TABLE;
             if follows_large || (is_large && heights != [0]) {
                 heights.push(0);
                 parts.iter_mut().for_each(|chunks| chunks.push(Parts::new()));

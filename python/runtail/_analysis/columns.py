@@ -67,6 +67,11 @@ def numbers(frame: pl.DataFrame, name: str) -> pl.Series:
     return values.cast(pl.Float64, strict=False)
 
 
+def has_numbers(frame: pl.DataFrame, name: str) -> bool:
+    values = column(frame, name)
+    return (values if values.dtype.is_numeric() else numbers(frame, name)).null_count() < frame.height
+
+
 def required_numbers(frame: pl.DataFrame, name: str) -> pl.Series:
     """Like `numbers`, but a column with values and no number among them is an error."""
     values, found = column(frame, name).drop_nulls(), numbers(frame, name)

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from runtail._analysis.columns import is_parameter, numbers
+from runtail._analysis.columns import has_numbers, is_parameter
 from runtail._analysis.rank import Mode
 
 STEPS = (
@@ -46,7 +46,7 @@ def metrics(rows: pl.DataFrame) -> list[str]:
         for name, dtype in rows.schema.items()
         if name not in ("run", "trial_id", *STEPS) and not is_parameter(name) and dtype != pl.Boolean
         if _GAINS.search(name) or _COSTS.search(name) or not _BOOKKEEPING.search(name)
-        if numbers(rows, name).count()
+        if has_numbers(rows, name)
     ]
     return sorted(candidates, key=unlikeliness)
 
@@ -71,4 +71,4 @@ def tasks(parameters: list[str]) -> list[str]:
 
 def step(rows: pl.DataFrame) -> str | None:
     """The column that counts a run's progress."""
-    return next((name for name in STEPS if name in rows.columns and numbers(rows, name).count()), None)
+    return next((name for name in STEPS if name in rows.columns and has_numbers(rows, name)), None)

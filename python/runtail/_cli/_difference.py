@@ -5,7 +5,7 @@ import os
 
 import polars as pl
 
-from runtail._analysis.columns import column, frame_of, is_parameter, numbers, short_names, without_addresses
+from runtail._analysis.columns import column, frame_of, has_numbers, is_parameter, short_names, without_addresses
 from runtail._analysis.logs import read_runs_or_log
 from runtail._analysis.text import brief_text, exact_text, listed
 from runtail._cli._output import View
@@ -48,9 +48,11 @@ def _last_values(path: str, options: Options) -> dict[str, object]:
     for frame in (last_rows, rows):
         own = frame.filter(frame["run"] == run).drop("run")
         for name in own.columns:
-            logged = without_addresses(column(own, name)).drop_nulls()
-            if len(logged) and (is_parameter(name) or numbers(own, name).count()):
-                values[name] = logged.tail(1).to_list()[0]
+            logged = column(own, name)
+            # Dropping nulls is a query, and a wide log has thousands of columns.
+            logged = logged.drop_nulls() if logged.null_count() else logged
+            if len(logged) and (is_parameter(name) or has_numbers(own, name)):
+                values[name] = without_addresses(logged.slice(-1)).to_list()[0]
     return values
 
 

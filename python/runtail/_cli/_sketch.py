@@ -7,6 +7,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import plotext
@@ -24,6 +25,8 @@ _LETTERS = "*+xo#@%."
 _BACKDROP = len(_COLOURS) - 1
 _LEAST_SIZE = (30, 10)
 _MOST_HEIGHT = 24
+# More lines in the backdrop cannot be told apart, and plotext takes a millisecond for each.
+_MOST_LINES = 100
 
 
 def sketch(chart: Chart) -> Iterator[str]:
@@ -53,12 +56,32 @@ def _canvas(panel: Panel, width: int, height: int, has_colour: bool) -> list[str
     figure.plot_size(width, height).theme("simple")
     for axis, scale in (("x", across), ("y", up)):
         figure.ruler(axis).lim(0, 1).ticks(*scale.ticks(width // 12 if axis == "x" else height // 2))
-    for series, xs, ys in reversed(lines):
+
+    def signal(series: int, xs: list[float], ys: list[float]) -> Any:
         marker = plotext.marker("braille" if has_dots else _LETTERS[series], pixel=plotext.pixel(_COLOURS[series]))
-        if len(xs):
-            figure.draw(figure.signal(across.places(xs), up.places(ys), marker=marker).lines())
+        return figure.signal(xs, ys, marker=marker)
+
+    placed = [(series, across.places(xs), up.places(ys)) for series, xs, ys in reversed(lines) if len(xs)]
+    backdrop = [(xs, ys) for series, xs, ys in placed if series == _BACKDROP]
+    if len(backdrop) > _MOST_LINES:
+        figure.draw(signal(_BACKDROP, *_dots(backdrop, 2 * width, 4 * height)))
+        placed = [line for line in placed if line[0] != _BACKDROP]
+    for line in placed:
+        figure.draw(signal(*line).lines())
     drawn: str = figure.build().string(not has_colour)
     return [row.rstrip() for row in drawn.splitlines()]
+
+
+def _dots(lines: list[tuple[list[float], list[float]]], across: int, up: int) -> tuple[list[float], list[float]]:
+    """The places of the dots that any of the `lines` passes through, on a grid of so many."""
+    grid, is_hit = np.linspace(0, 1, across), np.zeros((across, up), dtype=bool)
+    for xs, ys in lines:
+        order = np.argsort(xs)
+        first, last = (round(xs[end] * (across - 1)) for end in (order[0], order[-1]))
+        heights = np.interp(grid[first : last + 1], np.take(xs, order), np.take(ys, order))
+        is_hit[np.arange(first, last + 1), np.rint(heights * (up - 1)).astype(np.intp)] = True
+    columns, rows = np.nonzero(is_hit)
+    return [*map(float, columns / (across - 1))], [*map(float, rows / (up - 1))]
 
 
 def _coarse(line: Line, points: int) -> tuple[Floats, Floats]:

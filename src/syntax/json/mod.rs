@@ -47,7 +47,7 @@ impl Lines {
     }
 
     #[inline(never)]
-    fn parse_any(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Sink) -> (Line, usize) {
+    fn parse_any(&mut self, text: &[u8], beyond: Beyond, decoder: &mut Decoder, sink: &mut dyn Sink) -> (Line, usize) {
         if let Some(hits) = self.shape.retire(sink) {
             // Learning costs about as much as parsing, so a log without a steady shape gets rare attempts.
             let least_hits = if self.ragged.is_worth_trying() && sink.takes_tiles() { 4 } else { 1 };
@@ -62,7 +62,7 @@ impl Lines {
                 Line::Row
             }
             Ok(None) => {
-                if self.predicts && len < text.len() {
+                if self.predicts && (len < text.len() || (beyond == Beyond::More && line.ends_with(b"\n"))) {
                     self.shape.learn(line, self.flattener.leaves(), decoder);
                 }
                 Line::Row
@@ -80,10 +80,10 @@ impl Parser for Lines {
     const UNENDED: Unended = Unended::Whole;
 
     #[inline(always)]
-    fn parse(&mut self, text: &[u8], _: Beyond, decoder: &mut Decoder, sink: &mut dyn Sink) -> (Line, usize) {
+    fn parse(&mut self, text: &[u8], beyond: Beyond, decoder: &mut Decoder, sink: &mut dyn Sink) -> (Line, usize) {
         match self.shape.parse(text, &mut decoder.record) {
             Some(len) => (Line::Row, len),
-            None => self.parse_any(text, decoder, sink),
+            None => self.parse_any(text, beyond, decoder, sink),
         }
     }
 

@@ -3,6 +3,7 @@
 A stored folder is never written again. Run this with tests/ on PYTHONPATH, and Stable-Baselines3 installed.
 """
 
+import json
 import pickle
 import shutil
 import sys
@@ -16,13 +17,19 @@ from live_logs import events, json_lines, monitor, table, trainer_state
 # Pickles hold absolute paths, so the runs are made under one that says nothing of any machine.
 RUNS = Path("/tmp/runs")
 
+
+def losses(rows):
+    """Under a name of its own, a log is known by a metric and a step."""
+    return "".join(json.dumps({"step": n, "loss": 0.5, "r": n / 2, "l": n}) + "\n" for n in rows).encode()
+
+
 # For each kind of log, its files once they hold some rows.
 LOGS = {
     "monitors": lambda rows: {"0.monitor.csv": monitor(rows[::2]), "1.monitor.csv": monitor(rows[1::2])},
     "csv": lambda rows: {"progress.csv": table(rows)},
     "jsonl": lambda rows: {"metrics.jsonl": json_lines(rows)},
     "events": lambda rows: {"events.out.tfevents.1000.host": events(rows)},
-    "ranks": lambda rows: {"log_rank0.jsonl": json_lines(rows[::2]), "log_rank1.jsonl": json_lines(rows[1::2])},
+    "ranks": lambda rows: {f"log_rank{rank}.jsonl": losses(rows[rank::2]) for rank in (0, 1)},
     "trainer_state": lambda rows: {"trainer_state.json": trainer_state(rows)},
 }
 
@@ -36,13 +43,13 @@ def write_files(folder, files):
 def store_followers(kind, out):
     """Each follower has a window of 3, and is pickled when its log holds rows 0 to 5. Later it holds 0 to 10."""
     run, files = RUNS / kind, LOGS[kind]
-    write_files(run, files(range(100, 106)))
+    write_files(run, files(range(100, 108)))
     restarted = rt.follow(run, 3)
     restarted.update()
 
     write_files(run, then := files(range(6)))
-    # A folder of monitors is followed as a folder, and any other log also by its file, which is given as text.
-    path = run if kind == "monitors" else str(run / min(then))
+    # A log of one file is also followed by that file, which is given as text.
+    path = run if len(then) > 1 else str(run / min(then))
     options = {"columns": ["l", "r"], "having": "r", "schema_overrides": {"l": pl.Float64}, "on_bad_lines": "error"}
     followers = {
         "owing": rt.follow(run, 3),
