@@ -83,8 +83,11 @@ fn read_folder(folder: &Folder, call: &Call) -> Result<Reading> {
     let read = |found: &Found| read_log(&*found.identify(call)?, path, call);
     let (reading, mut notes) = (read(&own), Notes::default());
     let rows = reading.as_ref().map(|reading| reading.frame.rows());
-    let Some(other) = discover::stand_in(folder, &own, rows, look, &mut notes)? else { return reading };
-    let mut reading = read(&other)?;
+    let other = discover::stand_in(folder, &own, rows, look, &mut notes)?;
+    let mut reading = other.as_ref().map_or(reading, read)?;
+    if other.is_none() && discover::may_hide_a_history(folder, &own, call.options) {
+        discover::note_hidden_history(folder, &own, look, &mut notes)?;
+    }
     reading.notes.append(notes);
     Ok(reading)
 }

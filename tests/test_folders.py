@@ -416,3 +416,62 @@ def test_a_sweep_follower_notices_a_file_that_becomes_a_log(tmp_path):
     write(tmp_path / "a" / "fit.csv", TABLE)
     assert follower.update() == 1
     assert_has(follower.frame(), {"run": ["a"], "loss": [0.5]})
+
+
+SCORES = "model,val_loss\ncnn,0.5\nmlp,0.7\n"
+
+
+@pytest.mark.parametrize("read", [rt.read, rt.read_sweep, rt.summarize])
+def test_final_scores_under_a_log_s_name_point_at_the_history_beside_them(tmp_path, read):
+    write_tree(tmp_path, {"metrics.csv": SCORES, "history.csv": TABLE})
+    with warns("metrics.csv", "looks like final scores", 'log="history.csv"'):
+        assert read(tmp_path)["val_loss"][-1] == 0.7
+
+
+@pytest.mark.parametrize(
+    ("own", "options"),
+    [(TABLE, {}), ("f1,loss\n1,2\n", {}), (SCORES, {"log": "metrics.csv"}), (SCORES, {"having": "val_loss"})],
+)
+def test_a_true_log_one_row_and_a_named_log_or_column_get_no_such_warning(tmp_path, own, options):
+    write_tree(tmp_path, {"history.csv": TABLE, "metrics.csv": own})
+    assert rt.read(tmp_path, **options).height == own.count("\n") - 1
+
+
+def test_a_stand_in_says_that_it_is_one_of_several(tmp_path):
+    write_tree(tmp_path, {"metrics.json": '{\n"f1": 0.5\n}', "history_a.csv": TABLE, "history_b.csv": TABLE})
+    with warns('read "history_a.csv" instead, one of 2 other logs'):
+        rt.read(tmp_path)
+
+
+def test_a_history_may_repeat_its_run_s_name_in_every_row(tmp_path):
+    write_tree(tmp_path, {"history.csv": "run,epoch,loss\ncnn,1,2\ncnn,2,1\n"})
+    assert rt.read(tmp_path)["loss"].to_list() == [2, 1]
+
+
+def test_a_log_of_batches_beside_the_splits_is_another_log_of_their_run(tmp_path):
+    write_tree(tmp_path, {"train.log": TABLE, "val.log": TABLE, "train_batch.log": "iter,loss\n1,2\n2,1\n"})
+    runs = rt.list_runs(tmp_path)
+    assert runs["run", "files"].rows() == [(".", ["train.log", "val.log"])]
+    assert "train_batch.log: another log" in runs["passed_over"][0][0]
+
+
+@pytest.mark.parametrize("name", ["train_log.txt", "train.log"])
+@pytest.mark.parametrize("line", ["epoch {} loss=0.5\n", "(epoch: {}, iters: 100) loss: 0.5\n"])
+def test_a_folder_of_console_output_names_the_option_that_reads_it(tmp_path, name, line):
+    write_tree(tmp_path, {name: "".join(map(line.format, range(3)))})
+    with refuses("console output", 'format="text"'):
+        rt.read(tmp_path)
+    assert rt.read(tmp_path, log=name, format="text")["loss"].to_list() == [0.5] * 3
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"history.csv": TABLE, "run_config.json": '{"lr": 0.1}'},
+        {"history.csv": TABLE, "opts.json": '{"lr": 0.1}'},
+        {"history.json": '{"train_loss": [2, 1], "config": {"lr": 0.1}}'},
+    ],
+)
+def test_parameters_of_home_made_runs(tmp_path, files):
+    write_tree(tmp_path, files)
+    assert rt.read_sweep(tmp_path)["config/lr"].to_list() == [0.1]

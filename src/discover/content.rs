@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
+use super::identify::PRINTED;
 use super::sample::{self, Column, INDEX, Sample};
 use crate::base::error::Result;
 use crate::base::pattern::Pattern;
@@ -54,6 +55,8 @@ pub struct Candidate {
 pub struct Miss {
     path: PathBuf,
     reason: String,
+    /// How many rows the look has found.
+    pub rows: usize,
     /// Its one row, if a second could make it a log.
     begun: Option<Box<Sample>>,
 }
@@ -101,7 +104,7 @@ pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, look: &Look) 
     // A log that has only just begun is known by its siblings.
     let families: HashSet<_> = logs.iter().map(|(_, log)| family(&log.path)).collect();
     let mut passed_over = Vec::new();
-    for (place, Miss { path, reason, begun }) in misses {
+    for (place, Miss { path, reason, begun, .. }) in misses {
         match begun.filter(|_| families.contains(&family(&path))) {
             Some(sample) => logs.push((place, Candidate { path, sample: *sample, heading: None })),
             None => passed_over.push((path, reason)),
@@ -111,10 +114,10 @@ pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, look: &Look) 
     Ok(Examined { logs: logs.into_iter().map(|(_, log)| log).collect(), passed_over, unseen })
 }
 
-/// A file's name without its numbers and its splits.
+/// A file's name without its numbers, its splits, and a counter such as the `batch` of `train_batch.log`.
 fn family(path: &Path) -> String {
     let name = plain_name(path).replace(|char: char| char.is_ascii_digit(), "");
-    words::of(&name).filter(|word| !words::is_split(word)).collect()
+    words::of(&name).filter(|word| !words::is_split(word) && words::counter(word).is_none()).collect()
 }
 
 /// Takes a file for a log, or says why not. `is_metric` says that its place shows it to be named after a metric.
@@ -125,7 +128,7 @@ pub fn judge(path: PathBuf, is_metric: bool, look: &Look) -> Result<Result<Candi
     loop {
         let sample = match Sample::of(&path, size, look) {
             Err(error) if error.ends_call() => return Err(error),
-            Err(error) => return Ok(Err(Miss { path, reason: error.to_string(), begun: None })),
+            Err(error) => return Ok(Err(Miss { path, reason: error.to_string(), rows: 0, begun: None })),
             Ok(sample) => sample,
         };
         let heading = heading(&sample, &path, is_metric, options);
@@ -134,8 +137,9 @@ pub fn judge(path: PathBuf, is_metric: bool, look: &Look) -> Result<Result<Candi
             None => return Ok(Ok(Candidate { path, sample, heading })),
             Some(_) if may_show_more && size == sample::HEAD && is_promising(&path) => size = sample::DOCUMENT,
             Some(reason) => {
-                let is_begun = sample.rows == 1 && sample.has_metric() && !sample.counters().is_empty();
-                return Ok(Err(Miss { path, reason: reason.into(), begun: is_begun.then(|| sample.into()) }));
+                let (reason, rows) = (if sample.is_printed { PRINTED } else { reason }.into(), sample.rows);
+                let is_begun = rows == 1 && sample.has_metric() && !sample.counters().is_empty();
+                return Ok(Err(Miss { path, reason, rows, begun: is_begun.then(|| sample.into()) }));
             }
         }
     }

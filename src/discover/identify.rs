@@ -130,8 +130,20 @@ fn judge(path: &Path, head: &[u8]) -> Result<(&'static Format, Sniff)> {
     }
     best.or(usual).ok_or_else(|| {
         let start = excerpt(first_content(head).map_or(head, |line| line.strip_suffix(b"\n").unwrap_or(line)));
-        Error::log(path, format!("not a log that runtail knows: it starts with {start}"))
+        match looks_printed(path, head, None) {
+            true => Error::log(path, format!("not a log that runtail knows, but {PRINTED}")),
+            false => Error::log(path, format!("not a log that runtail knows: it starts with {start}")),
+        }
     })
+}
+
+/// Why a file that [`looks_printed`] is not read unasked.
+pub(super) const PRINTED: &str = "console output, whose numbers format=\"text\" reads";
+
+/// Whether a text file would be read as console output if it were called `.log`. Else it has the format `other`.
+pub(super) fn looks_printed(path: &Path, head: &[u8], other: Option<&Format>) -> bool {
+    [".txt", ".log", ".out"].iter().any(|ending| plain_name(path).ends_with(ending))
+        && (formats::BY_PATTERN.takes_over)(".log", &head[..head.len().min(HEAD)], other) == Sniff::Yes
 }
 
 fn head(member: &Member, size: usize, call: &Call) -> Result<Vec<u8>> {

@@ -25,6 +25,15 @@ pub fn runs(mut logs: Vec<Candidate>, options: &Options) -> Vec<(Option<OsString
         logs.retain(|log| log.heading.is_none());
     }
     logs.dedup_by(|later, first| later.is_copy_of(first));
+    // Beside `train.log` and `val.log`, a `train_batch.log` is one more log of the same run.
+    let stems: HashSet<_> = logs.iter().map(|log| stem(&log.path)).collect();
+    let is_finer = |log: &Candidate| {
+        let is_twin = |(rest, last)| words::is_split(rest) && words::counter(last).is_some() && stems.contains(rest);
+        stem(&log.path).rsplit_once(['_', '-']).is_some_and(is_twin)
+    };
+    if logs.iter().all(|log| is_finer(log) || words::is_split(&stem(&log.path))) {
+        logs.retain(|log| !is_finer(log));
+    }
     match woven(&logs, options) {
         Some(log) => vec![(None, Found::Log(log))],
         None => {

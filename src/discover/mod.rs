@@ -23,7 +23,7 @@ use std::sync::Arc;
 pub use choose::{Choice, Choose, Recall, choose, sole_log};
 pub use explain::{Hint, passed_over};
 pub use identify::Found;
-pub use others::{has_a_row, stand_in};
+pub use others::{has_a_row, may_hide_a_history, note_hidden_history, stand_in};
 pub use roots::{Missing, find_runs, find_runs_again, find_with_deleted};
 pub use walk::unescaped;
 pub use wholes::link_parts;

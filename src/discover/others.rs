@@ -8,7 +8,7 @@ use crate::base::error::{Error, ErrorKind, Place, Result};
 use crate::base::notes::{Notes, OnBadLines, Topic};
 use crate::call::{Call, Options};
 use crate::engine::{Reader, WHOLE};
-use crate::log::{Folder, Look};
+use crate::log::{File, Folder, Look, plain_name, words};
 use crate::table::TextColumns;
 
 /// The logs of the run that `folder` is, other than `own`: by name, then by content, then those of its parts.
@@ -77,7 +77,12 @@ pub fn stand_in(
         }
         _ => return Ok(None),
     };
-    for other in logs(folder, own, look)? {
+    let others = logs(folder, own, look)?;
+    let more = match others.len() {
+        ..=1 => String::new(),
+        count => format!(", one of {count} other logs, which list_runs shows and log= can name"),
+    };
+    for other in others {
         match has_a_row(&other, wanted, call) {
             Err(error) if error.ends_call() => return Err(error),
             // A read of no rows, or one without `having`, has not shown that the column is missing.
@@ -86,7 +91,7 @@ pub fn stand_in(
                 let path = &other.members()[0].path;
                 let name = path.strip_prefix(&folder.path).unwrap_or(path);
                 notes.add(Topic::OtherLog, || {
-                    (Place::file(&own.members()[0].path), format!("{cause}; read {name:?} instead"))
+                    (Place::file(&own.members()[0].path), format!("{cause}; read {name:?} instead{more}"))
                 });
                 return Ok(Some(other));
             }
@@ -94,4 +99,40 @@ pub fn stand_in(
         }
     }
     Ok(None)
+}
+
+/// Whether `own`, the choice for `folder`, has a name that people also give to final scores, and could hide a history.
+/// This goes by the listing alone.
+pub fn may_hide_a_history(folder: &Folder, own: &Found, options: &Options) -> bool {
+    let name = plain_name(&own.members()[0].path);
+    // Console output is left out, since it lies beside so many good logs.
+    let is_other = |file: &File| {
+        (words::is_history(&file.plain) || file.plain.contains("state"))
+            && [".json", ".jsonl", ".csv", ".tsv"].iter().any(|ending| file.plain.ends_with(ending))
+    };
+    // Whoever names a column gets a stand-in for a log that lacks it.
+    (options.log.is_none() && options.having.is_none() && options.metric.is_none())
+        && ["metrics.", "results."].iter().any(|start| name.starts_with(start))
+        && folder.files().any(|file| is_other(&file))
+}
+
+/// Notes if `own` is a table but no training log, while another file in `folder` is. The choice by name stands.
+pub fn note_hidden_history(folder: &Folder, own: &Found, look: &Look, notes: &mut Notes) -> Result<()> {
+    /// Final scores are short, and a longer file is spared the look.
+    const SHORT: u64 = 16 << 10;
+    let path = &own.members()[0].path;
+    // A single row cannot be mistaken for a history, and a file that cannot be read at all gets a stand-in.
+    if !look.stamp(path).is_ok_and(|stamp| stamp.len <= SHORT)
+        || !content::judge(path.clone(), false, look)?.is_err_and(|miss| miss.rows > 1)
+        || !has_a_row(own, None, look.call).unwrap_or(false)
+    {
+        return Ok(());
+    }
+    let is_other = |file: &File| may_be_log(file) && Some(file.name) != path.file_name();
+    if let Some(other) = content::examine(folder, is_other, look)?.logs.first() {
+        let name = other.path.file_name().unwrap_or_default();
+        let cause = || format!("read for its name, though it looks like final scores; log={name:?} reads a history");
+        notes.add(Topic::OtherLog, || (Place::file(path), cause()));
+    }
+    Ok(())
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::identify::format_of_head;
+use super::identify::{PRINTED, format_of_head, looks_printed};
 use crate::base::error::{Error, Position, Result};
 use crate::base::notes::{Notes, OnBadLines};
 use crate::call::{Call, Options};
@@ -46,6 +46,8 @@ pub struct Sample {
     /// Whether the position of a row is a counter.
     is_counted: bool,
     has_lists: bool,
+    /// Whether the file is more like console output than like its format.
+    pub is_printed: bool,
     places: HashMap<Arc<str>, usize>,
 }
 
@@ -73,6 +75,7 @@ impl Sample {
         let head = Window::new(&source, io).after(0, size)?.to_vec();
         let is_cut = source.len() > head.len() as u64;
         let format = format_of_head(path, &head, look.call.options)?;
+        let is_printed = looks_printed(path, &head, Some(format));
         let head = Source::at_rest(path, head, io);
         let read = |has_header: bool| {
             let (columns, having, pins) = Default::default();
@@ -81,13 +84,28 @@ impl Sample {
             Self::read(format, &head, is_cut, &Call { options: &Arc::new(options), ..*look.call })
         };
         let has_numbers = |sample: &Self| sample.columns.iter().any(Column::is_numeric);
-        read(look.call.options.has_header).or_else(|error| read(false).ok().filter(has_numbers).ok_or(error))
+        let sample =
+            read(look.call.options.has_header).or_else(|error| read(false).ok().filter(has_numbers).ok_or(error));
+        match sample {
+            Err(error) if is_printed && !error.ends_call() => Err(Error::log(path, PRINTED)),
+            sample => sample.map(|sample| Self { is_printed, ..sample }),
+        }
     }
 
     fn read(format: &'static Format, head: &Source, has_more: bool, call: &Call) -> Result<Self> {
-        let (columns, places, has_header, is_table, is_counted, has_lists) = Default::default();
-        let mut sample =
-            Self { format, has_header, is_table, columns, rows: 0, has_more, is_counted, has_lists, places };
+        let (columns, places, has_header, is_table, is_counted, has_lists, is_printed) = Default::default();
+        let mut sample = Self {
+            format,
+            has_header,
+            is_table,
+            columns,
+            rows: 0,
+            has_more,
+            is_counted,
+            has_lists,
+            is_printed,
+            places,
+        };
         let (mut window, mut decoder) = (Window::new(head, call.io()), Decoder::new(call.options, false));
         let notes = &mut Notes::default();
         match format.access {
@@ -118,7 +136,7 @@ impl Sample {
             _ if self.rows == 1 && self.has_lists => "one row, with lists in it that are no history of one length",
             _ if self.rows < 2 => "fewer than two rows",
             _ if !self.has_header && options.has_header => "a table without a header; has_header=False reads it",
-            _ if self.lists_runs() => "a table of many runs; log= can name it",
+            _ if self.lists_runs(stem) => "a table of many runs; log= can name it",
             // Whoever reads tables without names has given up on the test by names.
             _ if !self.has_header && options.new_columns.is_empty() && self.numeric().count() > 0 => return None,
             _ if !self.has_metric() => "no column of numbers is named like a metric",
@@ -145,12 +163,15 @@ impl Sample {
     }
 
     /// Whether it is an export of a sweep, or compares experiments by their final scores.
-    fn lists_runs(&self) -> bool {
+    fn lists_runs(&self, stem: &str) -> bool {
         let differs = |column: &Column| {
             let labels: HashSet<_> = column.labels.iter().flatten().collect();
             !column.is_numeric() && labels.len() == self.rows && !words::has_any(&column.name, &["path", "file"])
         };
-        self.columns.first().is_some_and(|first| &*first.name == "run" && !first.is_numeric())
+        // One run's history may repeat its name in every row. An export calls its root `.`.
+        let is_one_run = |labels: &Vec<String>| labels.iter().all(|label| *label == labels[0] && label != ".");
+        let is_history = |first: &Column| words::is_history(stem) && first.labels.as_ref().is_some_and(is_one_run);
+        self.columns.first().is_some_and(|first| &*first.name == "run" && !first.is_numeric() && !is_history(first))
             || self.labels(&RUNS).any(differs)
     }
 

@@ -65,6 +65,7 @@ impl Sweep {
             return Err(sweep.notes.take_as_error(Topic::Unreadable).unwrap_or_else(|| Error::log(root, cause)));
         }
         filter::apply(&mut sweep.runs, root, call, &mut sweep.notes)?;
+        sweep.note_hidden_histories(call)?;
         if let Some(pattern) = &call.options.log
             && !sweep.runs.is_empty()
             && sweep.runs.iter().all(|run| run.log.is_none())
@@ -73,6 +74,19 @@ impl Sweep {
             sweep.notes.add(Topic::NoLog, || (Place::file(root), cause));
         }
         Ok(sweep)
+    }
+
+    fn note_hidden_histories(&mut self, call: &Call) -> Result<()> {
+        let own = self.runs.iter().filter(|run| run.claim.is_none());
+        let logs = own.filter_map(|run| Some((&*run.folder, run.log.as_ref()?)));
+        let doubtful: Vec<_> =
+            logs.filter(|(folder, log)| discover::may_hide_a_history(folder, log, call.options)).collect();
+        let noted = call.map_small(&doubtful, |(folder, log)| {
+            let mut notes = Notes::default();
+            discover::note_hidden_history(folder, log, &Look::new(call), &mut notes).map(|()| notes)
+        })?;
+        noted.into_iter().for_each(|notes| self.notes.append(notes));
+        Ok(())
     }
 
     /// The runs at these addresses, without a walk.

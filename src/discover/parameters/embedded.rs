@@ -37,7 +37,12 @@ pub fn search(log: Option<&Found>, folder: &Folder, look: &Look) -> Result<Optio
 
 /// Reads what the header of the log's first file says about the run.
 pub fn in_header(log: Option<&Found>, look: &Look) -> Result<Option<Hit>> {
-    let Some(Found::Log(log)) = log else { return Ok(None) };
+    let Some(found) = log else { return Ok(None) };
+    let log = match found.identify(look.call) {
+        Err(error) if error.ends_call() => return Err(error),
+        Err(_) => return Ok(None),
+        Ok(log) => log,
+    };
     log.format.header_parameters.map_or(Ok(None), |search| in_file(log.path(), search, look))
 }
 

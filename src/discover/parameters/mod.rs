@@ -24,7 +24,7 @@ const HYDRA: &str = ".hydra/config.yaml";
 /// The first of these that is not empty counts.
 const FILES: [&str; 7] = [TUNE, LIGHTNING, HYDRA, "config.json", "config.yaml", "args.yaml", "args.yml"];
 /// Less usual names. The first group that is not empty counts, with all of its files.
-const OTHER_FILES: [&[&str]; 16] = [
+const OTHER_FILES: [&[&str]; 25] = [
     &["opt.yaml", "hyp.yaml"],
     &["args.json"],
     &["hparams.json"],
@@ -41,6 +41,15 @@ const OTHER_FILES: [&[&str]; 16] = [
     &["params.toml"],
     &["hparams.toml"],
     &["args.toml"],
+    &["run_config.json"],
+    &["run_config.yaml"],
+    &["train_config.json"],
+    &["train_config.yaml"],
+    &["training_config.json"],
+    &["experiment_config.json"],
+    &["train_args.json"],
+    &["training_args.json"],
+    &["opts.json"],
 ];
 /// ML-Agents keeps this one folder above each behaviour's log.
 const ML_AGENTS: &str = "configuration.yaml";

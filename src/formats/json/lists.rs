@@ -12,7 +12,8 @@ use crate::syntax::text::strip_bom;
 /// How many objects deep lists are looked for.
 const DEPTH: usize = 3;
 /// Lists under a key with one of these words are settings, such as the sizes of layers.
-const SETTINGS: [&str; 8] = ["config", "cfg", "args", "params", "hparams", "hyperparameters", "parameters", "settings"];
+pub const SETTINGS: [&str; 8] =
+    ["config", "cfg", "args", "params", "hparams", "hyperparameters", "parameters", "settings"];
 
 /// An array, or an object whose keys are numbers, as pandas writes a column.
 #[derive(Default)]

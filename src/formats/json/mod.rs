@@ -7,16 +7,22 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub(super) use lists::keys_of;
-use lists::{Choice, List, Lists};
+use lists::{Choice, List, Lists, SETTINGS};
 
 use crate::base::error::{Error, Place, Position, Result};
 use crate::base::limits;
-use crate::log::{Access, Extent, Format, Out, STEP, Sniff, WALL_TIME, Whole, stem, words};
+use crate::call::Options;
+use crate::log::{Access, Embedded, Extent, Format, Out, STEP, Sniff, WALL_TIME, Whole, stem, words};
 use crate::source::Window;
-use crate::syntax::json::{Fault, Flattener, Root, quote};
+use crate::syntax::json::{self, Fault, Flattener, Root, quote};
 use crate::syntax::text::{check_encoding, first_line, strip_bom};
 
-pub static FORMAT: Format = Format { file_names: &["*.json"], sniff, ..Format::new("json", Access::Whole(load)) };
+pub static FORMAT: Format = Format {
+    file_names: &["*.json"],
+    sniff,
+    header_parameters: Some(settings),
+    ..Format::new("json", Access::Whole(load))
+};
 
 /// The column for the keys of an object that numbers its rows, unless they only count from zero.
 const INDEX: &str = "index";
@@ -48,6 +54,17 @@ fn sniff_line(text: &[u8], is_ended: bool) -> Sniff {
         None if may_be_rows && lists.choose(false).is_ok_and(|choice| !choice.lists.is_empty()) => Sniff::Yes,
         _ => Sniff::No,
     }
+}
+
+/// The object of settings that a document keeps beside its lists, such as `config`. A long one is not searched.
+fn settings(window: &mut Window, _: &Options) -> Result<Option<Embedded>> {
+    const SEARCHED: u64 = 4 << 20;
+    if window.source.len() > SEARCHED {
+        return Ok(None);
+    }
+    let members = json::members(strip_bom(window.get(0..window.source.len())?)).unwrap_or_default();
+    let found = members.into_iter().find(|(key, value)| SETTINGS.contains(&&**key) && value.starts_with(b"{"));
+    Ok(found.and_then(|(_, value)| Some(Embedded { json: str::from_utf8(value).ok()?.into(), is_text: false })))
 }
 
 fn load(window: &mut Window) -> Result<Box<dyn Whole>> {
