@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-pub use filter::Candidates;
+pub use filter::Candidate;
 pub use listing::{Listed, list};
 pub use reduce::Scores;
 pub use scan::{Scan, Survey};

@@ -30,17 +30,20 @@ impl Outline {
     pub fn new(defaults: Vec<OwnedRow>) -> Self {
         Self { defaults: defaults.into_iter().map(Arc::new).collect(), row: Record::default() }
     }
+
+    /// Adds the run's row to `table`.
+    pub fn push_to(&self, table: &mut Table, names: &Names) -> Result<()> {
+        self.defaults.iter().try_for_each(|row| table.add_defaults(row.clone(), names))?;
+        table.push(Row { record: &self.row, line: &[] }, Position::File, names)?;
+        table.end_defaults()
+    }
 }
 
 /// A row for each run of each of `batches`, in order.
 pub fn tables(batches: &[&Outlines], root: &Path, call: &Call) -> Result<(Part, Schema)> {
     settle(batches, call.options.cores(), call.watch, &TextColumns::default(), |Outlines { names, runs }, as_text| {
         let mut table = Table::new(root.into(), as_text);
-        for Outline { defaults, row } in runs {
-            defaults.iter().try_for_each(|row| table.add_defaults(row.clone(), names))?;
-            table.push(Row { record: row, line: &[] }, Position::File, names)?;
-            table.end_defaults()?;
-        }
+        runs.iter().try_for_each(|run| run.push_to(&mut table, names))?;
         table.finish()?;
         Ok(Part { tables: vec![table], seen: names.seen(), ..Part::default() })
     })
