@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 import released
+import sweep_floor
 from suite import Suite
 
 suite = Suite()
@@ -19,7 +20,6 @@ CALLS = {
     "tail(monitor-16x, 100)": ("monitor-16x", "rt.tail(path, 100)", ""),
     "update() + mean() on an idle file": ("monitor-1m/0.monitor.csv", ASKING, FOLLOWING),
     "update() + mean() on 16 idle workers": ("monitor-16x", ASKING, FOLLOWING),
-    "read_sweep(sweep)": ("sweep", "rt.read_sweep(path, progress=False)", ""),
     "read_sweep(sweep, last=None)": ("sweep", "rt.read_sweep(path, last=None, progress=False)", ""),
     "read(monitor-1m/0.monitor.csv)": ("monitor-1m/0.monitor.csv", "rt.read(path)", ""),
     "read(long/result.json)": ("long/result.json", "rt.read(path)", ""),
@@ -33,3 +33,9 @@ def race(workload: str, expression: str, setup: str, title: str, data: Path) -> 
 
 for name, call in CALLS.items():
     suite.add(f"{name} against the release")(partial(race, *call))
+
+
+@suite.add("read_sweep(sweep) against the release and the floor")
+def summary(title: str, data: Path) -> None:
+    floor = sweep_floor.rival(data / "sweep", reads_logs=True)
+    released.race(title, data, "rt.read_sweep(path, progress=False)", rivals=floor, path=data / "sweep")

@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 import memory
 import released
 import runtail as rt
+import sweep_floor
 import workloads
 from suite import Suite
 from timing import compare
@@ -66,12 +67,20 @@ def of_growing_logs(title: str, data: Path) -> None:
 
 @suite.add("read_sweep(sweep, last=None) where 1% of the trials are kept")
 def where(title: str, data: Path) -> None:
-    def afterwards() -> pl.DataFrame:
-        return rt.read_sweep(data / "sweep", last=None).filter(pl.col("config/seed") < 20)
+    root = data / "sweep"
 
-    before = partial(rt.read_sweep, data / "sweep", last=None, where="seed < 20")
-    assert_frame_equal(before(), afterwards())
-    compare(title, before, {"filtered afterwards": afterwards}, ROUNDS)
+    def afterwards() -> pl.DataFrame:
+        return rt.read_sweep(root, last=None).filter(pl.col("config/seed") < 20)
+
+    kept, _ = released.race(
+        title,
+        data,
+        "rt.read_sweep(root, last=None, where='seed < 20')",
+        released_as="rt.read_sweep(root, last=None).filter(pl.col('config/seed') < 20)",
+        rivals={"filtered afterwards": afterwards, **sweep_floor.rival(root, reads_logs=False)},
+        root=root,
+    )
+    assert_frame_equal(kept, afterwards())
 
 
 @suite.add('rank(sweep, scope="best") against the release')
