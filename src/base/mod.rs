@@ -8,4 +8,5 @@ pub mod natural;
 pub mod notes;
 pub mod parallel;
 pub mod pattern;
+mod placement;
 pub mod template;
