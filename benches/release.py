@@ -3,15 +3,20 @@
 from functools import partial
 from pathlib import Path
 
+from polars.testing import assert_frame_equal
+
 import released
+import runtail as rt
 import sweep_floor
 from suite import Suite
+from timing import AfterPause, compare
 
 suite = Suite()
 run = suite.run
 
 # A follower trusts a file's timestamps only once it has looked again after the clock's tick.
 FOLLOWING = "import time; follower = rt.follow(path, 100); time.sleep(2.1); follower.update()"
+SUMMARY = "rt.read_sweep(path, progress=False)"
 ASKING = "follower.update(), follower.mean('r')"
 
 # For each title: the workload that `path` stands for, the expression to time, and what to run before it.
@@ -20,6 +25,7 @@ CALLS = {
     "tail(monitor-16x, 100)": ("monitor-16x", "rt.tail(path, 100)", ""),
     "update() + mean() on an idle file": ("monitor-1m/0.monitor.csv", ASKING, FOLLOWING),
     "update() + mean() on 16 idle workers": ("monitor-16x", ASKING, FOLLOWING),
+    "read_sweep(sweep)": ("sweep", SUMMARY, ""),
     "read_sweep(sweep, last=None)": ("sweep", "rt.read_sweep(path, last=None, progress=False)", ""),
     "read(monitor-1m/0.monitor.csv)": ("monitor-1m/0.monitor.csv", "rt.read(path)", ""),
     "read(long/result.json)": ("long/result.json", "rt.read(path)", ""),
@@ -35,7 +41,14 @@ for name, call in CALLS.items():
     suite.add(f"{name} against the release")(partial(race, *call))
 
 
-@suite.add("read_sweep(sweep) against the release and the floor")
-def summary(title: str, data: Path) -> None:
-    floor = sweep_floor.rival(data / "sweep", reads_logs=True)
-    released.race(title, data, "rt.read_sweep(path, progress=False)", rivals=floor, path=data / "sweep")
+@suite.add("read_sweep(sweep) after a pause, against the release")
+def after_a_pause(title: str, data: Path) -> None:
+    with released.workers(data, SUMMARY, path=data / "sweep") as (ours, theirs):
+        assert_frame_equal(ours.answer(), theirs.answer(), check_exact=True)
+        compare(title, AfterPause(ours), {f"runtail at {released.COMMIT}": AfterPause(theirs)}, rounds=21)
+
+
+@suite.add("read_sweep(sweep) against the floor")
+def against_the_floor(title: str, data: Path) -> None:
+    root = data / "sweep"
+    compare(title, partial(rt.read_sweep, root, progress=False), sweep_floor.rival(root, reads_logs=True), rounds=21)

@@ -20,7 +20,7 @@ run = suite.run
 
 METRIC = "episode_reward_mean"
 FOUR = ["last", "min", "max", "mean"]
-ROUNDS = 7
+ROUNDS = 21
 
 
 def by_polars(root: Path) -> pl.DataFrame:

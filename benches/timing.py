@@ -10,6 +10,8 @@ from collections.abc import Callable, Mapping
 _SAMPLE = 0.05
 # A first call that takes this many seconds is slow in itself, and not just for being the first.
 _SLOW = 3.0
+# In this many seconds the host of a virtual machine puts its idle cores to sleep.
+_PAUSE = 0.2
 
 
 class SelfTimed(ABC):
@@ -39,6 +41,20 @@ def _calls_per_sample(work: Work) -> int:
     while (seconds := _seconds_per_call(work, calls)) * calls < _SAMPLE / 10:
         calls *= 10
     return max(1, int(_SAMPLE / seconds))
+
+
+class AfterPause(SelfTimed):
+    """Work that starts on idle cores, as a call from a script or a notebook does."""
+
+    def __init__(self, work: Work) -> None:
+        self._work = work
+
+    def seconds_per_call(self, calls: int) -> float:
+        total = 0.0
+        for _ in range(calls):
+            time.sleep(_PAUSE)
+            total += _seconds_per_call(self._work, 1)
+        return total / calls
 
 
 def medians(rivals: Mapping[str, Work], rounds: int = 7) -> dict[str, float]:

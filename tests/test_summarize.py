@@ -117,6 +117,18 @@ def test_monitors_count_in_the_order_of_their_merge(tmp_path, seed):
         assert_frame_equal(rt.rank(tmp_path, metric, **how), rt.rank(history, metric, **how))
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_long_plain_monitors_count_in_the_order_of_their_merge(tmp_path, seed):
+    draw = random.Random(seed)
+    for worker in range(3):
+        time, rows = 20.0, []
+        for _ in range(draw.randrange(100, 300)):
+            time = draw.choice([time + draw.random() / 100] * 100 + [time - 0.75] * 4 + [2.0] * (seed % 2))
+            rows.append(f"{draw.random():.6f},{draw.randrange(9)},{time:.6f}\n")
+        write(tmp_path / f"{worker}.monitor.csv", '#{"t_start": 1000}\nr,l,t\n' + "".join(rows))
+    assert_is_its_twin(tmp_path)
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_event_files_count_every_point_that_is_not_void(tmp_path, seed):
     draw, time = random.Random(seed), 1.0

@@ -10,7 +10,7 @@ use crate::call::Call;
 use crate::engine::reader::{PIECES_PER_THREAD, readable};
 use crate::engine::{self, Reader, Scanner, Span};
 use crate::log::{Log, Member, Open, Timeline};
-use crate::record::{Cell, Kind, Names, OwnedRow, Row, Sink, WORKER};
+use crate::record::{Cell, Names, OwnedRow, Row, Sink, WORKER};
 use crate::source::{Window, with_retries};
 use crate::syntax::Decoder;
 use crate::table::Table;
@@ -179,12 +179,6 @@ struct Timed<'a> {
     sessions: Sessions,
 }
 
-impl Timed<'_> {
-    fn time_among(&self, cells: &[Cell]) -> Option<usize> {
-        cells.iter().position(|cell| cell.column == self.sessions.column)
-    }
-}
-
 impl Sink for Timed<'_> {
     fn push(&mut self, row: Row, position: Position, names: &Names) -> Result<()> {
         self.moments.push(self.sessions.tick(row));
@@ -192,13 +186,11 @@ impl Sink for Timed<'_> {
     }
 
     fn takes_numbers(&self, like: &[Cell]) -> bool {
-        self.time_among(like).is_some_and(|index| like[index].value.kind == Kind::Float)
-            && self.table.takes_numbers(like)
+        self.sessions.can_tick_numbers(like) && self.table.takes_numbers(like)
     }
 
     fn push_numbers(&mut self, like: &[Cell], words: &[u64], bytes: usize) {
-        let times = words.iter().skip(self.time_among(like).unwrap_or_default()).step_by(like.len());
-        self.moments.extend(times.map(|&bits| self.sessions.advance(f64::from_bits(bits))));
+        self.moments.extend(self.sessions.tick_numbers(like, words));
         self.table.push_numbers(like, words, bytes);
     }
 

@@ -14,7 +14,7 @@ use crate::base::notes::Notes;
 use crate::call::Call;
 use crate::engine::{self, Scanner};
 use crate::log::{Open, Timeline};
-use crate::record::{ColumnId, Names, Row, Sink, Value};
+use crate::record::{Cell, ColumnId, Kind, Names, Row, Sink, Value};
 use crate::source::{Window, with_retries};
 use crate::syntax::Decoder;
 
@@ -88,6 +88,17 @@ impl Sessions {
     /// Takes the next row of the file, and returns its moment.
     pub fn tick(&mut self, row: Row) -> Moment {
         self.advance(row.get(self.column).and_then(Value::as_float).unwrap_or_default())
+    }
+
+    /// Whether rows like `like` can be timed from the bits of their numbers.
+    pub fn can_tick_numbers(&self, like: &[Cell]) -> bool {
+        like.iter().any(|cell| cell.column == self.column && cell.value.kind == Kind::Float)
+    }
+
+    /// As [`Self::tick`], for each of the rows that [`Sink::push_numbers`] is given.
+    pub fn tick_numbers(&mut self, like: &[Cell], words: &[u64]) -> impl Iterator<Item = Moment> {
+        let place = like.iter().position(|cell| cell.column == self.column).unwrap_or_default();
+        words.iter().skip(place).step_by(like.len()).map(|&bits| self.advance(f64::from_bits(bits)))
     }
 
     /// As [`Self::tick`], given the row's time.

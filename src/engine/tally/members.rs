@@ -129,6 +129,16 @@ impl Sink for Timed<'_> {
         self.tally.push(row, position, names)
     }
 
+    fn takes_numbers(&self, like: &[Cell]) -> bool {
+        self.sessions.can_tick_numbers(like) && self.tally.takes_numbers(like)
+    }
+
+    /// Only the last of these rows needs its stamp, since `like` has already given each column a first number.
+    fn push_numbers(&mut self, like: &[Cell], words: &[u64], bytes: usize) {
+        self.sessions.tick_numbers(like, words).for_each(|moment| self.tally.advance(moment));
+        self.tally.push_numbers(like, words, bytes);
+    }
+
     fn pass(&mut self, row: Row) {
         self.tally.advance(self.sessions.tick(row));
         self.tally.pass(row);
