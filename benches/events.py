@@ -24,14 +24,14 @@ STEPS, TAGS = 20_000, 10
 ROUNDS = 5
 
 
-def written_by_pytorch(data: Path) -> Path:
+def written_by_tensorboardx(data: Path) -> Path:
     folder = data / "events"
     if not folder.exists():
-        from torch.utils.tensorboard import SummaryWriter
+        from tensorboardX import SummaryWriter
 
         draw = random.Random(0).random
         with workloads.scratch(data, 20_000_000) as scratch:
-            with SummaryWriter(scratch / "events", max_queue=10_000) as writer:
+            with SummaryWriter(str(scratch / "events"), max_queue=10_000) as writer:
                 for step in range(STEPS):
                     for tag in range(TAGS):
                         writer.add_scalar(f"train/metric_{tag}", draw(), step)
@@ -44,7 +44,7 @@ def written_by_pytorch(data: Path) -> Path:
 def whole(title: str, data: Path) -> None:
     from tbparse import SummaryReader
 
-    folder = written_by_pytorch(data)
+    folder = written_by_tensorboardx(data)
 
     # Left in long form, which is tbparse's fastest.
     def tbparse() -> object:
@@ -57,7 +57,7 @@ def whole(title: str, data: Path) -> None:
 
 @suite.add("tail(events, 100), by step, against reading it all")
 def tail_by_step(title: str, data: Path) -> None:
-    folder = written_by_pytorch(data)
+    folder = written_by_tensorboardx(data)
     check(rt.tail(folder, 100), rt.read(folder).tail(100))
     compare(title, lambda: rt.tail(folder, 100), {"runtail, read": lambda: rt.read(folder)})
 

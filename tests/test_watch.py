@@ -13,7 +13,7 @@ from tensorboardX import SummaryWriter
 import runtail as rt
 from places import DATA
 from runtail._cli import main
-from runtail._cli._board import Board, sparkline
+from runtail._cli._board import Board, sparkline, sparklines
 from runtail._cli._snapshot import Source
 from runtail._errors import held_warnings
 from sweeps import ASHA, set_age, write_marked_up, write_run, write_values
@@ -51,6 +51,11 @@ def runs(lines):
 )
 def test_sparklines(values, bars):
     assert sparkline(list(values)) == bars
+
+
+def test_sparklines_drawn_together_keep_their_places_and_their_scales():
+    series = [[1.0, 2.0], [], [5.0], [300.0, 100.0], [float("nan")] * 2, [0.0, 6.0, 3.0]]
+    assert sparklines(series) == ["▁▇", "", "▁", "▇▁", "!!", "▁▇▄"]
 
 
 def test_a_pipe_gets_every_run_once(capsys):

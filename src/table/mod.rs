@@ -370,7 +370,10 @@ impl Sink for Table {
         // A log of few values in many columns is left to grow, and to meet the limits.
         if rows.saturating_mul(self.columns.len()) as u64 <= bytes {
             self.columns.iter_mut().for_each(|column| column.values.reserve(column.own_row(self.rows + rows)));
-            self.prepare();
+            // The short tails of a sweep share a table, and each would ask for the same pages again.
+            if rows >= PREPARED {
+                self.prepare();
+            }
         }
     }
 

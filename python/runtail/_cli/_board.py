@@ -5,12 +5,12 @@ Text from logs goes through `printable` into `Text`, which reads no markup.
 
 import math
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import cache
-from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
 from rich.cells import cell_len, set_cell_size
 from rich.text import Span, Text
 
@@ -189,40 +189,47 @@ class Board:
         recent = self._snapshot.recent(metric)
         values = [recent.get(run.run, []) for run in runs]
         styles = ["bold red" if own and not math.isfinite(own[-1]) else "" for own in values]
-        return _Column([heading, *map(_metric_cell, values)], styles, has_sparklines=True)
+        return _Column([heading, *map(_metric_cell, values, sparklines(values))], styles, has_sparklines=True)
 
 
-def sparkline(values: list[float]) -> str:
-    """Each bar is the mean of a stretch of values; `!` is a stretch with a NaN or an infinity."""
-    means = [sum(values[stretch]) * weight for stretch, weight in _stretches(len(values))]
-    finite = means
-    if not math.isfinite(sum(means)):
-        # Weighted one by one, the values cannot overflow.
-        means = [sum(value * weight for value in values[stretch]) for stretch, weight in _stretches(len(values))]
-        finite = [*filter(math.isfinite, means)]
-    low = min(finite, default=0)
-    span = max(finite, default=0) - low
-    if span <= abs(low) * 1e-12:
-        span = math.inf
-    top = len(_BARS) - 1
-    return "".join([_BARS[round((mean - low) / span * top)] if mean - mean == 0 else "!" for mean in means])
+def sparklines(series: list[list[float]]) -> list[str]:
+    """Those of one length are drawn together, since a pipe may get tens of thousands."""
+    by_length = defaultdict(list)
+    for values in series:
+        by_length[len(values)].append(values)
+    drawn = {length: iter(sparkline(alike)) for length, alike in by_length.items() if length}
+    return [next(drawn[len(values)]) if values else "" for values in series]
 
 
-@cache
-def _stretches(length: int) -> list[tuple[slice, float]]:
-    """The values of each bar, and the weight that makes their sum half their mean, so that no difference overflows."""
+def sparkline(values: ArrayLike) -> Any:
+    """The text for some values, or a list of texts for each row of a matrix.
+
+    Each bar is the mean of a stretch of values; `!` is a stretch with a NaN or an infinity.
+    """
+    values = np.asarray(values, dtype=float)
+    length = values.shape[-1]
+    if not length:
+        return ""
     bars = min(length, _SPARK_WIDTH)
-    edges = [bar * length // bars for bar in range(bars)]
-    return [(slice(start, end), 0.5 / (end - start)) for start, end in pairwise([*edges, length])]
+    edges = np.arange(bars + 1) * length // bars
+    with np.errstate(all="ignore"):
+        # These are half the means, so that neither a sum nor a difference overflows.
+        means = np.add.reduceat(values * np.repeat(0.5 / np.diff(edges), np.diff(edges)), edges[:-1], axis=-1)
+        is_finite = np.isfinite(means)
+        low = means.min(axis=-1, keepdims=True, where=is_finite, initial=np.inf)
+        span = means.max(axis=-1, keepdims=True, where=is_finite, initial=-np.inf) - low
+        heights = np.where(span > abs(low) * 1e-12, np.rint((means - low) / span * (len(_BARS) - 1)), 0)
+    letters = np.array([*_BARS, "!"])[np.where(is_finite, heights, -1).astype(int)]
+    return np.ascontiguousarray(letters).view(f"U{bars}")[..., 0].tolist()
 
 
-def _metric_cell(values: list[float]) -> str:
+def _metric_cell(values: list[float], bars: str) -> str:
     if not values:
         return " " * _METRIC_WIDTH
     latest = brief_text(values[-1], 5)
     if len(latest) > _VALUE_WIDTH:
         latest = next(text for text in (f"{values[-1]:.3g}", f"{values[-1]:.0e}") if len(text) <= _VALUE_WIDTH)
-    return f"{latest.rjust(_VALUE_WIDTH)} {sparkline(values).ljust(_SPARK_WIDTH)}"
+    return f"{latest.rjust(_VALUE_WIDTH)} {bars.ljust(_SPARK_WIDTH)}"
 
 
 def _plain(columns: list[_Column], width: int) -> Iterator[str]:

@@ -26,6 +26,7 @@ from runtail._analysis.status import Verdict, done_runs, judge
 from runtail._analysis.text import brief_text
 from runtail._errors import held_warnings
 from runtail._options import Options, every_point, with_private
+from runtail._typing import Unpack
 
 # No screen is wide enough for more.
 _MOST_PARAMETERS = 30
@@ -80,8 +81,24 @@ def _parameters(rows: pl.DataFrame) -> dict[str, dict[str, str]]:
     }
 
 
+class _ReadOnce:
+    """Stands in for a follower that is never updated, and spares the table that one keeps for each run."""
+
+    def __init__(self, root: str, *, last: int = 1, **options: Unpack[Options]) -> None:
+        self._rows = rt.read_sweep(root, last=last, progress=False, **options)
+
+    def update(self) -> int:
+        return 0
+
+    def frame(self) -> pl.DataFrame:
+        return self._rows
+
+
 class Source:
-    def __init__(self, root: str, last: int, stalled_after: float, sort: str | None, options: Options) -> None:
+    def __init__(
+        self, root: str, last: int, stalled_after: float, sort: str | None, options: Options, *, is_live: bool = True
+    ) -> None:
+        follow = rt.follow_sweep if is_live else _ReadOnce
         self._root = root
         self._stalled_after = stalled_after
         self._sort = as_list(sort)
@@ -91,13 +108,13 @@ class Source:
         if self._chosen is not None:
             self._options["columns"] = [*self._chosen, "config/*"]
         with held_warnings() as self._read_warnings:
-            self._follower = rt.follow_sweep(root, last=last, **self._options)
+            self._follower = follow(root, last=last, **self._options)
         #: Follows each log's last row, which may say `done`, if the rows that are shown can lack that.
         self._ends = None
         if self._chosen is not None or options.get("having") is not None or not last:
             ends: Options = {**self._options, "columns": ["done"], "having": None}
             with held_warnings():
-                self._ends = rt.follow_sweep(root, **ends)
+                self._ends = follow(root, **ends)
         self._is_new = True
         #: What holds until a log changes: the rows, and the runs with those of them that are done.
         self._latest: Snapshot | None = None

@@ -51,10 +51,11 @@ def _run(arguments: argparse.Namespace) -> None:
 
     if arguments.mode and not arguments.sort:
         raise ValueError(f"--{arguments.mode} needs --sort METRIC")
-    source = Source(arguments.root, arguments.last, arguments.stalled_after, arguments.sort, reading_options(arguments))
+    console, options = Console(highlight=False), reading_options(arguments)
+    is_live = sys.stdout.isatty() and not console.is_dumb_terminal and not arguments.once
+    source = Source(arguments.root, arguments.last, arguments.stalled_after, arguments.sort, options, is_live=is_live)
     board = Board(arguments.root, arguments.sort, arguments.mode)
-    console = Console(highlight=False)
-    if sys.stdout.isatty() and not console.is_dumb_terminal and not arguments.once:
+    if is_live:
         _watch(source, board, console, arguments.interval)
         return
     snapshot = source.snapshot()
