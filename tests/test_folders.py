@@ -468,6 +468,7 @@ def test_a_folder_of_console_output_names_the_option_that_reads_it(tmp_path, nam
     "files",
     [
         {"history.csv": TABLE, "run_config.json": '{"lr": 0.1}'},
+        {"history.csv": TABLE, "training_args.yaml": "lr: 0.1\n"},
         {"history.csv": TABLE, "opts.json": '{"lr": 0.1}'},
         {"history.json": '{"train_loss": [2, 1], "config": {"lr": 0.1}}'},
     ],
@@ -475,3 +476,42 @@ def test_a_folder_of_console_output_names_the_option_that_reads_it(tmp_path, nam
 def test_parameters_of_home_made_runs(tmp_path, files):
     write_tree(tmp_path, files)
     assert rt.read_sweep(tmp_path)["config/lr"].to_list() == [0.1]
+
+
+def test_a_metric_with_an_unusual_name_is_known_by_the_steps_of_its_sibling(tmp_path):
+    files = {
+        "loss.csv": "1,100,0.5\n2,200,0.25\n",
+        "environment.csv": "1,100,20.0\n2,200,30.0\n",
+        "time_step.csv": "1,100,0.125\n2,200,0.375\n",
+        "points.csv": "1,7,0.5\n2,9,0.25\n",
+    }
+    write_tree(tmp_path, files)
+    expected = {"epoch": [1, 2], "step": [100, 200], "environment": [20.0, 30.0], "loss": [0.5, 0.25]}
+    assert rt.read(tmp_path).to_dict(as_series=False) == expected | {"time_step": [0.125, 0.375]}
+    assert [reason.partition(":")[0] for reason in passed_over(tmp_path)] == ["points.csv"]
+
+
+def test_bare_values_with_an_unusual_name_need_a_split_and_the_length_of_their_sibling(tmp_path):
+    values = "0.5\n0.25\n"
+    others = {"weights.txt": values, "test_preds.txt": values, "val_rows.txt": "3\n7\n", "y_test.txt": values * 2}
+    write_tree(tmp_path, {"train_losses.txt": values, "train_matches.txt": values, **others})
+    assert rt.read(tmp_path).columns == ["train_losses", "train_matches"]
+
+
+def test_a_list_of_text_stays_beside_lists_of_values_and_of_records(tmp_path):
+    history = {"loss": [2, 1], "val_history": [{"auc": 0.5}, {"auc": 0.75}], "phase": ["warm", "cold"]}
+    write(tmp_path / "history.json", json.dumps(history))
+    assert_has(rt.read(tmp_path), {"loss": [2, 1], "val_history/auc": [0.5, 0.75], "phase": ["warm", "cold"]})
+
+
+def test_a_few_evaluations_do_not_displace_the_history(tmp_path):
+    history = {"loss": [3, 2, 1], "reward": [1, 2, 3], "val_return": [{"episode": 2, "return": 0.5}] * 2}
+    write(tmp_path / "history.json", json.dumps(history))
+    with warns("val_return"):
+        assert_is(rt.read(tmp_path), {"loss": [3, 2, 1], "reward": [1, 2, 3]})
+
+
+@pytest.mark.parametrize(("scores", "value"), [("0.5", 0.5), ("np.float32(0.5)", 0.5), ("0.5, 0.75", None)])
+def test_a_printed_list_of_one_score_is_that_score(tmp_path, scores, value):
+    write(tmp_path / "train.log", f"train_loss -0.25\nPseudo dice [{scores}]\n")
+    assert rt.read(tmp_path / "train.log").row(-1, named=True).get("Pseudo dice") == value

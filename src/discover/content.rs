@@ -57,8 +57,8 @@ pub struct Miss {
     reason: String,
     /// How many rows the look has found.
     pub rows: usize,
-    /// Its one row, if a second could make it a log.
-    begun: Option<Box<Sample>>,
+    /// What the look has shown, if the logs beside it may yet show it to be one of them.
+    doubtful: Option<Box<Sample>>,
 }
 
 /// What the looks into a folder have shown.
@@ -101,17 +101,44 @@ pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, look: &Look) 
             Err(miss) => misses.push((place, miss)),
         }
     }
-    // A log that has only just begun is known by its siblings.
+    // Two kinds are known by their siblings: a log that has only just begun, and a metric with an unusual name.
     let families: HashSet<_> = logs.iter().map(|(_, log)| family(&log.path)).collect();
     let mut passed_over = Vec::new();
-    for (place, Miss { path, reason, begun, .. }) in misses {
-        match begun.filter(|_| families.contains(&family(&path))) {
-            Some(sample) => logs.push((place, Candidate { path, sample: *sample, heading: None })),
-            None => passed_over.push((path, reason)),
+    for (place, Miss { path, reason, doubtful, .. }) in misses {
+        let is_alongside = |sample: &Sample| logs.iter().any(|(_, log)| log.runs_alongside(sample, &stem(&path)));
+        match doubtful.map(|sample| *sample) {
+            Some(sample) if sample.has_just_begun() && families.contains(&family(&path)) => {
+                logs.push((place, Candidate { path, sample, heading: None }));
+            }
+            Some(sample)
+                if is_alongside(&sample)
+                    && let heading @ Some(_) = heading(&sample, &path, true, look.call.options) =>
+            {
+                logs.push((place, Candidate { path, sample, heading }));
+            }
+            _ => passed_over.push((path, reason)),
         }
     }
     logs.sort_by_key(|&(place, _)| place);
     Ok(Examined { logs: logs.into_iter().map(|(_, log)| log).collect(), passed_over, unseen })
+}
+
+impl Candidate {
+    /// Whether this is one metric without a header, and the file called `name` holds another at the same steps.
+    fn runs_alongside(&self, other: &Sample, name: &str) -> bool {
+        let (own, width) = (&self.sample, self.sample.columns.len());
+        let has_fractions = |column: &Column| column.numbers.iter().flatten().any(|number| number.fract() != 0.0);
+        let agree = |(own, other): (&Column, &Column)| own.numbers.iter().zip(&other.numbers).all(|(a, b)| a == b);
+        let is_alike = self.heading.is_some() && !own.has_header && !other.has_header && other.columns.len() == width;
+        is_alike
+            && other.rows > 1
+            && !words::is_about_items(name)
+            && match &other.columns[..] {
+                // Without steps to compare, it could be any list of numbers.
+                [only] => own.rows == other.rows && !other.has_more && words::has_split(name) && has_fractions(only),
+                columns => own.columns.iter().zip(columns).take(width - 1).all(agree),
+            }
+    }
 }
 
 /// A file's name without its numbers, its splits, and a counter such as the `batch` of `train_batch.log`.
@@ -128,7 +155,7 @@ pub fn judge(path: PathBuf, is_metric: bool, look: &Look) -> Result<Result<Candi
     loop {
         let sample = match Sample::of(&path, size, look) {
             Err(error) if error.ends_call() => return Err(error),
-            Err(error) => return Ok(Err(Miss { path, reason: error.to_string(), rows: 0, begun: None })),
+            Err(error) => return Ok(Err(Miss { path, reason: error.to_string(), rows: 0, doubtful: None })),
             Ok(sample) => sample,
         };
         let heading = heading(&sample, &path, is_metric, options);
@@ -138,8 +165,8 @@ pub fn judge(path: PathBuf, is_metric: bool, look: &Look) -> Result<Result<Candi
             Some(_) if may_show_more && size == sample::HEAD && is_promising(&path) => size = sample::DOCUMENT,
             Some(reason) => {
                 let (reason, rows) = (if sample.is_printed { PRINTED } else { reason }.into(), sample.rows);
-                let is_begun = rows == 1 && sample.has_metric() && !sample.counters().is_empty();
-                return Ok(Err(Miss { path, reason, rows, begun: is_begun.then(|| sample.into()) }));
+                let is_doubtful = sample.has_just_begun() || !sample.has_header;
+                return Ok(Err(Miss { path, reason, rows, doubtful: is_doubtful.then(|| sample.into()) }));
             }
         }
     }

@@ -162,6 +162,11 @@ impl Sample {
             || (self.numeric().any(|name| name.eq_ignore_ascii_case("value")) && tags.any(|tag| words::is_metric(tag)))
     }
 
+    /// Whether it has one row, and a second could make it a log.
+    pub fn has_just_begun(&self) -> bool {
+        self.rows == 1 && self.has_metric() && !self.counters().is_empty()
+    }
+
     /// Whether it is an export of a sweep, or compares experiments by their final scores.
     fn lists_runs(&self, stem: &str) -> bool {
         let differs = |column: &Column| {

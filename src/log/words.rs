@@ -27,7 +27,7 @@ const QUALIFIERS: &str = "global current cur total train training trainer env ti
 const OWN_COUNTERS: [&str; 7] = ["generation", "epoch", "episode", "iteration", "iter", "itr", "timestep"];
 const OBJECTIVES: &str = "rew ret eprew eprewmean elbo nll";
 const METRICS: &str = "map ap lr ppl perplexity f1 auc auroc iou miou dice top1 top5 mse mae rmse mape r2 bleu rouge psnr \
-    ssim fid wer cer bpc ndcg mrr";
+    snr ssim fid wer cer bpc ndcg mrr";
 /// Words that are as likely in a data set.
 const MEASURES: &str = "score error err cost fitness epsilon success win entropy kl precision recall objective regret";
 /// Words for the things that a table has a row for, when it has none for each step.

@@ -24,7 +24,7 @@ const HYDRA: &str = ".hydra/config.yaml";
 /// The first of these that is not empty counts.
 const FILES: [&str; 7] = [TUNE, LIGHTNING, HYDRA, "config.json", "config.yaml", "args.yaml", "args.yml"];
 /// Less usual names. The first group that is not empty counts, with all of its files.
-const OTHER_FILES: [&[&str]; 25] = [
+const OTHER_FILES: [&[&str]; 26] = [
     &["opt.yaml", "hyp.yaml"],
     &["args.json"],
     &["hparams.json"],
@@ -49,6 +49,7 @@ const OTHER_FILES: [&[&str]; 25] = [
     &["experiment_config.json"],
     &["train_args.json"],
     &["training_args.json"],
+    &["training_args.yaml"],
     &["opts.json"],
 ];
 /// ML-Agents keeps this one folder above each behaviour's log.

@@ -157,8 +157,11 @@ impl Lists {
         let cut = lists.pop_if(|last| is_cut && !last.has_records);
         let is_named = lists.iter().any(|list| list.worth == Worth::History);
         let is_core = |list: &List| !is_named || list.worth == Worth::History;
-        let (records, columns): (Vec<_>, Vec<_>) =
+        let (mut records, columns): (Vec<_>, Vec<_>) =
             lists.iter().filter(|list| is_core(list)).partition(|list| list.has_records);
+        if is_named && records.iter().all(|list| list.is_aside_from(&columns)) {
+            records.clear();
+        }
         if !is_named && self.has_more && !lists.is_empty() && !is_cut {
             return Err("none of its lists is named like a history".into());
         }
@@ -171,11 +174,12 @@ impl Lists {
             return Err(format!("its lists differ in length or in their keys: {first}, and {odd}"));
         }
         let (is_in_turn, len, numbers) = (odd.is_some(), first.len(), first.numbers.clone());
-        let is_taken = |list: &List| match (is_in_turn, records.is_empty() || !is_named) {
-            (true, _) => list.has_records && is_core(list),
-            (_, is_columns) => {
-                list.len() == len && list.numbers == numbers && (is_columns || list.worth != Worth::Nothing)
-            }
+        let fits = |list: &List| list.len() == len && list.numbers == numbers;
+        // Beside records alone, a list without a telling name has their length only by chance.
+        let has_columns = !is_named || columns.iter().any(|list| fits(list));
+        let is_taken = |list: &List| match is_in_turn {
+            true => list.has_records && is_core(list),
+            false => fits(list) && (has_columns || list.worth != Worth::Nothing),
         };
         let taken: Vec<_> = lists.iter().map(is_taken).collect();
         let is_missed = |list: &List| list.worth == Worth::History || (list.worth == Worth::Metric && !self.has_more);
@@ -213,6 +217,15 @@ impl List {
 
     fn name(&self) -> String {
         self.keys.join("/")
+    }
+
+    /// Whether it is a shorter series, such as an evaluation now and then, beside `columns` that are one history.
+    fn is_aside_from(&self, columns: &[&Self]) -> bool {
+        let name = self.name();
+        columns.len() > 1
+            && columns.iter().all(|column| column.len() == columns[0].len() && column.len() > self.len())
+            && !words::is_history(&name)
+            && (words::is_metric(&name) || words::has_split(&name))
     }
 
     /// The start and the end of a member that puts an item under this list's keys.

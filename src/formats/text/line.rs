@@ -185,7 +185,9 @@ impl<'a> Line<'a> {
         let number = Number::at(in_brackets.unwrap_or(value))?;
         let Meaning { is_counter, is_metric } = self.pairs.meaning(word);
         let is_counter = is_counter && phrase.last != "per";
-        if in_brackets.is_some() && (!is_counter || number.rest.starts_with(',')) {
+        // nnU-Net prints a score for each class, and there is often just one.
+        let is_lone_score = is_metric && !number.is_integer() && number.rest.starts_with(']');
+        if in_brackets.is_some() && !is_lone_score && (!is_counter || number.rest.starts_with(',')) {
             return None;
         }
         let (is_known, is_integer, next) = (is_counter || is_metric, number.is_integer(), number.rest.trim_start());
