@@ -27,7 +27,7 @@ def labels(values):
 
 def test_every_varying_parameter_of_a_real_sweep_has_an_axis_and_a_panel():
     ranking = rt.rank(ASHA, "reward", mode="max")
-    varying = [name for name in ranking.columns[2:] if len({*map(repr, ranking[name].to_list())}) > 1]
+    varying = [name for name in ranking.columns[3:] if len({*map(repr, ranking[name].to_list())}) > 1]
     titles = [name.removeprefix("config/") for name in varying]
     assert {"ent_coef", "clip", "model/hidden", "normalize", "optim/lr", "sched/warmup"} <= {*titles}
 

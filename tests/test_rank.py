@@ -26,7 +26,7 @@ def test_a_real_sweep_lists_every_trial_and_the_nan_one_never_wins():
     assert trial_numbers(ranking) == [5, 4, 1, 3, 2, 7, 6, 0, 8]
     assert ranking["score"].to_list() == [142.25, 64.625, 34.875, 33.875, 24.875, 20.75, 17.75, None, None]
     assert ranking["config/seed"].to_list() == trial_numbers(ranking)
-    assert ranking.columns == ["run", "score", *rt.read_sweep(ASHA, columns="config/*").columns[1:]]
+    assert ranking.columns == ["run", "score", "diverged", *rt.read_sweep(ASHA, columns="config/*").columns[1:]]
     assert trial_numbers(rt.rank(ASHA, "reward", mode="min")) == [6, 7, 2, 3, 1, 4, 5, 0, 8]
 
 

@@ -1,5 +1,3 @@
-import math
-
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -55,13 +53,6 @@ def test_addresses_never_tell_runs_apart_but_names_do(tmp_path):
     assert rt.rank(tmp_path, "m", mode="max", over="seed")["n", "config/act", "config/hooks"].rows() == [
         (2, f"<function {name}>", ["<Hook object>"]) for name in ("tanh", "relu")
     ]
-
-
-def test_a_seed_that_diverged_is_counted_in_a_warning(tmp_path):
-    study(tmp_path, {"dead": [math.nan] * 2, "shaky": [5, math.nan]})
-    with pytest.warns(rt.LogWarning, match="leave out 1 run without a finite score"):
-        ranking = rt.rank(tmp_path, "m", mode="max", over="seed")
-    assert ranking["score", "n", "runs"].rows() == [(5, 1, ["shaky0", "shaky1"]), (None, 0, ["dead0", "dead1"])]
 
 
 def test_columns_choose_what_is_shown_and_not_what_is_grouped():

@@ -6,6 +6,8 @@ from typing_extensions import Self
 from runtail._options import StrPath
 
 __version__: str
+#: Each name that Trainer gives its loss, with that of its gradient norm.
+NORM_BESIDE_LOSS: list[tuple[str, str]]
 
 _Options: TypeAlias = Mapping[str, object]
 # Column names, each with its type as Polars prints it.
@@ -56,10 +58,11 @@ def score(
     scope: int | str,
     progress: Callable[[int, int], object] | None,
     options: _Options,
-) -> tuple[_Frame, list[float | None], list[str]]:
+) -> tuple[_Frame, list[float | None], list[bool], list[str]]:
     """Scores each run by the mean of a metric's last so many numbers, or by their `"max"`, `"min"` or `"mean"`.
 
-    Returns the selected cells of each scored row, the scores and, if no run has the metric, every name in the sweep.
+    Returns the selected cells of each scored row, the scores, which runs diverged and, if no run has the metric,
+    every name in the sweep.
     """
 
 class Sweep:

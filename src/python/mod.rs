@@ -38,6 +38,9 @@ mod _core {
     #[pymodule_export]
     #[allow(non_upper_case_globals)]
     const __version__: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const NORM_BESIDE_LOSS: [(&str, &str); 2] = crate::record::hidden_nan::NORM_BESIDE_LOSS;
 }
 
 /// The names that `format=` takes.

@@ -46,6 +46,9 @@ pub enum GivenScope {
     Named(String),
 }
 
+/// The fields of [`Scores`], in their order.
+type ScoreParts = (Frame, Vec<Option<f64>>, Vec<bool>, Vec<String>);
+
 /// The parts of [`Scores`] for the runs under `root`.
 #[pyfunction]
 pub fn score(
@@ -55,7 +58,7 @@ pub fn score(
     scope: GivenScope,
     progress: Option<Py<PyAny>>,
     options: &Bound<PyDict>,
-) -> PyResult<(Frame, Vec<Option<f64>>, Vec<String>)> {
+) -> PyResult<ScoreParts> {
     let scope = match scope {
         GivenScope::Last(count) => Scope::Last(count),
         GivenScope::Named(name) if name == "max" => Scope::Highest,
@@ -63,7 +66,7 @@ pub fn score(
         GivenScope::Named(_) => Scope::Mean,
     };
     with_sweep(py, &root, None, progress, &arguments::options(&root, options)?, |sweep, call| {
-        let (Scores { rows, scores, names }, notes) = sweep.score(metric, scope, call)?;
-        Ok(Told::new((rows, scores, names.iter().map(ToString::to_string).collect()), &notes, call))
+        let (Scores { rows, scores, diverged, names }, notes) = sweep.score(metric, scope, call)?;
+        Ok(Told::new((rows, scores, diverged, names.iter().map(ToString::to_string).collect()), &notes, call))
     })
 }

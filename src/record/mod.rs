@@ -2,6 +2,7 @@
 //!
 //! A record is checked whole before a [`Sink`] sees it, so a bad line leaves nothing behind.
 
+pub mod hidden_nan;
 mod names;
 mod sink;
 mod tile;

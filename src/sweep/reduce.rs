@@ -15,6 +15,7 @@ use crate::discover::{self, Found, Run};
 use crate::engine::tally::{Goal, Makeup, Scope, Tally};
 use crate::engine::{Part, Reader};
 use crate::log::{Look, Stage};
+use crate::record::hidden_nan::{self, NORM_BESIDE_LOSS};
 use crate::record::{Kind, Names, Row, Value};
 use crate::table::{Frame, Schema, Shape, TextColumns, review_names};
 
@@ -68,6 +69,8 @@ impl Metrics {
 pub struct Scores {
     pub rows: Frame,
     pub scores: Vec<Option<f64>>,
+    /// For each run, whether it [has diverged](Tally::has_diverged).
+    pub diverged: Vec<bool>,
     /// Every name in the sweep if no run has a value for the metric, and otherwise none.
     pub names: Vec<Arc<str>>,
 }
@@ -79,7 +82,8 @@ const DONE: &str = "done";
 pub struct Ending {
     /// Whether the last row that the options admit has [`DONE`] true. They must select it for that.
     pub is_done: bool,
-    /// The metrics that were finite once, and ended otherwise: each name, and its last value.
+    /// The metrics that ended as NaN or infinite: each name, and its last value. Only a training loss counts without
+    /// having been finite, since many writers log NaN for a metric that has no value yet.
     pub diverged: Vec<(Arc<str>, f64)>,
 }
 
@@ -92,10 +96,10 @@ impl Sweep {
         if goal.last().is_some() {
             options.having.get_or_insert_with(|| metric.into());
         }
-        let find = |scores: &mut Vec<_>, tally: &Tally, _: &Names| scores.push(tally.score());
+        let find = |scores: &mut Vec<_>, tally: &Tally, _: &Names| scores.push((tally.score(), tally.has_diverged()));
         let Reduced { findings, metrics, mut part, schema } =
             self.reduce(&goal, true, &Call { options: &Arc::new(options), ..*call }, find)?;
-        let mut scores = findings.concat();
+        let (mut scores, diverged): (Vec<_>, _) = findings.into_iter().flatten().unzip();
         self.drop_pruned(&mut scores, call, &mut part.notes)?;
         let makeup = metrics.get(metric).cloned().unwrap_or_default();
         if let Some((_, text)) = makeup.offender.as_deref().filter(|_| !makeup.has_numbers() && !makeup.has_booleans) {
@@ -104,7 +108,7 @@ impl Sweep {
         schema.review_types(call.options, &mut part.notes);
         let fields = schema.select(call.options, Shape { has_runs: true, has_workers: part.has_workers });
         let names = if makeup.is_blank() { part.seen } else { Vec::new() };
-        Ok((Scores { rows: Frame::new(part.tables, &fields, &self.root, call)?, scores, names }, part.notes))
+        Ok((Scores { rows: Frame::new(part.tables, &fields, &self.root, call)?, scores, diverged, names }, part.notes))
     }
 
     /// Takes the score from each run that its tracker says was ended early for being poor.
@@ -126,7 +130,8 @@ impl Sweep {
         let find = |endings: &mut Vec<_>, tally: &Tally, names: &Names| {
             let ends = tally
                 .figures()
-                .filter(|(_, own)| own.was_finite())
+                .filter(|&(id, own)| own.was_finite() || hidden_nan::loss_index(&names.get(id).text).is_some())
+                .filter(|&(id, _)| call.options.selects(&names.get(id).text))
                 .filter_map(|(id, own)| Some((id, own.last?.float())));
             let diverged =
                 ends.filter(|(_, last)| !last.is_finite()).map(|(id, last)| (names.get(id).text.clone(), last));
@@ -155,7 +160,8 @@ impl Sweep {
         // The last numbers of the rows that have another column may be anywhere.
         let is_tail =
             |_: &usize| !matches!(goal, Goal::Score { metric, .. } if call.options.having.as_deref() != Some(metric));
-        let call = &Call { last: goal.last().filter(is_tail), ..*call };
+        let asked = call.options;
+        let call = &Call { options: &with_gradient_norms(asked), last: goal.last().filter(is_tail), ..*call };
         call.watch.expect_runs(self.runs.len());
         let (batches, threads_each) = super::share(&self.runs, |run| run, call)?;
         let batches = parallel::map(batches, call.options.lanes(), call.watch, |runs| {
@@ -186,7 +192,7 @@ impl Sweep {
         let (rows, schema) = outline::tables(&Vec::from_iter(&all), &self.root, call)?;
         let mut part = part.followed_by(rows);
         metrics.review(&mut part.notes);
-        review_names(&self.root, &part.seen, call.options, &mut part.notes);
+        review_names(&self.root, &part.seen, asked, &mut part.notes);
         Ok(Reduced { findings, metrics, part, schema })
     }
 
@@ -215,6 +221,15 @@ impl Sweep {
         reader.decoder.names.forget_assumptions();
         Ok(defaults.map(|rows| Outline { row: tally.row().cloned().unwrap_or_default(), ..Outline::new(rows) }))
     }
+}
+
+/// The options, with the gradient norm selected beside each loss that may [hide a NaN](hidden_nan).
+fn with_gradient_norms(asked: &Options) -> Arc<Options> {
+    let mut options = asked.clone();
+    for (_, norm) in NORM_BESIDE_LOSS.into_iter().filter(|(loss, _)| asked.selects(loss)) {
+        options.columns.iter_mut().for_each(|columns| columns.push(Pattern::exact(norm.into())));
+    }
+    Arc::new(options)
 }
 
 fn read_log(log: &Found, reader: &mut Reader, tally: &mut Tally) -> Result<usize> {

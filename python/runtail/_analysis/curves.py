@@ -18,6 +18,7 @@ from runtail._analysis.columns import (
     setting,
     without_addresses,
 )
+from runtail._analysis.divergence import with_hidden_nans
 from runtail._analysis.student import check_confidence, mean_intervals
 from runtail._analysis.text import counted, duration
 from runtail._errors import warn
@@ -103,8 +104,9 @@ def run_points(
     runs = run_ids(history, ()) if ids is None else ids
     if ids is not None and is_summed(history, x) and not runs.equals(run_ids(history, ())):
         warn("timesteps count on through the groups of one run; different runs need different names")
+    ys = with_hidden_nans(required_numbers(history, y), history, y)
     points = (
-        frame_of({"x": required_numbers(with_timesteps(history, x), x), "y": required_numbers(history, y), "run": runs})
+        frame_of({"x": required_numbers(with_timesteps(history, x), x), "y": ys, "run": runs})
         .filter(pl.col("x").is_finite(), pl.col("y").is_not_null())
         .sort("run", "x", maintain_order=True)
         # Repeats are now neighbours, which is far cheaper to find than by hashing.

@@ -13,6 +13,7 @@ from runtail import _core
 from runtail._analysis.columns import (
     as_list,
     column,
+    column_or_nulls,
     frame_of,
     is_count,
     matching,
@@ -20,6 +21,7 @@ from runtail._analysis.columns import (
     required_numbers,
     suggestion,
 )
+from runtail._analysis.divergence import DIVERGED, with_hidden_nans
 from runtail._analysis.one_warning import OneWarning
 from runtail._analysis.settings import parameters_beside, rank_settings
 from runtail._errors import LogError
@@ -65,7 +67,9 @@ def rank(
     Returns:
         `run`, `score`, and the parameters of the scored row. With `over`: `score`, which is the mean over the `n` runs
         that have one, its 95% Student t interval `low` to `high`, the names of all `runs`, and the parameters. A row
-        without a finite score comes last, with null. Ties keep run order.
+        without a finite score comes last, with null. Ties keep run order. If the metric of any run ended as NaN or
+        infinite, `diverged` stands before the parameters and marks those runs. With `over` it counts them, and
+        settings with more come after those with fewer.
 
     Raises:
         OSError: `root` is missing, or may not be read.
@@ -103,6 +107,8 @@ class _Scored(NamedTuple):
     rows: pl.DataFrame
     #: The score of each, if it has one.
     scores: pl.Series
+    #: Whether its metric ended as NaN or infinite, or such a number spoilt its score.
+    diverged: pl.Series
 
 
 def _score_logs(
@@ -112,7 +118,7 @@ def _score_logs(
     root, options = one_root(root, every_point({**options, "columns": shown}))
     rule = {"last": 1, "best": mode, "mean": "mean"}[scope] if isinstance(scope, str) else min(int(scope), sys.maxsize)
     with progress_callback(progress) as callback:
-        frame, scores, names = _core.score(root, metric, rule, callback, options)
+        frame, scores, diverged, names = _core.score(root, metric, rule, callback, options)
     # A sweep that has logged nothing yet has no names to be wrong about.
     logged = set(names) - {*matching(names, ["run", f"config{options.get('key_sep', '/')}*"])}
     if logged and metric not in names:
@@ -120,7 +126,7 @@ def _score_logs(
         raise LogError(
             f"{os.fspath(root)}: no run has logged {metric!r}{suggestion(metric, dict.fromkeys(names))}{hint}"
         )
-    return _Scored(to_frame(frame), pl.Series(scores, dtype=pl.Float64))
+    return _Scored(to_frame(frame), pl.Series(scores, dtype=pl.Float64), pl.Series(diverged, dtype=pl.Boolean))
 
 
 def _score_history(history: pl.DataFrame, metric: str, mode: Mode, scope: Scope, options: Options) -> _Scored:
@@ -132,21 +138,28 @@ def _score_history(history: pl.DataFrame, metric: str, mode: Mode, scope: Scope,
             column(history, name)  # Raises, with the nearest names.
     if "run" not in history.columns:
         history = history.with_columns(run=pl.lit("."))
-    values = required_numbers(history, metric)
+    values = with_hidden_nans(required_numbers(history, metric), history, metric)
     if (having := options.get("having")) is not None:
         values = values.set(column(history, having).is_null(), None)
-    last_rows = history["run"].to_frame().with_row_index().group_by("run", maintain_order=True).last()
+    last_rows = (
+        frame_of({"run": history["run"], "value": values})
+        .with_row_index()
+        .group_by("run", maintain_order=True)
+        .agg(pl.col("index").last(), pl.col("value").drop_nulls().last())
+    )
     runs = last_rows.join(_scores(history["run"], values, mode, scope), on="run", how="left", maintain_order="left")
-    return _Scored(history[runs["row"].fill_null(runs["index"])], runs["score"])
+    diverged = runs["value"].is_not_null() & (~runs["value"].is_finite() | runs["score"].is_null())
+    return _Scored(history[runs["row"].fill_null(runs["index"])], runs["score"], diverged)
 
 
 def _run_table(scored: _Scored, shown: list[str], key_sep: str) -> pl.DataFrame:
-    """`run`, `score` and the `shown` columns of each run, in run order."""
-    rows, scores = scored
+    """`run`, `score`, `diverged` if any run has, and the `shown` columns of each run, in run order."""
+    rows, scores, diverged = scored
     return frame_of(
         {"run": rows["run"], "score": scores}
+        | ({DIVERGED: diverged} if diverged.any() else {})
         | {
-            f"log{key_sep}score" if name == "score" else name: column(rows, name)
+            f"log{key_sep}{name}" if name in ("score", DIVERGED) else name: column(rows, name)
             for name in matching(rows.columns, shown)
             if name != "run"
         }
@@ -154,8 +167,11 @@ def _run_table(scored: _Scored, shown: list[str], key_sep: str) -> pl.DataFrame:
 
 
 def best_first(table: pl.DataFrame, mode: Mode) -> pl.DataFrame:
-    order = table["score"].to_frame().with_row_index()
-    return table[order.sort("score", "index", descending=[mode == "max", False], nulls_last=True)["index"]]
+    """Orders runs or settings by score, but a setting after all those of which fewer runs diverged."""
+    score, diverged = table["score"], column_or_nulls(table, DIVERGED)
+    counts = {DIVERGED: diverged} if diverged.dtype.is_integer() else {}
+    keys = frame_of({"is_unscored": score.is_null(), **counts, "score": score if mode == "min" else -score})
+    return table[keys.with_row_index().sort(*keys.columns, "index")["index"]]
 
 
 def _check(mode: object, scope: object, top: int | None) -> None:

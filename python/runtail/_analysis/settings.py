@@ -18,18 +18,24 @@ from runtail._analysis.columns import (
     varying_parameters,
     without_addresses,
 )
+from runtail._analysis.divergence import DIVERGED, has_diverged
 from runtail._analysis.student import mean_intervals
 from runtail._analysis.text import counted, listed
 from runtail._errors import warn
 
-#: What a table of settings has in front of its parameters.
-SUMMARY = ("score", "low", "high", "n", "runs")
+#: What a table of settings has in front of its parameters. The last is there only if a run diverged.
+SUMMARY = ("score", "low", "high", "n", "runs", DIVERGED)
+
+
+def parameter_columns(ranking: pl.DataFrame) -> list[str]:
+    """The columns of a ranking of runs that follow its own."""
+    return [name for name in ranking.columns if name not in ("run", "score", DIVERGED)]
 
 
 def rank_settings(
     runs: pl.DataFrame, over: str | Sequence[str], shown: str | Sequence[str] | None = None
 ) -> pl.DataFrame:
-    """A row for each setting among `runs`, which has `run`, `score` and then only parameters. Keeps their order."""
+    """A row for each setting in a ranking of `runs` that shows only parameters. Keeps their order."""
     parameters = setting_parameters(runs, over)
     if shown is None:
         return mean_scores(runs, parameters, parameters)
@@ -41,7 +47,7 @@ def setting_parameters(runs: pl.DataFrame, over: str | Sequence[str]) -> list[st
     averaged = full_names(runs, over)
     # A log may repeat its seed as a column of its own, and the twin must not keep the seeds apart.
     twins = {bare_name(name) for name in averaged}
-    parameters = [name for name in runs.columns[2:] if bare_name(name) not in twins]
+    parameters = [name for name in parameter_columns(runs) if bare_name(name) not in twins]
     # A run that died before it saved any parameter says nothing about which of them are labels.
     seeded = runs.filter(column(runs, averaged[0]).is_not_null()) if averaged else runs
     if averaged and not any(varies(seeded, name) for name in averaged):
@@ -66,18 +72,19 @@ def warn_of_mixed_settings(runs: pl.DataFrame, keys: Sequence[str], flags: str) 
 
 def mean_scores(runs: pl.DataFrame, keys: Sequence[str], shown: Sequence[str]) -> pl.DataFrame:
     """The columns of `SUMMARY` and `shown`, for each group of `runs` that agree in `keys`."""
+    diverged, is_gap = has_diverged(runs), pl.col("score").is_null() & ~pl.col(DIVERGED)
     groups = (
-        frame_of({"group": group_ids(runs, keys), "runs": runs["run"], "score": runs["score"]})
+        frame_of({"group": group_ids(runs, keys), "runs": runs["run"], "score": runs["score"], DIVERGED: diverged})
         .group_by("group", maintain_order=True)
         # Sorted, so that the same scores have the same mean whichever seed had which.
-        .agg("runs", pl.col("score").drop_nulls().sort())
+        .agg("runs", pl.col("score").drop_nulls().sort(), pl.col(DIVERGED).sum().cast(pl.Int64), gaps=is_gap.sum())
     )
     means = mean_intervals(groups["score"], 0.95)
-    left_out = (groups["runs"].list.len() - means["n"]).filter(means["n"] > 0).sum()
-    if left_out:
-        warn(f"the means leave out {counted(int(left_out), 'run')} without a finite score, which may flatter them")
+    if left_out := groups["gaps"].filter(means["n"] > 0).sum():
+        warn(f"the means leave out {counted(int(left_out), 'run')} without a score")
     return frame_of(
         {"score": means.pop("mean"), **means, "runs": groups["runs"]}
+        | ({DIVERGED: groups[DIVERGED]} if diverged.any() else {})
         | {
             f"log/{name}" if name in SUMMARY else name: without_addresses(column(runs, name).gather(groups["group"]))
             for name in shown

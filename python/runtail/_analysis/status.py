@@ -49,8 +49,8 @@ def status(root: Roots, *, stalled_after: float = 600.0, **options: Unpack[Optio
 
     Returns:
         A row for each run: `run`; `status`, which is finished, failed, running, stalled or unknown; the `evidence` for
-        it; `diverged`, which is true if a metric that was finite ended as NaN or infinite; and `age`, the seconds since
-        the last write.
+        it; `diverged`, which is true if the training loss, or a metric that was finite, ended as NaN or infinite; and
+        `age`, the seconds since the last write.
 
     Raises:
         OSError: `root` is missing, or may not be read.

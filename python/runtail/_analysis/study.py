@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from runtail._analysis import guess
-from runtail._analysis.columns import column, column_or_nulls, frame_of, full_names, numbers, suggestion
+from runtail._analysis.columns import column, column_or_nulls, frame_of, full_names, matching, numbers, suggestion
+from runtail._analysis.divergence import gradient_norms, with_hidden_nans
 from runtail._analysis.logs import read_runs_or_log, scan_runs
 from runtail._analysis.rank import Mode, Scope
 from runtail._errors import held_warnings, warn
@@ -41,7 +42,7 @@ class Axis(NamedTuple):
 
     def positions(self, history: pl.DataFrame, metric: str) -> tuple[pl.Series, pl.Series]:
         """Each row's place along the axis, and its number to draw there."""
-        ys, runs = numbers(history, metric), history["run"].rle_id()
+        ys, runs = with_hidden_nans(numbers(history, metric), history, metric), history["run"].rle_id()
         if self.counts is None:
             xs = numbers(column_or_nulls(history, self.name).to_frame(), "value")
         else:
@@ -114,7 +115,8 @@ class Study:
         steps = [x] if x else [name for name in guess.STEPS if name in self.sample.columns]
         if self._has_monitors and x in (None, "timesteps"):
             steps = [*(name for name in steps if name in self.sample.columns), "l"]
-        return {**self._options, "columns": [*metrics, *steps, *keys]}
+        norms = [name for name in gradient_norms(matching(self.sample.columns, metrics)) if name in self.sample.columns]
+        return {**self._options, "columns": [*metrics, *steps, *keys, *norms]}
 
     def _read_sample(self) -> None:
         with held_warnings() as self.warnings:

@@ -22,6 +22,7 @@ from runtail._analysis.columns import (
     varying_parameters,
     without_addresses,
 )
+from runtail._analysis.divergence import gradient_norms, with_hidden_nans
 from runtail._analysis.status import Verdict, done_runs, judge
 from runtail._analysis.text import brief_text
 from runtail._errors import held_warnings
@@ -60,7 +61,8 @@ class Snapshot:
     def _by_run(self, name: str, summary: pl.Expr) -> dict[str, Any]:
         if name not in self.rows.columns:
             return {}
-        values = frame_of({"run": self.rows["run"], "value": numbers(self.rows, name)}).drop_nulls()
+        logged = with_hidden_nans(numbers(self.rows, name), self.rows, name)
+        values = frame_of({"run": self.rows["run"], "value": logged}).drop_nulls()
         return dict(values.group_by("run").agg(summary).rows())
 
 
@@ -106,7 +108,11 @@ class Source:
         # Searching whole event files for parameters would cost more than all else, and again at every write.
         self._options = with_private(every_point(options), _skim_parameters=True)
         if self._chosen is not None:
-            self._options["columns"] = [*self._chosen, "config/*"]
+            self._options["columns"] = [
+                *self._chosen,
+                "config/*",
+                *(f"*{name}" for name in gradient_norms(self._chosen)),
+            ]
         with held_warnings() as self._read_warnings:
             self._follower = follow(root, last=last, **self._options)
         #: Follows each log's last row, which may say `done`, if the rows that are shown can lack that.

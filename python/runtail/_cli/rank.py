@@ -37,6 +37,7 @@ def register(commands: Commands) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     from runtail._analysis.cells import with_margins
     from runtail._analysis.columns import column, frame_of, short_names, varies, without_addresses
+    from runtail._analysis.divergence import DIVERGED
     from runtail._analysis.settings import SUMMARY
 
     ranking = rt.rank(
@@ -47,7 +48,8 @@ def _run(arguments: argparse.Namespace) -> None:
         over=arguments.over,
         **reading_options(arguments),
     )
-    first = ["run", "score"] if arguments.over is None else [*SUMMARY]
+    own = ("run", "score", DIVERGED) if arguments.over is None else SUMMARY
+    first = [name for name in own if name in ranking.columns]
     rest = ranking.columns[len(first) :]
     if arguments.columns is None:
         rest = [name for name in rest if varies(ranking, name)]

@@ -13,6 +13,7 @@ from plotly.offline import get_plotlyjs
 
 from runtail import __version__
 from runtail._analysis.columns import column, short_names, varies, without_addresses
+from runtail._analysis.settings import parameter_columns
 from runtail._analysis.status import STATUSES
 from runtail._analysis.text import brief_text, duration, printable, run_labels
 from runtail._report.content import Content
@@ -20,7 +21,7 @@ from runtail._report.tables import Table
 
 
 def render(content: Content) -> str:
-    parameters = content.ranking.columns[2:]
+    parameters = parameter_columns(content.ranking)
     names = dict(zip(parameters, short_names([*parameters, content.metric]), strict=False))
     varying = {name: short for name, short in names.items() if varies(content.ranking, name)}
     shared = content.ranking.row(0, named=True)

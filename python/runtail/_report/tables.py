@@ -7,6 +7,7 @@ import polars as pl
 from runtail import stats
 from runtail._analysis.cells import with_margins
 from runtail._analysis.columns import column, group_ids, is_seed, short_names, varies, varying_parameters
+from runtail._analysis.divergence import DIVERGED
 from runtail._analysis.rank import Mode, best_first
 from runtail._analysis.settings import SUMMARY, rank_settings
 from runtail._analysis.text import brief_text, counted
@@ -48,7 +49,7 @@ def settings_table(ranking: pl.DataFrame, mode: Mode, over: list[str] | None, ta
     order = order.with_columns(place=pl.int_range(1, pl.len() + 1).over("task"))
     # With too many to show, every task keeps its best.
     order = order.sort("place", "row").head(_MOST_SETTINGS).sort("task", "place")
-    names = [name for name in settings.columns[len(SUMMARY) :] if name not in tasks and varies(settings, name)]
+    names = [name for name in settings.columns if name not in (*SUMMARY, *tasks) and varies(settings, name)]
     shown = settings[order["row"]]
     parameters = [
         Column(title, "text", [brief_text(value, 4) for value in column(shown, name).to_list()])
@@ -59,9 +60,12 @@ def settings_table(ranking: pl.DataFrame, mode: Mode, over: list[str] | None, ta
         Column("#", "number", [str(place) for place in order["place"]]),
         Column("score", "number", with_margins(shown, "score").to_list()),
         Column("runs", "number", [str(count) for count in shown["n"]]),
+        *(Column(DIVERGED, "number", [*map(str, counts)]) for counts in shown if counts.name == DIVERGED),
         *parameters[len(tasks) :],
     ]
     sentences = ["The mean score of the runs that agree in all else, with its 95% confidence interval", *remarks]
+    if DIVERGED in shown.columns:
+        sentences.append("Settings with more diverged runs come after those with fewer")
     if shown.height < settings.height:
         sentences.append(f"The best {shown.height} of {settings.height:,} settings")
     title = f"Settings over {', '.join(short_names(seeds)) or 'repeats'}"

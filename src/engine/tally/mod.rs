@@ -15,6 +15,7 @@ pub use score::Scope;
 use super::join::timeline::Moment;
 use crate::base::error::{Place, Position, Result, excerpt};
 use crate::log::Member;
+use crate::record::hidden_nan::{self, NORM_BESIDE_LOSS};
 use crate::record::{Appetite, Cell, ColumnId, Kind, Names, Record, Row, Sink, Span, Tile, Value, WORKER};
 use score::Score;
 
@@ -60,6 +61,8 @@ pub struct Tally<'a> {
     now: Stamp,
     score: Option<Score>,
     metric: Option<ColumnId>,
+    /// The columns of the gradient norms in [`NORM_BESIDE_LOSS`], once they are met.
+    norms: [Option<ColumnId>; NORM_BESIDE_LOSS.len()],
     /// The number of the row that the score has chosen.
     scored_row: u64,
     /// The shown cells of the last row, once the tally is [closed](Self::close).
@@ -92,6 +95,8 @@ struct Role {
     is_counted: bool,
     is_shown: bool,
     unwraps: bool,
+    /// Its place in [`NORM_BESIDE_LOSS`], if it is a loss that may hide a NaN.
+    loss: Option<usize>,
 }
 
 impl<'a> Tally<'a> {
@@ -103,8 +108,23 @@ impl<'a> Tally<'a> {
                 (*scope == Scope::Mean, Some(Score::new(*scope)), names.options().having.as_deref() == Some(metric))
             }
         };
-        let (columns, met, rows, now, metric, scored_row, last_row, run) = Default::default();
-        Self { goal, sums, columns, met, rows, now, score, metric, scored_row, last_row, shows_passed, run, origin }
+        let (columns, met, rows, now, metric, norms, scored_row, last_row, run) = Default::default();
+        Self {
+            goal,
+            sums,
+            columns,
+            met,
+            rows,
+            now,
+            score,
+            metric,
+            norms,
+            scored_row,
+            last_row,
+            shows_passed,
+            run,
+            origin,
+        }
     }
 
     /// Forgets every row.
@@ -131,6 +151,12 @@ impl<'a> Tally<'a> {
     /// The run's score, if that is the goal and it has a finite one.
     pub fn score(&self) -> Option<f64> {
         self.score.as_ref()?.value(&self.columns[self.metric? as usize].figures)
+    }
+
+    /// Whether the scored metric ended as NaN or infinite, or such a number spoilt its score.
+    pub fn has_diverged(&self) -> bool {
+        let last = self.metric.and_then(|id| self.columns[id as usize].figures.last);
+        last.is_some_and(|last| !last.float().is_finite() || self.score().is_none())
     }
 
     /// The shown cells of the row that stands for the run: the scored one, or else the last.
@@ -175,10 +201,14 @@ impl<'a> Tally<'a> {
     fn meet(&mut self, id: ColumnId, names: &Names) {
         self.columns.resize_with(self.columns.len().max(id as usize + 1), Column::default);
         let (column, name) = (&mut self.columns[id as usize], names.get(id));
+        if let Some(index) = hidden_nan::norm_index(&name.text) {
+            self.norms[index] = Some(id);
+        }
+        let loss = || hidden_nan::loss_index(&name.text);
         column.role.get_or_insert_with(|| match self.goal {
             Goal::Score { metric, shows_metric, .. } if name.text == *metric => {
                 self.metric = Some(id);
-                Role { is_counted: true, is_shown: *shows_metric, unwraps: true }
+                Role { is_counted: true, is_shown: *shows_metric, unwraps: true, loss: loss() }
             }
             Goal::Score { .. } => Role { is_shown: name.selected, ..Role::default() },
             _ => Role {
@@ -188,6 +218,7 @@ impl<'a> Tally<'a> {
                     _ => name.selected && name.is_parameter,
                 },
                 unwraps: name.may_hold_wrapped_numbers(),
+                loss: loss(),
             },
         });
         column.is_met = true;
@@ -280,6 +311,14 @@ impl Column {
         self.cell.cells.iter().for_each(|&cell| record.push_copy(cell, Row { record: &self.cell, line: &[] }));
     }
 
+    /// What a `loss` of this column counts as, given the gradient `norm` of its row.
+    #[inline]
+    fn revealed(&mut self, loss: Value, norm: impl FnOnce() -> Option<Value>) -> Value {
+        let value = hidden_nan::revealed(loss, norm);
+        self.figures.makeup.has_floats |= value.kind == Kind::Float;
+        value
+    }
+
     /// The number that `value` is or holds, as an integer or a float. Its kind is noted.
     #[inline(always)]
     fn number(&mut self, value: Value, row: Row, place: impl FnOnce() -> Place) -> Option<Value> {
@@ -327,13 +366,18 @@ impl Sink for Tally<'_> {
         for &cell in &row.record.cells {
             self.column(cell.column, names);
             let column = &mut self.columns[cell.column as usize];
-            let Role { is_counted, is_shown, .. } = column.role();
+            let Role { is_counted, is_shown, loss, .. } = column.role();
             column.row = self.rows;
             if cell.value.kind != Kind::Null {
                 column.kind = cell.value.kind;
             }
             if is_counted {
-                let number = column.number(cell.value, row, || Place { path: self.origin.clone(), position });
+                let mut number = column.number(cell.value, row, || Place { path: self.origin.clone(), position });
+                if let Some(index) = loss {
+                    let norm = || row.get(names.find(NORM_BESIDE_LOSS[index].1)?);
+                    let norm = || norm().map(|norm| row.unwrapped(norm).unwrap_or(norm));
+                    number = number.map(|loss| column.revealed(loss, norm));
+                }
                 column.had_number = number.is_some();
                 number.inspect(|&value| column.figures.add(Point { value, stamp: self.now }, 1, self.sums));
             }
@@ -386,7 +430,15 @@ impl Sink for Tally<'_> {
         for (index, cell) in like.iter().enumerate() {
             let column = &mut self.columns[cell.column as usize];
             column.row = self.rows;
-            if column.role().is_counted {
+            let norm =
+                column.role().loss.and_then(|pair| like.iter().position(|own| Some(own.column) == self.norms[pair]));
+            if let Some(norm) = norm.filter(|_| column.role().is_counted) {
+                for row in words.chunks_exact(like.len()) {
+                    let at = |index: usize| Value { bits: row[index], ..like[index].value };
+                    let value = column.revealed(at(index), || Some(at(norm)));
+                    column.figures.add(Point { value, stamp: self.now }, 1, self.sums);
+                }
+            } else if column.role().is_counted {
                 self.run.clear();
                 self.run.extend(words.chunks_exact(like.len()).map(|row| row[index]));
                 column.figures.add_run(cell.value.kind, &self.run, self.now, self.sums);
@@ -405,6 +457,7 @@ impl Sink for Tally<'_> {
         match column.kind {
             Kind::Int | Kind::Float if column.figures.makeup.has_floats => Some(Kind::Float),
             Kind::Null | Kind::Int | Kind::Float => Some(column.kind),
+            _ if column.role().loss.is_some() || self.norms.contains(&Some(id)) => None,
             Kind::Bool | Kind::Text => needs_no_place.then_some(column.kind),
             _ => None,
         }
@@ -415,9 +468,18 @@ impl Sink for Tally<'_> {
         let row = Row { record: &Record::default(), line: text };
         for lane in tile.lanes() {
             let column = &mut self.columns[lane.column as usize];
+            let norms =
+                column.role().loss.and_then(|pair| tile.lanes().find(|own| Some(own.column) == self.norms[pair]));
             let words = lane.present_words(&mut self.run);
             match lane.kind {
                 _ if !column.role().is_counted => {}
+                _ if norms.is_some() => {
+                    for row in (0..tile.rows).filter(|row| lane.present >> row & 1 == 1) {
+                        let norm = || norms.map(|norms| norms.value(norms.words[row]));
+                        let value = column.revealed(lane.value(lane.words[row]), norm);
+                        column.figures.add(Point { value, stamp: self.now }, 1, self.sums);
+                    }
+                }
                 Kind::Int | Kind::Float => column.figures.add_run(lane.kind, words, self.now, self.sums),
                 _ => words.iter().for_each(|&bits| {
                     let number = column.odd_number(lane.value(bits), row, || Place::file(&self.origin));

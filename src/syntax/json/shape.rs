@@ -10,7 +10,7 @@ use memchr::memchr;
 use super::flatten::Leaf;
 use super::scan::{self, expect};
 use crate::base::error::Result;
-use crate::record::{ColumnId, Lane, Record, Sink, Tile};
+use crate::record::{ColumnId, Lane, Record, Sink, Tile, hidden_nan};
 use crate::syntax::tries::Tries;
 use crate::syntax::{Decoder, number};
 
@@ -58,7 +58,8 @@ impl Shape {
             decoder.keys.observe(leaf.key, &line[leaf.range.clone()]);
             let key = decoder.keys.get(leaf.key);
             let column = decoder.names.get(leaf.column).converted.then_some(leaf.column);
-            if key.varies || (column.is_some() && !self.repeats) {
+            let may_repeat = || self.repeats && !hidden_nan::involves(&decoder.names.get(leaf.column).text);
+            if key.varies || (column.is_some() && !may_repeat()) {
                 self.holes.push(Hole { before: self.closing..leaf.range.start, column, null_is_nan: key.null_is_nan });
                 self.closing = leaf.range.end;
             } else {
