@@ -73,6 +73,8 @@ class Sweep:
         """Each run's name, the bytes in its log, and the time of the last write to it, if it has one."""
     def states(self) -> list[tuple[Literal["running", "failed", "finished", "unknown"], str, float | None] | None]:
         """For each of `runs`, the state that a tracker recorded, the evidence, and maybe the last sign of life."""
+    def objectives(self) -> list[list[tuple[str, Literal["min", "max"]]]]:
+        """For each of `runs`, the columns that its tracker optimises and their directions, the main one first."""
     def addresses(self) -> list[_Address]:
         """Where each of `runs` is. Its name cannot tell, since that is escaped."""
     def refresh(self) -> None:

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::{Found, Run};
 use crate::base::error::{Error, Result};
-use crate::log::{Log, Look, RUN_ID, RUN_NAME, State, Tracker};
+use crate::log::{Log, Look, Objective, RUN_ID, RUN_NAME, State, Tracker};
 use crate::record::{Names, OwnedRow};
 
 impl Run {
@@ -37,6 +37,11 @@ impl Run {
     /// The state that its tracker has recorded.
     pub fn state(&self, look: &Look) -> Result<Option<State>> {
         self.tracker().map_or(Ok(None), |(tracker, log)| tracker.state(&self.folder, log, look))
+    }
+
+    /// The columns that its tracker optimises.
+    pub fn objectives(&self, look: &Look) -> Result<Vec<Objective>> {
+        self.tracker().map_or(Ok(Vec::new()), |(tracker, log)| tracker.objectives(&self.folder, log, look))
     }
 
     /// Why sweeps pass it over, if it has been deleted in its tracker.

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::{Folder, Identity, Log, Look, Out, Sniff, State, Tracker};
+use super::{Folder, Identity, Log, Look, Objective, Out, Sniff, State, Tracker};
 use crate::base::error::{Error, Result};
 use crate::base::notes::Notes;
 use crate::call::Call;
@@ -68,6 +68,7 @@ pub struct Archived {
     /// A JSON object.
     pub parameters: Vec<u8>,
     pub state: Option<State>,
+    pub objectives: Vec<Objective>,
     pub is_deleted: bool,
     /// When it was last heard of, if the file records that.
     pub written: Option<SystemTime>,
@@ -135,6 +136,10 @@ impl Tracker for Archive {
         Ok(log.archived.as_ref().and_then(|run| run.state.clone()))
     }
 
+    fn objectives(&self, _: &Folder, log: &Log, _: &Look) -> Result<Vec<Objective>> {
+        Ok(log.archived.as_ref().map(|run| run.objectives.clone()).unwrap_or_default())
+    }
+
     fn is_deleted(&self, _: &Folder, log: &Log, _: &Look) -> bool {
         log.archived.as_ref().is_some_and(|run| run.is_deleted)
     }
@@ -145,6 +150,7 @@ impl PartialEq for Archived {
     fn eq(&self, other: &Self) -> bool {
         (&self.key, self.revision, self.written) == (&other.key, other.revision, other.written)
             && (&self.identity, &self.parameters, &self.state) == (&other.identity, &other.parameters, &other.state)
+            && self.objectives == other.objectives
     }
 }
 

@@ -23,7 +23,7 @@ pub use look::Look;
 pub use out::{Ending, Out, note_clash};
 pub use point::{metric_column, start_point};
 pub use stream::{Entry, Scanned, Stream};
-pub use tracker::{Identity, RUN_ID, RUN_NAME, Stage, State, Tracker};
+pub use tracker::{Direction, Identity, Objective, RUN_ID, RUN_NAME, Stage, State, Tracker};
 pub use whole::{Extent, Whole};
 pub use woven::{Heading, Strand, Weave};
 

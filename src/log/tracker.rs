@@ -39,6 +39,11 @@ pub trait Tracker: Sync {
         Ok(None)
     }
 
+    /// The columns that the run was meant to optimise, the main one first.
+    fn objectives(&self, _folder: &Folder, _log: &Log, _look: &Look) -> Result<Vec<Objective>> {
+        Ok(Vec::new())
+    }
+
     /// The name of the link that it keeps beside its runs, to the newest of them.
     fn shortcut(&self) -> Option<&'static str> {
         None
@@ -56,6 +61,20 @@ pub struct Identity {
     pub id: Option<String>,
     /// The name for people, which need not be unique.
     pub name: Option<String>,
+}
+
+/// A column of a run's log that its tracker optimises.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Objective {
+    pub column: String,
+    pub direction: Direction,
+}
+
+/// Which end of a metric is better.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Minimize,
+    Maximize,
 }
 
 /// How far a run has come, by its tracker's record.

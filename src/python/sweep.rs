@@ -17,7 +17,7 @@ use crate::base::notes::Notes;
 use crate::call::{Call, Options};
 use crate::discover::{Address, Found, Run};
 use crate::follow::Remembered;
-use crate::log::{Stage, State};
+use crate::log::{Direction, Look, Objective, Stage, State};
 use crate::record::Kind;
 use crate::source::{EntryKind, with_retries};
 use crate::sweep::{self, Survey};
@@ -143,6 +143,15 @@ impl Sweep {
         };
         let runs = Vec::from_iter(self.inner.runs.iter().zip(&self.states));
         self.caller(py).detached(|call| call.map_small(&runs, |(run, state)| recorded(run, state, call)))
+    }
+
+    fn objectives(&self, py: Python) -> PyResult<Vec<Vec<(String, &'static str)>>> {
+        let plain = |Objective { column, direction }| match direction {
+            Direction::Minimize => (column, "min"),
+            Direction::Maximize => (column, "max"),
+        };
+        let of_run = |run: &Run, call: &Call| Ok(run.objectives(&Look::new(call))?.into_iter().map(plain).collect());
+        self.caller(py).detached(|call| self.inner.runs.iter().map(|run| of_run(run, call)).collect())
     }
 
     fn addresses(&self) -> Vec<Addressed> {

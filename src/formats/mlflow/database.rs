@@ -75,6 +75,7 @@ fn list(database: &Arc<Database>, Request { call, only, previous }: Request) -> 
             identity: Identity { id: Some(id.clone()), name },
             parameters: literal::object(facts.parameters.iter().map(|(name, text)| (name, text))),
             state: Some(super::state(status.clone())),
+            objectives: Vec::new(),
             is_deleted: *is_deleted,
             written: time.and_then(|time| UNIX_EPOCH.checked_add(Duration::from_millis(time))),
             revision: revisions.get(&key).copied().filter(|_| !facts.has_new_points).unwrap_or(mark as u64),

@@ -10,7 +10,7 @@ use super::{ARCHIVE, Report, Reports, Trial};
 use crate::base::error::{Place, Result, excerpt};
 use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
-use crate::log::{Archived, Catalog, Request};
+use crate::log::{Archived, Catalog, Direction, Request};
 use crate::source::sql::Column::{Int, Real, Text};
 use crate::source::sql::{Database, Datum, Select};
 
@@ -160,11 +160,47 @@ fn trials(database: &Arc<Database>, number: Option<i64>, call: &Call) -> Result<
         studies.insert(id.int(), Arc::<str>::from(name.text()));
         Ok(())
     })?;
+    let directions = directions(database, call)?;
     rows.sort_by_key(|(study, trial)| (*study, trial.number));
     Ok(rows
         .into_iter()
-        .filter_map(|(study, trial)| Some(Trial { study: studies.get(&study)?.clone(), ..trial }))
+        .filter_map(|(study, trial)| {
+            let directions = directions.get(&study).cloned().unwrap_or_default();
+            Some(Trial { study: studies.get(&study)?.clone(), directions, ..trial })
+        })
         .collect())
+}
+
+/// The direction of each objective, by the id of its study.
+fn directions(database: &Arc<Database>, call: &Call) -> Result<HashMap<Option<i64>, Vec<Option<Direction>>>> {
+    // Before 2.4 a study had one direction, in its own row.
+    let mut rows = Vec::new();
+    for (table, objective) in [("study_directions", "objective"), ("studies", "0")] {
+        if !database.columns(table, call.io())?.contains(&"direction".into()) {
+            continue;
+        }
+        let columns = [Int("study_id"), Int(objective), Text("direction")];
+        database.select(
+            Select { table, columns, filter: "1", arguments: &[] },
+            call.io(),
+            |[study, place, word]| {
+                let direction = match word.bytes() {
+                    b"MINIMIZE" => Some(Direction::Minimize),
+                    b"MAXIMIZE" => Some(Direction::Maximize),
+                    _ => None,
+                };
+                rows.push((study.int(), place.int(), direction));
+                Ok(())
+            },
+        )?;
+        break;
+    }
+    rows.sort_by_key(|&(_, place, _)| place);
+    let mut directions: HashMap<_, Vec<_>> = HashMap::default();
+    for (study, _, direction) in rows {
+        directions.entry(study).or_default().push(direction);
+    }
+    Ok(directions)
 }
 
 /// The condition for the rows of these trials.

@@ -12,7 +12,7 @@ use super::{ARCHIVE, Report, Reports, Trial};
 use crate::base::error::{Position, Result, excerpt};
 use crate::base::notes::Notes;
 use crate::call::Call;
-use crate::log::{Catalog, Sniff};
+use crate::log::{Catalog, Direction, Sniff};
 use crate::source::Source;
 use crate::syntax::json;
 use crate::syntax::text::strip_bom;
@@ -80,6 +80,16 @@ impl<'a> Change<'a> {
         self.get(key).map_or(Some(Vec::new()), json::members)
     }
 
+    /// The directions of a new study, by Optuna's numbers for them.
+    fn directions(&self) -> Vec<Option<Direction>> {
+        let direction = |json| match number(json)? {
+            1 => Some(Direction::Minimize),
+            2 => Some(Direction::Maximize),
+            _ => None,
+        };
+        self.get("directions").and_then(items).into_iter().flatten().map(direction).collect()
+    }
+
     /// The values of the objectives, which are none if the line has none.
     fn values(&self) -> Option<Vec<f64>> {
         let values = self.get("values").map_or_else(|| Some(Vec::from_iter(self.get("value"))), items)?;
@@ -103,6 +113,7 @@ struct Replay {
 #[derive(Default)]
 struct Study {
     name: Arc<str>,
+    directions: Vec<Option<Direction>>,
     is_deleted: bool,
     trials: i64,
     /// The first distribution of each parameter.
@@ -124,7 +135,7 @@ impl Replay {
             0 => {
                 let name = json::text(change.get("study_name")?)?.into();
                 if !self.studies.iter().any(|study| study.name == name && !study.is_deleted) {
-                    self.studies.push(Study { name, ..Study::default() });
+                    self.studies.push(Study { name, directions: change.directions(), ..Study::default() });
                 }
             }
             1 => self
@@ -144,7 +155,14 @@ impl Replay {
         let index = change.number::<usize>("study_id")?;
         let Some(study) = self.studies.get_mut(index).filter(|study| !study.is_deleted) else { return Some(()) };
         let (id, state) = (self.trials.len(), STATES.get(change.number("state").unwrap_or(0))?.to_string());
-        let trial = Trial { id: id as i64, study: study.name.clone(), number: study.trials, state, ..Trial::default() };
+        let trial = Trial {
+            id: id as i64,
+            study: study.name.clone(),
+            number: study.trials,
+            state,
+            directions: study.directions.clone(),
+            ..Trial::default()
+        };
         study.trials += 1;
         self.trials.push(Replayed { trial, study: index, reports: BTreeMap::new(), changes: 0 });
 

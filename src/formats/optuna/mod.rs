@@ -11,7 +11,8 @@ use std::sync::Arc;
 use crate::base::error::{Error, Position, Result};
 use crate::call::Call;
 use crate::log::{
-    Access, Archive, Archived, Format, History, Identity, Journal, Out, STEP, Stage, State, Want, key_part,
+    Access, Archive, Archived, Direction, Format, History, Identity, Journal, Objective, Out, STEP, Stage, State, Want,
+    key_part,
 };
 use crate::record::{Span, Value};
 use crate::syntax::json::{self, Flattener, Root};
@@ -36,6 +37,14 @@ pub(super) fn refusal(path: &Path) -> Error {
     Error::log(path, "Optuna keeps many runs in a database or a journal; give its path to read_sweep or follow_sweep")
 }
 
+/// The column of the values that a trial reports on its way.
+const INTERMEDIATE: &str = "intermediate_value";
+
+/// The column of one among `count` objectives.
+fn value_column(index: usize, count: usize) -> String {
+    if count == 1 { "value".into() } else { format!("value_{index}") }
+}
+
 /// A step, and the intermediate value that was reported for it.
 type Report = (i64, f64);
 
@@ -57,6 +66,8 @@ struct Trial {
     attributes: Vec<(String, String)>,
     /// One for each objective.
     values: Vec<f64>,
+    /// The study's, one for each objective. `None` is a direction that was never set.
+    directions: Vec<Option<Direction>>,
 }
 
 impl Trial {
@@ -82,6 +93,7 @@ impl Trial {
         let outcome = (stage == Stage::Finished).then(|| self.outcome());
         (progress, &outcome).hash(&mut hasher);
         Archived {
+            objectives: self.objectives(),
             key: format!("{}/{}", key_part(&self.study), self.number),
             identity: Identity { id: Some(self.id.to_string()), name: Some(format!("{}/{}", self.study, self.number)) },
             parameters: json::object(self.parameters),
@@ -93,9 +105,18 @@ impl Trial {
         }
     }
 
+    /// Only a study with a single objective takes reports, and its pruners judge them in the same direction.
+    fn objectives(&self) -> Vec<Objective> {
+        let count = self.directions.len();
+        let values = self.directions.iter().enumerate().map(|(index, &own)| (value_column(index, count), own));
+        let reports = (count == 1).then(|| (INTERMEDIATE.into(), self.directions[0]));
+        let objective = |(column, direction): (_, Option<_>)| Some(Objective { column, direction: direction? });
+        values.chain(reports).filter_map(objective).collect()
+    }
+
     /// What the last row of a completed trial adds, as a JSON object.
     fn outcome(&self) -> Vec<u8> {
-        let name = |index| if self.values.len() == 1 { "value".into() } else { format!("value_{index}") };
+        let name = |index| value_column(index, self.values.len());
         let values = self.values.iter().enumerate().map(|(index, &value)| (name(index), json::float(value).into()));
         let attributes = (!self.attributes.is_empty())
             .then(|| ("user_attrs".into(), json::object(self.attributes.iter().map(|(name, json)| (name, json)))));
@@ -119,7 +140,7 @@ impl<R: Reports> History for Rows<R> {
             Want::Latest => Some(1),
         };
         let reports = self.reports.fetch(last, call)?;
-        let [step, intermediate] = [STEP, "intermediate_value"].map(|name| out.decoder.names.intern(name));
+        let [step, intermediate] = [STEP, INTERMEDIATE].map(|name| out.decoder.names.intern(name));
         let rows = reports.len().max(usize::from(self.outcome.is_some()));
         for row in 0..rows {
             let outcome = self.outcome.as_deref().filter(|_| row + 1 == rows);

@@ -60,6 +60,7 @@ fn list(database: &Arc<Database>, Request { call, only, .. }: Request) -> Result
             identity: Identity { id: Some(run.clone()), name: Some(name) },
             parameters: config.unwrap_or_default(),
             state: None,
+            objectives: Vec::new(),
             is_deleted: false,
             written: age.and_then(|age| UNIX_EPOCH.checked_add(age)),
             revision: last.map_or(0, |(row, _)| row as u64),

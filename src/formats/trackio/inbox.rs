@@ -142,6 +142,7 @@ fn archived(entries: Vec<Arc<Entry>>) -> Option<Arc<Archived>> {
         identity: Identity { id: Some(last.run_id.clone()), name: last.run_name.clone() },
         parameters: config.map(super::parameters).unwrap_or_default(),
         state: None,
+        objectives: Vec::new(),
         is_deleted: false,
         written: age.and_then(|age| UNIX_EPOCH.checked_add(age)),
         revision: revision.finish(),
