@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
+import polars.selectors as cs
 from polars.io.plugins import register_io_source
 
 from runtail import _core
@@ -57,34 +57,16 @@ def scan_sweep(
     ) -> Iterator[pl.DataFrame]:
         sweep.refresh()
         names = whole.names() if columns is None else columns
-        filters = [] if predicate is None else _filters_in(predicate)
+        filtered_by = [] if predicate is None else predicate.meta.root_names()
         # Rows cannot be counted without a column, and `run` costs least.
-        needed = dict.fromkeys([*names, *(name for part in filters for name in part.meta.root_names())] or ["run"])
+        needed = dict.fromkeys([*names, *filtered_by] or ["run"])
         # Polars applies neither the limit nor the filter again, and means the limit to come first.
         for frame in batches(sweep, {name: whole[name] for name in needed}, limit):
-            yield _first_columns(frame.filter(filters) if filters else frame, len(names))
+            kept = frame if predicate is None else frame.filter(predicate)
+            # Unlike `select`, `drop` keeps the height when no column is left.
+            yield kept.drop(cs.by_index(range(len(names), kept.width)))
 
     return register_io_source(source, schema=whole)
-
-
-def _filters_in(predicate: pl.Expr) -> list[pl.Expr]:
-    """The conditions that `predicate` joins, without the hint that Polars 1.39 to 1.43 add for `sort().head()`.
-
-    Evaluating that hint outside their engine panics. The sort picks the same rows without it.
-    """
-    if "dynamic_pred" not in str(predicate):
-        return [predicate]
-    tree = json.loads(predicate.meta.serialize(format="json"))
-    if tree.get("BinaryExpr", {}).get("op") in {"And", "LogicalAnd"}:
-        return [part for side in predicate.meta.pop() for part in _filters_in(side)]
-    return [] if "Display" in tree else [predicate]
-
-
-def _first_columns(frame: pl.DataFrame, count: int) -> pl.DataFrame:
-    """Keeps the height even if no column is left, which only the versions of Polars that can do so ask for."""
-    if count == frame.width:
-        return frame
-    return frame.select(pl.nth(range(count))) if count else pl.DataFrame(height=frame.height)
 
 
 def find_schema(sweep: _core.Sweep, surveys: Sequence[object] | None = None) -> pl.Schema:
