@@ -51,6 +51,7 @@ def test_a_closed_pipe_does_not_hide_the_trouble():
         ({"step": 9}, "done and step >= 9", 4),
         ({"done": True}, "done", 0),
         ({"eval": {"reward": 250}}, "eval/reward > 2e2", 0),
+        ({"epoch": 6, "loss": 2}, "epoch/loss > 1", 4),
         ({"a": 6, "b": 2}, "a / b = 3", 0),
         ({"val loss": 0, "stage": "a/b"}, """"val loss" <= 0 and stage = 'a/b'""", 0),
         ({"loss": 0.5}, "loss", 1),

@@ -16,7 +16,9 @@ from runtail._errors import LogError, held_warnings
 from runtail._options import Options
 
 if TYPE_CHECKING:
-    from runtail._cli._condition import Condition
+    import polars as pl
+
+    from runtail._condition import Condition
 
 _TIMED_OUT = 4
 _RECENT_ROWS = 100
@@ -49,26 +51,37 @@ def _run(arguments: argparse.Namespace) -> int:
     # By step, an event file would hide all but the last of the points that share one.
     options: Options = {"order": "written", **reading_options(arguments)}
     if "columns" in options:
-        options["columns"] = [*as_list(options["columns"]), *condition.names]
+        options["columns"] = [*as_list(options["columns"]), *condition.possible_names()]
     follower = rt.follow(arguments.path, 1, **options)
     if follower.frame().is_empty() and arguments.timeout != 0:
         note(f"waiting for a log with rows at {arguments.path}")
     has_rows = False
     while True:
         rows = follower.poll()
-        if rows.height and (met := condition.rows_that_meet_it(rows)).height:
+        if rows.height and (met := _rows_that_meet(condition, rows)).height:
             with suppress(BrokenPipeError):
                 emit(met.head(1), arguments, arguments.path)
             return 0
         if rows.height and not has_rows:
             has_rows = True
-            if lacking := [name for name in condition.names if name not in rows.columns]:
+            if lacking := [name for name in condition.names(rows.columns) if name not in rows.columns]:
                 _explain(lacking, arguments.path, options)
         if (left := deadline - time.monotonic()) <= 0:
-            outcome = f"no row met {condition.text!r}" if has_rows else f"{arguments.path} had no row"
+            outcome = f"no row met {condition}" if has_rows else f"{arguments.path} had no row"
             note(f"{outcome} within {arguments.timeout:g} s")
             return _TIMED_OUT
         time.sleep(min(arguments.interval, left))
+
+
+def _rows_that_meet(condition: Condition, rows: pl.DataFrame) -> pl.DataFrame:
+    from runtail._analysis.columns import column_or_nulls
+
+    # A name that `--columns` asks for is a column even if no row has it.
+    logged = [values.name for values in rows if values.count()]
+    columns = {name: column_or_nulls(rows, name) for name in condition.names(logged)}
+    if not any(values.count() for values in columns.values()):
+        return rows.clear()
+    return rows.filter(condition.is_met(columns, may_lack_numbers=True))
 
 
 def _explain(lacking: list[str], path: str, options: Options) -> None:
@@ -88,9 +101,15 @@ def _explain(lacking: list[str], path: str, options: Options) -> None:
 
 
 def _condition(text: str) -> Condition:
-    from runtail._cli._condition import Condition
+    from runtail._condition import Condition
 
-    return Condition(text)
+    try:
+        condition = Condition(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    if not condition.names():
+        raise argparse.ArgumentTypeError(f"{condition} names no column")
+    return condition
 
 
 def _timeout(text: str) -> float:
