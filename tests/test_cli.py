@@ -70,10 +70,13 @@ def test_values_survive_an_output(runtail, tmp_path, to):
     assert repr(rt.read(output).to_dicts()) == repr(rows)
 
 
-def test_csv_holds_lists_as_json_and_can_disarm_formulas(runtail, tmp_path):
+def test_csv_holds_lists_as_json_and_disarms_formulas(runtail, tmp_path):
     texts = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", " =1", "-1.5", "a=b"]
     run = write_run(tmp_path, "run", [{"=name": text, "number": -1, "list": [1, 2]} for text in texts])
-    plain, escaped = (runtail("tail", run, "--to", "csv", *flags) for flags in ([], ["--escape-formulas"]))
+    plain, escaped = (runtail("tail", run, "--to", "csv", *flags) for flags in (["--no-escape-formulas"], []))
+    runtail("sweep", run, "--all", "-o", tmp_path / "out.csv")
+    assert ",'=1+1," in (tmp_path / "out.csv").read_text(encoding="utf-8")
+    assert runtail("tail", run, "--to", "csv", "--escape-formulas") == escaped
     assert list(csv.reader(io.StringIO(plain))) == [["=name", "number", "list"], *([t, "-1", "[1, 2]"] for t in texts)]
     assert list(csv.reader(io.StringIO(escaped))) == [
         ["'=name", "number", "list"],

@@ -48,3 +48,8 @@ def test_the_other_types_of_pandas():
 def test_long_arrays_that_differ_in_the_middle_get_different_codes():
     arrays = [np.zeros(2001), np.eye(1, 2001, 1000)[0]]
     assert generate_plotly_dim_dict(pd.DataFrame({"x": arrays}), "x")["values"] == [0, 1]
+
+
+def test_tags_in_a_name_stay_text():
+    name = "<a href='x'>lr</a>"
+    assert generate_plotly_dim_dict(pl.DataFrame({name: [1]}), name)["label"] == "&lt;a href='x'&gt;lr&lt;/a&gt;"

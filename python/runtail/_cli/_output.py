@@ -43,8 +43,9 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--escape-formulas",
-        action="store_true",
-        help="in CSV, put ' before text that a spreadsheet would run as a formula",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="in CSV, put ' before text that a spreadsheet would run as a formula (default: on)",
     )
 
 
