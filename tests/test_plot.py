@@ -158,6 +158,15 @@ def test_runs_beyond_the_palette_are_grey_and_all_there():
     assert (grey.name, grey.y[np.isfinite(grey.y)].tolist()) == ("12 other runs", list(range(16, 40)))
 
 
+def test_colours_go_to_the_runs_that_are_drawn():
+    # Two runs in three lack the metric, or never have a finite value of it.
+    frame = pl.DataFrame({"run": [f"r{n}" for n in range(21)], "x": 0, "y": [None, np.nan, 1.0] * 7})
+    drawn = {f"r{n}" for n in range(2, 21, 3)}
+    colours = {line.name: line.line.color for line in rt.plot.curves(frame, "x", "y").data}
+    assert len({colours[run] for run in drawn}) == 7
+    assert drawn < {text.get_text() for text in rt.figures.curves(frame, "x", "y").legends[0].get_texts()}
+
+
 def test_a_run_keeps_its_colour_across_metrics():
     history = rt.read_sweep(ASHA, last=None)
     dense, sparse = (

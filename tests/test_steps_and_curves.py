@@ -111,7 +111,7 @@ def test_monitors_run_along_cumulative_timesteps():
     totals = episodes.group_by("run").agg(pl.col("l").sum())["l"]
     frame = rt.curves(episodes, "timesteps", "r")
     assert frame["timesteps"].max() == totals.max()
-    assert frame.filter(n=3)["timesteps"].max() == frame.filter(pl.col("timesteps") <= totals.min())["timesteps"].max()
+    assert frame["n"][-1] == 3
 
 
 def test_n_falls_as_trials_stop():
@@ -197,21 +197,50 @@ def test_only_the_seeds_near_the_budget_are_held():
     assert rt.curves(diverged, "x", "y")["mean", "n"].row(-1) == (1.5, 2)
 
 
+def episodes_until(budget, seed, environments=4):
+    """The episodes that some environments finish within a budget of steps, in the order in which they end."""
+    draw, episodes = random.Random(seed), []
+    for _ in range(environments):
+        step = 0
+        while (step := step + (length := draw.randint(50, 500))) <= budget / environments:
+            episodes.append((step, length))
+    return pl.DataFrame({"run": f"s{seed}", "l": [length for _, length in sorted(episodes)], "r": float(seed)})
+
+
+@pytest.mark.parametrize("environments", [1, 4, 8])
+@pytest.mark.parametrize("first", range(0, 25, 5))
+def test_unfinished_episodes_cost_no_seed_its_place_but_an_early_end_does(environments, first):
+    seeds = [episodes_until(20_000, seed, environments) for seed in range(first, first + 4)]
+    killed = episodes_until(16_000, first + 4, environments)
+    assert rt.curves(pl.concat([*seeds, killed]), "timesteps", "r")["mean", "n"].row(-1) == (first + 1.5, 4)
+
+
+def test_a_trial_that_stops_one_regular_step_early_is_not_held():
+    trials = history(**{f"t{place}": [(step, 1) for step in range(end)] for place, end in enumerate([19, 20, 20])})
+    assert rt.curves(trials, "x", "y")["n"][-1] == 2
+
+
 def test_each_group_has_a_budget_of_its_own():
     seeds = flat_seeds([497, 500, 995, 1000]).with_columns(long=pl.col("y") > 1)
     assert rt.curves(seeds, "x", "y", by="long", points=1001)["n"].unique().to_list() == [2]
 
 
 @pytest.mark.parametrize("run", ["seed0", "seed1", "seed2"])
-def test_timesteps_over_a_tail_are_warned_of(run):
-    with pytest.warns(rt.LogWarning, match="timesteps count from the first row given"):
-        rt.curves(rt.tail(LOGS / "sb3-seeds" / run, 20), "timesteps", "r")
+def test_timesteps_over_a_tail_are_refused(run):
+    tail = rt.tail(LOGS / "sb3-seeds" / run, 20)
+    for draw in (rt.curves, rt.plot.curves, rt.figures.curves):
+        with pytest.raises(ValueError, match="cannot be summed over a tail"):
+            draw(tail, "timesteps", "r")
+    assert (
+        rt.curves(tail.with_columns(timesteps=pl.col("l").cum_sum()), "timesteps", "r")["timesteps"][-1]
+        == tail["l"].sum()
+    )
 
 
 def test_a_long_run_shows_even_a_long_tail_and_a_slow_start_is_none():
     episodes = pl.DataFrame({"r": 1.0, "l": 10, "t": np.arange(45.0, 3600)})
     assert rt.curves(episodes, "timesteps", "r")["timesteps"].max() == 10 * episodes.height
-    with pytest.warns(rt.LogWarning, match="up to 10 min"):
+    with pytest.raises(ValueError, match="up to 10 min"):
         rt.curves(episodes.tail(2990), "timesteps", "r")
 
 

@@ -173,6 +173,27 @@ def test_seeds_that_start_and_end_apart_give_the_band_of_the_library(open_report
     assert_band(curves(page)[0][2], expected, "timesteps")
 
 
+def test_seeds_are_held_to_their_budget_as_in_the_library_unless_they_diverged(open_report, tmp_path):
+    steps = np.cumsum(np.random.default_rng(0).integers(10, 100, 100)).tolist()
+    for seed, (count, last) in enumerate([(100, 0.0), (96, 1.0), (95, 2.0), (99, np.nan), (60, 4.0)]):
+        rows = [{"step": step, "reward": float(seed)} for step in steps[: count - 1]]
+        write_run(tmp_path, f"sweep/{seed}", [*rows, {"step": steps[count - 1], "reward": last}])
+    page = open_report(tmp_path / "sweep")
+    page.get_by_label("Group by").select_option(label="all runs")
+    expected = rt.curves(rt.read_sweep(tmp_path / "sweep", last=None), "step", "reward", points=300)
+    assert expected["mean", "n"].row(-1) == (1, 3)
+    assert_band(curves(page)[0][2], expected, "step")
+
+
+def test_a_metric_that_only_the_worst_runs_have_is_drawn_in_colour(open_report, tmp_path):
+    for run in range(12):
+        write_run(tmp_path, f"sweep/{run}", [{"step": 0, "loss": run} | ({"rare": 1} if run > 9 else {})])
+    page = open_report(tmp_path / "sweep")
+    page.get_by_role("checkbox", name="loss").uncheck()
+    page.get_by_label("Smoothing").press("End")
+    assert {trace.get("name") for trace in curves(page)[0][2]} == {"10", "11"}
+
+
 def test_only_episodes_are_smoothed_until_the_slider_moves(open_report):
     page = open_report(CLEANRL)
 

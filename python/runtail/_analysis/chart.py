@@ -1,7 +1,7 @@
 """What a figure of learning curves shows, whichever library draws it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -47,6 +47,9 @@ class Line:
     y: Floats
     band: Band | None = None
 
+    def is_drawn(self) -> bool:
+        return bool(np.isfinite(self.y).any())
+
     def lone_points(self) -> NDArray[np.bool_]:
         """Which points have no neighbour, and so would make no line."""
         is_drawn = np.pad(np.isfinite(self.y), 1)
@@ -73,7 +76,7 @@ class Chart:
     panels: list[Panel]
 
     def is_empty(self) -> bool:
-        return not any(np.isfinite(line.y).any() for panel in self.panels for line in panel.lines)
+        return not any(line.is_drawn() for panel in self.panels for line in panel.lines)
 
 
 def chart(
@@ -85,10 +88,12 @@ def chart(
     smooth: int | float | None,
     *,
     keeps_steps: bool = True,
+    stable_colours: int = 0,
 ) -> Chart:
     """Lays out a history's `y` against `x`, or without them, a result of `curves`.
 
-    With `keeps_steps`, runs that log at the same regular steps are averaged there and nowhere between.
+    With `keeps_steps`, runs that log at the same regular steps are averaged there and nowhere between. Each of the
+    first `stable_colours` runs has the same colour for any `y`.
     """
     require_frame(frame)
     facets = full_names(frame, facet)
@@ -100,8 +105,29 @@ def chart(
         raise ValueError("give both x and y")
     with OneWarning():
         if by is None:
-            return _of_runs(frame, x, y, facets, smooth)
+            return _of_runs(frame, x, y, facets, smooth, stable_colours)
         return _of_summary(_summary(frame, x, y, full_names(frame, by), facets, smooth, keeps_steps), y, facets)
+
+
+def with_shared_colours(charts: Sequence[Chart]) -> list[Chart]:
+    """Numbers the series of several charts alike, for one legend: in the order in which they are first drawn."""
+    lines = [(chart, line) for chart in charts for panel in chart.panels for line in panel.lines]
+    lines.sort(key=lambda pair: not pair[1].is_drawn())
+    captions = {chart.names[line.series]: chart.captions[line.series] for chart, line in lines}
+    places = {name: place for place, name in enumerate(captions)}
+
+    def renumbered(chart: Chart, panel: Panel) -> Panel:
+        return Panel(panel.title, [replace(line, series=places[chart.names[line.series]]) for line in panel.lines])
+
+    return [
+        replace(
+            chart,
+            names=[*captions],
+            captions=[*captions.values()],
+            panels=[renumbered(chart, panel) for panel in chart.panels],
+        )
+        for chart in charts
+    ]
 
 
 def _summary(
@@ -164,13 +190,13 @@ def _of_summary(summary: pl.DataFrame, y: str, facets: list[str]) -> Chart:
     return Chart(x, y, "group", names, captions, panels or [Panel("", [])])
 
 
-def _of_runs(history: pl.DataFrame, x: str, y: str, facets: list[str], smooth: int | float | None) -> Chart:
+def _of_runs(
+    history: pl.DataFrame, x: str, y: str, facets: list[str], smooth: int | float | None, stable_colours: int
+) -> Chart:
     ids = run_ids(history, facets)
     points = {run["run"][0]: run for run in run_points(history, x, y, smooth, ids).partition_by("run")}
-    # A run keeps its colour from one metric to the next, whether or not the runs before it have that metric. Only the
-    # first few series get a colour, so the panels take turns.
-    runs = _panels_of_runs(history, ids, facets).sort("run").with_columns(turn=pl.int_range(pl.len()).over("group"))
-    runs = runs.sort("turn", "run").with_row_index("series")
+    drawn = {run for run, own in points.items() if own["y"].is_finite().any()}
+    runs = _in_order_of_colours(_panels_of_runs(history, ids, facets), drawn, stable_colours).with_row_index("series")
     whole_names = [str(run) for run in column(history, "run").gather(runs["run"])] if "run" in history.columns else []
     names = run_labels(whole_names) or [y] * runs.height
 
@@ -180,7 +206,22 @@ def _of_runs(history: pl.DataFrame, x: str, y: str, facets: list[str], smooth: i
 
     panels = [
         Panel(caption(history, facets, panel["group"][0]), lines)
-        for panel in runs.partition_by("group")
+        for panel in runs.sort("group", "series").partition_by("group")
         if (lines := [line(series, run) for series, run in panel["series", "run"].rows() if run in points])
     ]
     return Chart(x, y, "run", names, names, panels or [Panel("", [])])
+
+
+def _in_order_of_colours(runs: pl.DataFrame, drawn: set[int], stable_colours: int) -> pl.DataFrame:
+    """Only the first few series get a colour, so the `drawn` runs come first, and the panels take turns."""
+
+    def by_turns(runs: pl.DataFrame) -> list[int]:
+        return runs.sort("run").sort(pl.int_range(pl.len()).over("group"), "run")["run"].to_list()
+
+    everyone = by_turns(runs)
+    order = [*by_turns(runs.filter(pl.col("run").is_in(drawn))), *(run for run in everyone if run not in drawn)]
+    # A run that would have a colour if all were drawn keeps that one, and the others take what is left.
+    coloured, usual = order[:stable_colours], everyone[:stable_colours]
+    newcomers = (run for run in coloured if run not in usual)
+    order[:stable_colours] = [run if run in coloured else next(newcomers) for run in usual]
+    return pl.DataFrame({"run": order}, {"run": runs["run"].dtype}).join(runs, on="run", maintain_order="left")

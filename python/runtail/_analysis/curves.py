@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from runtail._analysis.budget import held_to_budget
 from runtail._analysis.columns import (
     column,
     described,
@@ -24,8 +25,6 @@ from runtail._analysis.text import counted, duration
 from runtail._errors import warn
 
 STATISTICS = ("mean", "low", "high", "n")
-# Runs that stop up to 1% short of one budget and up to 1% beyond it differ in length by at most this factor.
-SAME_BUDGET = 0.99 / 1.01
 # The seconds that a job may plausibly spend between making its monitor and starting its first episode.
 _START_UP = 60
 
@@ -43,7 +42,8 @@ def curves(
     """Averages a metric over the runs of each group, on one grid of steps.
 
     Runs are interpolated between their finite values. A run counts only as far as it got, except that when most of a
-    group stop within 1% of one budget, those keep their last values until the last of them ends.
+    group stop at one budget, give or take their unfinished episodes, those keep their last values until the last of
+    them ends.
 
     Args:
         history: Every row of some runs, as from `read_sweep(root, last=None)`.
@@ -61,7 +61,8 @@ def curves(
 
     Raises:
         TypeError: `history` is not a Polars DataFrame.
-        ValueError: A column is missing or holds no numbers, or an argument is out of its range.
+        ValueError: A column is missing or holds no numbers, an argument is out of its range, or `"timesteps"` would be
+            summed over a tail.
 
     Examples:
         >>> episodes = rt.read_sweep("examples/logs/sb3-seeds", last=None)
@@ -79,7 +80,7 @@ def curves(
 
     ids = run_ids(history, keys)
     runs = run_groups(history, ids, keys)
-    observed = _held_to_budget(run_points(history, x, y, smooth, ids), runs)
+    observed = held_to_budget(run_points(history, x, y, smooth, ids), runs)
     summary = (
         _on_grid(observed, points)
         .join(runs, on="run", maintain_order="left")
@@ -128,12 +129,12 @@ def with_timesteps(history: pl.DataFrame, x: str) -> pl.DataFrame:
     if not is_summed(history, x):
         return history
     runs = run_ids(history, ())
-    _warn_of_tails(history, runs)
+    _refuse_tails(history, runs)
     lengths = frame_of({"run": runs, "l": required_numbers(history, "l")})
     return history.hstack(lengths.select(timesteps=pl.col("l").cum_sum().over("run")))
 
 
-def _warn_of_tails(episodes: pl.DataFrame, runs: pl.Series) -> None:
+def _refuse_tails(episodes: pl.DataFrame, runs: pl.Series) -> None:
     """A frame does not say whether it is a tail, but a monitor's clock does: its first episode then ends late."""
     if "t" not in episodes.columns:
         return
@@ -147,9 +148,10 @@ def _warn_of_tails(episodes: pl.DataFrame, runs: pl.Series) -> None:
         .filter((unseen > 2 * seen) | ((unseen > _START_UP) & (unseen > seen / 20)))
     )
     if late.height:
-        warn(
-            f"timesteps count from the first row given, but {counted(late.height, 'run')} had been going for up to "
-            f"{duration(late.select(unseen.max()).item())} by then; if this is a tail, read the whole history"
+        raise ValueError(
+            f"timesteps cannot be summed over a tail: {counted(late.height, 'run')} had been going for up to "
+            f"{duration(late.select(unseen.max()).item())} before the first row given. Read the whole history, with "
+            "read or last=None; if this is all of it, add the running sum of 'l' as a column 'timesteps'"
         )
 
 
@@ -188,27 +190,6 @@ def run_groups(history: pl.DataFrame, ids: pl.Series, keys: Sequence[str]) -> pl
             warn(f"{key!r} changes within a run, which goes by its last value; different runs need different names")
     last_rows = frame_of({key: column(history, key).gather(runs["row"]) for key in keys})
     return runs.select("run", group=runs["row"].gather(group_ids(last_rows, keys)) if keys else pl.lit(0))
-
-
-def _held_to_budget(points: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
-    """The finite points, and for each run that stopped just short of its group's end, its last value once more there.
-
-    Seeds with one budget end their last episodes at different steps. Were they to drop out one by one, the curve would
-    end on a single seed. An end is taken for a budget only if most of the group's runs stop near it.
-    """
-    x, finite = pl.col("x"), points.filter(pl.col("y").is_finite())
-    start, end = pl.col("start").min().over("group"), x.max().over("group")
-    diverged = points.group_by("run").last().filter(~pl.col("y").is_finite())
-    held = (
-        finite.group_by("run")
-        .agg(x.last(), pl.col("y").last(), start=x.first())
-        .join(runs, on="run")
-        .with_columns(end=end, is_near=x - start >= SAME_BUDGET * (end - start))
-        .filter("is_near", x < pl.col("end"), pl.col("is_near").mean().over("group") > 0.5)
-        .join(diverged, on="run", how="anti")
-        .with_columns(x="end")
-    )
-    return pl.concat([finite, held.select(finite.columns)]).sort("run", "x") if held.height else finite
 
 
 def _on_grid(observed: pl.DataFrame, points: int) -> pl.DataFrame:

@@ -15,7 +15,8 @@ function runsOf(metric) {
     let end = 0;
     const all = metric.lengths.map((length, run) => {
       end += length;
-      return { run, stride: metric.strides[run], x: x.subarray(end - length, end), y: y.subarray(end - length, end) };
+      const facts = { stride: metric.strides[run], unlogged: metric.unlogged[run], diverged: metric.diverged[run] };
+      return { run, ...facts, x: x.subarray(end - length, end), y: y.subarray(end - length, end) };
     });
     metric.runs = all.filter(({ x }) => x.length);
   }
@@ -45,17 +46,19 @@ function marginOf(values) {
   return t * Math.sqrt(mean(values.map((value) => (value - centre) ** 2)) / freedom);
 }
 
-/** The mean of some runs, at each point of the grid that any of them reaches. */
+/** The mean of some runs, at each point of the grid that any of them reaches. Seeds are held as in budget.py. */
 function bandOf(runs, grid) {
   const [start, end] = rangeOf(runs);
-  const isNearEnd = ({ x }) => x.at(-1) - start >= series.sameBudget * (end - start);
+  const [least, most] = series.shortfalls.map((share) => share * (end - start));
+  const isNearEnd = ({ x, unlogged }) => end - x.at(-1) <= Math.min(Math.max(unlogged, least), most);
   const hasBudget = runs.filter(isNearEnd).length > runs.length / 2;
   const samples = grid.map(() => []);
   for (const run of runs) {
     const { x, y } = run;
+    const last = hasBudget && isNearEnd(run) && !run.diverged ? end : x.at(-1);
     let next = 0;
     grid.forEach((at, place) => {
-      if (at < x[0] || at > (hasBudget && isNearEnd(run) ? end : x.at(-1))) return;
+      if (at < x[0] || at > last) return;
       while (next < x.length && x[next] < at) next += 1;
       if (next === x.length || x[next] === at) return void samples[place].push(y[next] ?? y.at(-1));
       samples[place].push(y[next - 1] + ((y[next] - y[next - 1]) * (at - x[next - 1])) / (x[next] - x[next - 1]));
@@ -81,7 +84,8 @@ function split(runs, { levels, ofRun }) {
   return parts.filter((part) => part.runs.length);
 }
 
-function bandTraces(runs, grouping) {
+/** `places` gives each group its place among the colours. */
+function bandTraces(runs, grouping, places) {
   const { palette, dashes } = series.style;
   const [start, end] = rangeOf(runs);
   const steps = Array.from({ length: GRID_POINTS - 1 }, (_, step) => start + ((end - start) * step) / (GRID_POINTS - 1));
@@ -89,7 +93,8 @@ function bandTraces(runs, grouping) {
   return split(runs, grouping).flatMap(({ name, level, runs }) => {
     const points = bandOf(runs, grid);
     const outline = outlineOf(points);
-    const color = palette[level % palette.length];
+    const place = places[level];
+    const color = palette[place % palette.length];
     const band = { x: outline.map(([x]) => x), y: outline.map(([, y]) => y), mode: "none", fill: "toself" };
     const line = {
       x: points.map(({ x }) => x),
@@ -97,11 +102,11 @@ function bandTraces(runs, grouping) {
       customdata: points.map(({ n }) => n),
       hovertemplate: "%{y:.5g} at %{x:.5g}, n = %{customdata}",
       mode: points.length > 1 ? "lines" : "markers",
-      line: { color, width: 2, dash: dashes[Math.floor(level / palette.length) % dashes.length] },
+      line: { color, width: 2, dash: dashes[Math.floor(place / palette.length) % dashes.length] },
     };
     return [
       { ...band, fillcolor: `${color}26`, hoverinfo: "skip", legendgroup: name },
-      { ...line, name, legendgroup: name, legendrank: level + 1 },
+      { ...line, name, legendgroup: name, legendrank: place + 1 },
     ];
   });
 }
@@ -125,22 +130,24 @@ function runTraces(runs, places) {
   return [...(others.length ? [backdrop] : []), ...coloured.reverse()];
 }
 
-/** The panels take turns with the colours, so that each shows its best runs. */
-function colourPlaces({ levels, ofRun }) {
-  const seen = levels.map(() => 0);
-  const turns = ofRun.map((level) => seen[level]++);
+/** The place among the colours of each run or group that has one of the `metrics`, the first metric's first.
+ * For runs the panels take turns, so that each shows its best. */
+function colourPlaces(metrics, { grouping, facet }) {
+  const drawnIn = (runs) => (grouping ? split(runs, grouping).map(({ level }) => level) : runs.map(({ run }) => run));
+  const drawn = [...new Set(metrics.flatMap((metric) => drawnIn(runsOf(metric))))];
+  const seen = facet.levels.map(() => 0);
+  const turns = drawn.map((each) => ({ each, turn: grouping ? 0 : seen[facet.ofRun[each]]++ }));
   const places = [];
-  [...turns.keys()].sort((a, b) => turns[a] - turns[b] || a - b).forEach((run, place) => (places[run] = place));
+  turns.sort((a, b) => a.turn - b.turn).forEach(({ each }, place) => (places[each] = place));
   return places;
 }
 
-function figuresOf(metric, { grouping, facet, smooth }) {
+function figuresOf(metric, { grouping, facet, smooth }, places) {
   const { layout, axis } = series.style;
   const titled = (text) => structuredClone({ ...axis, title: { ...axis.title, text } });
   const runs = runsOf(metric).map((each) => ({ ...each, y: smoothed(each, smooth ?? metric.smooth) }));
-  const places = colourPlaces(facet);
   return split(runs, facet).map(({ level, runs }) => ({
-    data: grouping ? bandTraces(runs, grouping) : runTraces(runs, places),
+    data: grouping ? bandTraces(runs, grouping, places) : runTraces(runs, places),
     layout: {
       ...structuredClone(layout),
       title: facet === series.allRuns ? undefined : { text: facet.captions[level], font: { size: 12 } },
@@ -185,8 +192,12 @@ function controlsOf(brought, show) {
     const isBrought = by.value === series.by && facet.value === "all" && !hasSlid;
     const places = [...boxes.keys()].filter((place) => boxes[place].checked);
     const drawnHere = places.filter((place) => !(isBrought && brought.figures[place]));
+    // The figures that the page brought have their colours already, which went by all of their metrics.
+    const keepsColours = drawnHere.length < places.length;
+    const isColoured = (_, place) => boxes[place].checked || (keepsColours && place < brought.figures.length);
+    const colours = colourPlaces(series.metrics.filter(isColoured), view);
     const figures = places.flatMap((place) =>
-      drawnHere.includes(place) ? figuresOf(series.metrics[place], view) : [brought.figures[place]],
+      drawnHere.includes(place) ? figuresOf(series.metrics[place], view, colours) : [brought.figures[place]],
     );
     const caption = drawnHere.length ? captionOf(drawnHere.map((place) => series.metrics[place]), view) : brought.caption;
     return { caption: places.length ? caption : "Pick a metric.", figures, across: view.facet.levels.length };

@@ -130,7 +130,7 @@ class History:
             points = _means(points)
         if smooth is not None and points.height:
             points = pl.concat(self._smoothed(part, smooth) for part in points.partition_by("stride"))
-        # The labels give every run its colour, whether or not it has the metric.
+        # With all the labels, runs and groups have the same names and order in every figure.
         rows = pl.concat([points, self._labels.filter(is_drawn)], how="diagonal")
         rows = rows.sort("run", maintain_order=True)
         return frame_of(self._named(rows) | {self.x(metric): rows["x"], metric: rows["y"]})

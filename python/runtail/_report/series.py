@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
+from runtail._analysis.budget import LEAST_SHORTFALL, MOST_SHORTFALL, endings
 from runtail._analysis.columns import caption, described, group_ids, setting, short_names, varying_parameters
-from runtail._analysis.curves import SAME_BUDGET, run_ids, run_points
+from runtail._analysis.curves import run_ids, run_points
 from runtail._analysis.student import critical_value
 from runtail._analysis.text import run_labels
 from runtail._report.history import History
@@ -66,7 +67,7 @@ def series(
         "stops": stops,
         "stop": stops.index(smooth),
         "critical": [critical_value(0.95, freedom) for freedom in range(1, min(runs.height, _CRITICAL_VALUES + 1))],
-        "sameBudget": SAME_BUDGET,
+        "shortfalls": [LEAST_SHORTFALL, MOST_SHORTFALL],
         "mostLines": MOST_LINES,
         "style": {"layout": LAYOUT, "axis": AXIS, "palette": PALETTE, "dashes": DASHES, "grey": GREY},
     }
@@ -78,9 +79,10 @@ def _metric(history: History, y: str, by: list[str], runs: pl.Series, points: in
     ids = run_ids(labels, by)
     thinning = means.with_columns(run=ids).group_by("run").agg(thinned_by=pl.col("stride").max())
     length = pl.len().over("run").cast(pl.Int64)
+    observed = run_points(means, "x", "y", None, ids)
+    ends = runs.to_frame().join(endings(observed), on="run", how="left", maintain_order="left")
     blocks = (
-        run_points(means, "x", "y", None, ids)
-        .filter(pl.col("y").is_finite())
+        observed.filter(pl.col("y").is_finite())
         .with_columns(stride=(length + points - 1) // points, to_end=length - 1 - pl.int_range(pl.len()).over("run"))
         .group_by("run", "stride", block=pl.col("to_end") // pl.col("stride"), maintain_order=True)
         .agg(pl.col("x").last(), pl.col("y").mean())
@@ -93,6 +95,8 @@ def _metric(history: History, y: str, by: list[str], runs: pl.Series, points: in
         "titles": [title(history.x(y)), title(y)],
         "lengths": sizes["len"].to_list(),
         "strides": sizes["stride"].to_list(),
+        "unlogged": ends["unlogged"].to_list(),
+        "diverged": ends["diverged"].to_list(),
         "longest": (sizes["len"] * sizes["stride"]).max() or 0,
         **{name: b64encode(blocks[name].to_numpy().astype("<f8").tobytes()).decode() for name in ("x", "y")},
     }

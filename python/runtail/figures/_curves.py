@@ -47,7 +47,7 @@ def curves(
         x: The history's column along the curves. For monitors, `"timesteps"` is the running sum of episode lengths.
         y: The history's column to draw.
         by: The columns whose values make a group; `algo` stands for `config/algo`, and `[]` makes one group of all
-            runs. By default each run is a line, and the first seven have colours.
+            runs. By default each run is a line, and the first seven that are drawn have colours.
         facet: The columns whose values each get a panel, with axes of its own.
         smooth: Applies to each run first. An integer k takes the mean of its last k values, and a float below 1 an
             exponential average that keeps this much of the past.

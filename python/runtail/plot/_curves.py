@@ -35,7 +35,7 @@ def curves(
         x: The history's column along the curves. For monitors, `"timesteps"` is the running sum of episode lengths.
         y: The history's column to draw.
         by: The columns whose values make a group; `algo` stands for `config/algo`, and `[]` makes one group of all
-            runs. By default each run is a line, and the first eight have colours.
+            runs. By default each run is a line, and the first eight that are drawn have colours.
         facet: The columns whose values each get a panel, with axes of its own.
         smooth: Applies to each run first. An integer k takes the mean of its last k values, and a float below 1 an
             exponential average that keeps this much of the past.
@@ -53,7 +53,7 @@ def curves(
         >>> [line.name for line in figure.data if line.showlegend]
         ['algo=double-q', 'algo=q-learning', 'algo=sarsa']
     """
-    return draw(chart(frame, x, y, by, facet, smooth, keeps_steps=False))
+    return draw(chart(frame, x, y, by, facet, smooth, keeps_steps=False, stable_colours=len(PALETTE)))
 
 
 def draw(chart: Chart) -> go.Figure:
