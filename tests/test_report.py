@@ -81,12 +81,13 @@ def test_a_crowd_gets_curves_for_its_best_runs_and_says_so(report, tmp_path):
         ("epoch step train_loss val_loss", "val_loss", "min"),
         ("loss learning_rate eval_runtime eval_loss", "eval_loss", "min"),
         ("Epoch MaxEpRet AverageEpRet LossPi", "AverageEpRet", "max"),
-        ("config/loss wall_time pid energy", "energy", "max"),
+        ("config/loss wall_time pid energy", "energy", None),
+        ("run_id trial_id jobid RunID ppid local_rank batch_idx seed reward_model_id energy", "energy", None),
     ],
 )
 def test_the_metric_that_is_guessed(names, metric, mode):
     best = guess.metrics(pl.DataFrame(dict.fromkeys(names.split(), 1.0)))[0]
-    assert (best, guess.mode(best)) == (metric, mode)
+    assert (best, guess.mode(best, {})) == (metric, mode)
 
 
 @pytest.mark.parametrize(
@@ -97,6 +98,30 @@ def test_a_direction_that_the_name_does_not_tell_is_a_warning(report, tmp_path, 
     data = report(write_values(tmp_path / "sweep", metric, a=[1], b=[2]), metric)
     assert data["summary"].endswith(f"{order} first")
     assert ["--max or --min" in line for line in data["warnings"]] == [True] * is_doubted
+
+
+def test_a_metric_that_is_named_like_an_id_is_known_by_its_fractions():
+    assert guess.metrics(pl.DataFrame({"loss_id": 0.5, "mean_rank": 2.5, "task_id": 3, "run_id": "7"})) == [
+        "loss_id",
+        "mean_rank",
+    ]
+
+
+@pytest.mark.parametrize(("sign", "order"), [(1, "lowest"), (-1, "highest")])
+def test_a_direction_that_the_name_does_not_tell_is_the_way_most_runs_move(report, tmp_path, sign, order):
+    settling = [sign * value for value in [*range(50, 0, -1), *[0] * 150]]
+    data = report(write_values(tmp_path / "sweep", "energy", a=settling, b=settling, c=settling[::-1]))
+    assert (data["summary"], data["warnings"]) == (f"3 runs ranked by energy (last), {order} first", [])
+
+
+def test_the_figures_share_their_colours_among_the_runs_that_they_draw(report, tmp_path):
+    for run in range(12):
+        write_run(tmp_path, f"sweep/{run}", [{"step": 0, "loss": run}] if run < 3 else [{"step": 0, "other": 1}])
+    write_run(tmp_path, "sweep/z", [{"step": 0, "loss": 9, "rare": 1}])
+    write_run(tmp_path, "sweep/zz", [{"step": 0, "rare": 1}])
+    figures = report(tmp_path / "sweep", "loss", "-c", "rare")["sections"][0]["figures"]
+    loss, rare = ({line["name"]: line["line"]["color"] for line in figure["data"]} for figure in figures)
+    assert ({*rare}, rare["z"], len({*(loss | rare).values()})) == ({"z", "zz"}, loss["z"], 5)
 
 
 def test_hundreds_of_parameters_leave_a_short_page(report, tmp_path):

@@ -1,12 +1,21 @@
 """What to show of a sweep when nobody has said. Only the command line guesses, and it says what it chose."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
 
 import polars as pl
 
-from runtail._analysis.columns import has_numbers, is_parameter
+from runtail import _core
+from runtail._analysis.columns import column, frame_of, has_numbers, is_parameter, is_seed, numbers
 from runtail._analysis.rank import Mode
 
+#: For each column that a tracker optimises, the likeliest first: how many runs have which direction.
+Objectives: TypeAlias = Mapping[str, Counter[Mode]]
+
+#: A run's trend compares this many of its first values with as many of its last.
+TREND_VALUES = 10
 STEPS = (
     *("timesteps_total", "time/total_timesteps", "total_timesteps", "TotalEnvInteracts", "timesteps"),
     *("global_step", "step", "_step", "training_iteration", "iteration", "epoch", "Epoch", "episode"),
@@ -15,6 +24,10 @@ _BOOKKEEPING = re.compile(
     r"^(t|pid|worker|done)$|(^|[/_.])(time(rs?|stamp)?|runtime|(time)?steps?|epochs?|iters?|iterations?|fps|num|n)($|[/_.])"
     r"|episodes_|^perf/",
     re.IGNORECASE,
+)
+_IDS = re.compile(
+    r"(?i:(^|[/_. -])(p?pids?|(job|run|trial|task|exp|node)?_?ids?|[ug]uid|hash|sha|tag|(host)?name|version|port|rank"
+    r"|index|idx|(run|trial|job)(_?number)?))$|[a-z](Id|ID)$"
 )
 _GAINS = re.compile(
     r"^r$|(^|[^a-z])(rew|rewards?|returns?|scores?|acc|accuracy|success|f1|auc|bleu|m?iou|map)([^a-z]|$)|EpRet",
@@ -33,7 +46,20 @@ _AVERAGED = re.compile(r"mean|avg|average|eval|test|smooth|running", re.IGNORECA
 _TASKS = re.compile(r"(^|[/.])(env|environment|gym|task|game|dataset)(_?(id|name))?$", re.IGNORECASE)
 
 
-def metrics(rows: pl.DataFrame) -> list[str]:
+def objectives(sweep: _core.Sweep) -> Objectives:
+    """What the trackers of the runs record. Main objectives come first, and among equals those of more runs."""
+    recorded = sweep.objectives()
+    counts = Counter((place, name) for own in recorded for place, (name, _) in enumerate(own))
+    found: dict[str, Counter[Mode]] = {
+        name: Counter() for _, name in sorted(counts, key=lambda key: (key[0], -counts[key]))
+    }
+    for own in recorded:
+        for name, direction in own:
+            found[name][direction] += 1
+    return found
+
+
+def metrics(rows: pl.DataFrame, objectives: Iterable[str] = ()) -> list[str]:
     """The columns with numbers that measure a run, the likeliest objective first."""
 
     def unlikeliness(name: str) -> tuple[int, ...]:
@@ -44,19 +70,38 @@ def metrics(rows: pl.DataFrame) -> list[str]:
     candidates = [
         name
         for name, dtype in rows.schema.items()
-        if name not in ("run", "trial_id", *STEPS) and not is_parameter(name) and dtype != pl.Boolean
+        if name not in STEPS and not is_parameter(name) and not is_seed(name) and dtype != pl.Boolean
         if _GAINS.search(name) or _COSTS.search(name) or not _BOOKKEEPING.search(name)
-        if has_numbers(rows, name)
+        if has_numbers(rows, name) and not is_id(rows, name)
     ]
-    return sorted(candidates, key=unlikeliness)
+    recorded = [name for name in objectives if name in candidates]
+    return [*dict.fromkeys([*recorded, *sorted(candidates, key=unlikeliness)])]
 
 
-def mode(metric: str) -> Mode:
-    return "min" if _COSTS.search(metric) else "max"
+def is_id(rows: pl.DataFrame, name: str) -> bool:
+    """Whether a column only identifies something. A metric with such a name, as `mean_rank`, has fractions."""
+    if not _IDS.search(name):
+        return False
+    values = column(rows, name)
+    return not (values.dtype.is_float() and (values != values.floor()).any())
 
 
-def tells_mode(metric: str) -> bool:
-    return bool(_COSTS.search(metric) or _GAINS.search(metric))
+def mode(metric: str, objectives: Objectives) -> Mode | None:
+    """The direction that most runs' trackers record, or else the one that the name tells."""
+    if metric in objectives:
+        return objectives[metric].most_common(1)[0][0]
+    return "min" if _COSTS.search(metric) else "max" if _GAINS.search(metric) else None
+
+
+def trend(rows: pl.DataFrame, metric: str) -> Mode | None:
+    """`"max"` if more runs rise than fall between their first rows and their last, and `"min"` if more fall."""
+    if metric not in rows.columns:
+        return None
+    y, count = pl.col("y"), (pl.len() // 2).clip(upper_bound=TREND_VALUES)
+    points = frame_of({"run": rows["run"], "y": numbers(rows, metric)}).filter(y.is_finite())
+    changes = points.group_by("run").agg(y.tail(count).median() - y.head(count).median())
+    balance = changes["y"].sign().sum()
+    return "max" if balance > 0 else "min" if balance < 0 else None
 
 
 def is_per_episode(metric: str) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from runtail import _core
+from runtail._errors import LogError
 from runtail._options import Options, StrPath, every_point
 from runtail._progress import Progress
 from runtail._readers import read, read_sweep
@@ -25,7 +26,19 @@ def scan_runs(root: StrPath, options: Options) -> Iterator[pl.DataFrame]:
 
 def read_runs_or_log(path: str, last: int | None, options: Options) -> pl.DataFrame:
     """Like `read_runs`, but a single log is welcome too, as the run `.` without parameters."""
-    if not os.path.isfile(path):
+    try:
         return read_runs(path, last, options)
+    except LogError:
+        if not os.path.isfile(path) or _is_store(path):
+            raise
     rows = read(path, **every_point(options)).with_columns(run=pl.lit("."))
     return rows if last is None else rows.tail(last)
+
+
+def _is_store(file: str) -> bool:
+    """Whether a file holds a tracker's runs, and so can be the root of a sweep."""
+    try:
+        _core.Sweep(file, {})
+    except LogError:
+        return False
+    return True

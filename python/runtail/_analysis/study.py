@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import polars as pl
 
+from runtail import _core
 from runtail._analysis import guess
 from runtail._analysis.columns import column, column_or_nulls, frame_of, full_names, matching, numbers, suggestion
 from runtail._analysis.divergence import gradient_norms, with_hidden_nans
@@ -67,12 +69,15 @@ class Study:
         self._has_monitors = {"r", "l", "t"} <= {*self.sample.columns}
         self._has_events = {"step", "wall_time"} <= {*self.sample.columns}
 
+    @cached_property
+    def objectives(self) -> guess.Objectives:
+        # Only a tracker's runs have an id, so other sweeps are spared a walk.
+        return guess.objectives(_core.Sweep(self._root, self._options)) if "run_id" in self.sample.columns else {}
+
     def scoring(self, metric: str, mode: Mode | None, scope: Scope | None) -> Scoring:
-        if mode is None and not guess.tells_mode(metric):
-            warn(f"took a higher {metric!r} to be better, though its name does not say; --max or --min settles it")
         if scope is None:
             scope = _SCORED_EPISODES if self._is_per_episode(metric) else "last"
-        return Scoring(metric, mode or guess.mode(metric), scope)
+        return Scoring(metric, mode or self._mode(metric), scope)
 
     def smoothing(self, metric: str, smooth: int | float | None) -> int | float | None:
         return _SMOOTHED_EPISODES if smooth is None and self._is_per_episode(metric) else smooth
@@ -110,6 +115,31 @@ class Study:
         # A column of the logs stays as it is, so that one without numbers can be refused by its first value.
         columns = {axis.name: xs if axis.counts else column_or_nulls(history, axis.name)}
         return frame_of(history.to_dict() | columns | ({metric: ys} if axis.is_shared else {})), axis.name
+
+    def _mode(self, metric: str) -> Mode:
+        if len(self.objectives.get(metric, ())) > 1:
+            raise ValueError(
+                f"{self._root}: some studies minimise {metric!r} and others maximise it; "
+                "choose among them with --where, as in \"run like 'STUDY/%'\", or pass --max or --min"
+            )
+        if mode := guess.mode(metric, self.objectives) or guess.trend(self._ends_of_runs(metric), metric):
+            return mode
+        warn(f"took a higher {metric!r} to be better, though its name and runs do not say; --max or --min settles it")
+        return "max"
+
+    def _ends_of_runs(self, metric: str) -> pl.DataFrame:
+        """The first and last finite values of each run in each batch. The `sample` may show only a plateau."""
+        place, most = pl.int_range(pl.len()).over("run"), guess.TREND_VALUES
+        is_at_an_end = (place < most) | (place >= pl.len().over("run") - most)
+        # The caller's own read meets the same lines, and reports them.
+        with held_warnings():
+            ends = pl.concat(
+                frame_of({"run": batch["run"], "y": numbers(batch, metric)})
+                .filter(pl.col("y").is_finite())
+                .filter(is_at_an_end)
+                for batch in scan_runs(self._root, {**self._options, "columns": [metric]})
+            )
+        return frame_of({"run": ends["run"], metric: ends["y"]})
 
     def _selecting(self, metrics: Sequence[str], x: str | None, keys: Sequence[str]) -> Options:
         steps = [x] if x else [name for name in guess.STEPS if name in self.sample.columns]

@@ -26,7 +26,7 @@ def add_root(parser: argparse.ArgumentParser, summary: str = "", *, default: str
         metavar="ROOT",
         nargs="+" if default is None else "*",
         default=[default],
-        help=f"folders or URLs with runs anywhere below them{summary}",
+        help=f"folders or URLs with runs anywhere below them, or trackers' files{summary}",
     )
     group = parser.add_argument_group("runs")
     group.add_argument("--where", metavar="CONDITION", help='only runs whose parameters meet this, as in "lr < 0.01"')
@@ -41,9 +41,14 @@ def join_roots(arguments: argparse.Namespace) -> None:
     if roots is None:
         return
     # Where the metric is optional, argparse has taken it for one more root.
-    if getattr(arguments, "metric", "") is None and roots[1:] and not (os.path.isdir(roots[-1]) or "://" in roots[-1]):
+    if getattr(arguments, "metric", "") is None and roots[1:] and not _is_root(roots[-1]):
         arguments.metric = roots.pop()
     arguments.root, arguments.root_options = one_root(roots, {})
+
+
+def _is_root(text: str) -> bool:
+    """A store's file has a suffix or a folder in its path, unlike a stray file that is called `loss`."""
+    return "://" in text or os.path.isdir(text) or (os.path.isfile(text) and not text.isidentifier())
 
 
 def add_reading(parser: argparse.ArgumentParser, columns: str | None = "the columns to show") -> None:

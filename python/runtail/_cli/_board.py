@@ -117,7 +117,12 @@ class Board:
         self._first_metric = max(min(self._first_metric, len(self._snapshot.metrics) - len(self._metrics_in_view)), 0)
 
     def _is_descending(self, metric: str) -> bool:
-        return (self._modes.get(metric, guess.mode(metric)) == "max") != self._is_reversed
+        # A direction is kept once it is known, since a trend in the latest rows comes and goes.
+        if metric not in self._modes:
+            snapshot = self._snapshot
+            if mode := guess.mode(metric, snapshot.objectives) or guess.trend(snapshot.rows, metric):
+                self._modes[metric] = mode
+        return (self._modes.get(metric, "max") == "max") != self._is_reversed
 
     def _ordered(self) -> list[Verdict]:
         if self._sort is None:

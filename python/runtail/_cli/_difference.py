@@ -5,6 +5,7 @@ import os
 
 import polars as pl
 
+from runtail._analysis import guess
 from runtail._analysis.columns import column, frame_of, has_numbers, is_parameter, short_names, without_addresses
 from runtail._analysis.logs import read_runs_or_log
 from runtail._analysis.text import brief_text, exact_text, listed
@@ -51,7 +52,7 @@ def _last_values(path: str, options: Options) -> dict[str, object]:
             logged = column(own, name)
             # Dropping nulls is a query, and a wide log has thousands of columns.
             logged = logged.drop_nulls() if logged.null_count() else logged
-            if len(logged) and (is_parameter(name) or has_numbers(own, name)):
+            if len(logged) and (is_parameter(name) or (has_numbers(own, name) and not guess.is_id(own, name))):
                 values[name] = without_addresses(logged.slice(-1)).to_list()[0]
     return values
 

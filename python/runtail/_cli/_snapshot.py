@@ -40,6 +40,7 @@ class Snapshot:
     rows: pl.DataFrame = field(default_factory=pl.DataFrame)
     step: str | None = None
     metrics: list[str] = field(default_factory=list)
+    objectives: guess.Objectives = field(default_factory=dict)
     #: For each parameter that varies, by its shown name: each run's latest value as text.
     parameters: dict[str, dict[str, str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -140,6 +141,7 @@ class Source:
             if self._runs is None:
                 rows = self._latest.rows if self._ends is None else self._ends.frame()
                 self._runs = _core.Sweep(self._root, self._options), done_runs(rows)
+                self._latest = self._with_objectives(self._latest, guess.objectives(self._runs[0]))
             else:
                 self._runs[0].refresh()
         with held_warnings() as status_warnings:
@@ -155,6 +157,11 @@ class Source:
             return Snapshot(warnings=[f"waiting for {self._root} to appear"])
         except (OSError, rt.LogError) as error:
             return Snapshot(warnings=[str(error)])
+
+    def _with_objectives(self, snapshot: Snapshot, objectives: guess.Objectives) -> Snapshot:
+        """Puts the `objectives` before the other metrics that were guessed."""
+        first = [name for name in (*self._sort, *objectives) if name in snapshot.metrics and self._chosen is None]
+        return replace(snapshot, objectives=objectives, metrics=[*dict.fromkeys([*first, *snapshot.metrics])])
 
     def _of_rows(self, rows: pl.DataFrame) -> Snapshot:
         if self._chosen is not None:

@@ -10,6 +10,7 @@ import polars as pl
 import runtail as rt
 from runtail import plot
 from runtail._analysis import guess
+from runtail._analysis.chart import Chart, chart, with_shared_colours
 from runtail._analysis.columns import as_list, column, frame_of, full_names, matching, varying_parameters
 from runtail._analysis.rank import Mode, Scope
 from runtail._analysis.study import Study
@@ -19,6 +20,7 @@ from runtail._options import Options
 from runtail._report.history import History
 from runtail._report.series import MOST_LINES, POINTS, Smoothing, series
 from runtail._report.tables import Table, importance_table, settings_table
+from runtail.plot._curves import draw
 
 _GUESSED_CURVES = 4
 _MOST_PANELS = 24
@@ -66,7 +68,7 @@ class Content:
 def gather(root: str, wishes: Wishes, options: Options) -> Content:
     whole: Options = {**options, "columns": None}
     study = Study(root, options, wishes.metric)
-    likely = guess.metrics(study.sample)
+    likely = guess.metrics(study.sample, study.objectives)
     metric = wishes.metric or next(iter(likely), None)
     if metric is None:
         causes = "".join(f"; {message}" for message in study.warnings)
@@ -129,7 +131,7 @@ def _history(
 def _curves(history: History, metrics: list[str], by: list[str] | None, smoothing: Smoothing) -> Section:
     """A figure for each metric, and a word on each that has nothing to draw."""
     caption = "A line for each run, the best in colour."
-    figures: list[go.Figure] = []
+    charts: list[Chart] = []
     drawable = set(history.metrics)
     left_out = [metric for metric in metrics if metric not in drawable]
     for metric in filter(drawable.__contains__, metrics):
@@ -140,7 +142,7 @@ def _curves(history: History, metrics: list[str], by: list[str] | None, smoothin
             caption = f"The best {MOST_LINES} of {history.labels()['run'].n_unique():,} runs, the very best in colour."
             runs = places[MOST_LINES]
         rows = history.to_draw(metric, smoothing[metric], is_averaged=by is not None, runs=runs)
-        figures.append(plot.curves(rows, x, metric, by=by))
+        charts.append(chart(rows, x, metric, by, None, None, keeps_steps=False))
     if by is not None:
         caption = "Each group's mean, with its 95% confidence interval."
     if smooth := next(filter(None, smoothing.values()), None):
@@ -148,7 +150,7 @@ def _curves(history: History, metrics: list[str], by: list[str] | None, smoothin
         caption += f" over {smooth} values." if isinstance(smooth, int) else f" with weight {smooth}."
     if left_out:
         caption += f" Not drawn: {', '.join(dict.fromkeys(left_out))}."
-    return Section("Curves", caption, figures)
+    return Section("Curves", caption, [*map(draw, with_shared_colours(charts))])
 
 
 def _parameters(ranking: pl.DataFrame, metric: str, mode: Mode) -> list[Section]:
