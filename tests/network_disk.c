@@ -19,6 +19,8 @@
 
 /* Tests read and reset these through ctypes. */
 atomic_int opens, calls_with_gil, most_in_flight;
+/* If a test sets this to n, the nth open from then on is slow, whatever its path. */
+atomic_int slow_open;
 
 enum { DESCRIPTORS = 4096, CACHED = 64, NFS = 0x6969 };
 static atomic_int in_flight;
@@ -62,6 +64,7 @@ int open64(const char *path, int flags, ...) {
     va_start(arguments, flags);
     int mode = va_arg(arguments, int), place = place_of(path);
     va_end(arguments);
+    if (slow_open > 0 && --slow_open == 0) usleep(1000);
     if (is_below_disk(path)) opens++, round_trip();
     if (place >= 0) cache[place].is_valid = 0;
     int descriptor = syscall(SYS_openat, AT_FDCWD, path, flags, mode);

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from archives import Journal
 from live_logs import monitor
 from reading import write_tree
 
@@ -104,3 +105,26 @@ def test_a_follower_sees_past_cached_attributes_and_reopens_at_a_bounded_rate(nu
         print(follower.update(), follower.frame()["step"][-1])
     """
     assert numbers_from(script, NETWORK_DISK_CACHES="1") == [0, 0, 1, 2]
+
+
+@pytest.mark.parametrize("call", ["rt.read(path).height", "rt.follow(path).poll().height", "len(late.poll())"])
+def test_one_slow_open_changes_no_result(numbers_from, tmp_path, call):
+    (tmp_path / "study").mkdir()
+    Journal(tmp_path / "study").add(0, [0.5, 0.25, 0.125])
+    write_tree(tmp_path, {"run/history.csv": "step,loss\n1,3\n2,2\n3,1\n", "run/labels.csv": "id,name\n1,cat\n"})
+    script = f"""
+        slow_open = ctypes.c_int.in_dll(ctypes.CDLL(None), "slow_open")
+        for target in "study/journal.log/classifier/0", "run":
+            first, slash, rest = target.partition("/")
+            path = "link" + slash + rest
+            for slow in range(8):
+                late = rt.follow(path)
+                os.symlink(first, "link")
+                for _ in range(40):  # Fast calls make runtail forget the last slow one.
+                    rt.tail("run/history.csv", 1)
+                slow_open.value = slow
+                print({call})
+                slow_open.value = 0
+                os.remove("link")
+    """
+    assert numbers_from(script) == [3] * 16

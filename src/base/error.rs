@@ -7,9 +7,9 @@ use std::{fmt, io};
 /// The result of anything in the core that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// An [`ErrorKind`] in a box, so that a `Result` in a hot loop stays in registers.
-#[derive(Debug)]
-pub struct Error(Box<ErrorKind>);
+/// An [`ErrorKind`] behind a pointer, so that a `Result` in a hot loop stays in registers.
+#[derive(Clone, Debug)]
+pub struct Error(Arc<ErrorKind>);
 
 /// What went wrong, which decides the exception that Python raises.
 #[derive(Debug)]
@@ -94,7 +94,7 @@ impl std::error::Error for Error {}
 
 impl From<ErrorKind> for Error {
     fn from(kind: ErrorKind) -> Self {
-        Self(Box::new(kind))
+        Self(Arc::new(kind))
     }
 }
 

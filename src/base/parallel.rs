@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use crate::base::error::{ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::placement::Home;
 
 /// How long a thread that waits may go without looking for an interruption.
@@ -19,7 +19,14 @@ pub const POLL_EVERY: Duration = Duration::from_millis(100);
 /// The caller's hook. It is told how many runs are done and how many there are, and returns whether to go on.
 pub type Poll<'a> = &'a (dyn Fn(usize, usize) -> bool + Sync);
 
+/// The caller's other hook. It returns the error if the call's bucket has been out of reach since the call began.
+pub type Outage<'a> = &'a (dyn Fn() -> Option<Error> + Sync);
+
 /// Lets the caller see the progress of a call, and end it.
+///
+/// A call that has ended stays ended. Code may therefore drop an error, as `.ok()` does, and go on with a wrong idea of
+/// a file: the caller [discards](Self::unless_ended) the result. In return, whatever outlives the call, such as a cache
+/// or a follower's position, may be changed only after a [check](Self::check).
 #[derive(Default)]
 pub struct Watch<'a> {
     poller: Option<Poller<'a>>,
@@ -44,14 +51,16 @@ thread_local! {
 
 struct Poller<'a> {
     poll: Poll<'a>,
+    outage: Outage<'a>,
     thread: ThreadId,
     due: Mutex<Instant>,
 }
 
 impl<'a> Watch<'a> {
     /// Calls `poll` ten times a second, always on this thread.
-    pub fn polling(poll: Poll<'a>) -> Self {
-        let poller = Poller { poll, thread: thread::current().id(), due: Mutex::new(Instant::now() + POLL_EVERY) };
+    pub fn polling(poll: Poll<'a>, outage: Outage<'a>) -> Self {
+        let due = Mutex::new(Instant::now() + POLL_EVERY);
+        let poller = Poller { poll, outage, thread: thread::current().id(), due };
         Self { poller: Some(poller), ..Self::default() }
     }
 
@@ -72,7 +81,7 @@ impl<'a> Watch<'a> {
         if let Some(budget) = self.budget
             && self.spent.fetch_add(bytes, Relaxed).saturating_add(bytes) > budget
         {
-            self.stopped.store(true, Relaxed);
+            self.stop();
         }
         if let Some(poller) = &self.poller
             && !self.stopped.load(Relaxed)
@@ -81,10 +90,35 @@ impl<'a> Watch<'a> {
         {
             // A run that is read again is counted again.
             let runs = self.runs.load(Relaxed);
-            self.stopped.store(!(poller.poll)(self.runs_done.0.load(Relaxed).min(runs), runs), Relaxed);
+            if !(poller.poll)(self.runs_done.0.load(Relaxed).min(runs), runs) {
+                self.stop();
+            }
             *lock(&poller.due) = Instant::now() + POLL_EVERY;
         }
         if self.stopped.load(Relaxed) { Err(ErrorKind::Stopped.into()) } else { Ok(()) }
+    }
+
+    /// Ends the call, on all of its threads.
+    pub fn stop(&self) {
+        self.stopped.store(true, Relaxed);
+    }
+
+    /// Fails if the call has ended, by a stop or an outage. If it has not, no error of that kind has been dropped.
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        if self.stopped.load(Relaxed) {
+            return Err(ErrorKind::Stopped.into());
+        }
+        self.poller.as_ref().and_then(|poller| (poller.outage)()).map_or(Ok(()), Err)
+    }
+
+    /// Passes `result` on, unless the call has ended. Then even an error may be only a consequence, and is replaced.
+    #[inline]
+    pub fn unless_ended<T>(&self, result: Result<T>) -> Result<T> {
+        if !result.as_ref().is_err_and(Error::ends_call) {
+            self.check()?;
+        }
+        result
     }
 
     /// Announces a wait, which no brief call can afford.

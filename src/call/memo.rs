@@ -6,6 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
+use crate::base::error::Result;
+use crate::base::parallel::Watch;
+
 /// A value for each path. Its clones share them.
 ///
 /// It is never waited for, because a fork may have left it locked for ever. Whatever it holds can be had again.
@@ -17,8 +20,11 @@ impl Memo {
         self.0.try_lock().ok()?.get(path)?.clone().downcast().ok()
     }
 
-    pub fn set(&self, path: PathBuf, value: Arc<impl Any + Send + Sync>) {
+    /// Fails if the call that made `value` has ended, since the value may then be wrong.
+    pub fn set(&self, path: PathBuf, value: Arc<impl Any + Send + Sync>, watch: &Watch) -> Result<()> {
+        watch.check()?;
         // The old value is dropped once the lock is free.
         let _old = self.0.try_lock().ok().and_then(|mut values| values.insert(path, value));
+        Ok(())
     }
 }

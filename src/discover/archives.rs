@@ -93,7 +93,7 @@ fn open(path: &Path, only: Option<&str>, look: &Look) -> Result<Arc<Opened>> {
         stamps: (is_settled && !matches!(content, Err(Foreign::NewDatabase))).then_some(stamps),
         content,
     });
-    memo.set(key, opened.clone());
+    memo.set(key, opened.clone(), look.call.watch)?;
     Ok(opened)
 }
 

@@ -39,7 +39,8 @@ impl Feed for Versions {
         let mut news = News::default();
         self.watched.check(context.call, |source, is_patient| {
             let mut notes = Notes::default();
-            let document = Document::load(self.load, &source, context.call, &mut notes)?;
+            let document = Document::load(self.load, &source, context.call, &mut notes);
+            let document = context.call.watch.unless_ended(document)?;
             let (whole, seen) = (&*document.whole, self.bookmark.cursor as usize);
             if whole.extent() != Extent::All && is_patient {
                 return Ok(Outcome::Wait);

@@ -42,7 +42,7 @@ impl Opener {
         let mut notes = Notes::default();
         let open =
             |source: &Source| engine::open(self.open, &mut Window::new(source, call.io()), call.options, &mut notes);
-        Ok((source.up_to(len, open)?, notes))
+        Ok((call.watch.unless_ended(source.up_to(len, open))?, notes))
     }
 }
 
@@ -257,6 +257,7 @@ impl StreamFile {
             has_moved.then(|| self.bookmark.advanced(scanned.end, stream, &mut scanner.window)).transpose()?;
         // Last, so that it vouches for the bookmark's bytes too.
         scanner.check_header()?;
+        context.call.watch.check()?;
         let is_undecided = scanned.is_open && is_patient;
         if let Some(bookmark) = bookmark {
             self.news_from.get_or_insert(std::mem::replace(&mut self.bookmark, bookmark));
@@ -312,7 +313,7 @@ impl StreamFile {
                 Ok(rows.count)
             })?;
             let bookmark = Bookmark::new(stream.start()).advanced(scanned.end, &**stream, &mut scanner.window)?;
-            scanner.check_header().map(|()| bookmark)
+            call.watch.unless_ended(scanner.check_header()).map(|()| bookmark)
         })?;
         context.notes.append(header_notes);
         context.notes.append(notes);

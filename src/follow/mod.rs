@@ -257,7 +257,7 @@ impl Follower {
         let context = &mut Context { call, decoder, notes, size: self.size.max(1), wanted: wanted.max(1) };
         let files = || self.feed.iter().flat_map(|feed| feed.bookmarks()).map(|(path, _)| path).collect();
         self.reopening.catch_up(&self.locator.path, call, files)?;
-        if let Some(log) = self.locator.other_log(call, context.notes)? {
+        if let Some(log) = watch.unless_ended(self.locator.other_log(call, context.notes))? {
             mean = None;
             check_workers(&log, call.options, context.notes)?;
             let is_alike = self.locator.log.as_ref().is_none_or(|old| old.strands.is_empty() == log.strands.is_empty());
@@ -277,7 +277,7 @@ impl Follower {
                 self.locator.log = is_whole.then_some(log);
             }
         }
-        let Some(feed) = &mut self.feed else { return Ok(()) };
+        let Some(feed) = &mut self.feed else { return watch.check() };
         let mut news = feed.update(context)?;
         self.mean = mean.filter(|_| feed.was_idle());
         if std::mem::take(&mut news.is_rewrite) | std::mem::take(&mut self.pending.is_rewrite) {
@@ -289,6 +289,8 @@ impl Follower {
         if news.count > 0 {
             self.pending.append(news);
         }
+        // The result of a call that has ended is discarded, so its rows and notes must stay here for the next one.
+        watch.check()?;
         let topics = if self.is_strict { &[Topic::Unreadable, Topic::BadLine][..] } else { &[] };
         topics.iter().find_map(|&topic| self.notes.take_as_error(topic)).map_or(Ok(()), Err)
     }

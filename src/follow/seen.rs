@@ -100,7 +100,7 @@ impl Watched {
                 let is_patient = !has_waited && (self.is_known || source.is_live());
                 read(source, is_patient)
             };
-            match source.and_then(read_patiently) {
+            match call.watch.unless_ended(source.and_then(read_patiently)) {
                 Ok(Outcome::CaughtUp) => (self.seen, self.waiting) = (Some(seen), None),
                 Ok(Outcome::Behind) => (self.seen, self.waiting) = (None, None),
                 Ok(Outcome::Wait) => _ = self.waiting.get_or_insert_with(|| (clock.instant(), seen.stamp)),
@@ -120,14 +120,16 @@ pub struct Witness(Vec<(PathBuf, Option<Seen>)>);
 
 impl Witness {
     /// Runs `decide`, and records every path that it looks at. `self` is the record of the time before.
-    pub fn watch<T>(&self, call: &Call, decide: impl FnOnce(&Look) -> T) -> (T, Self) {
+    ///
+    /// A decision during which the call ended is an error, so that nobody remembers it.
+    pub fn watch<T>(&self, call: &Call, decide: impl FnOnce(&Look) -> Result<T>) -> (Result<T>, Self) {
         let paths = RefCell::new(Vec::new());
         let witness = |path: &Path| {
             let mut paths = paths.borrow_mut();
             let before = self.0.get(paths.len()).filter(|(own, _)| own == path).and_then(|&(_, seen)| seen);
             paths.push((path.into(), Seen::look(path, before, call.options).map_or(None, |seen| seen.or(before))));
         };
-        (decide(&Look::witnessed(call, &witness)), Self(paths.into_inner()))
+        (call.watch.unless_ended(decide(&Look::witnessed(call, &witness))), Self(paths.into_inner()))
     }
 
     /// Whether every path is surely as it was, at the cost of one `stat` each.

@@ -96,6 +96,7 @@ impl SweepFollower {
                 followed.part.iter().for_each(|part| notes.append(part.notes.clone()));
             }
         }
+        watch.check()?;
         if changed > 0 {
             self.schema = self.settle(&mut runs, &mut as_text, call)?;
             self.reading = None;
@@ -135,6 +136,7 @@ impl SweepFollower {
             }
         });
         self.choices.end_walk();
+        let sweep = call.watch.unless_ended(sweep);
         self.folders.extend(lock(&listed).drain(..));
         // Forget it all when deleted folders have come to outnumber the others.
         if self.folders.len() > 2 * visited.into_inner() {

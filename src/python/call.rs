@@ -125,7 +125,7 @@ impl<'a> Caller<'a> {
             return Ok(None);
         }
         let watch = &Watch::brief(BRIEF_BYTES);
-        let result = guarded(|| work(&Call { options: self.options, last: self.last, watch }))?;
+        let result = guarded(|| watch.unless_ended(work(&Call { options: self.options, last: self.last, watch })))?;
         Ok(Some(result).filter(|result| !result.as_ref().is_err_and(Error::is_stopped)))
     }
 
@@ -140,7 +140,12 @@ impl<'a> Caller<'a> {
             }
             may_go_on
         };
-        let result = self.py.detach(|| guarded(|| work(&Call { options, last, watch: &Watch::polling(&poll) })));
+        let earlier_outages = options.store.outages();
+        let outage = || options.store.outage_after(earlier_outages);
+        let result = self.py.detach(|| {
+            let watch = Watch::polling(&poll, &outage);
+            guarded(move || watch.unless_ended(work(&Call { options, last, watch: &watch })))
+        });
         match INTERRUPTION.take().inspect(|_| options.store.set_abandoned(false)) {
             Some(interruption) => Err(interruption),
             None => result?.map_err(|error| self.raise(&error)),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
 use std::{io, process};
@@ -50,6 +51,8 @@ pub struct Bucket {
     url: String,
     pub(super) client: Box<dyn Client>,
     cache: Mutex<Cache>,
+    outages: AtomicUsize,
+    last_outage: Mutex<Option<Error>>,
     /// The process that made it. In a forked child the cache may be locked for ever, and the client has no threads.
     process: u32,
 }
@@ -80,7 +83,26 @@ impl Part {
 impl Bucket {
     /// `url` is the start of every path in the bucket. No request is made yet.
     pub fn new(url: String, client: Box<dyn Client>) -> Self {
-        Self { url, client, cache: Mutex::default(), process: process::id() }
+        let (cache, outages, last_outage) = Default::default();
+        Self { url, client, cache, outages, last_outage, process: process::id() }
+    }
+
+    pub(super) fn outages(&self) -> usize {
+        self.outages.load(SeqCst)
+    }
+
+    pub(super) fn outage_after(&self, count: usize) -> Option<Error> {
+        if self.outages() > count { lock(&self.last_outage).clone() } else { None }
+    }
+
+    /// Makes the error of a failed request. An outage is also recorded, since the code that asked may drop the error.
+    fn failure(&self, path: &Path, error: io::Error) -> Error {
+        let error = Error::io(path, error);
+        if error.ends_call() {
+            let _earlier = lock(&self.last_outage).replace(error.clone());
+            self.outages.fetch_add(1, SeqCst);
+        }
+        error
     }
 
     pub(super) fn refresh(&self) {
@@ -104,7 +126,7 @@ impl Bucket {
         let key = self.key(folder)?;
         let prefix = if key.is_empty() { String::new() } else { format!("{key}/") };
         if !lock(&self.cache).covers(&prefix) {
-            let objects = self.client.list(&key).map_err(|error| Error::io(folder, error))?;
+            let objects = self.client.list(&key).map_err(|error| self.failure(folder, error))?;
             let mut cache = lock(&self.cache);
             cache.objects.extend(objects.into_iter().map(|object| (object.key.clone(), Some(object))));
             cache.listed.push(prefix.clone());
@@ -140,7 +162,7 @@ impl Bucket {
                 _ => {}
             }
         }
-        let object = self.client.head(&key).map_err(|error| Error::io(path, error))?;
+        let object = self.client.head(&key).map_err(|error| self.failure(path, error))?;
         if let Some(object) = &object {
             lock(&self.cache).objects.insert(key, Some(object.clone()));
         }
@@ -183,12 +205,13 @@ pub struct Download {
 
 impl Download {
     /// Fills all of `out`, or nothing if the object has been replaced, and returns how much.
-    pub fn read_at(&self, offset: u64, out: &mut [u8]) -> io::Result<usize> {
+    pub fn read_at(&self, path: &Path, offset: u64, out: &mut [u8]) -> Result<usize> {
         let end = offset + out.len() as u64;
         let mut at = offset;
         while at < end {
             let held = lock(&self.parts).iter().find(|part| (part.start..part.end()).contains(&at)).cloned();
-            let Some(part) = held.map_or_else(|| self.fetch(at..end), |part| Ok(Some(part)))? else { return Ok(0) };
+            let part = held.map_or_else(|| self.fetch(at..end), |part| Ok(Some(part)));
+            let Some(part) = part.map_err(|error| self.bucket.failure(path, error))? else { return Ok(0) };
             let len = (part.end().min(end) - at) as usize;
             out[(at - offset) as usize..][..len].copy_from_slice(&part.bytes[(at - part.start) as usize..][..len]);
             at += len as u64;

@@ -229,7 +229,7 @@ impl Source {
     fn fill(&self, offset: u64, out: &mut [u8], watch: &Watch) -> Result<()> {
         let filled: std::io::Result<usize> = match &self.backing {
             Backing::File(file) => local::read_at(file, offset, out),
-            Backing::Object(download) => download.read_at(offset, out),
+            Backing::Object(download) => Ok(download.read_at(&self.path, offset, out)?),
             Backing::Compressed(stream) => Ok(stream.read_at(offset, out, watch)?),
             Backing::Memory(bytes) => std::io::Read::read(&mut bytes.get(offset as usize..).unwrap_or_default(), out),
         };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::{Bucket, local};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 
 /// What the paths of a call name: local files, or the objects of one bucket.
 #[derive(Clone)]
@@ -77,6 +77,16 @@ impl Store {
         if let Self::Bucket(bucket) = self {
             bucket.client.set_abandoned(is_abandoned);
         }
+    }
+
+    /// How many requests have found the bucket out of reach so far.
+    pub fn outages(&self) -> usize {
+        if let Self::Bucket(bucket) = self { bucket.outages() } else { 0 }
+    }
+
+    /// The error of the latest such request, if there have been more than `count`.
+    pub fn outage_after(&self, count: usize) -> Option<Error> {
+        if let Self::Bucket(bucket) = self { bucket.outage_after(count) } else { None }
     }
 
     /// Drops what a bucket has cached, so that the next look is a fresh one.

@@ -65,7 +65,7 @@ fn list(inbox: &Folder, look: &Look) -> Result<Option<Catalog>> {
     if !batches.values().any(|batch| batch.is_trackios) {
         return Ok(None);
     }
-    memo.set(inbox.path.clone(), Arc::new(batches));
+    memo.set(inbox.path.clone(), Arc::new(batches), look.call.watch)?;
 
     // Writers have random names, and a run that is resumed gets another.
     writers.sort_by_cached_key(|own| own.iter().find_map(|batch| Some(batch.entries.first()?.timestamp.clone())));

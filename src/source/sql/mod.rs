@@ -147,6 +147,10 @@ impl Database {
                 Err(Fault::Busy) if io.clock.instant() - start < PATIENCE => {
                     io.sleep(Duration::from_millis(2)).map_err(|_| Fault::Stopped)?;
                 }
+                Err(Fault::Stopped) => {
+                    io.watch.stop();
+                    return Err(Fault::Stopped);
+                }
                 answer => return answer,
             }
         }
@@ -157,7 +161,8 @@ impl Database {
         let kept = io.watch.take::<Session>().filter(|session| Arc::ptr_eq(&session.database, self));
         let session = kept.map_or_else(|| self.connect(io), Ok)?;
         let answer = session.connection.row(sql, arguments);
-        if session.at_rest.is_some() && session.at_rest != self.stamp_at_rest(io) {
+        let is_stopped = matches!(answer, Err(Fault::Stopped));
+        if !is_stopped && session.at_rest.is_some() && session.at_rest != self.stamp_at_rest(io) {
             return Err(Fault::Busy);
         }
         io.watch.keep(session);
@@ -171,11 +176,17 @@ impl Database {
         }
         // Even a reader would make, and leave, two files beside a database in WAL mode that nobody has open. Only
         // such a database cannot be read without locks, which is how to know it without opening it as a file.
-        let wants_a_wal = |_: &Stamp| {
+        let wants_a_wal = || {
             let probe = self.driver.connect(&self.path, "mode=ro&nolock=1");
-            matches!(probe.and_then(|probe| probe.row("PRAGMA schema_version", &[])), Err(Fault::NeedsWriting(_)))
+            match probe.and_then(|probe| probe.row("PRAGMA schema_version", &[])) {
+                Err(Fault::Stopped) => Err(Fault::Stopped),
+                answer => Ok(matches!(answer, Err(Fault::NeedsWriting(_)))),
+            }
         };
-        let at_rest = self.stamp_at_rest(io).filter(wants_a_wal);
+        let at_rest = match self.stamp_at_rest(io) {
+            Some(stamp) if wants_a_wal()? => Some(stamp),
+            _ => None,
+        };
         let parameters = if at_rest.is_some() { "mode=ro&immutable=1" } else { "mode=ro" };
         Ok(session(self.driver.connect(&self.path, parameters)?, at_rest))
     }
