@@ -13,6 +13,7 @@ int visit(const char **trials, int count, int reads_logs) {
     for (int index = 0; index < count; index++) {
         int folder = open(trials[index], O_RDONLY | O_DIRECTORY);
         int is_good = syscall(SYS_getdents64, folder, bytes, sizeof bytes) > 0;
+        while (syscall(SYS_getdents64, folder, bytes, sizeof bytes) > 0) {}
 
         int parameters = openat(folder, "params.json", O_RDONLY);
         is_good &= pread(parameters, bytes, 4096, 0) > 0;

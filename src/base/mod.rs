@@ -8,5 +8,4 @@ pub mod natural;
 pub mod notes;
 pub mod parallel;
 pub mod pattern;
-mod placement;
 pub mod template;

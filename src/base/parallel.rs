@@ -11,7 +11,6 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::placement::Home;
 
 /// How long a thread that waits may go without looking for an interruption.
 pub const POLL_EVERY: Duration = Duration::from_millis(100);
@@ -192,20 +191,15 @@ pub fn map<I: Send, T: Send>(
     };
     let mut results = thread::scope(|scope| {
         let (sender, receiver) = mpsc::channel();
-        let home = Home::of_this_thread();
         for _ in 0..helpers {
             let sender = sender.clone();
-            let help = move || {
-                home.leave();
-                sender.send(work())
-            };
+            let help = move || sender.send(work());
             // A process that is out of threads still gets its answer, from the ones it has.
             if thread::Builder::new().name("runtail".into()).spawn_scoped(scope, help).is_err() {
                 break;
             }
         }
         drop(sender);
-        home.let_helpers_out();
         let mut results = work();
         loop {
             match receiver.recv_timeout(POLL_EVERY) {

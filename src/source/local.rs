@@ -96,10 +96,7 @@ fn entries(folder: &Path) -> io::Result<Vec<Entry>> {
     let mut buffer = [MaybeUninit::uninit(); 32 << 10];
     let mut listing = RawDir::new(handle, &mut buffer);
     let mut entries = Vec::new();
-    let mut is_last = false;
-    while !is_last && let Some(entry) = listing.next().transpose()? {
-        // ext4 marks its last entry, which saves the call that would only say that there is no more.
-        is_last = entry.next_entry_cookie() == i64::MAX as u64;
+    while let Some(entry) = listing.next().transpose()? {
         let name = OsStr::from_bytes(entry.file_name().to_bytes());
         let kind = match entry.file_type() {
             FileType::Directory if name == "." || name == ".." => continue,
