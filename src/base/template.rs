@@ -1,6 +1,6 @@
 //! Taking the names of runs apart into parameters, as `names=` asks.
 
-use foldhash::HashSet;
+use regex_lite::Regex;
 
 use super::natural::number_len;
 
@@ -9,17 +9,8 @@ use super::natural::number_len;
 pub enum Template {
     /// Every piece that reads `key=value`.
     Pairs,
-    /// The whole name, token by token.
-    Tokens(Vec<Token>),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Token {
-    Char(char),
-    /// `{name}`: at least one character, and no `/`.
-    Field(String),
-    /// `*`: any text.
-    Any,
+    /// The whole name, as a regular expression with one group for each of the `fields`.
+    Whole { regex: Regex, fields: Vec<String> },
 }
 
 /// Each parameter's name and its text.
@@ -27,54 +18,42 @@ type Fields<'a> = Vec<(&'a str, &'a str)>;
 
 impl Template {
     /// Reads the text of `names=`. It must be `key=value`, or have fields whose names differ and whose braces close.
+    ///
+    /// A `{field}` stands for at least one character and no `/`, and `*` for any text. Each takes the shortest text
+    /// that lets the rest fit.
     pub fn parse(text: &str) -> Option<Self> {
         if text == "key=value" {
             return Some(Self::Pairs);
         }
-        let (mut tokens, mut chars) = (Vec::new(), text.chars());
+        let (mut pattern, mut fields, mut chars) = (String::new(), Vec::new(), text.chars());
         while let Some(char) = chars.next() {
-            tokens.push(match char {
-                '*' => Token::Any,
+            match char {
+                '*' => pattern.push_str(".*?"),
                 '}' => return None,
                 '{' => {
                     let (name, rest) = chars.as_str().split_once('}')?;
+                    if name.is_empty() || name.contains('{') || fields.iter().any(|field| field == name) {
+                        return None;
+                    }
                     chars = rest.chars();
-                    let field = Token::Field(name.into());
-                    (!name.is_empty() && !name.contains('{') && !tokens.contains(&field)).then_some(field)?
+                    fields.push(name.to_owned());
+                    pattern.push_str("([^/]+?)");
                 }
-                _ => Token::Char(char),
-            });
+                _ => pattern.push_str(&regex_lite::escape(&char.to_string())),
+            }
         }
-        tokens.iter().any(|token| matches!(token, Token::Field(_))).then_some(Self::Tokens(tokens))
+        let regex = Regex::new(&format!("(?s)^{pattern}$")).ok()?;
+        (!fields.is_empty()).then_some(Self::Whole { regex, fields })
     }
 
     /// The parameters in `name`, or why it does not fit.
     pub fn fields<'a>(&'a self, name: &'a str) -> Result<Fields<'a>, String> {
-        match self {
-            Self::Pairs => pairs(name),
-            Self::Tokens(tokens) => {
-                fit(tokens, name, &mut HashSet::default()).ok_or_else(|| format!("{name:?} is not of that form"))
-            }
-        }
+        let Self::Whole { regex, fields } = self else { return pairs(name) };
+        // A clone has its own scratch space, whose lock a fork in another thread cannot have left held.
+        let groups = regex.clone().captures(name).ok_or_else(|| format!("{name:?} is not of that form"))?;
+        let values = groups.iter().skip(1).flatten().map(|group| group.as_str());
+        Ok(fields.iter().map(String::as_str).zip(values).collect())
     }
-}
-
-/// Gives each token the shortest text that lets the rest fit. `failed` keeps that from taking exponential time.
-fn fit<'a>(tokens: &'a [Token], text: &'a str, failed: &mut HashSet<(usize, usize)>) -> Option<Fields<'a>> {
-    let Some((token, later)) = tokens.split_first() else { return text.is_empty().then(Vec::new) };
-    let lens = match token {
-        Token::Char(char) => return fit(later, text.strip_prefix(*char)?, failed),
-        _ if !failed.insert((tokens.len(), text.len())) => return None,
-        Token::Field(_) => 1..=text.find('/').unwrap_or(text.len()),
-        Token::Any => 0..=text.len(),
-    };
-    lens.filter_map(|len| text.split_at_checked(len)).find_map(|(own, rest)| {
-        let mut fields = fit(later, rest, failed)?;
-        if let Token::Field(name) = token {
-            fields.insert(0, (name, own));
-        }
-        Some(fields)
-    })
 }
 
 fn pairs(name: &str) -> Result<Fields<'_>, String> {

@@ -5,7 +5,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::{Folder, Identity, Log, Look, Objective, Out, Sniff, State, Tracker};
+use percent_encoding::percent_encode_byte;
+
+
 use crate::base::error::{Error, Result};
 use crate::base::notes::Notes;
 use crate::call::Call;
@@ -98,7 +100,9 @@ pub fn key_part(name: &str) -> String {
     if name.split('/').all(|part| !matches!(part, "" | "." | "..")) && !name.contains(['\0', '\\']) {
         return name.into();
     }
-    let spell = |char| if "/.\\\0%".contains(char) { format!("%{:02X}", char as u32) } else { String::from(char) };
+    // One character at a time, because the crate's encoder of whole texts also spells out letters beyond ASCII.
+    let spell =
+        |char| if "/.\\\0%".contains(char) { percent_encode_byte(char as u8).into() } else { String::from(char) };
     if name.is_empty() { "%".into() } else { name.chars().map(spell).collect() }
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyTuple};
@@ -76,7 +77,5 @@ fn fault(py: Python, error: PyErr) -> Fault {
 /// The `file:` URI of `path`, in which no byte of a name can be taken for syntax.
 fn uri(path: &Path) -> String {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    let spell =
-        |&byte: &u8| if byte.is_ascii_alphanumeric() { char::from(byte).into() } else { format!("%{byte:02x}") };
-    "file:".to_owned() + &path.as_os_str().as_encoded_bytes().iter().map(spell).collect::<String>()
+    format!("file:{}", percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC))
 }
