@@ -14,7 +14,10 @@ use crate::base::error::{Error, Result};
 pub fn open(path: &Path) -> Result<(Handle, Stamp)> {
     let opened = pace::timed(path, || Handle::new(path, os::open)).and_then(|file| Ok((file.metadata()?, file)));
     match opened {
-        Ok((metadata, file)) if metadata.is_file() => Ok((file, stamp_of(&metadata))),
+        Ok((metadata, mut file)) if metadata.is_file() => {
+            file.note_len(metadata.len());
+            Ok((file, stamp_of(&metadata)))
+        }
         Ok((metadata, _)) if metadata.is_dir() => Err(Error::io(path, io::ErrorKind::IsADirectory)),
         Ok(_) => Err(Error::log(path, "not a regular file but a pipe or a device; save the log to a file first")),
         // Windows refuses to open a folder.
@@ -27,8 +30,10 @@ pub fn open(path: &Path) -> Result<(Handle, Stamp)> {
 pub fn glance(path: &Path) -> Option<Vec<u8>> {
     let mut buffer = Buffer::default();
     let bytes = buffer.room(4096);
-    let len = os::read_at(&pace::timed_if_slow(path, || os::open(path)).ok()?, 0, bytes).ok()?;
-    (len < bytes.len()).then(|| bytes[..len].to_vec())
+    let mut file = pace::timed_if_slow(path, || Handle::new(path, os::open)).ok()?;
+    let len = os::read_at(&file, 0, bytes).ok().filter(|&len| len < bytes.len())?;
+    file.note_len(len as u64);
+    Some(bytes[..len].to_vec())
 }
 
 /// Opens `path` and closes it again. A network file system then asks its server, where `stat` would trust a cache.
@@ -61,7 +66,7 @@ fn stamp_of(metadata: &Metadata) -> Stamp {
 }
 
 /// Fills `out` unless the file ends first, and returns how much it filled.
-pub fn read_at(file: &Handle, offset: u64, out: &mut [u8]) -> io::Result<usize> {
+pub fn read_at(file: &File, offset: u64, out: &mut [u8]) -> io::Result<usize> {
     let mut filled = 0;
     while filled < out.len() {
         match os::read_at(file, offset + filled as u64, &mut out[filled..]) {
@@ -70,9 +75,6 @@ pub fn read_at(file: &Handle, offset: u64, out: &mut [u8]) -> io::Result<usize> 
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Err(error) => return Err(error),
         }
-    }
-    if offset == 0 {
-        file.notice_head(&out[..filled]);
     }
     Ok(filled)
 }

@@ -72,6 +72,17 @@ struct Session {
     connection: Box<dyn Connection>,
     /// If it takes no locks: the stamp that the database must still have for an answer to count.
     at_rest: Option<Stamp>,
+    /// Comes after `connection`, so that it is dropped after it.
+    _tidy: Tidy,
+}
+
+/// When dropped, closes the descriptors that were parked only because of a connection.
+struct Tidy;
+
+impl Drop for Tidy {
+    fn drop(&mut self) {
+        super::handle::tidy();
+    }
 }
 
 /// The path of the write-ahead log of the database at `path`. A write changes one of the two.
@@ -170,7 +181,7 @@ impl Database {
     }
 
     fn connect(self: &Arc<Self>, io: Io) -> Result<Session, Fault> {
-        let session = |connection, at_rest| Session { database: self.clone(), connection, at_rest };
+        let session = |connection, at_rest| Session { database: self.clone(), connection, at_rest, _tidy: Tidy };
         if let Some(copy) = &self.copy {
             return Ok(session(self.driver.connect(&copy.path().join(COPY), "mode=rw")?, None));
         }
