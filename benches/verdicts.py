@@ -13,6 +13,10 @@ from timing import compare
 
 TASKS, SEEDS, REPS = 26, 100, 10_000
 STUDIES = 1_000
+STATISTICS = ("iqm", "mean", "median", "optimality_gap", "improvement", "profile")
+METHODS = ("adjusted", "percentile")
+# The spread of the scores' logarithm, how far the baseline's lags behind, and the score at which a profile is taken.
+SIGMA, LAG, THRESHOLD = 0.5, 0.4, 0.75
 
 
 def frame_of(studies: np.ndarray) -> pl.DataFrame:
@@ -26,7 +30,7 @@ def speed() -> None:
     frame = frame_of(scores[None])
 
     def ours() -> tuple[float, float]:
-        return rt.stats.aggregate(frame, "algo", task="task", reps=REPS)["low", "high"].row(0)
+        return rt.stats.aggregate(frame, "algo", task="task", method="percentile", reps=REPS)["low", "high"].row(0)
 
     def scipy() -> tuple[float, float]:
         def iqm(*tasks: np.ndarray) -> float:
@@ -55,23 +59,42 @@ def speed() -> None:
 def coverage() -> None:
     """Each task's scores are log-normal around a level of its own. The truth is the statistic of very many seeds."""
     generator = np.random.default_rng(0)
-    print(f"\nThe share of {STUDIES:,} simulated studies whose 95% interval holds the truth")
-    print(f"  {'tasks':>5}{'seeds':>7}{'iqm':>8}{'mean':>8}{'median':>8}{'gap':>8}")
+    print(f"\nThe share of {STUDIES:,} simulated studies whose 95% interval holds the truth (percentile in brackets)")
+    print(f"  {'tasks':>5}{'seeds':>7}" + "".join(f"{name:>16}" for name in STATISTICS))
     for tasks in (1, 10):
-        levels = np.linspace(-1, 0.5, tasks)[:, None]
-        population = frame_of(generator.lognormal(levels, 0.5, (1, tasks, 200_000)))
-        for seeds in (3, 5, 10, 30):
-            # The groups of one call share their resamples, so the studies are spread over many seeds.
-            batches = [*map(frame_of, generator.lognormal(levels, 0.5, (STUDIES // 20, 20, tasks, seeds)))]
-            shares = []
-            for how in ("iqm", "mean", "median", "optimality_gap"):
-                truth = rt.stats.aggregate(population, "algo", task="task", how=how, reps=1)["estimate"][0]
-                found = pl.concat(
-                    rt.stats.aggregate(batch, "algo", task="task", how=how, reps=1_000, seed=seed)
-                    for seed, batch in enumerate(batches)
-                )
-                shares.append(((found["low"] <= truth) & (truth <= found["high"])).mean())
-            print(f"  {tasks:>5}{seeds:>7}" + "".join(f"{share:>8.0%}" for share in shares), flush=True)
+        levels = np.linspace(-1, 0.5, tasks)[:, None] if tasks > 1 else np.zeros((1, 1))
+        population, rivals = (generator.lognormal(levels - lag, SIGMA, (1, tasks, 200_000)) for lag in (0, LAG))
+        truths = {name: estimates(name, population, rivals, reps=1)["estimate"][0] for name in STATISTICS}
+        for seeds in (3, 5, 10):
+            # The groups of one call share their resamples and their baseline, so the studies are spread over many.
+            shape = (STUDIES // 4, 4, tasks, seeds)
+            batches = [*zip(*(generator.lognormal(levels - lag, SIGMA, shape) for lag in (0, LAG)), strict=True)]
+            cells = []
+            for name, truth in truths.items():
+                adjusted, percentile = (share_held(name, truth, batches, method) for method in METHODS)
+                assert name not in ("iqm", "mean") or 0.9 <= adjusted <= 0.99, (name, tasks, seeds, adjusted)
+                cells.append(f"{adjusted:.1%} ({percentile:.0%})")
+            print(f"  {tasks:>5}{seeds:>7}" + "".join(f"{cell:>16}" for cell in cells), flush=True)
+
+
+def share_held(name: str, truth: float, batches: list[tuple[np.ndarray, np.ndarray]], method: str) -> float:
+    found = pl.concat(
+        estimates(name, studies, rivals, method=method, reps=1_000, seed=seed)
+        for seed, (studies, rivals) in enumerate(batches)
+    )
+    return ((found["low"] <= truth) & (truth <= found["high"])).mean()
+
+
+def estimates(name: str, studies: np.ndarray, rivals: np.ndarray, **options: object) -> pl.DataFrame:
+    """`estimate`, `low` and `high` for each study. An improvement is over the first of the `rivals`."""
+    if name == "improvement":
+        frame = frame_of(np.concatenate([rivals[:1], studies]))
+        found = rt.stats.improvement(frame, "algo", task="task", baseline=0, **options)
+        return found.rename({"probability": "estimate"})
+    if name == "profile":
+        found = rt.stats.profile(frame_of(studies), "algo", task="task", thresholds=[THRESHOLD], **options)
+        return found.rename({"fraction": "estimate"})
+    return rt.stats.aggregate(frame_of(studies), "algo", task="task", how=name, **options)
 
 
 def run(data: Path) -> None:

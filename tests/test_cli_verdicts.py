@@ -121,7 +121,7 @@ def test_following_gives_one_markdown_table(tmp_path):
 
 def test_compare_gives_what_the_statistics_do(runtail):
     scores = rt.rank(GRIDWORLDS, "return", mode="max", scope=5)
-    rows = csv_of(runtail(*COMPARE, "--baseline", "sarsa", "--to", "csv"))
+    rows = csv_of(runtail(*COMPARE, "--no-normalize", "--baseline", "sarsa", "--to", "csv"))
     for how in ("iqm", "mean", "median"):
         expected = rt.stats.aggregate(scores, "algo", task="env", how=how)
         assert_frame_equal(rows.filter(statistic=how).drop("statistic"), expected, check_row_order=False)
@@ -131,7 +131,7 @@ def test_compare_gives_what_the_statistics_do(runtail):
         ("profile", lambda: rt.stats.profile(scores, "algo", task="env")),
         ("importance", lambda: rt.stats.importance(scores, task="env")),
     ):
-        assert_frame_equal(csv_of(runtail(*COMPARE, "--table", table, "--to", "csv")), function())
+        assert_frame_equal(csv_of(runtail(*COMPARE, "--no-normalize", "--table", table, "--to", "csv")), function())
 
 
 def two_tasks(root):
@@ -150,10 +150,37 @@ def test_compare_puts_tasks_on_one_scale_on_which_higher_is_better(runtail, tmp_
         rows = csv_of(runtail(*command, *flags, "--to", "csv")).filter(statistic="mean")
         return rows["config/algo"].to_list(), rows["estimate"].to_list()
 
-    assert means() == (["a", "b"], pytest.approx([8, (130 / 3 + 1) / 2]))
-    assert means("--normalize") == (["a", "b"], pytest.approx([(7 / 8 + 1) / 2, (1 / 6 + 1) / 2]))
+    assert means("--no-normalize") == (["a", "b"], pytest.approx([8, (130 / 3 + 1) / 2]))
+    assert means() == (["a", "b"], pytest.approx([(7 / 8 + 1) / 2, (1 / 6 + 1) / 2]))
     assert means("--bounds", bounds) == (["a", "b"], pytest.approx([(0.85 + 0.5) / 2, (17 / 30 + 0.5) / 2]))
-    assert "optimality gap" in runtail(*command, "--normalize")
+    assert "optimality gap" in runtail(*command)
+
+
+def test_compare_finds_its_groups_and_tasks_and_says_what_it_chose(runtail, capsys):
+    explicit = runtail(*COMPARE, "--normalize")
+    assert exit_status("compare", GRIDWORLDS, "return", "--scope", 5) == 0
+    out, notes = capsys.readouterr()
+    assert out == explicit
+    assert all(part in notes for part in ("compared by 'algo'", "tasks by 'env'", "--no-normalize"))
+    assert "warning" not in notes
+
+
+def test_compare_gives_percentile_intervals_on_request(runtail):
+    scores = rt.rank(GRIDWORLDS, "return", mode="max", scope=5)
+    rows = csv_of(runtail(*COMPARE, "--no-normalize", "--method", "percentile", "--to", "csv"))
+    expected = rt.stats.aggregate(scores, "algo", task="env", method="percentile")
+    assert_frame_equal(rows.filter(statistic="iqm").drop("statistic"), expected)
+
+
+def test_compare_counts_diverged_runs_against_their_group(runtail, tmp_path):
+    for algo, losses in {"risky": [1, math.nan, math.nan], "safe": [2, 3, 4], "weak": [8, 9, 10]}.items():
+        for seed, loss in enumerate(losses):
+            write_run(tmp_path, f"{algo}{seed}", [{"loss": loss}], {"algo": algo, "seed": seed})
+    expected = [("safe", 3, 0), ("risky", 7, 2), ("weak", 9, 0)]
+    summary = csv_of(runtail("compare", tmp_path, "loss", "--to", "csv")).filter(statistic="mean")
+    assert summary["config/algo", "estimate", "diverged"].rows() == expected
+    tasks = csv_of(runtail("compare", tmp_path, "loss", "--table", "tasks", "--to", "csv")).sort("score")
+    assert tasks["config/algo", "score", "diverged"].rows() == expected
 
 
 def test_uneven_seed_counts_are_shown_in_each_cell(runtail, tmp_path):
@@ -181,9 +208,8 @@ def test_bounds_that_do_not_fit_are_refused(capsys, tmp_path, bounds, message):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["compare", GRIDWORLDS, "return", "--by", "algo"], "runs that differ in 'env' count as seeds"),
+        (["compare", GRIDWORLDS, "return", "--by", "env"], "runs that differ in 'algo' count as seeds"),
         (["plot", GRIDWORLDS, "return", "--by", "algo"], "'env' count as seeds of one group; --by or --facet"),
-        (COMPARE, "pass --normalize or --bounds"),
         (["rank", LOGS / "tune-asha", "reward", "--max", "--over", "seed"], "every run is a setting of its own"),
     ],
 )
@@ -266,9 +292,10 @@ def test_text_from_logs_cannot_steer_the_terminal(tmp_path, command):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([*COMPARE, "--baseline", "ppo"], "none of the groups: 'sarsa'"),
+        ([*COMPARE, "--baseline", "ppo"], "none of the groups: 'q-learning'"),
         (["compare", GRIDWORLDS, "return", "--by", "alg"], "no run has a parameter 'alg'; those that vary are 'algo'"),
         (["compare", LOGS / "sb3-seeds", "r", "--by", "seed"], "--names"),
+        (["compare", GRIDWORLDS / "Taxi-v4" / "sarsa", "return"], "no parameter but tasks and seeds varies"),
         (["diff", GRIDWORLDS, GRIDWORLDS], "is not one run"),
         (["plot", GRIDWORLDS, "retrn"], "no run has logged 'retrn' or has it as a parameter; the nearest"),
         (["plot", GRIDWORLDS, "return", "--facet", "enf"], "'config/env'"),

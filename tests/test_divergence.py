@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 import runtail as rt
 from event_records import scalars
+from runtail._report.tables import settings_table
 from sweeps import write_run, write_values
 
 #: Rows of a loss and a gradient norm. An overflow that a step survives, and a true loss of 0, are no divergence.
@@ -58,6 +59,13 @@ def test_settings_with_more_diverged_runs_come_later(tmp_path, scope):
     write_seeds(tmp_path, risky=[99, nan, nan], shaky=[20, 20, nan], safe=[7, 8, 9], weak=[1, 2, 3])
     found = ranked(tmp_path, "r", mode="max", scope=scope, over="seed")
     assert found["config/algo", "diverged"].rows() == [("safe", 0), ("weak", 0), ("shaky", 1), ("risky", 2)]
+
+
+def test_the_reports_table_of_settings_counts_diverged_runs(tmp_path):
+    write_seeds(tmp_path, risky=[99, nan], safe=[7, 8])
+    table = settings_table(rt.rank(tmp_path, "r", mode="max"), "max", None, [])
+    shown = {column.title: column.texts for column in table.columns}
+    assert (shown["algo"], shown["diverged"]) == (["safe", "risky"], ["0", "1"])
 
 
 def test_a_seed_that_has_not_reported_is_a_gap(tmp_path):

@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -7,6 +8,7 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 
 import runtail as rt
+from runtail._analysis.student import fractional_critical_value
 from sweeps import AWKWARD_NAMES, GRIDWORLDS
 
 HOWS = ["iqm", "mean", "median", "optimality_gap"]
@@ -71,36 +73,72 @@ def test_improvement_agrees_with_mann_whitney(seed):
 
 @pytest.mark.parametrize("how", HOWS)
 @pytest.mark.parametrize("confidence", [0.95, 0.6])
-def test_intervals_agree_with_scipy(how, confidence):
+def test_percentile_intervals_agree_with_scipy(how, confidence):
     scores = np.random.default_rng(0).lognormal(np.arange(5)[:, None] / 4 - 1, 0.6, (5, 12))
     low, high = scipy_interval(tuple(scores), lambda each: by_definition(how, each), confidence)
-    found = rt.stats.aggregate(table(a=scores), "algo", task="env", how=how, confidence=confidence)
+    found = rt.stats.aggregate(table(a=scores), "algo", task="env", how=how, confidence=confidence, method="percentile")
     assert found["low", "high"].row(0) == pytest.approx((low, high), abs=(high - low) / 25)
 
 
-def test_the_interval_of_an_improvement_agrees_with_scipy():
+def test_the_percentile_interval_of_an_improvement_agrees_with_scipy():
     generator = np.random.default_rng(0)
     ours, theirs = generator.normal(0.5, 1, (3, 9)), generator.normal(0, 1, (3, 6))
     low, high = scipy_interval((*ours, *theirs), lambda each: chance(each[:3], each[3:]))
-    found = rt.stats.improvement(table(new=ours, old=theirs), "algo", baseline="old", task="env")
+    found = rt.stats.improvement(table(new=ours, old=theirs), "algo", baseline="old", task="env", method="percentile")
     assert found["low", "high"].row(0) == pytest.approx((low, high), abs=(high - low) / 25)
 
 
-def test_the_band_of_a_profile_agrees_with_scipy():
+def test_the_percentile_band_of_a_profile_agrees_with_scipy():
     scores = np.random.default_rng(0).normal(np.arange(4)[:, None] / 2, 1, (4, 30))
-    for _, tau, *found in rt.stats.profile(table(a=scores), "algo", task="env", thresholds=[0, 1]).rows():
+    for _, tau, *found in rt.stats.profile(
+        table(a=scores), "algo", task="env", thresholds=[0, 1], method="percentile"
+    ).rows():
         interval = scipy_interval(tuple(scores), lambda each, tau=tau: (np.array(each) > tau).mean(axis=(0, -1)))
         assert found == pytest.approx([(scores > tau).mean(), *interval], abs=0.01)
 
 
-@pytest.mark.parametrize(("seeds", "least", "most"), [(3, 0.8, 0.93), (20, 0.92, 0.98)])
-def test_intervals_cover_the_truth_and_few_seeds_fall_short(seeds, least, most):
-    # Tasks that lie evenly around zero have an IQM of zero.
-    centres = np.linspace(-1, 1, 5)[:, None]
-    studies = np.random.default_rng(0).normal(centres, 1, (400, 5, seeds))
+def share_held(found, truth):
+    return ((found["low"] <= truth) & (truth <= found["high"])).mean()
+
+
+@pytest.mark.parametrize("tasks", [1, 10])
+@pytest.mark.parametrize("seeds", [3, 10])
+def test_intervals_hold_their_level(tasks, seeds):
+    # Tasks that lie evenly around zero have an IQM and a mean of zero, and half of their runs above it.
+    centres = np.arange(tasks)[:, None] / 5 - (tasks - 1) / 10
+    studies = np.random.default_rng(0).normal(centres, 1, (300, tasks, seeds))
     scores = table(**{str(place): study for place, study in enumerate(studies)})
-    found = rt.stats.aggregate(scores, "algo", task="env", reps=400)
-    assert least < ((found["low"] <= 0) & (found["high"] >= 0)).mean() < most
+    for how in ("iqm", "mean"):
+        assert 0.9 <= share_held(rt.stats.aggregate(scores, "algo", task="env", how=how, reps=400), 0) <= 0.99
+    assert share_held(rt.stats.profile(scores, "algo", task="env", thresholds=[0]), 0.5) >= 0.9
+    chances = [
+        rt.stats.improvement(table(old=old, new=new), "algo", task="env", baseline="old")
+        for old, new in zip(studies[:100], studies[100:200], strict=True)
+    ]
+    assert share_held(pl.concat(chances), 0.5) >= 0.9
+
+
+def test_the_interval_of_one_tasks_mean_is_close_to_students():
+    scores = np.random.default_rng(0).normal(size=6)
+    low, high = stats.ttest_1samp(scores, 0).confidence_interval()
+    found = rt.stats.aggregate(table(a=[scores]), "algo", how="mean")
+    assert found["low", "high"].row(0) == pytest.approx((low, high), abs=(high - low) / 15)
+
+
+@pytest.mark.parametrize("freedom", [1, 1.5, 2.3, 7.9, 40])
+def test_degrees_of_freedom_need_not_be_whole(freedom):
+    assert fractional_critical_value(0.95, freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=0.03)
+
+
+def test_three_wins_prove_no_certainty_and_no_interval_leaves_its_range():
+    scores = table(new=[[4, 5, 9]], old=[[0.5, 2, 3]])
+    for mode, estimate in (("max", 1), ("min", 0)):
+        _, chance, low, high = rt.stats.improvement(scores, "algo", baseline="old", mode=mode).row(0)
+        assert 0 <= low <= chance == estimate <= high <= 1
+        assert high - low > 0.5
+    profile = rt.stats.profile(scores, "algo")
+    assert all(0 <= low <= fraction <= high <= 1 and high - low > 0.5 for *_, fraction, low, high in profile.rows())
+    assert rt.stats.aggregate(scores, "algo", how="optimality_gap")["low"].to_list() == [0, 0]
 
 
 @pytest.mark.parametrize("how", HOWS)
@@ -157,11 +195,30 @@ def test_one_seed_for_each_task_gives_no_interval():
 
 
 def test_what_is_left_out_is_counted_in_one_warning():
-    scores = table(a=[[1, 3, math.nan], [50]], b=[[2, math.inf]], dead=[[math.nan]])
+    scores = table(a=[[1, 3, math.nan], [50]], b=[[2, math.nan]], late=[[math.nan]]).fill_nan(None)
     with pytest.warns(rt.LogWarning, match=r"(?s)3 runs without a finite 'score'.*1 task .* env=1") as caught:
         found = rt.stats.aggregate(scores, "algo", task="env", how="mean")
     assert [warning.filename for warning in caught] == [__file__]
-    assert found["config/algo", "estimate", "n"].rows() == [("a", 2, 2), ("b", 2, 1), ("dead", None, 0)]
+    assert found["config/algo", "estimate", "n"].rows() == [("a", 2, 2), ("b", 2, 1), ("late", None, 0)]
+
+
+@pytest.mark.parametrize(("mode", "worst"), [("max", (1, 100)), ("min", (9, 300))])
+def test_a_run_that_diverged_gets_the_worst_score_of_its_task(mode, worst):
+    def study(first, second):
+        return table(risky=[[9, first], [second, 200]], safe=[[1, 5], [100, 300]])
+
+    unmarked = study(math.nan, math.inf)
+    marked = study(4, math.nan).fill_nan(None).with_columns(diverged=pl.int_range(8).is_in([1, 2]))
+    for verdict in (
+        partial(rt.stats.aggregate, by="algo", how="mean", reps=100),
+        partial(rt.stats.improvement, by="algo", baseline="safe"),
+        partial(rt.stats.profile, by="algo"),
+        partial(rt.stats.importance, reps=100),
+    ):
+        for scores in (unmarked, marked):
+            with pytest.warns(rt.LogWarning, match="gave 2 runs that diverged"):
+                found = verdict(scores, task="env", mode=mode)
+            assert_frame_equal(found, verdict(study(*worst), task="env", mode=mode))
 
 
 def test_several_columns_make_a_group_and_null_and_lists_are_values():
@@ -192,6 +249,7 @@ def test_no_runs_give_no_rows():
         (lambda scores: rt.stats.aggregate(scores, "alg"), "nearest names are 'config/algo'"),
         (lambda scores: rt.stats.aggregate(scores, "algo", how="max"), "how must"),
         (lambda scores: rt.stats.aggregate(scores, "algo", mode="up"), "mode must"),
+        (lambda scores: rt.stats.aggregate(scores, "algo", method="bca"), "method must"),
         (lambda scores: rt.stats.aggregate(scores, "algo", reps=0), "reps must"),
         (lambda scores: rt.stats.aggregate(scores, "algo", confidence=95), "confidence must"),
         (lambda scores: rt.stats.aggregate(scores, "algo", task="algo"), "both by and task"),
@@ -263,6 +321,14 @@ def test_importance_within_tasks_is_not_drowned_by_their_scales():
     assert "config/good" not in significant(rt.stats.importance(runs))
     within = rt.stats.importance(runs, task="env")
     assert significant(within) == within["parameter"].to_list() == ["config/good"]
+
+
+def test_one_huge_score_does_not_drown_the_rest():
+    generator = np.random.default_rng(0)
+    runs = search(generator, 100)
+    loss = runs["config/decay"].to_numpy() + generator.normal(0, 0.1, 100)
+    loss[0] = 1e200
+    assert significant(rt.stats.importance(runs.with_columns(score=loss), mode="min", reps=500)) == ["config/decay"]
 
 
 def test_equal_scores_make_nothing_important():

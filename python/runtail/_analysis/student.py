@@ -22,6 +22,14 @@ def mean_intervals(samples: pl.Series, confidence: float) -> dict[str, pl.Series
     return {"mean": mean, "low": mean - margin, "high": mean + margin, "n": counts}
 
 
+def fractional_critical_value(confidence: float, freedom: float) -> float:
+    """As `critical_value`, for any `freedom` from 1 up. The logarithm of t is close to linear in 1 / freedom."""
+    whole = max(math.floor(freedom), 1)
+    share = (1 / whole - 1 / freedom) * whole * (whole + 1)
+    below, above = critical_value(confidence, whole), critical_value(confidence, whole + 1)
+    return below * math.pow(above / below, share)
+
+
 @lru_cache(maxsize=4096)
 def critical_value(confidence: float, freedom: int) -> float:
     """The t for which P(|T| < t) is `confidence`.

@@ -1,5 +1,6 @@
 """The tables of `runtail compare`. Each has exact rows for a program, and a view for people."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -21,12 +22,14 @@ from runtail._analysis.columns import (
     varying_parameters,
     without_addresses,
 )
+from runtail._analysis.design import find_groups, find_tasks
+from runtail._analysis.divergence import DIVERGED, has_diverged, worst_for_diverged
 from runtail._analysis.one_warning import OneWarning
 from runtail._analysis.rank import Mode
 from runtail._analysis.settings import mean_scores, warn_of_mixed_settings
 from runtail._analysis.text import brief_text, counted, listed
 from runtail._cli._output import View
-from runtail._errors import warn
+from runtail.stats._bootstrap import Method
 from runtail.stats._compare import How
 
 _TITLES: dict[How, str] = {"iqm": "IQM", "mean": "mean", "median": "median", "optimality_gap": "optimality gap"}
@@ -38,13 +41,33 @@ class Result(NamedTuple):
 
 
 class Comparison:
-    def __init__(self, runs: pl.DataFrame, by: list[str], tasks: list[str], mode: Mode) -> None:
-        self._runs = runs
-        self._by, self._tasks = _parameters(runs, by), _parameters(runs, tasks)
-        self._mode = mode
+    def __init__(
+        self, runs: pl.DataFrame, by: list[str] | None, tasks: list[str] | None, mode: Mode, method: Method
+    ) -> None:
+        """`None` leaves the groups or the tasks to be found among the parameters."""
+        self._by = _parameters(runs, by or [])
+        self._tasks = find_tasks(runs, self._by) if tasks is None else _parameters(runs, tasks)
+        self._by = self._by or find_groups(runs, self._tasks)
+        if not self._by:
+            raise ValueError("no parameter but tasks and seeds varies; --names takes parameters from runs' names")
+        self._mode, self._method = mode, method
+        self._diverged = has_diverged(runs)
+        scores = worst_for_diverged(runs, self._tasks, "score", mode)
+        #: The runs, in which those that diverged have their task's worst score and are no longer marked.
+        self._runs = frame_of(runs.drop(DIVERGED, strict=False).to_dict() | {"score": scores})
         #: The runs with the scores that are pooled over tasks, and the direction of those.
-        self._pooled, self._pooled_mode = runs, mode
+        self._pooled, self._pooled_mode = self._runs, mode
         self._is_normalized = False
+        self.has_several_tasks = group_ids(runs, self._tasks).n_unique() > 1
+
+        #: What was decided for the user, in sentences.
+        self.remarks: list[str] = []
+        if by is None:
+            self.remarks.append(f"compared by {listed(short_names(self._by))}; --by names other parameters")
+        if tasks is None and self._tasks:
+            self.remarks.append(f"found the tasks by {listed(short_names(self._tasks))}; --task names other parameters")
+        if diverged := int((self._diverged & scores.is_not_null()).sum()):
+            self.remarks.append(f"gave {counted(diverged, 'run')} that diverged the task's worst score")
 
     def normalize(self, bounds_file: str | None) -> None:
         """Scales each task so that 1 is its `high` in the file, or else its best run, and 0 its `low` or its worst."""
@@ -53,6 +76,7 @@ class Comparison:
         if bounds_file is None:
             worst, best = (score.min(), score.max()) if self._mode == "max" else (score.max(), score.min())
             runs = runs.with_columns(low=worst.over("task"), high=best.over("task"))
+            self.remarks.append("normalised each task from its worst run, 0, to its best, 1; --no-normalize pools them")
         else:
             runs = runs.with_columns(**self._bounds(bounds_file))
         # Where all runs of a task tie, each is its best.
@@ -68,40 +92,57 @@ class Comparison:
             "profile": self._profile,
         }
         with OneWarning():
-            self._warn_of_pooling(pools_tasks="summary" in names or "profile" in names)
+            warn_of_mixed_settings(self._runs, [*self._by, *self._tasks], "--by or --task")
             return [makers[name]() for name in names]
-
-    def _warn_of_pooling(self, pools_tasks: bool) -> None:
-        warn_of_mixed_settings(self._runs, [*self._by, *self._tasks], "--by or --task")
-        if pools_tasks and not self._is_normalized and group_ids(self._runs, self._tasks).n_unique() > 1:
-            warn("scores are pooled as they are; if the tasks differ in scale, pass --normalize or --bounds")
 
     def _summary(self, baseline: str | None) -> Result:
         hows = [how for how in _TITLES if how != "optimality_gap" or self._is_normalized]
         found = {
-            how: stats.aggregate(self._pooled, self._by, task=self._tasks, how=how, mode=self._pooled_mode)
+            how: stats.aggregate(
+                self._pooled, self._by, task=self._tasks, how=how, mode=self._pooled_mode, method=self._method
+            )
             for how in hows
         }
         groups = found["iqm"]
         place = self._baseline(groups, baseline)
         values = groups.row(place)[: len(self._by)]
         chances = stats.improvement(
-            self._runs, self._by, baseline=values if len(values) > 1 else values[0], task=self._tasks, mode=self._mode
+            self._runs,
+            self._by,
+            baseline=values if len(values) > 1 else values[0],
+            task=self._tasks,
+            mode=self._mode,
+            method=self._method,
         )
         results = {str(how): self._in_order_of(groups, frame) for how, frame in found.items()}
         results["improvement"] = self._in_order_of(groups, chances.rename({"probability": "estimate"}))
 
         keys = {key: column(groups, key) for key in self._by}
+        diverged = self._diverged_in(groups)
         rows = pl.concat(
-            frame_of(keys | {"statistic": pl.Series([name] * groups.height), **frame.to_dict(), "n": groups["n"]})
+            frame_of(
+                keys | {"statistic": pl.Series([name] * groups.height), **frame.to_dict(), "n": groups["n"]} | diverged
+            )
             for name, frame in results.items()
         )
         titles = [*(_TITLES[how] for how in hows), f"P(beats {caption(groups, self._by, place)})"]
         cells = {title: with_ends(frame, "estimate") for title, frame in zip(titles, results.values(), strict=True)}
         if groups.height == 1:  # There is nobody to beat.
             del cells[titles[-1]]
-        heading = f"{'Normalised scores' if self._is_normalized else 'Scores'} with 95% stratified bootstrap intervals"
-        return Result(rows.drop_nulls("estimate"), _view(keys | {"runs": groups["n"]}, cells, heading))
+        heading = f"{'Normalised scores' if self._is_normalized else 'Scores'} with 95% intervals"
+        return Result(rows.drop_nulls("estimate"), _view(keys | {"runs": groups["n"]} | diverged, cells, heading))
+
+    def _diverged_in(self, groups: pl.DataFrame) -> dict[str, pl.Series]:
+        """A column that counts the diverged runs of each row of `groups`, unless there are none."""
+        counts = Counter(self._places_in(groups, self._runs).filter(self._diverged))
+        return {DIVERGED: pl.Series([counts[place] for place in range(groups.height)])} if counts else {}
+
+    def _places_in(self, groups: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
+        """For each of the `rows`, the row of `groups` that has its values."""
+        both = frame_of(
+            {key: pl.concat([column(groups, key), without_addresses(column(rows, key))]) for key in self._by}
+        )
+        return group_ids(both, self._by).slice(groups.height)
 
     def _baseline(self, groups: pl.DataFrame, wanted: str | None) -> int:
         """Its row among the groups, which come best first."""
@@ -115,14 +156,13 @@ class Comparison:
 
     def _in_order_of(self, groups: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
         """`estimate`, `low` and `high` for each row of `groups`, null where `results` lacks the group."""
-        both = frame_of({key: pl.concat([column(groups, key), column(results, key)]) for key in self._by})
-        placed = results["estimate", "low", "high"].with_columns(place=group_ids(both, self._by).slice(groups.height))
+        placed = results["estimate", "low", "high"].with_columns(place=self._places_in(groups, results))
         places = groups["n"].to_frame().with_row_index("place").drop("n")
         return places.join(placed, on="place", how="left", maintain_order="left").drop("place")
 
     def _by_task(self) -> Result:
         keys = [*self._tasks, *self._by]
-        runs = self._runs[self._runs["run"].arg_sort()]
+        runs = frame_of(self._runs.to_dict() | {DIVERGED: self._diverged})[self._runs["run"].arg_sort()]
         means = mean_scores(runs, keys, keys)
         tasks, groups = group_ids(means, self._tasks), group_ids(means, self._by)
         cells = dict(zip(zip(tasks, groups, strict=True), with_margins(means, "score"), strict=True))
@@ -154,9 +194,9 @@ class Comparison:
         return Result(found, View(shown, heading=heading))
 
     def _profile(self) -> Result:
-        found = stats.profile(self._pooled, self._by, task=self._tasks, mode=self._pooled_mode)
+        found = stats.profile(self._pooled, self._by, task=self._tasks, mode=self._pooled_mode, method=self._method)
         keys = {name: column(found, name) for name in (*self._by, "threshold")}
-        heading = "Fraction of runs that beat each threshold, with 95% stratified bootstrap intervals"
+        heading = "Fraction of runs that beat each threshold, with 95% intervals"
         return Result(found, _view(keys, {"fraction": with_ends(found, "fraction")}, heading))
 
     def _bounds(self, file: str) -> dict[str, pl.Series]:

@@ -12,6 +12,7 @@ from runtail import plot
 from runtail._analysis import guess
 from runtail._analysis.chart import Chart, chart, with_shared_colours
 from runtail._analysis.columns import as_list, column, frame_of, full_names, matching, varying_parameters
+from runtail._analysis.design import find_tasks
 from runtail._analysis.rank import Mode, Scope
 from runtail._analysis.study import Study
 from runtail._analysis.text import counted
@@ -88,7 +89,7 @@ def gather(root: str, wishes: Wishes, options: Options) -> Content:
         history = _history(study, ranking, shown, others, wishes.x, by or [])
 
     over = None if wishes.over is None else full_names(ranking, wishes.over)
-    tasks = guess.tasks(varying_parameters(ranking)) if wishes.task is None else full_names(ranking, wishes.task)
+    tasks = find_tasks(ranking) if wishes.task is None else full_names(ranking, wishes.task)
     smooth = study.smoothing(metric, wishes.smooth)
     with held_warnings() as omissions:
         curves = history.metrics
@@ -105,7 +106,7 @@ def gather(root: str, wishes: Wishes, options: Options) -> Content:
         ranking=ranking,
         statuses=statuses,
         settings=settings_table(ranking, scoring.mode, over, tasks),
-        importance=importance_table(ranking, over, tasks),
+        importance=importance_table(ranking, scoring.mode, over, tasks),
         sections=sections,
         series=redrawn,
         warnings=[line for text in dict.fromkeys([*warnings, *doubts, *omissions]) for line in text.split("\n")],

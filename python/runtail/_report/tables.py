@@ -6,8 +6,9 @@ import polars as pl
 
 from runtail import stats
 from runtail._analysis.cells import with_margins
-from runtail._analysis.columns import column, group_ids, is_seed, short_names, varies, varying_parameters
-from runtail._analysis.divergence import DIVERGED
+from runtail._analysis.columns import column, group_ids, short_names, varies
+from runtail._analysis.design import find_seeds
+from runtail._analysis.divergence import DIVERGED, worst_for_diverged
 from runtail._analysis.rank import Mode, best_first
 from runtail._analysis.settings import SUMMARY, rank_settings
 from runtail._analysis.text import brief_text, counted
@@ -36,7 +37,7 @@ class Table(NamedTuple):
 
 def settings_table(ranking: pl.DataFrame, mode: Mode, over: list[str] | None, tasks: list[str]) -> Table | None:
     """Without `over`, it goes over the seeds, if that joins any runs. Settings compete only within their task."""
-    seeds = [*filter(is_seed, varying_parameters(ranking))] if over is None else over
+    seeds = find_seeds(ranking) if over is None else over
     if over is None and not seeds:
         return None
     with held_warnings() as remarks:
@@ -72,21 +73,24 @@ def settings_table(ranking: pl.DataFrame, mode: Mode, over: list[str] | None, ta
     return Table(title, _prose(sentences), columns, ((order["place"] == 1) & (shown["n"] > 0)).to_list())
 
 
-def importance_table(ranking: pl.DataFrame, over: list[str] | None, tasks: list[str]) -> Table | None:
+def importance_table(ranking: pl.DataFrame, mode: Mode, over: list[str] | None, tasks: list[str]) -> Table | None:
     judged = pl.DataFrame([series for series in ranking if series.name in tasks or series.name not in (over or [])])
     with held_warnings():
-        found = stats.importance(judged, task=tasks)
+        found = stats.importance(judged, task=tasks, mode=mode)
     if found.is_empty():
         return None
     is_significant = found["p_value"] <= _SIGNIFICANT
     is_shown = is_significant | (pl.int_range(found.height, eager=True) < _LEAST_PARAMETERS)
     shown = found.filter(is_shown)
     within = f" within each {' and '.join(short_names(tasks))}" if tasks else ""
+    scored = worst_for_diverged(ranking, tasks, "score", mode).count()
     sentences = [
         f"The share of the score's variance{within} that each parameter explains by itself, "
-        f"over {counted(ranking['score'].count(), 'run')} with a score",
+        f"over {counted(scored, 'run')} with a score",
         "Those in bold stand out from chance" if is_significant.any() else "None stands out from chance",
     ]
+    if DIVERGED in ranking.columns:
+        sentences.append("A run that diverged counts with the worst score")
     if shown.height < found.height:
         sentences.append(f"Not shown: {found.height - shown.height:,} more")
     columns = [

@@ -17,8 +17,8 @@ from runtail._analysis.columns import (
 )
 from runtail._analysis.one_warning import OneWarning
 from runtail._analysis.rank import Mode, check_mode
-from runtail.stats import _statistics
-from runtail.stats._bootstrap import Bootstrap, Statistic
+from runtail.stats import _shares, _statistics
+from runtail.stats._bootstrap import Bootstrap, Method
 from runtail.stats._sample import Floats, Sample, samples
 
 How: TypeAlias = Literal["iqm", "mean", "median", "optimality_gap"]
@@ -39,13 +39,15 @@ def aggregate(
     mode: Mode = "max",
     gamma: float = 1.0,
     confidence: float = 0.95,
+    method: Method = "adjusted",
     reps: int = 10_000,
     seed: int = 0,
 ) -> pl.DataFrame:
     """Sums up each group in one number over all tasks, with a stratified bootstrap interval.
 
     Scores are pooled as they are, so put the tasks on one scale first. Every task counts the same, however many runs
-    it has. Runs without a finite score, and tasks that some group lacks, are left out with a warning.
+    it has. A run that diverged gets its task's worst score. Runs without a score, and tasks that some group lacks, are
+    left out. A warning counts each.
 
     Args:
         scores: A row for each run.
@@ -57,12 +59,14 @@ def aggregate(
         mode: `"max"` if a higher score is better, and `"min"` if a lower one is.
         gamma: The score that is good enough, for the optimality gap.
         confidence: The level of the interval.
+        method: `"adjusted"` widens the interval so that it holds its level with few seeds. `"percentile"` gives
+            rliable's, which is too narrow then.
         reps: How many times to resample.
         seed: Seeds the resampling.
 
     Returns:
         The columns of `by`, `estimate`, its interval `low` to `high`, and the number of runs `n`, best first. With a
-        single run for each task the interval is null, and with few it is too narrow.
+        single run for each task the interval is null.
 
     Raises:
         TypeError: `scores` is not a Polars DataFrame.
@@ -75,18 +79,16 @@ def aggregate(
     """
     if how not in get_args(How):
         raise ValueError(f"how must be one of {', '.join(map(repr, get_args(How)))}, not {how!r}")
-    bootstrap, sign = Bootstrap(confidence, reps, seed), _sign(mode)
-    keys, groups = _groups(scores, by, task, score)
+    bootstrap, sign = Bootstrap(confidence, reps, seed, method), _sign(mode)
+    keys, groups = _groups(scores, by, task, score, mode)
 
-    def statistic(sample: Sample) -> Statistic:
-        if how == "optimality_gap":
-            return _statistics.mean(Sample(np.maximum(sign * (gamma - sample.scores), 0), sample.sizes))
-        return _CENTRES[how](sample)
+    def interval(sample: Sample) -> Floats:
+        if how != "optimality_gap":
+            return bootstrap.of_scores(_CENTRES[how](sample), sample)
+        gaps = Sample(np.maximum(sign * (gamma - sample.scores), 0), sample.sizes)
+        return np.maximum(bootstrap.of_scores(_statistics.mean(gaps), gaps), 0)
 
-    found = {
-        row: bootstrap.interval(statistic(sample), sample.sizes) if sample else _NO_INTERVAL
-        for row, sample in groups.items()
-    }
+    found = {row: interval(sample) if sample else _NO_INTERVAL for row, sample in groups.items()}
     rows = _largest_first(found, -1 if how == "optimality_gap" else sign)
     counts = pl.Series([len(sample.scores) if (sample := groups[row]) else 0 for row in rows], dtype=pl.Int64)
     return _table(scores, keys, rows, _interval_columns("estimate", [found[row] for row in rows]) | {"n": counts})
@@ -101,13 +103,15 @@ def improvement(
     score: str = "score",
     mode: Mode = "max",
     confidence: float = 0.95,
+    method: Method = "adjusted",
     reps: int = 10_000,
     seed: int = 0,
 ) -> pl.DataFrame:
     """Estimates how often a run of each group beats a run of the baseline, on a task chosen at random.
 
-    A tie counts as half. The result says how often, not by how much, so the tasks need no common scale. Runs without
-    a finite score, and tasks that some group lacks, are left out with a warning.
+    A tie counts as half. The result says how often, not by how much, so the tasks need no common scale. A run that
+    diverged gets its task's worst score. Runs without a score, and tasks that some group lacks, are left out. A warning
+    counts each.
 
     Args:
         scores: A row for each run.
@@ -117,11 +121,13 @@ def improvement(
         score: The column of scores.
         mode: `"max"` if a higher score is better, and `"min"` if a lower one is.
         confidence: The level of the interval.
-        reps: How many times to resample.
+        method: `"adjusted"` is a binomial interval that holds its level with few seeds. `"percentile"` gives rliable's
+            stratified bootstrap, which is too narrow then.
+        reps: How many times to resample, for `"percentile"`.
         seed: Seeds the resampling.
 
     Returns:
-        The columns of `by`, `probability`, and its stratified bootstrap interval `low` to `high`, for each group but
+        The columns of `by`, `probability`, and its interval `low` to `high`, for each group but
         the baseline, highest first. The interval is null if both sides have a single run for each task.
 
     Raises:
@@ -135,15 +141,16 @@ def improvement(
         [('new', 0.875)]
     """
     check_mode(mode)
-    bootstrap = Bootstrap(confidence, reps, seed)
-    keys, groups = _groups(scores, by, task, score)
+    bootstrap = Bootstrap(confidence, reps, seed, method)
+    keys, groups = _groups(scores, by, task, score, mode)
     base = groups.pop(_baseline_row(scores, keys, [*groups], baseline))
     if base is None:
         raise ValueError(f"no run of the baseline {baseline!r} has a finite score")
 
     def interval(sample: Sample) -> Floats:
         chance = _statistics.chance_to_beat(sample, base)
-        found = bootstrap.interval(chance, np.concatenate([sample.sizes, base.sizes]))
+        sizes, pairs = np.concatenate([sample.sizes, base.sizes]), _shares.independent_pairs(sample, base)
+        found = bootstrap.of_shares(chance, sizes, _shares.shares_won(sample, base), pairs)
         return found if mode == "max" else 1 - found[[0, 2, 1]]
 
     found = {row: interval(sample) if sample else _NO_INTERVAL for row, sample in groups.items()}
@@ -160,13 +167,15 @@ def profile(
     score: str = "score",
     mode: Mode = "max",
     confidence: float = 0.95,
+    method: Method = "adjusted",
     reps: int = 2_000,
     seed: int = 0,
 ) -> pl.DataFrame:
     """Gives each group's performance profile: the share of its runs that beat each threshold.
 
     Scores are pooled as they are, so put the tasks on one scale first. Every task counts the same, however many runs
-    it has. Runs without a finite score, and tasks that some group lacks, are left out with a warning.
+    it has. A run that diverged gets its task's worst score. Runs without a score, and tasks that some group lacks, are
+    left out. A warning counts each.
 
     Args:
         scores: A row for each run.
@@ -176,11 +185,13 @@ def profile(
         score: The column of scores.
         mode: `"max"` counts the runs strictly above a threshold, and `"min"` those strictly below.
         confidence: The level of the interval, which holds for each threshold by itself.
-        reps: How many times to resample.
+        method: `"adjusted"` is a binomial interval that holds its level with few seeds. `"percentile"` gives rliable's
+            stratified bootstrap, which is too narrow then.
+        reps: How many times to resample, for `"percentile"`.
         seed: Seeds the resampling.
 
     Returns:
-        The columns of `by`, `threshold`, `fraction`, and its stratified bootstrap interval `low` to `high`, which is
+        The columns of `by`, `threshold`, `fraction`, and its interval `low` to `high`, which is
         null with a single run for each task. Each group's thresholds ascend.
 
     Raises:
@@ -192,8 +203,8 @@ def profile(
         >>> rt.stats.profile(scores, "algo", thresholds=[0, 0.5, 1])["fraction"].to_list()
         [1.0, 0.5, 0.25]
     """
-    bootstrap, sign = Bootstrap(confidence, reps, seed), _sign(mode)
-    keys, groups = _groups(scores, by, task, score)
+    bootstrap, sign = Bootstrap(confidence, reps, seed, method), _sign(mode)
+    keys, groups = _groups(scores, by, task, score, mode)
     levels = _default_thresholds(groups) if thresholds is None else np.unique(np.asarray(thresholds, np.float64))
     if np.isnan(levels).any():
         raise ValueError("thresholds must be numbers, and one is NaN")
@@ -201,8 +212,9 @@ def profile(
     def intervals(sample: Sample | None) -> Floats:
         if sample is None:
             return np.tile(_NO_INTERVAL, (len(levels), 1))
-        shares = _statistics.share_above(Sample(sign * sample.scores, sample.sizes), sign * levels)
-        return bootstrap.interval(shares, sample.sizes).T
+        gains, sizes = Sample(sign * sample.scores, sample.sizes), sample.sizes
+        fraction = _statistics.share_above(gains, sign * levels)
+        return bootstrap.of_shares(fraction, sizes, _shares.shares_above(gains, sign * levels), sizes).T
 
     found = [interval for sample in groups.values() for interval in intervals(sample)]
     columns = {"threshold": pl.Series(np.tile(levels, len(groups)))} | _interval_columns("fraction", found)
@@ -215,12 +227,12 @@ def _sign(mode: Mode) -> int:
 
 
 def _groups(
-    scores: pl.DataFrame, by: Names, task: Names | None, score: str
+    scores: pl.DataFrame, by: Names, task: Names | None, score: str, mode: Mode
 ) -> tuple[list[str], dict[int, Sample | None]]:
     require_frame(scores)
     keys = full_names(scores, by)
     with OneWarning():
-        return keys, samples(scores, keys, full_names(scores, task), score)
+        return keys, samples(scores, keys, full_names(scores, task), score, mode)
 
 
 def _baseline_row(scores: pl.DataFrame, keys: list[str], rows: list[int], baseline: object) -> int:

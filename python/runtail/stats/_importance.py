@@ -16,6 +16,7 @@ from runtail._analysis.columns import (
     setting,
 )
 from runtail._analysis.one_warning import OneWarning
+from runtail._analysis.rank import Mode, check_mode
 from runtail._analysis.settings import SUMMARY
 from runtail.stats._bootstrap import batches, check_reps
 from runtail.stats._sample import Floats, Integers, finite_scores
@@ -23,6 +24,8 @@ from runtail.stats._sample import Floats, Integers, finite_scores
 _MOST_BINS = 10
 # A number with up to this many values was set on a grid, and each value is a level of its own.
 _MOST_GRID_VALUES = 12
+# How far beyond the quartiles a score may lie, in units of the distance between them.
+_FENCE = 3
 _SCHEMA = {"parameter": pl.String, "importance": pl.Float64, "p_value": pl.Float64}
 
 
@@ -31,6 +34,7 @@ def importance(
     *,
     task: str | Sequence[str] | None = None,
     score: str = "score",
+    mode: Mode = "max",
     reps: int = 2_000,
     seed: int = 0,
 ) -> pl.DataFrame:
@@ -38,13 +42,15 @@ def importance(
 
     Runs are grouped by a parameter's value, or by its quantile for a number with many values, so its scale does not
     matter. What chance alone would explain is taken off, and the shares are not scaled to add up to 1. Interactions
-    are missed, and parameters that move together each get the credit.
+    are missed, and parameters that move together each get the credit. Far outliers are moved in first.
 
     Args:
         scores: A row for each run. Its parameters are the `config/*` columns or, if it has none, all the others. Seeds
             are left out, as are parameters that vary within no task, and text that differs in every run.
         task: The columns whose values make a task. Scores are then standardised and shuffled within each.
-        score: The column of scores. Runs without a finite one are left out with a warning.
+        score: The column of scores. Runs without one are left out with a warning.
+        mode: `"max"` if a higher score is better, and `"min"` if a lower one is. A run that diverged gets its task's
+            worst score.
         reps: How many times to shuffle the scores.
         seed: Seeds the shuffling.
 
@@ -54,7 +60,7 @@ def importance(
 
     Raises:
         TypeError: `scores` is not a Polars DataFrame.
-        ValueError: A column is missing, or `reps` is not a positive integer.
+        ValueError: A column is missing, or an argument is out of its range.
 
     Examples:
         >>> lr, decay = np.random.default_rng(1).random((2, 100))
@@ -63,10 +69,11 @@ def importance(
         ['config/lr']
     """
     require_frame(scores)
+    check_mode(mode)
     check_reps(reps)
     tasks = full_names(scores, task)
     with OneWarning():
-        runs = frame_of({"task": group_ids(scores, tasks), "score": finite_scores(scores, score)})
+        runs = frame_of({"task": group_ids(scores, tasks), "score": finite_scores(scores, tasks, score, mode)})
     runs = runs.with_row_index("row").drop_nulls("score").sort("task", "row")
 
     candidates = [*filter(is_parameter, scores.columns)] or [n for n in scores.columns if n not in ("run", *SUMMARY)]
@@ -100,9 +107,17 @@ def _levels(values: pl.Series) -> Integers:
 def _standardised(scores: Floats) -> Floats:
     if scores.min() == scores.max():
         return np.zeros(len(scores))
-    scaled = scores / np.abs(scores).max()  # No square overflows.
+    scaled = _without_far_outliers(scores / np.abs(scores).max())
+    scaled /= np.abs(scaled).max()  # No square overflows or vanishes.
     standard: Floats = (scaled - scaled.mean()) / scaled.std()
     return standard
+
+
+def _without_far_outliers(scores: Floats) -> Floats:
+    """Moves scores in to Tukey's outer fences, since one loss that blew up would be all of the variance."""
+    low, high = np.quantile(scores, [0.25, 0.75])
+    reach = _FENCE * (high - low)
+    return np.clip(scores, low - reach, high + reach) if reach else scores
 
 
 def _test(tasks: list[Floats], levels: list[Integers], reps: int, seed: int) -> tuple[Floats, Floats]:

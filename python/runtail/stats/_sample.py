@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from runtail._analysis.columns import described, frame_of, group_ids, required_numbers, setting
+from runtail._analysis.columns import described, frame_of, group_ids, setting
+from runtail._analysis.divergence import has_diverged, worst_for_diverged
+from runtail._analysis.rank import Mode
 from runtail._analysis.text import counted
 from runtail._errors import warn
 
@@ -37,23 +39,26 @@ class Sample:
         return np.split(self.scores, self.starts[1:])
 
 
-def finite_scores(frame: pl.DataFrame, name: str) -> pl.Series:
-    """A column as floats, with null for each run that has no finite score. A warning counts those."""
-    scores = required_numbers(frame, name)
-    is_lost = ~scores.is_finite().fill_null(False)
-    if lost := int(is_lost.sum()):
-        warn(f"left out {counted(lost, 'run')} without a finite {name!r}; if they diverged, that flatters the rest")
-    return scores.set(is_lost, None)
+def finite_scores(frame: pl.DataFrame, tasks: Sequence[str], name: str, mode: Mode) -> pl.Series:
+    """A column as floats, with its task's worst for a run that diverged, and null for one without a score."""
+    scores = worst_for_diverged(frame, tasks, name, mode)
+    if diverged := int((has_diverged(frame, name) & scores.is_not_null()).sum()):
+        worst = "lowest" if mode == "max" else "highest"
+        warn(f"gave {counted(diverged, 'run')} that diverged the task's {worst} {name!r}, the worst for mode={mode!r}")
+    if lost := scores.null_count():
+        warn(f"left out {counted(lost, 'run')} without a finite {name!r}")
+    return scores
 
 
-def samples(frame: pl.DataFrame, by: Sequence[str], tasks: Sequence[str], score: str) -> dict[int, Sample | None]:
+def samples(
+    frame: pl.DataFrame, by: Sequence[str], tasks: Sequence[str], score: str, mode: Mode
+) -> dict[int, Sample | None]:
     """Each group's sample by the group's first row, on the tasks that all groups share. `None` has no score at all."""
     if both := [name for name in by if name in tasks]:
         raise ValueError(f"{both[0]!r} cannot be both by and task")
     names = {f"task {place}": setting(frame, name) for place, name in enumerate(tasks)}
-    runs = frame_of(
-        {"group": group_ids(frame, by), "task": group_ids(frame, tasks), "score": finite_scores(frame, score)} | names
-    )
+    scores = finite_scores(frame, tasks, score, mode)
+    runs = frame_of({"group": group_ids(frame, by), "task": group_ids(frame, tasks), "score": scores} | names)
     found: dict[int, Sample | None] = dict.fromkeys(runs["group"].unique(maintain_order=True))
     runs = runs.drop_nulls("score")
 
