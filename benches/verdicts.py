@@ -66,21 +66,21 @@ def coverage() -> None:
         population, rivals = (generator.lognormal(levels - lag, SIGMA, (1, tasks, 200_000)) for lag in (0, LAG))
         truths = {name: estimates(name, population, rivals, reps=1)["estimate"][0] for name in STATISTICS}
         for seeds in (3, 5, 10):
-            # The groups of one call share their resamples and their baseline, so the studies are spread over many.
-            shape = (STUDIES // 4, 4, tasks, seeds)
-            batches = [*zip(*(generator.lognormal(levels - lag, SIGMA, shape) for lag in (0, LAG)), strict=True)]
+            studies, baselines = (generator.lognormal(levels - lag, SIGMA, (STUDIES, tasks, seeds)) for lag in (0, LAG))
             cells = []
             for name, truth in truths.items():
-                adjusted, percentile = (share_held(name, truth, batches, method) for method in METHODS)
+                adjusted, percentile = (share_held(name, truth, studies, baselines, method) for method in METHODS)
                 assert name not in ("iqm", "mean") or 0.9 <= adjusted <= 0.99, (name, tasks, seeds, adjusted)
                 cells.append(f"{adjusted:.1%} ({percentile:.0%})")
             print(f"  {tasks:>5}{seeds:>7}" + "".join(f"{cell:>16}" for cell in cells), flush=True)
 
 
-def share_held(name: str, truth: float, batches: list[tuple[np.ndarray, np.ndarray]], method: str) -> float:
+def share_held(name: str, truth: float, studies: np.ndarray, rivals: np.ndarray, method: str) -> float:
+    # The groups of one call share their resamples and their baseline, so the studies are spread over many calls.
+    size = 2 if name == "improvement" else 20
     found = pl.concat(
-        estimates(name, studies, rivals, method=method, reps=1_000, seed=seed)
-        for seed, (studies, rivals) in enumerate(batches)
+        estimates(name, studies[start : start + size], rivals[start:], method=method, reps=1_000, seed=start)
+        for start in range(0, STUDIES, size)
     )
     return ((found["low"] <= truth) & (truth <= found["high"])).mean()
 

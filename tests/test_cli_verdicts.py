@@ -296,6 +296,7 @@ def test_text_from_logs_cannot_steer_the_terminal(tmp_path, command):
         (["compare", GRIDWORLDS, "return", "--by", "alg"], "no run has a parameter 'alg'; those that vary are 'algo'"),
         (["compare", LOGS / "sb3-seeds", "r", "--by", "seed"], "--names"),
         (["compare", GRIDWORLDS / "Taxi-v4" / "sarsa", "return"], "no parameter but tasks and seeds varies"),
+        (["compare", LOGS / "tune-asha", "reward"], "every run is a setting of its own; --by chooses"),
         (["diff", GRIDWORLDS, GRIDWORLDS], "is not one run"),
         (["plot", GRIDWORLDS, "retrn"], "no run has logged 'retrn' or has it as a parameter; the nearest"),
         (["plot", GRIDWORLDS, "return", "--facet", "enf"], "'config/env'"),

@@ -68,6 +68,12 @@ def test_the_reports_table_of_settings_counts_diverged_runs(tmp_path):
     assert (shown["algo"], shown["diverged"]) == (["safe", "risky"], ["0", "1"])
 
 
+def test_a_figure_of_settings_says_where_runs_diverged(tmp_path):
+    write_seeds(tmp_path, risky=[99, nan], safe=[7, 8])
+    (ax,) = rt.figures.intervals(rt.rank(tmp_path, "r", mode="max", over="seed")).axes
+    assert [(text.get_text(), round(text.get_position()[1])) for text in ax.texts] == [("1 diverged", 1)]
+
+
 def test_a_seed_that_has_not_reported_is_a_gap(tmp_path):
     write_seeds(tmp_path, late=[8, 9, None], weak=[1, 2, 3])
     with pytest.warns(rt.LogWarning, match="leave out 1 run without a score"):

@@ -130,6 +130,11 @@ def test_degrees_of_freedom_need_not_be_whole(freedom):
     assert fractional_critical_value(0.95, freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=0.03)
 
 
+def test_three_narrow_passes_do_not_prove_that_there_is_no_gap():
+    found = rt.stats.aggregate(table(narrow=[[1.05, 1.5, 2]], clear=[[9, 9.5, 10]]), "algo", how="optimality_gap")
+    assert [(gap, high > 0.3) for gap, high in found["estimate", "high"].rows()] == [(0, True), (0, False)]
+
+
 def test_three_wins_prove_no_certainty_and_no_interval_leaves_its_range():
     scores = table(new=[[4, 5, 9]], old=[[0.5, 2, 3]])
     for mode, estimate in (("max", 1), ("min", 0)):

@@ -47,9 +47,7 @@ class Comparison:
         """`None` leaves the groups or the tasks to be found among the parameters."""
         self._by = _parameters(runs, by or [])
         self._tasks = find_tasks(runs, self._by) if tasks is None else _parameters(runs, tasks)
-        self._by = self._by or find_groups(runs, self._tasks)
-        if not self._by:
-            raise ValueError("no parameter but tasks and seeds varies; --names takes parameters from runs' names")
+        self._by = self._by or _found_groups(runs, self._tasks)
         self._mode, self._method = mode, method
         self._diverged = has_diverged(runs)
         scores = worst_for_diverged(runs, self._tasks, "score", mode)
@@ -231,6 +229,17 @@ def _parameters(runs: pl.DataFrame, names: list[str]) -> list[str]:
         hint = f"those that vary are {listed(varying, 20)}" if varying else "--names takes parameters from runs' names"
         raise ValueError(f"no run has a parameter {unknown[0]!r}; {hint}")
     return full_names(runs, names)
+
+
+def _found_groups(runs: pl.DataFrame, tasks: list[str]) -> list[str]:
+    """What to compare without `--by`. A random search is refused, since its settings have no seeds to compare."""
+    by = find_groups(runs, tasks)
+    if not by:
+        raise ValueError("no parameter but tasks and seeds varies; --names takes parameters from runs' names")
+    if len(by) > 1 and group_ids(runs, by).n_unique() == runs.height:
+        varying = listed(short_names(varying_parameters(runs)), 20)
+        raise ValueError(f"every run is a setting of its own; --by chooses what to compare, among {varying}")
+    return by
 
 
 def _view(keys: dict[str, pl.Series], cells: dict[str, pl.Series], heading: str) -> View:

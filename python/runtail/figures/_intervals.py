@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from runtail._analysis.columns import caption, numbers, require_frame, varies
+from runtail._analysis.columns import caption, column_or_nulls, numbers, require_frame, varies
+from runtail._analysis.divergence import DIVERGED
 from runtail._analysis.settings import SUMMARY
 from runtail.figures._style import (
     AS_TEXT,
@@ -32,6 +33,8 @@ class _Interval(NamedTuple):
     estimate: float | None
     low: float | None
     high: float | None
+    #: How many runs of a setting diverged, which its mean does not show.
+    diverged: int | None
 
 
 def intervals(estimates: pl.DataFrame | Mapping[str, pl.DataFrame], *, ax: Axes | None = None) -> Figure:
@@ -99,13 +102,18 @@ def _by_group(frame: pl.DataFrame) -> dict[tuple[str, int], _Interval]:
     estimate = _estimate_column(frame)
     keys = [name for name in frame.columns if name not in (estimate, *SUMMARY)]
     keys = [name for name in keys if varies(frame, name)] or keys[:1]
-    values = zip(*(numbers(frame, name) for name in (estimate, "low", "high")), strict=True)
+    ends = [numbers(frame, name) for name in (estimate, "low", "high")]
+    values = zip(*ends, column_or_nulls(frame, DIVERGED), strict=True)
     captions = pl.Series("name", [caption(frame, keys, row) for row in range(frame.height)], pl.String).to_frame()
     groups = captions.with_columns(repeat=pl.int_range(pl.len()).over("name")).rows()
     return {(name, repeat): _Interval(*each) for (name, repeat), each in zip(groups, values, strict=True)}
 
 
 def _draw(ax: Axes, place: int, interval: _Interval, colour: str) -> None:
+    if interval.diverged:
+        # Above the bar, at the right edge of the panel.
+        text, rows = f"{interval.diverged} diverged", ax.get_yaxis_transform()
+        ax.text(0.99, place - 0.1, text, transform=rows, ha="right", va="bottom", fontsize=SMALL_FONT_SIZE)
     if interval.low is not None and interval.high is not None:
         ax.hlines(place, interval.low, interval.high, colors=colour, linewidth=7, alpha=0.45)
     if interval.estimate is not None:

@@ -83,10 +83,9 @@ def aggregate(
     keys, groups = _groups(scores, by, task, score, mode)
 
     def interval(sample: Sample) -> Floats:
-        if how != "optimality_gap":
-            return bootstrap.of_scores(_CENTRES[how](sample), sample)
-        gaps = Sample(np.maximum(sign * (gamma - sample.scores), 0), sample.sizes)
-        return np.maximum(bootstrap.of_scores(_statistics.mean(gaps), gaps), 0)
+        if how == "optimality_gap":
+            return _gap_interval(Sample(sign * (gamma - sample.scores), sample.sizes), bootstrap)
+        return bootstrap.of_scores(_CENTRES[how](sample), sample)
 
     found = {row: interval(sample) if sample else _NO_INTERVAL for row, sample in groups.items()}
     rows = _largest_first(found, -1 if how == "optimality_gap" else sign)
@@ -219,6 +218,20 @@ def profile(
     found = [interval for sample in groups.values() for interval in intervals(sample)]
     columns = {"threshold": pl.Series(np.tile(levels, len(groups)))} | _interval_columns("fraction", found)
     return _table(scores, keys, [row for row in groups for _ in levels], columns)
+
+
+def _gap_interval(shortfalls: Sample, bootstrap: Bootstrap) -> Floats:
+    """The mean of the `shortfalls`, of which a negative one counts as zero, with its interval."""
+    gaps = Sample(np.maximum(shortfalls.scores, 0), shortfalls.sizes)
+    found = np.maximum(bootstrap.of_scores(_statistics.mean(gaps), gaps), 0)
+    if bootstrap.method == "adjusted":
+        # If the few runs all passed, so does every resample. The gap is at least what they would have, had they all
+        # done worse by the margin of their mean.
+        mean, _, high = bootstrap.of_scores(_statistics.mean(shortfalls), shortfalls)
+        found[2] = np.maximum(
+            found[2], np.average(np.maximum(shortfalls.scores + high - mean, 0), weights=gaps.weights)
+        )
+    return found
 
 
 def _sign(mode: Mode) -> int:

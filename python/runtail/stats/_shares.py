@@ -20,7 +20,8 @@ def mean_share_ends(shares: Floats, trials: Floats | Integers, confidence: float
     added = z**2 / tasks
     moved = (shares * trials + added / 2) / (trials + added)
     margin = z * np.sqrt((moved * (1 - moved) / (trials + added)).sum(axis=-1)) / tasks
-    return np.clip([moved.mean(axis=-1) - margin, moved.mean(axis=-1) + margin], 0, 1)
+    ends: Floats = np.clip([moved.mean(axis=-1) - margin, moved.mean(axis=-1) + margin], 0, 1)
+    return ends
 
 
 def shares_above(sample: Sample, thresholds: Floats) -> Floats:
