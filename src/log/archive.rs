@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use percent_encoding::percent_encode_byte;
 
-
+use super::{Folder, Identity, Log, Look, Objective, Out, Sniff, State, Tracker};
 use crate::base::error::{Error, Result};
 use crate::base::notes::Notes;
 use crate::call::Call;
