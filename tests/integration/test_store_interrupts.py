@@ -1,4 +1,4 @@
-"""Ctrl-C ends the wait for a silent store, on whichever threads it is waited for."""
+"""Ctrl-C ends the wait for a silent store, on whichever threads it is waited for. A failed request ends the call."""
 
 import select
 import signal
@@ -8,6 +8,8 @@ import threading
 
 import pytest
 
+import runtail as rt
+from archives import Journal
 from mock_store import MockStore
 
 PROGRAM = """
@@ -71,3 +73,39 @@ def test_ctrl_c_ends_the_wait_and_leaves_a_follower_usable(call, is_silent_to):
             finally:
                 may_answer.set()
                 reader.kill()
+
+
+@pytest.mark.parametrize("follow", [False, True], ids=["read", "follow"])
+@pytest.mark.parametrize("target", ["run", "journal.log/classifier/0"])
+def test_any_one_failed_request_is_raised_and_leaves_nothing_behind(tmp_path, target, follow):
+    journal = Journal(tmp_path)
+    journal.add(0, [0.5, 0.25, 0.125])
+    files = {
+        "journal.log": journal.path.read_bytes(),
+        "run/history.csv": b"step,loss\n1,3\n2,2\n3,1\n",
+        "run/labels.csv": b"id,name\n1,cat\n",
+    }
+    with MockStore().running() as store:
+        url, options = f"s3://logs/{target}", store.s3(aws_access_key_id="dummy", aws_secret_access_key="dummy")
+
+        def reader():
+            """A follower starts before there is anything to read."""
+            store.objects, store.refuse = {}, lambda _: None
+            read = (
+                rt.follow(url, storage_options=options).poll
+                if follow
+                else lambda: rt.read(url, storage_options=options)
+            )
+            store.objects = files
+            store.requests.clear()
+            return read
+
+        assert reader()().height == 3
+        for failing in range(len(store.requests)):
+            read = reader()
+            store.refuse = lambda request, at=failing: (
+                (503, "SlowDown") if store.requests.index(request) == at else None
+            )
+            with pytest.raises(ConnectionError):
+                read()
+            assert read().height == 3
