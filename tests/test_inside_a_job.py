@@ -10,6 +10,7 @@ import time
 
 import pytest
 
+from archives import Mlflow
 from live_logs import json_lines, monitor
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc, fork and resource limits")
@@ -154,3 +155,58 @@ def test_a_signal_handler_that_meets_a_busy_follower_gets_an_error(tmp_path):
             print("refused", follower.update())
     """
     assert output_of(script, tmp_path) == ["refused", "10000000"]
+
+
+@pytest.mark.parametrize("exception", ['TimeoutError("pre-empted")', 'sqlite3.OperationalError("database is locked")'])
+def test_what_a_signal_handler_raises_during_a_database_read_reaches_the_caller(tmp_path, exception):
+    Mlflow(tmp_path).add(0, [0.5] * 50)
+    script = f"""
+        import signal, sqlite3, time
+        raised = []
+
+        def handler(*_):
+            raised.append({exception})
+            raise raised[-1]
+
+        rt.read_sweep(".")
+        signal.signal(signal.SIGALRM, handler)
+        caught = 0
+        for attempt in range(1, 201):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 1e-5 * attempt)
+                rt.read_sweep(".")
+                while len(raised) < attempt:
+                    time.sleep(0.001)
+            except Exception as error:
+                caught += error is raised[-1]
+        print(caught)
+    """
+    assert output_of(script, tmp_path) == ["200"]
+
+
+def test_a_child_that_is_forked_beside_database_reads_can_read(tmp_path):
+    Mlflow(tmp_path).add(0, [0.5] * 3000)
+    script = """
+        import signal, threading, time
+        done = threading.Event()
+
+        def count():
+            return rt.follow("mlflow.db/1/run0", 7).stats("loss").count
+
+        def keep_reading():
+            while not done.is_set():
+                count()
+
+        for _ in range(2):
+            threading.Thread(target=keep_reading).start()
+        counts = set()
+        for _ in range(30):
+            time.sleep(0.002)
+            if os.fork() == 0:
+                signal.alarm(10)
+                os._exit(count())
+            counts.add(os.waitstatus_to_exitcode(os.wait()[1]))
+        done.set()
+        print(*counts)
+    """
+    assert output_of(script, tmp_path) == ["7"]

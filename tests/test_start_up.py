@@ -87,6 +87,33 @@ def test_a_child_that_is_forked_while_threads_import_polars_can_read():
     assert output_of(textwrap.dedent(script)) == ["7"]
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_waits_for_an_import_that_makes_a_logger():
+    script = """
+        import signal, threading, time, warnings
+        warnings.simplefilter("ignore")
+        is_importing = threading.Event()
+
+        class SlowLibrary:
+            def find_spec(self, name, *_):
+                if name == "runtail._follow":
+                    import logging
+                    is_importing.set()
+                    time.sleep(0.1)
+                    logging.getLogger("library")
+
+        sys.meta_path.insert(0, SlowLibrary())
+        threading.Thread(target=lambda: rt.follow).start()
+        is_importing.wait()
+        signal.alarm(20)
+        if os.fork() == 0:
+            signal.alarm(20)
+            os._exit(rt.follow(RUN, 7).stats("r").count)
+        print(os.waitstatus_to_exitcode(os.wait()[1]))
+    """
+    assert output_of(textwrap.dedent(script)) == ["7"]
+
+
 def test_the_first_read_may_come_as_the_process_ends():
     assert output_of("import atexit, threading\natexit.register(lambda: print(rt.tail(RUN, 7).height))") == ["7"]
 

@@ -1,30 +1,27 @@
 """Imports that wait until they are needed. Polars alone takes several times as long to load as a command to run."""
 
+# Python runs the fork hook that was registered last first. The hooks of these two modules take locks that an import may
+# need, so they must be registered before ours, which waits for imports.
+import concurrent.futures.thread  # noqa: F401
+import logging  # noqa: F401
 import os
 import sys
-import time
-from _thread import RLock, get_ident
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-# The thread of each `load` that is under way.
-_loading: list[int] = []
-# Held across a fork, so that no `load` starts meanwhile.
-_gate = RLock()
+from runtail import _core
+
+if sys.platform != "win32":
+    os.register_at_fork(
+        before=_core.before_fork, after_in_parent=_core.after_fork_in_parent, after_in_child=_core.after_fork_in_child
+    )
 
 
 def load(name: str) -> ModuleType:
     """Imports a module, and makes a fork in another thread wait for that."""
-    thread = get_ident()
-    try:
-        with _gate:
-            _loading.append(thread)
-        _load_thread_pools()
+    with _core.DelayForks():
         return import_module(name)
-    finally:
-        if thread in _loading:
-            _loading.remove(thread)
 
 
 class LazyModule:
@@ -42,33 +39,3 @@ class LazyModule:
             raise AttributeError(attribute)
         value = vars(self)[attribute] = getattr(load(self._name), attribute)
         return value
-
-
-def _load_thread_pools() -> None:
-    """Polars imports the standard thread pools, whose hooks for fork and exit can be added only at a quiet time.
-
-    So they come with the first `load`, ahead of any long import. Should that be in an `atexit` function, Python would
-    refuse a hook that it is too late to run, although no pool exists that would need it.
-    """
-    state = vars(import_module("threading"))
-    if is_ending := state.get("_SHUTTING_DOWN"):
-        state["_SHUTTING_DOWN"] = False
-    try:
-        import_module("concurrent.futures.thread")
-    finally:
-        if is_ending:
-            state["_SHUTTING_DOWN"] = True
-
-
-def _finish_loading() -> None:
-    """A child that inherited half an import would wait forever for the thread that was to finish it."""
-    _gate.acquire()
-    while set(_loading) - {get_ident()}:
-        # One import may need another, so the gate is open during the wait.
-        _gate.release()
-        time.sleep(0.005)
-        _gate.acquire()
-
-
-if sys.platform != "win32":
-    os.register_at_fork(before=_finish_loading, after_in_parent=_gate.release, after_in_child=_gate.release)

@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyCFunction;
 
-use super::call;
+use super::{call, fork};
 use crate::base::parallel::POLL_EVERY;
 use crate::source::{Bucket, Client, Object, Store};
 
@@ -27,7 +27,7 @@ pub fn store(py: Python, path: &Path, storage_options: Option<Bound<PyAny>>) -> 
     else {
         return Ok(Store::Local);
     };
-    let storage = py.import("runtail._storage")?;
+    let storage = fork::import(py, "runtail._storage")?;
     let (base, client) = storage.call_method1("connect", (url, storage_options))?.extract()?;
     let client = PythonClient {
         client,

@@ -8,6 +8,7 @@ mod cells;
 mod clock;
 mod filter;
 mod follow;
+mod fork;
 mod reduce;
 mod shared;
 mod sql;
@@ -30,6 +31,7 @@ mod _core {
         arrow::{Chunk, Chunks},
         clock::Clock,
         follow::{Follower, SweepFollower},
+        fork::{DelayForks, after_fork_in_child, after_fork_in_parent, before_fork},
         format_names, read,
         reduce::{score, summarize},
         sweep::{Sweep, list_runs, read_sweep},

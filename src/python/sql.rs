@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use pyo3::exceptions::PyException;
+use pyo3::exceptions::{PyException, PyImportError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyTuple};
+use pyo3::types::{PyBytes, PyCFunction, PyDict, PyTuple};
 
-use super::call;
+use super::{call, fork};
 use crate::source::sql::{Argument, Connection, Driver, Fault};
 
 pub struct Sqlite3;
@@ -49,21 +49,39 @@ impl Connection for Open {
 
 impl Drop for Open {
     fn drop(&mut self) {
-        Python::try_attach(|py| _ = self.0.call_method0(py, "close"));
+        _ = attached(|py| self.0.call_method0(py, "close").map(drop));
     }
 }
 
+/// Every use of SQLite goes through here. It holds mutexes of its own without the GIL, so a fork has to wait.
 fn attached<T>(work: impl FnOnce(Python) -> PyResult<T>) -> Result<T, Fault> {
-    Python::try_attach(|py| work(py).map_err(|error| fault(py, error))).unwrap_or(Err(Fault::Stopped))
+    let run = |py: Python| fork::delaying_forks(py, || work(py)).map_err(|error| fault(py, error));
+    Python::try_attach(run).unwrap_or(Err(Fault::Stopped))
 }
 
-/// Python 3.10 gives no error codes, but SQLite's messages are as fixed as those.
-fn fault(py: Python, error: PyErr) -> Fault {
-    if !error.is_instance_of::<PyException>(py) {
-        call::interrupt(error);
-        return Fault::Stopped;
+/// The message of a failure of SQLite. Any other exception is a signal handler's, and is passed on.
+fn message(py: Python, error: PyErr) -> PyResult<String> {
+    // A handler may raise anything, even `sqlite3.Error`. But the module is written in C, so its own errors have no
+    // traceback, unless a tracing library has wrapped it.
+    let is_from_wrapper = || {
+        let sqlite3 = fork::import(py, "sqlite3")?;
+        let is_wrapped = !sqlite3.getattr("connect")?.is_instance_of::<PyCFunction>();
+        PyResult::Ok(is_wrapped && error.is_instance(py, &sqlite3.getattr("Error")?))
+    };
+    let is_from_c = error.is_instance_of::<PyException>(py) && error.traceback(py).is_none();
+    let is_sqlite_missing = error.is_instance_of::<PyImportError>(py);
+    if is_from_c || is_sqlite_missing || is_from_wrapper()? {
+        // `str` runs pending handlers too, and `to_string` would drop what they raise.
+        Ok(error.value(py).str()?.to_string_lossy().into_owned())
+    } else {
+        Err(error)
     }
-    let cause = error.value(py).to_string();
+}
+
+/// What `error` means to the core. The exception of a signal handler is kept for the caller.
+fn fault(py: Python, error: PyErr) -> Fault {
+    let Ok(cause) = message(py, error).map_err(call::interrupt) else { return Fault::Stopped };
+    // Python 3.10 gives no error codes, but SQLite's messages are as fixed as those.
     match &*cause {
         "database is locked" | "locking protocol" | "database schema has changed" => Fault::Busy,
         "unable to open database file" | "attempt to write a readonly database" | "disk I/O error" => {
