@@ -67,7 +67,7 @@ def test_a_key_file_in_the_options_beats_a_key_in_the_environment(monkeypatch, t
     assert store_arguments("google", {"google_service_account": file})["config"] == {"service_account_key": "mine"}
 
 
-def test_a_variable_that_cannot_be_outranked_is_named(monkeypatch):
+def test_a_variable_that_cannot_be_outranked_is_refused(monkeypatch):
     monkeypatch.setenv("GOOGLE_BEARER_TOKEN", "theirs")
-    with pytest.warns(rt.LogWarning, match="GOOGLE_BEARER_TOKEN is used in place of"):
+    with pytest.raises(ValueError, match="GOOGLE_BEARER_TOKEN would be used in place of"):
         store_arguments("google", {"google_service_account": "key.json"})

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from runtail._errors import CredentialsError, warn
+from runtail._errors import CredentialsError
 from runtail._storage.errors import NO_CREDENTIALS_IN_PROFILE
 
 Provider: TypeAlias = Callable[[], dict[str, Any]]
@@ -61,7 +61,7 @@ def settle(store: str, config: dict[str, str], given: Mapping[str, str], ambient
             config["service_account_key"] = Path(config.pop(name)).read_text()
         else:
             variable = f"{store}_{min(_WAYS[store][rival] & ambient.keys())}".upper()
-            warn(f"{variable} is used in place of the credentials in storage_options; unset it to use those")
+            raise ValueError(f"{variable} would be used in place of the credentials in storage_options; unset it")
     return None
 
 
