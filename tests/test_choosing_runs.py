@@ -165,7 +165,7 @@ def test_commands(runtail, sweep, command):
 
 def test_other_commands(runtail, capsys, sweep, tmp_path_factory):
     out, roots = tmp_path_factory.mktemp("out"), [sweep / "x", sweep / "y"]
-    runtail("export", *roots, out / "all.parquet", "--names", "{top}/*", "--where", "top = 'y'")
+    runtail("export", *roots, out / "all.parquet", "--names", "{side}/*", "--where", "side = 'y'")
     assert runs(pl.read_parquet(out / "all.parquet")) == ["y/c"]
     assert runtail("watch", *roots, "--where", "lr > 0").startswith("2 runs")
     for metric in ([], ["m"]):

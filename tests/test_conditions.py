@@ -10,9 +10,9 @@ from commands import exit_status
 from sweeps import write_run
 
 RUNS = {
-    "high": {"clip": 5.0, "top": 9, "top/5": 1, "size": 32},
-    "low": {"clip": 0.5, "top": 9, "top/5": 3, "size": "auto"},
-    "nan": {"clip": math.nan, "top": 9, "top/5": 3, "size": 8},
+    "high": {"clip": 5.0, "hits": 9, "hits/5": 1, "size": 32},
+    "low": {"clip": 0.5, "hits": 9, "hits/5": 3, "size": "auto"},
+    "nan": {"clip": math.nan, "hits": 9, "hits/5": 3, "size": 8},
 }
 
 
@@ -33,8 +33,8 @@ def sweep(tmp_path):
         ("clip not between 0 and 1", ["high"]),
         ("clip is null", ["nan"]),
         ("clip/2.5 > 1", ["high"]),
-        ("top / clip > 2", ["low"]),
-        ("top/5 < 2", ["high"]),
+        ("hits / clip > 2", ["low"]),
+        ("hits/5 < 2", ["high"]),
         ("size > 16", ["high"]),
     ],
 )
@@ -62,4 +62,4 @@ def test_an_expression_meets_nan_only_by_asking_for_it(sweep, where, expected):
 
 def test_a_division_of_two_names_needs_spaces(sweep):
     with pytest.raises(rt.LogError, match="put spaces around the /"):
-        rt.read_sweep(sweep, where="top/clip > 2")
+        rt.read_sweep(sweep, where="hits/clip > 2")
