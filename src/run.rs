@@ -22,6 +22,7 @@ impl Reading {
     /// Makes the frame of the columns that the options select. `schema` must be that of the part's tables.
     pub fn new(mut part: Part, schema: &Schema, has_runs: bool, path: &Path, call: &Call) -> Result<Self> {
         schema.review_types(call.options, &mut part.notes);
+        schema.review_encoding(path, &mut part.notes);
         review_names(path, &part.seen, call.options, &mut part.notes);
         let fields = schema.select(call.options, Shape { has_runs, has_workers: part.has_workers });
         Ok(Self { frame: Frame::new(part.tables, &fields, path, call)?, notes: part.notes })

@@ -218,3 +218,10 @@ def test_a_sweep_takes_console_output_only_when_it_is_named(tmp_path):
         rt.read_sweep(tmp_path, log="*.out"), {"run": ["slurm-1.out", "slurm-2.out"], "step": [2, 2], "loss": [1, 2]}
     )
     assert rt.rank(tmp_path, "loss", mode="max", log="*.out")["run"].to_list() == ["slurm-2.out", "slurm-1.out"]
+
+
+def test_a_bare_brace_in_a_pattern_is_explained(tmp_path):
+    log = write(tmp_path / "train.log", "{'loss': 0.5}\n")
+    with pytest.raises(ValueError, match=r"to match a brace, write \\{"):
+        rt.read(log, pattern=r"{'loss': (?P<loss>\S+)}")
+    assert rt.read(log, pattern=r"\{'loss': (?P<loss>\S+)\}").rows() == [(0.5,)]

@@ -257,3 +257,12 @@ def test_each_of_many_files_takes_the_parameters_that_are_named_after_it(tmp_pat
     files = {f"seed{seed}.csv": table("epoch,loss", EPOCHS, LOSS) for seed in range(70)}
     write_tree(tmp_path, files | {"seed0.yaml": "lr: 1", "Seed69_config.json": '{"lr": 2}', "config.json": '{"lr": 3}'})
     assert rt.read_sweep(tmp_path)["config/lr"].to_list() == [1, *[3] * 68, 2]
+
+
+@pytest.mark.parametrize("name", ["history.json", "metrics.json", "result.json", "log.txt"])
+@pytest.mark.parametrize("more", [{}, {"best_loss": 0.7}])
+def test_a_history_of_uneven_lists_is_never_one_row(tmp_path, name, more):
+    log = write(tmp_path / name, json.dumps({"loss": [0.9, 0.8, 0.7], "val_loss": [0.9, 0.7], **more}))
+    for read in (rt.read, lambda log: rt.tail(log, 1)):
+        with refuses("one JSON document"):
+            read(log)

@@ -198,3 +198,17 @@ def test_any_history_of_resumes_merges_as_the_rule_says(seed, tmp_path):
 def test_a_pinned_time_still_runs_from_the_earliest_start(dtype, times, tmp_path):
     write_tree(tmp_path, {"0.monitor.csv": monitor((1, 1, 1)), "1.monitor.csv": monitor((2, 1, 1), t_start=1010)})
     assert_has(rt.read(tmp_path, schema_overrides={"t": dtype}), {"t": times})
+
+
+@pytest.mark.parametrize("name", ["eval.monitor.csv", "eval_0.monitor.csv", "test1.monitor.csv", "evalmonitor.csv"])
+def test_an_evaluation_monitor_is_another_log(tmp_path, name):
+    write(tmp_path / name, monitor((500.0, 500, 2.5)))
+    assert rt.read(tmp_path)["r"].to_list() == [500]
+    write(tmp_path / "0.monitor.csv", monitor((10.0, 10, 1.0), (10.0, 10, 2.0)))
+    write(tmp_path / "1.monitor.csv", monitor((10.0, 10, 1.5)))
+    assert rt.read(tmp_path)["r"].to_list() == [10] * 3
+    assert rt.follow(tmp_path).mean("r") == rt.summarize(tmp_path, "mean")["r"].item() == 10
+    assert rt.read(tmp_path, log=name)["r"].to_list() == [500]
+    assert rt.list_runs(tmp_path)["passed_over"].item().to_list() == [f"{name}: another log; log= can name it"]
+    with warns("may not belong together"):
+        assert rt.compat.load_results(tmp_path)["r"].tolist() == [10, 10, 10, 500]

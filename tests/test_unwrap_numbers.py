@@ -27,9 +27,9 @@ WRAPPED = {
 NO_NUMBERS = ["tensor([1., 2.])", "[1 2]", "[1, 2]", "[]", "exit(1)", "tensor(0.5", "(1)", "tensor(x)", "1 2"]
 
 
-def write_cells(path, cells):
+def write_cells(path, cells, name="m"):
     with open(path, "w", newline="") as file:
-        csv.writer(file).writerows([("step", "m"), *enumerate(cells)])
+        csv.writer(file).writerows([("step", name), *enumerate(cells)])
     return path
 
 
@@ -39,7 +39,45 @@ def test_wrapped_numbers_are_numbers(tmp_path, options):
     lines = write(tmp_path / "metrics.jsonl", json_lines(*({"m": text} for text in [*WRAPPED, "0.5"])))
     assert_is(rt.read(table, columns="m", **options), {"m": [*WRAPPED.values()]})
     assert_is(rt.tail(lines, **options), {"m": [*WRAPPED.values(), 0.5]})
-    assert rt.read(table)["m"].to_list() == [*WRAPPED]
+    assert rt.read(table, unwrap_numbers=False)["m"].to_list() == [*WRAPPED]
+
+
+def test_a_metric_is_unwrapped_with_no_option(tmp_path):
+    texts = {**WRAPPED, "0.5": 0.5, "76.4%": 76.4, "12 %": 12.0, "1,200": 1200.0, "-1,234,567.5": -1234567.5}
+    texts["\N{MINUS SIGN}0.25"] = -0.25
+    lines = write(tmp_path / "metrics.jsonl", json_lines(*({"val_acc": text} for text in texts)))
+    table = write_cells(tmp_path / "metrics.csv", texts, "val_acc")
+    for log in (lines, table):
+        assert_is(rt.read(log, columns="val_acc"), {"val_acc": [*texts.values()]})
+
+
+def test_under_any_other_name_only_a_tensor_is_a_number(tmp_path):
+    row = {"job": "1234", "episode_id": "7", "hist_stats": {"reward": "[1.5]"}, "disk": "80%", "x": "tensor(2)"}
+    log = write(tmp_path / "metrics.jsonl", json_lines(*[row] * 200))
+    assert rt.read(log).unique().rows() == [("1234", "7", "[1.5]", "80%", 2)]
+
+
+@pytest.mark.parametrize("word", ["N/A", "n/a", "NA", "null", "NULL", "-", "#N/A", "<NA>"])
+@pytest.mark.parametrize("where", [0, 150, 299])
+def test_a_word_for_missing_is_null_among_numbers_and_text_among_text(tmp_path, word, where):
+    rows = [{"x": word, "note": word} if row == where else {"x": row + 0.5, "note": f"n{row}"} for row in range(300)]
+    table = write(tmp_path / "metrics.csv", "x,note\n" + "".join(f"{row['x']},{row['note']}\n" for row in rows))
+    for log in (table, write(tmp_path / "metrics.jsonl", json_lines(*rows))):
+        x = [None if row["x"] == word else row["x"] for row in rows]
+        assert_is(rt.read(log), {"x": x, "note": [row["note"] for row in rows]})
+
+
+def test_a_word_for_missing_stays_text_where_another_run_has_text(tmp_path):
+    for run, region in {"a": "NA", "b": "EU"}.items():
+        write(tmp_path / run / "metrics.csv", f"step,region\n1,{region}\n")
+    assert rt.read_sweep(tmp_path)["region"].to_list() == ["NA", "EU"]
+
+
+def test_a_comma_groups_thousands_only_beside_decimal_points(tmp_path):
+    assert rt.read(write(tmp_path / "a.csv", 'step,loss\n"1,200",0.5\n')).rows() == [(1200, 0.5)]
+    assert rt.read(write(tmp_path / "b.csv", "loss;acc\n0,5;76,4%\n1.234,5;7%\n")).rows() == [(0.5, 76.4), (1234.5, 7)]
+    with warns("1,200"):
+        assert rt.read(write(tmp_path / "c.csv", 'step,loss\n1,"1,200"\n')).rows() == [(1, "1,200")]
 
 
 @pytest.mark.parametrize("text", [*NO_NUMBERS, "007", "1234e567"])
@@ -53,9 +91,9 @@ def test_frames_are_unwrapped_as_logs_are():
 
 
 def test_integers_stay_integers_and_a_mixed_column_keeps_its_spelling(tmp_path):
-    log = write(tmp_path / "metrics.jsonl", json_lines({"n": "tensor(3)", "m": "[1.50]"}, {"n": "4", "m": "n/a"}))
+    log = write(tmp_path / "metrics.jsonl", json_lines({"n": "tensor(3)", "m": "[1.50]"}, {"n": "4", "m": "oops"}))
     with warns('"m"'):
-        assert_is(rt.read(log, unwrap_numbers=True), {"n": [3, 4], "m": ["[1.50]", "n/a"]})
+        assert_is(rt.read(log, unwrap_numbers=True), {"n": [3, 4], "m": ["[1.50]", "oops"]})
 
 
 def test_parameters_ids_and_text_that_is_pinned_stay_as_they_are(tmp_path):
@@ -79,7 +117,7 @@ def test_a_point_that_may_group_thousands_is_not_guessed_at(tmp_path):
 
 def test_a_monitors_return(tmp_path):
     log = write(tmp_path / "monitor.csv", monitor("[1.5],2,3.0"))
-    assert rt.read(log, unwrap_numbers=True)["r"].to_list() == [1.5]
+    assert rt.read(log)["r"].to_list() == [1.5]
 
 
 def test_analyses_and_followers_unwrap_unasked(tmp_path, runtail):

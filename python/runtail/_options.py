@@ -77,9 +77,10 @@ class Options(TypedDict, total=False):
         `"lr < 0.01"`. No other run's rows are read.""",
     ]
     unwrap_numbers: Annotated[
-        bool,
-        """Whether text such as `tensor(0.5)`, `np.float64(0.5)`, `[0.5]` or `"0.5"` is read as its number, except in
-        parameters. It always is in a column that is pinned to a number, and in analyses.""",
+        bool | None,
+        """Whether text such as `tensor(0.5)`, `[0.5]`, `76.4%` or `"0.5"` is read as its number in all columns but the
+        parameters, or in none. By default a tensor always is, and the rest in a column named like a metric or a
+        counter.""",
     ]
     key_sep: Annotated[
         str,

@@ -9,3 +9,4 @@ pub mod notes;
 pub mod parallel;
 pub mod pattern;
 pub mod template;
+pub mod words;

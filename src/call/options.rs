@@ -50,7 +50,8 @@ pub struct Options {
     pub names: Option<Template>,
     /// The option `where`.
     pub filter: Option<Filter>,
-    pub unwrap_numbers: bool,
+    /// Whether text that stands for a number becomes one in all columns or in none. `None` goes by their names.
+    pub unwrap_numbers: Option<bool>,
     /// What joins the keys of a nested value into a column's name.
     pub key_sep: String,
     /// What separates a table's cells. `None` lets the header decide.
@@ -93,7 +94,7 @@ impl Default for Options {
             roots: Vec::new(),
             names: None,
             filter: None,
-            unwrap_numbers: false,
+            unwrap_numbers: None,
             key_sep: "/".into(),
             delimiter: None,
             has_header: true,

@@ -11,6 +11,7 @@ use super::identify::{Found, format_by_name};
 use super::{layout, parts, stores};
 use crate::base::error::{Error, Result};
 use crate::base::pattern::Pattern;
+use crate::base::words;
 use crate::call::Options;
 use crate::formats::{self, REGISTRY};
 use crate::log::{Claim, File, Folder, Format, Join, Log, Look};
@@ -105,12 +106,17 @@ pub(super) fn usual(folder: &Folder, look: &Look) -> impl Iterator<Item = Result
             names.iter().any(|name| Pattern::matches_ends(name, &file.plain))
                 && formats::of_name(&file.plain) == Some(format)
         };
-        match &files.iter().filter(is_usual).collect::<Vec<_>>()[..] {
-            [] => Ok(claims(format, folder, look).into_iter().map(found).collect()),
-            usual => join(folder, usual, look),
+        let mut usual: Vec<_> = files.iter().filter(is_usual).collect();
+        if usual.is_empty() {
+            return [Some(Ok(claims(format, folder, look).into_iter().map(found).collect())), None];
         }
+        // An evaluation environment is no training worker, so its episodes are another log.
+        let is_evaluation =
+            |file: &mut &File| format.worker.is_some_and(|of| words::is_held_out(&of(file.name.as_ref())));
+        let evaluation: Vec<_> = usual.extract_if(.., is_evaluation).collect();
+        [usual, evaluation].map(|files| (!files.is_empty()).then(|| join(folder, &files, look)))
     };
-    rows(true).chain(rows(false)).map(runs).filter(|runs| !runs.as_ref().is_ok_and(Vec::is_empty))
+    rows(true).chain(rows(false)).flat_map(runs).flatten().filter(|runs| !runs.as_ref().is_ok_and(Vec::is_empty))
 }
 
 fn is_asked(format: &Format, options: &Options) -> bool {

@@ -8,8 +8,9 @@ use super::identify::PRINTED;
 use super::sample::{self, Column, INDEX, Sample};
 use crate::base::error::Result;
 use crate::base::pattern::Pattern;
+use crate::base::words;
 use crate::call::Options;
-use crate::log::{Access, File, Folder, Heading, Look, STEP, WALL_TIME, plain_name, stem, words};
+use crate::log::{Access, File, Folder, Heading, Look, STEP, WALL_TIME, plain_name, stem};
 
 /// After so many looks that found no log, the rest of a folder is left alone.
 pub const MISSES: usize = 16;

@@ -7,8 +7,9 @@ use foldhash::HashSet;
 use super::Found;
 use super::content::Candidate;
 use super::sample::INDEX;
+use crate::base::words;
 use crate::call::Options;
-use crate::log::{Heading, Log, STEP, Strand, WALL_TIME, Weave, plain_name, stem, words};
+use crate::log::{Heading, Log, STEP, Strand, WALL_TIME, Weave, plain_name, stem};
 
 /// What stands before the number of a rank in a file's name.
 const RANKS: [&str; 8] = ["rank", "r", "worker", "gpu", "proc", "process", "node", "device"];

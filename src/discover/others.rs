@@ -6,9 +6,10 @@ use super::content::{self, may_be_log};
 use super::{Found, choose, layout, parts};
 use crate::base::error::{Error, ErrorKind, Place, Result};
 use crate::base::notes::{Notes, OnBadLines, Topic};
+use crate::base::words;
 use crate::call::{Call, Options};
 use crate::engine::{Reader, WHOLE};
-use crate::log::{File, Folder, Look, plain_name, words};
+use crate::log::{File, Folder, Look, plain_name};
 use crate::table::TextColumns;
 
 /// The logs of the run that `folder` is, other than `own`: by name, then by content, then those of its parts.

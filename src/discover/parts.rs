@@ -7,7 +7,8 @@ use super::choose::{by_name, own_runs};
 use super::walk::is_entered;
 use super::{Found, parameters};
 use crate::base::error::{Error, Result};
-use crate::log::{Folder, Log, Look, Strand, Weave, words};
+use crate::base::words;
+use crate::log::{Folder, Log, Look, Strand, Weave};
 
 /// Sample Factory's container. It is hidden, so a sweep would never list it by itself.
 pub const HIDDEN: &str = ".summary";

@@ -9,10 +9,12 @@ use foldhash::{HashMap, HashSet};
 use super::identify::{PRINTED, format_of_head, looks_printed};
 use crate::base::error::{Error, Position, Result};
 use crate::base::notes::{Notes, OnBadLines};
+use crate::base::words;
 use crate::call::{Call, Options};
 use crate::engine::Scanner;
-use crate::log::{Access, Ending, Format, Look, Out, words};
-use crate::record::{Kind, Names, Row, Sink};
+use crate::log::{Access, Ending, Format, Look, Out};
+use crate::record::spelled::{self, Decimal};
+use crate::record::{Kind, Names, Row, Sink, Value};
 use crate::source::{Io, Source, Window, is_compressed};
 use crate::syntax::Decoder;
 
@@ -272,11 +274,7 @@ impl Sink for Sample {
             column.has_odd_start =
                 if self.rows == 0 { kind == Kind::Int } else { column.has_odd_start && kind != Kind::Int };
             column.numbers.resize(self.rows, None);
-            column.numbers.push(if kind == Kind::Text {
-                wrapped_number(row.text(cell.value))
-            } else {
-                cell.value.as_float()
-            });
+            column.numbers.push(cell.value.as_float().or_else(|| number_in_text(cell.value, row)));
             if let Some(labels) = &mut column.labels {
                 labels.resize(self.rows, String::new());
                 labels.push(String::from_utf8_lossy(row.text(cell.value)).into());
@@ -287,10 +285,8 @@ impl Sink for Sample {
     }
 }
 
-/// The number in text such as `0.5`, `50%`, `3/10` or `tensor(0.5, device='cuda:0')`.
-fn wrapped_number(text: &[u8]) -> Option<f64> {
-    let text = str::from_utf8(text).ok()?;
-    let call = text.split_once('(').filter(|(function, _)| !function.contains(' '));
-    let inside = call.map_or(text, |(_, inside)| inside);
-    inside.split([',', ')', '/', '%']).next()?.trim_matches(['[', ']']).parse().ok()
+/// The number in text such as `50%` or `tensor(0.5)`, whatever its column is called, or the 3 of `3/10`.
+fn number_in_text(value: Value, row: Row) -> Option<f64> {
+    let before_total = row.text(value).split(|&byte| byte == b'/').next().filter(|_| value.kind == Kind::Text)?;
+    spelled::number(before_total, Decimal::Point)?.as_float()
 }

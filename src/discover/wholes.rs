@@ -8,7 +8,8 @@ use foldhash::HashMap;
 use super::Run;
 use super::parts::is_container;
 use crate::base::error::Result;
-use crate::log::{Folder, words};
+use crate::base::words;
+use crate::log::Folder;
 
 /// Sets [`Run::whole`] in each of `runs`. `others` are further runs, which may lie above them.
 ///

@@ -16,7 +16,7 @@ use crate::log::{
 use crate::record::{ColumnId, Record, Sink, Span, Value};
 use crate::source::Window;
 use crate::syntax::csv::as_number;
-use crate::syntax::lines::{Beyond, Line, Parser, Unended};
+use crate::syntax::lines::{Beyond, Line, Parser};
 use crate::syntax::text::{check_encoding, first_line, strip_bom};
 use crate::syntax::{Decoder, json};
 
@@ -122,7 +122,7 @@ impl Points {
 }
 
 impl Parser for Points {
-    const UNENDED: Unended = Unended::Cut;
+    const ENDS_EVERY_ROW: bool = true;
 
     fn parse(&mut self, text: &[u8], _: Beyond, decoder: &mut Decoder, _: &mut dyn Sink) -> (Line, usize) {
         let line = first_line(text);

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::json::keys_of;
+use super::json::{is_history_on_one_line, keys_of};
 use super::optuna;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::notes::Notes;
 use crate::call::Options;
 use crate::log::{Access, Format, Out, Scanned, Sniff, Stream, lines, plain_name};
@@ -60,6 +60,15 @@ fn after_setup(window: &mut Window) -> Result<Option<u64>> {
     }))
 }
 
+/// Refuses a history that `json.dump` wrote on one line, under a name that means lines. It is no row of lists.
+fn refuse_history(window: &mut Window) -> Result<()> {
+    let (path, len) = (window.source.path(), window.source.len());
+    if window.get(len - 1..len)? != b"\n" && is_history_on_one_line(window.get(0..len)?) {
+        return Err(Error::log(path, json::ONE_DOCUMENT));
+    }
+    Ok(())
+}
+
 #[derive(PartialEq)]
 struct JsonLines {
     root: Root,
@@ -69,7 +78,13 @@ struct JsonLines {
 
 impl Stream for JsonLines {
     fn scan(&self, window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
-        lines::scan(json::Lines::new(self.root, out.takes_changes(), out.decoder), window, span, out)
+        let is_all = span == (0..window.source.len());
+        let scanned = lines::scan(json::Lines::new(self.root, out.takes_changes(), out.decoder), window, span, out)?;
+        let has_lists = || out.decoder.record.cells.iter().any(|cell| cell.value.kind.is_list());
+        if is_all && out.kept == 1 && out.decoder.names.options().format.is_none() && has_lists() {
+            refuse_history(window)?;
+        }
+        Ok(scanned)
     }
 
     fn start(&self) -> u64 {

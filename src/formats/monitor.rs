@@ -13,7 +13,7 @@ use crate::log::{Access, Embedded, Format, Join, Out, Scanned, Sniff, Stream, Ti
 use crate::record::{ColumnId, Kind, Names, Record, Row, Sink};
 use crate::source::{Window, strip_suffix};
 use crate::syntax::csv::{self, Dialect};
-use crate::syntax::lines::{Beyond, Line, Parser, Unended, line_start_before};
+use crate::syntax::lines::{Beyond, Line, Parser, line_start_before};
 use crate::syntax::text::{LONE_CR, check_encoding, first_line, has_lone_cr, strip_bom};
 use crate::syntax::{Decoder, json, number};
 
@@ -174,11 +174,11 @@ impl Stream for Monitor {
         match &self.dialect {
             Some(dialect) => {
                 let rows = csv::Rows::new(dialect, &ids, &mut out.decoder.names);
-                lines::scan(Episodes { rows, ids }, window, span, out)
+                lines::scan(Episodes::<_, true> { rows, ids }, window, span, out)
             }
             None => {
                 let rows = json::Lines::new(json::Root::Log, false, out.decoder);
-                lines::scan(Episodes { rows, ids }, window, span, out)
+                lines::scan(Episodes::<_, false> { rows, ids }, window, span, out)
             }
         }
     }
@@ -211,14 +211,14 @@ impl Stream for Monitor {
 }
 
 /// Parses with `rows`, and then insists on an episode. A header among the episodes is a restart.
-struct Episodes<P> {
+struct Episodes<P, const IS_TABLE: bool> {
     rows: P,
     /// Those of [`COLUMNS`].
     ids: [ColumnId; 3],
 }
 
-impl<P: Parser> Parser for Episodes<P> {
-    const UNENDED: Unended = if matches!(P::UNENDED, Unended::Whole) { Unended::Whole } else { Unended::Cut };
+impl<P: Parser, const IS_TABLE: bool> Parser for Episodes<P, IS_TABLE> {
+    const ENDS_EVERY_ROW: bool = IS_TABLE;
 
     #[inline(always)]
     fn parse(&mut self, text: &[u8], beyond: Beyond, decoder: &mut Decoder, sink: &mut dyn Sink) -> (Line, usize) {
@@ -241,7 +241,7 @@ impl<P: Parser> Parser for Episodes<P> {
     }
 }
 
-impl<P> Episodes<P> {
+impl<P, const IS_TABLE: bool> Episodes<P, IS_TABLE> {
     /// Gives `r`, `l` and `t` their types, or says why the record is no episode.
     #[inline(always)]
     fn check(&self, Decoder { record, names, .. }: &mut Decoder, line: &[u8]) -> Result<(), String> {
@@ -252,16 +252,16 @@ impl<P> Episodes<P> {
         {
             return Ok(());
         }
-        names.unwrap_numbers(record, line);
-        self.convert(record, line)
+        self.convert(record, line, names.options().unwrap_numbers != Some(false))
     }
 
     #[inline(never)]
-    fn convert(&self, record: &mut Record, line: &[u8]) -> Result<(), String> {
+    fn convert(&self, record: &mut Record, line: &[u8], unwraps: bool) -> Result<(), String> {
         for (id, (name, kind)) in self.ids.into_iter().zip(COLUMNS) {
             let index = record.cells.iter().position(|cell| cell.column == id && cell.value.kind != Kind::Null);
             let index = index.ok_or_else(|| format!("{name} is missing"))?;
             let value = record.cells[index].value;
+            let value = Row { record, line }.unwrapped(value).filter(|_| unwraps).unwrap_or(value);
             // A return may be NaN, which must stay visible. A time that is NaN has no place in the order.
             let fitted = value.fit(kind).filter(|value| name != "t" || value.as_float().is_some_and(f64::is_finite));
             record.cells[index].value = fitted.ok_or_else(|| {

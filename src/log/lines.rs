@@ -9,11 +9,12 @@ use crate::base::error::{Error, Position, Result};
 use crate::base::limits;
 use crate::record::Verdict;
 use crate::source::{Source, Window};
-use crate::syntax::lines::{Beyond, Line, Parser, Unended};
+use crate::syntax::lines::{Beyond, Line, Parser};
 
 /// Reports the lines in `span` to `out`, reading a block at a time.
 pub fn scan<P: Parser>(mut parser: P, window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
-    let (source, block, holds_back) = (window.source, window.io.tuning.block, out.ending != Ending::Final);
+    let (source, io) = (window.source, window.io);
+    let (block, holds_back) = (io.tuning.block, out.ending != Ending::Final);
     let mut scanned = Scanned { end: span.start, ..Scanned::default() };
     let mut size = block;
     'blocks: while scanned.end < span.end {
@@ -30,7 +31,7 @@ pub fn scan<P: Parser>(mut parser: P, window: &mut Window, span: Range<u64>, out
         }
         let expected = if out.ending == Ending::Patient { Beyond::More } else { beyond };
         while !text.is_empty() {
-            let (outcome, mut len) = parser.parse(text, expected, out.decoder, out.sink);
+            let (mut outcome, mut len) = parser.parse(text, expected, out.decoder, out.sink);
             match outcome {
                 Line::Open if beyond == Beyond::More => break,
                 Line::Open if holds_back => {
@@ -39,7 +40,18 @@ pub fn scan<P: Parser>(mut parser: P, window: &mut Window, span: Range<u64>, out
                 }
                 _ => {}
             }
-            if report::<P>(outcome, &text[..len], source, Position::Line(scanned.end), out)? {
+            let (line, position) = (&text[..len], Position::Line(scanned.end));
+            if !line.ends_with(b"\n") && matches!(outcome, Line::Row | Line::RowWithClash(_)) {
+                if P::ENDS_EVERY_ROW {
+                    out.doubt(position, "the last line has no line end, so it may be cut; left out");
+                    outcome = Line::Blank;
+                } else if let Some(cell) = parser.open_cell(line)
+                    && out.is_cut(cell, scanned.end, &mut Window::new(source, io))?
+                {
+                    outcome = Line::Blank;
+                }
+            }
+            if report(outcome, line, source, position, out)? {
                 let (rows, more) = parser.parse_alike(&text[len..], out.decoder, out.sink)?;
                 out.kept += rows;
                 len += more;
@@ -60,23 +72,13 @@ pub fn scan<P: Parser>(mut parser: P, window: &mut Window, span: Range<u64>, out
     Ok(scanned)
 }
 
-/// Whether the last cell of a row is quoted, which shows that it is whole.
-fn ends_in_closed_quote(line: &[u8]) -> bool {
-    line.trim_ascii_end().ends_with(b"\"") && memchr::memchr_iter(b'"', line).count().is_multiple_of(2)
-}
-
 /// Tells `out` what `line` turned out to be, and returns whether it was kept as a row.
 #[inline(always)]
-fn report<P: Parser>(outcome: Line, line: &[u8], source: &Source, position: Position, out: &mut Out) -> Result<bool> {
-    let is_ended = line.ends_with(b"\n");
+fn report(outcome: Line, line: &[u8], source: &Source, position: Position, out: &mut Out) -> Result<bool> {
     if let Line::RowWithClash(column) = outcome {
         out.clash(position, column);
     }
     let verdict = match outcome {
-        Line::Row | Line::RowWithClash(_) if !is_ended && P::UNENDED == Unended::Cut => {
-            out.doubt(position, "the last line has no line end, so it may be cut; left out");
-            Verdict::Pass
-        }
         Line::Row | Line::RowWithClash(_) => out.offer(line, position)?,
         Line::Blank => Verdict::Pass,
         Line::Restart => {
@@ -88,14 +90,9 @@ fn report<P: Parser>(outcome: Line, line: &[u8], source: &Source, position: Posi
         Line::PastLimit(cause) => return Err(Error::at(source.place(position), cause)),
     };
     match verdict {
-        Verdict::Keep => {
-            if !is_ended && P::UNENDED == Unended::Doubtful && !ends_in_closed_quote(line) {
-                out.doubt(position, "the last line has no line end, so its last cell may be cut");
-            }
-            return Ok(true);
-        }
+        Verdict::Keep => return Ok(true),
         Verdict::Pass => {}
-        Verdict::Bad(cause) if is_ended => out.bad(position, cause)?,
+        Verdict::Bad(cause) if line.ends_with(b"\n") => out.bad(position, cause)?,
         Verdict::Bad(_) => out.unfinished(source, position, "line"),
     }
     Ok(false)

@@ -10,7 +10,6 @@ mod point;
 mod stream;
 mod tracker;
 mod whole;
-pub mod words;
 mod woven;
 
 use std::path::{Path, PathBuf};

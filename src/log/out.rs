@@ -6,8 +6,9 @@ use std::sync::Arc;
 use crate::base::error::{Place, Position, Result};
 use crate::base::notes::{Notes, OnBadLines, Topic};
 use crate::record::{Appetite, ColumnId, Names, Row, Sink, Verdict};
-use crate::source::Source;
+use crate::source::{Source, Window};
 use crate::syntax::Decoder;
+use crate::syntax::cut::{self, LastNumber};
 
 /// What the reader makes of a record that the file ends in the middle of.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -81,6 +82,7 @@ impl<'a> Out<'a> {
     #[inline(always)]
     pub(super) fn offer(&mut self, line: &[u8], position: Position) -> Result<Verdict> {
         let Decoder { names, record, .. } = &mut *self.decoder;
+        names.interpret_text(record, line);
         let verdict = if self.admits_all { Verdict::Keep } else { names.admit(record, line) };
         match verdict {
             _ if self.kept < self.skip => {}
@@ -128,6 +130,20 @@ impl<'a> Out<'a> {
         if self.ending == Ending::Final && !source.is_live() {
             self.doubt(position, &format!("the last {record} is unfinished; left out"));
         }
+    }
+
+    /// Whether the last line, which starts at `start` and has no line end, is to be left out. If so, that is reported.
+    ///
+    /// `end` is as for [`cut::judge`].
+    #[cold]
+    pub fn is_cut(&mut self, end: &[u8], start: u64, window: &mut Window) -> Result<bool> {
+        let (verdict, position) = (cut::judge(end, start, window)?, Position::Line(start));
+        match verdict {
+            LastNumber::Whole => {}
+            LastNumber::Short => self.doubt(position, "the last line has no line end, so its last number may be cut"),
+            LastNumber::Cut(cause) => self.doubt(position, &format!("the last line may be cut, as {cause}; left out")),
+        }
+        Ok(matches!(verdict, LastNumber::Cut(_)))
     }
 
     /// Reports a doubt about the end of the file, which is never an error.

@@ -41,7 +41,7 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
             "order" => options.order = option.order()?,
             "names" => options.names = option.unless_none(Given::template)?,
             "where" => condition = Some(value).filter(|value| !value.is_none()),
-            "unwrap_numbers" => options.unwrap_numbers = option.flag()?,
+            "unwrap_numbers" => options.unwrap_numbers = option.unless_none(Given::flag)?,
             "key_sep" => options.key_sep = option.separator()?.into(),
             "delimiter" => options.delimiter = option.unless_none(Given::delimiter)?,
             "has_header" => options.has_header = option.flag()?,
@@ -133,7 +133,9 @@ impl<'a> Given<'a, '_> {
     fn pattern(self) -> PyResult<Regex> {
         let refuse =
             |cause: &str| PyValueError::new_err(format!("{}: {cause}", self.complaint("a regular expression")));
-        let pattern = Regex::new(self.text()?).map_err(|error| refuse(&error.to_string()))?;
+        let text = self.text()?;
+        let hint = if text.contains(['{', '}']) { r"; to match a brace, write \{ or \}" } else { "" };
+        let pattern = Regex::new(text).map_err(|error| refuse(&format!("{error}{hint}")))?;
         let has_names = pattern.capture_names().flatten().next().is_some();
         has_names.then_some(pattern).ok_or_else(|| refuse("it names no column, as (?P<loss>\\S+) does"))
     }

@@ -19,6 +19,7 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::record::spelled::{self, Decimal};
 use crate::run;
 use crate::table::Frame;
 use arguments::count;
@@ -32,7 +33,7 @@ mod _core {
         clock::Clock,
         follow::{Follower, SweepFollower},
         fork::{DelayForks, after_fork_in_child, after_fork_in_parent, before_fork},
-        format_names, read,
+        format_names, numbers, read,
         reduce::{score, summarize},
         sweep::{Sweep, list_runs, read_sweep},
     };
@@ -49,6 +50,12 @@ mod _core {
 #[pyfunction]
 fn format_names() -> Vec<&'static str> {
     crate::formats::all().map(|format| format.name).collect()
+}
+
+/// The number that each text stands for, such as 0.5 for `tensor(0.5)`.
+#[pyfunction]
+fn numbers(texts: Vec<String>) -> Vec<Option<f64>> {
+    texts.iter().map(|text| spelled::number(text.as_bytes(), Decimal::Unproven)?.as_float()).collect()
 }
 
 /// The `last` rows of one run, or all of them.

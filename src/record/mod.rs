@@ -5,14 +5,15 @@
 pub mod hidden_nan;
 mod names;
 mod sink;
+pub mod spelled;
 mod tile;
-mod wrapped;
 
 use std::ops::Range;
 
 pub use crate::base::kind::Kind;
 pub use names::{ColumnId, Names, TRIAL_ID, Verdict, WORKER};
 pub use sink::{Appetite, Marker, Sink};
+use spelled::Decimal;
 pub use tile::{Lane, Tile};
 
 /// Where a value's own text is: in the record's line or, if it had to be unescaped, in its scratch space.
@@ -36,10 +37,11 @@ impl Span {
 #[derive(Clone, Copy, Debug)]
 pub struct Value {
     pub kind: Kind,
-    /// The bits of a boolean, an integer or a float; for a list, the range of its items; for text, one if it is
-    /// [ambiguous](Self::ambiguous).
+    /// The bits of a boolean, an integer or a float; for a list, the range of its items; for text, its file's
+    /// [`Decimal`].
     pub bits: u64,
-    /// How the log spells it, in valid UTF-8. It is empty for a number from a binary file.
+    /// How the log spells it, in valid UTF-8. It is empty for a number from a binary file, and for a null
+    /// unless that is [missing](Self::missing).
     pub text: Span,
 }
 
@@ -68,9 +70,19 @@ impl Value {
         Self { kind: Kind::Text, bits: 0, text }
     }
 
-    /// Text that looks like a number, but whose file leaves open which. It is never [unwrapped](Row::unwrapped).
-    pub fn ambiguous(text: Span) -> Self {
-        Self { bits: 1, ..Self::text(text) }
+    /// The text of a table's cell, whose commas and points mean what `decimal` says.
+    pub fn cell(text: Span, decimal: Decimal) -> Self {
+        Self { bits: decimal as u64, ..Self::text(text) }
+    }
+
+    /// A word such as `N/A`, which is null among numbers and text among text.
+    pub fn missing(text: Span) -> Self {
+        Self { kind: Kind::Null, bits: 1, text }
+    }
+
+    #[inline]
+    pub fn is_missing(self) -> bool {
+        self.kind == Kind::Null && self.bits == 1
     }
 
     /// A list whose items are this range of [`Record::items`].
@@ -219,8 +231,9 @@ impl<'a> Row<'a> {
 
     /// The number in one of this row's texts, such as `tensor(0.5)` or `0.5`. It keeps its spelling.
     pub fn unwrapped(self, value: Value) -> Option<Value> {
-        let text = (value.kind == Kind::Text && value.bits == 0).then(|| self.text(value))?;
-        wrapped::number(text).map(|number| Value { text: value.text, ..number })
+        let text = (value.kind == Kind::Text).then(|| self.text(value))?;
+        let decimal = [Decimal::Point, Decimal::Comma, Decimal::Either, Decimal::Unproven][value.bits as usize];
+        spelled::number(text, decimal).map(|number| Value { text: value.text, ..number })
     }
 
     /// The items of one of this row's lists.

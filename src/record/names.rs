@@ -1,13 +1,13 @@
 //! Column names as small integers, each with what the options say about it, looked up once.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::{Cell, Kind, Record, Row};
+use super::{Cell, Kind, Record, Row, Value, spelled};
 use crate::base::error::excerpt;
-use crate::base::limits;
+use crate::base::{limits, words};
 use crate::call::Options;
 
 /// The column that says which of a run's files a row came from, where each has a writer of its own.
@@ -47,12 +47,28 @@ pub struct Name {
     /// The kind that `schema_overrides` gives it.
     pub pin: Option<Kind>,
     pub is_parameter: bool,
+    /// The answer of [`words::is_numeric`], which few columns need.
+    is_numeric: OnceLock<bool>,
 }
 
 impl Name {
     /// Whether its text may be [unwrapped](Row::unwrapped). A parameter or a label that is text was meant to be.
     pub fn may_hold_wrapped_numbers(&self) -> bool {
         !self.is_parameter && self.pin.map_or(![TRIAL_ID, WORKER].contains(&&*self.text), Kind::is_number)
+    }
+
+    /// The number or the null that the text `value` stands for in this column, if any. `unwraps` is the option.
+    fn interpret(&self, value: Value, row: Row, unwraps: Option<bool>) -> Option<Value> {
+        let text = row.text(value);
+        let is_numeric = || *self.is_numeric.get_or_init(|| words::is_numeric(&self.text));
+        if self.is_parameter || self.pin == Some(Kind::Text) {
+            return None;
+        } else if spelled::is_missing(text) || (text.is_empty() && is_numeric()) {
+            return Some(Value::missing(value.text));
+        }
+        let number = row.unwrapped(value).filter(|_| self.may_hold_wrapped_numbers())?;
+        let is_certain = || spelled::is_wrapped(text) || is_numeric();
+        (self.pin.is_some() || unwraps.unwrap_or_else(is_certain)).then_some(number)
     }
 }
 
@@ -116,6 +132,7 @@ impl Names {
                 converted: false,
                 pin: None,
                 is_parameter: false,
+                is_numeric: OnceLock::new(),
             });
             self.entries.len() as ColumnId - 1
         })
@@ -168,6 +185,7 @@ impl Names {
             converted: selected || is_having || pin.is_some(),
             pin,
             is_parameter,
+            is_numeric: OnceLock::new(),
         });
         id
     }
@@ -211,16 +229,15 @@ impl Names {
     /// Whether [`Names::admit`] keeps every record.
     #[inline]
     pub fn admits_all(&self) -> bool {
-        self.options.having.is_none() && self.options.pins.is_empty() && !self.options.unwrap_numbers
+        self.options.having.is_none() && self.options.pins.is_empty()
     }
 
-    /// Applies `unwrap_numbers`, `schema_overrides` and `having` to a record.
+    /// Applies `schema_overrides` and `having` to a record.
     #[inline]
     pub fn admit(&self, record: &mut Record, line: &[u8]) -> Verdict {
         if self.admits_all() {
             return Verdict::Keep;
         }
-        self.unwrap_numbers(record, line);
         if let Err(cause) = self.fit_pins(record, line) {
             return Verdict::Bad(cause);
         }
@@ -229,19 +246,16 @@ impl Names {
         if has_it || self.options.having.is_none() { Verdict::Keep } else { Verdict::Pass }
     }
 
-    /// Turns text such as `tensor(0.5)` into its number, in the columns that the options ask that for.
-    pub fn unwrap_numbers(&self, record: &mut Record, line: &[u8]) {
-        if !self.options.unwrap_numbers && self.options.pins.is_empty() {
-            return;
-        }
+    /// Turns text such as `tensor(0.5)` into its number, and such as `N/A` into null.
+    #[inline]
+    pub fn interpret_text(&self, record: &mut Record, line: &[u8]) {
         for index in 0..record.cells.len() {
             let Cell { column, value } = record.cells[index];
             if value.kind == Kind::Text
-                && let name = self.get(column)
-                && (self.options.unwrap_numbers || name.pin.is_some())
-                && name.may_hold_wrapped_numbers()
+                && let Some(meant) =
+                    self.get(column).interpret(value, Row { record, line }, self.options.unwrap_numbers)
             {
-                record.cells[index].value = Row { record, line }.unwrapped(value).unwrap_or(value);
+                record.cells[index].value = meant;
             }
         }
     }

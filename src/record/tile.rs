@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{ColumnId, Kind, Span, Value};
+use super::{ColumnId, Kind, Span, Value, spelled};
 
 /// Up to [`Tile::ROWS`] rows of scalars.
 #[derive(Clone, Default)]
@@ -106,15 +106,17 @@ impl Lane {
     }
 
     /// What [`Self::set`] takes for `value`, if it fits the lane. It is spelled at `range`, quotes included, of the text
-    /// that the rows come from, which is shorter than 4 GiB.
+    /// `source` that the rows come from, which is shorter than 4 GiB.
     #[inline(always)]
-    pub fn bits_of(&self, value: Value, range: Range<usize>) -> Option<Option<u64>> {
+    pub fn bits_of(&self, value: Value, source: &[u8], range: Range<usize>) -> Option<Option<u64>> {
         match (value.kind, self.kind) {
             (Kind::Float, Kind::Float) | (Kind::Int, Kind::Int) | (Kind::Bool, Kind::Bool) => Some(Some(value.bits)),
             // A sink that sums needs a larger one as it is.
             (Kind::Int, Kind::Float) if (value.bits as i64).unsigned_abs() <= 1 << f64::MANTISSA_DIGITS => {
                 Some(value.as_float().map(f64::to_bits))
             }
+            // What such text means depends on its column's name, which only the general path knows.
+            (Kind::Text, Kind::Text) if spelled::may_mean_more(&source[range.start + 1..range.end - 1]) => None,
             (Kind::Text, Kind::Text) => Some(Some((range.start as u64 + 1) << 32 | (range.end as u64 - 1))),
             (Kind::Null, _) => Some(None),
             _ => None,

@@ -10,6 +10,7 @@ mod map;
 pub mod pace;
 pub mod sql;
 mod store;
+mod utf16;
 mod window;
 
 use std::path::Path;
@@ -32,7 +33,7 @@ use crate::base::parallel::Watch;
 /// A file left alone for this long counts as finished.
 pub const FINISHED_AFTER: Duration = Duration::from_secs(300);
 
-/// One file, as long as it was when it was opened. A compressed file shows its content.
+/// One file, as long as it was when it was opened. A compressed file shows its content, and UTF-16 shows as UTF-8.
 pub struct Source {
     path: Arc<Path>,
     len: u64,
@@ -58,10 +59,10 @@ impl Source {
             Store::Bucket(bucket) => bucket.open(path).map(|(object, stamp)| (Backing::Object(object), stamp))?,
         };
         let source = Self::new(path.into(), stamp.len, stamp, backing, io);
-        let Some(codec) = compressed::codec(path) else { return Ok(source) };
+        let Some(codec) = compressed::codec(path) else { return utf16::decoded(source, io) };
         let path = source.path.clone();
         let (stream, len) = compressed::Stream::open(source, codec, io.tuning.block, io.watch)?;
-        Ok(Self::new(path, len, stamp, Backing::Compressed(Box::new(stream)), io))
+        utf16::decoded(Self::new(path, len, stamp, Backing::Compressed(Box::new(stream)), io), io)
     }
 
     /// Stands for a file that is not there.

@@ -39,20 +39,15 @@ pub enum Line {
     PastLimit(String),
 }
 
-/// What to make of a row at the very end of a file that has no line end.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Unended {
-    /// Its syntax shows that it is whole.
-    Whole,
-    /// It counts, but its last value may be cut.
-    Doubtful,
-    /// Its writer ends every row, so it is left out.
-    Cut,
-}
-
 /// Turns lines into records, one after another.
 pub trait Parser {
-    const UNENDED: Unended;
+    /// Whether its writer ends every row, so that a last line without a line end is surely unfinished.
+    const ENDS_EVERY_ROW: bool = false;
+
+    /// The last cell of a row without a line end, unless the syntax shows that the row is whole.
+    fn open_cell<'t>(&self, _line: &'t [u8]) -> Option<&'t [u8]> {
+        None
+    }
 
     /// Parses the record that `text` starts with, and returns its length with its line end.
     /// Only at the end of the file can `text` end in anything but a line end.

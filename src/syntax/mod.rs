@@ -1,6 +1,7 @@
 //! Parsers that formats share. They turn bytes into records, and know no writer.
 
 pub mod csv;
+pub mod cut;
 mod decoder;
 pub mod json;
 pub mod lines;

@@ -22,11 +22,10 @@ pub fn has_lone_cr(line: &[u8]) -> bool {
 /// Refuses, by name, files that start like something other than UTF-8 text.
 pub fn check_encoding(head: &[u8], path: &Path) -> Result<()> {
     let cause = match head {
-        [0xFF, 0xFE, ..]
-        | [0xFE, 0xFF, ..]
-        | [0, 0, 0xFE, 0xFF, ..]
-        | [1..=255, 0, 1..=255, 0, ..]
-        | [0, 1..=255, 0, 1..=255, ..] => "the text is UTF-16 or UTF-32, not UTF-8; save it as UTF-8",
+        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => "the text is UTF-32; save it as UTF-8",
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..] => {
+            "the text is UTF-16, which is read only with a byte order mark, and in a bucket up to 128 KiB; save it as UTF-8"
+        }
         [0x1F, 0x8B, ..] => "the file is gzip-compressed; give it a name that ends in .gz",
         [0x28, 0xB5, 0x2F, 0xFD, ..] => "the file is zstd-compressed; give it a name that ends in .zst",
         [b'P', b'K', 3, 4, ..] => "the file is a zip archive or a workbook, not a log; save it as CSV",

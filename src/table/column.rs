@@ -119,7 +119,7 @@ impl Column {
 
     /// Whether it has the spelling of all its values, and so can become part of a text column without another read.
     pub fn has_own_text(&self) -> bool {
-        !self.evidence.lost_values && matches!(self.values.kind(), Kind::Text | Kind::Null)
+        !self.evidence.lost_values && self.values.has_own_text()
     }
 
     /// Fills the gap up to `len` rows, with its default or else with nulls.

@@ -1,11 +1,13 @@
 //! The union of the columns of many tables, and which of them a call returns.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
 use super::column::Evidence;
 use super::{Shape, Table};
+use crate::base::error::Place;
 use crate::base::notes::{Notes, Topic};
 use crate::call::Options;
 use crate::record::{Kind, WORKER};
@@ -126,6 +128,14 @@ impl Schema {
             None => options.pins.get(&**name).copied().unwrap_or_default(),
         };
         names.into_iter().map(|name| (name.clone(), kind_of(name))).collect()
+    }
+
+    /// Notes each name that held bytes which are not UTF-8, and so is not what its writer meant.
+    pub fn review_encoding(&self, path: &Path, notes: &mut Notes) {
+        for Field { name, .. } in self.fields.iter().filter(|field| field.name.contains(char::REPLACEMENT_CHARACTER)) {
+            let cause = || format!("the name {name:?} has bytes that are not UTF-8; save the file as UTF-8");
+            notes.add(Topic::Header, || (Place::file(path), cause()));
+        }
     }
 
     /// Notes each column whose numbers became text, with the first value that is to blame.

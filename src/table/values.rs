@@ -22,6 +22,8 @@ pub struct Values {
     nulls: Nulls,
     texts: Texts,
     items: Option<Box<Values>>,
+    /// Whether some nulls were words such as `N/A`, which a column of text would have kept.
+    has_missing: bool,
 }
 
 impl Values {
@@ -33,6 +35,11 @@ impl Values {
     #[inline]
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// Whether a column of text could take these values as they are.
+    pub fn has_own_text(&self) -> bool {
+        self.kind == Kind::Text || (self.kind == Kind::Null && !self.has_missing)
     }
 
     /// Adds a value as its bits. The column's kind must be a [word](Kind::is_word), and the value of that kind.
@@ -96,10 +103,10 @@ impl Values {
         match kind {
             _ if old == kind => return false,
             Kind::Text => {
-                let len = self.len;
+                let (len, had_missing) = (self.len, self.has_missing);
                 *self = Self { kind, ..Self::default() };
                 self.push_nulls(len);
-                return old != Kind::Null;
+                return old != Kind::Null || had_missing;
             }
             Kind::Float if old == Kind::Int => self.words.iter_mut().for_each(|word| *word = int_to_float(*word)),
             _ => self.words.resize(self.len, 0),
@@ -114,7 +121,11 @@ impl Values {
     #[inline]
     pub fn push(&mut self, value: Value, row: Row) {
         match (self.kind, &mut self.items) {
-            _ if value.kind == Kind::Null => return self.push_nulls(1),
+            (Kind::Text, _) if value.is_missing() => self.texts.push(row.text(value)),
+            _ if value.kind == Kind::Null => {
+                self.has_missing |= value.is_missing();
+                return self.push_nulls(1);
+            }
             (Kind::Text, _) => match (row.text(value), value.kind) {
                 (b"", Kind::Int) => self.texts.push((value.bits as i64).to_string().as_bytes()),
                 (b"", Kind::Float) => self.texts.push(format!("{:?}", f64::from_bits(value.bits)).as_bytes()),
@@ -278,7 +289,7 @@ impl Values {
         if self.kind == Kind::Null {
             self.widen(Kind::Float);
         }
-        let Self { kind, len, mut words, nulls, texts, items } = self;
+        let Self { kind, len, mut words, nulls, texts, items, .. } = self;
         let nulls = nulls.into_arrow(len);
         if let Some(items) = items {
             let items = items.into_arrow();

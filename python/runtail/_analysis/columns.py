@@ -10,6 +10,7 @@ from numbers import Integral
 
 import polars as pl
 
+from runtail import _core
 from runtail._analysis.text import brief_text, exact_text
 
 # A frame does not say which `key_sep` it was read with.
@@ -17,11 +18,6 @@ _CONFIG_PREFIX = re.compile(r"config(?:__|::|[./:|])")
 # How Python's default `repr` ends, and that of NumPy's generators.
 _ADDRESS = r" at 0x[0-9a-fA-F]{6,}"
 _SEED = re.compile(r"(^|[^a-z])seed$", re.IGNORECASE)
-# What the core unwraps: a number inside calls such as `tensor(…, device='cpu')` or `np.float64(…)`, and brackets.
-_WRAPPED = (
-    r"^\s*(?:(?:[tT]ensor|tf\.Tensor|[aA]rray|DeviceArray|np\.(?:float|u?int)\d*)\(\s*|\[\s*)+"
-    r"([^\s,()\[\]]+)[\s\])]*(?:,\s*[a-z_]*=.*)?[\])]\s*$"
-)
 _BOOLEANS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
 
 
@@ -63,7 +59,9 @@ def numbers(frame: pl.DataFrame, name: str) -> pl.Series:
     if values.dtype == pl.String:
         values = values.replace(_BOOLEANS)
         if not is_parameter(name):
-            values = values.str.replace(_WRAPPED, "$1")
+            distinct = values.drop_nulls().unique()
+            meant = pl.Series(_core.numbers(distinct.to_list()), dtype=pl.Float64)
+            return values.replace_strict(distinct, meant, default=None, return_dtype=pl.Float64)
     return values.cast(pl.Float64, strict=False)
 
 

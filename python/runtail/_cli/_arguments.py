@@ -82,7 +82,9 @@ def add_reading(parser: argparse.ArgumentParser, columns: str | None = "the colu
     )
     group.add_argument("--new-columns", metavar="NAMES", type=names, help="names for a table's first columns")
     group.add_argument(
-        "--unwrap-numbers", action="store_true", default=None, help="read text such as tensor(0.5) as its number"
+        "--unwrap-numbers",
+        action=argparse.BooleanOptionalAction,
+        help="read text such as 76.4%% as its number in every column, or in none",
     )
     group.add_argument("--on-bad-lines", choices=["warn", "error", "skip"], help="(default: warn)")
 

@@ -89,7 +89,7 @@ def load_results(path: StrPath, num_lines: int = 0, *, log: str | None = None) -
     if not (files := get_monitor_files(path)):
         raise LoadMonitorResultsError(f"No monitor files of the form *monitor.csv found in {path}")
     folder = os.fspath(path) or "."
-    options: Options = {"log": log or _pattern(folder, files), "memory_map": False}
+    options: Options = {"log": log or _pattern(files), "memory_map": False}
     episodes = tail(folder, num_lines, **options) if num_lines > 0 else read(folder, **options)
 
     *columns, worker = episodes.get_columns()
@@ -100,12 +100,9 @@ def load_results(path: StrPath, num_lines: int = 0, *, log: str | None = None) -
     return data_frame({index_name: index, **arrays})
 
 
-def _pattern(folder: str, files: Sequence[str]) -> str | None:
-    """A `log` option that picks these files. By default the readers pick them too, unless Tune's log is there."""
-    for suffix in _SUFFIXES:
-        if all(file.endswith(suffix) for file in files):
-            return f"*{suffix}"
-    return "*monitor.*" if os.path.exists(os.path.join(folder, "result.json")) else None
+def _pattern(files: Sequence[str]) -> str:
+    """A `log` option that picks these files. Without one, the readers leave out an evaluation's monitor."""
+    return next((f"*{suffix}" for suffix in _SUFFIXES if all(file.endswith(suffix) for file in files)), "*monitor.*")
 
 
 def _count_within(groups: Sequence[str]) -> NDArray[np.int64]:

@@ -9,9 +9,10 @@ use arrow_array::{Array, RecordBatch};
 
 use crate::base::error::Result;
 use crate::base::notes::Notes;
+use crate::base::words;
 use crate::call::{Call, Options};
 use crate::engine::{Reader, WHOLE, settle};
-use crate::log::{Ending, Strand, WALL_TIME, words};
+use crate::log::{Ending, Strand, WALL_TIME};
 use crate::record::{Kind, Record, Span, Value};
 use crate::table::{Frame, Schema, Table, TextColumns};
 

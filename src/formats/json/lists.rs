@@ -5,7 +5,7 @@ use std::ops::Range;
 use jiter::{Jiter, Peek};
 
 use crate::base::limits;
-use crate::log::words;
+use crate::base::words;
 use crate::syntax::json::{self, Fault};
 use crate::syntax::text::strip_bom;
 
@@ -133,6 +133,11 @@ impl Lists {
     /// Whether the names show that some list is a history.
     pub fn has_history(&self) -> bool {
         self.found.iter().any(|list| list.worth == Worth::History && list.len() > 1)
+    }
+
+    /// Whether some list has more than one item.
+    pub fn has_several_items(&self) -> bool {
+        self.found.iter().any(|list| list.len() > 1)
     }
 
     /// Whether it holds nothing but lists.

@@ -11,8 +11,9 @@ use lists::{Choice, List, Lists, SETTINGS};
 
 use crate::base::error::{Error, Place, Position, Result};
 use crate::base::limits;
+use crate::base::words;
 use crate::call::Options;
-use crate::log::{Access, Embedded, Extent, Format, Out, STEP, Sniff, WALL_TIME, Whole, stem, words};
+use crate::log::{Access, Embedded, Extent, Format, Out, STEP, Sniff, WALL_TIME, Whole, stem};
 use crate::source::Window;
 use crate::syntax::json::{self, Fault, Flattener, Root, quote};
 use crate::syntax::text::{check_encoding, first_line, strip_bom};
@@ -47,13 +48,21 @@ fn sniff(head: &[u8]) -> Sniff {
 fn sniff_line(text: &[u8], is_ended: bool) -> Sniff {
     let (lists, fault) = Lists::of(text);
     let is_history = lists.has_history() && (lists.is_only_lists() || !is_ended);
-    let may_be_rows = is_history || lists.is_only_columns();
     match fault {
         _ if lists.has_step => Sniff::No,
         Some(fault) if fault.is_early_end() && !is_ended => Sniff::SoFar,
-        None if may_be_rows && lists.choose(false).is_ok_and(|choice| !choice.lists.is_empty()) => Sniff::Yes,
+        // If its lists differ in length, loading it says so.
+        None if is_history || (lists.is_only_columns() && lists.has_several_items() && !is_ended) => Sniff::Yes,
+        None if lists.is_only_columns() && lists.choose(false).is_ok_and(|choice| !choice.lists.is_empty()) => {
+            Sniff::Yes
+        }
         _ => Sniff::No,
     }
+}
+
+/// Whether `text` is one object without a step of its own, whose names show a history in its lists.
+pub(super) fn is_history_on_one_line(text: &[u8]) -> bool {
+    matches!(Lists::of(text), (lists, None) if lists.has_history() && !lists.has_step)
 }
 
 /// The object of settings that a document keeps beside its lists, such as `config`. A long one is not searched.

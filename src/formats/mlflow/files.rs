@@ -16,7 +16,7 @@ use crate::log::{
 };
 use crate::record::{ColumnId, Kind, Sink, Span, Value};
 use crate::source::{Store, Window};
-use crate::syntax::lines::{Beyond, Line, Parser, Unended};
+use crate::syntax::lines::{Beyond, Line, Parser};
 use crate::syntax::text::{check_encoding, first_line, strip_bom};
 use crate::syntax::{Decoder, json, literal, number, yaml};
 
@@ -103,7 +103,7 @@ impl Stream for MetricFile {
 struct Points(ColumnId);
 
 impl Parser for Points {
-    const UNENDED: Unended = Unended::Cut;
+    const ENDS_EVERY_ROW: bool = true;
 
     fn parse(&mut self, text: &[u8], _: Beyond, decoder: &mut Decoder, _: &mut dyn Sink) -> (Line, usize) {
         let line = first_line(text);

@@ -2,12 +2,14 @@
 
 use super::numbers::{self, Number, closing};
 use super::pairs::{Meaning, Pairs, Proof};
-use crate::log::words;
+use crate::base::words;
 use crate::record::{Span, Value};
 
 /// The most words in a name. A longer phrase is a sentence, of which only the end names the number.
 const NAME_WORDS: usize = 3;
 const NAME_BYTES: usize = 128;
+/// Stands for a byte that is not UTF-8. It stays in its name, which else would fall in two and pass for another.
+const LOST: char = char::REPLACEMENT_CHARACTER;
 /// How deep dicts are read.
 const DEPTH: usize = 3;
 const LEVELS: [&str; 8] = ["DEBUG", "INFO", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL", "SUCCESS"];
@@ -103,7 +105,7 @@ impl<'a> Line<'a> {
         let mut phrase = Phrase::default();
         while let Some(first) = rest.chars().next().filter(|_| !self.pairs.is_full()) {
             let after = &rest[first.len_utf8()..];
-            if first.is_alphabetic() || first == '_' {
+            if first.is_alphabetic() || first == '_' || starts_with_lost_letter(rest) {
                 rest = self.word(rest, &mut phrase);
                 continue;
             } else if first == ' ' && (phrase.count == 0 || !after.starts_with(' ')) {
@@ -288,8 +290,13 @@ impl<'a> Line<'a> {
 
 /// The word that `text` starts with, such as `val/top-5` or `Acc@1`, and what follows it.
 fn split_word(text: &str) -> (&str, &str) {
-    let is_in_word = |char: char| char.is_alphanumeric() || matches!(char, '_' | '.' | '/' | '-' | '@');
+    let is_in_word = |char: char| char.is_alphanumeric() || matches!(char, '_' | '.' | '/' | '-' | '@' | LOST);
     text.split_at(text.find(|char| !is_in_word(char)).unwrap_or(text.len()))
+}
+
+/// Whether `text` starts with a byte that is not UTF-8 and then a letter, as `époque` does in a Windows code page.
+fn starts_with_lost_letter(text: &str) -> bool {
+    text.strip_prefix(LOST).is_some_and(|rest| rest.starts_with(char::is_alphabetic))
 }
 
 /// What follows the ` (ms)` of `time (ms): 5`, if `text` starts with such a part of a name.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use crate::log::words;
+use crate::base::words;
 use crate::record::{Span, Value};
 
 /// A line with more is a dump of data, and the rest of it is not read.

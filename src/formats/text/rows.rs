@@ -9,7 +9,7 @@ use regex_lite::Regex;
 use super::pairs::Pairs;
 use super::screen::{End, Piece, Screen};
 use super::shapes::{Bar, Keras, Trace, epoch_heading, epoch_message, is_rule, table_cells};
-use super::{line, numbers};
+use super::{has_a_row, line, numbers};
 use crate::base::error::{Position, Result};
 use crate::log::{Ending, Out, Scanned};
 use crate::record::Value;
@@ -127,7 +127,7 @@ impl Rows<'_, '_, '_> {
 
     fn bar(&mut self, bar: &Bar) -> Result<()> {
         if let Some(pattern) = self.pattern {
-            return self.report_match(pattern, bar.text).map(drop);
+            return self.report_match(pattern, bar.text);
         }
         self.pairs.clear();
         line::read(&[bar.description, bar.statistics], &self.separator, &mut self.pairs);
@@ -136,32 +136,33 @@ impl Rows<'_, '_, '_> {
 
     /// Reads `text`, which is all of `piece` or what follows its bars.
     fn line(&mut self, text: &str, piece: &Piece) -> Result<()> {
-        let is_row = match self.pattern {
-            Some(pattern) => self.report_match(pattern, text)?,
-            None => self.report_line(text, piece)?,
-        };
-        if is_row && piece.end == End::Unwritten && text.ends_with(|char: char| char.is_ascii_digit() || char == '.') {
-            let cause = "the last line has no line end, so its last number may be cut";
-            self.out.doubt(Position::Line(piece.bytes.start), cause);
+        if piece.end == End::Unwritten && has_a_row(text.as_bytes(), self.pattern) {
+            let mut window = Window::new(self.screen.window.source, self.screen.window.io);
+            if self.out.is_cut(text.as_bytes(), piece.bytes.start, &mut window)? {
+                return Ok(());
+            }
         }
-        Ok(())
+        match self.pattern {
+            Some(pattern) => self.report_match(pattern, text),
+            None => self.report_line(text, piece),
+        }
     }
 
-    /// Reports the named numbers in `text`, and returns whether they make a row.
-    fn report_line(&mut self, text: &str, piece: &Piece) -> Result<bool> {
+    /// Reports the named numbers in `text`, if they make a row.
+    fn report_line(&mut self, text: &str, piece: &Piece) -> Result<()> {
         self.pairs.clear();
         match Keras::of(text) {
             // Into a file, older versions print each redraw on a line of its own.
-            Some(Keras::Underway) if piece.end == End::Line => return Ok(false),
-            Some(Keras::Done) if self.is_interrupted(piece)? => return Ok(false),
+            Some(Keras::Underway) if piece.end == End::Line => return Ok(()),
+            Some(Keras::Done) if self.is_interrupted(piece)? => return Ok(()),
             Some(_) => self.epoch_of(piece)?.into_iter().for_each(|epoch| self.pairs.push_counter("epoch", epoch)),
             None => {}
         }
         line::read(&[text], &self.separator, &mut self.pairs);
         if !self.pairs.is_row() || self.is_source_code(piece)? {
-            return Ok(false);
+            return Ok(());
         }
-        self.report_pairs().map(|()| true)
+        self.report_pairs()
     }
 
     /// Whether a callback's message has ended a full bar of Keras 3, which is then drawn again with its validation.
@@ -230,9 +231,9 @@ impl Rows<'_, '_, '_> {
         self.report()
     }
 
-    /// Reports the groups of `pattern`, and returns whether `text` matches it.
-    fn report_match(&mut self, pattern: &Regex, text: &str) -> Result<bool> {
-        let Some(groups) = pattern.captures(text) else { return Ok(false) };
+    /// Reports the groups of `pattern`, if `text` matches it.
+    fn report_match(&mut self, pattern: &Regex, text: &str) -> Result<()> {
+        let Some(groups) = pattern.captures(text) else { return Ok(()) };
         let Decoder { record, slots, names, .. } = &mut *self.out.decoder;
         record.clear();
         for (name, group) in pattern.capture_names().zip(groups.iter()).filter_map(|(name, group)| name.zip(group)) {
@@ -245,7 +246,7 @@ impl Rows<'_, '_, '_> {
                 numbers::whole(cell).map_or(other, |number| Value { text, ..number }),
             );
         }
-        self.report().map(|()| true)
+        self.report()
     }
 
     fn report(&mut self) -> Result<()> {

@@ -6,13 +6,14 @@ use foldhash::HashSet;
 use memchr::{memchr, memrchr};
 
 use super::Dialect;
-use super::cell::{self, Decimal};
+use super::cell;
 use super::prose::{is_rule, is_spaced_row};
 use super::split::{self, SPACES, Split};
 use crate::base::error::{Error, Position, Result, excerpt};
 use crate::base::limits;
 use crate::base::notes::{Notes, Topic};
 use crate::call::Options;
+use crate::record::spelled::{Decimal, may_group_thousands};
 use crate::source::Window;
 use crate::syntax::text::{LONE_CR, check_encoding, has_lone_cr, strip_bom};
 
@@ -282,18 +283,19 @@ impl<'a> Head<'a> {
     fn decimal(&self, delimiter: u8, note: &mut impl FnMut(u64, String)) -> Decimal {
         let mark = if delimiter == b',' { b'"' } else { b',' };
         if delimiter != b';' && !self.lines[1..].iter().any(|line| memchr(mark, line.text).is_some()) {
-            return Decimal::Point;
+            let has_points = self.lines[1..].iter().any(|line| memchr(b'.', line.text).is_some());
+            return if has_points { Decimal::Point } else { Decimal::Unproven };
         }
         let cells =
             self.lines[1..].iter().flat_map(|line| line.cells(delimiter).into_iter().map(|text| (line.start, text)));
         let (commas, others): (Vec<_>, Vec<_>) = cells.partition(|(_, text)| cell::as_comma_number(text).is_some());
         let points = || others.iter().filter(|(_, text)| text.contains(&b'.') && cell::as_number(text).is_some());
-        let has_points = points().any(|(_, text)| !cell::may_group_thousands(text, b'.'));
+        let has_points = points().any(|(_, text)| !may_group_thousands(text, b'.'));
         let is_sure = |text: &[u8]| {
             let places = text.iter().rev().take_while(|&&byte| byte != b',').count();
             // In a file that a program wrote with commas, "1024,1024" is a list.
             let is_fraction = places > 5 || (places > 3 && matches!(text, [b'0', ..] | [b'-', ..]));
-            if delimiter == b',' { is_fraction } else { !cell::may_group_thousands(text, b',') }
+            if delimiter == b',' { is_fraction } else { !may_group_thousands(text, b',') }
         };
         let mut doubt = |(at, text): &(u64, Cow<[u8]>), mark: &str| {
             note(*at, format!("{} is kept as text: its {mark} may be a decimal mark, or may not", excerpt(text)));
@@ -303,12 +305,13 @@ impl<'a> Head<'a> {
                 points().take(1).for_each(|point| doubt(point, "point"));
                 Decimal::Comma
             }
+            _ if has_points && commas.iter().all(|(_, text)| may_group_thousands(text, b',')) => Decimal::Point,
             Some(comma) => {
                 doubt(comma, "comma");
-                Decimal::Point
+                Decimal::Unproven
             }
-            None if delimiter == b';' && !has_points => Decimal::Either,
-            None => Decimal::Point,
+            None if delimiter == b';' => Decimal::Either,
+            None => Decimal::Unproven,
         }
     }
 }

@@ -15,14 +15,14 @@ use memchr::memchr;
 pub use cell::as_number;
 pub use header::{DELIMITERS, HEAD, read_header};
 
-use super::lines::{Beyond, Line, Parser, Unended, line_start_before};
+use super::lines::{Beyond, Line, Parser, line_start_before};
 use super::text::{first_line, strip_bom};
 use super::tries::Tries;
 use super::{Decoder, number};
 use crate::base::error::Result;
+use crate::record::spelled::Decimal;
 use crate::record::{Cell, ColumnId, Kind, Names, Record, Sink, Span, TRIAL_ID, Value};
 use crate::source::Window;
-use cell::Decimal;
 use numbers::Numbers;
 use split::{RawCell, Split};
 
@@ -275,7 +275,7 @@ impl<'a> Rows<'a> {
             _ if text.is_empty() => Value::NULL,
             _ if cell.has_doubled_quotes => Value::text(record.keep(|out| split::unescape(text, out))),
             Reading::Verbatim => Value::text(span),
-            Reading::Identifier if !cell::is_null(text) => Value::text(span),
+            Reading::Identifier if text != b"None" => Value::text(span),
             _ => cell::infer(text, span, self.dialect.decimal),
         };
         record.push(column.id, value);
@@ -283,7 +283,12 @@ impl<'a> Rows<'a> {
 }
 
 impl Parser for Rows<'_> {
-    const UNENDED: Unended = Unended::Doubtful;
+    fn open_cell<'t>(&self, line: &'t [u8]) -> Option<&'t [u8]> {
+        let mut cells = Vec::new();
+        split::cells(line, self.dialect.delimiter, usize::MAX, &mut cells);
+        let is_closed = line.trim_ascii_end().ends_with(b"\"") || line.ends_with(b"\r");
+        cells.last().filter(|_| !is_closed).map(|cell| &line[cell.range.clone()])
+    }
 
     #[inline(always)]
     fn parse(&mut self, text: &[u8], beyond: Beyond, decoder: &mut Decoder, _: &mut dyn Sink) -> (Line, usize) {

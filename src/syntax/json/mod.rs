@@ -16,7 +16,7 @@ pub use keys::{KeyId, Keys, Root};
 pub use value::{member, scalar, text};
 
 use super::Decoder;
-use super::lines::{Beyond, Line, Parser, Unended};
+use super::lines::{Beyond, Line, Parser};
 use super::text::{LONE_CR, check_encoding, first_line, strip_bom};
 use crate::base::error::{Error, Result, excerpt};
 use crate::base::limits;
@@ -24,6 +24,10 @@ use crate::record::Sink;
 use crate::source::Window;
 use ragged::Ragged;
 use shape::Shape;
+
+/// Why a document is refused as JSON lines.
+pub const ONE_DOCUMENT: &str =
+    "this is one JSON document, not a log with one JSON object a line; format=\"json\" reads its lists";
 
 /// The parser of a file with one JSON object to a line.
 pub struct Lines {
@@ -77,8 +81,6 @@ impl Lines {
 }
 
 impl Parser for Lines {
-    const UNENDED: Unended = Unended::Whole;
-
     #[inline(always)]
     fn parse(&mut self, text: &[u8], beyond: Beyond, decoder: &mut Decoder, sink: &mut dyn Sink) -> (Line, usize) {
         match self.shape.parse(text, &mut decoder.record) {
@@ -121,10 +123,7 @@ pub fn check_start(window: &mut Window) -> Result<()> {
         let mut lines = lines.map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
         let cause = match lines.next() {
             Some(first) if first.contains(&b'\r') && first.windows(3).any(|own| own == b"}\r{") => LONE_CR.into(),
-            Some(first @ (b"{" | [b'[', b'{', ..] | b"[")) if first.len() as u64 + 1 < len => {
-                "this is one JSON document, not a log with one JSON object a line; format=\"json\" reads its lists"
-                    .into()
-            }
+            Some(first @ (b"{" | [b'[', b'{', ..] | b"[")) if first.len() as u64 + 1 < len => ONE_DOCUMENT.into(),
             None | Some([b'{' | 0, ..]) => return Ok(()),
             Some(_) if lines.any(|line| line.starts_with(b"{")) => return Ok(()),
             Some(_) if (size as u64) < len && size < limits::RECORD_BYTES / 64 => {

@@ -132,7 +132,7 @@ impl Filler<'_> {
             Some(lane) => lane,
             None => self.tile.open(column, self.sink.tile_kind(column)?)?,
         };
-        lane.set(row, lane.bits_of(value, start..end)?).map(|()| end)
+        lane.set(row, lane.bits_of(value, text, start..end)?).map(|()| end)
     }
 }
 

@@ -180,7 +180,7 @@ impl Hole {
     #[inline(never)]
     fn fill_lane(&self, text: &[u8], at: usize, lane: &mut Lane, row: usize, record: &mut Record) -> Option<usize> {
         let (value, end) = scan::scalar::<true>(text, at, self.null_is_nan, record)?;
-        match lane.bits_of(value, at..end)? {
+        match lane.bits_of(value, text, at..end)? {
             Some(bits) => lane.words[row] = bits,
             None => lane.blank(row),
         }

@@ -7,7 +7,7 @@ use runtail::base::error::Result;
 use runtail::log::{Access, Format, Out, Scanned, Stream, lines};
 use runtail::record::Sink;
 use runtail::source::Window;
-use runtail::syntax::lines::{Beyond, Line, Parser, Unended};
+use runtail::syntax::lines::{Beyond, Line, Parser};
 use runtail::syntax::text::first_line;
 use runtail::syntax::{Decoder, number};
 
@@ -25,7 +25,9 @@ impl Stream for Pairs {
 }
 
 impl Parser for Pairs {
-    const UNENDED: Unended = Unended::Doubtful;
+    fn open_cell<'t>(&self, line: &'t [u8]) -> Option<&'t [u8]> {
+        Some(line)
+    }
 
     fn parse(&mut self, text: &[u8], _: Beyond, decoder: &mut Decoder, _: &mut dyn Sink) -> (Line, usize) {
         let line = first_line(text);

@@ -113,6 +113,19 @@ pub fn is_measure(name: &str) -> bool {
     mentions(name, MEASURES) || (counter(name).is_none() && is_split(name.rsplit('/').next().unwrap_or(name)))
 }
 
+/// Whether a column of this name holds numbers, so that text in it which looks like one is no id.
+pub fn is_numeric(name: &str) -> bool {
+    const QUANTITIES: &str = "norm grad token throughput mfu fps";
+    // RLlib's `hist_stats` are lists, which now and then have one item.
+    let is_other = humps(name).last().is_some_and(|last| is(last, "id")) || name.contains("hist_stats");
+    !is_other && (is_metric(name) || is_measure(name) || counter(name).is_some() || mentions(name, QUANTITIES))
+}
+
+/// Whether `name` speaks of evaluation rather than of training, as `eval`, `test0` and `ValEnv` do.
+pub fn is_held_out(name: &str) -> bool {
+    mentions(name, "val valid validation eval evaluation evaluate test testing")
+}
+
 /// Whether `name` speaks of samples, classes or experiments.
 pub fn is_about_items(name: &str) -> bool {
     mentions(name, ITEMS)
