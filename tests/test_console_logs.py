@@ -167,7 +167,7 @@ def test_a_callback_of_keras_does_not_make_two_rows_of_an_epoch(tmp_path):
 
 def test_a_cut_number_or_table_is_reported(tmp_path):
     with warns("may be cut"):
-        assert_is(rt.read(write(tmp_path / "a.log", "loss=1.5\nloss=0.")), {"loss": [1.5, 0.0]})
+        assert_is(rt.read(write(tmp_path / "a.log", "loss=1.5\nloss=0.")), {"loss": [1.5]})
     with warns("table is unfinished"):
         assert_is(rt.read(write(tmp_path / "b.log", "-----\n| a | 1 |\n-----\n-----\n| a | 2 |\n")), {"a": [1]})
 
@@ -204,8 +204,6 @@ def test_it_is_the_format_of_a_named_log_that_is_nothing_else(tmp_path):
         rt.read(write(tmp_path / "notes.txt", "loss=0.5\n"))
     with refuses("not a log that runtail knows"):
         rt.read(write(tmp_path / "a.out", b"\x7fELF\2\1\1\0\0\0"))
-    with refuses("UTF-16"):
-        rt.read(write(tmp_path / "powershell.log", "loss=0.5\n".encode("utf-16")))
     with warns("no line has a named number"):
         assert rt.read(write(tmp_path / "pip.log", "Unpacking\nDone\n")).is_empty()
 

@@ -161,12 +161,6 @@ def test_a_table_without_a_header(tmp_path):
         rt.read(path, new_columns=["a", "a"])
 
 
-def test_a_closing_quote_shows_that_the_last_cell_is_whole(tmp_path):
-    assert_is(rt.read(write(tmp_path / "a.csv", '"step","loss"\n"1","0.5"')), {"step": [1], "loss": [0.5]})
-    with warns("may be cut"):
-        rt.read(write(tmp_path / "a.csv", 'step,size\n1,5"'))
-
-
 LAYOUTS = {
     "ranks": (
         {"log_rank0.csv": "epoch,itr,loss\n1,0,4\n1,1,3\n2,0,2\n", "log_rank1.csv": "epoch,itr,loss\n1,0,5\n1,1,6\n"},

@@ -386,8 +386,8 @@ def test_a_bad_line_is_reported_once(metrics):
 def test_a_follower_outlives_a_file_that_is_no_log(tmp_path):
     path = tmp_path / "0.monitor.csv"
     follower = rt.follow(path)
-    path.write_bytes("r,l,t\n".encode("utf-16"))
-    with pytest.raises(rt.LogError, match="UTF-16"):
+    path.write_bytes("r,l,t\n".encode("utf-32"))
+    with pytest.raises(rt.LogError, match="UTF-32"):
         follower.update()
     path.write_bytes(monitor([1, 2]))
     assert numbers(follower.poll()) == [1, 2]

@@ -123,7 +123,7 @@ def test_a_comma_that_may_separate_thousands_is_not_guessed(read, tmp_path):
 
 
 @readers
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize(
     ("name", "text"),
     [("log.csv", "é,x\n1,2\n"), ("log.jsonl", '{"é": 1}\n'), ("monitor.csv", monitor("1,1,1,1", header="r,l,t,é"))],

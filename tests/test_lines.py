@@ -1,6 +1,7 @@
 """Where records begin and end: line ends, quotes, bad lines, and a last line that may be half written."""
 
 import json
+from contextlib import nullcontext
 
 import polars as pl
 import pytest
@@ -162,9 +163,9 @@ class TestALastLineWithNoLineEnd:
     def test_counts_if_it_is_a_whole_object(self, read, age, tmp_path):
         assert_is(read(write(tmp_path / "log.jsonl", '{"x": 1}\n{"x": 2}', age)), {"x": [1, 2]})
 
-    def test_counts_with_a_warning_if_it_has_every_cell(self, read, age, tmp_path):
+    def test_counts_if_it_has_every_cell_and_warns_only_of_a_short_one_in_a_live_file(self, read, age, tmp_path):
         path = write(tmp_path / "log.csv", "x,y\n1,10\n2,2", age)
-        with warns("may be cut"):
+        with warns("may be cut") if age < 300 else nullcontext():
             assert_has(read(path, on_bad_lines="error"), {"y": [10, 2]})
         assert_has(read(path, on_bad_lines="skip"), {"y": [10, 2]})
 

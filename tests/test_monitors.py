@@ -101,8 +101,8 @@ def test_having_keeps_the_order_of_the_whole_merge(tmp_path):
 def test_prefixes_that_differ_by_more_than_digits_merge_with_a_warning(tmp_path):
     write_tree(tmp_path, {"env0.monitor.csv": monitor((1, 1, 1)), "env10.monitor.csv": monitor((2, 1, 2))})
     assert_has(rt.read(tmp_path), {"worker": ["env0", "env10"]})
-    write(tmp_path / "eval.monitor.csv", monitor((3, 1, 3)))
-    with warns("eval", "log="):
+    write(tmp_path / "sac.monitor.csv", monitor((3, 1, 3)))
+    with warns("sac", "log="):
         assert rt.tail(tmp_path).height == 3
     assert_has(rt.read(tmp_path, log="env*"), {"worker": ["env0", "env10"]})
 

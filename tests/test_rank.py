@@ -73,7 +73,7 @@ def plain_score(values, mode, scope):
 @pytest.mark.parametrize("seed", range(12))
 def test_agrees_with_plain_python(tmp_path, seed):
     draw = random.Random(seed)
-    pool = [1, 2, 2.5, -4.0, 0, None, None, NAN, INF, -INF, *(["n/a"] if seed % 2 else [])]
+    pool = [1, 2, 2.5, -4.0, 0, None, None, NAN, INF, -INF, *(["oom"] if seed % 2 else [])]
     runs = {f"run_{n}": draw.choices(pool, k=draw.randrange(6)) for n in range(14)}
     write_values(tmp_path, **runs)
     for mode, sign in (("max", -1), ("min", 1)):
@@ -106,7 +106,7 @@ def test_a_silent_run_may_have_parameters_of_another_type(tmp_path, scope):
 
 
 def test_text_among_the_numbers_warns_once_and_is_passed_over(tmp_path):
-    write_values(tmp_path, a=[9, "n/a"], b=[10])
+    write_values(tmp_path, a=[9, "oom"], b=[10])
     with pytest.warns(rt.LogWarning, match="String column") as caught:
         assert scores(tmp_path) == [("b", 10.0), ("a", 9.0)]
     assert [warning.filename for warning in caught] == [__file__]
@@ -189,7 +189,7 @@ def test_runs_on_the_same_plateau_tie(tmp_path, scope):
 
 @pytest.mark.parametrize("scope", SCOPES)
 def test_a_silent_run_and_mixed_types_cost_no_second_read(tmp_path, scope):
-    write_run(tmp_path, "a", [{"m": 1}, {"m": "n/a"}], {"batch": 32})
+    write_run(tmp_path, "a", [{"m": 1}, {"m": "oom"}], {"batch": 32})
     write_run(tmp_path, "b", [{"epoch": 1}], {"batch": "auto"})
     with opened(tmp_path) as files, pytest.warns(rt.LogWarning, match="String column"):
         ranking = rt.rank(tmp_path, "m", mode="max", scope=scope, n_threads=1)

@@ -146,7 +146,7 @@ def test_runs_with_metrics_of_their_own_are_no_reason_to_refuse(tmp_path):
 
 
 def test_divergence_is_seen_among_text_with_one_warning(tmp_path):
-    write_values(tmp_path, a=[1.0, "n/a", NAN])
+    write_values(tmp_path, a=[1.0, "oom", NAN])
     with pytest.warns(rt.LogWarning, match="String column") as caught:
         assert rt.status(tmp_path)["diverged"].to_list() == [True]
     assert len(caught) == 1

@@ -205,8 +205,8 @@ def test_booleans_come_when_named_and_text_never(tmp_path):
 
 
 def test_text_among_the_numbers_is_passed_over_with_a_warning(tmp_path):
-    write_values(tmp_path, a=[1, "n/a", "tensor(3.5)", "n/a"])
-    with warns('"m"', "n/a", "line 2"):
+    write_values(tmp_path, a=[1, "oom", "tensor(3.5)", "oom"])
+    with warns('"m"', "oom", "line 2"):
         assert rt.summarize(tmp_path, ["last", "count"], columns="m").rows() == [("a", 3.5, 2)]
 
 

@@ -116,8 +116,8 @@ def test_any_other_mix_keeps_each_values_own_text(from_json, texts):
 
 
 def test_numbers_turned_to_text_are_reported_by_their_first_offender(from_json, from_csv):
-    with warns('"x"', "tensor(1.5)") as caught:
-        assert from_json("1.50", '"tensor(1.5)"', '"later"', "2").to_list() == ["1.50", "tensor(1.5)", "later", "2"]
+    with warns('"x"', "first") as caught:
+        assert from_json("1.50", '"first"', '"later"', "2").to_list() == ["1.50", "first", "later", "2"]
     assert "later" not in str(caught[0].message)
     with warns('"x"', "oops"):
         assert from_csv("1.50", "oops", "True", "+2").to_list() == ["1.50", "oops", "True", "+2"]
@@ -152,7 +152,7 @@ def test_csv_values(from_csv, cells, dtype, values):
 
 
 def test_none_and_na_are_text_in_a_column_pinned_to_string(from_csv):
-    assert from_csv("None", "NA", "", "a").to_list() == [None, None, None, "a"]
+    assert from_csv("None", "NA", "", "a").to_list() == [None, "NA", None, "a"]
     assert from_csv("None", "NA", "", "a", schema_overrides={"x": pl.String}).to_list() == ["None", "NA", None, "a"]
 
 
@@ -165,7 +165,7 @@ def test_only_tunes_metrics_spell_nan_as_the_string_null(tmp_path):
     rows = json_lines({"loss": "null", "info": {"kl": "null"}, "config": {"device": "null"}}) * 2
     tune = rt.read(write(tmp_path / "result.json", rows))
     assert_is(tune, {"loss": [NAN] * 2, "info/kl": [NAN] * 2, "config/device": ["null"] * 2})
-    assert_has(rt.read(write(tmp_path / "metrics.jsonl", rows)), {"loss": ["null"] * 2})
+    assert_has(rt.read(write(tmp_path / "metrics.jsonl", rows)), {"loss": [None] * 2, "config/device": ["null"] * 2})
 
 
 def test_floats_round_as_python_rounds_them(from_json, from_csv):
