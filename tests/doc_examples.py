@@ -11,7 +11,7 @@ import polars as pl
 import runtail as rt
 from places import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # Their examples need PyTorch, Ray or a server, so the integration tests run them.
 INTEGRATION_PAGES = {"sb3.md", "cloud.md", "ray.md"}

@@ -37,6 +37,8 @@ pub struct Options {
     pub needs_only_latest: bool,
     /// The file to read in a run's folder. `None` leaves the choice to [`discover`](crate::discover).
     pub log: Option<Pattern>,
+    /// Whether `log` is meant to pick only a run's training workers, and no evaluation's monitor.
+    pub picks_workers: bool,
     /// The name of a format in the registry.
     pub format: Option<&'static str>,
     /// Its named groups are the columns of console output.
@@ -87,6 +89,7 @@ impl Default for Options {
             metric: None,
             needs_only_latest: false,
             log: None,
+            picks_workers: false,
             format: None,
             pattern: None,
             order: Order::Step,

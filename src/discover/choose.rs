@@ -110,13 +110,16 @@ pub(super) fn usual(folder: &Folder, look: &Look) -> impl Iterator<Item = Result
         if usual.is_empty() {
             return [Some(Ok(claims(format, folder, look).into_iter().map(found).collect())), None];
         }
-        // An evaluation environment is no training worker, so its episodes are another log.
-        let is_evaluation =
-            |file: &mut &File| format.worker.is_some_and(|of| words::is_held_out(&of(file.name.as_ref())));
-        let evaluation: Vec<_> = usual.extract_if(.., is_evaluation).collect();
+        let evaluation: Vec<_> = usual.extract_if(.., |file| is_evaluation(file)).collect();
         [usual, evaluation].map(|files| (!files.is_empty()).then(|| join(folder, &files, look)))
     };
     rows(true).chain(rows(false)).flat_map(runs).flatten().filter(|runs| !runs.as_ref().is_ok_and(Vec::is_empty))
+}
+
+/// Whether `file` is that of an evaluation environment. That is no training worker, so its episodes are another log.
+fn is_evaluation(file: &File) -> bool {
+    let worker = formats::of_name(&file.plain).and_then(|format| format.worker);
+    worker.is_some_and(|name_of| words::is_held_out(&name_of(file.name.as_ref())))
 }
 
 fn is_asked(format: &Format, options: &Options) -> bool {
@@ -145,7 +148,10 @@ fn by_pattern(folder: &Folder, pattern: &Pattern, look: &Look) -> Result<Runs> {
         let name = name.to_string_lossy();
         pattern.matches(&name) || pattern.matches(strip_suffix(&name))
     };
-    let named: Vec<_> = folder.files().filter(|file| matches(file.name)).collect();
+    let named: Vec<_> = folder
+        .files()
+        .filter(|file| matches(file.name) && !(look.call.options.picks_workers && is_evaluation(file)))
+        .collect();
     if !named.is_empty() {
         return join(folder, &named.iter().collect::<Vec<_>>(), look);
     }

@@ -54,6 +54,7 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
             "storage_options" => storage = Some(value),
             "_every_point" => counts_every_point = value.extract()?,
             "_skim_parameters" => options.skims_parameters = value.extract()?,
+            "_workers" => options.picks_workers = value.extract()?,
             "_roots" => options.roots = value.extract()?,
             "_metric" => options.metric = Some(value.extract()?),
             "_declared" => options.declared = value.extract()?,

@@ -144,8 +144,11 @@ fn a_cut_at_any_byte_costs_only_the_rows_after_it() {
             // Only a file that is cut before its first row may be refused.
             let numbers = read(&case.path, None, &case.under(OnBadLines::Skip))
                 .map_or(Vec::new(), |read| case.numbers(&read.rows));
-            assert!(numbers.len() >= most && [0, 1, 2, 3].starts_with(&numbers), "{numbers:?} at {cut}");
-            most = numbers.len();
+            // A row that counted is left out again while its last number is a stump, such as `0.`.
+            let is_stump = bytes[..cut].ends_with(b".");
+            assert!(numbers.len() + usize::from(is_stump) >= most, "{numbers:?} at {cut}");
+            assert!([0, 1, 2, 3].starts_with(&numbers), "{numbers:?} at {cut}");
+            most = most.max(numbers.len());
             check_law(&case.path, &case.options, 16, &[1, 2]);
         }
         assert_eq!(most, 4);

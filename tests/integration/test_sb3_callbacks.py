@@ -269,3 +269,11 @@ def test_the_example_trains_and_resumes(tmp_path):
     episodes = rt.read(tmp_path).height
     subprocess.run(command, check=True)
     assert rt.read(tmp_path).height > episodes + 10
+
+
+def test_an_evaluation_monitor_in_the_same_folder_is_not_watched(tmp_path):
+    (tmp_path / "eval.monitor.csv").write_text('#{"t_start": 4e9}\nr,l,t\n1000000,5,1.0\n')
+    callback = rt.sb3.EpisodeStatsCallback(tmp_path, window=1000)
+    envs = make_vec_env("CartPole-v1", seed=0, monitor_dir=tmp_path)
+    PPO("MlpPolicy", envs, n_steps=128, seed=0, device="cpu").learn(128, callback)
+    assert set(callback.frame()["worker"]) == {"0"}

@@ -11,7 +11,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from runtail._errors import warn
 from runtail._follow import Follower, Stats, follow
-from runtail._options import StrPath
+from runtail._options import StrPath, with_private
 from runtail.sb3._guard import Guard
 
 _NO_STATS = Stats(0, *[math.nan] * 5)
@@ -29,7 +29,8 @@ class EpisodeStatsCallback(BaseCallback):
         path: The folder that `Monitor` or `VecMonitor` writes to, or one file. It need not exist yet.
         window: How many of the latest episodes to keep.
         record: Sends the mean of `r`, `l` and each numeric info keyword to SB3's logger, as `episodes/<name>_mean`.
-        log: A pattern that picks the files in a folder, in which `*` matches any text.
+        log: A pattern that picks the files in a folder, in which `*` matches any text. By default, every monitor but an
+            evaluation's.
         verbose: SB3's level of verbosity.
 
     Raises:
@@ -47,14 +48,15 @@ class EpisodeStatsCallback(BaseCallback):
     """
 
     def __init__(
-        self, path: StrPath, window: int = 100, *, record: bool = False, log: str = "*monitor.csv", verbose: int = 0
+        self, path: StrPath, window: int = 100, *, record: bool = False, log: str | None = None, verbose: int = 0
     ) -> None:
         super().__init__(verbose)
         if not 1 <= operator.index(window) <= sys.maxsize:
             raise ValueError(f"window must be from 1 to {sys.maxsize}, not {window}")
-        if not isinstance(log, str):
+        if not isinstance(log, str | None):
             raise TypeError(f"log must be a string, not {log!r}")
-        self._path, self._window, self._log, self._record = os.fspath(path), window, log, record
+        self._path, self._window, self._record = os.fspath(path), window, record
+        self._log, self._picks_workers = log or "*monitor.csv", log is None
         self._guard = Guard()
         self._follower: Follower | None = None
         self._episodes = 0
@@ -154,7 +156,8 @@ class EpisodeStatsCallback(BaseCallback):
     def _update(self, *, is_training: bool = True) -> None:
         with self._guard.attempt("read the monitor files"):
             if self._follower is None:
-                self._follower = follow(self._path, self._window, log=self._log)
+                options = with_private({"log": self._log}, _workers=self._picks_workers)
+                self._follower = follow(self._path, self._window, **options)
             rewrites, rows = self._follower.rewrites, self._follower.update()
             if self._follower.rewrites != rewrites:
                 self._episodes = 0

@@ -24,7 +24,8 @@ class SaveBestCallback(EpisodeStatsCallback):
         min_episodes: How many episodes must end under this callback before it judges. The default, a whole window,
             keeps an earlier run's episodes out of the mean.
         record: Sends the mean of `r`, `l` and each numeric info keyword to SB3's logger, as `episodes/<name>_mean`.
-        log: A pattern that picks the files in a folder, in which `*` matches any text.
+        log: A pattern that picks the files in a folder, in which `*` matches any text. By default, every monitor but an
+            evaluation's.
         verbose: Prints each new best, if not 0.
 
     Raises:
@@ -51,7 +52,7 @@ class SaveBestCallback(EpisodeStatsCallback):
         mode: Literal["max", "min"] = "max",
         min_episodes: int | None = None,
         record: bool = False,
-        log: str = "*monitor.csv",
+        log: str | None = None,
         verbose: int = 0,
     ) -> None:
         if mode not in ("max", "min"):
