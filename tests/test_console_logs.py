@@ -223,3 +223,9 @@ def test_a_bare_brace_in_a_pattern_is_explained(tmp_path):
     with pytest.raises(ValueError, match=r"to match a brace, write \\{"):
         rt.read(log, pattern=r"{'loss': (?P<loss>\S+)}")
     assert rt.read(log, pattern=r"\{'loss': (?P<loss>\S+)\}").rows() == [(0.5,)]
+
+
+def test_a_typographic_minus_is_a_sign(tmp_path):
+    text = "step=1 reward=-0.4 loss: -2e-3\nstep=2 reward -1,200.5\n"
+    expected = [{"step": 1, "reward": -0.4, "loss": -0.002}, {"step": 2, "reward": -1200.5}]
+    assert rows(tmp_path, text.replace("=-", "=\N{MINUS SIGN}").replace(" -", " \N{MINUS SIGN}")) == expected

@@ -46,6 +46,11 @@ def test_a_closing_quote_or_a_carriage_return_proves_the_cell_whole(tmp_path):
         assert rt.read(write(tmp_path / "metrics.csv", ROWS + "1020," + end, age=1)).row(-1) == (1020, 10)
 
 
+@pytest.mark.parametrize("note", ["saved at step 2.", "diverged :(", "grade: +"])
+def test_a_note_in_the_last_cell_is_no_stump(tmp_path, note):
+    assert rt.read(write(tmp_path / "metrics.csv", f"step,loss,note\n1,0.5,ok\n2,0.4,{note}")).row(-1) == (2, 0.4, note)
+
+
 def test_an_empty_cell_of_a_sparse_column_counts(tmp_path):
     log = write(tmp_path / "metrics.csv", "step,val\n" + "1,\n2,0.5\n" * 10 + "3,", age=1)
     assert rt.read(log).row(-1) == (3, None)

@@ -2,10 +2,12 @@
 
 import gzip
 import json
+import unicodedata
 
 import pytest
 
 import runtail as rt
+from event_records import scalars
 from reading import json_lines, monitor, refuses, warns, write
 
 LOGS = {
@@ -57,3 +59,16 @@ def test_a_printed_name_in_a_code_page_stays_whole_and_is_reported(tmp_path):
     log = write(tmp_path / "train.log", "step=1 durée=3.2 écart=0.5\n".encode("cp1252"))
     with warns("not UTF-8"):
         assert rt.read(log).columns == ["step", "dur\ufffde", "\ufffdcart"]
+
+
+@pytest.mark.parametrize("name", ["précision", "écart", "ステップ"])
+def test_a_printed_name_with_decomposed_accents_stays_whole(tmp_path, name):
+    name = unicodedata.normalize("NFD", name)
+    assert rt.read(write(tmp_path / "train.log", f"loss=0.5 {name}=3.2\n")).to_dicts() == [{"loss": 0.5, name: 3.2}]
+
+
+@pytest.mark.parametrize("length", [0xFEFF, 0xFFFE])
+def test_the_length_of_a_binary_record_is_no_byte_order_mark(tmp_path, length):
+    records = (scalars(1, {"x" * size: 0.5}) for size in range(length, 0, -1))
+    record = next(record for record in records if record.startswith(length.to_bytes(8, "little")))
+    assert rt.read(write(tmp_path / "events.out.tfevents.1.host", record)).row(0)[-1] == 0.5

@@ -3,6 +3,9 @@
 
 use super::{Span, Value};
 
+/// The minus sign of typesetting, and of some locales.
+const MINUS: char = '−';
+
 /// What commas and points mean in the numbers of one file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decimal {
@@ -71,11 +74,11 @@ pub fn may_group_thousands(text: &[u8], mark: u8) -> bool {
 }
 
 /// The number that `text` starts with, as Python formats one, and what follows it.
-/// It may have zeros in front, or commas between its thousands.
+/// It may have zeros in front, commas between its thousands, or a typographic minus.
 pub fn leading_number(text: &str) -> Option<(Value, &str)> {
     let bytes = text.as_bytes();
     let digits_end = |start: usize| start + bytes[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-    let first = usize::from(matches!(bytes.first()?, b'-' | b'+'));
+    let first = text.len() - text.strip_prefix(['-', '+', MINUS]).unwrap_or(text).len();
     let mut end = digits_end(first);
     if (1..=3).contains(&(end - first)) && bytes[first] != b'0' {
         while bytes.get(end) == Some(&b',') && digits_end(end + 1) == end + 4 {
@@ -97,7 +100,8 @@ pub fn leading_number(text: &str) -> Option<(Value, &str)> {
         }
     }
     let (number, rest) = text.split_at(end);
-    let number = if number.contains(',') { &number.replace(',', "") } else { number };
+    let is_plain = number.is_ascii() && !number.contains(',');
+    let number = if is_plain { number } else { &number.replace(',', "").replace(MINUS, "-") };
     let value = match end == whole_end {
         true => Value::int(number.parse().ok()?, Span::default()),
         false => Value::float(number.parse().ok()?, Span::default()),
@@ -119,7 +123,7 @@ fn first_argument(call: &str) -> Option<&str> {
 
 /// Reads all of `text` as one number, unless it is more likely an id or its marks are ambiguous.
 fn numeral(text: &str, decimal: Decimal) -> Option<Value> {
-    if let Some(magnitude) = text.strip_prefix('−') {
+    if let Some(magnitude) = text.strip_prefix(MINUS) {
         return numeral(&format!("-{magnitude}"), decimal);
     }
     let has_comma = text.contains(',');

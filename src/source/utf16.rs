@@ -15,7 +15,7 @@ pub fn decoded(source: Source, io: Io) -> Result<Source> {
     source.fill(0, &mut head, io.watch)?;
     let unit = match head {
         // UTF-32, or the length of a binary record.
-        [0xFF, 0xFE, 0, 0] => return Ok(source),
+        [_, _, 0, 0] => return Ok(source),
         [0xFF, 0xFE, ..] => u16::from_le_bytes,
         [0xFE, 0xFF, ..] => u16::from_be_bytes,
         _ => return Ok(source),

@@ -44,7 +44,7 @@ pub trait Parser {
     /// Whether its writer ends every row, so that a last line without a line end is surely unfinished.
     const ENDS_EVERY_ROW: bool = false;
 
-    /// The last cell of a row without a line end, unless the syntax shows that the row is whole.
+    /// The last cell of a row without a line end, unless it is plainly whole or no number.
     fn open_cell<'t>(&self, _line: &'t [u8]) -> Option<&'t [u8]> {
         None
     }

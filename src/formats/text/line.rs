@@ -290,8 +290,14 @@ impl<'a> Line<'a> {
 
 /// The word that `text` starts with, such as `val/top-5` or `Acc@1`, and what follows it.
 fn split_word(text: &str) -> (&str, &str) {
-    let is_in_word = |char: char| char.is_alphanumeric() || matches!(char, '_' | '.' | '/' | '-' | '@' | LOST);
+    let is_in_word =
+        |char: char| char.is_alphanumeric() || matches!(char, '_' | '.' | '/' | '-' | '@' | LOST) || is_accent(char);
     text.split_at(text.find(|char| !is_in_word(char)).unwrap_or(text.len()))
+}
+
+/// Whether `char` modifies the letter before it. Decomposed text writes `é` and `グ` as a letter and such a mark.
+fn is_accent(char: char) -> bool {
+    matches!(char, '\u{300}'..='\u{36F}' | '\u{3099}' | '\u{309A}')
 }
 
 /// Whether `text` starts with a byte that is not UTF-8 and then a letter, as `époque` does in a Windows code page.

@@ -20,7 +20,7 @@ use super::text::{first_line, strip_bom};
 use super::tries::Tries;
 use super::{Decoder, number};
 use crate::base::error::Result;
-use crate::record::spelled::Decimal;
+use crate::record::spelled::{self, Decimal};
 use crate::record::{Cell, ColumnId, Kind, Names, Record, Sink, Span, TRIAL_ID, Value};
 use crate::source::Window;
 use numbers::Numbers;
@@ -287,7 +287,10 @@ impl Parser for Rows<'_> {
         let mut cells = Vec::new();
         split::cells(line, self.dialect.delimiter, usize::MAX, &mut cells);
         let is_closed = line.trim_ascii_end().ends_with(b"\"") || line.ends_with(b"\r");
-        cells.last().filter(|_| !is_closed).map(|cell| &line[cell.range.clone()])
+        let cell = line[cells.last()?.range.clone()].trim_ascii_start();
+        // A note such as `saved at step 2.` is no number, however it ends.
+        let is_prose = cell.first().is_some_and(u8::is_ascii_alphabetic) && !spelled::is_wrapped(cell);
+        (!is_closed && !is_prose).then_some(cell)
     }
 
     #[inline(always)]
