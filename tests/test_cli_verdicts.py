@@ -349,3 +349,9 @@ def test_a_cleanrl_study_goes_from_its_event_files_to_a_verdict(runtail):
     ]
     assert Page(runtail(*command, "--to", "markdown")).rows[-1] == ["CartPole-v1", "49.4 ± 5.5", "42 ± 43"]
     assert runtail("plot", CLEANRL, metric, "--by", "exp_name", "--facet", "env_id").count("n = 3") == 4
+
+
+def test_a_misspelt_metric_gets_its_error_and_no_guess_at_a_direction(capsys):
+    assert exit_status("compare", GRIDWORLDS, "retrn") == 1
+    (message,) = capsys.readouterr().err.splitlines()
+    assert "no run has logged 'retrn'" in message

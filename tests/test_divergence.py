@@ -9,6 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import runtail as rt
+from commands import exit_status
 from event_records import scalars
 from runtail._report.tables import settings_table
 from sweeps import write_run, write_values
@@ -134,3 +135,10 @@ def test_long_logs_hide_no_nan_either(tmp_path, writer, losses, norms):
     expected = pytest.approx(np.mean(counted)) if counted else None
     assert rt.summarize(tmp_path, stats=["mean"])["loss:mean"][0] == expected
     assert ranked(tmp_path, "loss", mode="min", scope="mean")["score"][0] == expected
+
+
+@pytest.mark.parametrize("flags", [[], ["-c", "step"]])
+@pytest.mark.parametrize(("norm", "status"), [(0.5, 0), (nan, 4)])
+def test_a_hidden_nan_ends_no_wait_for_a_low_loss(tmp_path, flags, norm, status):
+    write_training(tmp_path / "run", "jsonl", [(1.5, 0.5), (0.0, norm)])
+    assert exit_status("wait", tmp_path / "run", "--until", "loss < 0.1", "--timeout", 0, *flags) == status

@@ -240,9 +240,9 @@ def test_a_bad_line_is_logged_where_warnings_are_errors(tmp_path, caplog):
 
 
 def test_a_callback_recovers_once_the_log_is_one(tmp_path):
-    (tmp_path / "0.monitor.csv").write_bytes("r,l,t\n".encode("utf-16"))
+    (tmp_path / "0.monitor.csv").write_bytes("r,l,t\n".encode("utf-32"))
     stats = EpisodeStatsCallback(tmp_path)
-    with pytest.warns(rt.LogWarning, match="training goes on.*UTF-16") as caught:
+    with pytest.warns(rt.LogWarning, match="training goes on.*UTF-32") as caught:
         ppo(make_vec_env(lambda: Scripted([9]))).learn(16, stats)
     assert (ours(caught), stats.stats().count, stats.frame().height) == (1, 0, 0)
     ppo(scripted(tmp_path, [3])).learn(16, stats)
@@ -250,7 +250,7 @@ def test_a_callback_recovers_once_the_log_is_one(tmp_path):
 
 
 def test_mistakes_are_named(tmp_path):
-    with pytest.warns(rt.LogWarning, match="give Monitor this path"):
+    with pytest.warns(rt.LogWarning, match="give Monitor this path, and no name like eval"):
         ppo(scripted(tmp_path, [1])).learn(16, EpisodeStatsCallback(tmp_path / "elsewhere"))
     with pytest.warns(rt.LogWarning, match="no episode has a number for 'reward'"):
         ppo(scripted(tmp_path, [1])).learn(16, SaveBestCallback(tmp_path, tmp_path, 2, metric="reward"))

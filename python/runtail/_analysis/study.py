@@ -122,10 +122,16 @@ class Study:
                 f"{self._root}: some studies minimise {metric!r} and others maximise it; "
                 "choose among them with --where, as in \"run like 'STUDY/%'\", or pass --max or --min"
             )
-        if mode := guess.mode(metric, self.objectives) or guess.trend(self._ends_of_runs(metric), metric):
+        if mode := guess.mode(metric, self.objectives):
             return mode
-        warn(f"took a higher {metric!r} to be better, though its name and runs do not say; --max or --min settles it")
-        return "max"
+        ends = self._ends_of_runs(metric)
+        mode = guess.trend(ends, metric)
+        # A metric without any value, as a misspelt one is, has nothing to order.
+        if mode is None and ends.height:
+            warn(
+                f"took a higher {metric!r} to be better, though its name and runs do not say; --max or --min settles it"
+            )
+        return mode or "max"
 
     def _ends_of_runs(self, metric: str) -> pl.DataFrame:
         """The first and last finite values of each run in each batch. The `sample` may show only a plateau."""

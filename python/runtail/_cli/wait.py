@@ -45,13 +45,16 @@ def register(commands: Commands) -> None:
 
 def _run(arguments: argparse.Namespace) -> int:
     from runtail._analysis.columns import as_list
+    from runtail._analysis.divergence import gradient_norms
 
     condition: Condition = arguments.until
     deadline = time.monotonic() + (math.inf if arguments.timeout is None else arguments.timeout)
     # By step, an event file would hide all but the last of the points that share one.
     options: Options = {"order": "written", **reading_options(arguments)}
     if "columns" in options:
-        options["columns"] = [*as_list(options["columns"]), *condition.possible_names()]
+        names = condition.possible_names()
+        # As a pattern, a gradient norm that the log lacks gives no warning.
+        options["columns"] = [*as_list(options["columns"]), *names, *(f"*{norm}" for norm in gradient_norms(names))]
     follower = rt.follow(arguments.path, 1, **options)
     if follower.frame().is_empty() and arguments.timeout != 0:
         note(f"waiting for a log with rows at {arguments.path}")
@@ -74,13 +77,16 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def _rows_that_meet(condition: Condition, rows: pl.DataFrame) -> pl.DataFrame:
-    from runtail._analysis.columns import column_or_nulls
+    from runtail._analysis.columns import column_or_nulls, numbers
+    from runtail._analysis.divergence import gradient_norms, with_hidden_nans
 
     # A name that `--columns` asks for is a column even if no row has it.
     logged = [values.name for values in rows if values.count()]
     columns = {name: column_or_nulls(rows, name) for name in condition.names(logged)}
     if not any(values.count() for values in columns.values()):
         return rows.clear()
+    losses = [name for name in columns if name in logged and gradient_norms([name])]
+    columns |= {name: with_hidden_nans(numbers(rows, name), rows, name) for name in losses}
     return rows.filter(condition.is_met(columns, may_lack_numbers=True))
 
 

@@ -164,7 +164,8 @@ class EpisodeStatsCallback(BaseCallback):
             elif is_training:
                 self._episodes += rows
             if is_training and not rows and self._misses_episodes():
-                warn(f"{self._path}: episodes end, but none is in a {self._log} here; give Monitor this path")
+                hint = ", and no name like eval or test" if self._picks_workers else ""
+                warn(f"{self._path}: episodes end, but none is in a {self._log} here; give Monitor this path{hint}")
             if self._record:
                 names = [name for name in self.frame().columns if name not in ("t", "worker")]
                 self._means = {f"{name}_mean": stats.mean for name in names if (stats := self.stats(name)).count}
