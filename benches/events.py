@@ -20,8 +20,7 @@ suite = Suite()
 run = suite.run
 
 STEPS, TAGS = 20_000, 10
-# The release takes seconds over most of these.
-ROUNDS = 5
+ROUNDS = 9
 
 
 def written_by_tensorboardx(data: Path) -> Path:
@@ -53,13 +52,6 @@ def whole(title: str, data: Path) -> None:
     pivoted = pl.from_pandas(tbparse()).pivot("tag", index="step").sort("step")
     check(rt.read(folder), pivoted, ignore=["wall_time"])
     compare(title, lambda: rt.read(folder), {"tbparse": tbparse}, rounds=3)
-
-
-@suite.add("tail(events, 100), by step, against reading it all")
-def tail_by_step(title: str, data: Path) -> None:
-    folder = written_by_tensorboardx(data)
-    check(rt.tail(folder, 100), rt.read(folder).tail(100))
-    compare(title, lambda: rt.tail(folder, 100), {"runtail, read": lambda: rt.read(folder)})
 
 
 def checksum_files(folder: Path) -> int:
@@ -113,25 +105,16 @@ def rank(title: str, data: Path) -> None:
     released.race(title, data, "rt.rank(root, tag, mode='max')", rounds=ROUNDS, root=root, tag=tag)
 
 
-# These workloads log each step once and in order, so the release's rows by step are also the rows as written.
-
-
-@suite.add('read_sweep(events-sweep, order="written"), the summary')
+@suite.add("read_sweep(events-sweep), the summary")
 def sweep_summary(title: str, data: Path) -> None:
-    ours, theirs = "rt.read_sweep(root, order='written', progress=False)", "rt.read_sweep(root, progress=False)"
-    released.race(title, data, ours, released_as=theirs, rounds=ROUNDS, root=workloads.events(data, "events-sweep"))
+    root = workloads.events(data, "events-sweep")
+    released.race(title, data, "rt.read_sweep(root, progress=False)", rounds=ROUNDS, root=root)
 
 
-@suite.add('tail(events-5m, 100, order="written")')
+@suite.add("tail(events-5m, 100) against reading it all, and against a hundredth of the size")
 def tail(title: str, data: Path) -> None:
-    ours, theirs = "rt.tail(path, 100, order='written')", "rt.tail(path, 100)"
-    released.race(title, data, ours, released_as=theirs, rounds=ROUNDS, path=workloads.events(data, "events-5m"))
-
-
-@suite.add('tail(events-50k, 100, order="written") against the same call on a hundred times the size')
-def tail_against_size(title: str, data: Path) -> None:
-    folders = [workloads.events(data, name) for name in ("events-50k", "events-5m")]
-    small, large = tails = [partial(rt.tail, folder, 100, order="written") for folder in folders]
-    for folder, tail_of in zip(folders, tails, strict=True):
-        check(tail_of(), rt.read(folder).tail(100))
-    compare(title, small, {"runtail on events-5m": large}, rounds=21)
+    small, large = (workloads.events(data, name) for name in ("events-50k", "events-5m"))
+    for folder in (small, large):
+        check(rt.tail(folder, 100), rt.read(folder).tail(100))
+    rivals = {"runtail, read": partial(rt.read, large), "runtail on events-50k": partial(rt.tail, small, 100)}
+    compare(title, partial(rt.tail, large, 100), rivals)

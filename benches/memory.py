@@ -131,9 +131,9 @@ def of_event_files(title: str, data: Path) -> None:
             print(f"  {f'{name}, {mode}':<44}{used}   {used.peak / (2 * used.frame):4.0%} of the bound", flush=True)
 
 
-@suite.add('memory of a tail of event files with order="written", against a bound of 2 MiB')
+@suite.add("memory of a tail of event files, against a bound of 2 MiB")
 def of_event_tail(title: str, data: Path) -> None:
-    used = usage(partial(rt.tail, workloads.events(data, "events-5m"), 100, order="written"))
+    used = usage(partial(rt.tail, workloads.events(data, "events-5m"), 100))
     assert used.shape == (100, 22)
     print(f"\n{title}\n  {'tail(events-5m, 100)':<44}{used}   {used.peak / (2 * MIB):4.0%} of the bound", flush=True)
 

@@ -26,6 +26,8 @@ CALLS = {
     "update() + mean() on an idle file": ("monitor-1m/0.monitor.csv", ASKING, FOLLOWING),
     "update() + mean() on 16 idle workers": ("monitor-16x", ASKING, FOLLOWING),
     "read_sweep(sweep)": ("sweep", SUMMARY, ""),
+    "read_sweep(sweep, last=1)": ("sweep", "rt.read_sweep(path, last=1, progress=False)", ""),
+    "rank(sweep)": ("sweep", "rt.rank(path, 'episode_reward_mean', mode='max', scope='best', progress=False)", ""),
     "read_sweep(sweep, last=None)": ("sweep", "rt.read_sweep(path, last=None, progress=False)", ""),
     "read(monitor-1m/0.monitor.csv)": ("monitor-1m/0.monitor.csv", "rt.read(path)", ""),
     "read(long/result.json)": ("long/result.json", "rt.read(path)", ""),

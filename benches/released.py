@@ -17,7 +17,7 @@ from timing import Work, compare
 from worker import Worker
 
 ROOT = Path(__file__).resolve().parent.parent
-COMMIT = os.environ.get("RUNTAIL_RELEASE", "0298b57")
+COMMIT = os.environ.get("RUNTAIL_RELEASE", "dcb6d87")
 
 
 def build(data: Path) -> Path:
@@ -38,16 +38,11 @@ def build(data: Path) -> Path:
 
 
 @contextmanager
-def workers(
-    data: Path, expression: str, *, released_as: str | None = None, setup: str = "", **names: object
-) -> Iterator[tuple[Worker, Worker]]:
-    """A worker for the working tree, and one for the release. Both are processes, so that they are timed alike.
-
-    `released_as` is the release's way to the same answer, for an expression that it cannot run.
-    """
+def workers(data: Path, expression: str, *, setup: str = "", **names: object) -> Iterator[tuple[Worker, Worker]]:
+    """A worker for the working tree, and one for the release. Both are processes, so that they are timed alike."""
     with (
         Worker(Path(rt.__file__).parent.parent, expression, setup, names) as ours,
-        Worker(build(data), released_as or expression, setup, names) as theirs,
+        Worker(build(data), expression, setup, names) as theirs,
     ):
         yield ours, theirs
 

@@ -9,7 +9,19 @@ from pathlib import Path
 import workloads
 
 # Only these files list their benchmarks by title.
-SUITES = ["release", "start_up", "readers", "events", "summaries", "trackers", "memory", "growth", "network", "folders"]
+SUITES = [
+    "release",
+    "start_up",
+    "readers",
+    "events",
+    "growing",
+    "summaries",
+    "trackers",
+    "memory",
+    "growth",
+    "network",
+    "folders",
+]
 NAMES = [*SUITES, "live", "analysis", "verdicts", "structured", "cloud", "soak"]
 PACKAGES = {
     "runtail",

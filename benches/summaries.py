@@ -76,7 +76,6 @@ def where(title: str, data: Path) -> None:
         title,
         data,
         "rt.read_sweep(root, last=None, where='seed < 20')",
-        released_as="rt.read_sweep(root, last=None).filter(pl.col('config/seed') < 20)",
         rivals={"filtered afterwards": afterwards, **sweep_floor.rival(root, reads_logs=False)},
         root=root,
     )

@@ -7,8 +7,8 @@ use crate::base::error::{Error, ErrorKind, Place, Result};
 use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
 use crate::discover::{self, Found, Hint, Missing, archives, parameters};
-use crate::engine::{Part, Reader, WHOLE, settle};
-use crate::log::{Folder, Log, Look};
+use crate::engine::{Parsed, Portion, Reader, settle};
+use crate::log::{Folder, Log, TrackedFs};
 use crate::table::{Frame, Schema, Shape, TextColumns, review_names};
 
 /// What a call returns: the rows, and what the caller should be told about them.
@@ -20,7 +20,7 @@ pub struct Reading {
 
 impl Reading {
     /// Makes the frame of the columns that the options select. `schema` must be that of the part's tables.
-    pub fn new(mut part: Part, schema: &Schema, has_runs: bool, path: &Path, call: &Call) -> Result<Self> {
+    pub fn new(mut part: Parsed, schema: &Schema, has_runs: bool, path: &Path, call: &Call) -> Result<Self> {
         schema.review_types(call.options, &mut part.notes);
         schema.review_encoding(path, &mut part.notes);
         review_names(path, &part.seen, call.options, &mut part.notes);
@@ -62,7 +62,7 @@ pub fn read(path: &Path, call: &Call) -> Result<Reading> {
 
 /// Reads the run that `path` means in an archive. `None` if it leads to no archive.
 fn read_archived(path: &Path, call: &Call) -> Result<Option<Reading>> {
-    let Some(inside) = archives::inside(path, Missing::IsAnError, &Look::new(call))? else { return Ok(None) };
+    let Some(inside) = archives::inside(path, Missing::IsAnError, &TrackedFs::new(call))? else { return Ok(None) };
     let mut reading = read_log(inside.sole()?.ok_or_else(|| inside.no_run())?, path, call)?;
     reading.notes.append(inside.notes);
     Ok(Some(reading))
@@ -70,43 +70,43 @@ fn read_archived(path: &Path, call: &Call) -> Result<Option<Reading>> {
 
 /// Reads a log that is known already. Messages about the run as a whole name `path`.
 pub fn read_log(log: &Log, path: &Path, call: &Call) -> Result<Reading> {
-    let (part, schema) = settle(&[log], 1, call.watch, &TextColumns::default(), |log, as_text| {
+    let (part, schema) = settle(&[log], 1, call.cancellation, &TextColumns::default(), |log, as_text| {
         let mut reader = Reader::new(path, as_text, call);
-        reader.log(log, WHOLE)?;
+        reader.log(log, &Portion::Rows)?;
         reader.finish()
     })?;
     Reading::new(part, &schema, false, path, call)
 }
 
 fn read_folder(folder: &Folder, call: &Call) -> Result<Reading> {
-    let (path, look) = (&*folder.path, &Look::new(call));
-    let Some(own) = discover::sole_log(folder, look)? else { return without_log(folder, look) };
+    let (path, fs) = (&*folder.path, &TrackedFs::new(call));
+    let Some(own) = discover::sole_log(folder, fs)? else { return without_log(folder, fs) };
     let read = |found: &Found| read_log(&*found.identify(call)?, path, call);
     let (reading, mut notes) = (read(&own), Notes::default());
     let rows = reading.as_ref().map(|reading| reading.frame.rows());
-    let other = discover::stand_in(folder, &own, rows, look, &mut notes)?;
+    let other = discover::stand_in(folder, &own, rows, fs, &mut notes)?;
     let mut reading = other.as_ref().map_or(reading, read)?;
     if other.is_none() && discover::may_hide_a_history(folder, &own, call.options) {
-        discover::note_hidden_history(folder, &own, look, &mut notes)?;
+        discover::note_hidden_history(folder, &own, fs, &mut notes)?;
     }
     reading.notes.append(notes);
     Ok(reading)
 }
 
 /// A run that has only parameters gives no rows. Any other folder without a log is an error.
-fn without_log(folder: &Folder, look: &Look) -> Result<Reading> {
-    let (cause, is_all_there_is) = match &look.call.options.log {
+fn without_log(folder: &Folder, fs: &TrackedFs) -> Result<Reading> {
+    let (cause, is_all_there_is) = match &fs.call.options.log {
         Some(pattern) => (format!("no file in this folder matches log={:?}", pattern.text()), false),
-        None => Hint::of(folder, look).map(|hint| (format!("this folder holds no log{hint}"), hint.is_empty()))?,
+        None => Hint::of(folder, fs).map(|hint| (format!("this folder holds no log{hint}"), hint.is_empty()))?,
     };
     let cause = cause + if folder.subfolders().next().is_some() { "; read_sweep looks into subfolders" } else { "" };
     if !parameters::make_a_run(folder) {
         return Err(Error::log(&folder.path, cause));
     }
-    let mut part = Reader::new(&folder.path, TextColumns::default(), look.call).finish()?;
+    let mut part = Reader::new(&folder.path, TextColumns::default(), fs.call).finish()?;
     if !is_all_there_is {
         part.notes.add(Topic::NoLog, || (Place::file(&folder.path), cause));
     }
     let schema = Schema::of(part.tables.iter());
-    Reading::new(part, &schema, false, &folder.path, look.call)
+    Reading::new(part, &schema, false, &folder.path, fs.call)
 }

@@ -31,8 +31,8 @@ RUNS = {
         "config/net/act": ["relu", "relu"],
     },
     "ray-restore-repeats-iterations/trial_a": {
-        "training_iteration": [1, 2, 3, 2, 3, 4],
-        "loss": [0.9, 0.8, 0.7, 0.81, 0.71, 0.6],
+        "training_iteration": [1, 2, 3, 4],
+        "loss": [0.9, 0.81, 0.71, 0.6],
     },
     "ray-restore-shifts-csv-columns/trial_a": {"loss": [0.9, 0.7], "acc": [0.1, 0.3]},
     "sb3-appended-resume": {"r": [1.0, 2.0, 3.0, 4.0], "t": [5.0, 10.0, 1.0, 6.0]},
@@ -46,7 +46,7 @@ RUNS = {
     "sb3-windows-crcrlf": {"r": [1.0, 2.0, 3.0], "l": [10, 20, 30], "t": [0.5, 1.5, 2.5]},
     "tb-resume-overlapping-steps/run": {"step": [1, 2, 3, 4], "loss": [8.0, 7.5, 6.5, 5.0]},
     "tb-scalars-stored-as-tensors/run": {"step": [1, 2], "loss": [0.5, 0.25]},
-    "tb-two-live-writers/poll_2": {"step": [1, 2], "loss": [1.0, 0.5], "acc": [0.5, None]},
+    "tb-two-live-writers/poll_2": {"step": [1, 1, 2], "loss": [1.0, None, 0.5], "acc": [None, 0.5, None]},
 }
 
 SWEEPS = {

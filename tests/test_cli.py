@@ -47,7 +47,7 @@ def test_a_table_too_wide_continues_below_and_repeats_the_run():
     ]
 
 
-@pytest.mark.parametrize(("flags", "last"), [([], 1), (["--last", 3], 3), (["--all"], None)])
+@pytest.mark.parametrize(("flags", "last"), [([], "values"), (["--last", 3], 3), (["--all"], None)])
 def test_sweep_writes_parquet(runtail, tmp_path, flags, last):
     assert runtail("sweep", ASHA, *flags, "-o", tmp_path / "out.parquet") == ""
     assert_frame_equal(pl.read_parquet(tmp_path / "out.parquet"), rt.read_sweep(ASHA, last=last))

@@ -229,3 +229,8 @@ def test_a_typographic_minus_is_a_sign(tmp_path):
     text = "step=1 reward=-0.4 loss: -2e-3\nstep=2 reward -1,200.5\n"
     expected = [{"step": 1, "reward": -0.4, "loss": -0.002}, {"step": 2, "reward": -1200.5}]
     assert rows(tmp_path, text.replace("=-", "=\N{MINUS SIGN}").replace(" -", " \N{MINUS SIGN}")) == expected
+
+
+def test_lines_that_end_in_cr_alone_are_named_as_the_cause_of_few_rows(tmp_path):
+    with warns("CR alone"):
+        rt.read(write(tmp_path / "train.log", "step=1 loss=0.5\rstep=2 loss=0.25\r"), format="text")

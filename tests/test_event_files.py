@@ -20,7 +20,7 @@ readers = pytest.mark.parametrize("read", [rt.read, rt.tail])
 
 
 @readers
-def test_one_row_per_step_ascending(read, tmp_path):
+def test_by_step_there_is_one_row_for_each_step_ascending(read, tmp_path):
     with SummaryWriter(str(tmp_path)) as writer:
         writer.add_scalar("train/loss", 0.1, 10, walltime=100.5)
         writer.add_scalar("train/loss", NAN, 0, walltime=101.5)
@@ -32,8 +32,8 @@ def test_one_row_per_step_ascending(read, tmp_path):
         "train/loss": [NAN, float(np.float32(0.1)), -INF],
         "eval/score": [None, 3.0, None],
     }
-    assert_is(read(tmp_path), expected)
-    assert_is(read(next(tmp_path.iterdir())), expected)
+    assert_is(read(tmp_path, order="step"), expected)
+    assert_is(read(next(tmp_path.iterdir()), order="step"), expected)
 
 
 def test_only_scalars_become_columns(tmp_path):
@@ -121,13 +121,13 @@ def test_nothing_is_sampled(tmp_path):
     assert rt.read(tmp_path)["loss"].to_list() == steps
 
 
-def test_the_latest_value_wins_and_files_apply_in_name_order(tmp_path):
+def test_by_step_the_latest_value_wins_and_names_decide_a_tie_in_time(tmp_path):
     write(tmp_path / SECOND, VERSION + losses((2, 5), (2, 6)))
     write(tmp_path / FIRST, VERSION + losses((1, 1), (2, 2), (3, 3)) + scalars(2, {"acc": 0.5}))
-    with warns("2 of the points lost their step", 'order="written"'):
-        assert_has(rt.read(tmp_path), {"loss": [1.0, 6.0, 3.0], "acc": [None, 0.5, None]})
+    with warns("2 of the points lost their step", 'order="current"'):
+        assert_has(rt.read(tmp_path, order="step"), {"loss": [1.0, 6.0, 3.0], "acc": [None, 0.5, None]})
     with warns("2 of the points lost their step"):
-        assert_has(rt.tail(tmp_path, 2), {"loss": [6.0, 3.0], "acc": [0.5, None]})
+        assert_has(rt.tail(tmp_path, 2, order="step"), {"loss": [6.0, 3.0], "acc": [0.5, None]})
 
 
 def test_a_restart_marker_voids_every_tag_from_its_step_on(tmp_path):
@@ -154,14 +154,12 @@ def test_tags_named_like_the_first_columns_get_a_prefix(tmp_path):
 
 def test_a_renamed_tag_that_meets_a_tag_of_that_name_repeats_it(tmp_path):
     write(tmp_path / FIRST, VERSION + scalars(1, {"step": 7, "tag/step": 8}))
-    with warns("1 of the points lost their step"):
-        assert_has(rt.read(tmp_path), {"tag/step": [8.0]})
-    assert_has(rt.read(tmp_path, order="written"), {"tag/step": [7.0, 8.0]})
+    assert_has(rt.read(tmp_path), {"tag/step": [7.0, 8.0]})
 
 
 def test_options_apply_to_merged_rows(tmp_path):
     path = write(tmp_path / "renamed", VERSION + losses((1, 1), (2, 2), (3, 3)) + scalars(2, {"eval/acc": 0.5}))
-    options = {"format": "tensorboard", "schema_overrides": {"step": pl.Float64}}
+    options = {"format": "tensorboard", "order": "step", "schema_overrides": {"step": pl.Float64}}
     assert_is(
         rt.tail(path, 1, columns=["eval/*", "step"], having="eval/acc", **options), {"eval/acc": [0.5], "step": [2.0]}
     )

@@ -1,4 +1,4 @@
-"""`order="written"` in every reader, follower and command, and what the analyses make of points that share a step."""
+"""The orders of event files in every reader, follower and command, and what becomes of points that share a step."""
 
 import pickle
 
@@ -42,30 +42,34 @@ READERS = {
 
 @pytest.mark.parametrize("read", READERS.values(), ids=READERS)
 def test_neighbours_of_one_step_share_a_row_until_a_tag_repeats(read, run):
+    assert_is(read(run), WRITTEN)
     assert_is(read(run, order="written"), WRITTEN)
 
 
 @pytest.mark.parametrize("name", [name for name in READERS if name not in ("scan_sweep", "a pickled follower")])
 def test_by_step_every_reader_counts_the_points_that_it_loses(name, run):
-    with warns(FIRST, "3 of the points lost their step", 'order="written"'):
-        assert_has(READERS[name](run), {"step": [4, 8, 16], "r": [5.0, 3.0, 4.0], "l": [None, 20.0, None]})
+    with warns(FIRST, "3 of the points lost their step", 'order="current"'):
+        assert_has(
+            READERS[name](run, order="step"), {"step": [4, 8, 16], "r": [5.0, 3.0, 4.0], "l": [None, 20.0, None]}
+        )
 
 
 def test_only_points_that_were_asked_for_and_differ_count_as_lost(run):
     with warns("1 of the points"):
-        rt.read(run, columns="l")
-    assert_has(rt.tail(run, 1), {"r": [4.0]})
-    assert_has(rt.read(write(run / FIRST, losses((1, 5), (1, 5), (2, NAN), (2, NAN)))), {"loss": [5.0, NAN]})
+        rt.read(run, columns="l", order="step")
+    assert_has(rt.tail(run, 1, order="step"), {"r": [4.0]})
+    write(run / FIRST, losses((1, 5), (1, 5), (2, NAN), (2, NAN)))
+    assert_has(rt.read(run, order="step"), {"loss": [5.0, NAN]})
 
 
 def test_a_point_that_loses_its_step_is_no_bad_line(run):
     with warns("3 of the points"):
-        rt.read(run, on_bad_lines="error")
+        rt.read(run, order="step", on_bad_lines="error")
 
 
 def test_the_rows_do_not_depend_on_the_columns_asked_for(run):
-    assert_is(rt.read(run, order="written", columns="l"), {"l": WRITTEN["l"]})
-    assert_is(rt.tail(run, 1, order="written", having="l", columns="r"), {"r": [2.0]})
+    assert_is(rt.read(run, columns="l"), {"l": WRITTEN["l"]})
+    assert_is(rt.tail(run, 1, having="l", columns="r"), {"r": [2.0]})
 
 
 def test_files_merge_by_time_and_nothing_is_void(tmp_path):
@@ -80,38 +84,38 @@ def test_files_merge_by_time_and_nothing_is_void(tmp_path):
 def test_a_tail_does_not_look_at_the_middle_of_a_file(tmp_path):
     half = attempt(100, range(2000))
     write(tmp_path / FIRST, VERSION + half + b"damage" + half)
-    assert_has(rt.tail(tmp_path, 2, order="written", on_bad_lines="error"), {"step": [1998, 1999]})
-    assert_has(rt.read_sweep(tmp_path, order="written", on_bad_lines="error"), {"step": [1999]})
+    assert_has(rt.tail(tmp_path, 2, on_bad_lines="error"), {"step": [1998, 1999]})
+    assert_has(rt.read_sweep(tmp_path, last=1, on_bad_lines="error"), {"step": [1999]})
     assert_has(rt.rank(tmp_path, "loss", mode="min", scope=2, on_bad_lines="error"), {"score": [2098.5]})
-    assert rt.follow(tmp_path, 2, order="written", on_bad_lines="error").mean("step") == 1998.5
+    assert rt.follow(tmp_path, 2, on_bad_lines="error").mean("step") == 1998.5
     with warns("1 bad"):
         rt.read(tmp_path, order="written")
 
 
 def test_a_follower_hands_over_every_point_and_again_a_row_that_grows(run):
-    follower = rt.follow(run, 2, order="written")
+    follower = rt.follow(run, 2)
     follower.poll()
     append(run / FIRST, scalars(4, {"r": 6}) + scalars(4, {"r": 7}))
     assert_has(follower.poll(), {"r": [6.0, 7.0]})
     append(run / FIRST, scalars(4, {"l": 70}))
     assert_has(follower.poll(), {"r": [7.0], "l": [70.0]})
-    assert_same(follower.frame(), rt.tail(run, 2, order="written"))
+    assert_same(follower.frame(), rt.tail(run, 2))
     assert (follower.mean("r"), follower.rewrites) == (6.5, 0)
 
 
 def test_other_formats_ignore_the_order():
-    assert_same(rt.read(LOGS / "sb3-resumed", order="written"), rt.read(LOGS / "sb3-resumed"))
+    assert_same(rt.read(LOGS / "sb3-resumed", order="step"), rt.read(LOGS / "sb3-resumed"))
 
 
 @pytest.mark.parametrize("order", ["live", "Written", None])
-def test_there_are_two_orders(order, run):
+def test_an_unknown_order_is_refused(order, run):
     with pytest.raises((ValueError, TypeError), match="order"):
         rt.read(run, order=order)
 
 
 def test_the_commands_that_show_rows_take_the_order(runtail, run, tmp_path):
     out = tmp_path / "out.parquet"
-    runtail("tail", run, "--order", "written", "-o", out)
+    runtail("tail", run, "-o", out)
     assert_is(pl.read_parquet(out), WRITTEN)
     runtail("sweep", run.parent, "--order", "written", "-o", out)
     assert_has(pl.read_parquet(out), {"step": [4], "r": [5.0]})
@@ -146,7 +150,7 @@ def test_status_takes_the_last_written(points, has_diverged, tmp_path):
 )
 def test_episodes_of_parallel_environments_all_count(name, episodes, steps, mean):
     run = DATA / "cleanrl-style" / name
-    assert rt.read(run, order="written", having=RETURN).height == episodes
+    assert rt.read(run, having=RETURN).height == episodes
     assert rt.rank(run, RETURN, mode="max", scope="mean")["score"][0] == pytest.approx(mean, abs=1e-3)
     with warns("lost their step"):
-        assert rt.read(run, having=RETURN).height == steps
+        assert rt.read(run, order="step", having=RETURN).height == steps

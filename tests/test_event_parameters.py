@@ -9,6 +9,7 @@ from tensorboardX import SummaryWriter
 
 import runtail as rt
 from event_records import FIRST, SECOND, attempt, record, value
+from live_logs import append
 from places import DATA
 from reading import INF, assert_has, assert_is, write, write_tree
 
@@ -95,14 +96,28 @@ def test_the_latest_text_counts_and_hparams_or_any_file_beat_it(tmp_path):
     assert parameters(tmp_path) == {"hparam": 1}
 
 
-@pytest.mark.parametrize(
-    ("before", "is_near_an_end"), [(0, True), (199, True), (500, False), (801, True), (1000, True)]
-)
-def test_as_written_only_the_ends_of_a_file_are_searched(before, is_near_an_end, tmp_path):
+@pytest.mark.parametrize("before", [0, 500, 1000])
+@pytest.mark.parametrize("order", ["current", "written"])
+def test_parameters_are_found_anywhere_in_a_file(before, order, tmp_path):
     settings = text("hyperparameters", table(lr=0.1))
     write(tmp_path / FIRST, attempt(100, range(before)) + settings + attempt(100, range(before, 1000)))
-    assert parameters(tmp_path) == {"lr": 0.1}
-    assert parameters(tmp_path, order="written") == ({"lr": 0.1} if is_near_an_end else {})
+    assert parameters(tmp_path, order=order) == {"lr": 0.1}
+
+
+def test_a_followed_sweep_searches_only_what_is_appended_and_all_of_a_new_file(tmp_path):
+    points = attempt(100, range(2000))
+    log = write(tmp_path / FIRST, points + text("hyperparameters", table(lr=0.1)) + points)
+    sweep = rt.follow_sweep(tmp_path, last=1)
+    # A second pass over these bytes would find the other value.
+    with log.open("r+b") as file:
+        file.seek(len(points))
+        file.write(text("hyperparameters", table(lr=0.2)))
+    append(log, attempt(9000, [2000]))
+    assert (sweep.update(), sweep.frame()["config/lr"][0]) == (1, 0.1)
+    append(log, text("hyperparameters", table(lr=0.3)))
+    assert (sweep.update(), sweep.frame()["config/lr"][0]) == (1, 0.3)
+    write(log, text("hyperparameters", table(lr=0.4)) + 3 * points)
+    assert (sweep.update(), sweep.frame()["config/lr"][0]) == (1, 0.4)
 
 
 def test_a_cleanrl_study():

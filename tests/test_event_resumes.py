@@ -16,32 +16,32 @@ def loss_of(frame):
 
 def assert_live(run, expected):
     """Reads, tails, followers and analyses all leave these losses."""
-    with whatever_it_warns():
-        assert loss_of(rt.read(run)) == expected
-        assert loss_of(rt.tail(run, 2, having="loss")) == expected[-2:]
-        assert loss_of(rt.follow(run, 2, having="loss").frame()) == expected[-2:]
-        for scope in (1, 3, "mean"):
-            counted = expected if scope == "mean" else expected[-scope:]
-            score = rt.rank(run, "loss", mode="min", scope=scope)["score"][0]
-            assert score == pytest.approx(sum(counted) / len(counted))
+    assert loss_of(rt.read(run)) == loss_of(rt.read(run, order="step")) == expected
+    assert loss_of(rt.tail(run, 2, having="loss")) == expected[-2:]
+    assert loss_of(rt.follow(run, 2, having="loss").frame()) == expected[-2:]
+    for scope in (1, 3, "mean"):
+        counted = expected if scope == "mean" else expected[-scope:]
+        score = rt.rank(run, "loss", mode="min", scope=scope)["score"][0]
+        assert score == pytest.approx(sum(counted) / len(counted))
 
 
 @pytest.mark.parametrize("names", [(FIRST, SECOND), (SECOND, FIRST)], ids=["in name order", "against it"])
-def test_a_later_attempt_voids_the_earlier_one_from_its_first_step_on(names, tmp_path):
+def test_a_later_attempt_replaces_the_earlier_one_from_its_first_step_on(names, tmp_path):
     write_tree(tmp_path, dict(zip(names, [attempt(100, range(8)), attempt(200, [3, 5])], strict=True)))
     assert_live(tmp_path, [100, 101, 102, 203, 205])
-    with warns("5 of the points were voided by a later attempt", 'order="written"'):
-        rt.read(tmp_path)
     assert loss_of(rt.read(tmp_path, order="written")) == [*range(100, 108), 203, 205]
 
 
-def test_each_tag_is_void_from_its_own_first_step(tmp_path):
+def test_each_tag_is_replaced_from_its_own_first_step(tmp_path):
     # Lightning logs `hp_metric` at step 0 again, although it goes on from a checkpoint.
     dead = attempt(100, [0], "hp_metric") + attempt(100, range(4)) + attempt(110, [3], "eval")
     write_tree(tmp_path, {FIRST: dead, SECOND: attempt(200, [0], "hp_metric") + attempt(200, [2])})
-    expected = {"loss": [100.0, 101.0, 202.0, None], "eval": [None, None, None, 113.0]}
-    with warns("3 of the points were voided"):
-        assert_has(rt.read(tmp_path), {**expected, "hp_metric": [200.0, None, None, None]})
+    frame = rt.read(tmp_path)
+    assert {tag: frame[tag].drop_nulls().to_list() for tag in ("loss", "eval", "hp_metric")} == {
+        "loss": [100, 101, 202],
+        "eval": [113],
+        "hp_metric": [200],
+    }
 
 
 def test_an_attempt_that_goes_on_where_the_last_stopped_loses_nothing(tmp_path):
@@ -49,31 +49,30 @@ def test_an_attempt_that_goes_on_where_the_last_stopped_loses_nothing(tmp_path):
     assert loss_of(rt.read(tmp_path)) == [100, 101, 102, 203, 204]
 
 
-def test_what_an_attempt_voided_stays_void_after_the_next(tmp_path):
+def test_what_an_attempt_replaced_stays_so_after_the_next(tmp_path):
     write_tree(tmp_path, {FIRST: attempt(100, range(9)), SECOND: attempt(200, [2, 3]), THIRD: attempt(300, [6])})
     assert_live(tmp_path, [100, 101, 202, 203, 306])
 
 
-def test_files_that_were_written_side_by_side_void_nothing(tmp_path):
+def test_files_that_were_written_side_by_side_replace_nothing(tmp_path):
     write_tree(tmp_path, {FIRST: attempt(100, [0, 2, 4, 6]), SECOND: attempt(102, [1, 3])})
-    assert loss_of(rt.read(tmp_path)) == [100, 103, 102, 105, 104, 106]
+    assert loss_of(rt.read(tmp_path)) == [100, 102, 104, 103, 106, 105]
 
 
 def test_many_files_over_the_same_steps_leave_the_last(tmp_path):
     write_tree(tmp_path, {f"events.out.tfevents.{n}": attempt(100 * n, range(5)) for n in range(1, 201)})
-    with warns("995 of the points were voided"):
+    with warns("replaces this training", "194 more"):
         assert loss_of(rt.read(tmp_path)) == [*range(20_000, 20_005)]
 
 
 def test_stable_baselines_resumed_from_an_earlier_checkpoint():
     root, metric = DATA / "sb3-resumed-from-checkpoint", "rollout/ep_rew_mean"
     assert rt.rank(root, metric, mode="max")["score"][0] == pytest.approx(30.3012, abs=1e-4)
-    with warns("12 of the points were voided by a later attempt"):
-        frame = rt.read(root / "PPO_1", columns=["step", metric], having=metric)
+    frame = rt.read(root / "PPO_1", columns=["step", metric], having=metric)
     assert frame["step"].to_list() == [*range(256, 1256, 256), *range(1256, 2537, 256)]
 
 
-def test_a_marker_voids_only_what_was_written_before_it(tmp_path):
+def test_a_marker_replaces_only_what_was_written_before_it(tmp_path):
     # Two ranks resume. The one that logs nothing has the last name.
     files = {FIRST: attempt(100, range(6)), SECOND: restart(3, 198) + attempt(200, [3, 4]), THIRD: restart(3, 199)}
     assert loss_of(rt.read(write_tree(tmp_path, files))) == [100, 101, 102, 203, 204]
@@ -87,12 +86,12 @@ def test_names_decide_where_times_cannot(time, tmp_path):
     assert_live(write_tree(tmp_path / "before", {FIRST: restart(2, time), SECOND: points}), [1, 2])
 
 
-def test_a_marker_at_the_end_of_a_long_file_voids_its_last_points(tmp_path):
+def test_a_marker_at_the_end_of_a_long_file_replaces_its_last_points(tmp_path):
     write(tmp_path / FIRST, attempt(100, range(1000)) + restart(500, 2000))
     assert_live(tmp_path, [*range(100, 600)])
 
 
-def test_a_closed_writer_that_is_used_again_repeats_its_marker(tmp_path):
+def test_the_marker_that_a_closed_writer_repeats_when_it_is_used_again_replaces_nothing(tmp_path):
     writer = SummaryWriter(str(tmp_path), purge_step=1)
     for step in range(3):
         writer.add_scalar("loss", step, step)
@@ -101,34 +100,30 @@ def test_a_closed_writer_that_is_used_again_repeats_its_marker(tmp_path):
     next(tmp_path.iterdir()).rename(tmp_path / FIRST)
     writer.add_scalar("loss", 3, 3)
     writer.close()
-    with warns("2 of the points were voided by a restart marker that repeats", 'order="written"'):
-        assert loss_of(rt.read(tmp_path)) == [0, 3]
-    assert loss_of(rt.read(tmp_path, order="written")) == [0, 1, 2, 3]
+    assert loss_of(rt.read(tmp_path)) == [0, 1, 2, 3]
 
 
-def test_a_follower_drops_the_attempt_that_a_new_file_voids(tmp_path):
+def test_a_follower_drops_the_attempt_that_a_new_file_replaces(tmp_path):
     write(tmp_path / FIRST, attempt(100, range(10)))
     follower = rt.follow(tmp_path, 3)
     follower.poll()
     write(tmp_path / SECOND, attempt(200, [4]), age=0)
-    with warns("6 of the points were voided by a later attempt"):
-        assert loss_of(follower.poll())[-1] == 204
-    assert (loss_of(follower.frame()), follower.rewrites) == ([102, 103, 204], 1)
+    assert loss_of(follower.poll()) == [204]
+    assert (loss_of(follower.frame()), follower.rewrites) == ([102, 103, 204], 0)
     append(tmp_path / SECOND, scalars(5, {"loss": 205}, 201))
     assert loss_of(follower.poll()) == [205]
 
 
 def test_a_file_that_writes_again_was_no_earlier_attempt(tmp_path):
     write_tree(tmp_path, {FIRST: attempt(100, [0, 2, 4]), SECOND: attempt(200, [1])})
-    with warns("voided"):
-        follower = rt.follow(tmp_path)
+    follower = rt.follow(tmp_path)
     append(tmp_path / FIRST, attempt(300, [6]))
     follower.update()
-    assert loss_of(follower.frame()) == [100, 201, 102, 104, 306]
+    assert loss_of(follower.frame()) == [100, 102, 104, 201, 306]
     assert_same(follower.frame(), rt.read(tmp_path))
 
 
-def test_a_step_below_the_window_comes_with_only_its_new_points(tmp_path):
+def test_a_follower_reads_only_the_new_points_wherever_their_steps_lie(tmp_path):
     log = write(tmp_path / FIRST, attempt(100, range(1000)))
     follower = rt.follow(tmp_path, 3)
     follower.poll()
@@ -137,20 +132,19 @@ def test_a_step_below_the_window_comes_with_only_its_new_points(tmp_path):
         file.seek(log.stat().st_size // 2)
         file.write(b"damage")
     append(log, scalars(2, {"accuracy": 0.5}, 2000) + scalars(998, {"accuracy": 0.75}, 2001))
-    rows = follower.poll().select("step", "loss", "accuracy")
-    assert_is(rows, {"step": [2, 998], "loss": [None, 1098.0], "accuracy": [0.5, 0.75]})
-    assert (loss_of(follower.frame()), follower.rewrites) == ([1097, 1098, 1099], 0)
+    assert_is(follower.poll().drop("wall_time"), {"step": [2, 998], "accuracy": [0.5, 0.75]})
+    assert (loss_of(follower.frame()), follower.rewrites) == ([1099], 0)
 
 
-def test_a_step_that_gains_the_column_of_having_brings_its_other_points(tmp_path):
+def test_by_step_a_row_that_gains_the_column_of_having_brings_its_other_points(tmp_path):
     log = write(tmp_path / FIRST, attempt(50, [1], "eval") + attempt(100, range(100)))
-    follower = rt.follow(tmp_path, 1, having="eval")
+    follower = rt.follow(tmp_path, 1, having="eval", order="step")
     follower.poll()
     append(log, attempt(300, [40], "eval"))
     assert_has(follower.poll(), {"step": [40], "eval": [340.0], "loss": [140.0]})
 
 
-@pytest.mark.parametrize("order", ["step", "written"])
+@pytest.mark.parametrize("order", ["current", "written"])
 @pytest.mark.parametrize("window", [3, 100], ids=["outside the window", "inside it"])
 def test_deleting_an_old_file_costs_a_follower_no_new_step(order, window, tmp_path):
     write_tree(tmp_path, {FIRST: attempt(100, range(5)), SECOND: attempt(200, range(5, 10))})

@@ -168,7 +168,7 @@ LAYOUTS = {
     ),
     "attempts": (
         {"fit_2024-01-02_0900.csv": TABLE, "fit_2024-01-10_1400.csv": "epoch,loss\n3,0.4\n4,0.25\n"},
-        {"epoch": [1, 2, 3, 3, 4], "loss": [1.5, 0.75, 0.5, 0.4, 0.25]},
+        {"epoch": [1, 2, 3, 4], "loss": [1.5, 0.75, 0.4, 0.25]},
     ),
     "splits": (
         {"train_log.csv": "epoch,step,loss\n1,1,4\n1,2,3\n2,3,2\n2,4,1\n", "eval_log.csv": "epoch,loss\n1,7\n2,6\n"},
@@ -202,13 +202,13 @@ def test_files_that_make_one_run(tmp_path, layout):
     assert sorted(rt.list_runs(tmp_path)["files"][0]) == sorted(files)
 
 
-def test_savetxt_files_are_paired_by_position(tmp_path):
+def test_savetxt_files_are_paired_by_position_only_if_they_are_equally_long(tmp_path):
     np.savetxt(tmp_path / "loss.txt", [1.5, 0.75])
     np.savetxt(tmp_path / "val_loss.txt", [2.0, 1.0])
     assert_is(assert_lawful(tmp_path), {"loss": [1.5, 0.75], "val_loss": [2.0, 1.0]})
     np.savetxt(tmp_path / "loss.txt", [1.5, 0.75, 0.5])
-    with warns("paired by position"):
-        assert_has(rt.read(tmp_path), {"val_loss": [2.0, 1.0, None]})
+    with warns("no rows are paired"):
+        assert_is(rt.read(tmp_path), {"loss": [1.5, 0.75, 0.5, None, None], "val_loss": [None, None, None, 2.0, 1.0]})
 
 
 @pytest.mark.parametrize(
@@ -252,10 +252,9 @@ def test_a_join_carries_every_type_and_obeys_pins(tmp_path):
     )
 
 
-def test_parts_without_a_common_step_are_refused(tmp_path):
+def test_parts_without_a_common_step_come_one_after_another(tmp_path):
     write_tree(tmp_path, {"train/metrics.csv": "step,loss\n1,2\n", "val/metrics.csv": TABLE})
-    with refuses("share no step"):
-        rt.read(tmp_path)
+    assert_has(rt.read(tmp_path), {"train/loss": [2, None, None, None], "val/loss": [None, *HISTORY["loss"]]})
 
 
 def test_a_follower_of_a_join_hands_over_each_change_once_even_after_pickling(tmp_path):
@@ -271,7 +270,7 @@ def test_a_follower_of_a_join_hands_over_each_change_once_even_after_pickling(tm
         assert (each.update(), each.rewrites) == (0, 0)
         assert_same(each.frame(), rt.read(tmp_path))
     write(tmp_path / "train.csv", "epoch,loss\n1,3\n2,2\n")
-    write(tmp_path / "val.csv", "epoch,loss\n1,9\n2,8\n")
+    write(tmp_path / "val.csv", "epoch,loss\n1,6\n2,5\n")
     with warns("replaced"):
         assert (follower.update(), follower.rewrites) == (2, 1)
 

@@ -292,16 +292,16 @@ def test_lightning_header_rewritten(tmp_path):
 def test_two_live_event_writers(tmp_path):
     follower, new = two_moments("tb-two-live-writers", tmp_path)
     assert new.select("step", "loss").rows() == [(2, 0.5)]
-    assert follower.frame().select("step", "loss", "acc").rows() == [(1, 1.0, 0.5), (2, 0.5, None)]
+    assert follower.frame().select("step", "loss", "acc").rows() == [(1, 1.0, None), (1, None, 0.5), (2, 0.5, None)]
 
 
-def test_a_step_that_gains_a_tag_comes_again(tmp_path):
+def test_by_step_a_row_that_gains_a_tag_comes_again(tmp_path):
     append(tmp_path / "events.out.tfevents.1", scalars(1, loss=1.0) + scalars(2, loss=0.5))
-    follower = rt.follow(tmp_path)
+    follower = rt.follow(tmp_path, order="step")
     follower.update()
     append(tmp_path / "events.out.tfevents.2", scalars(1, acc=0.25))
     assert follower.poll().select("step", "loss", "acc").rows() == [(1, 1.0, 0.25)]
-    assert_frame_equal(follower.frame(), rt.tail(tmp_path))
+    assert_frame_equal(follower.frame(), rt.tail(tmp_path, order="step"))
 
 
 def test_a_restart_marker_voids_steps_in_the_window(tmp_path):

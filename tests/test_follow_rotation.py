@@ -81,9 +81,9 @@ def losses(steps):
 
 def test_a_join_that_starts_again_is_handed_over_from_its_start(tmp_path):
     follower = rt.follow(write_tree(tmp_path, dict.fromkeys(["train.csv", "val.csv"], losses(range(50)))), 3)
-    write_tree(tmp_path, dict.fromkeys(["train.csv", "val.csv"], losses(range(10))))
+    write_tree(tmp_path, dict.fromkeys(["train.csv", "val.csv"], losses(range(1, 10))))
     with warns("replaced"):
-        assert (follower.poll()["step"].to_list(), follower.rewrites) == (list(range(10)), 1)
+        assert (follower.poll()["step"].to_list(), follower.rewrites) == (list(range(1, 10)), 1)
 
 
 def test_a_folder_whose_log_is_for_a_moment_only_there_under_its_rotated_name(tmp_path):

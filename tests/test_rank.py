@@ -194,8 +194,9 @@ def test_a_silent_run_and_mixed_types_cost_no_second_read(tmp_path, scope):
     with opened(tmp_path) as files, pytest.warns(rt.LogWarning, match="String column"):
         ranking = rt.rank(tmp_path, "m", mode="max", scope=scope, n_threads=1)
     assert ranking.rows() == [("a", 1.0, "32"), ("b", None, "auto")]
-    # The warning opens a log once more, to count the lines before the text.
-    assert sorted(files) == ["a/params.json", "a/result.json", "a/result.json", "b/params.json", "b/result.json"]
+    # The warning opens a log once more to count its lines, and so does a tail that has met only text.
+    opens = 3 if scope in ("last", 1) else 2
+    assert sorted(files) == ["a/params.json", *["a/result.json"] * opens, "b/params.json", "b/result.json"]
 
 
 @pytest.mark.parametrize("seed", range(6))

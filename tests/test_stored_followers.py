@@ -9,6 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import runtail as rt
+import stored_runs
 from live_logs import grow, numbers
 from places import DATA
 
@@ -16,9 +17,7 @@ STORED = DATA / "stored"
 WRITTEN_UNDER = "/tmp/runs"
 
 KINDS = ["monitors", "csv", "jsonl", "events", "trainer_state"]
-VERSIONS = {"v1": KINDS, "v2": [*KINDS, "ranks"]}
-
-pytestmark = pytest.mark.parametrize(("version", "kind"), [(own, kind) for own in VERSIONS for kind in VERSIONS[own]])
+VERSIONS = {"v1": KINDS, "v2": [*KINDS, "ranks"], "v3": [*KINDS, "ranks"]}
 
 
 class Relocating(pickle.Unpickler):
@@ -59,9 +58,9 @@ class Run:
             return Relocating(file, self.path.parent).load()
 
 
-@pytest.fixture
-def run(version, kind, tmp_path):
-    return Run(STORED / version / kind, tmp_path)
+@pytest.fixture(params=[f"{version}/{kind}" for version, kinds in VERSIONS.items() for kind in kinds])
+def run(request, tmp_path):
+    return Run(STORED / request.param, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -92,3 +91,19 @@ def test_the_options_still_apply(run):
     run.grow()
     expected = rt.tail(run.path, 5, columns=["l", "r"]).cast({"l": pl.Float64})
     assert_frame_equal(run.follower("options").poll(), expected)
+
+
+@pytest.mark.parametrize("has_grown", [False, True])
+@pytest.mark.parametrize("name", stored_runs.RUNS)
+@pytest.mark.parametrize("version", ["v2", "v3"])
+def test_followers_of_every_layout_and_order_go_on(version, name, has_grown, tmp_path):
+    run, folder = stored_runs.RUNS[name], tmp_path / name
+    folder.mkdir()
+    run.write(folder, 11 if has_grown else stored_runs.THEN)
+    with open(STORED / version / "followers" / f"{name}.pickle", "rb") as file:
+        follower = Relocating(file, tmp_path).load()
+    losses = follower.poll()[run.column].to_list()
+    if not has_grown:
+        run.write(folder, 11)
+        losses += follower.poll()[run.column].to_list()
+    assert (losses, follower.rewrites) == ([n / 2 for n in range(3, 11)], 0)

@@ -13,7 +13,6 @@ import runtail as rt
 from commands import failure
 from places import LOGS
 from reading import INF, NAN, assert_is, json_lines, monitor, refuses, warns, whatever_it_warns, write, write_tree
-from runtail._options import every_point
 from sweeps import ASHA, AWKWARD_NAMES, CLEANRL, GRIDWORLDS, write_run, write_values
 from test_event_files import FIRST, SECOND, record, restart, scalars
 
@@ -22,7 +21,7 @@ STATISTICS = ["last", "first", "min", "max", "mean", "count"]
 
 def twin(root, **options):
     """The runs that have rows, with every statistic of every numeric column."""
-    history = rt.read_sweep(root, last=None, **every_point(options))
+    history = rt.read_sweep(root, last=None, **options)
     names = [name for name, dtype in history.schema.items() if dtype.is_numeric() and not name.startswith("config/")]
 
     def of(name):

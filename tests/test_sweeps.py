@@ -33,6 +33,7 @@ def test_every_run_has_one_row_with_run_then_config_then_the_log(sweep):
         "config/lr": [0.1, 0.2, 0.3],
         "config/wd": [None, 1, None],
         "step": [3, 1, None],
+        "eval": [7, None, None],
         "loss": [None, 0.5, None],
     }
     assert_is(rt.read_sweep(sweep), expected)

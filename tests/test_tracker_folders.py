@@ -33,8 +33,8 @@ def points(frame, metric):
     return spelled((step, float(value)) for step, value in frame.select("step", metric).drop_nulls().rows())
 
 
-def by_step(logged):
-    return spelled((step, float(value)) for step, value in sorted(logged, key=lambda point: point[0]))
+def as_logged(logged):
+    return spelled((step, float(value)) for step, value in logged)
 
 
 def mlflow_run(root, metrics, name=RUN_ID, meta="status: 1\n", **files):
@@ -55,8 +55,7 @@ def test_every_point_that_the_real_writer_logged_is_read(store):
     for run in expected_runs(store):
         folder = STORES / store / run["folder"]
         frame, logged = rt.read(folder), run["metrics"] | run["extra"].get("on_disk", {})
-        assert {name: points(frame, name) for name in logged} == {name: by_step(own) for name, own in logged.items()}
-        assert frame["step"].is_sorted()
+        assert {name: points(frame, name) for name in logged} == {name: as_logged(own) for name, own in logged.items()}
         assert_same(rt.tail(folder, frame.height), frame)
         assert_has(rt.tail(folder, 2, columns="step"), {"step": frame["step"].to_list()[-2:]})
         in_sweep = sweep.filter(run=run["folder"])
@@ -104,7 +103,7 @@ def test_sacred_gives_its_ids_names_and_states():
     assert [states[0], *states[2:]] == ["finished", "failed", "failed", "running"]
 
 
-def test_a_repeated_step_gets_a_further_row_and_a_row_is_as_old_as_its_last_point(tmp_path):
+def test_each_series_keeps_its_order_wherever_its_step_goes(tmp_path):
     metrics = {
         "a": "1000 1.0 5\n2000 2.0 -1\n3000 3.0 5\n",
         "b": "4000 nan 5\r\n5000 7 8589934592 digits 1f2e\n6000 9.5\n",
@@ -112,10 +111,10 @@ def test_a_repeated_step_gets_a_further_row_and_a_row_is_as_old_as_its_last_poin
     assert_is(
         rt.read(mlflow_run(tmp_path, metrics)),
         {
-            "step": [-1, 0, 5, 5, 2**33],
-            "wall_time": [2.0, 6.0, 4.0, 3.0, 5.0],
-            "a": [2.0, None, 1.0, 3.0, None],
-            "b": [None, 9.5, NAN, None, 7.0],
+            "step": [5, -1, 5, 2**33, 0, 5],
+            "wall_time": [1.0, 2.0, 4.0, 5.0, 6.0, 3.0],
+            "a": [1.0, 2.0, None, None, None, 3.0],
+            "b": [None, None, NAN, 7.0, 9.5, None],
         },
     )
 
@@ -253,7 +252,7 @@ def test_the_inbox_of_trackio_gives_what_its_own_reader_does():
         assert (row["run"], row["run_name"]) == (f"inbox/{run['id']}", run["name"])
         assert {name[7:]: row[name] for name in row if name.startswith("config/")} == run["params"]
         assert {name: points(frame, name) for name in run["metrics"]} == {
-            name: by_step(own) for name, own in run["metrics"].items()
+            name: as_logged(own) for name, own in run["metrics"].items()
         }
     assert rt.read_sweep(root / "inbox")["run"].to_list() == rt.read_sweep(root)["run_id"].to_list()
     assert rt.list_runs(root).drop_nulls("format")["format"].to_list() == ["trackio"] * len(runs)

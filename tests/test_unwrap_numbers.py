@@ -128,3 +128,13 @@ def test_analyses_and_followers_unwrap_unasked(tmp_path, runtail):
     assert runtail("tail", log, "--unwrap-numbers", "--to", "csv") == "step,m\n0,1.0\n1,4.0\n"
     write_cells(log, ["tensor(1.)", "tensor(nan)"])
     assert rt.status(tmp_path)["diverged"].item()
+
+
+def test_a_point_in_a_date_does_not_prove_that_a_comma_groups_thousands(tmp_path):
+    rows = "".join(f"{step},31.12.2025,5\n" for step in range(100)) + '100,31.12.2025,"1,234"\n'
+    with warns("1,234"):
+        assert rt.read(write(tmp_path / "metrics.csv", "step,date,loss\n" + rows))["loss"][-1] == "1,234"
+
+
+def test_an_id_that_looks_like_a_missing_value_stays_as_it_is(tmp_path):
+    assert_is(rt.read(write(tmp_path / "metrics.csv", "trial_id,loss\nNA,1\n")), {"trial_id": ["NA"], "loss": [1]})

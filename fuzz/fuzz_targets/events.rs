@@ -13,6 +13,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let framed = tfrecord::framed(payload);
         file.extend(if payload.len() % 16 == 15 { &framed[..framed.len() / 2] } else { &framed });
     }
-    let order = [Order::Step, Order::Written, Order::Live][bytes.len() % 3];
+    let order = [Order::Step, Order::Written, Order::Current][bytes.len() % 3];
     runtail_fuzz::check_log_with("events.out.tfevents.1", &file, &Options { order, ..Options::default() });
 });

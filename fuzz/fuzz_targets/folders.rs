@@ -5,8 +5,9 @@
 use std::fs;
 use std::sync::Arc;
 
-use runtail::base::parallel::Watch;
+use runtail::base::parallel::Cancellation;
 use runtail::call::{Call, Options};
+use runtail::engine::Portion;
 use runtail::sweep::{self, Sweep};
 use runtail_fuzz::check;
 
@@ -43,9 +44,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     let last = [None, Some(1), Some(3)][bytes.len() % 3];
     let read = |options: Options| {
-        let call = &Call { options: &Arc::new(options), last, watch: &Watch::default() };
+        let call = &Call { options: &Arc::new(options), last, cancellation: &Cancellation::default() };
         _ = sweep::list(root.path(), call);
-        let reading = Sweep::find(root.path(), call).and_then(|sweep| sweep.read(call));
+        let reading = Sweep::find(root.path(), call).and_then(|sweep| sweep.read(&Portion::Rows, call));
         reading.map(|reading| check::outcome(&reading.frame)).map_err(|error| error.describe(call))
     };
     assert_eq!(read(Options::default()), read(check::plain(&Options::default())), "fast paths");

@@ -3,7 +3,7 @@ from typing import Any, Literal, TypeAlias
 
 from typing_extensions import Self
 
-from runtail._options import StrPath
+from runtail._options import Last, StrPath
 
 __version__: str
 #: Each name that Trainer gives its loss, with that of its gradient norm.
@@ -52,7 +52,7 @@ def numbers(texts: Sequence[str]) -> list[float | None]: ...
 def read(path: StrPath, last: int | None, options: _Options) -> _Frame: ...
 def list_runs(root: StrPath, options: _Options) -> list[tuple[str, str | None, list[str], list[str], list[str]]]: ...
 def read_sweep(
-    root: StrPath, last: int | None, progress: Callable[[int, int], object] | None, options: _Options
+    root: StrPath, last: Last, progress: Callable[[int, int], object] | None, options: _Options
 ) -> _Frame: ...
 def summarize(
     root: StrPath,
@@ -117,7 +117,7 @@ class Follower:
     def _state(self) -> _State: ...
 
 class SweepFollower:
-    def __new__(cls, root: StrPath, last: int | None, options: _Options) -> Self: ...
+    def __new__(cls, root: StrPath, last: Last, options: _Options) -> Self: ...
     def update(self) -> int:
         """Reads the runs that changed, and returns how many changed, appeared or vanished."""
     def _frame(self) -> _Frame: ...

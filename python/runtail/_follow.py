@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from runtail import _core
 from runtail._frames import to_frame
 from runtail._lazy import LazyModule
-from runtail._options import Options, StrPath, anchored, lists_options
+from runtail._options import Last, Options, StrPath, anchored, lists_options
 from runtail._roots import Roots, one_root
 from runtail._typing import Self, Unpack
 
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 else:
     np, npt, pl = LazyModule("numpy"), LazyModule("numpy.typing"), LazyModule("polars")
 
-# Version 2 is version 1 with this mark.
-_STATE_VERSION = 2
+# The core reads the state of every version. The mark lets an older runtail refuse a state that it would misread.
+_STATE_VERSION = 3
 
 
 class Stats(NamedTuple):
@@ -286,12 +286,12 @@ def follow(path: StrPath, window: int = 100, **options: Unpack[Options]) -> Foll
 
 
 @lists_options
-def follow_sweep(root: Roots, *, last: int | None = 1, **options: Unpack[Options]) -> SweepFollower:
+def follow_sweep(root: Roots, *, last: Last = "values", **options: Unpack[Options]) -> SweepFollower:
     """Loads the end of every run under a folder, and from then on reads only the runs that change.
 
     Args:
         root: A folder, or a list of them. It need not exist yet.
-        last: How many rows to keep from the end of each run, or `None` for all.
+        last: What to keep of each run: each column's latest value, so many last rows, or with `None` all rows.
         **options: The options that all readers share.
 
     Returns:

@@ -24,6 +24,9 @@ if TYPE_CHECKING:  # A type checker cannot ask the core's registry.
 else:
     Format = Literal[FORMATS]
 
+#: What a sweep takes from each run: so many last rows, all rows, or each column's latest value.
+Last: TypeAlias = int | Literal["values"] | None
+
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 _FORMAT_NAMES = ", ".join(f'`"{name}"`' for name in FORMATS)
@@ -62,9 +65,9 @@ class Options(TypedDict, total=False):
         columns. It implies `format="text"`.""",
     ]
     order: Annotated[
-        Literal["step", "written"],
-        """For event files: `"step"`, the default, gives one row for each step, and `"written"` every point as it was
-        logged, with a tail that reads only the end of a file. Other formats ignore it.""",
+        Literal["current", "written", "step"],
+        """`"current"`, the default, gives every point as it was logged, less those that a resumed run logged again.
+        `"written"` keeps every attempt. `"step"` gives event files one row for each step, and reads all of them.""",
     ]
     names: Annotated[
         str | None,
@@ -151,11 +154,6 @@ def with_options(docstring: str) -> str:
 def _entry(name: str) -> str:
     _, text = get_args(Options.__annotations__[name])
     return textwrap.fill(" ".join([f"{name}:", *text.split()]), 112, initial_indent=" " * 4, subsequent_indent=" " * 8)
-
-
-def every_point(options: Options) -> Options:
-    """The options for an analysis, to which every point of a step counts unless a restart has voided it."""
-    return with_private(options, _every_point=True)
 
 
 def with_private(options: Options, **private: object) -> Options:

@@ -6,7 +6,7 @@ import polars as pl
 
 from runtail import _core
 from runtail._frames import to_frame
-from runtail._options import Options, StrPath, lists_options
+from runtail._options import Last, Options, StrPath, lists_options
 from runtail._progress import Progress, progress_callback
 from runtail._roots import Roots, one_root
 from runtail._typing import Unpack
@@ -64,14 +64,14 @@ def tail(path: StrPath, n: int = 100, **options: Unpack[Options]) -> pl.DataFram
 
 @lists_options
 def read_sweep(
-    root: Roots, *, last: int | None = 1, progress: Progress = None, **options: Unpack[Options]
+    root: Roots, *, last: Last = "values", progress: Progress = None, **options: Unpack[Options]
 ) -> pl.DataFrame:
     """Finds every run under a folder, and reads its parameters and the end of its log.
 
     Args:
         root: A folder, its URL in an object store, or a list of either.
-        last: How many rows to take from the end of each run, or `None` for all. With 1, a run that has logged nothing
-            still has a row.
+        last: `"values"` gives each run one row, with the latest value of each column. A number takes so many rows from
+            the end of each run, and `None` all. With `"values"` or 1, a run that has logged nothing still has a row.
         progress: Shows a bar on standard error: always if true, never if false, and by default once a read on a
             terminal has taken a second. It may also be a function, called with the number of runs done and found.
         **options: The options that all readers share.

@@ -9,7 +9,7 @@ import polars as pl
 
 from runtail import _core
 from runtail._frames import to_frame
-from runtail._options import Options, every_point, lists_options
+from runtail._options import Options, lists_options
 from runtail._progress import Progress, progress_callback
 from runtail._roots import Roots, one_root
 from runtail._typing import Unpack
@@ -54,4 +54,4 @@ def summarize(
     are_named = not isinstance(stats, str)
     statistics = [stats] if isinstance(stats, str) else list(dict.fromkeys(stats))
     with progress_callback(progress) as callback:
-        return to_frame(_core.summarize(root, statistics, are_named, callback, every_point(options)))
+        return to_frame(_core.summarize(root, statistics, are_named, callback, options))

@@ -22,7 +22,7 @@ pub enum ErrorKind {
     TooLarge(Arc<Path>, String),
     /// The file was rewritten under the reader, who should try again.
     Raced(Arc<Path>),
-    /// The [`Watch`](super::parallel::Watch) ended the call.
+    /// The [`Cancellation`](super::parallel::Cancellation) ended the call.
     Stopped,
 }
 

@@ -27,7 +27,7 @@ pub type Outage<'a> = &'a (dyn Fn() -> Option<Error> + Sync);
 /// a file: the caller [discards](Self::unless_ended) the result. In return, whatever outlives the call, such as a cache
 /// or a follower's position, may be changed only after a [check](Self::check).
 #[derive(Default)]
-pub struct Watch<'a> {
+pub struct Cancellation<'a> {
     poller: Option<Poller<'a>>,
     budget: Option<usize>,
     spent: AtomicUsize,
@@ -55,7 +55,7 @@ struct Poller<'a> {
     due: Mutex<Instant>,
 }
 
-impl<'a> Watch<'a> {
+impl<'a> Cancellation<'a> {
     /// Calls `poll` ten times a second, always on this thread.
     pub fn polling(poll: Poll<'a>, outage: Outage<'a>) -> Self {
         let due = Mutex::new(Instant::now() + POLL_EVERY);
@@ -170,7 +170,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub fn map<I: Send, T: Send>(
     items: Vec<I>,
     threads: usize,
-    watch: &Watch,
+    cancellation: &Cancellation,
     job: impl Fn(I) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let helpers = threads.min(items.len()).saturating_sub(1);
@@ -204,7 +204,7 @@ pub fn map<I: Send, T: Send>(
         loop {
             match receiver.recv_timeout(POLL_EVERY) {
                 Ok(more) => results.extend(more),
-                Err(RecvTimeoutError::Timeout) => drop(watch.spend(0)),
+                Err(RecvTimeoutError::Timeout) => drop(cancellation.spend(0)),
                 Err(RecvTimeoutError::Disconnected) => return results,
             }
         }

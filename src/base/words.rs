@@ -1,5 +1,7 @@
 //! What the names of columns, files and folders tend to mean.
 
+use std::sync::Arc;
+
 const SPLITS: [&str; 7] = ["train", "training", "val", "valid", "validation", "eval", "test"];
 /// From the coarsest to the finest.
 const COUNTERS: [&str; 16] = [
@@ -84,6 +86,15 @@ pub fn counter(name: &str) -> Option<usize> {
     // `eps` and `step_time` are measured, not counted.
     let is_measured = own.eq_ignore_ascii_case("eps") || humps(name).last().is_some_and(|last| is(last, "time"));
     COUNTERS.iter().position(|counter| is(own, counter)).filter(|_| !is_measured)
+}
+
+/// The coarsest and the finest [`counter`] among `names`, which together order the rows of a log.
+pub fn outer_counters<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Arc<str>> {
+    let mut counters: Vec<_> = names.filter_map(|name| Some((counter(name)?, name))).collect();
+    counters.sort_by_key(|&(fineness, _)| fineness);
+    // Beside another counter, `steps` is the length of an episode.
+    let finest = counters.iter().skip(1).rfind(|(_, name)| !name.eq_ignore_ascii_case("steps"));
+    counters.first().into_iter().chain(finest).map(|&(_, name)| name.into()).collect()
 }
 
 /// Whether `name` is a [`counter`] that a data set is unlikely to have.

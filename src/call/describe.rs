@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::Call;
 use crate::base::error::{Error, Place, Position, Result};
 use crate::base::notes::Notes;
-use crate::base::parallel::Watch;
+use crate::base::parallel::Cancellation;
 use crate::source::{Io, Source, Window, is_compressed};
 
 /// How far into a file lines are counted even for a tail, or in a bucket.
@@ -47,8 +47,9 @@ impl<'a> LineNumbers<'a> {
             }
         }
         // What a brief call has read it can afford to count.
-        let unhurried = Watch::default();
-        let io = Io { watch: if call.watch.is_brief() { &unhurried } else { call.watch }, ..call.io() };
+        let unhurried = Cancellation::default();
+        let io =
+            Io { cancellation: if call.cancellation.is_brief() { &unhurried } else { call.cancellation }, ..call.io() };
         let mut numbers = Self(HashMap::default());
         for (path, offsets) in wanted {
             // The file may be gone by now, and then its offsets have to do.

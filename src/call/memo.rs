@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use foldhash::HashMap;
 
 use crate::base::error::Result;
-use crate::base::parallel::Watch;
+use crate::base::parallel::Cancellation;
 
 /// A value for each path. Its clones share them.
 ///
@@ -21,8 +21,8 @@ impl Memo {
     }
 
     /// Fails if the call that made `value` has ended, since the value may then be wrong.
-    pub fn set(&self, path: PathBuf, value: Arc<impl Any + Send + Sync>, watch: &Watch) -> Result<()> {
-        watch.check()?;
+    pub fn set(&self, path: PathBuf, value: Arc<impl Any + Send + Sync>, cancellation: &Cancellation) -> Result<()> {
+        cancellation.check()?;
         // The old value is dropped once the lock is free.
         let _old = self.0.try_lock().ok().and_then(|mut values| values.insert(path, value));
         Ok(())

@@ -11,7 +11,7 @@ pub use options::{Filter, Options, Order};
 
 use crate::base::error::{Place, Result};
 use crate::base::notes::Notes;
-use crate::base::parallel::{self, Watch};
+use crate::base::parallel::{self, Cancellation};
 use crate::source::{Io, pace, revalidate};
 
 /// How many calls it takes to tell a slow disk.
@@ -23,14 +23,14 @@ pub struct Call<'a> {
     pub options: &'a Arc<Options>,
     /// How many rows from the end of each run; `None` is all of them.
     pub last: Option<usize>,
-    pub watch: &'a Watch<'a>,
+    pub cancellation: &'a Cancellation<'a>,
 }
 
 impl<'a> Call<'a> {
     /// The part of the call that reading bytes needs.
     pub fn io(&self) -> Io<'a> {
         let Options { store, clock, tuning, .. } = &**self.options;
-        Io { store, clock, tuning, watch: self.watch, is_tail: self.last.is_some() }
+        Io { store, clock, tuning, cancellation: self.cancellation, is_tail: self.last.is_some() }
     }
 
     /// Reports a record that cannot be read, for a format that meets it outside any scan. The options may make it an error.
@@ -67,7 +67,7 @@ impl<'a> Call<'a> {
             ..=WORTH_A_THREAD => (1, 1),
             _ => (self.options.cores(), WORTH_A_THREAD / 4),
         };
-        results.extend(parallel::map(parallel::batches(rest, threads, least), threads, self.watch, job)?);
+        results.extend(parallel::map(parallel::batches(rest, threads, least), threads, self.cancellation, job)?);
         Ok(results)
     }
 }

@@ -33,8 +33,6 @@ pub struct Options {
     pub having: Option<String>,
     /// The column that an analysis is after. Like `having` it can pick among a run's logs, but it drops no row.
     pub metric: Option<String>,
-    /// Whether only each column's last value counts, so that a store which knows where those are may skip other rows.
-    pub needs_only_latest: bool,
     /// The file to read in a run's folder. `None` leaves the choice to [`discover`](crate::discover).
     pub log: Option<Pattern>,
     /// Whether `log` is meant to pick only a run's training workers, and no evaluation's monitor.
@@ -59,11 +57,13 @@ pub struct Options {
     /// What separates a table's cells. `None` lets the header decide.
     pub delimiter: Option<u8>,
     pub has_header: bool,
+    /// Whether a table without a header starts with a line that is no row.
+    pub skips_first_row: bool,
     /// The names of a table's first columns.
     pub new_columns: Vec<String>,
     pub merge_subfolders: bool,
     /// The columns to which `schema_overrides` gives a fixed kind, which is never a list.
-    pub pins: HashMap<String, Kind>,
+    pub dtype_overrides: HashMap<String, Kind>,
     /// The columns of a schema that the user gave, which are only checked for misspellings.
     pub declared: Vec<String>,
     pub on_bad_lines: OnBadLines,
@@ -87,12 +87,11 @@ impl Default for Options {
             columns: None,
             having: None,
             metric: None,
-            needs_only_latest: false,
             log: None,
             picks_workers: false,
             format: None,
             pattern: None,
-            order: Order::Step,
+            order: Order::Current,
             skims_parameters: false,
             roots: Vec::new(),
             names: None,
@@ -101,9 +100,10 @@ impl Default for Options {
             key_sep: "/".into(),
             delimiter: None,
             has_header: true,
+            skips_first_row: false,
             new_columns: Vec::new(),
             merge_subfolders: false,
-            pins: HashMap::default(),
+            dtype_overrides: HashMap::default(),
             declared: Vec::new(),
             on_bad_lines: OnBadLines::Warn,
             memory_map: None,
@@ -136,7 +136,25 @@ impl Options {
 
     /// Whether any option names a column, and so could have misspelt it.
     pub fn names_columns(&self) -> bool {
-        self.columns.is_some() || self.having.is_some() || !self.pins.is_empty() || !self.declared.is_empty()
+        self.columns.is_some() || self.having.is_some() || !self.dtype_overrides.is_empty() || !self.declared.is_empty()
+    }
+
+    /// Whether `columns` or `having` spells out this very name.
+    pub fn names(&self, name: &str) -> bool {
+        let is_it = |pattern: &Pattern| pattern.is_exact() && **pattern.text() == *name;
+        self.having.as_deref() == Some(name) || self.columns.iter().flatten().any(is_it)
+    }
+
+    /// Whether `columns` spells out every column that it selects.
+    pub fn names_all_columns(&self) -> bool {
+        let is_known = |pattern: &Pattern| pattern.is_exact() || self.is_about_run(pattern.text());
+        self.columns.as_ref().is_some_and(|patterns| patterns.iter().all(is_known))
+    }
+
+    /// Whether a column says which run a row is of, or is a parameter. No search of a log is worth making for those.
+    pub fn is_about_run(&self, name: &str) -> bool {
+        matches!(name, "run" | "run_id" | "run_name" | "worker")
+            || name.strip_prefix("config").is_some_and(|rest| rest.starts_with(&self.key_sep))
     }
 
     /// Whether `columns` asks for this one.
@@ -159,13 +177,13 @@ impl Options {
     }
 }
 
-/// Which rows are made of a log that holds single points, each with a step.
+/// Which rows a log gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
-    /// One row for each step, ascending, in which the latest value counts.
-    Step,
-    /// Every point, as it was logged.
+    /// Every point as it was logged, less what a resume has replaced.
+    Current,
+    /// Every point of every attempt.
     Written,
-    /// As written, but without the points that a restart has voided. Analyses read this.
-    Live,
+    /// As `Current`, and then event files get one row for each step, ascending, in which the latest value counts.
+    Step,
 }

@@ -13,7 +13,7 @@ use crate::base::notes::Notes;
 use crate::base::pattern;
 use crate::call::{Call, Options};
 use crate::formats;
-use crate::log::{Archive, Archived, Catalog, File, Folder, Format, Log, Look, Request, Sniff, Spool, plain_name};
+use crate::log::{Archive, Archived, Catalog, File, Folder, Format, Log, Request, Sniff, Spool, TrackedFs, plain_name};
 use crate::source::sql::{self, Database};
 use crate::source::{Io, Source, Stamp, Window, with_retries};
 
@@ -76,11 +76,11 @@ fn has_database_name(name: &str) -> bool {
 }
 
 /// Lists a file, unless it is as it was when these options last did. `only` is that of a [`Request`].
-fn open(path: &Path, only: Option<&str>, look: &Look) -> Result<Arc<Opened>> {
+fn open(path: &Path, only: Option<&str>, fs: &TrackedFs) -> Result<Arc<Opened>> {
     /// The coarsest timestamps there are.
     const TICK: Duration = Duration::from_secs(2);
-    let Options { memo, store, clock, .. } = &**look.call.options;
-    let stamps = [Some(look.stamp(path)?), look.stamp(&sql::wal_of(&sql::real_path(path))).ok()];
+    let Options { memo, store, clock, .. } = &**fs.call.options;
+    let stamps = [Some(fs.stamp(path)?), fs.stamp(&sql::wal_of(&sql::real_path(path))).ok()];
     let key = only.map_or_else(|| path.into(), |only| path.join(only));
     let known = memo.get::<Opened>(&key);
     if let Some(known) = known.as_ref().filter(|known| known.stamps == Some(stamps)) {
@@ -88,12 +88,12 @@ fn open(path: &Path, only: Option<&str>, look: &Look) -> Result<Arc<Opened>> {
     }
     let is_settled = store.is_remote() || stamps.iter().flatten().all(|stamp| clock.since(stamp.changed) > TICK);
     let previous = known.as_ref().and_then(|known| known.content.as_ref().ok()).map(|(_, catalog)| catalog);
-    let content = list(path, Request { call: look.call, only, previous })?;
+    let content = list(path, Request { call: fs.call, only, previous })?;
     let opened = Arc::new(Opened {
         stamps: (is_settled && !matches!(content, Err(Foreign::NewDatabase))).then_some(stamps),
         content,
     });
-    memo.set(key, opened.clone(), look.call.watch)?;
+    memo.set(key, opened.clone(), fs.call.cancellation)?;
     Ok(opened)
 }
 
@@ -153,9 +153,9 @@ pub fn may_be_spooled(path: &Path, options: &Options) -> bool {
 }
 
 /// The runs in `folder`, if it is a spool.
-fn spooled(folder: &Folder, look: &Look) -> Result<Option<(&'static Format, Catalog)>> {
-    let Some((format, spool)) = spool_at(&folder.path, look.call.options) else { return Ok(None) };
-    Ok((spool.list)(folder, look)?.map(|catalog| (format, catalog)))
+fn spooled(folder: &Folder, fs: &TrackedFs) -> Result<Option<(&'static Format, Catalog)>> {
+    let Some((format, spool)) = spool_at(&folder.path, fs.call.options) else { return Ok(None) };
+    Ok((spool.list)(folder, fs)?.map(|catalog| (format, catalog)))
 }
 
 /// The runs of the archives in a folder.
@@ -171,9 +171,9 @@ pub struct Held {
 }
 
 /// Opens the archives in `folder`, whose run would be called `name`. Where it `has_a_log`, fewer files are looked into.
-pub fn in_folder(folder: &Arc<Folder>, name: &str, has_a_log: bool, look: &Look) -> Held {
+pub fn in_folder(folder: &Arc<Folder>, name: &str, has_a_log: bool, fs: &TrackedFs) -> Held {
     let mut held = Held::default();
-    match look.call.options.log.is_none().then(|| spooled(folder, look).transpose()).flatten() {
+    match fs.call.options.log.is_none().then(|| spooled(folder, fs).transpose()).flatten() {
         Some(Ok((format, catalog))) => {
             let inside = Inside::new(&folder.path, &folder.path, format, &catalog);
             let runs = inside
@@ -185,12 +185,12 @@ pub fn in_folder(folder: &Arc<Folder>, name: &str, has_a_log: bool, look: &Look)
         Some(Err(error)) => return Held { is_spool: true, errors: vec![error], ..held },
         None => {}
     }
-    for path in candidates(folder, has_a_log, look.call.options) {
-        match open(&path, None, look) {
+    for path in candidates(folder, has_a_log, fs.call.options) {
+        match open(&path, None, fs) {
             Ok(opened) => {
                 let (format, catalog) = match &opened.content {
                     Ok(content) => content,
-                    Err(foreign) if *foreign != Foreign::File && look.call.options.log.is_some() => {
+                    Err(foreign) if *foreign != Foreign::File && fs.call.options.log.is_some() => {
                         held.errors.push(Error::log(&path, foreign.reason()));
                         held.files.push(path);
                         continue;
@@ -206,7 +206,7 @@ pub fn in_folder(folder: &Arc<Folder>, name: &str, has_a_log: bool, look: &Look)
                 held.notes.append(catalog.notes.clone());
             }
             // A file that was only suspected is for others to report.
-            Err(error) if !error.ends_call() && !is_database(&path) && !starts_like_one(&path, look.call) => continue,
+            Err(error) if !error.ends_call() && !is_database(&path) && !starts_like_one(&path, fs.call) => continue,
             Err(error) if error.is_io(io::ErrorKind::NotFound) => continue,
             Err(error) => held.errors.push(error),
         }
@@ -248,16 +248,20 @@ fn is_hinted(name: &str) -> bool {
 }
 
 /// Why `read` does not take the databases in `folder` for its log, nor a sweep for runs if they are not `is_taken`.
-pub fn passed_over(folder: &Folder, is_taken: impl Fn(&Path) -> bool, look: &Look) -> Result<Vec<(PathBuf, String)>> {
+pub fn passed_over(
+    folder: &Folder,
+    is_taken: impl Fn(&Path) -> bool,
+    fs: &TrackedFs,
+) -> Result<Vec<(PathBuf, String)>> {
     let databases = folder.files().filter(|file| has_database_name(&file.plain));
     let reason = |path: PathBuf| {
-        let reason = match open(&path, None, look).as_ref().map(|opened| &opened.content) {
+        let reason = match open(&path, None, fs).as_ref().map(|opened| &opened.content) {
             Ok(Ok((_, catalog))) if catalog.runs.is_empty() => "a tracker's database that holds no run yet".into(),
             Ok(Ok(_)) => "a tracker's database, whose runs read_sweep reads".into(),
             Ok(Err(foreign)) => foreign.reason(),
             Err(error) => error.to_string(),
         };
-        look.call.watch.spend(0).map(|()| (path, reason))
+        fs.call.cancellation.spend(0).map(|()| (path, reason))
     };
     folder.paths(databases.map(|file| file.name)).into_iter().filter(|path| !is_taken(path)).map(reason).collect()
 }
@@ -275,24 +279,24 @@ pub struct Inside {
 /// Looks for an archive at `path` or above it. `None` if there is none. Fails if there is a database of another kind.
 ///
 /// Where runs [may appear](Missing::MayAppear), a file that is only just being made is an archive without any.
-pub fn inside(path: &Path, missing: Missing, look: &Look) -> Result<Option<Inside>> {
-    let store = &look.call.options.store;
+pub fn inside(path: &Path, missing: Missing, fs: &TrackedFs) -> Result<Option<Inside>> {
+    let store = &fs.call.options.store;
     let nearest = path.ancestors().find_map(|above| Some((above, store.stamp(above).ok()?)));
     if let Some((folder, _)) =
-        nearest.filter(|&(folder, _)| folder != path && spool_at(folder, look.call.options).is_some())
+        nearest.filter(|&(folder, _)| folder != path && spool_at(folder, fs.call.options).is_some())
     {
-        let spooled = spooled(&look.list(folder)?, look)?;
+        let spooled = spooled(&fs.list(folder)?, fs)?;
         return Ok(spooled.map(|(format, catalog)| Inside::new(path, folder, format, &catalog)));
     }
     let Some((file, stamp)) = nearest.filter(|(_, stamp)| !stamp.is_folder) else { return Ok(None) };
-    if archives(look.call.options).next().is_none() {
+    if archives(fs.call.options).next().is_none() {
         return Ok(None);
     }
     let within = path.strip_prefix(file).unwrap_or(path);
     let is_it = |run: &Arc<Archived>| Path::new(&run.key) == within;
-    let mut opened = open(file, within.file_name().and_then(|last| last.to_str()), look)?;
+    let mut opened = open(file, within.file_name().and_then(|last| last.to_str()), fs)?;
     if file != path && opened.content.as_ref().is_ok_and(|(_, catalog)| !catalog.runs.iter().any(is_it)) {
-        opened = open(file, None, look)?;
+        opened = open(file, None, fs)?;
     }
     let (format, catalog) = match &opened.content {
         Ok(content) => content,

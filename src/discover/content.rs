@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::pattern::Pattern;
 use crate::base::words;
 use crate::call::Options;
-use crate::log::{Access, File, Folder, Heading, Look, STEP, WALL_TIME, plain_name, stem};
+use crate::log::{Access, File, Folder, Heading, STEP, TrackedFs, WALL_TIME, plain_name, stem};
 
 /// After so many looks that found no log, the rest of a folder is left alone.
 pub const MISSES: usize = 16;
@@ -84,7 +84,7 @@ fn is_promising(path: &Path) -> bool {
 }
 
 /// Looks at the files that `is_wanted` picks. Fails only if the call has to end.
-pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, look: &Look) -> Result<Examined> {
+pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, fs: &TrackedFs) -> Result<Examined> {
     let mut paths: Vec<_> =
         folder.paths(folder.files().filter(is_wanted).map(|file| file.name)).into_iter().enumerate().collect();
     // The files of a data set are numbered, and may well be called `train_0001.json`.
@@ -97,7 +97,7 @@ pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, look: &Look) 
             break;
         }
         unseen -= 1;
-        match judge(path, false, look)? {
+        match judge(path, false, fs)? {
             Ok(log) => logs.push((place, log)),
             Err(miss) => misses.push((place, miss)),
         }
@@ -113,7 +113,7 @@ pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, look: &Look) 
             }
             Some(sample)
                 if is_alongside(&sample)
-                    && let heading @ Some(_) = heading(&sample, &path, true, look.call.options) =>
+                    && let heading @ Some(_) = heading(&sample, &path, true, fs.call.options) =>
             {
                 logs.push((place, Candidate { path, sample, heading }));
             }
@@ -149,12 +149,12 @@ fn family(path: &Path) -> String {
 }
 
 /// Takes a file for a log, or says why not. `is_metric` says that its place shows it to be named after a metric.
-pub fn judge(path: PathBuf, is_metric: bool, look: &Look) -> Result<Result<Candidate, Miss>> {
-    let (name, options, mut size) = (stem(&path), look.call.options, sample::HEAD);
+pub fn judge(path: PathBuf, is_metric: bool, fs: &TrackedFs) -> Result<Result<Candidate, Miss>> {
+    let (name, options, mut size) = (stem(&path), fs.call.options, sample::HEAD);
     // A `label_map` is no mean average precision.
     let is_metric = is_metric || (words::is_metric(&name) && !words::has_any(&name, &["label", "class", "id"]));
     loop {
-        let sample = match Sample::of(&path, size, look) {
+        let sample = match Sample::of(&path, size, fs) {
             Err(error) if error.ends_call() => return Err(error),
             Err(error) => return Ok(Err(Miss { path, reason: error.to_string(), rows: 0, doubtful: None })),
             Ok(sample) => sample,

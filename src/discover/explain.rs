@@ -8,22 +8,26 @@ use super::content::{self, MISSES, may_be_log};
 use super::walk::is_entered;
 use super::{Found, archives, choose};
 use crate::base::error::Result;
-use crate::log::{Folder, Format, Log, Look};
+use crate::log::{Folder, Format, Log, TrackedFs};
 
 /// Each file in `folder` that could have been a log and is not `is_taken`, with the reason.
 ///
 /// Files that were not looked at are counted in a last entry, whose path is the folder's.
-pub fn passed_over(folder: &Folder, is_taken: impl Fn(&Path) -> bool, look: &Look) -> Result<Vec<(PathBuf, String)>> {
-    let usual: Vec<_> = choose::usual(folder, look).flatten().flatten().map(|(_, found)| found).collect();
-    let kept = usual.first().map_or_else(Vec::new, |own| kept_by_tracker(folder, own, look));
+pub fn passed_over(
+    folder: &Folder,
+    is_taken: impl Fn(&Path) -> bool,
+    fs: &TrackedFs,
+) -> Result<Vec<(PathBuf, String)>> {
+    let usual: Vec<_> = choose::usual(folder, fs).flatten().flatten().map(|(_, found)| found).collect();
+    let kept = usual.first().map_or_else(Vec::new, |own| kept_by_tracker(folder, own, fs));
     let usual: Vec<_> = usual.iter().chain(&kept).flat_map(Found::members).map(|member| member.path.clone()).collect();
     let is_free = |path: PathBuf| !is_taken(&path) && !usual.contains(&path);
-    let examined = content::examine(folder, |file| may_be_log(file) && is_free(folder.path_of(file.name)), look)?;
+    let examined = content::examine(folder, |file| may_be_log(file) && is_free(folder.path_of(file.name)), fs)?;
     let others =
         usual.iter().filter(|path| !is_taken(path)).cloned().chain(examined.logs.into_iter().map(|log| log.path));
     let mut reasons: Vec<_> = others.map(|path| (path, "another log; log= can name it".into())).collect();
     reasons.extend(examined.passed_over);
-    reasons.extend(archives::passed_over(folder, &is_taken, look)?);
+    reasons.extend(archives::passed_over(folder, &is_taken, fs)?);
     if examined.unseen > 0 {
         let reason = format!("{} more files were not looked at, after {MISSES} that are no logs", examined.unseen);
         reasons.push((folder.path.clone(), reason));
@@ -32,10 +36,10 @@ pub fn passed_over(folder: &Folder, is_taken: impl Fn(&Path) -> bool, look: &Loo
 }
 
 /// The logs in those subfolders that the tracker of a folder's `own` log keeps, and that a sweep does not enter.
-fn kept_by_tracker(folder: &Folder, own: &Found, look: &Look) -> Vec<Found> {
+fn kept_by_tracker(folder: &Folder, own: &Found, fs: &TrackedFs) -> Vec<Found> {
     let Found::Log(Log { format: Format { tracker: Some(tracker), .. }, .. }) = own else { return Vec::new() };
     let kept = folder.paths(folder.subfolders().filter(|name| tracker.keeps(name)));
-    let runs = kept.iter().flat_map(|path| choose::own_runs(&look.list(path)?, look));
+    let runs = kept.iter().flat_map(|path| choose::own_runs(&fs.list(path)?, fs));
     runs.flatten().map(|(_, found)| found).collect()
 }
 
@@ -51,18 +55,18 @@ impl Hint {
     /// How many folders are looked into, the nearest first.
     const FOLDERS: usize = 16;
 
-    pub fn of(top: &Folder, look: &Look) -> Result<Self> {
+    pub fn of(top: &Folder, fs: &TrackedFs) -> Result<Self> {
         let entered = |folder: &Folder| folder.paths(folder.subfolders().filter(|name| is_entered(name)));
         let relative = |path: &Path| path.strip_prefix(&top.path).unwrap_or(path).to_owned();
         let (mut hint, mut queue) = (Self::default(), VecDeque::from(entered(top)));
-        hint.passed_over = passed_over(top, |_| false, look)?;
+        hint.passed_over = passed_over(top, |_| false, fs)?;
         for _ in 0..Self::FOLDERS {
             let Some(path) = queue.pop_front() else { break };
-            match look.list(&path).and_then(|folder| Ok((choose(&folder, look)?, folder))) {
+            match fs.list(&path).and_then(|folder| Ok((choose(&folder, fs)?, folder))) {
                 Err(error) if error.ends_call() => return Err(error),
                 Err(_) => {}
                 Ok((runs, folder)) if runs.is_empty() => {
-                    hint.passed_over.extend(passed_over(&folder, |_| false, look)?);
+                    hint.passed_over.extend(passed_over(&folder, |_| false, fs)?);
                     queue.extend(entered(&folder));
                 }
                 Ok(_) => hint.runs.push(relative(&path)),

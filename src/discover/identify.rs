@@ -33,7 +33,7 @@ impl Found {
     /// Takes `path` for a file that is a log by itself.
     pub fn file(path: PathBuf, options: &Options) -> Self {
         match format_by_name(&plain_name(&path), options) {
-            Some(format) => Self::Log(Log::of_file(format, path, options)),
+            Some(format) => Self::Log(Log::of_file(format, path)),
             None => Self::Unknown(Member { path, worker: None }),
         }
     }
@@ -89,7 +89,7 @@ impl Found {
             }
             let is_unproven = verdict == Sniff::SoFar && is_document(format);
             let format = as_lines(path, &head).filter(|_| is_unproven).unwrap_or(format);
-            return Ok((Cow::Owned(Log::of_file(format, path.clone(), call.options)), verdict == Sniff::Yes || is_cut));
+            return Ok((Cow::Owned(Log::of_file(format, path.clone())), verdict == Sniff::Yes || is_cut));
         }
     }
 }

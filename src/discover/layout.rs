@@ -6,10 +6,11 @@ use foldhash::HashSet;
 
 use super::Found;
 use super::content::Candidate;
+use super::counters::{self, Counted};
 use super::sample::INDEX;
 use crate::base::words;
 use crate::call::Options;
-use crate::log::{Heading, Log, STEP, Strand, WALL_TIME, Weave, plain_name, stem};
+use crate::log::{Component, Heading, Join, Log, STEP, WALL_TIME, plain_name, stem};
 
 /// What stands before the number of a rank in a file's name.
 const RANKS: [&str; 8] = ["rank", "r", "worker", "gpu", "proc", "process", "node", "device"];
@@ -35,7 +36,7 @@ pub fn runs(mut logs: Vec<Candidate>, options: &Options) -> Vec<(Option<OsString
     if logs.iter().all(|log| is_finer(log) || words::is_split(&stem(&log.path))) {
         logs.retain(|log| !is_finer(log));
     }
-    match woven(&logs, options) {
+    match composite(&logs) {
         Some(log) => vec![(None, Found::Log(log))],
         None => {
             let is_alone = logs.len() == 1;
@@ -46,44 +47,48 @@ pub fn runs(mut logs: Vec<Candidate>, options: &Options) -> Vec<(Option<OsString
 }
 
 /// One log of all of `logs`, if their names and their counters show that they belong together.
-pub fn woven(logs: &[Candidate], options: &Options) -> Option<Log> {
-    let mut strands: Vec<_> = logs.iter().map(|log| log.strand(options)).collect();
+pub fn composite(logs: &[Candidate]) -> Option<Log> {
+    let mut components: Vec<_> = logs.iter().map(Candidate::component).collect();
     let stems: Vec<_> = logs.iter().map(|log| stem(&log.path)).collect();
-    let weave = if logs.first()?.heading.is_some() {
+    let join = if logs.first()?.heading.is_some() {
         logs.iter().all(|log| log.heading.is_some()).then_some(())?;
         // Bare values cannot be joined with steps.
         if logs.iter().any(is_stepped_metric) {
-            strands = logs.iter().filter(|log| is_stepped_metric(log)).map(|log| log.strand(options)).collect();
+            components = logs.iter().filter(|log| is_stepped_metric(log)).map(Candidate::component).collect();
         }
-        Weave::SideBySide
+        Join::SideBySide
     } else if logs.len() == 1 {
         return None;
     } else if let Some(ranks) = ranks(&stems) {
-        strands.iter_mut().zip(ranks).for_each(|(strand, rank)| strand.worker = Some(rank.into()));
-        Weave::Interleaved
+        components.iter_mut().zip(ranks).for_each(|(component, rank)| component.worker = Some(rank.into()));
+        Join::Interleaved
     } else if differ_by_time(&stems) && logs.windows(2).all(|pair| carries_on(&pair[0], &pair[1])) {
-        Weave::InTurn
+        Join::InTurn
     } else if !share_a_counter(logs) {
         return None;
     } else if logs.iter().zip(&stems).all(|(log, stem)| log.metrics().eq([&**stem])) {
-        strands.iter_mut().zip(logs).for_each(|(strand, log)| log.name_after_file(strand));
-        Weave::SideBySide
+        components.iter_mut().zip(logs).for_each(|(component, log)| log.name_after_file(component));
+        Join::SideBySide
     } else if let Some(splits) = splits(&stems) {
-        strands.iter_mut().zip(splits).for_each(|(strand, split)| strand.prefix = vec![split]);
+        components.iter_mut().zip(splits).for_each(|(component, split)| component.prefix = vec![split]);
         // As people say them, training comes first.
-        strands.sort_by_key(|strand| !strand.prefix[0].to_ascii_lowercase().starts_with("train"));
-        Weave::SideBySide
+        components.sort_by_key(|component| !component.prefix[0].to_ascii_lowercase().starts_with("train"));
+        Join::SideBySide
     } else if name_metrics(&stems) {
         let mut names = logs.iter().flat_map(|log| log.names().filter(|name| !is_shared(name) || *name == INDEX));
         let mut seen = HashSet::default();
         if !names.all(|name| seen.insert(name)) {
-            strands.iter_mut().zip(logs).for_each(|(strand, log)| log.name_after_file(strand));
+            components.iter_mut().zip(logs).for_each(|(component, log)| log.name_after_file(component));
         }
-        Weave::SideBySide
+        Join::SideBySide
     } else {
         return None;
     };
-    Some(Log::woven(strands, weave))
+    let sample_of =
+        |component: &Component| logs.iter().find(|log| log.path == component.log.path()).map(|log| &log.sample);
+    let counted: Vec<_> =
+        components.iter().filter_map(|own| Some(Counted::of(sample_of(own)?, own.heading.as_ref()))).collect();
+    Some(counters::compose(components, join, &counted))
 }
 
 /// Whether `log` holds one metric, against a step.
@@ -121,7 +126,7 @@ impl Candidate {
     }
 
     /// Gives the name of the file to its one metric, or else puts it before the names of its columns.
-    fn name_after_file(&self, strand: &mut Strand) {
+    fn name_after_file(&self, component: &mut Component) {
         let (file, has_counter) = (stem(&self.path), !self.sample.counters().is_empty());
         let rename = |name: &str| match name {
             INDEX if !has_counter => STEP.into(),
@@ -131,14 +136,14 @@ impl Candidate {
         };
         if self.sample.is_table && self.metrics().count() == 1 {
             let names = self.names().map(rename).collect();
-            strand.heading = Some(Heading { has_header: self.sample.has_header, skips_first: false, names });
+            component.heading = Some(Heading { has_header: self.sample.has_header, skips_first: false, names });
         } else if !self.metrics().eq([&*file]) {
-            strand.prefix = vec![file];
+            component.prefix = vec![file];
         }
     }
 
-    pub fn strand(&self, options: &Options) -> Strand {
-        Strand { heading: self.heading.clone(), ..Log::of_file(self.sample.format, self.path.clone(), options).into() }
+    pub fn component(&self) -> Component {
+        Component { heading: self.heading.clone(), ..Log::of_file(self.sample.format, self.path.clone()).into() }
     }
 }
 

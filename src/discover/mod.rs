@@ -3,18 +3,19 @@
 pub mod archives;
 mod choose;
 mod content;
+mod counters;
 mod explain;
 mod identify;
 mod layout;
 mod others;
 pub mod parameters;
+mod parent_runs;
 mod parts;
 mod roots;
 mod sample;
 mod stores;
 mod tracked;
 mod walk;
-mod wholes;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -24,9 +25,9 @@ pub use choose::{Choice, Choose, Recall, choose, sole_log};
 pub use explain::{Hint, passed_over};
 pub use identify::Found;
 pub use others::{has_a_row, may_hide_a_history, note_hidden_history, stand_in};
+pub use parent_runs::link_parts;
 pub use roots::{Missing, find_runs, find_runs_again, find_with_deleted};
 pub use walk::unescaped;
-pub use wholes::link_parts;
 
 use crate::log::{Archived, Folder};
 
@@ -74,7 +75,7 @@ impl Run {
 
     /// What its archive says of it, if it lies in one. All that it consists of is then in there.
     pub fn archived(&self) -> Option<&Arc<Archived>> {
-        if let Some(Found::Log(log)) = &self.log { log.archived.as_ref() } else { None }
+        if let Some(Found::Log(log)) = &self.log { log.archived() } else { None }
     }
 
     /// The path by which `read` opens it.

@@ -8,28 +8,28 @@ use crate::base::error::{Error, ErrorKind, Place, Result};
 use crate::base::notes::{Notes, OnBadLines, Topic};
 use crate::base::words;
 use crate::call::{Call, Options};
-use crate::engine::{Reader, WHOLE};
-use crate::log::{File, Folder, Look, plain_name};
+use crate::engine::{Portion, Reader};
+use crate::log::{File, Folder, TrackedFs, plain_name};
 use crate::table::TextColumns;
 
 /// The logs of the run that `folder` is, other than `own`: by name, then by content, then those of its parts.
-fn logs(folder: &Folder, own: &Found, look: &Look) -> Result<Vec<Found>> {
-    let mut logs: Vec<_> = choose::usual(folder, look).flatten().flatten().map(|(_, found)| found).collect();
+fn logs(folder: &Folder, own: &Found, fs: &TrackedFs) -> Result<Vec<Found>> {
+    let mut logs: Vec<_> = choose::usual(folder, fs).flatten().flatten().map(|(_, found)| found).collect();
     let examined = content::examine(
         folder,
         |file| {
             may_be_log(file)
                 && !logs.iter().flat_map(Found::members).any(|member| member.path.file_name() == Some(file.name))
         },
-        look,
+        fs,
     )?;
-    logs.extend(layout::runs(examined.logs, look.call.options).into_iter().map(|(_, found)| found));
-    if look.call.options.merge_subfolders {
-        let mut parts = parts::find(folder, true, look)?;
+    logs.extend(layout::runs(examined.logs, fs.call.options).into_iter().map(|(_, found)| found));
+    if fs.call.options.merge_subfolders {
+        let mut parts = parts::find(folder, true, fs)?;
         while let Some(format) = parts.first().map(|part| part.log.format) {
             let count = if parts[0].log.has_workers() { 1 } else { usize::MAX };
             let alike: Vec<_> = parts.extract_if(.., |part| part.log.format == format).take(count).collect();
-            logs.extend(parts::merge(None, &alike));
+            logs.extend(parts::merge(None, &alike, fs)?);
         }
     }
     logs.retain(|log| log.members()[0].path != own.members()[0].path);
@@ -37,10 +37,10 @@ fn logs(folder: &Folder, own: &Found, look: &Look) -> Result<Vec<Found>> {
 }
 
 /// `own` read as a document, if it holds a history under a name that means lines, such as `result.json`.
-fn as_document(own: &Found, look: &Look) -> Result<Option<Found>> {
-    let (Found::Log(log), Some(format)) = (own, own.as_document(look.call)) else { return Ok(None) };
-    let options = &Arc::new(Options { format: Some(format.name), ..(**look.call.options).clone() });
-    let is_log = content::judge(log.path().into(), false, &Look::new(&Call { options, ..*look.call }))?.is_ok();
+fn as_document(own: &Found, fs: &TrackedFs) -> Result<Option<Found>> {
+    let (Found::Log(log), Some(format)) = (own, own.as_document(fs.call)) else { return Ok(None) };
+    let options = &Arc::new(Options { format: Some(format.name), ..(**fs.call.options).clone() });
+    let is_log = content::judge(log.path().into(), false, &TrackedFs::new(&Call { options, ..*fs.call }))?.is_ok();
     Ok((is_log && log.format != format).then(|| Found::file(log.path().into(), options)))
 }
 
@@ -50,7 +50,7 @@ pub fn has_a_row(log: &Found, column: Option<&String>, call: &Call) -> Result<bo
     let options = Options { having, on_bad_lines, columns: Some(Default::default()), ..(**call.options).clone() };
     let call = &Call { options: &Arc::new(options), last: Some(1), ..*call };
     let mut reader = Reader::new(&log.members()[0].path, TextColumns::default(), call);
-    Ok(reader.log(&*log.identify(call)?, WHOLE)? > 0)
+    Ok(reader.log(&*log.identify(call)?, &Portion::Rows)? > 0)
 }
 
 /// The log to read in place of `own`, the choice for `folder`, given the number of rows that `own` gave.
@@ -60,25 +60,25 @@ pub fn stand_in(
     folder: &Folder,
     own: &Found,
     rows: Result<usize, &Error>,
-    look: &Look,
+    fs: &TrackedFs,
     notes: &mut Notes,
 ) -> Result<Option<Found>> {
-    let (call, options) = (look.call, look.call.options);
+    let (call, options) = (fs.call, fs.call.options);
     let wanted = options.having.as_ref().or(options.metric.as_ref());
     let is_proven = |rows: usize| rows > 0 && options.having.is_some();
     let cause = match (rows, wanted) {
         _ if options.log.is_some() => return Ok(None),
-        (Ok(rows), Some(_)) if is_proven(rows) || look.is_watched() => return Ok(None),
+        (Ok(rows), Some(_)) if is_proven(rows) || fs.is_tracked() => return Ok(None),
         (Ok(_), Some(name)) => format!("no row has {name:?}"),
         (Err(error), _) if matches!(error.kind(), ErrorKind::Log(..)) && has_a_row(own, None, call).is_err() => {
-            if let log @ Some(_) = as_document(own, look)? {
+            if let log @ Some(_) = as_document(own, fs)? {
                 return Ok(log);
             }
             error.to_string()
         }
         _ => return Ok(None),
     };
-    let others = logs(folder, own, look)?;
+    let others = logs(folder, own, fs)?;
     let more = match others.len() {
         ..=1 => String::new(),
         count => format!(", one of {count} other logs, which list_runs shows and log= can name"),
@@ -118,19 +118,19 @@ pub fn may_hide_a_history(folder: &Folder, own: &Found, options: &Options) -> bo
 }
 
 /// Notes if `own` is a table but no training log, while another file in `folder` is. The choice by name stands.
-pub fn note_hidden_history(folder: &Folder, own: &Found, look: &Look, notes: &mut Notes) -> Result<()> {
+pub fn note_hidden_history(folder: &Folder, own: &Found, fs: &TrackedFs, notes: &mut Notes) -> Result<()> {
     /// Final scores are short, and a longer file is spared the look.
     const SHORT: u64 = 16 << 10;
     let path = &own.members()[0].path;
     // A single row cannot be mistaken for a history, and a file that cannot be read at all gets a stand-in.
-    if !look.stamp(path).is_ok_and(|stamp| stamp.len <= SHORT)
-        || !content::judge(path.clone(), false, look)?.is_err_and(|miss| miss.rows > 1)
-        || !has_a_row(own, None, look.call).unwrap_or(false)
+    if !fs.stamp(path).is_ok_and(|stamp| stamp.len <= SHORT)
+        || !content::judge(path.clone(), false, fs)?.is_err_and(|miss| miss.rows > 1)
+        || !has_a_row(own, None, fs.call).unwrap_or(false)
     {
         return Ok(());
     }
     let is_other = |file: &File| may_be_log(file) && Some(file.name) != path.file_name();
-    if let Some(other) = content::examine(folder, is_other, look)?.logs.first() {
+    if let Some(other) = content::examine(folder, is_other, fs)?.logs.first() {
         let name = other.path.file_name().unwrap_or_default();
         let cause = || format!("read for its name, though it looks like final scores; log={name:?} reads a history");
         notes.add(Topic::OtherLog, || (Place::file(path), cause()));

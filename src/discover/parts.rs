@@ -4,11 +4,12 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use super::choose::{by_name, own_runs};
+use super::counters::{self, Counted};
 use super::walk::is_entered;
 use super::{Found, parameters};
 use crate::base::error::{Error, Result};
 use crate::base::words;
-use crate::log::{Folder, Log, Look, Strand, Weave};
+use crate::log::{Component, Folder, Join, Log, TrackedFs};
 
 /// Sample Factory's container. It is hidden, so a sweep would never list it by itself.
 pub const HIDDEN: &str = ".summary";
@@ -34,12 +35,12 @@ fn is_time(name: &str) -> bool {
 }
 
 /// The parts of `folder`, with training first. Under a folder that `has_log`, any subfolder may be one.
-pub fn find(folder: &Folder, has_log: bool, look: &Look) -> Result<Vec<Part>> {
+pub fn find(folder: &Folder, has_log: bool, fs: &TrackedFs) -> Result<Vec<Part>> {
     let is_part = |name: &OsStr| name.to_str().is_some_and(|name| words::is_split(name) || is_container(name));
     let mut parts = Vec::new();
-    for subfolder in subfolders(folder, |name| has_log || is_part(name), look) {
+    for subfolder in subfolders(folder, |name| has_log || is_part(name), fs) {
         let (subfolder, mut found) = (subfolder?, Vec::new());
-        let is_plain = gather(&subfolder, &[], look, &mut found)?;
+        let is_plain = gather(&subfolder, &[], fs, &mut found)?;
         let name = subfolder.path.file_name().unwrap_or_default().to_string_lossy();
         let is_split = |part: &Part| part.prefix.last().is_some_and(|last| words::is_split(last));
         let is_together = |part: &Part| part.folder.parent() == found[0].folder.parent();
@@ -57,8 +58,8 @@ pub fn find(folder: &Folder, has_log: bool, look: &Look) -> Result<Vec<Part>> {
     }
     // Beside runs called `baseline` and `large`, `test` is one more run.
     if !has_log && !parts.is_empty() {
-        for other in subfolders(folder, |name| !is_part(name), look) {
-            if !by_name(&other?, look).is_ok_and(|runs| runs.is_empty()) {
+        for other in subfolders(folder, |name| !is_part(name), fs) {
+            if !by_name(&other?, fs).is_ok_and(|runs| runs.is_empty()) {
                 return Ok(Vec::new());
             }
         }
@@ -71,20 +72,20 @@ pub fn find(folder: &Folder, has_log: bool, look: &Look) -> Result<Vec<Part>> {
 fn subfolders(
     folder: &Folder,
     is_wanted: impl Fn(&OsStr) -> bool,
-    look: &Look,
+    fs: &TrackedFs,
 ) -> impl Iterator<Item = Result<Folder>> {
     let names = folder.subfolders().filter(|&name| (is_entered(name) || name == HIDDEN) && is_wanted(name));
-    let listings = folder.paths(names).into_iter().map(|path| look.list(&path));
+    let listings = folder.paths(names).into_iter().map(|path| fs.list(&path));
     listings.filter(|listing| listing.as_ref().err().is_none_or(|error| error.ends_call()))
 }
 
 /// Adds the logs in and under `folder` to `parts`. Returns false if it met a folder that is a run in its own right.
-fn gather(folder: &Folder, way: &[String], look: &Look, parts: &mut Vec<Part>) -> Result<bool> {
+fn gather(folder: &Folder, way: &[String], fs: &TrackedFs, parts: &mut Vec<Part>) -> Result<bool> {
     if parameters::has_file(folder) {
         return Ok(false);
     }
     let way = [way, &[folder.path.file_name().unwrap_or_default().to_string_lossy().into()]].concat();
-    let log = match sole_own_log(folder, look) {
+    let log = match sole_own_log(folder, fs) {
         Err(error) if error.ends_call() => return Err(error),
         Err(_) => return Ok(false),
         Ok(Some(log)) if log.format.tracker.is_some() => return Ok(false),
@@ -93,21 +94,21 @@ fn gather(folder: &Folder, way: &[String], look: &Look, parts: &mut Vec<Part>) -
     let prefix = way.iter().filter(|name| !is_container(name) && !is_time(name)).cloned().collect();
     parts.extend(log.map(|log| Part { folder: folder.path.clone(), prefix, log }));
     let mut is_plain = true;
-    for subfolder in subfolders(folder, |_| way.len() < DEPTH, look) {
-        is_plain &= gather(&subfolder?, &way, look, parts)?;
+    for subfolder in subfolders(folder, |_| way.len() < DEPTH, fs) {
+        is_plain &= gather(&subfolder?, &way, fs, parts)?;
     }
     Ok(is_plain)
 }
 
 /// Fails if `folder` holds several runs, or one that cannot be read.
-fn sole_own_log(folder: &Folder, look: &Look) -> Result<Option<Log>> {
-    match &own_runs(folder, look)?[..] {
+fn sole_own_log(folder: &Folder, fs: &TrackedFs) -> Result<Option<Log>> {
+    match &own_runs(folder, fs)?[..] {
         [] => Ok(None),
         [(None, found)] => {
             if let Found::Unknown(file) = found {
-                look.announce(&file.path);
+                fs.announce(&file.path);
             }
-            Ok(Some(found.identify(look.call)?.into_owned()))
+            Ok(Some(found.identify(fs.call)?.into_owned()))
         }
         _ => Err(Error::log(&folder.path, "this folder holds several runs")),
     }
@@ -116,11 +117,16 @@ fn sole_own_log(folder: &Folder, look: &Look) -> Result<Option<Log>> {
 /// The log of a run with these parts: its `own` or else its first part's, with the parts of the same kind.
 ///
 /// Logs that have a file for each worker count episodes, not steps, and so never stand side by side.
-pub fn merge(own: Option<Log>, parts: &[Part]) -> Option<Found> {
-    let strand = |part: &Part| Strand { prefix: part.prefix.clone(), ..part.log.clone().into() };
-    let mut strands: Vec<_> = own.map(Strand::from).into_iter().chain(parts.iter().map(strand)).collect();
-    let first = strands.first()?.log.clone();
-    strands.retain(|strand| strand.log.format == first.format && !strand.log.has_workers());
-    let is_alone = first.has_workers() || matches!(&strands[..], [only] if only.prefix.is_empty());
-    Some(Found::Log(if is_alone { first } else { Log::woven(strands, Weave::SideBySide) }))
+pub fn merge(own: Option<Log>, parts: &[Part], fs: &TrackedFs) -> Result<Option<Found>> {
+    let component = |part: &Part| Component { prefix: part.prefix.clone(), ..part.log.clone().into() };
+    let mut components: Vec<_> = own.map(Component::from).into_iter().chain(parts.iter().map(component)).collect();
+    let Some(first) = components.first().map(|first| first.log.clone()) else { return Ok(None) };
+    components.retain(|component| component.log.format == first.format && !component.log.has_workers());
+    let is_alone = first.has_workers() || matches!(&components[..], [only] if only.prefix.is_empty());
+    if is_alone {
+        return Ok(Some(Found::Log(first)));
+    }
+    let counted = components.iter().filter_map(|own| Counted::of_log(&own.log, fs).transpose());
+    let counted = counted.collect::<Result<Vec<_>>>()?;
+    Ok(Some(Found::Log(counters::compose(components, Join::SideBySide, &counted))))
 }

@@ -10,7 +10,7 @@ use super::{Recall, Run, link_parts};
 use crate::base::error::{Place, Result};
 use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
-use crate::log::{Folder, Look};
+use crate::log::{Folder, TrackedFs};
 
 /// What a root that is not there means.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,7 +27,7 @@ pub fn find_runs(
     call: &Call,
     list: impl Fn(&Path) -> Result<Arc<Folder>> + Sync,
 ) -> Result<(Vec<Run>, Notes)> {
-    find_runs_again(root, missing, call, &|_, choose| choose(&Look::new(call)), list)
+    find_runs_again(root, missing, call, &|_, choose| choose(&TrackedFs::new(call)), list)
 }
 
 /// As [`find_runs`], for a caller that may `recall` what an earlier walk saw in a folder's files.
@@ -40,7 +40,7 @@ pub fn find_runs_again(
 ) -> Result<(Vec<Run>, Notes)> {
     let (mut runs, notes) = find_with_deleted(root, missing, call, recall, list)?;
     if runs.iter().any(|run| run.tracker().is_some()) {
-        let mut deletions = call.map_small(&runs, |run| Ok(run.deletion(&Look::new(call))))?.into_iter();
+        let mut deletions = call.map_small(&runs, |run| Ok(run.deletion(&TrackedFs::new(call))))?.into_iter();
         runs.retain(|_| deletions.next().flatten().is_none());
     }
     Ok((runs, notes))

@@ -12,7 +12,7 @@ use crate::base::notes::{Notes, OnBadLines};
 use crate::base::words;
 use crate::call::{Call, Options};
 use crate::engine::Scanner;
-use crate::log::{Access, Ending, Format, Look, Out};
+use crate::log::{Access, Ending, Format, Out, TrackedFs};
 use crate::record::spelled::{self, Decimal};
 use crate::record::{Kind, Names, Row, Sink, Value};
 use crate::source::{Io, Source, Window, is_compressed};
@@ -67,27 +67,28 @@ impl Sample {
     /// Looks at the first `size` bytes. Fails with the reason if the file holds no rows.
     ///
     /// A table that lacks a header is read without one.
-    pub fn of(path: &Path, size: usize, look: &Look) -> Result<Self> {
-        let io = Io { is_tail: true, ..look.call.io() };
-        look.announce(path);
+    pub fn of(path: &Path, size: usize, fs: &TrackedFs) -> Result<Self> {
+        let io = Io { is_tail: true, ..fs.call.io() };
+        fs.announce(path);
         if is_compressed(path) && io.store.stamp(path)?.len > COMPRESSED {
             return Err(Error::log(path, "compressed, and too large to look into; log= can name it"));
         }
         let source = Source::open(path, io)?;
         let head = Window::new(&source, io).after(0, size)?.to_vec();
         let is_cut = source.len() > head.len() as u64;
-        let format = format_of_head(path, &head, look.call.options)?;
+        let format = format_of_head(path, &head, fs.call.options)?;
         let is_printed = looks_printed(path, &head, Some(format));
         let head = Source::at_rest(path, head, io);
         let read = |has_header: bool| {
-            let (columns, having, pins) = Default::default();
-            let given = (**look.call.options).clone();
-            let options = Options { columns, having, pins, has_header, on_bad_lines: OnBadLines::Skip, ..given };
-            Self::read(format, &head, is_cut, &Call { options: &Arc::new(options), ..*look.call })
+            let (columns, having, dtype_overrides) = Default::default();
+            let given = (**fs.call.options).clone();
+            let options =
+                Options { columns, having, dtype_overrides, has_header, on_bad_lines: OnBadLines::Skip, ..given };
+            Self::read(format, &head, is_cut, &Call { options: &Arc::new(options), ..*fs.call })
         };
         let has_numbers = |sample: &Self| sample.columns.iter().any(Column::is_numeric);
         let sample =
-            read(look.call.options.has_header).or_else(|error| read(false).ok().filter(has_numbers).ok_or(error));
+            read(fs.call.options.has_header).or_else(|error| read(false).ok().filter(has_numbers).ok_or(error));
         match sample {
             Err(error) if is_printed && !error.ends_call() => Err(Error::log(path, PRINTED)),
             sample => sample.map(|sample| Self { is_printed, ..sample }),
@@ -121,7 +122,16 @@ impl Sample {
                 let mut scanner = Scanner::new(window, &*stream);
                 scanner.ending = if has_more { Ending::HeldBack } else { Ending::Final };
                 scanner.check_start()?;
-                scanner.scan(scanner.body(), &mut decoder, &mut sample, notes)?;
+                // Most of a head of short lines lies beyond the rows that are kept.
+                let mut unread = scanner.body();
+                let mut stride = 4096;
+                while !unread.is_empty() && (sample.rows < ROWS || !sample.has_more) {
+                    let aim = unread.start + stride;
+                    let is_cut = aim < unread.end && matches!(format.access, Access::Lines(_));
+                    let end = if is_cut { scanner.boundary_before(aim, 1)?.max(unread.start) } else { unread.end };
+                    scanner.scan(unread.start..end, &mut decoder, &mut sample, notes)?;
+                    (unread.start, stride) = (end, stride * 2);
+                }
                 sample.is_table = !stream.header().is_empty();
             }
         }

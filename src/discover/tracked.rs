@@ -7,27 +7,27 @@ use foldhash::HashSet;
 
 use super::{Found, Run};
 use crate::base::error::{Error, Result};
-use crate::log::{Log, Look, Objective, RUN_ID, RUN_NAME, State, Tracker};
+use crate::log::{Log, Objective, RUN_ID, RUN_NAME, State, TrackedFs, Tracker};
 use crate::record::{Names, OwnedRow};
 
 impl Run {
     /// The tracker that keeps it, and the log that the tracker knows it by.
     pub fn tracker(&self) -> Option<(&'static dyn Tracker, &Log)> {
         let Some(Found::Log(log)) = &self.log else { return None };
-        Some((if log.archived.is_some() { log.format.archive? } else { log.format.tracker? }, log))
+        Some((if log.archived().is_some() { log.format.archive? } else { log.format.tracker? }, log))
     }
 
     /// Its [`RUN_ID`] and [`RUN_NAME`] as rows of defaults, unless the options have no use for either.
-    pub fn identity(&self, look: &Look, names: &mut Names) -> Result<Vec<OwnedRow>> {
-        let options = look.call.options;
+    pub fn identity(&self, fs: &TrackedFs, names: &mut Names) -> Result<Vec<OwnedRow>> {
+        let options = fs.call.options;
         let is_wanted = |name| options.selects(name) || options.having.as_deref() == Some(name);
         let Some((tracker, log)) = self.tracker().filter(|_| is_wanted(RUN_ID) || is_wanted(RUN_NAME)) else {
             return Ok(Vec::new());
         };
-        let identity = tracker.identity(&self.folder, log, look)?;
+        let identity = tracker.identity(&self.folder, log, fs)?;
         let label = |(column, text): (&str, String)| {
             let mut row = OwnedRow::label(names.intern_verbatim(column), &text);
-            names.fit_pins(&mut row.record, &row.line).map_err(|cause| Error::log(log.path(), cause))?;
+            names.fit_overrides(&mut row.record, &row.line).map_err(|cause| Error::log(log.path(), cause))?;
             Ok(row)
         };
         let known = [(RUN_ID, identity.id), (RUN_NAME, identity.name)];
@@ -35,18 +35,18 @@ impl Run {
     }
 
     /// The state that its tracker has recorded.
-    pub fn state(&self, look: &Look) -> Result<Option<State>> {
-        self.tracker().map_or(Ok(None), |(tracker, log)| tracker.state(&self.folder, log, look))
+    pub fn state(&self, fs: &TrackedFs) -> Result<Option<State>> {
+        self.tracker().map_or(Ok(None), |(tracker, log)| tracker.state(&self.folder, log, fs))
     }
 
     /// The columns that its tracker optimises.
-    pub fn objectives(&self, look: &Look) -> Result<Vec<Objective>> {
-        self.tracker().map_or(Ok(Vec::new()), |(tracker, log)| tracker.objectives(&self.folder, log, look))
+    pub fn objectives(&self, fs: &TrackedFs) -> Result<Vec<Objective>> {
+        self.tracker().map_or(Ok(Vec::new()), |(tracker, log)| tracker.objectives(&self.folder, log, fs))
     }
 
     /// Why sweeps pass it over, if it has been deleted in its tracker.
-    pub fn deletion(&self, look: &Look) -> Option<String> {
-        let (tracker, _) = self.tracker().filter(|(tracker, log)| tracker.is_deleted(&self.folder, log, look))?;
+    pub fn deletion(&self, fs: &TrackedFs) -> Option<String> {
+        let (tracker, _) = self.tracker().filter(|(tracker, log)| tracker.is_deleted(&self.folder, log, fs))?;
         Some(format!("deleted in {}; read still opens it", tracker.title()))
     }
 }

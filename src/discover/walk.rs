@@ -16,7 +16,7 @@ use crate::base::error::{Error, Result};
 use crate::base::natural;
 use crate::base::notes::Notes;
 use crate::call::Call;
-use crate::log::{Folder, Look};
+use crate::log::{Folder, TrackedFs};
 use crate::source::{Entry, EntryKind};
 
 /// Whether the walk goes into a folder of this name. It stays out of checkpoints, and of hidden folders but W&B's.
@@ -106,7 +106,7 @@ pub fn walk(
         let visits = call.in_batches(&level, |stops| {
             let mut found = Visit { runs: Vec::with_capacity(stops.len()), ..Visit::default() };
             for stop in stops {
-                call.watch.spend(0)?;
+                call.cancellation.spend(0)?;
                 let path = stop.path();
                 let is_part = !parts.is_empty() && parts.contains(&path);
                 match list(&path) {
@@ -137,7 +137,7 @@ fn in_archive(root: &Path, missing: Missing, error: Error, call: &Call) -> Resul
     if !is_file && !error.is_io(io::ErrorKind::NotFound) {
         return Err(error);
     }
-    match archives::inside(root, missing, &Look::new(call))? {
+    match archives::inside(root, missing, &TrackedFs::new(call))? {
         Some(inside) => {
             let mut runs = inside.runs();
             sort(&mut runs);
@@ -170,7 +170,7 @@ fn visit(name: &str, folder: Arc<Folder>, is_part: bool, recall: Recall, call: &
     if is_part {
         return visit;
     }
-    match choose_with_parts(&folder, &Look::new(call), recall) {
+    match choose_with_parts(&folder, &TrackedFs::new(call), recall) {
         Ok((logs, _)) if logs.is_empty() => visit.runs.extend(parameters::make_a_run(&folder).then(|| run(None, None))),
         Ok((logs, parts)) => {
             visit.runs.extend(logs.into_iter().map(|(claim, log)| run(claim, Some(log))));
@@ -184,7 +184,8 @@ fn visit(name: &str, folder: Arc<Folder>, is_part: bool, recall: Recall, call: &
             visit.errors.push(error);
         }
     }
-    let held = archives::in_folder(&folder, name, visit.runs.iter().any(|run| run.log.is_some()), &Look::new(call));
+    let held =
+        archives::in_folder(&folder, name, visit.runs.iter().any(|run| run.log.is_some()), &TrackedFs::new(call));
     // `log=` may have named an archive.
     visit.runs.retain(|run| !run.log.as_ref().is_some_and(|log| held.files.contains(&log.members()[0].path)));
     visit.folders.retain(|_| !held.is_spool);

@@ -1,14 +1,24 @@
-//! Reads any [`Log`](crate::log::Log) into tables. It knows the ways to get at rows and to join them, and no format.
+//! Reads any [`Log`](crate::log::Log) into a sink. It knows the ways to get at rows and to join them, and no format.
+//!
+//! A [`Driver`] reads one file at a time, on as many threads as that is worth. Around that, [`resume`] leaves out what
+//! a resumed run has replaced, and [`join`] merges the rows of several files.
 
-pub mod document;
+mod archived;
+mod driver;
+mod items;
 pub mod join;
+mod latest;
+mod read;
 mod reader;
+mod resume;
 mod scanner;
 mod settle;
-mod span;
+mod survey;
+mod tables;
 pub mod tally;
 
-pub use reader::{Part, Reader, WHOLE};
+pub use driver::{Driver, Ends, Gather};
+pub use reader::{Parsed, Portion, Reader};
 pub use scanner::{Scanner, Span, open};
 pub use settle::settle;
 

@@ -4,46 +4,60 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::document::Document;
+use super::Driver;
+use super::driver::{Input, Take};
 use super::join::check_workers;
-use crate::base::error::{Error, Result};
+use super::latest::Proof;
+use super::tables::Tables;
+use crate::base::error::Result;
 use crate::base::notes::Notes;
-use crate::call::Call;
-use crate::log::{Access, Ending, Join, Log};
+use crate::call::{Call, Order};
+use crate::log::Log;
+use crate::log::resume::Replaced;
 use crate::record::{Kind, OwnedRow, WORKER};
-use crate::source::{Source, with_retries};
 use crate::syntax::Decoder;
 use crate::table::{Table, TextColumns};
 
-/// Every byte of a file, however long it has become.
-pub const WHOLE: Range<u64> = 0..u64::MAX;
-
-/// More pieces than threads, so that a slow one leaves no core idle for long.
-pub(super) const PIECES_PER_THREAD: usize = 4;
-
 /// Finished tables, in order, and what was noticed while reading them.
 #[derive(Clone, Default)]
-pub struct Part {
+pub struct Parsed {
     pub tables: Vec<Table>,
     pub notes: Notes,
     /// See [`Names::seen`](crate::record::Names::seen).
     pub seen: Vec<Arc<str>>,
     /// Whether some log added a `worker` column.
     pub has_workers: bool,
+    /// For each log read for its [latest values](Portion::Latest), whether a search might find more of them.
+    pub are_shallow: Vec<bool>,
 }
 
-impl Part {
-    /// Joins two parts, with the rows and notes of `later` last.
+impl Parsed {
+    /// Joins two, with the rows and notes of `later` last.
     pub fn followed_by(mut self, later: Self) -> Self {
         self.tables.extend(later.tables);
         self.notes.append(later.notes);
         self.seen.extend(later.seen);
         self.has_workers |= later.has_workers;
+        self.are_shallow.extend(later.are_shallow);
         self
     }
+}
 
-    pub fn rows(&self) -> usize {
-        self.tables.iter().map(Table::rows).sum()
+/// What is read of a log.
+#[derive(Clone, PartialEq)]
+pub enum Portion {
+    /// The rows that the call asks for.
+    Rows,
+    /// One row with each column's latest value. Unless it `searches`, the last row stands for those that are alike.
+    Latest { searches: bool },
+    /// The rows that start in about these bytes of a log of one file of lines, given [what is replaced](Reader::replaced).
+    Bytes(Range<u64>, Arc<Replaced>),
+}
+
+impl Portion {
+    /// Whether no other portion of the same log comes before it.
+    pub fn is_first(&self) -> bool {
+        !matches!(self, Self::Bytes(bytes, _) if bytes.start > 0)
     }
 }
 
@@ -54,13 +68,13 @@ pub struct Reader<'a> {
     /// Takes the next rows.
     pub table: Table,
     /// Everything before `table`.
-    pub done: Part,
+    pub done: Parsed,
     /// Whether a log failed, or was read again, after some of its rows had gone into `table`.
     pub has_dropped_rows: bool,
-    /// What to make of a record that a file ends in the middle of.
-    pub(super) ending: Ending,
+    /// Whether the last log's latest values were taken from its last row alone.
+    pub is_shallow: bool,
     /// How many threads one log may use; `None` is as many as the options allow.
-    pub(super) threads: Option<usize>,
+    threads: Option<usize>,
 }
 
 impl<'a> Reader<'a> {
@@ -71,9 +85,9 @@ impl<'a> Reader<'a> {
             call,
             decoder,
             table,
-            done: Part::default(),
+            done: Parsed::default(),
             has_dropped_rows: false,
-            ending: Ending::Final,
+            is_shallow: false,
             threads: None,
         }
     }
@@ -81,10 +95,6 @@ impl<'a> Reader<'a> {
     /// Reserves the name `run`, and lets each log use at most `threads`.
     pub fn in_sweep(self, threads: usize) -> Self {
         Self { decoder: Decoder::new(self.call.options, true), threads: Some(threads), ..self }
-    }
-
-    pub(super) fn threads(&self) -> usize {
-        self.threads.unwrap_or_else(|| self.call.options.cores())
     }
 
     /// Gives the cells of `row` to every row that lacks them, until [`Self::end_defaults`].
@@ -99,83 +109,60 @@ impl<'a> Reader<'a> {
         self.table.end_defaults()
     }
 
-    /// Reads the rows of `log` that start in about the range `bytes`, and returns their number.
-    /// Only a single file of lines may be read in any range but [`WHOLE`].
-    pub fn log(&mut self, log: &Log, bytes: Range<u64>) -> Result<usize> {
-        self.decoder.reserve_worker(log.has_workers());
-        if let Some(first) = &log.members[0].worker {
-            check_workers(log, self.call.options, &mut self.done.notes)?;
-            self.done.has_workers = true;
+    /// Reads a `portion` of `log`, and returns the number of rows.
+    pub fn log(&mut self, log: &Log, portion: &Portion) -> Result<usize> {
+        if log.has_workers() {
             let worker = self.decoder.names.intern_verbatim(WORKER);
             self.table.declare(&[(worker, Kind::Text)], &self.decoder.names)?;
-            if log.members.len() == 1 {
-                self.add_defaults(OwnedRow::label(worker, first))?;
+        }
+        let (blank, last) = (self.table.blank(), self.call.last);
+        let mut out = Tables::new(std::mem::replace(&mut self.table, blank));
+        let mut proof = Proof::Certain;
+        let read = self.drive(log, |driver| match portion {
+            Portion::Rows => driver.read(log, last, None, &mut out),
+            Portion::Latest { searches } => driver.latest(log, *searches, &mut out).map(|own| proof = own),
+            Portion::Bytes(bytes, replaced) => {
+                out.label(log.members[0].worker.as_ref(), &mut driver.decoder.names)?;
+                driver.scan(Input::first_of(log), Take::Bytes(bytes.clone()), Some(replaced), &mut out).map(drop)
             }
+        });
+        let rows = out.rows();
+        (self.table, self.is_shallow) = (out.table, proof == Proof::Steady);
+        if read.is_ok() && !out.later.is_empty() {
+            let next = self.table.fork(&self.decoder.names)?;
+            let mut table = std::mem::replace(&mut self.table, next);
+            table.finish()?;
+            self.done.tables.push(table);
+            self.done.tables.extend(out.later);
         }
-        match (log.format.access, log.join) {
-            (_, Join::Woven(_) | Join::ByMetric | Join::Archived) => self.joined(log),
-            (Access::Whole(load), _) => self.file(log.path(), |reader, source, notes| {
-                let document = Document::load(load, source, reader.call, notes)?;
-                let records = document.tail(document.whole.records(), reader.call.last, &mut reader.decoder)?;
-                document.emit(records, &mut reader.decoder, &mut reader.table, notes).map(|()| Part::default())
-            }),
-            (Access::Lines(open) | Access::Records(open), join) => match join {
-                Join::ByStep | Join::Live => self.by_step(log, open),
-                Join::ByTime(timeline) if log.members.len() > 1 => self.by_time(log, open, timeline),
-                _ => self.file(log.path(), |reader, source, notes| reader.stream(open, source, bytes.clone(), notes)),
-            },
-        }
+        read.map(|()| rows)
     }
 
-    /// Runs `read` on the file at `path`, again if that raced a rewrite, and returns the number of rows.
-    ///
-    /// `read` adds rows to the table, and returns those that other threads have read, which follow them.
-    pub(super) fn file(
-        &mut self,
-        path: &Path,
-        mut read: impl FnMut(&mut Self, &Source, &mut Notes) -> Result<Part>,
-    ) -> Result<usize> {
-        let (call, mark) = (self.call, self.table.mark());
-        let mut notes = Notes::default();
-        let pieces = with_retries(path, call.io(), &mut notes, |source, notes| {
-            self.has_dropped_rows |= self.table.rows() > mark.rows;
-            self.table.rewind(mark);
-            self.table.set_origin(source.path());
-            read(self, source, notes)
-        })?;
-        let rows = self.table.rows() - mark.rows + pieces.rows();
-        self.done.notes.append(notes);
-        if pieces.rows() > 0 {
-            self.append(pieces.tables)?;
-        }
-        self.done.seen.extend(pieces.seen);
-        Ok(rows)
+    /// What resumes have replaced in a log of one file.
+    pub fn replaced(&mut self, log: &Log) -> Result<Replaced> {
+        let (input, is_filtered) = (Input::first_of(log), self.call.options.order != Order::Written);
+        self.drive(log, |driver| {
+            let may_be_resumed = is_filtered && driver.open(input, true, |_, scanner| scanner.may_hold_resume())?;
+            Ok(if may_be_resumed { driver.replaced(&[input], &[0], None)?.remove(0) } else { Replaced::default() })
+        })
     }
 
-    /// Puts finished tables after the rows so far.
-    pub(super) fn append(&mut self, tables: Vec<Table>) -> Result<()> {
-        let next = self.table.fork(self.table.as_text().clone(), &self.decoder.names)?;
-        let mut table = std::mem::replace(&mut self.table, next);
-        table.finish()?;
-        self.done.tables.push(table);
-        self.done.tables.extend(tables);
-        Ok(())
+    /// Runs `read` with a driver for `log`, and keeps what that has noticed unless it fails.
+    pub(super) fn drive<T>(&mut self, log: &Log, read: impl FnOnce(&mut Driver) -> Result<T>) -> Result<T> {
+        self.decoder.reserve_worker(log.has_workers());
+        self.done.has_workers |= log.has_workers();
+        check_workers(log, self.call.options, &mut self.done.notes)?;
+        let mut driver = Driver::new(self.call, &mut self.decoder, self.threads);
+        let result = read(&mut driver);
+        self.has_dropped_rows |= driver.has_dropped_rows;
+        result.inspect(|_| self.done.notes.append(driver.notes))
     }
 
     /// Gives up all that has been read.
-    pub fn finish(mut self) -> Result<Part> {
+    pub fn finish(mut self) -> Result<Parsed> {
         self.table.finish()?;
         self.done.tables.push(self.table);
         self.done.seen.extend(self.decoder.names.seen());
         Ok(self.done)
     }
-}
-
-/// The files of a log that could be read. The others are noted, unless that leaves none.
-pub(super) fn readable<T>(results: Vec<Result<T>>, call: &Call, notes: &mut Notes) -> Result<Vec<T>> {
-    if results.iter().all(Result::is_err) {
-        return results.into_iter().collect();
-    }
-    let mut note = |error: Error| notes.unreadable(call.options.on_bad_lines, error).err().map(Err);
-    results.into_iter().filter_map(|result| result.map_or_else(&mut note, |value| Some(Ok(value)))).collect()
 }

@@ -4,13 +4,18 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::items::Items;
 use crate::base::error::{Position, Result};
 use crate::base::notes::Notes;
 use crate::call::Options;
-use crate::log::{Ending, Entry, Open, Out, Scanned, Stream};
-use crate::record::{Appetite, Names, Row, Sink};
+use crate::log::resume::{Replaced, Sign};
+use crate::log::{Ending, Entry, Open, Out, STEP, Scanned, Stream};
+use crate::record::{Names, Row, Scope, Sink};
 use crate::source::Window;
 use crate::syntax::Decoder;
+
+/// More pieces than threads, so that a slow one leaves no core idle for long.
+pub const PIECES_PER_THREAD: usize = 4;
 
 /// Reads the head of the file in `window`.
 pub fn open(open: Open, window: &mut Window, options: &Options, notes: &mut Notes) -> Result<Arc<dyn Stream>> {
@@ -47,15 +52,70 @@ pub struct Scanner<'a> {
     pub window: Window<'a>,
     pub stream: &'a dyn Stream,
     pub ending: Ending,
-    /// Whether bad records are passed over, whatever the options say.
-    pub is_quiet: bool,
+    /// Whether the scans only find out where rows are, and so pass over bad records.
+    pub locates: bool,
+    /// The offset at which the file is taken to end.
+    pub end: u64,
+    /// Where offsets number records: about how many bytes each has.
+    pub record_bytes: Option<u64>,
+    pub replaced: Option<&'a Replaced>,
     /// The faults before this offset are no news.
     pub reported_to: u64,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(window: Window<'a>, stream: &'a dyn Stream) -> Self {
-        Self { window, stream, ending: Ending::Final, is_quiet: false, reported_to: 0 }
+        let end = window.source.len();
+        Self {
+            window,
+            stream,
+            ending: Ending::Final,
+            locates: false,
+            end,
+            record_bytes: None,
+            replaced: None,
+            reported_to: 0,
+        }
+    }
+
+    /// A scanner of records that are in memory.
+    pub(super) fn of_items(window: Window<'a>, items: &'a Items) -> Self {
+        let end = items.whole.records() as u64;
+        Self { end, record_bytes: Some((window.source.len() / end.max(1)).max(32)), ..Self::new(window, items) }
+    }
+
+    /// A scanner that leaves out what is `replaced`, and takes over this one's buffer.
+    pub(super) fn without<'b>(&mut self, replaced: Option<&'b Replaced>) -> Scanner<'b>
+    where
+        'a: 'b,
+    {
+        let empty = Window::new(self.window.source, self.window.io);
+        let window = std::mem::replace(&mut self.window, empty);
+        Scanner { window, replaced: replaced.filter(|replaced| !replaced.is_empty()), ..*self }
+    }
+
+    /// About how many bytes of log `span` stands for.
+    pub fn size_of(&self, span: Span) -> u64 {
+        span.size() * self.record_bytes.unwrap_or(1)
+    }
+
+    /// Lets the source map itself, if `span` is worth that.
+    pub fn consider_mapping(&self, span: Span, memory_map: Option<bool>) {
+        if self.record_bytes.is_none() {
+            self.window.source.consider_mapping(span.size(), memory_map);
+        }
+    }
+
+    /// Whether the file may hold a resume, as far as that shows without a scan.
+    pub fn may_hold_resume(&mut self) -> Result<bool> {
+        let body = self.body();
+        Ok(match self.stream.sign() {
+            Sign::None => false,
+            Sign::Counter(_) if self.stream.header().is_empty() => {
+                self.stream.rows_since_restore(&mut self.window, body)?.is_some()
+            }
+            _ => !self.stream.counters().is_empty(),
+        })
     }
 
     /// Makes a scanner of the same file for another thread.
@@ -65,7 +125,7 @@ impl<'a> Scanner<'a> {
 
     /// All of the file after its header.
     pub fn body(&self) -> Range<u64> {
-        self.stream.start().min(self.window.source.len())..self.window.source.len()
+        self.stream.start().min(self.end)..self.end
     }
 
     /// Refuses a file that is not in the stream's format.
@@ -82,11 +142,22 @@ impl<'a> Scanner<'a> {
         notes: &mut Notes,
     ) -> Result<(usize, Scanned)> {
         let span = span.into();
-        let out = Out::new(self.window.source.path(), decoder, sink, notes).resuming(span.from.skip, self.reported_to);
-        let mut out = if self.is_quiet { out.quiet() } else { out };
-        out.ending = self.ending;
-        let scanned = self.stream.scan(&mut self.window, span.bytes(), &mut out)?;
-        Ok((out.kept.saturating_sub(span.from.skip), scanned))
+        let step = (self.stream.sign() == Sign::Pause).then(|| decoder.names.intern_quietly(STEP));
+        let is_first = span.from.offset == self.body().start;
+        // Which rows a resume leaves must not depend on the columns that are selected.
+        decoder.relaxing(Scope { needs_all: self.replaced.is_some(), defers_having: false }, |decoder| {
+            let mut out = Out::new(self.window.source.path(), decoder, sink, notes);
+            out = out.resuming(span.from.skip, self.reported_to).watching(step, is_first);
+            if self.locates {
+                out = out.locating();
+            }
+            if let Some(replaced) = self.replaced {
+                out = out.without(replaced, span.from.offset);
+            }
+            out.ending = self.ending;
+            let scanned = self.stream.scan(&mut self.window, span.bytes(), &mut out)?;
+            Ok((out.kept.saturating_sub(span.from.skip), Scanned { signs: out.signs(), ..scanned }))
+        })
     }
 
     /// Calls `read` on the span that holds the last `n` rows. It must return how many rows it found, and forget
@@ -123,9 +194,9 @@ impl<'a> Scanner<'a> {
             let start = self.boundary_before(end, stride.min(MOST_AT_ONCE))?;
             let mut entries = Entries { found: Vec::new(), next: start.into() };
             // This may overshoot, into records that are none of the caller's business.
-            let was_quiet = std::mem::replace(&mut self.is_quiet, true);
+            let located = std::mem::replace(&mut self.locates, true);
             let scanned = self.scan(start..end, decoder, &mut entries, &mut Notes::default());
-            self.is_quiet = was_quiet;
+            self.locates = located;
             let (rows, _) = scanned?;
             if let Some(index) = rows.checked_sub(missing) {
                 return Ok(Span { from: entries.found[index], end: body.end });
@@ -141,13 +212,13 @@ impl<'a> Scanner<'a> {
     pub fn split(&mut self, span: Span, threads: impl FnOnce() -> usize) -> Result<(Vec<Span>, usize)> {
         const WIDE_ROW: u64 = 16 << 10;
         const ROWS_PER_PIECE: u64 = 32;
-        let can_be_cut = self.window.source.is_seekable() && span.from.skip == 0;
-        let most = if can_be_cut { span.size() / self.window.io.tuning.piece } else { 1 };
+        let can_be_cut = (self.window.source.is_seekable() || self.record_bytes.is_some()) && span.from.skip == 0;
+        let most = if can_be_cut { self.size_of(span) / self.window.io.tuning.piece } else { 1 };
         let threads = if most < 2 { 1 } else { threads() };
         if threads == 1 {
             return Ok((Vec::new(), 1));
         }
-        let count = most.min((threads * super::reader::PIECES_PER_THREAD) as u64);
+        let count = most.min((threads * PIECES_PER_THREAD) as u64);
         let mut cuts = vec![span.from.offset];
         for index in 1..count {
             let aim = span.from.offset + span.size() / count * index;
@@ -166,7 +237,7 @@ impl<'a> Scanner<'a> {
 
     /// Whether a scan of `piece` ended anywhere but at the cut that was made after it.
     pub fn misses(&self, piece: Span, scanned: Scanned) -> bool {
-        scanned.end != piece.end && piece.end < self.window.source.len()
+        scanned.end != piece.end && piece.end < self.end
     }
 
     /// The records that go with `bytes`, such that ranges that meet get spans that meet.
@@ -214,10 +285,6 @@ struct Entries {
 }
 
 impl Sink for Entries {
-    fn appetite(&self) -> Appetite {
-        Appetite::Changes
-    }
-
     fn push(&mut self, _: Row, position: Position, _: &Names) -> Result<()> {
         let entry = position.offset().map_or(self.next, Entry::from);
         self.found.push(entry);

@@ -7,6 +7,8 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::feed::Kept;
 use crate::base::error::{Place, Position};
 use crate::engine::join::timeline::Moment;
@@ -14,6 +16,11 @@ use crate::record::{Kind, OwnedRow, Row, Span, Value};
 
 /// Large enough to compress well, and small enough that a merge can have one of each of many files unpacked.
 const BLOCK_BYTES: usize = 64 << 10;
+
+/// A row's origin in its block, its offset and whether that is a line's, its moment, and its number of cells.
+type RowHead = (usize, Option<(bool, u64)>, (u32, u64), usize);
+/// A value's kind, its text, and its bits. A list has the number of its items there, and those follow.
+type ValueHead<'a> = (u8, &'a [u8], u64);
 
 /// Rows from the oldest to the newest. Of each line, only the text of its cells is kept.
 #[derive(Clone, Default)]
@@ -77,16 +84,14 @@ impl Block {
             self.origins.len() - 1
         });
         let position = match kept.place.position {
-            Position::File => 0,
-            Position::Line(offset) => offset << 2 | 1,
-            Position::Byte(offset) => offset << 2 | 2,
+            Position::File => None,
+            Position::Line(offset) => Some((true, offset)),
+            Position::Byte(offset) => Some((false, offset)),
         };
-        let (row, (session, time)) = (kept.row.as_row(), kept.moment.to_bits());
-        for number in [origin as u64, position, session.into(), time, row.record.cells.len() as u64] {
-            self.number(number);
-        }
+        let row = kept.row.as_row();
+        self.write::<RowHead>((origin, position, kept.moment.to_bits(), row.record.cells.len()));
         for cell in &row.record.cells {
-            self.number(cell.column.into());
+            self.write(cell.column);
             self.value(cell.value, row);
         }
         if self.bytes.len() >= BLOCK_BYTES
@@ -98,25 +103,17 @@ impl Block {
     }
 
     fn value(&mut self, value: Value, row: Row) {
-        let text = row.text(value);
-        self.bytes.push(value.kind as u8);
-        self.number(text.len() as u64);
-        self.bytes.extend_from_slice(text);
-        if value.kind.is_list() {
-            self.number(row.items(value).len() as u64);
-            row.items(value).iter().for_each(|&item| self.value(item, row));
-        } else {
-            self.number(value.bits);
-        }
+        let items = if value.kind.is_list() { row.items(value) } else { &[] };
+        self.write::<ValueHead>((
+            value.kind as u8,
+            row.text(value),
+            if value.kind.is_list() { items.len() as u64 } else { value.bits },
+        ));
+        items.iter().for_each(|&item| self.value(item, row));
     }
 
-    /// Writes seven bits to a byte, with the top bit set in all but the last.
-    fn number(&mut self, mut number: u64) {
-        while number >= 0x80 {
-            self.bytes.push(number as u8 | 0x80);
-            number >>= 7;
-        }
-        self.bytes.push(number as u8);
+    fn write<T: Serialize>(&mut self, item: T) {
+        self.bytes = postcard::to_extend(&item, std::mem::take(&mut self.bytes)).expect("a vector has room");
     }
 
     fn plain(&self) -> Cow<'_, [u8]> {
@@ -130,32 +127,28 @@ struct Packed<'a>(&'a [u8]);
 
 impl<'a> Packed<'a> {
     fn row(&mut self, origins: &[(Arc<Path>, f64)]) -> Kept {
-        let [origin, position, session, time, cells] = [(); 5].map(|()| self.number());
-        let position = match (position & 3, position >> 2) {
-            (0, _) => Position::File,
-            (1, offset) => Position::Line(offset),
-            (_, offset) => Position::Byte(offset),
+        let (origin, position, (session, time), cells): RowHead = self.read();
+        let position = match position {
+            None => Position::File,
+            Some((true, offset)) => Position::Line(offset),
+            Some((false, offset)) => Position::Byte(offset),
         };
         let mut row = OwnedRow::default();
-        row.record.cells.reserve_exact(cells as usize);
-        row.line.reserve(cells as usize * 12);
+        row.record.cells.reserve_exact(cells);
+        row.line.reserve(cells * 12);
         for _ in 0..cells {
-            let (column, value) = (self.number() as u32, self.value(&mut row));
+            let (column, value) = (self.read(), self.value(&mut row));
             row.record.push(column, value);
         }
-        let (path, offset) = origins[origin as usize].clone();
-        Kept {
-            row: row.into(),
-            place: Place { path, position },
-            moment: Moment::from_bits(session as u32, time),
-            offset,
-        }
+        let (path, offset) = origins[origin].clone();
+        Kept { row: row.into(), place: Place { path, position }, moment: Moment::from_bits(session, time), offset }
     }
 
     fn value(&mut self, row: &mut OwnedRow) -> Value {
-        let (kind, len, start) = (Kind::ALL[self.take(1)[0] as usize], self.number() as usize, row.line.len());
-        row.line.extend_from_slice(self.take(len));
-        let (text, number) = (Span::in_line(start..start + len), self.number());
+        let (kind, text, number): ValueHead = self.read();
+        let (kind, start) = (Kind::ALL[kind as usize], row.line.len());
+        row.line.extend_from_slice(text);
+        let text = Span::in_line(start..row.line.len());
         if !kind.is_list() {
             return Value { kind, bits: number, text };
         }
@@ -167,14 +160,9 @@ impl<'a> Packed<'a> {
         Value::list(kind, first..row.record.items.len(), text)
     }
 
-    fn number(&mut self) -> u64 {
-        let len = self.0.iter().take_while(|&&byte| byte >= 0x80).count() + 1;
-        self.take(len).iter().rev().fold(0, |number, &byte| number << 7 | u64::from(byte & 0x7f))
-    }
-
-    fn take(&mut self, len: usize) -> &'a [u8] {
-        let taken;
-        (taken, self.0) = self.0.split_at(len);
-        taken
+    fn read<T: Deserialize<'a>>(&mut self) -> T {
+        let item;
+        (item, self.0) = postcard::take_from_bytes(self.0).expect("these bytes were written here");
+        item
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
-use super::seen::Witness;
+use super::seen::Dependencies;
 use crate::base::error::Result;
 use crate::base::parallel::lock;
 use crate::call::Call;
@@ -21,7 +21,7 @@ pub struct Choices {
 
 struct Made {
     folder: Arc<Folder>,
-    files: Witness,
+    files: Dependencies,
     choice: Choice,
 }
 
@@ -31,7 +31,7 @@ impl Choices {
         let made = match self.last.get(&folder.path) {
             Some(made) if Arc::ptr_eq(&made.folder, folder) && made.files.stands(call.options) => made.clone(),
             before => {
-                let (choice, files) = before.map_or(&Witness::default(), |made| &made.files).watch(call, choose);
+                let (choice, files) = before.map_or(&Dependencies::default(), |made| &made.files).record(call, choose);
                 Arc::new(Made { folder: folder.clone(), files, choice: choice? })
             }
         };

@@ -1,18 +1,19 @@
 //! What a follower asks of each kind of log.
 
 use std::collections::VecDeque;
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::backlog::Backlog;
 use super::bookmark::Bookmark;
-use super::seen::Watched;
 use crate::base::error::{Place, Position, Result};
 use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
 use crate::engine::join::timeline::{Moment, Sessions};
-use crate::log::{Log, Timeline};
-use crate::record::{Cell, ColumnId, Kind, Names, OwnedRow, Record, Row, Sink, Value};
+use crate::engine::{Driver, Ends, Gather};
+use crate::log::{Ending, Log, Timeline};
+use crate::record::{Cell, ColumnId, Kind, Names, OwnedRow, Record, Restart, Row, Scope, Sink, Value};
 use crate::syntax::Decoder;
 
 /// One log as a follower reads it.
@@ -21,7 +22,15 @@ pub trait Feed: Send {
     fn update(&mut self, context: &mut Context) -> Result<News>;
 
     /// Whether the last update surely left the window as it was.
-    fn was_idle(&self) -> bool {
+    fn was_idle(&self) -> bool;
+
+    /// Whether one of its files looks half written, and is being waited for.
+    fn is_waiting(&self) -> bool {
+        false
+    }
+
+    /// Whether a resume may have a say on the window, so that rows can leave it without any news.
+    fn is_near_resume(&self) -> bool {
         false
     }
 
@@ -35,7 +44,7 @@ pub trait Feed: Send {
     fn adopt(&mut self, log: &Log) -> bool;
 
     /// The columns that the log has even without rows.
-    fn columns(&self, names: &mut Names) -> Vec<(ColumnId, Kind)>;
+    fn columns(&self, decoder: &mut Decoder, call: &Call) -> Vec<(ColumnId, Kind)>;
 
     /// Says which column [`Kept::offset`] applies to, if the log's files are merged by time.
     fn timeline(&self) -> Option<Timeline> {
@@ -43,7 +52,7 @@ pub trait Feed: Send {
     }
 
     /// How far each file has been read.
-    fn bookmarks(&self) -> Vec<(&Path, &Bookmark)>;
+    fn bookmarks(&self) -> Vec<(&Arc<Path>, &Bookmark)>;
 }
 
 /// Where a file is first read.
@@ -82,11 +91,35 @@ impl Context<'_> {
         self.notes.add(Topic::Rewritten, || (Place::file(path), cause.into()));
     }
 
+    /// Has `read` use the engine on files that stop at `ends`. Also returns the notes, and whether a document was cut.
+    pub fn drive<T>(
+        &mut self,
+        scope: Scope,
+        ends: Option<&Ends>,
+        read: impl FnOnce(&mut Driver) -> T,
+    ) -> (T, Notes, bool) {
+        self.decoder.relaxing(scope, |decoder| {
+            let mut driver = Driver::new(self.call, decoder, None);
+            (driver.ending, driver.ends) = (Ending::HeldBack, ends);
+            (read(&mut driver), driver.notes, driver.has_met_cut)
+        })
+    }
+
+    /// The tail of `log`, as far as its files have been read. Their faults have been reported by then.
+    pub fn read_window(&mut self, log: &Log, ends: &Ends) -> Result<Rows> {
+        let (mut window, size) = (Collector::new(&log.path().into(), self.size), self.size);
+        let (read, ..) = self.drive(Scope::default(), Some(ends), |driver| driver.rows(log, Some(size), &mut window));
+        match self.call.cancellation.unless_ended(read) {
+            Err(error) if !error.is_io(io::ErrorKind::NotFound) => Err(error),
+            _ => Ok(window.rows),
+        }
+    }
+
     /// Lets one of several files fail with a note, given once.
-    pub fn tolerate(&mut self, result: Result<()>, file: &mut Watched, files: usize) -> Result<()> {
+    pub fn tolerate(&mut self, result: Result<()>, is_failing: &mut bool, files: usize) -> Result<()> {
         match result {
             Err(error) if files == 1 || error.ends_call() => Err(error),
-            Err(error) if !std::mem::replace(&mut file.is_failing, true) => {
+            Err(error) if !std::mem::replace(is_failing, true) => {
                 self.notes.unreadable(self.call.options.on_bad_lines, error)
             }
             _ => Ok(()),
@@ -102,16 +135,6 @@ pub struct Kept {
     pub moment: Moment,
     /// To be added to its time, which its file counts from an origin of its own.
     pub offset: f64,
-}
-
-impl Kept {
-    /// Tells rows apart: by where they stand or, in a join by step, by their step.
-    pub fn identity(&self) -> (&Path, u64) {
-        match self.place.position {
-            Position::Line(offset) | Position::Byte(offset) => (&self.place.path, offset),
-            Position::File => (&self.place.path, self.row.record.cells.first().map_or(0, |cell| cell.value.bits)),
-        }
-    }
 }
 
 /// Rows from the oldest to the newest.
@@ -187,6 +210,8 @@ pub struct Collector {
     pub worker: Option<(ColumnId, Arc<str>)>,
     /// The row that the next one is a later state of. If they are equal it is not taken, and this becomes `None`.
     pub growing: Option<Arc<OwnedRow>>,
+    /// Those that its file has even without rows, if the engine has filled it.
+    pub columns: Vec<(ColumnId, Kind)>,
     path: Arc<Path>,
     most: usize,
 }
@@ -202,6 +227,7 @@ impl Collector {
             passed: None,
             worker: None,
             growing: None,
+            columns: Vec::new(),
             path: path.clone(),
             most,
         }
@@ -248,8 +274,16 @@ impl Sink for Collector {
         }
     }
 
-    fn restart(&mut self) {
-        self.sessions.iter_mut().for_each(Sessions::restart);
+    fn restart(&mut self, restart: Restart) {
+        self.sessions.iter_mut().for_each(|sessions| sessions.restart(restart));
+    }
+}
+
+impl Gather for Collector {
+    fn begin(&mut self, path: &Arc<Path>, columns: &[(ColumnId, Kind)], _: &Names) -> Result<()> {
+        let earlier = self.earlier.is_some().then(Backlog::default);
+        *self = Self { earlier, columns: columns.into(), ..Self::new(path, self.most) };
+        Ok(())
     }
 }
 

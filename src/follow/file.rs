@@ -14,8 +14,9 @@ use crate::base::notes::Notes;
 use crate::call::Call;
 use crate::engine::join::timeline::{Sessions, Worker};
 use crate::engine::{self, Scanner, Span};
+use crate::log::resume::{Sign, Signs};
 use crate::log::{Access, Ending, Entry, Open, Scanned, Stream, Timeline};
-use crate::record::{OwnedRow, WORKER};
+use crate::record::WORKER;
 use crate::source::{Source, Stamp, Window};
 use crate::syntax::lines::whole_lines;
 
@@ -42,7 +43,7 @@ impl Opener {
         let mut notes = Notes::default();
         let open =
             |source: &Source| engine::open(self.open, &mut Window::new(source, call.io()), call.options, &mut notes);
-        Ok((call.watch.unless_ended(source.up_to(len, open))?, notes))
+        Ok((call.cancellation.unless_ended(source.up_to(len, open))?, notes))
     }
 }
 
@@ -63,6 +64,8 @@ pub struct StreamFile {
     stamp: Option<Stamp>,
     /// Whether the rows before those that `sessions` has seen hold a restart, once that is known.
     pub holds_restart: Option<bool>,
+    /// Those of a resume, since its feed last cleared them.
+    pub signs: Signs,
     /// `None` while nothing at all has changed.
     pub news: Option<News>,
     /// Where the news start, if the bookmark has moved since they were last taken.
@@ -88,6 +91,7 @@ impl StreamFile {
             stamp,
             holds_restart,
             news,
+            signs: Signs::default(),
             news_from: None,
             former: None,
         }
@@ -255,9 +259,10 @@ impl StreamFile {
         let has_moved = scanned.end > self.bookmark.cursor;
         let bookmark =
             has_moved.then(|| self.bookmark.advanced(scanned.end, stream, &mut scanner.window)).transpose()?;
+        let signs = signs_of(&mut scanner, scanned)?;
         // Last, so that it vouches for the bookmark's bytes too.
         scanner.check_header()?;
-        context.call.watch.check()?;
+        context.call.cancellation.check()?;
         let is_undecided = scanned.is_open && is_patient;
         if let Some(bookmark) = bookmark {
             self.news_from.get_or_insert(std::mem::replace(&mut self.bookmark, bookmark));
@@ -267,6 +272,7 @@ impl StreamFile {
             return Ok(Outcome::CaughtUp);
         }
         context.notes.append(notes);
+        self.signs.extend(signs);
         (self.sessions, self.growing, self.stamp) = (rows.sessions, scanned.growing, Some(source.stamp()));
         if rows.growing.is_some() {
             self.window.pop_back();
@@ -312,14 +318,15 @@ impl StreamFile {
                 (_, scanned) = scanner.scan(span, decoder, &mut rows, &mut notes)?;
                 Ok(rows.count)
             })?;
+            scanned.signs = signs_of(&mut scanner, scanned)?;
             let bookmark = Bookmark::new(stream.start()).advanced(scanned.end, &**stream, &mut scanner.window)?;
-            call.watch.unless_ended(scanner.check_header()).map(|()| bookmark)
+            call.cancellation.unless_ended(scanner.check_header()).map(|()| bookmark)
         })?;
         context.notes.append(header_notes);
         context.notes.append(notes);
         (self.stream, self.window, self.sessions) = (Some(stream.clone()), rows.rows, rows.sessions);
         (self.start, self.stamp, self.holds_restart) = (Start::Beginning, Some(source.stamp()), None);
-        self.growing = scanned.growing;
+        (self.growing, self.signs) = (scanned.growing, scanned.signs);
         self.news.get_or_insert_default();
         Ok(())
     }
@@ -328,11 +335,20 @@ impl StreamFile {
     fn labelling(&self, mut collector: Collector, context: &mut Context) -> Collector {
         let names = &mut context.decoder.names;
         if let Some(worker) = &self.worker {
-            let column = names.intern_verbatim(WORKER);
-            names.assume(OwnedRow::label(column, "").as_row());
-            collector.worker = Some((column, worker.clone()));
+            collector.worker = Some((names.intern_verbatim(WORKER), worker.clone()));
         }
         collector.sessions = self.timeline.map(|timeline| Sessions::new(timeline, names));
         collector
     }
+}
+
+/// The signs of a resume among the rows that a scan has just read.
+fn signs_of(scanner: &mut Scanner, Scanned { end, signs, .. }: Scanned) -> Result<Signs> {
+    let (stream, body) = (scanner.stream, scanner.body().start.min(end)..end);
+    let since_restore = match stream.sign() {
+        Sign::None => return Ok(Signs::default()),
+        Sign::Counter(_) if signs.records > 0 => stream.rows_since_restore(&mut scanner.window, body)?,
+        _ => None,
+    };
+    Ok(Signs { has_restart: signs.has_restart || since_restore.is_some_and(|rows| rows <= signs.records), ..signs })
 }

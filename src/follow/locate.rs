@@ -4,18 +4,23 @@ use std::borrow::Cow;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::document::Versions;
+use foldhash::HashSet;
+
+use super::append::Append;
 use super::feed::{Feed, Start};
 use super::file::Opener;
-use super::rereads::Rereads;
-use super::seen::{Seen, Witness};
-use super::steps::Steps;
-use super::streams::Streams;
+use super::joined::Joined;
+use super::reload::Reload;
+use super::seen::{Dependencies, Seen};
+use super::stored::{self, Stored};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::notes::{Notes, Topic};
-use crate::call::Call;
+use crate::call::{Call, Order};
 use crate::discover::{self, Found, Missing, archives};
-use crate::log::{Access, Folder, Join, Log};
+use crate::log::{Folder, Layout, Log, Member};
+
+/// So many bytes at the start of a file settle what it is.
+const SETTLED_BYTES: u64 = 4096;
 
 /// Chooses the log again only when something that the last choice rested on has changed.
 pub struct Locator {
@@ -24,7 +29,7 @@ pub struct Locator {
     pub log: Option<Log>,
     /// The last look that found that same log: at the path itself, and at whatever else the choice needed.
     seen: Option<Seen>,
-    others: Witness,
+    others: Dependencies,
     /// Whether the caller has been told that the folder no longer means one log.
     is_in_doubt: bool,
     /// Whether the path has turned out to lead to an archive or into one, whose files are then `others`.
@@ -37,7 +42,7 @@ impl Locator {
             path: path.into(),
             log: None,
             seen: None,
-            others: Witness::default(),
+            others: Dependencies::default(),
             is_in_doubt: false,
             is_archived: false,
         }
@@ -55,7 +60,7 @@ impl Locator {
         if self.log.as_ref().is_some_and(|log| log.path().as_os_str() == self.path.as_os_str()) {
             return Ok(None);
         }
-        let seen = Seen::look(&self.path, self.seen, call.options);
+        let seen = Seen::check(&self.path, self.seen, call.options);
         let may_be_archived = match seen.as_ref().map(|seen| seen.map(|seen| seen.stamp)) {
             Err(error) => error.is_io(io::ErrorKind::NotADirectory),
             // A bucket, like Windows, does not tell a path through a file from one that leads nowhere.
@@ -71,9 +76,9 @@ impl Locator {
             seen => seen.or(self.seen),
         };
         let Some(stamp) = seen.and_then(|seen| seen.stamp) else { return Ok(None) };
-        call.watch.spend(0)?;
-        let (found, others) = self.others.watch(call, |look| match stamp.is_folder {
-            true => discover::sole_log(&Folder::list(&self.path, &call.options.store)?, look),
+        call.cancellation.spend(0)?;
+        let (found, others) = self.others.record(call, |fs| match stamp.is_folder {
+            true => discover::sole_log(&Folder::list(&self.path, &call.options.store)?, fs),
             false => Ok(Some(Found::file(self.path.clone(), call.options))),
         });
         let found = match found {
@@ -93,14 +98,28 @@ impl Locator {
             (Found::Log(own), Some(log)) => own == log,
             (_, log) => log.as_ref().is_some_and(|log| log.members == found.members()),
         };
-        let other = found.filter(|found| !is_followed(found));
+        // A file that is being saved anew may not look like a log just now. Its feed waits for it.
+        let is_part = |found: &Found| {
+            let Some(log) = self.log.as_ref().filter(|log| !log.components().is_empty()) else { return false };
+            let is_in = |members: &[Member], file: &Member| members.iter().any(|own| own.path == file.path);
+            let mut missing = log.members.iter().filter(|file| !is_in(found.members(), file)).peekable();
+            found.members().iter().all(|file| is_in(&log.members, file))
+                && missing.peek().is_some()
+                && missing.all(|file| call.options.store.stamp(&file.path).is_ok())
+        };
+        let other = found.filter(|found| !is_followed(found) && !is_part(found));
         (self.seen, self.others) = (seen.filter(|_| other.is_none()), others);
+        // Once a file of the log has shown what it is, its further rows cannot change the choice.
+        if let Some(log) = &self.log {
+            let files: HashSet<_> = log.members.iter().map(|member| &*member.path).collect();
+            self.others.forget_long(SETTLED_BYTES, |path| files.contains(path));
+        }
         other.map_or(Ok(None), |found| Ok(found.identify_for_good(call)?.map(Cow::into_owned)))
     }
 
     /// The run in an archive, if it is there and has changed. Any change makes it another log, which its feed adopts.
     fn in_archive(&mut self, call: &Call) -> Result<Option<Log>> {
-        let (inside, files) = self.others.watch(call, |look| archives::inside(&self.path, Missing::MayAppear, look));
+        let (inside, files) = self.others.record(call, |fs| archives::inside(&self.path, Missing::MayAppear, fs));
         let Some(inside) = inside? else {
             self.is_archived = false;
             return Ok(None);
@@ -112,13 +131,23 @@ impl Locator {
 }
 
 /// Makes a feed for those files of `log` that `start` knows where to start, if there are any.
-pub fn open(log: &Log, start: impl Fn(&Path) -> Option<Start>) -> Option<Box<dyn Feed>> {
+///
+/// Where the files of a log have to be read together, the others are entered at their beginning.
+pub fn open(log: &Log, order: Order, start: &dyn Fn(&Path) -> Option<Start>) -> Option<Box<dyn Feed>> {
     let members: Vec<_> = log.members.iter().filter_map(|member| Some((member, start(&member.path)?))).collect();
     let (_, first) = members.first()?;
-    Some(match (log.format.access, log.join) {
-        (_, Join::Woven(_) | Join::ByMetric | Join::Archived) => Box::new(Rereads::new(log, first.clone())),
-        (Access::Whole(load), _) => Box::new(Versions::new(log, load, first.clone())),
-        (access, Join::ByStep | Join::Live) => Box::new(Steps::new(log, Opener::of(access)?, members)),
-        (access, _) => Box::new(Streams::new(log, Opener::of(access)?, members)),
+    let start_anyway = |path: &Path| start(path).or(Some(Start::Beginning));
+    // Fingerprints can only be gone on from by more of them.
+    let has_prints = members.iter().any(|(_, start)| start.bookmark().is_some_and(|own| own.is_of_whole(log)));
+    Some(match (&log.layout, Opener::of(log.format.access)) {
+        (Layout::Composite(composite), _) if !has_prints && !composite.is_by_position() => {
+            let feeds = composite.components.iter().filter_map(|own| open(&own.log, order, &start_anyway));
+            Box::new(Joined::new(log, composite.clone(), feeds.collect()))
+        }
+        (Layout::Archived(_), _) if !has_prints && stored::mark_of(log).is_some() => {
+            Box::new(Stored::new(log, first.clone()))
+        }
+        (_, Some(opener)) if !has_prints && log.is_as_scanned(order) => Box::new(Append::new(log, opener, members)),
+        _ => Box::new(Reload::new(log, log.members.iter().filter_map(|member| start_anyway(&member.path)).collect())),
     })
 }

@@ -1,22 +1,21 @@
 //! Readers that remember where they stopped. They keep no file open, and never map one.
 
-mod arrivals;
+mod append;
 mod backlog;
 mod bookmark;
 mod choices;
-mod document;
 mod feed;
 mod file;
+mod filter_cache;
+mod fingerprint;
+mod joined;
 mod locate;
 mod network;
-mod pivot;
-mod rereads;
+mod reload;
 mod rotated;
 mod seen;
-mod sieve;
 mod stats;
-mod steps;
-mod streams;
+mod stored;
 mod sweep;
 mod widened;
 
@@ -24,7 +23,7 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
 pub use bookmark::Bookmark;
 pub use seen::Remembered;
@@ -34,12 +33,12 @@ pub use sweep::SweepFollower;
 use crate::base::error::{Place, Result};
 use crate::base::notes::OnBadLines;
 use crate::base::notes::{Notes, Topic};
-use crate::base::parallel::Watch;
+use crate::base::parallel::Cancellation;
 use crate::call::{Call, Options};
 use crate::engine::join::check_workers;
-use crate::engine::{Part, settle};
-use crate::log::Log;
-use crate::record::{Kind, Sink};
+use crate::engine::{Parsed, settle};
+use crate::log::{Layout, Log};
+use crate::record::{ColumnId, Kind, Rename, Sink};
 use crate::run::Reading;
 use crate::syntax::Decoder;
 use crate::table::{Table, TextColumns};
@@ -57,6 +56,8 @@ pub struct Follower {
     reopening: Reopening,
     decoder: Decoder,
     feed: Option<Box<dyn Feed>>,
+    /// Whether `feed` has taken over from another, and has not been asked yet.
+    is_entering: bool,
     /// Read, but not handed over.
     pending: News,
     notes: Notes,
@@ -91,7 +92,7 @@ impl Follower {
         size: usize,
         options: &Options,
         progress: Option<&Progress>,
-        watch: &Watch,
+        cancellation: &Cancellation,
     ) -> Result<Self> {
         let is_strict = options.on_bad_lines == OnBadLines::Error;
         let on_bad_lines = if is_strict { OnBadLines::Warn } else { options.on_bad_lines };
@@ -107,6 +108,7 @@ impl Follower {
             reopening,
             decoder,
             feed,
+            is_entering: false,
             pending,
             notes,
             rewrites,
@@ -114,9 +116,9 @@ impl Follower {
             mean,
         };
         if let Some(from) = progress {
-            return follower.resume(from, watch).map(|()| follower);
+            return follower.resume(from, cancellation).map(|()| follower);
         }
-        follower.advance(size, |_| Some(Start::End), watch)?;
+        follower.advance(size, &|_| Some(Start::End), cancellation)?;
         // A file that could not be loaded is like one that appears later.
         follower.starts().filter(|start| matches!(start, Start::End)).for_each(|start| *start = Start::Beginning);
         follower.pending.rows = follower.window().cloned().collect();
@@ -124,15 +126,15 @@ impl Follower {
     }
 
     /// Reads what is new, and returns the number of rows.
-    pub fn update(&mut self, watch: &Watch) -> Result<usize> {
-        self.catch_up(self.size, watch)?;
+    pub fn update(&mut self, cancellation: &Cancellation) -> Result<usize> {
+        self.catch_up(self.size, cancellation)?;
         // An idle follower has nothing to drop, and is asked on every step.
         Ok(if self.owed() + self.pending.count == 0 { 0 } else { std::mem::take(&mut self.pending).count })
     }
 
     /// Reads what is new, and keeps it for [`Self::take_rows`].
-    pub fn fetch(&mut self, watch: &Watch) -> Result<()> {
-        self.catch_up(usize::MAX, watch)
+    pub fn fetch(&mut self, cancellation: &Cancellation) -> Result<()> {
+        self.catch_up(usize::MAX, cancellation)
     }
 
     /// Hands over the rows that [`Self::fetch`] has read.
@@ -154,7 +156,7 @@ impl Follower {
 
     /// For each row of the window, its number in `column`. A boolean counts as 0 or 1.
     pub fn numbers(&self, column: &str) -> impl Iterator<Item = Option<f64>> {
-        let (id, is_time) = (self.decoder.names.find(column), self.time_column() == Some(column));
+        let (id, is_time) = (self.find(column), self.time_column() == Some(column));
         let unwraps = id.is_some_and(|id| self.decoder.names.get(id).may_hold_wrapped_numbers());
         self.window().map(move |kept| {
             let value = kept.row.as_row().get(id?)?;
@@ -165,6 +167,18 @@ impl Follower {
             };
             Some(if is_time { number + kept.offset } else { number })
         })
+    }
+
+    /// The id of `column`. In a run of several splits, `loss` means the `train/loss` that it was before `val.csv` came.
+    fn find(&self, column: &str) -> Option<ColumnId> {
+        let names = &self.decoder.names;
+        let renamed = match self.locator.log.as_ref().map(|log| &log.layout) {
+            Some(Layout::Composite(composite)) => {
+                composite.prefix(0).and_then(|prefix| prefix.rename(column, &self.options))
+            }
+            _ => None,
+        };
+        renamed.and_then(|name| names.find(&name)).or_else(|| names.find(column))
     }
 
     /// The mean of a column's numbers in the window; NaN if it has none.
@@ -195,7 +209,7 @@ impl Follower {
     pub fn progress(&self) -> Progress {
         self.resuming.clone().unwrap_or_else(|| {
             let bookmarks = self.feed.iter().flat_map(|feed| feed.bookmarks());
-            let bookmarks = bookmarks.map(|(path, bookmark)| (path.into(), bookmark.clone())).collect();
+            let bookmarks = bookmarks.map(|(path, bookmark)| (path.to_path_buf(), bookmark.clone())).collect();
             Progress { bookmarks, rewrites: self.rewrites, owed: (self.owed(), self.pending.count) }
         })
     }
@@ -215,15 +229,15 @@ impl Follower {
         rows.range(rows.len().saturating_sub(self.size)..)
     }
 
-    fn catch_up(&mut self, wanted: usize, watch: &Watch) -> Result<()> {
+    fn catch_up(&mut self, wanted: usize, cancellation: &Cancellation) -> Result<()> {
         if let Some(from) = self.resuming.clone() {
-            self.resume(&from, watch)?;
+            self.resume(&from, cancellation)?;
         }
-        if self.resuming.is_some() { Ok(()) } else { self.advance(wanted, |_| Some(Start::Beginning), watch) }
+        if self.resuming.is_some() { Ok(()) } else { self.advance(wanted, &|_| Some(Start::Beginning), cancellation) }
     }
 
     /// Reads up to the bookmarks of `from`. That takes another try if a file is being copied, or is away.
-    fn resume(&mut self, from: &Progress, watch: &Watch) -> Result<()> {
+    fn resume(&mut self, from: &Progress, cancellation: &Cancellation) -> Result<()> {
         let ((rows, count), size, met_other_file) = (from.owed, self.size, Cell::new(from.bookmarks.is_empty()));
         let start = |path: &Path| {
             let start = from.start(path);
@@ -232,7 +246,7 @@ impl Follower {
         };
         // The rows that are owed may reach further back than the window.
         self.size = size.max(rows);
-        let result = self.advance(usize::MAX, start, watch);
+        let result = self.advance(usize::MAX, &start, cancellation);
         let is_there = self.feed.is_some() || met_other_file.get();
         if is_there && self.starts().all(|start| start.bookmark().is_none()) {
             self.resuming = None;
@@ -249,37 +263,51 @@ impl Follower {
     }
 
     /// Moves what is new, but at most `wanted` rows, to `pending`. `start` says where a log that appears is entered.
-    fn advance(&mut self, wanted: usize, start: impl Fn(&Path) -> Option<Start>, watch: &Watch) -> Result<()> {
+    fn advance(
+        &mut self,
+        wanted: usize,
+        start: &dyn Fn(&Path) -> Option<Start>,
+        cancellation: &Cancellation,
+    ) -> Result<()> {
         let mut mean = self.mean.take();
         self.options.store.refresh();
-        let call = &Call { options: &self.options, last: Some(self.size), watch };
+        let call = &Call { options: &self.options, last: Some(self.size), cancellation };
         let (decoder, notes) = (&mut self.decoder, &mut self.notes);
         let context = &mut Context { call, decoder, notes, size: self.size.max(1), wanted: wanted.max(1) };
-        let files = || self.feed.iter().flat_map(|feed| feed.bookmarks()).map(|(path, _)| path).collect();
+        let files = || self.feed.iter().flat_map(|feed| feed.bookmarks()).map(|(path, _)| &**path).collect();
         self.reopening.catch_up(&self.locator.path, call, files)?;
-        if let Some(log) = watch.unless_ended(self.locator.other_log(call, context.notes))? {
+        if let Some(log) = cancellation.unless_ended(self.locator.other_log(call, context.notes))? {
             mean = None;
             check_workers(&log, call.options, context.notes)?;
-            let is_alike = self.locator.log.as_ref().is_none_or(|old| old.strands.is_empty() == log.strands.is_empty());
-            if self.feed.as_mut().is_some_and(|feed| is_alike && feed.adopt(&log)) {
-                self.locator.log = Some(log);
-            } else {
-                let had_rows = self.feed.as_ref().is_some_and(|feed| !feed.window().is_empty());
-                self.pending.is_rewrite |= had_rows;
-                if had_rows {
-                    let cause =
-                        "this is the run's log now; any rows that the former gained after the last update are left out";
-                    context.notes.add(Topic::Rewritten, || (Place::file(log.path()), cause.into()));
-                }
-                self.feed = locate::open(&log, |path| if had_rows { Some(Start::Beginning) } else { start(path) });
+            if !self.feed.as_mut().is_some_and(|feed| feed.adopt(&log)) {
+                let (feed, is_rewrite) = succeed(self.feed.as_deref(), &log, start, context);
+                self.is_entering = self.feed.is_some() && self.resuming.is_none();
+                (self.feed, self.pending.is_rewrite) = (feed, self.pending.is_rewrite || is_rewrite);
                 context.decoder.reserve_worker(log.has_workers());
-                let is_whole = self.feed.as_ref().is_some_and(|feed| feed.bookmarks().len() == log.members.len());
-                self.locator.log = is_whole.then_some(log);
             }
+            let is_whole = self.feed.as_ref().is_some_and(|feed| feed.bookmarks().len() == log.members.len());
+            self.locator.log = is_whole.then_some(log);
         }
-        let Some(feed) = &mut self.feed else { return watch.check() };
-        let mut news = feed.update(context)?;
+        let Some(feed) = &mut self.feed else { return cancellation.check() };
+        if self.is_entering {
+            // This finds the bookmarks of the feed before it, and the next reads on from them.
+            let news = feed.update(context)?;
+            self.is_entering = false;
+            self.take_in(news);
+            return self.advance(wanted, &|_| Some(Start::Beginning), cancellation);
+        }
+        let news = feed.update(context)?;
         self.mean = mean.filter(|_| feed.was_idle());
+        self.take_in(news);
+        // The result of a call that has ended is discarded, so its rows and notes must stay here for the next one.
+        cancellation.check()?;
+        let topics = if self.is_strict { &[Topic::Unreadable, Topic::BadLine][..] } else { &[] };
+        topics.iter().find_map(|&topic| self.notes.take_as_error(topic)).map_or(Ok(()), Err)
+    }
+
+    /// Adds `news` to what is pending.
+    #[inline]
+    fn take_in(&mut self, mut news: News) {
         if std::mem::take(&mut news.is_rewrite) | std::mem::take(&mut self.pending.is_rewrite) {
             self.add_window_to(&mut news);
             self.rewrites += 1;
@@ -289,27 +317,29 @@ impl Follower {
         if news.count > 0 {
             self.pending.append(news);
         }
-        // The result of a call that has ended is discarded, so its rows and notes must stay here for the next one.
-        watch.check()?;
-        let topics = if self.is_strict { &[Topic::Unreadable, Topic::BadLine][..] } else { &[] };
-        topics.iter().find_map(|&topic| self.notes.take_as_error(topic)).map_or(Ok(()), Err)
     }
 
     /// After a rewrite: the whole window, behind those new rows that are not in it.
     fn add_window_to(&self, news: &mut News) {
-        let (shown, before): (HashSet<_>, _) = (self.window().map(Kept::identity).collect(), news.rows.len());
-        news.rows.retain(|kept| !shown.contains(&kept.identity()));
-        news.count = news.count - (before - news.rows.len()) + shown.len();
+        let print = |kept: &Kept| fingerprint::of(kept.row.as_row());
+        let (mut shown, before) = (HashMap::<u64, usize>::default(), news.rows.len());
+        self.window().for_each(|kept| *shown.entry(print(kept)).or_default() += 1);
+        let mut is_shown =
+            |kept: &Kept| shown.get_mut(&print(kept)).filter(|count| **count > 0).map(|count| *count -= 1).is_some();
+        // From the end, since a row from before the rewrite may equal one after it.
+        let unshown: Vec<_> = news.rows.drain(..).rev().filter(|kept| !is_shown(kept)).collect();
+        news.rows.extend(unshown.into_iter().rev());
+        news.count = news.count - (before - news.rows.len()) + self.window().count();
         news.rows.extend(self.window().cloned());
     }
 
     fn reading(&mut self, rows: &News) -> Result<Reading> {
-        let (watch, path) = (&Watch::default(), self.locator.path.as_path());
-        let call = &Call { options: &self.options, last: Some(self.size), watch };
-        let columns = self.feed.as_ref().map(|feed| feed.columns(&mut self.decoder.names)).unwrap_or_default();
+        let (cancellation, path) = (&Cancellation::default(), self.locator.path.as_path());
+        let call = &Call { options: &self.options, last: Some(self.size), cancellation };
+        let columns = self.feed.as_ref().map(|feed| feed.columns(&mut self.decoder, call)).unwrap_or_default();
         let (names, has_workers) = (&self.decoder.names, self.locator.log.as_ref().is_some_and(Log::has_workers));
         let time_column = self.time_column().unwrap_or_default();
-        let (part, schema) = settle(&[rows], 1, watch, &TextColumns::default(), |rows, as_text| {
+        let (part, schema) = settle(&[rows], 1, cancellation, &TextColumns::default(), |rows, as_text| {
             let mut table = Table::new(path.into(), as_text);
             table.declare(&columns, names)?;
             let mut offsets = Vec::new();
@@ -326,8 +356,33 @@ impl Follower {
                 table.shift(time_column, row..row + 1, offset);
             }
             let seen = if rows.len() == 0 { Vec::new() } else { names.seen() };
-            Ok(Part { tables: vec![table], notes: Notes::default(), seen, has_workers })
+            Ok(Parsed { tables: vec![table], notes: Notes::default(), seen, has_workers, ..Parsed::default() })
         })?;
         Reading::new(part, &schema, false, path, call)
     }
+}
+
+/// The feed for `log`, which takes the place of the `former` one, and whether the rows that that had shown are gone.
+///
+/// A log that has gained files goes on from its bookmarks. `start` says where one is entered that is the first with rows.
+fn succeed(
+    former: Option<&dyn Feed>,
+    log: &Log,
+    start: impl Fn(&Path) -> Option<Start>,
+    context: &mut Context,
+) -> (Option<Box<dyn Feed>>, bool) {
+    let order = context.call.options.order;
+    let known: HashMap<&Path, _> =
+        former.iter().flat_map(|feed| feed.bookmarks()).map(|(path, own)| (&**path, own)).collect();
+    let kept = log.members.iter().filter(|member| known.contains_key(&*member.path)).count();
+    if former.is_none_or(|feed| feed.window().is_empty()) && kept == 0 {
+        return (locate::open(log, order, &start), false);
+    }
+    let has_rows = former.is_some_and(|feed| !feed.window().is_empty());
+    if kept < known.len() && has_rows {
+        let cause = "this is the run's log now; any rows that the former gained after the last update are left out";
+        context.notes.add(Topic::Rewritten, || (Place::file(log.path()), cause.into()));
+    }
+    let at_bookmark = |path: &Path| Some(known.get(path).map_or(Start::Beginning, |&own| Start::At(own.clone())));
+    (locate::open(log, order, &at_bookmark), kept < known.len() && has_rows)
 }

@@ -8,32 +8,33 @@ use std::sync::{Arc, Mutex};
 use foldhash::HashMap;
 
 use super::choices::Choices;
+use super::filter_cache::FilterCache;
 use super::network::Reopening;
-use super::seen::{Seen, Witness};
-use super::sieve::Sieve;
+use super::seen::{Dependencies, Seen};
 use crate::base::error::Result;
 use crate::base::notes::{Notes, Topic};
-use crate::base::parallel::Watch;
+use crate::base::parallel::Cancellation;
 use crate::base::parallel::{self, lock};
 use crate::call::{Call, Options};
 use crate::discover::{Found, Missing, Recall, Run, find_runs_again};
-use crate::engine::{Part, Reader, WHOLE};
+use crate::engine::{Parsed, Portion, Reader};
 use crate::log::Folder;
 use crate::run::Reading;
-use crate::sweep::read_run;
+use crate::sweep::{read_run, worth_a_search};
 use crate::table::{Schema, Table, TextColumns, add_text_columns};
 
 /// The last rows of every run under a root, kept up to date.
 pub struct SweepFollower {
     root: PathBuf,
     last: Option<usize>,
+    portion: Portion,
     options: Arc<Options>,
     folders: HashMap<OsString, (Seen, Arc<Folder>)>,
     choices: Choices,
     reopening: Reopening,
     runs: Vec<Arc<Followed>>,
     as_text: TextColumns,
-    sieve: Sieve,
+    filter_cache: FilterCache,
     schema: Schema,
     /// Built on demand, and kept until a run changes.
     reading: Option<Reading>,
@@ -42,26 +43,29 @@ pub struct SweepFollower {
 struct Followed {
     run: Run,
     /// Every file that the last read of the run looked at.
-    files: Witness,
+    files: Dependencies,
     /// `None` until the run has been read as these files now are.
-    part: Option<Arc<Part>>,
+    part: Option<Arc<Parsed>>,
+    /// Whether its last row has proved not to have all of its latest values.
+    searches: bool,
 }
 
 impl SweepFollower {
     /// Reads nothing until the first update.
-    pub fn new(root: &Path, last: Option<usize>, options: &Options) -> Self {
+    pub fn new(root: &Path, last: Option<usize>, portion: Portion, options: &Options) -> Self {
         let options = Arc::new(Options { memory_map: Some(false), ..options.clone() });
-        let (folders, choices, reopening, runs, as_text, sieve, schema) = Default::default();
+        let (folders, choices, reopening, runs, as_text, filter_cache, schema) = Default::default();
         Self {
             root: root.into(),
             last,
+            portion,
             options,
             folders,
             choices,
             reopening,
             runs,
             as_text,
-            sieve,
+            filter_cache,
             schema,
             reading: None,
         }
@@ -70,22 +74,29 @@ impl SweepFollower {
     /// Makes a follower that stands where this one does. It shares the rows, and leaves out all that is only a cache.
     pub fn twin(&self) -> Self {
         let (runs, as_text, schema) = (self.runs.clone(), self.as_text.clone(), self.schema.clone());
-        Self { runs, as_text, schema, sieve: self.sieve.clone(), ..Self::new(&self.root, self.last, &self.options) }
+        Self {
+            runs,
+            as_text,
+            schema,
+            filter_cache: self.filter_cache.clone(),
+            ..Self::new(&self.root, self.last, self.portion.clone(), &self.options)
+        }
     }
 
     /// Returns how many runs changed, appeared or vanished, and the notes on those. After an error nothing has.
-    pub fn update(&mut self, watch: &Watch) -> Result<(usize, Notes)> {
+    pub fn update(&mut self, cancellation: &Cancellation) -> Result<(usize, Notes)> {
         self.options.store.refresh();
         let options = &self.options.clone();
-        let call = &Call { options, last: self.last, watch };
+        let call = &Call { options, last: self.last, cancellation };
         let files = self.runs.iter().flat_map(|followed| followed.files.paths());
         self.reopening.catch_up(&self.root, call, || self.folders.keys().map(Path::new).chain(files).collect())?;
         let (mut runs, mut notes) = self.walk(call)?;
-        let doubts = self.sieve.apply(&mut runs, &self.root, call)?;
+        let doubts = self.filter_cache.apply(&mut runs, &self.root, call)?;
         let known: HashMap<&str, &Arc<Followed>> = self.runs.iter().map(|old| (&*old.run.name, old)).collect();
-        let mut runs = call.map_small(&runs, |run| Ok(self.look(run, known.get(&*run.name).copied(), call)))?;
+        let mut runs = call.map_small(&runs, |run| Ok(self.recheck(run, known.get(&*run.name).copied(), call)))?;
         let mut as_text = self.as_text.clone();
         self.read(&mut runs, |followed| followed.part.is_none(), &as_text, call)?;
+        self.search(&mut runs, &as_text, call)?;
 
         let mut changed = known.len();
         for followed in &runs {
@@ -96,7 +107,7 @@ impl SweepFollower {
                 followed.part.iter().for_each(|part| notes.append(part.notes.clone()));
             }
         }
-        watch.check()?;
+        cancellation.check()?;
         if changed > 0 {
             self.schema = self.settle(&mut runs, &mut as_text, call)?;
             self.reading = None;
@@ -108,13 +119,13 @@ impl SweepFollower {
     }
 
     /// What a fresh read would have given at the last update.
-    pub fn frame(&mut self, watch: &Watch) -> Result<Reading> {
+    pub fn frame(&mut self, cancellation: &Cancellation) -> Result<Reading> {
         if let Some(reading) = &self.reading {
             return Ok(reading.clone());
         }
         let parts = self.runs.iter().filter_map(|followed| followed.part.as_deref().cloned());
-        let part = Part { notes: Notes::default(), ..parts.fold(Part::default(), Part::followed_by) };
-        let call = &Call { options: &self.options, last: self.last, watch };
+        let part = Parsed { notes: Notes::default(), ..parts.fold(Parsed::default(), Parsed::followed_by) };
+        let call = &Call { options: &self.options, last: self.last, cancellation };
         Ok(self.reading.insert(Reading::new(part, &self.schema, true, &self.root, call)?).clone())
     }
 
@@ -126,7 +137,7 @@ impl SweepFollower {
         let sweep = find_runs_again(&self.root, Missing::MayAppear, call, recall, |path| {
             visited.fetch_add(1, Relaxed);
             let known = self.folders.get(path.as_os_str());
-            match (Seen::look(path, known.map(|&(seen, _)| seen), call.options)?, known) {
+            match (Seen::check(path, known.map(|&(seen, _)| seen), call.options)?, known) {
                 (None, Some((_, folder))) => Ok(folder.clone()),
                 (seen, _) => {
                     let folder = Arc::new(Folder::list(path, store)?);
@@ -136,7 +147,7 @@ impl SweepFollower {
             }
         });
         self.choices.end_walk();
-        let sweep = call.watch.unless_ended(sweep);
+        let sweep = call.cancellation.unless_ended(sweep);
         self.folders.extend(lock(&listed).drain(..));
         // Forget it all when deleted folders have come to outnumber the others.
         if self.folders.len() > 2 * visited.into_inner() {
@@ -146,14 +157,17 @@ impl SweepFollower {
     }
 
     /// `old`, if the run is surely as it was. Otherwise one that is yet to be read.
-    fn look(&self, run: &Run, old: Option<&Arc<Followed>>, call: &Call) -> Arc<Followed> {
+    fn recheck(&self, run: &Run, old: Option<&Arc<Followed>>, call: &Call) -> Arc<Followed> {
         match old {
             Some(old) if old.run.is_same(run) && !old.has_failed() && old.files.stands(call.options) => {
                 // An older listing is let go of, since it may hold a whole copy of its database.
                 match run.archived().zip(old.run.archived()) {
-                    Some((new, known)) if !Arc::ptr_eq(new, known) => {
-                        Arc::new(Followed { run: run.clone(), files: old.files.clone(), part: old.part.clone() })
-                    }
+                    Some((new, known)) if !Arc::ptr_eq(new, known) => Arc::new(Followed {
+                        run: run.clone(),
+                        files: old.files.clone(),
+                        part: old.part.clone(),
+                        searches: old.searches,
+                    }),
                     _ => old.clone(),
                 }
             }
@@ -161,8 +175,26 @@ impl SweepFollower {
                 run: run.clone(),
                 files: old.map(|old| old.files.clone()).unwrap_or_default(),
                 part: None,
+                searches: old.is_some_and(|old| old.searches),
             }),
         }
+    }
+
+    /// Reads again the runs that lack a metric which another has, and this time searches them for it.
+    fn search(&self, runs: &mut [Arc<Followed>], as_text: &TextColumns, call: &Call) -> Result<()> {
+        let is_unchanged =
+            runs.len() == self.runs.len() && runs.iter().zip(&self.runs).all(|(new, old)| Arc::ptr_eq(new, old));
+        if is_unchanged || self.portion == Portion::Rows {
+            return Ok(());
+        }
+        let are_shallow: Vec<_> =
+            runs.iter().flat_map(|own| &own.part).flat_map(|part| part.are_shallow.clone()).collect();
+        let tables: Vec<_> = runs.iter().flat_map(|followed| followed.tables()).collect();
+        for run in worth_a_search(tables.iter().copied(), &are_shallow, call.options) {
+            let Followed { run: own, files, .. } = &*runs[run];
+            runs[run] = Arc::new(Followed { run: own.clone(), files: files.clone(), part: None, searches: true });
+        }
+        self.read(runs, |followed| followed.part.is_none(), as_text, call)
     }
 
     fn read(
@@ -177,12 +209,18 @@ impl SweepFollower {
             due.iter().flat_map(|followed| followed.run.log.iter().flat_map(Found::members)).map(|file| &*file.path),
         )?;
         let threads = if due.len() < 2 { 1 } else { call.options.lanes() };
-        parallel::map(due, threads, call.watch, |followed| {
+        parallel::map(due, threads, call.cancellation, |followed| {
             let mut reader = Reader::new(&self.root, as_text.clone(), call).in_sweep(1);
+            let portion = if followed.searches { &Portion::Latest { searches: true } } else { &self.portion };
             let (read, files) =
-                followed.files.watch(call, |look| read_run(&followed.run, &self.root, WHOLE, look, &mut reader));
+                followed.files.record(call, |fs| read_run(&followed.run, &self.root, portion, fs, &mut reader));
             read?;
-            *followed = Arc::new(Followed { run: followed.run.clone(), files, part: Some(Arc::new(reader.finish()?)) });
+            *followed = Arc::new(Followed {
+                run: followed.run.clone(),
+                files,
+                part: Some(Arc::new(reader.finish()?)),
+                searches: followed.searches,
+            });
             Ok(())
         })?;
         Ok(())

@@ -48,11 +48,8 @@ pub fn search(
     let (call, mut decoder) = (&Call { options, ..*call }, Decoder::new(options, false));
     let mut digest = |source: &Source, stream: &dyn Stream, start: u64| -> Result<Digests> {
         let mut digests = Digests::default();
-        let mut scanner = Scanner {
-            ending: Ending::HeldBack,
-            is_quiet: true,
-            ..Scanner::new(Window::new(source, call.io()), stream)
-        };
+        let mut scanner =
+            Scanner { ending: Ending::HeldBack, locates: true, ..Scanner::new(Window::new(source, call.io()), stream) };
         let end = scanner.scan(start..source.len(), &mut decoder, &mut digests, &mut Notes::default())?.1.end;
         digests.starts.push(end);
         Ok(digests)

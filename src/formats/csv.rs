@@ -6,7 +6,10 @@ use std::sync::Arc;
 use super::monitor;
 use crate::base::error::{Error, Result, excerpt};
 use crate::base::notes::Notes;
+use crate::base::words;
 use crate::call::Options;
+use crate::log::restored::{self, ITERATION, SINCE_RESTORE};
+use crate::log::resume::Sign;
 use crate::log::{Access, Format, Out, Scanned, Sniff, Stream, lines};
 use crate::record::{ColumnId, Kind, Names};
 use crate::source::Window;
@@ -55,7 +58,7 @@ struct Table {
 
 impl Stream for Table {
     fn scan(&self, window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
-        lines::scan(csv::Rows::new(&self.dialect, &[], &mut out.decoder.names), window, span, out)
+        lines::scan(csv::RowParser::new(&self.dialect, &[], &mut out.decoder.names), window, span, out)
     }
 
     fn start(&self) -> u64 {
@@ -74,6 +77,26 @@ impl Stream for Table {
         &self.dialect.names
     }
 
+    /// A script that is started again writes its header again.
+    fn sign(&self) -> Sign {
+        if self.header().iter().any(|name| name == SINCE_RESTORE) {
+            Sign::Counter(SINCE_RESTORE)
+        } else {
+            Sign::Reported
+        }
+    }
+
+    fn counters(&self) -> Vec<Arc<str>> {
+        match self.sign() {
+            Sign::Counter(_) => vec![ITERATION.into()],
+            _ => words::outer_counters(self.header().iter().map(String::as_str)),
+        }
+    }
+
+    fn rows_since_restore(&self, window: &mut Window, body: Range<u64>) -> Result<Option<usize>> {
+        restored::rows_since(window, body, |line| self.dialect.integers(line, [ITERATION, SINCE_RESTORE]))
+    }
+
     /// A table's first rows decide which line is its header, and what its decimal mark is.
     fn is_settled_by(&self, len: u64) -> bool {
         self.header().is_empty() || len >= 4 * (self.start + csv::HEAD as u64)
@@ -90,7 +113,7 @@ impl Stream for Table {
     /// A writer that adds a column changes the header first, so rows that were read before this passes belong under it.
     fn check_header(&self, window: &Window) -> Result<()> {
         let (source, len) = (window.source, self.start.min(window.source.len()) as usize);
-        let has_changed = source.is_live() && !self.dialect.heads(&source.read(0, len, window.io.watch)?);
+        let has_changed = source.is_live() && !self.dialect.heads(&source.read(0, len, window.io.cancellation)?);
         if has_changed { Err(source.raced()) } else { Ok(()) }
     }
 }

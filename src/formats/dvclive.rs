@@ -9,11 +9,12 @@ use crate::base::error::{Error, Position, Result, excerpt};
 use crate::base::limits;
 use crate::base::notes::Notes;
 use crate::call::Options;
+use crate::log::resume::Sign;
 use crate::log::{
-    Access, Claim, Folder, Format, Join, Log, Look, Out, STEP, Scanned, Stream, Tracker, files_below, lines,
-    metric_column, name_below, plain_name, start_point,
+    Access, Claim, Extent, Folder, Format, Log, Merging, Out, PointColumns, STEP, Scanned, Stream, TrackedFs, Tracker,
+    Whole, files_below, lines, metric_column, name_below, plain_name,
 };
-use crate::record::{ColumnId, Record, Sink, Span, Value};
+use crate::record::{ColumnId, Kind, Names, Record, Sink, Span, Value};
 use crate::source::Window;
 use crate::syntax::csv::as_number;
 use crate::syntax::lines::{Beyond, Line, Parser};
@@ -21,21 +22,25 @@ use crate::syntax::text::{check_encoding, first_line, strip_bom};
 use crate::syntax::{Decoder, json};
 
 pub static FORMAT: Format =
-    Format { claim, join: |_| Join::ByMetric, tracker: Some(&DvcLive), ..Format::new("dvclive", Access::Lines(open)) };
+    Format { claim, merging: Merging::ByStep, tracker: Some(&DvcLive), ..Format::new("dvclive", Access::Lines(open)) };
+
+/// `metrics.json` is saved anew at each step. It alone has the metrics that were logged with `plot=False`.
+static LATEST: Format = Format::new("dvclive", Access::Whole(load_summary));
 
 const PLOTS: &str = "plots";
 const TABLES: &str = "plots/metrics";
 const SUMMARY: &str = "metrics.json";
 
-fn claim(folder: &Folder, look: &Look) -> Vec<Claim> {
-    let plots = folder.has_subfolder(PLOTS).then(|| look.list(&folder.path.join(PLOTS)));
-    let Some(Ok(mut paths)) = plots.map(|plots| look.files_below(&plots?, "metrics")) else { return Vec::new() };
+fn claim(folder: &Folder, fs: &TrackedFs) -> Vec<Claim> {
+    let plots = folder.has_subfolder(PLOTS).then(|| fs.list(&folder.path.join(PLOTS)));
+    let Some(Ok(mut paths)) = plots.map(|plots| fs.files_below(&plots?, "metrics")) else { return Vec::new() };
     paths.retain(|path| plain_name(path).ends_with(".tsv"));
     if paths.is_empty() {
         return Vec::new();
     }
-    paths.extend(folder.find(SUMMARY));
-    vec![Claim { name: None, log: Log::of_folder(&FORMAT, paths, look.call.options) }]
+    let tables = paths.into_iter().map(|path| Log::of_file(&FORMAT, path));
+    let summary = folder.find(SUMMARY).map(|path| Log::of_file(&LATEST, path));
+    vec![Claim { name: None, log: Log::of_series(tables.chain(summary)) }]
 }
 
 struct DvcLive;
@@ -50,15 +55,8 @@ impl Tracker for DvcLive {
     }
 }
 
-fn open(window: &mut Window, options: &Options, _: &mut Notes) -> Result<Arc<dyn Stream>> {
+fn open(window: &mut Window, _: &Options, _: &mut Notes) -> Result<Arc<dyn Stream>> {
     let path = window.source.path();
-    if plain_name(path) == SUMMARY {
-        let top = path.with_file_name(TABLES);
-        let tables = files_below(&top, |folder| Folder::list(folder, &options.store))?;
-        return Ok(Arc::new(Summary {
-            plotted: tables.iter().map(|table: &PathBuf| metric_of(&top, table)).collect(),
-        }));
-    }
     let head = window.after(0, limits::NAME_BYTES)?;
     check_encoding(head, path)?;
     let header = first_line(head);
@@ -90,8 +88,21 @@ struct Table {
 
 impl Stream for Table {
     fn scan(&self, window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
-        let column = metric_column(&self.name, &mut out.decoder.names);
-        lines::scan(Points { column, has_time: self.has_time }, window, span, out)
+        let names = &mut out.decoder.names;
+        let (point, column) = (PointColumns::new(names), metric_column(&self.name, names));
+        lines::scan(Points { point, column, has_time: self.has_time }, window, span, out)
+    }
+
+    fn columns(&self, names: &mut Names) -> Vec<(ColumnId, Kind)> {
+        PointColumns::new(names).declared()
+    }
+
+    fn has_fixed_columns(&self) -> bool {
+        true
+    }
+
+    fn sign(&self) -> Sign {
+        Sign::Pause
     }
 
     fn start(&self) -> u64 {
@@ -101,6 +112,7 @@ impl Stream for Table {
 
 /// The parser of a [`Table`].
 struct Points {
+    point: PointColumns,
     column: ColumnId,
     has_time: bool,
 }
@@ -108,11 +120,8 @@ struct Points {
 impl Points {
     fn read(&self, line: &[u8], record: &mut Record) -> Option<()> {
         let mut cells = line.splitn(2 + usize::from(self.has_time), |&byte| byte == b'\t');
-        let time = match self.has_time {
-            true => Value::float(as_number(cells.next()?)?.as_float()? / 1000.0, Span::default()),
-            false => Value::NULL,
-        };
-        start_point(record, as_number(cells.next()?)?, time);
+        let time = if self.has_time { Some(as_number(cells.next()?)?.as_float()? / 1000.0) } else { None };
+        self.point.start(record, as_number(cells.next()?)?, time);
         let cell = cells.next()?;
         let text = Span::in_line(line.len() - cell.len()..line.len());
         let value = as_number(cell).or_else(|| str::from_utf8(cell).ok().map(|_| Value::text(text)))?;
@@ -135,43 +144,66 @@ impl Parser for Points {
     }
 }
 
-/// `metrics.json`. It alone has the metrics that were logged with `plot=False`, which go in the row of its step.
-#[derive(PartialEq)]
-struct Summary {
-    /// The metrics that have a [`Table`].
-    plotted: Vec<String>,
-}
-
-impl Summary {
-    /// Adds the values of the object `json` that no table has. `None` if it is no object.
-    fn add(&self, json: &[u8], prefix: &str, depth: usize, decoder: &mut Decoder) -> Option<()> {
-        for (key, json) in json::members(json)? {
-            let name = format!("{prefix}{key}");
-            if json.starts_with(b"{") && depth < limits::NESTING {
-                self.add(json, &(name + "/"), depth + 1, decoder)?;
-            } else if name != STEP && !self.plotted.contains(&name) {
-                let json =
-                    if let br#""nan""# | br#""inf""# | br#""-inf""# = json { &json[1..json.len() - 1] } else { json };
-                let value = json::scalar(json, &mut decoder.record);
-                decoder.record.push(metric_column(&name, &mut decoder.names), value);
-            }
-        }
-        Some(())
+fn load_summary(window: &mut Window) -> Result<Box<dyn Whole>> {
+    let (source, store) = (window.source, window.io.store);
+    let (top, document) = (source.path().with_file_name(TABLES), source.read_all(window.io.cancellation)?);
+    let tables = files_below(&top, |folder| Folder::list(folder, store))?;
+    let plotted: Vec<_> = tables.iter().map(|table: &PathBuf| metric_of(&top, table)).collect();
+    let mut values = Vec::new();
+    let is_object = flatten(strip_bom(&document), "", 0, &mut values).is_some();
+    if !is_object && source.may_be_mid_write() {
+        return Err(source.raced());
     }
+    let step = values.iter().find(|(name, _)| name == STEP).and_then(|(_, json)| as_number(json));
+    values.retain(|(name, _)| name != STEP && !plotted.contains(name));
+    // A run that never took a step has logged everything at 0.
+    Ok(Box::new(Summary { step: step.unwrap_or(Value::int(0, Span::default())), values, is_object }))
 }
 
-impl Stream for Summary {
-    fn scan(&self, window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
-        let (source, document) = (window.source, window.source.read_all(window.io.watch)?);
-        let json = strip_bom(&document);
-        // A run that never took a step has logged everything at 0.
-        let step = json::member(json, STEP).and_then(as_number).unwrap_or(Value::int(0, Span::default()));
-        start_point(&mut out.decoder.record, step, Value::NULL);
-        match self.add(json, "", 0, out.decoder) {
-            Some(()) => out.row(&[], Position::File)?,
-            None if source.may_be_mid_write() => return Err(source.raced()),
-            None => out.bad(Position::File, "the latest values are not a JSON object")?,
+/// Adds each value in the object `json` to `values`, under its whole name. `None` if it is no object.
+fn flatten(json: &[u8], prefix: &str, depth: usize, values: &mut Vec<(String, Vec<u8>)>) -> Option<()> {
+    for (key, json) in json::members(json)? {
+        let name = format!("{prefix}{key}");
+        match json {
+            [b'{', ..] if depth < limits::NESTING => flatten(json, &(name + "/"), depth + 1, values)?,
+            br#""nan""# | br#""inf""# | br#""-inf""# => values.push((name, json[1..json.len() - 1].into())),
+            _ => values.push((name, json.into())),
         }
-        Ok(Scanned { end: span.end, ..Scanned::default() })
+    }
+    Some(())
+}
+
+/// The latest values of the metrics that have no [`Table`], as one point.
+struct Summary {
+    step: Value,
+    /// Each as JSON.
+    values: Vec<(String, Vec<u8>)>,
+    is_object: bool,
+}
+
+impl Whole for Summary {
+    fn records(&self) -> usize {
+        usize::from(!self.values.is_empty() || !self.is_object)
+    }
+
+    fn emit(&self, _: usize, out: &mut Out) -> Result<()> {
+        if !self.is_object {
+            return out.bad(Position::File, "the latest values are not a JSON object");
+        }
+        let Decoder { record, names, .. } = &mut *out.decoder;
+        PointColumns::new(names).start(record, Value { text: Span::default(), ..self.step }, None);
+        for (name, json) in &self.values {
+            let value = json::scalar(json, record);
+            record.push(metric_column(name, names), value);
+        }
+        out.row(&[], Position::File)
+    }
+
+    fn bytes(&self, _: usize) -> &[u8] {
+        &[]
+    }
+
+    fn extent(&self) -> Extent {
+        Extent::All
     }
 }

@@ -3,14 +3,21 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use memchr::memmem::Finder;
+
 use super::json::{is_history_on_one_line, keys_of};
 use super::optuna;
 use crate::base::error::{Error, Result};
 use crate::base::notes::Notes;
 use crate::call::Options;
+use crate::log::restored::{self, ITERATION, SINCE_RESTORE};
+use crate::log::resume::Sign;
 use crate::log::{Access, Format, Out, Scanned, Sniff, Stream, lines, plain_name};
+use crate::record::Kind;
 use crate::source::Window;
 use crate::syntax::json::{self, Root};
+use crate::syntax::lines::line_start_before;
+use crate::syntax::number;
 use crate::syntax::text::{first_content, first_line, strip_bom};
 
 pub static FORMAT: Format = Format {
@@ -69,6 +76,20 @@ fn refuse_history(window: &mut Window) -> Result<()> {
     Ok(())
 }
 
+thread_local! {
+    /// The keys that show a restore. Preparing a search costs as much as making it.
+    static COUNTS: [Finder<'static>; 2] = [ITERATION, SINCE_RESTORE].map(Finder::new);
+}
+
+/// The integer under `key` in `line`, found without parsing the line.
+fn integer(line: &[u8], key: &Finder) -> Option<i64> {
+    key.find_iter(line).find_map(|at| {
+        let value = line[at + key.needle().len()..].strip_prefix(b"\":")?.trim_ascii_start();
+        let (number, _) = number::scan::<true>(value, 0).filter(|_| line[..at].ends_with(b"\""))?;
+        (number.kind == Kind::Int).then_some(number.bits as i64)
+    })
+}
+
 #[derive(PartialEq)]
 struct JsonLines {
     root: Root,
@@ -89,6 +110,31 @@ impl Stream for JsonLines {
 
     fn start(&self) -> u64 {
         self.start.unwrap_or(0)
+    }
+
+    fn ends_steadily(&self, window: &mut Window, body: Range<u64>) -> Result<bool> {
+        const LINES: usize = 4;
+        // One read that is likely to hold them costs less than the several that would find them.
+        window.get(body.end.saturating_sub(4096).max(body.start)..body.end)?;
+        let start = line_start_before(window, body.clone(), LINES)?;
+        Ok(json::ends_steadily(window.get(start..body.end)?))
+    }
+
+    fn sign(&self) -> Sign {
+        Sign::Counter(SINCE_RESTORE)
+    }
+
+    fn counters(&self) -> Vec<Arc<str>> {
+        vec![ITERATION.into()]
+    }
+
+    fn rows_since_restore(&self, window: &mut Window, body: Range<u64>) -> Result<Option<usize>> {
+        restored::rows_since(window, body, |line| {
+            COUNTS.with(|[iteration, since]| {
+                let since = integer(line, since)?;
+                Some([integer(line, iteration)?, since])
+            })
+        })
     }
 
     fn is_settled_by(&self, _: u64) -> bool {

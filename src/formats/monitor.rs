@@ -9,8 +9,8 @@ use memchr::memmem;
 use crate::base::error::{Error, Position, Result, excerpt};
 use crate::base::notes::{Notes, Topic};
 use crate::call::Options;
-use crate::log::{Access, Embedded, Format, Join, Out, Scanned, Sniff, Stream, Timeline, lines};
-use crate::record::{ColumnId, Kind, Names, Record, Row, Sink};
+use crate::log::{Access, Embedded, Format, Merging, Out, Scanned, Sniff, Stream, Timeline, lines};
+use crate::record::{Bulk, ColumnId, Kind, Names, Record, Row, Sink};
 use crate::source::{Window, strip_suffix};
 use crate::syntax::csv::{self, Dialect};
 use crate::syntax::lines::{Beyond, Line, Parser, line_start_before};
@@ -20,7 +20,7 @@ use crate::syntax::{Decoder, json, number};
 pub static FORMAT: Format = Format {
     file_names: &["*monitor.csv", "*monitor.json"],
     sniff: |head| if is_header(strip_bom(head).trim_ascii_start()) { Sniff::Yes } else { Sniff::No },
-    join: |_| Join::ByTime(Timeline { column: "t", restarts: true }),
+    merging: Merging::ByTime(Timeline { column: "t", restarts: true, has_steps: false }),
     worker: Some(worker_name),
     header_parameters: Some(env_id),
     ..Format::new("monitor", Access::Lines(open))
@@ -173,7 +173,7 @@ impl Stream for Monitor {
         let ids = COLUMNS.map(|(name, _)| out.decoder.names.intern_needed(name));
         match &self.dialect {
             Some(dialect) => {
-                let rows = csv::Rows::new(dialect, &ids, &mut out.decoder.names);
+                let rows = csv::RowParser::new(dialect, &ids, &mut out.decoder.names);
                 lines::scan(Episodes::<_, true> { rows, ids }, window, span, out)
             }
             None => {
@@ -232,11 +232,12 @@ impl<P: Parser, const IS_TABLE: bool> Parser for Episodes<P, IS_TABLE> {
             let is_restart = strip_bom(text).trim_ascii_start().starts_with(b"{") && is_json_header(&text[..len]);
             return (if is_restart { Line::Restart } else { Line::Bad(cause) }, len);
         }
-        (outcome, len)
+        // The names of the columns follow the `#` line, which has already marked the restart.
+        (if matches!(outcome, Line::Restart) { Line::Blank } else { outcome }, len)
     }
 
     #[inline(always)]
-    fn parse_alike(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Sink) -> Result<(usize, usize)> {
+    fn parse_alike(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Bulk) -> Result<(usize, usize)> {
         self.rows.parse_alike(text, decoder, sink)
     }
 }

@@ -8,10 +8,9 @@ use jiter::{Jiter, Peek};
 use crate::base::error::{Error, Position, Result, excerpt};
 use crate::base::limits;
 use crate::log::{
-    Access, Claim, Extent, Folder, Format, Identity, Join, Log, Look, Out, Sniff, Stage, State, Tracker, Whole,
-    metric_column, plain_name, start_point,
+    Access, Claim, Extent, Folder, Format, Identity, Log, Merging, Out, PointColumns, Sniff, Stage, State, TrackedFs,
+    Tracker, Whole, metric_column, plain_name,
 };
-use crate::record::{Span, Value};
 use crate::source::{Source, Window};
 use crate::syntax::csv::as_number;
 use crate::syntax::json::{self, Fault};
@@ -22,7 +21,7 @@ pub static FORMAT: Format = Format {
     sniff,
     takes_over: |name, head, _| if name == METRICS { sniff(head) } else { Sniff::No },
     claim,
-    join: |_| Join::ByMetric,
+    merging: Merging::ByStep,
     tracker: Some(&Sacred),
     ..Format::new("sacred", Access::Whole(load))
 };
@@ -36,23 +35,22 @@ const OUTPUT: &str = "cout.txt";
 const LISTS: [&str; 3] = ["steps", "timestamps", "values"];
 
 /// Home-made code uses the same names, so a folder without Sacred's captured output has to show its metrics.
-fn claim(folder: &Folder, look: &Look) -> Vec<Claim> {
+fn claim(folder: &Folder, fs: &TrackedFs) -> Vec<Claim> {
     let Some(run) = folder.find(RUN).filter(|_| folder.holds(CONFIG)) else { return Vec::new() };
     let (metrics, info) = (folder.find(METRICS), folder.find(INFO));
-    let head =
-        |path: &Path| Window::new(&Source::open(path, look.call.io())?, look.call.io()).after(0, 4096).map(sniff);
+    let head = |path: &Path| Window::new(&Source::open(path, fs.call.io())?, fs.call.io()).after(0, 4096).map(sniff);
     let shows_metrics = |path: &Path| head(path).is_ok_and(|verdict| verdict != Sniff::No);
-    if !folder.holds(OUTPUT) && !metrics.as_deref().inspect(|path| look.announce(path)).is_some_and(shows_metrics) {
+    if !folder.holds(OUTPUT) && !metrics.as_deref().inspect(|path| fs.announce(path)).is_some_and(shows_metrics) {
         return Vec::new();
     }
     let has_other_files = || folder.files().any(|file| ![RUN, CONFIG, INFO, OUTPUT].contains(&&*file.plain));
     let path = match (metrics, info) {
-        (Some(metrics), Some(info)) if look.stamp(&metrics).is_ok_and(|stamp| stamp.len == b"{}".len() as u64) => info,
+        (Some(metrics), Some(info)) if fs.stamp(&metrics).is_ok_and(|stamp| stamp.len == b"{}".len() as u64) => info,
         (Some(metrics), _) => metrics,
         (None, _) if has_other_files() => return Vec::new(),
         (None, info) => info.unwrap_or(run),
     };
-    vec![Claim { name: None, log: Log::of_file(&FORMAT, path, look.call.options) }]
+    vec![Claim { name: None, log: Log::of_file(&FORMAT, path) }]
 }
 
 /// The first metric has Sacred's lists and nothing else.
@@ -81,7 +79,7 @@ fn sniff(head: &[u8]) -> Sniff {
 
 fn load(window: &mut Window) -> Result<Box<dyn Whole>> {
     let source = window.source;
-    let (path, text) = (source.path(), source.read_all(window.io.watch)?);
+    let (path, text) = (source.path(), source.read_all(window.io.cancellation)?);
     check_encoding(&text, path)?;
     let mut metrics = Vec::new();
     let extent = match read_metrics(&text, &mut metrics) {
@@ -201,7 +199,7 @@ impl Whole for Metrics {
         let time = times.get(index).and_then(|time| self.text.get(time.start + 1..time.end - 1));
         let time = time.and_then(|time| time::seconds(str::from_utf8(time).ok()?));
         let (record, names) = (&mut out.decoder.record, &mut out.decoder.names);
-        start_point(record, step, time.map_or(Value::NULL, |time| Value::float(time, Span::default())));
+        PointColumns::new(names).start(record, step, time);
         let value = json::scalar(value, record);
         record.push(metric_column(name, names), value);
         out.row(&[], position)
@@ -235,9 +233,9 @@ fn without_wrappers(json: &[u8], depth: usize) -> Vec<u8> {
 }
 
 /// One of the run's files, which must be a whole JSON object. One that is being written anew is read again.
-fn read_object(folder: &Folder, name: &str, look: &Look) -> Result<Option<Vec<u8>>> {
+fn read_object(folder: &Folder, name: &str, fs: &TrackedFs) -> Result<Option<Vec<u8>>> {
     let Some(path) = folder.find(name) else { return Ok(None) };
-    look.parse(&path, |text| match json::members(strip_bom(&text)) {
+    fs.parse(&path, |text| match json::members(strip_bom(&text)) {
         Some(_) => Ok(Some(strip_bom(&text).into())),
         None => Err(Error::log(&path, "not a whole JSON object")),
     })
@@ -250,26 +248,26 @@ impl Tracker for Sacred {
         "Sacred"
     }
 
-    fn identity(&self, folder: &Folder, _: &Log, look: &Look) -> Result<Identity> {
-        let Some(run) = read_object(folder, RUN, look)? else { return Ok(Identity::default()) };
+    fn identity(&self, folder: &Folder, _: &Log, fs: &TrackedFs) -> Result<Identity> {
+        let Some(run) = read_object(folder, RUN, fs)? else { return Ok(Identity::default()) };
         let name = json::member(&run, "experiment").and_then(|experiment| json::member(experiment, "name"));
         // Only the folder's name has the id, unless someone has renamed it.
         let id = folder.path.file_name().and_then(|name| name.to_str()?.parse::<u64>().ok()).map(|id| id.to_string());
         Ok(Identity { id, name: name.and_then(json::text) })
     }
 
-    fn parameters(&self, folder: &Folder, _: &Log, look: &Look) -> Result<Option<Vec<u8>>> {
-        Ok(read_object(folder, CONFIG, look)?.map(|config| without_wrappers(&config, 0)))
+    fn parameters(&self, folder: &Folder, _: &Log, fs: &TrackedFs) -> Result<Option<Vec<u8>>> {
+        Ok(read_object(folder, CONFIG, fs)?.map(|config| without_wrappers(&config, 0)))
     }
 
-    fn state(&self, folder: &Folder, _: &Log, look: &Look) -> Result<Option<State>> {
+    fn state(&self, folder: &Folder, _: &Log, fs: &TrackedFs) -> Result<Option<State>> {
         let stage = |word: &str| match word {
             "RUNNING" => Stage::Running,
             "COMPLETED" => Stage::Finished,
             "FAILED" | "INTERRUPTED" | "TIMEOUT" => Stage::Failed,
             _ => Stage::Unknown,
         };
-        let word = read_object(folder, RUN, look)?.and_then(|run| json::text(json::member(&run, "status")?));
+        let word = read_object(folder, RUN, fs)?.and_then(|run| json::text(json::member(&run, "status")?));
         Ok(word.map(|word| State::new(stage(&word), word)))
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use jiter::{Jiter, Peek};
 
 use crate::base::error::{Error, Place, Position, Result};
-use crate::log::{Access, Claim, Extent, Folder, Format, Log, Look, Out, Whole};
+use crate::log::{Access, Claim, Extent, Folder, Format, Log, Out, TrackedFs, Whole};
 use crate::source::Window;
 use crate::syntax::json::Fault;
 use crate::syntax::text::{check_encoding, strip_bom};
@@ -19,19 +19,19 @@ pub static FORMAT: Format =
     Format { file_names: &[FILE_NAME], claim, ..Format::new("trainer_state", Access::Whole(load)) };
 
 /// Until a run ends, its state is only in its `checkpoint-<step>` folders, and the newest may not hold one yet.
-fn claim(folder: &Folder, look: &Look) -> Vec<Claim> {
+fn claim(folder: &Folder, fs: &TrackedFs) -> Vec<Claim> {
     let step = |name: &OsStr| name.to_str()?.strip_prefix("checkpoint-")?.parse::<u64>().ok();
     let mut checkpoints: Vec<_> = folder.subfolders().filter_map(|name| Some((step(name)?, name))).collect();
     checkpoints.sort_unstable();
-    let state = |(_, name)| look.list(&folder.path_of(name)).ok()?.find(FILE_NAME);
-    let is_written = |path: &PathBuf| look.stamp(path).is_ok_and(|stamp| stamp.len > 0);
+    let state = |(_, name)| fs.list(&folder.path_of(name)).ok()?.find(FILE_NAME);
+    let is_written = |path: &PathBuf| fs.stamp(path).is_ok_and(|stamp| stamp.len > 0);
     let newest = checkpoints.into_iter().rev().filter_map(state).find(is_written);
-    Vec::from_iter(newest.map(|path| Claim { name: None, log: Log::of_file(&FORMAT, path, look.call.options) }))
+    Vec::from_iter(newest.map(|path| Claim { name: None, log: Log::of_file(&FORMAT, path) }))
 }
 
 fn load(window: &mut Window) -> Result<Box<dyn Whole>> {
     let source = window.source;
-    let (path, document) = (source.path().clone(), source.read_all(window.io.watch)?);
+    let (path, document) = (source.path().clone(), source.read_all(window.io.cancellation)?);
     check_encoding(&document, &path)?;
     let mut entries = None;
     let extent = match history(&document, &mut entries) {

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use percent_encoding::percent_encode_byte;
 
-use super::{Folder, Identity, Log, Look, Objective, Out, Sniff, State, Tracker};
+use super::{Folder, Identity, Log, Objective, Out, Sniff, State, TrackedFs, Tracker};
 use crate::base::error::{Error, Result};
 use crate::base::notes::Notes;
 use crate::call::Call;
@@ -25,7 +25,7 @@ pub struct Archive {
     pub journal: Option<Journal>,
     /// Its other way to keep them, in a folder.
     pub spool: Option<Spool>,
-    /// Whether a [`History`] reports points to be [joined by metric](super::Join::ByMetric), and not finished rows.
+    /// Whether a [`History`] reports points to be [joined by step](super::Merging::ByStep), and not finished rows.
     pub has_points: bool,
 }
 
@@ -40,7 +40,7 @@ pub struct Spool {
     /// What the folder is called.
     pub name: &'static str,
     /// `None` if the folder holds nothing of this format.
-    pub list: fn(&Folder, &Look) -> Result<Option<Catalog>>,
+    pub list: fn(&Folder, &TrackedFs) -> Result<Option<Catalog>>,
 }
 
 /// What a listing is for.
@@ -81,8 +81,13 @@ pub struct Archived {
 
 /// Fetches the rows of one run.
 pub trait History: Send + Sync {
-    /// Reports at least what is wanted to `out`, in order, and returns whether no other row can matter.
-    fn emit(&self, want: Want, call: &Call, out: &mut Out) -> Result<bool>;
+    /// Reports at least what is wanted to `out`, in the order of writing. Rows after the mark `end` are left out.
+    fn emit(&self, want: Want, end: Option<u64>, call: &Call, out: &mut Out) -> Result<Fetch>;
+
+    /// A number that rises with each new row, as it stood when the run was listed. `None` if the store has none.
+    fn mark(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// The part of a history that is wanted.
@@ -91,8 +96,32 @@ pub enum Want {
     All,
     /// An end of it that likely has so many rows, which is at least one, under the options.
     Last(usize),
-    /// The rows that hold the last value of each column, and the last row.
-    Latest,
+    /// The rows that hold the last value of each column, and the last row. A store that cannot tell where those are
+    /// gives so many of its last rows, or all.
+    Latest(Option<usize>),
+    /// The rows that were written after this [mark](History::mark).
+    After(u64),
+}
+
+impl Want {
+    /// How many of its last rows a store has to give that can only count back from its end. `None` is all.
+    pub fn last_rows(self) -> Option<usize> {
+        match self {
+            Self::Last(rows) | Self::Latest(Some(rows)) => Some(rows),
+            _ => None,
+        }
+    }
+}
+
+/// What a history has reported.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fetch {
+    /// All that can matter.
+    Enough,
+    /// Its last rows.
+    End,
+    /// Its last points, among which are all from this step on.
+    FromStep(i64),
 }
 
 /// A name as a part of a key. One that a path could not carry has its punctuation spelled as in a URL.
@@ -128,24 +157,24 @@ impl Tracker for Archive {
         self.title
     }
 
-    fn identity(&self, _: &Folder, log: &Log, _: &Look) -> Result<Identity> {
-        Ok(log.archived.as_ref().map(|run| run.identity.clone()).unwrap_or_default())
+    fn identity(&self, _: &Folder, log: &Log, _: &TrackedFs) -> Result<Identity> {
+        Ok(log.archived().map(|run| run.identity.clone()).unwrap_or_default())
     }
 
-    fn parameters(&self, _: &Folder, log: &Log, _: &Look) -> Result<Option<Vec<u8>>> {
-        Ok(log.archived.as_ref().map(|run| run.parameters.clone()))
+    fn parameters(&self, _: &Folder, log: &Log, _: &TrackedFs) -> Result<Option<Vec<u8>>> {
+        Ok(log.archived().map(|run| run.parameters.clone()))
     }
 
-    fn state(&self, _: &Folder, log: &Log, _: &Look) -> Result<Option<State>> {
-        Ok(log.archived.as_ref().and_then(|run| run.state.clone()))
+    fn state(&self, _: &Folder, log: &Log, _: &TrackedFs) -> Result<Option<State>> {
+        Ok(log.archived().and_then(|run| run.state.clone()))
     }
 
-    fn objectives(&self, _: &Folder, log: &Log, _: &Look) -> Result<Vec<Objective>> {
-        Ok(log.archived.as_ref().map(|run| run.objectives.clone()).unwrap_or_default())
+    fn objectives(&self, _: &Folder, log: &Log, _: &TrackedFs) -> Result<Vec<Objective>> {
+        Ok(log.archived().map(|run| run.objectives.clone()).unwrap_or_default())
     }
 
-    fn is_deleted(&self, _: &Folder, log: &Log, _: &Look) -> bool {
-        log.archived.as_ref().is_some_and(|run| run.is_deleted)
+    fn is_deleted(&self, _: &Folder, log: &Log, _: &TrackedFs) -> bool {
+        log.archived().is_some_and(|run| run.is_deleted)
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Archive, Folder, Join, Log, Look, Stream, Tracker, Whole};
+use super::{Archive, Folder, Log, Stream, Timeline, TrackedFs, Tracker, Whole};
 use crate::base::error::Result;
 use crate::base::notes::Notes;
 use crate::call::Options;
@@ -24,11 +24,10 @@ pub struct Format {
     /// Judges a file that was asked for by name, given its plain name, its head, and the format that it would have else.
     pub takes_over: fn(&str, &[u8], Option<&Format>) -> Sniff,
     /// Finds logs in a folder that no file name gives away.
-    pub claim: fn(&Folder, &Look) -> Vec<Claim>,
+    pub claim: fn(&Folder, &TrackedFs) -> Vec<Claim>,
     /// Whether it is a folder's log only where none is found by content either.
     pub is_last_resort: bool,
-    /// Says how its files in one folder merge.
-    pub join: fn(&Options) -> Join,
+    pub merging: Merging,
     /// Names the worker that wrote a file, if a run has a file for each.
     pub worker: Option<fn(&Path) -> Arc<str>>,
     /// Searches a file for its run's parameters, if the format can hold any.
@@ -57,6 +56,17 @@ pub enum Access {
     Records(Open),
     /// A document, which is written anew each time.
     Whole(Load),
+}
+
+/// How several files of a format in one folder become one log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Merging {
+    /// Each is a log by itself.
+    Never,
+    /// Each keeps its order, and they merge from the end by time.
+    ByTime(Timeline),
+    /// They hold [points](super::PointColumns). Each metric's keep their order, and those of one step share a row.
+    ByStep,
 }
 
 /// Whether the start of a file is in some format.
@@ -94,7 +104,7 @@ impl Format {
             takes_over: |_, _, _| Sniff::No,
             claim: |_, _| Vec::new(),
             is_last_resort: false,
-            join: |_| Join::Alone,
+            merging: Merging::Never,
             worker: None,
             parameters: None,
             header_parameters: None,

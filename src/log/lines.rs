@@ -51,8 +51,10 @@ pub fn scan<P: Parser>(mut parser: P, window: &mut Window, span: Range<u64>, out
                     outcome = Line::Blank;
                 }
             }
-            if report(outcome, line, source, position, out)? {
-                let (rows, more) = parser.parse_alike(&text[len..], out.decoder, out.sink)?;
+            if report(outcome, line, source, scanned.end, out)?
+                && let Some((decoder, sink)) = out.bulk()
+            {
+                let (rows, more) = parser.parse_alike(&text[len..], decoder, sink)?;
                 out.kept += rows;
                 len += more;
             }
@@ -74,7 +76,8 @@ pub fn scan<P: Parser>(mut parser: P, window: &mut Window, span: Range<u64>, out
 
 /// Tells `out` what `line` turned out to be, and returns whether it was kept as a row.
 #[inline(always)]
-fn report(outcome: Line, line: &[u8], source: &Source, position: Position, out: &mut Out) -> Result<bool> {
+fn report(outcome: Line, line: &[u8], source: &Source, offset: u64, out: &mut Out) -> Result<bool> {
+    let position = Position::Line(offset);
     if let Line::RowWithClash(column) = outcome {
         out.clash(position, column);
     }
@@ -82,7 +85,7 @@ fn report(outcome: Line, line: &[u8], source: &Source, position: Position, out: 
         Line::Row | Line::RowWithClash(_) => out.offer(line, position)?,
         Line::Blank => Verdict::Pass,
         Line::Restart => {
-            out.sink.restart();
+            out.restart(offset, None);
             Verdict::Pass
         }
         Line::Open => Verdict::Bad(String::new()),

@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::resume::{Filter, Replaced, Signs};
 use crate::base::error::{Place, Position, Result};
 use crate::base::notes::{Notes, OnBadLines, Topic};
-use crate::record::{Appetite, ColumnId, Names, Row, Sink, Verdict};
+use crate::record::{Bulk, ColumnId, Marker, Names, Restart, Row, Sink, Tile, Verdict};
 use crate::source::{Source, Window};
 use crate::syntax::Decoder;
 use crate::syntax::cut::{self, LastNumber};
@@ -32,6 +33,8 @@ pub struct Out<'a> {
     pub ending: Ending,
     /// How many rows the options have admitted, skipped ones included.
     pub kept: usize,
+    /// The number of the record being reported, in a document. There it takes the place of an offset.
+    pub record_number: Option<u64>,
     path: &'a Arc<Path>,
     notes: &'a mut Notes,
     policy: OnBadLines,
@@ -39,19 +42,69 @@ pub struct Out<'a> {
     skip: usize,
     /// The faults before this offset have been reported by an earlier scan.
     reported_to: u64,
+    /// Whether the sink wants to know where rows start, more than where a message should point.
+    locates: bool,
+    filter: Option<Filter<'a>>,
+    /// Where the last row with an offset of its own starts. It is kept up only for `filter`.
+    offset: u64,
+    signs: Signs,
+    /// How many good rows `having` has left out.
+    passed: usize,
+    /// Whether no row of the file comes before this scan.
+    is_first: bool,
+    /// The column whose fall is worth a closer look, if there is one.
+    step: Option<ColumnId>,
 }
 
 impl<'a> Out<'a> {
     /// Prepares for a scan of the file at `path`, with the options that `decoder` holds.
     pub fn new(path: &'a Arc<Path>, decoder: &'a mut Decoder, sink: &'a mut dyn Sink, notes: &'a mut Notes) -> Self {
-        let policy = decoder.names.options().on_bad_lines;
-        let admits_all = decoder.names.admits_all() || sink.appetite() == Appetite::Points;
-        Self { decoder, sink, ending: Ending::Final, kept: 0, path, notes, policy, admits_all, skip: 0, reported_to: 0 }
+        Self {
+            policy: decoder.names.options().on_bad_lines,
+            admits_all: decoder.names.admits_all(),
+            decoder,
+            sink,
+            ending: Ending::Final,
+            kept: 0,
+            record_number: None,
+            path,
+            notes,
+            skip: 0,
+            reported_to: 0,
+            locates: false,
+            filter: None,
+            offset: 0,
+            signs: Signs::default(),
+            passed: 0,
+            is_first: false,
+            step: None,
+        }
     }
 
-    /// Passes over bad records, whatever the options say.
-    pub fn quiet(self) -> Self {
-        Self { policy: OnBadLines::Skip, ..self }
+    /// Hands on every good row, for a sink from which they are going to be read again.
+    pub fn unfiltered(self) -> Self {
+        Self { admits_all: true, ..self }
+    }
+
+    /// Leaves out what resumes have `replaced`, in a scan from `offset`. The decoder must need every column.
+    pub fn without(mut self, replaced: &'a Replaced, offset: u64) -> Self {
+        self.filter = Some(Filter::new(replaced, &mut self.decoder.names));
+        Self { offset, ..self }
+    }
+
+    /// Looks out for the [`Signs`] of a resume. A fall in the column `step` is one, if that is given.
+    pub fn watching(self, step: Option<ColumnId>, is_first: bool) -> Self {
+        Self { step, is_first, ..self }
+    }
+
+    /// What the scan has seen so far.
+    pub fn signs(&self) -> Signs {
+        Signs { records: self.kept + self.passed, ..self.signs }
+    }
+
+    /// For a scan that only finds out where rows are. It passes over bad records, whatever the options say.
+    pub fn locating(self) -> Self {
+        Self { policy: OnBadLines::Skip, locates: true, ..self }
     }
 
     /// Withholds the first `skip` rows and the faults among them, and any fault before `reported_to`.
@@ -59,14 +112,16 @@ impl<'a> Out<'a> {
         Self { skip, reported_to, ..self }
     }
 
-    /// Whether a format has to put this column's values in the record.
-    pub fn needs(&self, column: ColumnId) -> bool {
-        self.decoder.names.get(column).converted || self.sink.appetite() == Appetite::Points
+    /// Whether a format may leave out cells that have not changed, and report them through [`Bulk::repeat`].
+    pub fn takes_changes(&mut self) -> bool {
+        !self.decoder.names.scope.needs_all && self.bulk().is_some()
     }
 
-    /// Whether a format may leave out cells that have not changed, and report them through [`Sink::repeat`].
-    pub fn takes_changes(&self) -> bool {
-        self.admits_all && self.sink.appetite() == Appetite::Changes
+    /// The decoder, and the sink's way to take many rows, if nothing here has to see each of them.
+    #[inline]
+    pub(super) fn bulk(&mut self) -> Option<(&mut Decoder, &mut dyn Bulk)> {
+        let is_plain = self.admits_all && self.filter.is_none() && self.step.is_none();
+        Some((self.decoder, self.sink.bulk().filter(|_| is_plain)?))
     }
 
     /// Reports the decoder's record as a row. Its text is in `line`, which is empty for a binary record.
@@ -83,28 +138,50 @@ impl<'a> Out<'a> {
     pub(super) fn offer(&mut self, line: &[u8], position: Position) -> Result<Verdict> {
         let Decoder { names, record, .. } = &mut *self.decoder;
         names.interpret_text(record, line);
+        let position = self.record_number.filter(|_| self.locates).map_or(position, Position::Byte);
+        if let Some(step) = self.step.and_then(|column| Row { record, line }.get(column)?.as_float()) {
+            self.signs.extend(Signs { steps: Some((step, step)), ..Signs::default() });
+        }
+        if let Some(filter) = &self.filter {
+            self.offset = self.record_number.or(position.offset()).unwrap_or(self.offset);
+            if !filter.keeps(record, line, self.offset, names) {
+                return Ok(Verdict::Pass);
+            }
+        }
         let verdict = if self.admits_all { Verdict::Keep } else { names.admit(record, line) };
         match verdict {
             _ if self.kept < self.skip => {}
             Verdict::Keep => self.sink.push(Row { record, line }, position, names)?,
-            Verdict::Pass => self.sink.pass(Row { record, line }),
+            Verdict::Pass => {
+                self.passed += 1;
+                self.sink.pass(Row { record, line });
+            }
             Verdict::Bad(_) => {}
         }
         self.kept += usize::from(matches!(verdict, Verdict::Keep));
         Ok(verdict)
     }
 
-    /// Whether more rows of numbers like the one just reported may come by [`Self::numbers`].
-    pub fn takes_numbers(&self) -> bool {
-        let like = &self.decoder.record.cells;
-        self.admits_all && self.kept > self.skip && !like.is_empty() && self.sink.takes_numbers(like)
+    /// Opens `tile` for more rows of numbers like the one just reported, if they may come by [`Self::tile`].
+    ///
+    /// Returns the step from which they have to come as rows again, since a resume may have replaced them.
+    pub fn open_tile(&mut self, tile: &mut Tile) -> Option<f64> {
+        let sink = self.sink.bulk().filter(|_| self.admits_all && self.kept > self.skip)?;
+        let limit = || self.filter.as_ref().map_or(f64::INFINITY, |filter| filter.lowest_step(self.offset));
+        tile.open_like(&self.decoder.record.cells, sink).then(limit)
     }
 
-    /// Reports such rows as the bits of their numbers, one row after another. They came from `bytes` of log.
-    pub fn numbers(&mut self, words: &[u64], bytes: usize) {
-        let like = &self.decoder.record.cells;
-        self.kept += words.len() / like.len();
-        self.sink.push_numbers(like, words, bytes);
+    /// Reports the rows of a tile that [`Self::open_tile`] has opened. They came from `bytes`.
+    pub fn tile(&mut self, tile: &Tile, bytes: &[u8]) -> Result<()> {
+        self.kept += tile.rows;
+        self.sink.bulk().expect("a tile opens only for a sink that takes it").push_tile(tile, bytes)
+    }
+
+    /// Reports that a new process began to write at `offset`.
+    pub fn restart(&mut self, offset: u64, marker: Option<Marker>) {
+        self.signs.has_restart |= !self.is_first || self.kept + self.passed > 0;
+        self.signs.has_marker |= marker.is_some();
+        self.sink.restart(Restart { offset, marker });
     }
 
     /// Lets the sink make room, given that the rows so far came from `done` bytes and that `left` more follow.

@@ -2,8 +2,10 @@
 
 use std::any::Any;
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::Out;
+use super::resume::{Sign, Signs};
+use super::{Out, STEP};
 use crate::base::error::Result;
 use crate::record::{ColumnId, Kind, Names};
 use crate::source::Window;
@@ -55,6 +57,31 @@ pub trait Stream: Comparable + Send + Sync {
     /// The names in the file's header, if it has one. A writer may write the file anew to add a name.
     fn header(&self) -> &[String] {
         &[]
+    }
+
+    /// Whether every row has the same columns, so that a row with no gap in it has all that the file has.
+    fn has_fixed_columns(&self) -> bool {
+        !self.header().is_empty()
+    }
+
+    /// Whether the last rows of `body` suggest that earlier ones have no other columns.
+    fn ends_steadily(&self, _window: &mut Window, _body: Range<u64>) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// How a resume shows among its rows.
+    fn sign(&self) -> Sign {
+        Sign::None
+    }
+
+    /// The columns that tell how far training had come at a row, from the coarsest on. There are at most two.
+    fn counters(&self) -> Vec<Arc<str>> {
+        vec![STEP.into()]
+    }
+
+    /// For a [`Sign::Counter`]: how many rows `body` has since its last restore. `None` if it was never restored.
+    fn rows_since_restore(&self, _window: &mut Window, _body: Range<u64>) -> Result<Option<usize>> {
+        Ok(None)
     }
 
     /// Whether rows after the first `len` bytes can no longer change what the head says.
@@ -113,4 +140,6 @@ pub struct Scanned {
     pub is_open: bool,
     /// The way to the last row, if later records may still add to it, and whether the options kept that row.
     pub growing: Option<(Entry, bool)>,
+    /// The engine fills this in.
+    pub signs: Signs,
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::time::SystemTime;
 
-use super::{Folder, Log, Look};
+use super::{Folder, Log, TrackedFs};
 use crate::base::error::Result;
 
 /// The column in which a sweep gives [`Identity::id`].
@@ -13,7 +13,7 @@ pub const RUN_NAME: &str = "run_name";
 
 /// Tells the facts of a format's runs. Each is asked for only when it is needed, so each may read what it takes.
 ///
-/// Every method gets the run's folder and its log. It announces to `look` any other file that it reads.
+/// Every method gets the run's folder and its log. It announces to `fs` any other file that it reads.
 pub trait Tracker: Sync {
     /// What its users call it, for messages.
     fn title(&self) -> &'static str;
@@ -23,24 +23,24 @@ pub trait Tracker: Sync {
         false
     }
 
-    fn identity(&self, _folder: &Folder, _log: &Log, _look: &Look) -> Result<Identity> {
+    fn identity(&self, _folder: &Folder, _log: &Log, _look: &TrackedFs) -> Result<Identity> {
         Ok(Identity::default())
     }
 
     /// The run's parameters as a JSON object. `None` leaves them to the usual places.
     ///
     /// [`literal::object`](crate::syntax::literal::object) types those that are kept as text.
-    fn parameters(&self, _folder: &Folder, _log: &Log, _look: &Look) -> Result<Option<Vec<u8>>> {
+    fn parameters(&self, _folder: &Folder, _log: &Log, _look: &TrackedFs) -> Result<Option<Vec<u8>>> {
         Ok(None)
     }
 
     /// `None` if no state is recorded. The age of the log then decides.
-    fn state(&self, _folder: &Folder, _log: &Log, _look: &Look) -> Result<Option<State>> {
+    fn state(&self, _folder: &Folder, _log: &Log, _look: &TrackedFs) -> Result<Option<State>> {
         Ok(None)
     }
 
     /// The columns that the run was meant to optimise, the main one first.
-    fn objectives(&self, _folder: &Folder, _log: &Log, _look: &Look) -> Result<Vec<Objective>> {
+    fn objectives(&self, _folder: &Folder, _log: &Log, _look: &TrackedFs) -> Result<Vec<Objective>> {
         Ok(Vec::new())
     }
 
@@ -50,7 +50,7 @@ pub trait Tracker: Sync {
     }
 
     /// Whether the run is in the tracker's bin. Sweeps pass it over, but `read` still opens it.
-    fn is_deleted(&self, _folder: &Folder, _log: &Log, _look: &Look) -> bool {
+    fn is_deleted(&self, _folder: &Folder, _log: &Log, _look: &TrackedFs) -> bool {
         false
     }
 }

@@ -4,14 +4,14 @@ use super::Out;
 use crate::base::error::Result;
 
 /// A loaded document. A later version of it that starts with the same records continues it.
-pub trait Whole {
+pub trait Whole: Send + Sync {
     /// How many records it has, bad ones included.
     fn records(&self) -> usize;
 
     /// Reports one record to `out`.
     fn emit(&self, index: usize, out: &mut Out) -> Result<()>;
 
-    /// The bytes of one record, by which a follower knows it again in a later version.
+    /// The bytes of one record, by which a bookmark of state version 1 or 2 knows it again.
     fn bytes(&self, index: usize) -> &[u8];
 
     /// How much of the document its writer had saved when it was loaded.

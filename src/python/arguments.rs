@@ -16,6 +16,7 @@ use crate::base::notes::OnBadLines;
 use crate::base::pattern::{Pattern, Patterns};
 use crate::base::template::Template;
 use crate::call::{Options, Order};
+use crate::engine::Portion;
 use crate::formats;
 use crate::record::Kind;
 use crate::source::Tuning;
@@ -26,9 +27,21 @@ pub fn count(name: &str, value: i64) -> PyResult<usize> {
     usize::try_from(value).map_err(|_| PyValueError::new_err(format!("{name} must not be negative, and is {value}")))
 }
 
+/// Takes a sweep's `last` as the number of rows from the end of each run, and what those rows are.
+pub fn last(last: &Bound<PyAny>, options: &Options) -> PyResult<(Option<usize>, Portion)> {
+    let given = Given { name: "last", value: last };
+    match given.text() {
+        // With `having`, the caller has said which row is meant.
+        Ok("values") if options.having.is_some() => Ok((Some(1), Portion::Rows)),
+        Ok("values") => Ok((Some(1), Portion::Latest { searches: false })),
+        Ok(_) => Err(given.wrong_value(r#""values", a number of rows or None"#)),
+        Err(_) => Ok((last.extract::<Option<i64>>()?.map(|last| count("last", last)).transpose()?, Portion::Rows)),
+    }
+}
+
 /// Checks the keyword options of a call on `path`. Those that start with `_` are for runtail's own Python and tests.
 pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
-    let (mut options, mut storage, mut counts_every_point) = (Options::default(), None, false);
+    let (mut options, mut storage) = (Options::default(), None);
     let mut condition = None;
     for (name, value) in given {
         let option = Given { name: name.cast::<PyString>()?.to_str()?, value: &value };
@@ -47,12 +60,13 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
             "has_header" => options.has_header = option.flag()?,
             "new_columns" => options.new_columns = option.unless_none(Given::new_columns)?.unwrap_or_default(),
             "merge_subfolders" => options.merge_subfolders = option.flag()?,
-            "schema_overrides" => options.pins = option.unless_none(Given::pins)?.into_iter().flatten().collect(),
+            "schema_overrides" => {
+                options.dtype_overrides = option.unless_none(Given::dtype_overrides)?.into_iter().flatten().collect()
+            }
             "on_bad_lines" => options.on_bad_lines = option.policy()?,
             "memory_map" => options.memory_map = option.memory_map()?,
             "n_threads" => options.threads = option.unless_none(Given::threads)?,
             "storage_options" => storage = Some(value),
-            "_every_point" => counts_every_point = value.extract()?,
             "_skim_parameters" => options.skims_parameters = value.extract()?,
             "_workers" => options.picks_workers = value.extract()?,
             "_roots" => options.roots = value.extract()?,
@@ -65,9 +79,6 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
     if options.pattern.is_some() && *options.format.get_or_insert(formats::BY_PATTERN.name) != formats::BY_PATTERN.name
     {
         return Err(PyValueError::new_err(format!("pattern is only for format={:?}", formats::BY_PATTERN.name)));
-    }
-    if counts_every_point && options.order == Order::Step {
-        options.order = Order::Live;
     }
     options.filter = condition.map(|condition| filter(&condition, options.config_prefix())).transpose()?;
     options.sql = Some(&super::sql::Sqlite3);
@@ -143,9 +154,10 @@ impl<'a> Given<'a, '_> {
 
     fn order(self) -> PyResult<Order> {
         match self.text() {
+            Ok("current") => Ok(Order::Current),
             Ok("step") => Ok(Order::Step),
             Ok("written") => Ok(Order::Written),
-            _ => Err(self.wrong_value(r#""step" or "written""#)),
+            _ => Err(self.wrong_value(r#""current", "written" or "step""#)),
         }
     }
 
@@ -167,16 +179,16 @@ impl<'a> Given<'a, '_> {
         }
     }
 
-    fn pins(self) -> PyResult<Vec<(String, Kind)>> {
-        let pins =
+    fn dtype_overrides(self) -> PyResult<Vec<(String, Kind)>> {
+        let dtype_overrides =
             self.value.cast::<PyMapping>().map_err(|_| self.wrong_type("a mapping from names to Polars types"))?;
-        let pin = |item: Bound<PyAny>| {
+        let dtype_override = |item: Bound<PyAny>| {
             let (name, dtype): (String, Bound<PyAny>) = item.extract()?;
             let kind = Kind::from_polars_name(&dtype.to_string()).filter(|kind| !kind.is_list());
             let given = Given { name: &format!("{}[{name:?}]", self.name), value: &dtype };
             Ok((name, kind.ok_or_else(|| given.wrong_value("pl.Boolean, pl.Int64, pl.Float64 or pl.String"))?))
         };
-        pins.items()?.into_iter().map(pin).collect()
+        dtype_overrides.items()?.into_iter().map(dtype_override).collect()
     }
 
     fn policy(self) -> PyResult<OnBadLines> {

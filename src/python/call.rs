@@ -12,7 +12,7 @@ use pyo3::sync::MutexExt;
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::notes::Notes;
-use crate::base::parallel::Watch;
+use crate::base::parallel::Cancellation;
 use crate::call::{Call, Options};
 use crate::run::Reading;
 use crate::source::pace;
@@ -124,8 +124,10 @@ impl<'a> Caller<'a> {
         if self.options.store.is_remote() || pace::may_be_slow() {
             return Ok(None);
         }
-        let watch = &Watch::brief(BRIEF_BYTES);
-        let result = guarded(|| watch.unless_ended(work(&Call { options: self.options, last: self.last, watch })))?;
+        let cancellation = &Cancellation::brief(BRIEF_BYTES);
+        let result = guarded(|| {
+            cancellation.unless_ended(work(&Call { options: self.options, last: self.last, cancellation }))
+        })?;
         Ok(Some(result).filter(|result| !result.as_ref().is_err_and(Error::is_stopped)))
     }
 
@@ -143,8 +145,8 @@ impl<'a> Caller<'a> {
         let earlier_outages = options.store.outages();
         let outage = || options.store.outage_after(earlier_outages);
         let result = self.py.detach(|| {
-            let watch = Watch::polling(&poll, &outage);
-            guarded(move || watch.unless_ended(work(&Call { options, last, watch: &watch })))
+            let cancellation = Cancellation::polling(&poll, &outage);
+            guarded(move || cancellation.unless_ended(work(&Call { options, last, cancellation: &cancellation })))
         });
         match INTERRUPTION.take().inspect(|_| options.store.set_abandoned(false)) {
             Some(interruption) => Err(interruption),
@@ -157,7 +159,9 @@ impl<'a> Caller<'a> {
         let Self { py, options, last, .. } = self;
         match error.kind() {
             ErrorKind::Io(path, error) => os_error(py, path, error),
-            _ => LogError::new_err(py.detach(|| error.describe(&Call { options, last, watch: &Watch::default() }))),
+            _ => LogError::new_err(
+                py.detach(|| error.describe(&Call { options, last, cancellation: &Cancellation::default() })),
+            ),
         }
     }
 }

@@ -47,7 +47,7 @@ impl Follower {
 
     /// Reads what is new, and returns the number of new rows.
     fn update(&self, py: Python) -> PyResult<usize> {
-        self.run(py, |follower, call| Ok(Told::new(follower.update(call.watch)?, &follower.take_notes(), call)))
+        self.run(py, |follower, call| Ok(Told::new(follower.update(call.cancellation)?, &follower.take_notes(), call)))
     }
 
     /// The mean of a column's numbers in the window; NaN if it has none.
@@ -63,9 +63,9 @@ impl Follower {
 
     fn _poll(&self, py: Python) -> PyResult<Frame> {
         // In two steps, so that a warning that is raised as an error costs no rows.
-        self.run(py, |follower, call| Ok(Told::new(follower.fetch(call.watch)?, &follower.take_notes(), call)))?;
+        self.run(py, |follower, call| Ok(Told::new(follower.fetch(call.cancellation)?, &follower.take_notes(), call)))?;
         self.run(py, |follower, call| {
-            call.watch.spend(follower.owed() * ROW_BYTES)?;
+            call.cancellation.spend(follower.owed() * ROW_BYTES)?;
             Ok(Told::reading(follower.take_rows()?, call))
         })
     }
@@ -100,7 +100,7 @@ fn start(
     progress: Option<&Progress>,
 ) -> PyResult<Told<follow::Follower>> {
     Caller::new(py, options, Some(window)).briefly(|call| {
-        let mut follower = follow::Follower::new(path, window, options, progress, call.watch)?;
+        let mut follower = follow::Follower::new(path, window, options, progress, call.cancellation)?;
         let notes = follower.take_notes();
         Ok(Told::new(follower, &notes, call))
     })
@@ -140,19 +140,23 @@ pub struct SweepFollower {
 #[pymethods]
 impl SweepFollower {
     #[new]
-    fn new(py: Python, root: PathBuf, last: Option<i64>, options: &Bound<PyDict>) -> PyResult<Self> {
-        let (last, options) = (last.map(|last| count("last", last)).transpose()?, arguments::options(&root, options)?);
-        let follower = Self { inner: Shared::new(follow::SweepFollower::new(&root, last, &options)), options, last };
+    fn new(py: Python, root: PathBuf, last: &Bound<PyAny>, options: &Bound<PyDict>) -> PyResult<Self> {
+        let options = arguments::options(&root, options)?;
+        let (last, portion) = arguments::last(last, &options)?;
+        let follower =
+            Self { inner: Shared::new(follow::SweepFollower::new(&root, last, portion, &options)), options, last };
         follower.update(py).map(|_| follower)
     }
 
     /// Reads the runs that changed, and returns how many changed, appeared or vanished.
     fn update(&self, py: Python) -> PyResult<usize> {
-        self.run(py, |follower, call| follower.update(call.watch).map(|(runs, notes)| Told::new(runs, &notes, call)))
+        self.run(py, |follower, call| {
+            follower.update(call.cancellation).map(|(runs, notes)| Told::new(runs, &notes, call))
+        })
     }
 
     fn _frame(&self, py: Python) -> PyResult<Frame> {
-        self.run(py, |follower, call| Ok(Told::reading(follower.frame(call.watch)?, call)))
+        self.run(py, |follower, call| Ok(Told::reading(follower.frame(call.cancellation)?, call)))
     }
 }
 

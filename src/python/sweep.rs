@@ -10,14 +10,14 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
-use super::arguments::{self, count};
+use super::arguments;
 use super::call::{Caller, Told, lock};
 use crate::base::error;
 use crate::base::notes::Notes;
 use crate::call::{Call, Options};
 use crate::discover::{Address, Found, Run};
 use crate::follow::Remembered;
-use crate::log::{Direction, Look, Objective, Stage, State};
+use crate::log::{Direction, Objective, Stage, State, TrackedFs};
 use crate::record::Kind;
 use crate::source::{EntryKind, with_retries};
 use crate::sweep::{self, Survey};
@@ -28,12 +28,13 @@ use crate::table::Frame;
 pub fn read_sweep(
     py: Python,
     root: PathBuf,
-    last: Option<i64>,
+    last: &Bound<PyAny>,
     progress: Option<Py<PyAny>>,
     options: &Bound<PyDict>,
 ) -> PyResult<Frame> {
-    let (last, options) = (last.map(|last| count("last", last)).transpose()?, arguments::options(&root, options)?);
-    with_sweep(py, &root, last, progress, &options, |sweep, call| Ok(Told::reading(sweep.read(call)?, call)))
+    let options = arguments::options(&root, options)?;
+    let (last, portion) = arguments::last(last, &options)?;
+    with_sweep(py, &root, last, progress, &options, |sweep, call| Ok(Told::reading(sweep.read(&portion, call)?, call)))
 }
 
 /// Finds the runs under `root` and has `read` go through them, with `progress` told how far it is.
@@ -127,7 +128,7 @@ impl Sweep {
     fn states(&self, py: Python) -> PyResult<Vec<Option<Recorded>>> {
         let recorded = |run: &Run, state: &Remembered<_>, call: &Call| {
             let Some((tracker, _)) = run.tracker() else { return Ok(None) };
-            let State { stage, word, alive } = match state.get(call, |look| run.state(look)) {
+            let State { stage, word, alive } = match state.get(call, |fs| run.state(fs)) {
                 Ok(None) => return Ok(None),
                 Ok(Some(state)) => State { word: format!("{} says {}", tracker.title(), state.word), ..state },
                 Err(error) if error.ends_call() => return Err(error),
@@ -150,7 +151,8 @@ impl Sweep {
             Direction::Minimize => (column, "min"),
             Direction::Maximize => (column, "max"),
         };
-        let of_run = |run: &Run, call: &Call| Ok(run.objectives(&Look::new(call))?.into_iter().map(plain).collect());
+        let of_run =
+            |run: &Run, call: &Call| Ok(run.objectives(&TrackedFs::new(call))?.into_iter().map(plain).collect());
         self.caller(py).detached(|call| self.inner.runs.iter().map(|run| of_run(run, call)).collect())
     }
 
@@ -239,7 +241,7 @@ impl Sweep {
     fn read_bytes<'py>(&self, py: Python<'py>, file: PathBuf) -> PyResult<Bound<'py, PyBytes>> {
         let path = self.inner.path_of(&file);
         let read = |call: &Call| {
-            with_retries(&path, call.io(), &mut Notes::default(), |source, _| source.read_all(call.watch))
+            with_retries(&path, call.io(), &mut Notes::default(), |source, _| source.read_all(call.cancellation))
         };
         Ok(PyBytes::new(py, &self.caller(py).detached(read)?))
     }
@@ -269,7 +271,7 @@ impl Scan {
         let mut guard = lock(py, &self.inner)?;
         let scan = &mut *guard;
         let mut told = Caller::new(py, &self.options, None).detached(|call| {
-            let frame = scan.next(call.watch)?;
+            let frame = scan.next(call.cancellation)?;
             let notes = if scan.is_done() { std::mem::take(&mut scan.notes) } else { Notes::default() };
             Ok(Told::new(frame, &notes, call))
         })?;

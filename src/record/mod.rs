@@ -11,8 +11,8 @@ mod tile;
 use std::ops::Range;
 
 pub use crate::base::kind::Kind;
-pub use names::{ColumnId, Names, TRIAL_ID, Verdict, WORKER};
-pub use sink::{Appetite, Marker, Sink};
+pub use names::{ColumnId, Names, Rename, Scope, TRIAL_ID, Verdict, WORKER};
+pub use sink::{Bulk, Marker, Restart, Sink};
 use spelled::Decimal;
 pub use tile::{Lane, Tile};
 

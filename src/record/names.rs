@@ -19,6 +19,26 @@ pub const TRIAL_ID: &str = "trial_id";
 /// A column's name as a number. It is valid in the [`Names`] that issued it, and in later clones of those.
 pub type ColumnId = u32;
 
+/// Gives the columns of one part of a log the names that they have in the whole.
+pub trait Rename: Send + Sync {
+    /// `None` if the name stays.
+    fn rename(&self, name: &str, options: &Options) -> Option<String>;
+}
+
+/// How the options are relaxed while rows are read for a later stage, and not for the caller.
+#[derive(Clone, Copy, Default)]
+pub struct Scope {
+    /// Whether every column's values are needed, whatever `columns` selects.
+    pub needs_all: bool,
+    /// Whether `having` waits for the rows to be joined.
+    pub defers_having: bool,
+}
+
+impl Scope {
+    pub const ALL_ROWS: Self = Self { needs_all: false, defers_having: true };
+    pub const EVERYTHING: Self = Self { needs_all: true, defers_having: true };
+}
+
 /// The names met so far, and the rules that rename, select and pin them.
 #[derive(Clone)]
 pub struct Names {
@@ -34,6 +54,9 @@ pub struct Names {
     unasked: Option<ColumnId>,
     /// Whether a row that lacks the `having` column gets it from its run.
     having_is_assumed: bool,
+    /// From the outermost part that is being read to the innermost.
+    pub renames: Vec<Arc<dyn Rename>>,
+    pub scope: Scope,
 }
 
 /// One column's name, and what the options say about it.
@@ -42,33 +65,44 @@ pub struct Name {
     pub text: Arc<str>,
     /// Whether the column is returned.
     pub selected: bool,
-    /// Whether its values are needed at all. A format only checks the syntax of the others.
-    pub converted: bool,
+    /// Whether a table holds it: it is selected, or a join goes by it.
+    pub is_held: bool,
+    /// See [`Names::needs`].
+    is_needed: bool,
+    /// Whether a log has had it.
+    is_seen: bool,
     /// The kind that `schema_overrides` gives it.
-    pub pin: Option<Kind>,
+    pub dtype_override: Option<Kind>,
     pub is_parameter: bool,
     /// The answer of [`words::is_numeric`], which few columns need.
     is_numeric: OnceLock<bool>,
+    /// Likewise for [`words::counter`].
+    is_counter: OnceLock<bool>,
 }
 
 impl Name {
+    /// Whether it counts the progress of training.
+    pub fn is_counter(&self) -> bool {
+        *self.is_counter.get_or_init(|| words::counter(&self.text).is_some())
+    }
+
     /// Whether its text may be [unwrapped](Row::unwrapped). A parameter or a label that is text was meant to be.
     pub fn may_hold_wrapped_numbers(&self) -> bool {
-        !self.is_parameter && self.pin.map_or(![TRIAL_ID, WORKER].contains(&&*self.text), Kind::is_number)
+        !self.is_parameter && self.dtype_override.map_or(![TRIAL_ID, WORKER].contains(&&*self.text), Kind::is_number)
     }
 
     /// The number or the null that the text `value` stands for in this column, if any. `unwraps` is the option.
     fn interpret(&self, value: Value, row: Row, unwraps: Option<bool>) -> Option<Value> {
         let text = row.text(value);
         let is_numeric = || *self.is_numeric.get_or_init(|| words::is_numeric(&self.text));
-        if self.is_parameter || self.pin == Some(Kind::Text) {
+        if !self.may_hold_wrapped_numbers() && self.dtype_override != Some(Kind::Bool) {
             return None;
         } else if spelled::is_missing(text) || (text.is_empty() && is_numeric()) {
             return Some(Value::missing(value.text));
         }
         let number = row.unwrapped(value).filter(|_| self.may_hold_wrapped_numbers())?;
         let is_certain = || spelled::is_wrapped(text) || is_numeric();
-        (self.pin.is_some() || unwraps.unwrap_or_else(is_certain)).then_some(number)
+        (self.dtype_override.is_some() || unwraps.unwrap_or_else(is_certain)).then_some(number)
     }
 }
 
@@ -94,13 +128,21 @@ impl Names {
             having: None,
             unasked: None,
             having_is_assumed: false,
+            renames: Vec::new(),
+            scope: Scope::default(),
         }
     }
 
     /// Makes a copy without any names, but with the same rules.
     pub fn renewed(&self) -> Self {
-        let Self { has_workers, having_is_assumed, .. } = *self;
-        Self { has_workers, having_is_assumed, ..Self::new(&self.options, self.in_sweep) }
+        let Self { has_workers, having_is_assumed, scope, .. } = *self;
+        Self {
+            has_workers,
+            having_is_assumed,
+            scope,
+            renames: self.renames.clone(),
+            ..Self::new(&self.options, self.in_sweep)
+        }
     }
 
     /// Reserves [`WORKER`] or frees it, and returns whether that is a change.
@@ -115,13 +157,19 @@ impl Names {
         self.intern_verbatim(&self.renamed(name))
     }
 
+    /// The id of a name that a log may have, and which does not count as [seen](Self::seen) until it turns up.
+    pub fn intern_quietly(&mut self, name: &str) -> ColumnId {
+        self.intern_verbatim_quietly(&self.renamed(name))
+    }
+
     /// As [`Self::intern`], but once there are very many names, new ones that no option asks for share one id.
     ///
     /// A log can have a key of its own in every row, and with `columns` that must cost no memory.
     pub fn intern_if_asked(&mut self, name: &str) -> ColumnId {
         let name = self.renamed(name);
-        let Options { having, pins, .. } = &*self.options;
-        let is_asked = || self.options.selects(&name) || having.as_deref() == Some(&name) || pins.contains_key(&*name);
+        let Options { having, dtype_overrides, .. } = &*self.options;
+        let is_asked =
+            || self.options.selects(&name) || having.as_deref() == Some(&name) || dtype_overrides.contains_key(&*name);
         if self.entries.len() < limits::UNASKED_NAMES || self.ids.contains_key(&*name) || is_asked() {
             return self.intern_verbatim(&name);
         }
@@ -129,49 +177,94 @@ impl Names {
             self.entries.push(Name {
                 text: name.into(),
                 selected: false,
-                converted: false,
-                pin: None,
+                is_held: false,
+                is_needed: false,
+                is_seen: true,
+                dtype_override: None,
                 is_parameter: false,
                 is_numeric: OnceLock::new(),
+                is_counter: OnceLock::new(),
             });
             self.entries.len() as ColumnId - 1
         })
     }
 
     fn renamed<'a>(&self, name: &'a str) -> Cow<'a, str> {
-        match name {
+        let in_whole =
+            |name: Cow<'a, str>, part: &Arc<dyn Rename>| part.rename(&name, &self.options).map_or(name, Cow::Owned);
+        let name = self.renames.iter().rev().fold(Cow::Borrowed(name), in_whole);
+        match &*name {
             _ if (name == "run" && self.in_sweep) || (name == WORKER && self.has_workers) => {
                 format!("log{}{name}", self.options.key_sep).into()
             }
             // Arrow passes names as C strings.
-            _ if name.contains('\0') => name.replace('\0', "\\u0000").into(),
-            _ => name.into(),
+            _ if name.bytes().any(|byte| byte == 0) => name.replace('\0', "\\u0000").into(),
+            _ => name,
         }
     }
 
     /// The id of a name whose values a format needs, whether or not the column is selected.
     pub fn intern_needed(&mut self, name: &str) -> ColumnId {
         let id = self.intern(name);
-        self.entries[id as usize].converted = true;
+        self.entries[id as usize].is_needed = true;
         id
+    }
+
+    /// Has tables hold the column `id` for a join, whether or not it is selected. A frame leaves it out again.
+    pub fn hold(&mut self, id: ColumnId) {
+        let entry = &mut self.entries[id as usize];
+        (entry.is_held, entry.is_needed) = (true, true);
+    }
+
+    /// Whether a format has to put the values of `id` in its records. It only checks the syntax of the others.
+    #[inline]
+    pub fn needs(&self, id: ColumnId) -> bool {
+        self.get(id).is_needed || self.scope.needs_all
+    }
+
+    /// The column that a row must have a value in, unless that is [deferred](Scope::defers_having).
+    #[inline]
+    pub fn having(&self) -> Option<&str> {
+        // Every row of a log that has workers gets that column in the end.
+        self.options
+            .having
+            .as_deref()
+            .filter(|&name| !self.scope.defers_having && !(self.has_workers && name == WORKER))
+    }
+
+    /// Whether the run gives the `having` column to every row that lacks it.
+    pub fn is_having_assumed(&self) -> bool {
+        self.having_is_assumed
+    }
+
+    /// Meets the names that `other`, a copy on another thread, has [seen](Self::seen).
+    pub fn learn(&mut self, other: &Self) {
+        other.seen().iter().for_each(|name| _ = self.intern_verbatim(name));
     }
 
     /// The id of a sweep's own `run`, which is always returned, and always text.
     pub fn run(&mut self) -> ColumnId {
         let id = self.intern_verbatim("run");
         let entry = &mut self.entries[id as usize];
-        (entry.selected, entry.pin) = (true, None);
+        (entry.selected, entry.is_held, entry.dtype_override) = (true, true, None);
         id
     }
 
     /// The id of a name that is runtail's own, or has been through [`Self::intern`] before.
     pub fn intern_verbatim(&mut self, name: &str) -> ColumnId {
+        let id = self.intern_verbatim_quietly(name);
+        self.entries[id as usize].is_seen = true;
+        id
+    }
+
+    /// Is to [`Self::intern_verbatim`] what [`Self::intern_quietly`] is to [`Self::intern`].
+    pub fn intern_verbatim_quietly(&mut self, name: &str) -> ColumnId {
         if let Some(id) = self.find(name) {
             return id;
         }
         let id = self.entries.len() as ColumnId;
         let selected = self.options.selects(name);
-        let pin = self.options.pins.get(name).copied();
+        let dtype_override = self.options.dtype_overrides.get(name).copied();
         let is_having = self.options.having.as_deref() == Some(name);
         if is_having {
             self.having = Some(id);
@@ -182,10 +275,13 @@ impl Names {
         self.entries.push(Name {
             text,
             selected,
-            converted: selected || is_having || pin.is_some(),
-            pin,
+            is_held: selected,
+            is_seen: false,
+            is_needed: selected || is_having || dtype_override.is_some(),
+            dtype_override,
             is_parameter,
             is_numeric: OnceLock::new(),
+            is_counter: OnceLock::new(),
         });
         id
     }
@@ -208,7 +304,7 @@ impl Names {
     /// Every name met, from which near ones are suggested. It is empty unless an option names a column.
     pub fn seen(&self) -> Vec<Arc<str>> {
         if self.options.names_columns() {
-            self.entries.iter().map(|entry| entry.text.clone()).collect()
+            self.entries.iter().filter(|entry| entry.is_seen).map(|entry| entry.text.clone()).collect()
         } else {
             Vec::new()
         }
@@ -229,7 +325,7 @@ impl Names {
     /// Whether [`Names::admit`] keeps every record.
     #[inline]
     pub fn admits_all(&self) -> bool {
-        self.options.having.is_none() && self.options.pins.is_empty()
+        self.having().is_none() && self.options.dtype_overrides.is_empty()
     }
 
     /// Applies `schema_overrides` and `having` to a record.
@@ -238,12 +334,12 @@ impl Names {
         if self.admits_all() {
             return Verdict::Keep;
         }
-        if let Err(cause) = self.fit_pins(record, line) {
+        if let Err(cause) = self.fit_overrides(record, line) {
             return Verdict::Bad(cause);
         }
         let value = self.having.and_then(|having| Row { record, line }.get(having));
         let has_it = value.map_or(self.having_is_assumed, |value| value.kind != Kind::Null);
-        if has_it || self.options.having.is_none() { Verdict::Keep } else { Verdict::Pass }
+        if has_it || self.having().is_none() { Verdict::Keep } else { Verdict::Pass }
     }
 
     /// Turns text such as `tensor(0.5)` into its number, and such as `N/A` into null.
@@ -261,17 +357,17 @@ impl Names {
     }
 
     /// Converts the values of pinned columns, or says which one does not fit.
-    pub fn fit_pins(&self, record: &mut Record, line: &[u8]) -> Result<(), String> {
+    pub fn fit_overrides(&self, record: &mut Record, line: &[u8]) -> Result<(), String> {
         for index in 0..record.cells.len() {
             let cell = record.cells[index];
-            let Name { text: name, pin: Some(pin), .. } = self.get(cell.column) else { continue };
-            record.cells[index].value = cell.value.fit(*pin).ok_or_else(|| {
+            let Name { text: name, dtype_override: Some(dtype_override), .. } = self.get(cell.column) else { continue };
+            record.cells[index].value = cell.value.fit(*dtype_override).ok_or_else(|| {
                 let text = match (Row { record, line }.text(cell.value), cell.value.as_float()) {
                     // A number from a binary file has no text.
                     (b"", Some(number)) => number.to_string(),
                     (text, _) => excerpt(text),
                 };
-                format!("{text} does not fit {name:?}, which is pinned to {}", pin.polars_name())
+                format!("{text} does not fit {name:?}, which is pinned to {}", dtype_override.polars_name())
             })?;
         }
         Ok(())

@@ -1,79 +1,54 @@
-//! Where rows go: into a table, a follower's window, or a join.
+//! Where rows go: into a table, a tally or a follower's window.
 
-use super::{Cell, ColumnId, Kind, Names, Row, Tile};
+use super::{ColumnId, Kind, Names, Row, Tile};
 use crate::base::error::{Position, Result};
 
-/// What a [`Sink`] needs to be told of each row.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Appetite {
-    /// The rows that the options admit, each with all the cells that are converted.
-    Rows,
-    /// The same, but a format may leave out cells that have not changed, and call [`Sink::repeat`] for them.
-    Changes,
-    /// Every row with every cell, since the options apply only after a join. The first two cells are its step and time.
-    Points,
+/// Takes the good rows of a log, in order.
+pub trait Sink {
+    /// Takes the next row. Its position has an offset only if a scan from there would start with this row.
+    ///
+    /// An error ends the scan.
+    fn push(&mut self, row: Row, position: Position, names: &Names) -> Result<()>;
+
+    /// Is shown each good row that `having` leaves out, in its place among the others.
+    fn pass(&mut self, _row: Row) {}
+
+    /// Is told where the log shows that its writer started again.
+    fn restart(&mut self, _restart: Restart) {}
+
+    /// Is told, once a scan can estimate it, that about `rows` more are coming from `bytes` of log.
+    fn expect(&mut self, _rows: usize, _bytes: u64) {}
+
+    /// The sink's way to take many rows at once. Without one, every row comes whole through [`Self::push`].
+    fn bulk(&mut self) -> Option<&mut dyn Bulk> {
+        None
+    }
 }
 
-/// A writer's word that what was logged before it, from `step` on, no longer counts.
+/// Takes rows that bring no new column and no new type, without a record for each.
+pub trait Bulk {
+    /// The kind in which values of `column` may come in a tile. `None` if they have to come in rows.
+    fn tile_kind(&self, column: ColumnId) -> Option<Kind>;
+
+    /// Takes the rows of `tile`, which came from `text`. They have no positions.
+    fn push_tile(&mut self, tile: &Tile, text: &[u8]) -> Result<()>;
+
+    /// Is told that the rows since the last value of each of `columns` all had that value, and left it out.
+    fn repeat(&mut self, columns: &[ColumnId]);
+}
+
+/// A sign in a log that a new process began to write, such as a header among the rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Restart {
+    /// Where it stands in its file.
+    pub offset: u64,
+    pub marker: Option<Marker>,
+}
+
+/// A writer's word that what was logged before, from `step` on, no longer counts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Marker {
     pub step: i64,
     /// When it was written, in seconds; zero if that is not known.
     pub time: f64,
-    /// Where it stands in its file.
-    pub offset: u64,
-}
-
-/// Takes the good rows of a log, in order.
-pub trait Sink {
-    /// What it needs to be told of each row.
-    fn appetite(&self) -> Appetite {
-        Appetite::Rows
-    }
-
-    /// Takes the next row. Its position has an offset only if a scan from there would start with this row.
-    fn push(&mut self, row: Row, position: Position, names: &Names) -> Result<()>;
-
-    /// Says that each of `columns` has had its last value in every row since.
-    fn repeat(&mut self, _columns: &[ColumnId]) {}
-
-    /// Whether more rows with the columns and kinds of `like`, the row just pushed, may come by [`Self::push_numbers`].
-    fn takes_numbers(&self, _like: &[Cell]) -> bool {
-        false
-    }
-
-    /// Takes rows like `like` as the bits of their numbers, one row after another. They came from `bytes` of log.
-    fn push_numbers(&mut self, _like: &[Cell], _words: &[u64], _bytes: usize) {}
-
-    /// Whether rows may come by [`Self::push_tile`], which gives them no position.
-    fn takes_tiles(&self) -> bool {
-        false
-    }
-
-    /// The kind in which values of `column` may come by [`Self::push_tile`]. `None` if they have to come in rows.
-    fn tile_kind(&self, _column: ColumnId) -> Option<Kind> {
-        None
-    }
-
-    /// Takes the rows of `tile`, which came from `text`. Only a sink that [takes tiles](Self::takes_tiles) gets any.
-    fn push_tile(&mut self, _tile: &Tile, _text: &[u8]) -> Result<()> {
-        Ok(())
-    }
-
-    /// Says that about `rows` more are coming, from `bytes` of log.
-    fn expect(&mut self, _rows: usize, _bytes: u64) {}
-
-    /// Shows a good row that `having` leaves out.
-    fn pass(&mut self, _row: Row) {}
-
-    /// Says that the writer started again here, and its clock with it.
-    fn restart(&mut self) {}
-
-    /// Gives the time of a scan's first point, which its row does not show: a row has the time of its last.
-    fn begin(&mut self, _time: f64) {}
-
-    /// Takes a marker, in its place among the rows.
-    fn void(&mut self, _marker: Marker) -> Result<()> {
-        Ok(())
-    }
 }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{ColumnId, Kind, Span, Value, spelled};
+use super::{Bulk, Cell, ColumnId, Kind, Span, Value, spelled};
 
 /// Up to [`Tile::ROWS`] rows of scalars.
 #[derive(Clone, Default)]
@@ -61,6 +61,21 @@ impl Tile {
         self.indexes[column as usize] = self.lanes.len() as u32;
         self.lanes.push(Lane { column, kind, named: 0, present: 0, words: [0; Self::ROWS] });
         self.lanes.last_mut()
+    }
+
+    /// Starts anew with a lane for each cell of `like`, in order. Returns whether `sink` takes them all as numbers.
+    pub fn open_like(&mut self, like: &[Cell], sink: &dyn Bulk) -> bool {
+        self.clear();
+        let mut open = |Cell { column, value }: &Cell| {
+            let fits = matches!(value.kind, Kind::Int | Kind::Float) && sink.tile_kind(*column) == Some(value.kind);
+            fits && self.open(*column, value.kind).is_some()
+        };
+        !like.is_empty() && like.iter().all(&mut open)
+    }
+
+    /// The lane of `column`, if it has a value in some row.
+    pub fn lane(&self, column: ColumnId) -> Option<&Lane> {
+        self.lanes().find(|lane| lane.column == column)
     }
 
     /// Fills it anew with rows that each name every lane, until it is full or `fill` gives `None`.
@@ -141,6 +156,14 @@ impl Lane {
             Kind::Text => Value::text(Span::in_line((bits >> 32) as usize..bits as u32 as usize)),
             kind => Value { kind, bits, text: Span::default() },
         }
+    }
+
+    /// The number in `row`, if it has one.
+    #[inline]
+    pub fn number(&self, row: usize) -> Option<f64> {
+        Value { kind: self.kind, bits: self.words[row], ..Value::NULL }
+            .as_float()
+            .filter(|_| self.present >> row & 1 == 1)
     }
 
     /// The value of `row` in a lane of text, given the text that the rows came from.

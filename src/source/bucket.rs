@@ -63,18 +63,18 @@ struct Cache {
     listed: Vec<String>,
     /// `None` marks an object that has been replaced since it was listed.
     objects: BTreeMap<String, Option<Object>>,
-    fetched: HashMap<String, Part>,
+    fetched: HashMap<String, Chunk>,
     fetched_bytes: usize,
 }
 
 /// The bytes that one request brought.
 #[derive(Clone, Default)]
-struct Part {
+struct Chunk {
     start: u64,
     bytes: Arc<Vec<u8>>,
 }
 
-impl Part {
+impl Chunk {
     fn end(&self) -> u64 {
         self.start + self.bytes.len() as u64
     }
@@ -200,7 +200,7 @@ pub struct Download {
     bucket: Arc<Bucket>,
     object: Object,
     /// The latest fetches. There are several because threads read different pieces at once.
-    parts: Mutex<Vec<Part>>,
+    parts: Mutex<Vec<Chunk>>,
 }
 
 impl Download {
@@ -219,7 +219,7 @@ impl Download {
         Ok(out.len())
     }
 
-    fn fetch(&self, needed: Range<u64>) -> io::Result<Option<Part>> {
+    fn fetch(&self, needed: Range<u64>) -> io::Result<Option<Chunk>> {
         const MOST_PARTS: usize = 16;
         let range = self.widen(needed);
         let bytes = self.bucket.client.get(&self.object, range.clone())?;
@@ -229,7 +229,7 @@ impl Download {
             cache.fetched.remove(&self.object.key);
             return Ok(None);
         };
-        let part = Part { start: range.start, bytes: Arc::new(bytes) };
+        let part = Chunk { start: range.start, bytes: Arc::new(bytes) };
         if cache.fetched_bytes < REMEMBERED_BYTES && !cache.fetched.contains_key(&self.object.key) {
             cache.fetched_bytes += part.bytes.len();
             cache.fetched.insert(self.object.key.clone(), part.clone());

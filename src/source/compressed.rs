@@ -13,7 +13,7 @@ use memchr::{memchr, memrchr};
 use super::Source;
 use crate::base::error::{Error, Result};
 use crate::base::limits;
-use crate::base::parallel::{Watch, lock};
+use crate::base::parallel::{Cancellation, lock};
 
 /// How much of the start of the content is kept.
 const HEAD: usize = 256 << 10;
@@ -74,13 +74,13 @@ struct Pass {
 
 impl Stream {
     /// Decompresses all of `packed` once, and also returns the length of the content.
-    pub fn open(packed: Source, codec: Codec, block: usize, watch: &Watch) -> Result<(Self, u64)> {
+    pub fn open(packed: Source, codec: Codec, block: usize, cancellation: &Cancellation) -> Result<(Self, u64)> {
         let packed = Arc::new(packed);
         let failed = |error: io::Error| Error::log(packed.path(), format!("cannot be decompressed: {error}"));
         let mut pass = Pass::start(&packed, codec, block)?;
         let (mut head, mut damage, mut line_start) = (Vec::new(), None, 0);
         while !packed.is_empty() && damage.is_none() {
-            watch.spend(STEP)?;
+            cancellation.spend(STEP)?;
             match pass.advance(u64::MAX) {
                 Ok(0) => break,
                 Ok(len) => {
@@ -108,7 +108,7 @@ impl Stream {
     }
 
     /// Fills all of `out`, or nothing if the file has changed, and returns how much.
-    pub fn read_at(&self, offset: u64, out: &mut [u8], watch: &Watch) -> Result<usize> {
+    pub fn read_at(&self, offset: u64, out: &mut [u8], cancellation: &Cancellation) -> Result<usize> {
         let end = offset + out.len() as u64;
         if end <= self.head.len() as u64 {
             out.copy_from_slice(&self.head[offset as usize..end as usize]);
@@ -119,7 +119,7 @@ impl Stream {
             *pass = Pass::start(&self.packed, self.codec, self.block)?;
         }
         while pass.end() < end {
-            watch.spend(STEP)?;
+            cancellation.spend(STEP)?;
             match pass.advance(offset).map_err(io::Error::downcast::<Error>) {
                 Ok(1..) => {}
                 Err(Ok(error)) => return Err(error),
@@ -182,7 +182,7 @@ struct Sequential {
 impl Read for Sequential {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let len = (self.source.len() - self.offset).min(out.len() as u64) as usize;
-        let filled = self.source.fill(self.offset, &mut out[..len], &Watch::default());
+        let filled = self.source.fill(self.offset, &mut out[..len], &Cancellation::default());
         filled.map_err(io::Error::other)?;
         self.offset += len as u64;
         Ok(len)

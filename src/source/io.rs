@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Store, pace};
 use crate::base::clock::Clock;
 use crate::base::error::Result;
-use crate::base::parallel::Watch;
+use crate::base::parallel::Cancellation;
 
 /// Where the bytes of one call come from, and how they are fetched.
 #[derive(Clone, Copy)]
@@ -13,7 +13,7 @@ pub struct Io<'a> {
     pub store: &'a Store,
     pub clock: &'a Clock,
     pub tuning: &'a Tuning,
-    pub watch: &'a Watch<'a>,
+    pub cancellation: &'a Cancellation<'a>,
     /// Whether only the end of each log is wanted, so that a read is short however long its file is.
     pub is_tail: bool,
 }
@@ -21,12 +21,12 @@ pub struct Io<'a> {
 impl Io<'_> {
     /// Announces a call to the file system. If that may be slow, a call that must be brief is stopped instead.
     pub fn expect_call(&self) -> Result<()> {
-        if pace::may_be_slow() { self.watch.expect_wait() } else { Ok(()) }
+        if pace::may_be_slow() { self.cancellation.expect_wait() } else { Ok(()) }
     }
 
     /// Waits for a writer. A call that must be brief is stopped instead.
     pub fn sleep(&self, pause: Duration) -> Result<()> {
-        self.watch.expect_wait()?;
+        self.cancellation.expect_wait()?;
         self.clock.sleep(pause);
         Ok(())
     }

@@ -13,8 +13,9 @@ mod store;
 mod utf16;
 mod window;
 
+use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use bucket::{Bucket, Client, Object};
@@ -28,7 +29,8 @@ use crate::base::clock::Clock;
 use crate::base::error::{Error, ErrorKind, Place, Position, Result};
 use crate::base::limits;
 use crate::base::notes::{Notes, Topic};
-use crate::base::parallel::Watch;
+use crate::base::parallel::{Cancellation, lock};
+use buffer::Buffer;
 
 /// A file left alone for this long counts as finished.
 pub const FINISHED_AFTER: Duration = Duration::from_secs(300);
@@ -41,6 +43,9 @@ pub struct Source {
     clock: Clock,
     backing: Backing,
     mapping: map::Mapping,
+    /// What was read to tell the file's encoding, and where that lies. It serves only the first read of those
+    /// bytes, since a later one may be there to notice a rewrite.
+    peeked: Mutex<Option<(Buffer, Range<u64>)>>,
 }
 
 enum Backing {
@@ -61,7 +66,7 @@ impl Source {
         let source = Self::new(path.into(), stamp.len, stamp, backing, io);
         let Some(codec) = compressed::codec(path) else { return utf16::decoded(source, io) };
         let path = source.path.clone();
-        let (stream, len) = compressed::Stream::open(source, codec, io.tuning.block, io.watch)?;
+        let (stream, len) = compressed::Stream::open(source, codec, io.tuning.block, io.cancellation)?;
         utf16::decoded(Self::new(path, len, stamp, Backing::Compressed(Box::new(stream)), io), io)
     }
 
@@ -79,13 +84,29 @@ impl Source {
     }
 
     fn new(path: Arc<Path>, len: u64, stamp: Stamp, backing: Backing, io: Io) -> Self {
-        Self { path, len, stamp, clock: io.clock.clone(), backing, mapping: Default::default() }
+        Self {
+            path,
+            len,
+            stamp,
+            clock: io.clock.clone(),
+            backing,
+            mapping: Default::default(),
+            peeked: Default::default(),
+        }
     }
 
     /// The same file, as if it held `bytes`.
     pub fn with_content(&self, bytes: Vec<u8>) -> Self {
         let (path, clock, len) = (self.path.clone(), self.clock.clone(), bytes.len() as u64);
-        Self { path, len, stamp: self.stamp, clock, backing: Backing::Memory(bytes), mapping: Default::default() }
+        Self {
+            path,
+            len,
+            stamp: self.stamp,
+            clock,
+            backing: Backing::Memory(bytes),
+            mapping: Default::default(),
+            peeked: Default::default(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -141,19 +162,19 @@ impl Source {
     }
 
     /// Copies the whole file, for formats that are one document.
-    pub fn read_all(&self, watch: &Watch) -> Result<Vec<u8>> {
+    pub fn read_all(&self, cancellation: &Cancellation) -> Result<Vec<u8>> {
         if self.len > limits::DOCUMENT_BYTES {
             let cause = format!("larger than the limit of {} GiB for a document", limits::DOCUMENT_BYTES >> 30);
             return Err(Error::log(&self.path, cause));
         }
-        self.read(0, self.len as usize, watch)
+        self.read(0, self.len as usize, cancellation)
     }
 
     /// Copies exactly `len` bytes. Fails as a race if the file no longer has them.
-    pub fn read(&self, offset: u64, len: usize, watch: &Watch) -> Result<Vec<u8>> {
-        watch.spend(len)?;
+    pub fn read(&self, offset: u64, len: usize, cancellation: &Cancellation) -> Result<Vec<u8>> {
+        cancellation.spend(len)?;
         let mut bytes = vec![0; len];
-        self.fill(offset, &mut bytes, watch)?;
+        self.fill(offset, &mut bytes, cancellation)?;
         Ok(bytes)
     }
 
@@ -200,8 +221,8 @@ impl Source {
         let len = self.len.min(COMPARED);
         let ends = || -> Result<_> {
             let mut ends = [[0; COMPARED as usize]; 2];
-            self.fill(0, &mut ends[0][..len as usize], io.watch)?;
-            self.fill(self.len - len, &mut ends[1][..len as usize], io.watch)?;
+            self.fill(0, &mut ends[0][..len as usize], io.cancellation)?;
+            self.fill(self.len - len, &mut ends[1][..len as usize], io.cancellation)?;
             Ok(ends)
         };
         let before = ends()?;
@@ -221,17 +242,35 @@ impl Source {
         if self.may_be_mid_write() && matches!(error.kind(), ErrorKind::Log(..)) { self.raced() } else { error }
     }
 
+    /// Shows `judge` the bytes in `range`, and keeps them for the first read that wants some of them.
+    fn peek<T>(&self, range: Range<u64>, io: Io, judge: impl FnOnce(&[u8]) -> T) -> Result<T> {
+        let mut buffer = Buffer::default();
+        let bytes = buffer.room((range.end - range.start) as usize);
+        self.fill(range.start, bytes, io.cancellation)?;
+        let verdict = judge(bytes);
+        *lock(&self.peeked) = Some((buffer, range));
+        Ok(verdict)
+    }
+
     /// All of the bytes, if they can be had without a copy.
     fn resident(&self) -> Result<Option<&[u8]>> {
         if let Backing::Memory(bytes) = &self.backing { Ok(Some(bytes)) } else { self.mapped() }
     }
 
     /// Fills all of `out`. Falling short is a race, because the file had those bytes when it was opened.
-    fn fill(&self, offset: u64, out: &mut [u8], watch: &Watch) -> Result<()> {
+    fn fill(&self, offset: u64, out: &mut [u8], cancellation: &Cancellation) -> Result<()> {
+        let end = offset + out.len() as u64;
+        if let Some((buffer, range)) = lock(&self.peeked).take_if(|(_, range)| range.start < end && offset < range.end)
+            && range.start <= offset
+            && end <= range.end
+        {
+            out.copy_from_slice(&buffer.bytes()[(offset - range.start) as usize..][..out.len()]);
+            return Ok(());
+        }
         let filled: std::io::Result<usize> = match &self.backing {
             Backing::File(file) => local::read_at(file, offset, out),
             Backing::Object(download) => Ok(download.read_at(&self.path, offset, out)?),
-            Backing::Compressed(stream) => Ok(stream.read_at(offset, out, watch)?),
+            Backing::Compressed(stream) => Ok(stream.read_at(offset, out, cancellation)?),
             Backing::Memory(bytes) => std::io::Read::read(&mut bytes.get(offset as usize..).unwrap_or_default(), out),
         };
         match filled {

@@ -5,21 +5,28 @@ use crate::base::error::Result;
 
 /// In a bucket, a look at the start of a larger object would cost every tail one more request.
 const LARGEST_OBJECT: u64 = 128 << 10;
+const PAGE: u64 = 4096;
 
 /// `source` itself, or its text in UTF-8 if it starts with the mark of UTF-16. Such a file is held in memory.
 pub fn decoded(source: Source, io: Io) -> Result<Source> {
-    let mut head = [0; 4];
     if source.len < 4 || (matches!(source.backing, Backing::Object(_)) && source.len > LARGEST_OBJECT) {
         return Ok(source);
     }
-    source.fill(0, &mut head, io.watch)?;
-    let unit = match head {
+    // The look costs no read of its own: a tail is about to read the end, and anything else the start. Text in UTF-16
+    // has zeros throughout.
+    let (len, is_local) = (source.len, matches!(source.backing, Backing::File(_)));
+    let is_idle_tail = is_local && io.is_tail && !source.is_live();
+    if is_idle_tail && source.peek(len.saturating_sub(PAGE)..len, io, |end| memchr::memchr(0, end).is_none())? {
+        return Ok(source);
+    }
+    let head = 0..if is_local { len.min(PAGE) } else { 4 };
+    let unit = match source.peek(head, io, |head| [head[0], head[1], head[2], head[3]])? {
         // UTF-32, or the length of a binary record.
         [_, _, 0, 0] => return Ok(source),
         [0xFF, 0xFE, ..] => u16::from_le_bytes,
         [0xFE, 0xFF, ..] => u16::from_be_bytes,
         _ => return Ok(source),
     };
-    let units: Vec<_> = source.read_all(io.watch)?[2..].as_chunks().0.iter().copied().map(unit).collect();
+    let units: Vec<_> = source.read_all(io.cancellation)?[2..].as_chunks().0.iter().copied().map(unit).collect();
     Ok(source.with_content(String::from_utf16_lossy(&units).into_bytes()))
 }

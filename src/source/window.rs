@@ -24,13 +24,13 @@ impl<'a> Window<'a> {
     /// The bytes in `range`, which must lie within the source.
     pub fn get(&mut self, range: Range<u64>) -> Result<&[u8]> {
         let len = (range.end - range.start) as usize;
-        self.io.watch.spend(len)?;
+        self.io.cancellation.spend(len)?;
         if let Some(bytes) = self.source.resident()? {
             return bytes.get(range.start as usize..range.end as usize).ok_or_else(|| self.source.raced());
         }
         if range.start < self.held.start || range.end > self.held.end {
             self.held = 0..0;
-            self.source.fill(range.start, self.buffer.room(len), self.io.watch)?;
+            self.source.fill(range.start, self.buffer.room(len), self.io.cancellation)?;
             self.held = range.clone();
         }
         Ok(&self.buffer.bytes()[(range.start - self.held.start) as usize..][..len])

@@ -1,15 +1,16 @@
 //! Cutting the logs of a sweep into batches.
 
-use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Job, Sweep};
 use crate::base::error::{Error, Result};
 use crate::call::Call;
 use crate::discover::Found;
-use crate::engine::{Part, WHOLE};
-use crate::log::{Access, Join};
+use crate::engine::{Parsed, Portion, Reader};
+use crate::log::resume::Replaced;
+use crate::log::{Access, Log};
 use crate::source::{Source, is_compressed};
 use crate::table::TextColumns;
 
@@ -23,12 +24,14 @@ pub struct Cursor {
     offset: u64,
     /// The [`seam`] at `offset`.
     seam: Vec<u8>,
+    /// What resumes have replaced in the log that is being cut.
+    replaced: Arc<Replaced>,
 }
 
 impl Cursor {
     pub fn new(sweep: &Sweep, call: &Call) -> Result<Self> {
         let sizes = sweep.stamps(call)?.iter().map(|stamps| stamps.iter().map(|stamp| stamp.len).sum()).collect();
-        Ok(Self { sizes, run: 0, offset: 0, seam: Vec::new() })
+        Ok(Self { sizes, run: 0, offset: 0, seam: Vec::new(), replaced: Arc::default() })
     }
 
     pub fn is_done(&self) -> bool {
@@ -36,10 +39,10 @@ impl Cursor {
     }
 
     /// Reads whole runs with about `budget` bytes of log, or that much of one large log.
-    pub fn read(&mut self, sweep: &Sweep, budget: u64, as_text: &TextColumns, call: &Call) -> Result<Part> {
-        let jobs = self.next(sweep, budget, call);
+    pub fn read(&mut self, sweep: &Sweep, budget: u64, as_text: &TextColumns, call: &Call) -> Result<Parsed> {
+        let jobs = self.next(sweep, budget, call)?;
         let read = || sweep.read_jobs(&jobs, as_text, call).map(|(part, _)| part);
-        let Some((run, bytes)) = jobs.first().filter(|(_, bytes)| *bytes != WHOLE) else { return read() };
+        let Some((run, Portion::Bytes(bytes, _))) = jobs.first() else { return read() };
         let path = run.log.as_ref().map_or(&run.folder.path, |log| &log.members()[0].path);
         // Rows that are handed over cannot be taken back, so a rewrite ends the scan, unless it is just a new copy.
         for pause in [0, 100, 400, 1500] {
@@ -56,7 +59,7 @@ impl Cursor {
         Err(Error::log(path, "the file was rewritten in the middle of a scan; scan it again"))
     }
 
-    fn next<'a>(&mut self, sweep: &'a Sweep, budget: u64, call: &Call) -> Vec<Job<'a>> {
+    fn next<'a>(&mut self, sweep: &'a Sweep, budget: u64, call: &Call) -> Result<Vec<Job<'a>>> {
         let (mut jobs, mut spent) = (Vec::new(), 0);
         while let Some(run) = sweep.runs.get(self.run) {
             let rest = self.sizes[self.run] - self.offset;
@@ -65,31 +68,41 @@ impl Cursor {
                 break;
             } else if rest > budget
                 && self.sizes[self.run] > call.options.tuning.batch
-                && run.log.as_ref().is_some_and(|log| can_be_cut(log, call))
+                && let Some(log) = run.log.as_ref().and_then(|log| divisible(log, call))
             {
+                if self.offset == 0 {
+                    // The read of the first part says what is wrong with the file.
+                    let replaced = Reader::new(log.path(), TextColumns::default(), call).replaced(&log);
+                    self.replaced = call.cancellation.unless_ended(Ok(replaced.unwrap_or_default()))?.into();
+                }
                 self.offset += budget;
-                return vec![(run, self.offset - budget..self.offset)];
+                return Ok(vec![(run, Portion::Bytes(self.offset - budget..self.offset, self.replaced.clone()))]);
             }
-            jobs.push((run, Range { start: self.offset, ..WHOLE }));
+            jobs.push((
+                run,
+                if self.offset == 0 {
+                    Portion::Rows
+                } else {
+                    Portion::Bytes(self.offset..u64::MAX, self.replaced.clone())
+                },
+            ));
             (self.run, self.offset) = (self.run + 1, 0);
         }
-        jobs
+        Ok(jobs)
     }
 }
 
-/// Only in one plain file of lines do parts that are read apart add up to the whole.
-fn can_be_cut(found: &Found, call: &Call) -> bool {
-    matches!(found.members(), [only] if !is_compressed(&only.path))
-        && found
-            .identify(call)
-            .is_ok_and(|log| matches!((log.format.access, log.join), (Access::Lines(_), Join::Alone | Join::ByTime(_))))
+/// The log, if it is one plain file of lines. Only there do parts that are read apart add up to the whole.
+fn divisible(found: &Found, call: &Call) -> Option<Log> {
+    let log = matches!(found.members(), [only] if !is_compressed(&only.path)).then(|| found.identify(call).ok())??;
+    (matches!(log.format.access, Access::Lines(_)) && log.is_as_scanned(call.options.order)).then(|| log.into_owned())
 }
 
 /// The bytes before a cut, which any rewrite moves; none at either end of a file. `None` if the file is too short.
 fn seam(path: &Path, offset: u64, call: &Call) -> Result<Option<Vec<u8>>> {
-    let len = if offset == WHOLE.end { 0 } else { offset.min(1024) };
+    let len = if offset == u64::MAX { 0 } else { offset.min(1024) };
     match Source::open(path, call.io())
-        .and_then(|source| source.read(if len == 0 { 0 } else { offset - len }, len as usize, call.watch))
+        .and_then(|source| source.read(if len == 0 { 0 } else { offset - len }, len as usize, call.cancellation))
     {
         Err(error) if error.is_raced() => Ok(None),
         bytes => bytes.map(Some),

@@ -10,8 +10,8 @@ use crate::base::notes::{Notes, Topic};
 use crate::base::parallel;
 use crate::call::{Call, Filter, Options};
 use crate::discover::{Missing, Run};
-use crate::engine::{Part, Reader, settle};
-use crate::log::Look;
+use crate::engine::{Parsed, Reader, settle};
+use crate::log::TrackedFs;
 use crate::syntax::Decoder;
 use crate::table::{Frame, Schema, Shape, TextColumns};
 
@@ -26,10 +26,10 @@ pub fn apply(runs: &mut Vec<Run>, root: &Path, call: &Call, notes: &mut Notes) -
     let jobs: Vec<_> = runs.iter().map(|run| (run, OnceLock::new())).collect();
     let least = if call.options.store.is_remote() || call.options.is_on_slow_disk() { 1 } else { FILES };
     let batches = parallel::batches(&jobs, lanes, least);
-    let rows = settle(&batches, lanes, call.watch, &TextColumns::default(), |jobs, as_text| {
+    let rows = settle(&batches, lanes, call.cancellation, &TextColumns::default(), |jobs, as_text| {
         let mut reader = Reader::new(root, as_text, call).in_sweep(1);
         for (run, noticed) in *jobs {
-            let (outline, notes) = outline_of(run, root, &Look::new(call), &mut reader.decoder)?;
+            let (outline, notes) = outline_of(run, root, &TrackedFs::new(call), &mut reader.decoder)?;
             outline.push_to(&mut reader.table, &reader.decoder.names)?;
             _ = noticed.set(notes);
         }
@@ -55,9 +55,9 @@ impl Candidate {
         Options { columns: None, having: None, ..options.clone() }
     }
 
-    pub fn read(run: &Run, root: &Path, look: &Look) -> Result<Self> {
-        let mut decoder = Decoder::new(look.call.options, true);
-        let (outline, notes) = outline_of(run, root, look, &mut decoder)?;
+    pub fn read(run: &Run, root: &Path, fs: &TrackedFs) -> Result<Self> {
+        let mut decoder = Decoder::new(fs.call.options, true);
+        let (outline, notes) = outline_of(run, root, fs, &mut decoder)?;
         Ok(Self { outlines: Outlines { names: decoder.names, runs: vec![outline] }, notes })
     }
 
@@ -75,15 +75,15 @@ impl Candidate {
     }
 }
 
-fn outline_of(run: &Run, root: &Path, look: &Look, decoder: &mut Decoder) -> Result<(Outline, Notes)> {
-    look.call.watch.spend(0)?;
+fn outline_of(run: &Run, root: &Path, fs: &TrackedFs, decoder: &mut Decoder) -> Result<(Outline, Notes)> {
+    fs.call.cancellation.spend(0)?;
     let mut notes = Notes::default();
-    Ok((Outline::new(defaults(run, root, look, decoder, &mut notes)?), notes))
+    Ok((Outline::new(defaults(run, root, fs, decoder, &mut notes)?), notes))
 }
 
 /// Asks `filter` about some runs, given a row for each and what was `noticed` in each.
 fn verdicts<'a>(
-    (part, schema): (Part, Schema),
+    (part, schema): (Parsed, Schema),
     noticed: impl Iterator<Item = &'a Notes>,
     filter: &Filter,
     missing: Missing,

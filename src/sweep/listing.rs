@@ -11,7 +11,7 @@ use crate::base::notes::Notes;
 use crate::base::parallel::lock;
 use crate::call::Call;
 use crate::discover::{self, Address, Choose, Found, Missing, Run, parameters};
-use crate::log::{Folder, Look};
+use crate::log::{Folder, TrackedFs};
 
 /// A run, or a folder that is none but holds files that could have been logs. Paths are spelled from the root.
 #[derive(Default)]
@@ -28,7 +28,7 @@ pub struct Listed {
 /// Lists what a sweep of `root` would read, in natural order.
 pub fn list(root: &Path, call: &Call) -> Result<(Vec<Listed>, Notes)> {
     let folders = Mutex::new(Vec::new());
-    let afresh = &|_: &Arc<Folder>, choose: Choose| choose(&Look::new(call));
+    let afresh = &|_: &Arc<Folder>, choose: Choose| choose(&TrackedFs::new(call));
     let (mut runs, mut notes) = discover::find_with_deleted(root, Missing::IsAnError, call, afresh, |path| {
         Folder::list(path, &call.options.store).map(Arc::new).inspect(|folder| lock(&folders).push(folder.clone()))
     })?;
@@ -56,7 +56,8 @@ pub fn list(root: &Path, call: &Call) -> Result<(Vec<Listed>, Notes)> {
     let wanted: HashSet<_> = runs.iter().map(|run| &run.folder.path).collect();
     folders.retain(|folder| wanted.contains(&folder.path) || !unwanted.contains(&folder.path));
     taken.extend(left_out.iter().flat_map(|run| &run.log).flat_map(Found::members).map(|file| file.path.clone()));
-    let explain = |folder: &Arc<Folder>| discover::passed_over(folder, |path| taken.contains(path), &Look::new(call));
+    let explain =
+        |folder: &Arc<Folder>| discover::passed_over(folder, |path| taken.contains(path), &TrackedFs::new(call));
     for (folder, reasons) in folders.iter().zip(call.map_small(&folders, explain)?) {
         let passed_over = reasons.iter().map(|(path, reason)| format!("{}: {reason}", spell(path))).collect();
         // A merged run answers for its subfolders.
@@ -83,8 +84,8 @@ struct Sources {
 
 impl Sources {
     fn of(run: &Run, root: &Path, call: &Call) -> Result<Self> {
-        let (mut sources, look, mut found) = (Self::default(), &Look::new(call), run.log.clone());
-        if let Some(reason) = run.deletion(look) {
+        let (mut sources, fs, mut found) = (Self::default(), &TrackedFs::new(call), run.log.clone());
+        if let Some(reason) = run.deletion(fs) {
             return Ok(Self { refusal: Some((run.path(), reason)), ..sources });
         }
         if let Some(own) = &run.log {
@@ -92,7 +93,7 @@ impl Sources {
             let other = run
                 .claim
                 .is_none()
-                .then(|| discover::stand_in(&run.folder, own, rows.as_ref().copied(), look, &mut Notes::default()));
+                .then(|| discover::stand_in(&run.folder, own, rows.as_ref().copied(), fs, &mut Notes::default()));
             found = other.transpose()?.flatten().or(found.filter(|_| rows.is_ok()));
             match rows {
                 Err(error) if error.ends_call() => return Err(error),

@@ -9,11 +9,10 @@ mod scan;
 mod summary;
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 pub use filter::Candidate;
 pub use listing::{Listed, list};
@@ -24,15 +23,15 @@ pub use summary::Statistic;
 use crate::base::error::{Error, Place, Result};
 use crate::base::notes::{Notes, Topic};
 use crate::base::parallel;
-use crate::call::Call;
+use crate::call::{Call, Options};
 use crate::discover::{self, Address, Found, Missing, Run, archives, parameters};
-use crate::engine::{Part, Reader, WHOLE, settle};
-use crate::log::{Access, Folder, Look};
+use crate::engine::{Parsed, Portion, Reader, settle};
+use crate::log::{Access, Folder, TrackedFs};
 use crate::record::OwnedRow;
 use crate::run::Reading;
 use crate::source::{Stamp, sql};
 use crate::syntax::Decoder;
-use crate::table::{Schema, TextColumns};
+use crate::table::{Schema, Table, TextColumns};
 
 /// The runs that were found under a root.
 pub struct Sweep {
@@ -43,8 +42,8 @@ pub struct Sweep {
     pub notes: Notes,
 }
 
-/// A run, or the rows in some bytes of its log.
-type Job<'a> = (&'a Run, Range<u64>);
+/// A run, and what is to be read of its log.
+type Job<'a> = (&'a Run, Portion);
 
 impl Sweep {
     /// Walks the folders under `root`, and keeps the runs that the options' filter does. Fails if it finds no run.
@@ -58,7 +57,7 @@ impl Sweep {
                     format!("no folder here holds a params.json, or a file that matches log={:?}", pattern.text())
                 }
                 None => {
-                    let hint = discover::Hint::of(&Folder::list(root, &call.options.store)?, &Look::new(call))?;
+                    let hint = discover::Hint::of(&Folder::list(root, &call.options.store)?, &TrackedFs::new(call))?;
                     format!("no folder here holds a params.json, or a log{hint}")
                 }
             };
@@ -83,7 +82,7 @@ impl Sweep {
             logs.filter(|(folder, log)| discover::may_hide_a_history(folder, log, call.options)).collect();
         let noted = call.map_small(&doubtful, |(folder, log)| {
             let mut notes = Notes::default();
-            discover::note_hidden_history(folder, log, &Look::new(call), &mut notes).map(|()| notes)
+            discover::note_hidden_history(folder, log, &TrackedFs::new(call), &mut notes).map(|()| notes)
         })?;
         noted.into_iter().for_each(|notes| self.notes.append(notes));
         Ok(())
@@ -95,19 +94,19 @@ impl Sweep {
         let list = |path: &Path| Folder::list(path, &call.options.store).map(Arc::new);
         // The runs of one folder are neighbours, and are all found by the same look.
         let find = |addresses: &[Address]| -> Result<Vec<Run>> {
-            let (path, look) = (sweep.path_of(&addresses[0].folder), &Look::new(call));
+            let (path, fs) = (sweep.path_of(&addresses[0].folder), &TrackedFs::new(call));
             let folder = match list(&path) {
                 Ok(folder) => folder,
                 Err(error) => {
-                    let mut runs = archives::inside(&path, Missing::IsAnError, look)?.ok_or(error)?.runs();
+                    let mut runs = archives::inside(&path, Missing::IsAnError, fs)?.ok_or(error)?.runs();
                     let wanted: HashMap<_, _> = addresses.iter().map(|own| (&own.claim, own.name())).collect();
                     runs.retain_mut(|run| wanted.get(&run.claim).map(|name| run.name.clone_from(name)).is_some());
                     return Ok(runs);
                 }
             };
-            let mut logs: HashMap<_, _> = discover::choose(&folder, look)?.into_iter().collect();
+            let mut logs: HashMap<_, _> = discover::choose(&folder, fs)?.into_iter().collect();
             if addresses.iter().any(|own| own.claim.is_some() && !logs.contains_key(&own.claim)) {
-                let held = archives::in_folder(&folder, ".", false, look);
+                let held = archives::in_folder(&folder, ".", false, fs);
                 held.errors.into_iter().next().filter(|_| held.runs.is_empty()).map_or(Ok(()), Err)?;
                 logs.extend(held.runs.into_iter().filter_map(|run| Some((run.claim, run.log?))));
             }
@@ -115,7 +114,7 @@ impl Sweep {
             Ok(addresses.iter().map(run).collect())
         };
         let folders: Vec<_> = addresses.chunk_by(|a, b| a.folder == b.folder && a.claim != b.claim).collect();
-        let found = parallel::map(folders.clone(), call.options.lanes(), call.watch, |folder| Ok(find(folder)))?;
+        let found = parallel::map(folders.clone(), call.options.lanes(), call.cancellation, |folder| Ok(find(folder)))?;
         // A run may take its parameters from one above it, which another machine reads.
         let may_be_parts = |runs: &Vec<Run>| runs[0].may_be_a_part;
         let parts = folders.iter().zip(&found).filter(|(_, runs)| runs.as_ref().is_ok_and(may_be_parts));
@@ -139,12 +138,23 @@ impl Sweep {
         path
     }
 
-    /// Reads the rows that `call` asks for of every run, into one frame.
-    pub fn read(self, call: &Call) -> Result<Reading> {
-        call.watch.expect_runs(self.runs.len());
-        let jobs: Vec<_> = self.runs.iter().map(|run| (run, WHOLE)).collect();
-        let (part, schema) = self.read_jobs(&jobs, &TextColumns::default(), call)?;
-        Reading::new(Part { notes: self.notes, ..Part::default() }.followed_by(part), &schema, true, &self.root, call)
+    /// Reads that `portion` of every run, into one frame.
+    pub fn read(self, portion: &Portion, call: &Call) -> Result<Reading> {
+        call.cancellation.expect_runs(self.runs.len());
+        let mut jobs: Vec<_> = self.runs.iter().map(|run| (run, portion.clone())).collect();
+        let (mut part, mut schema) = self.read_jobs(&jobs, &TextColumns::default(), call)?;
+        let lacking = worth_a_search(&part.tables, &part.are_shallow, call.options);
+        if !lacking.is_empty() {
+            lacking.into_iter().for_each(|run| jobs[run].1 = Portion::Latest { searches: true });
+            (part, schema) = self.read_jobs(&jobs, &TextColumns::default(), call)?;
+        }
+        Reading::new(
+            Parsed { notes: self.notes, ..Parsed::default() }.followed_by(part),
+            &schema,
+            true,
+            &self.root,
+            call,
+        )
     }
 
     /// For each run, the stamps of those files of its log that are still there.
@@ -166,26 +176,48 @@ impl Sweep {
         call.map_small(&self.runs, |run| Ok(stamps(run)))
     }
 
-    fn read_jobs(&self, jobs: &[Job], as_text: &TextColumns, call: &Call) -> Result<(Part, Schema)> {
+    fn read_jobs(&self, jobs: &[Job], as_text: &TextColumns, call: &Call) -> Result<(Parsed, Schema)> {
         let (batches, threads_each) = share(jobs, |(run, _)| run, call)?;
-        settle(&batches, call.options.lanes(), call.watch, as_text, |batch, as_text| {
+        settle(&batches, call.options.lanes(), call.cancellation, as_text, |batch, as_text| {
             self.read_batch(batch, &as_text, threads_each, call)
         })
     }
 
-    fn read_batch(&self, jobs: &[Job], as_text: &TextColumns, threads: usize, call: &Call) -> Result<Part> {
+    fn read_batch(&self, jobs: &[Job], as_text: &TextColumns, threads: usize, call: &Call) -> Result<Parsed> {
         let mut reader = Reader::new(&self.root, as_text.clone(), call).in_sweep(threads);
-        for (run, bytes) in jobs {
-            read_run(run, &self.root, bytes.clone(), &Look::new(call), &mut reader)?;
-            call.watch.run_done();
+        for (run, portion) in jobs {
+            read_run(run, &self.root, portion, &TrackedFs::new(call), &mut reader)?;
+            call.cancellation.run_done();
             if reader.has_dropped_rows && jobs.len() > 1 {
                 // They may have widened the columns of other runs, which a table for each run rules out.
-                let add = |part: Part, job| Ok(part.followed_by(self.read_batch(job, as_text, threads, call)?));
-                return jobs.chunks(1).try_fold(Part::default(), add);
+                let add = |part: Parsed, job| Ok(part.followed_by(self.read_batch(job, as_text, threads, call)?));
+                return jobs.chunks(1).try_fold(Parsed::default(), add);
             }
         }
         reader.finish()
     }
+}
+
+/// The runs whose latest values were taken from a last row, and lack a metric that another run has.
+///
+/// `tables` have a row for each run, and `are_shallow` says of each how it was read.
+pub fn worth_a_search<'a>(
+    tables: impl IntoIterator<Item = &'a Table>,
+    are_shallow: &[bool],
+    options: &Options,
+) -> Vec<usize> {
+    let mut metrics = HashSet::default();
+    let mut counts = Vec::with_capacity(are_shallow.len());
+    for table in tables.into_iter().filter(|_| are_shallow.contains(&true)) {
+        let first = counts.len();
+        counts.resize(first + table.rows(), 0);
+        for (name, cells) in table.all_cells().filter(|(name, _)| options.selects(name) && !options.is_about_run(name))
+        {
+            let filled = (0..table.rows()).filter(|&row| cells.has(row)).map(|row| counts[first + row] += 1);
+            metrics.extend((filled.count() > 0).then_some(name));
+        }
+    }
+    (0..counts.len()).filter(|&run| are_shallow[run] && counts[run] < metrics.len()).collect()
 }
 
 /// Cuts `jobs` into batches for the threads, and says how many threads that leaves for each log.
@@ -211,18 +243,18 @@ fn share<'a, J>(jobs: &'a [J], run_of: impl Fn(&J) -> &Run, call: &Call) -> Resu
 /// What every row of `run` gets where it has nothing of its own: the run's names and its parameters.
 ///
 /// A later one of these overrides an earlier one. What cannot be read is noted.
-fn defaults(run: &Run, root: &Path, look: &Look, decoder: &mut Decoder, notes: &mut Notes) -> Result<Vec<OwnedRow>> {
-    let (options, mut rows) = (look.call.options, vec![OwnedRow::label(decoder.names.run(), &run.name)]);
-    match run.identity(look, &mut decoder.names) {
+fn defaults(run: &Run, root: &Path, fs: &TrackedFs, decoder: &mut Decoder, notes: &mut Notes) -> Result<Vec<OwnedRow>> {
+    let (options, mut rows) = (fs.call.options, vec![OwnedRow::label(decoder.names.run(), &run.name)]);
+    match run.identity(fs, &mut decoder.names) {
         Ok(own) => rows.extend(own),
         Err(error) => notes.unreadable(options.on_bad_lines, error)?,
     }
     if options.needs_parameters() {
-        match parameters::in_name(run, look, decoder, notes) {
+        match parameters::in_name(run, fs, decoder, notes) {
             Ok(row) => rows.extend(row),
             Err(error) => notes.unreadable(options.on_bad_lines, error)?,
         }
-        match parameters::read(run, root, look, decoder, notes) {
+        match parameters::read(run, root, fs, decoder, notes) {
             Ok(own) => rows.extend(own),
             Err(error) => notes.unreadable(options.on_bad_lines, error)?,
         }
@@ -232,42 +264,45 @@ fn defaults(run: &Run, root: &Path, look: &Look, decoder: &mut Decoder, notes: &
 
 /// Adds a run's rows to `reader`, with its name and its parameters. What cannot be read is noted.
 ///
-/// `look` hears of every file that they depend on.
-pub fn read_run(run: &Run, root: &Path, bytes: Range<u64>, look: &Look, reader: &mut Reader) -> Result<()> {
-    read_run_once(run, root, bytes, true, look, reader)
+/// `fs` hears of every file that they depend on.
+pub fn read_run(run: &Run, root: &Path, portion: &Portion, fs: &TrackedFs, reader: &mut Reader) -> Result<()> {
+    reader.is_shallow = false;
+    read_run_once(run, root, portion, true, fs, reader)?;
+    reader.done.are_shallow.extend(matches!(portion, Portion::Latest { .. }).then_some(reader.is_shallow));
+    Ok(())
 }
 
 /// If it `may_swap`, another of the run's logs [stands in](discover::stand_in) for one that fails it.
 fn read_run_once(
     run: &Run,
     root: &Path,
-    bytes: Range<u64>,
+    portion: &Portion,
     may_swap: bool,
-    look: &Look,
+    fs: &TrackedFs,
     reader: &mut Reader,
 ) -> Result<()> {
     let (call, policy) = (reader.call, reader.call.options.on_bad_lines);
     // An archived run that changes is found as another run, so its file may change without it.
     let files = run.log.iter().filter(|_| run.archived().is_none()).flat_map(Found::members);
-    files.for_each(|member| look.announce(&member.path));
+    files.for_each(|member| fs.announce(&member.path));
     let before_run = reader.table.mark();
     // A log that is read in several batches is still one run.
-    let notes = if bytes.start == 0 { &mut reader.done.notes } else { &mut Notes::default() };
-    defaults(run, root, look, &mut reader.decoder, notes)?.into_iter().try_for_each(|row| reader.add_defaults(row))?;
+    let notes = if portion.is_first() { &mut reader.done.notes } else { &mut Notes::default() };
+    defaults(run, root, fs, &mut reader.decoder, notes)?.into_iter().try_for_each(|row| reader.add_defaults(row))?;
 
     let before_log = reader.table.mark();
     let read_log =
-        |reader: &mut Reader| run.log.as_ref().map_or(Ok(0), |log| reader.log(&*log.identify(call)?, bytes.clone()));
+        |reader: &mut Reader| run.log.as_ref().map_or(Ok(0), |log| reader.log(&*log.identify(call)?, portion));
     let (had_workers, rows) = (reader.done.has_workers, read_log(reader));
-    if let Some(own) = run.log.as_ref().filter(|_| run.claim.is_none() && bytes == WHOLE && may_swap)
-        && let log @ Some(_) =
-            discover::stand_in(&run.folder, own, rows.as_ref().copied(), look, &mut reader.done.notes)?
+    if let Some(own) =
+        run.log.as_ref().filter(|_| run.claim.is_none() && !matches!(portion, Portion::Bytes(..)) && may_swap)
+        && let log @ Some(_) = discover::stand_in(&run.folder, own, rows.as_ref().copied(), fs, &mut reader.done.notes)?
     {
         reader.has_dropped_rows |= reader.table.rows() > before_log.rows;
         reader.table.rewind(before_run);
         reader.end_defaults()?;
         reader.done.has_workers = had_workers;
-        return read_run_once(&Run { log, ..run.clone() }, root, bytes, false, look, reader);
+        return read_run_once(&Run { log, ..run.clone() }, root, portion, false, fs, reader);
     }
     let rows = rows.or_else(|error| {
         reader.has_dropped_rows |= reader.table.rows() > before_log.rows;

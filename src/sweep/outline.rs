@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::base::error::{Position, Result};
 use crate::call::Call;
-use crate::engine::{Part, settle};
+use crate::engine::{Parsed, settle};
 use crate::record::{Names, OwnedRow, Record, Row, Sink};
 use crate::table::{Schema, Table, TextColumns};
 
@@ -40,11 +40,17 @@ impl Outline {
 }
 
 /// A row for each run of each of `batches`, in order.
-pub fn tables(batches: &[&Outlines], root: &Path, call: &Call) -> Result<(Part, Schema)> {
-    settle(batches, call.options.cores(), call.watch, &TextColumns::default(), |Outlines { names, runs }, as_text| {
-        let mut table = Table::new(root.into(), as_text);
-        runs.iter().try_for_each(|run| run.push_to(&mut table, names))?;
-        table.finish()?;
-        Ok(Part { tables: vec![table], seen: names.seen(), ..Part::default() })
-    })
+pub fn tables(batches: &[&Outlines], root: &Path, call: &Call) -> Result<(Parsed, Schema)> {
+    settle(
+        batches,
+        call.options.cores(),
+        call.cancellation,
+        &TextColumns::default(),
+        |Outlines { names, runs }, as_text| {
+            let mut table = Table::new(root.into(), as_text);
+            runs.iter().try_for_each(|run| run.push_to(&mut table, names))?;
+            table.finish()?;
+            Ok(Parsed { tables: vec![table], seen: names.seen(), ..Parsed::default() })
+        },
+    )
 }

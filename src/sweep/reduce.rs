@@ -13,8 +13,8 @@ use crate::base::pattern::Pattern;
 use crate::call::{Call, Options};
 use crate::discover::{self, Found, Run};
 use crate::engine::tally::{Goal, Makeup, Scope, Tally};
-use crate::engine::{Part, Reader};
-use crate::log::{Look, Stage};
+use crate::engine::{Parsed, Reader};
+use crate::log::{Stage, TrackedFs};
 use crate::record::hidden_nan::{self, NORM_BESIDE_LOSS};
 use crate::record::{Kind, Names, Row, Value};
 use crate::table::{Frame, Schema, Shape, TextColumns, review_names};
@@ -26,7 +26,7 @@ pub(super) struct Reduced<T> {
     /// The counted columns, in first-seen order.
     pub metrics: Metrics,
     /// A row for each run, with its name, its parameters and the cells that its tally showed.
-    pub part: Part,
+    pub part: Parsed,
     pub schema: Schema,
 }
 
@@ -115,7 +115,7 @@ impl Sweep {
     fn drop_pruned(&self, scores: &mut [Option<f64>], call: &Call, notes: &mut Notes) -> Result<()> {
         let tracked = |&index: &usize| scores[index].is_some() && self.runs[index].tracker().is_some();
         let tracked: Vec<_> = (0..scores.len()).filter(tracked).collect();
-        let states = call.map_small(&tracked, |&index| Ok(self.runs[index].state(&Look::new(call))))?;
+        let states = call.map_small(&tracked, |&index| Ok(self.runs[index].state(&TrackedFs::new(call))))?;
         for (index, state) in tracked.into_iter().zip(states) {
             match state {
                 Ok(state) => _ = scores[index].take_if(|_| state.is_some_and(|state| state.stage == Stage::Pruned)),
@@ -162,9 +162,9 @@ impl Sweep {
             |_: &usize| !matches!(goal, Goal::Score { metric, .. } if call.options.having.as_deref() != Some(metric));
         let asked = call.options;
         let call = &Call { options: &with_gradient_norms(asked), last: goal.last().filter(is_tail), ..*call };
-        call.watch.expect_runs(self.runs.len());
+        call.cancellation.expect_runs(self.runs.len());
         let (batches, threads_each) = super::share(&self.runs, |run| run, call)?;
-        let batches = parallel::map(batches, call.options.lanes(), call.watch, |runs| {
+        let batches = parallel::map(batches, call.options.lanes(), call.cancellation, |runs| {
             let mut reader = Reader::new(&self.root, TextColumns::default(), call).in_sweep(threads_each);
             let mut tally = Tally::new(goal, &reader.decoder.names, self.root.as_path().into());
             let (mut findings, mut metrics, mut own) = (T::default(), Metrics::default(), Vec::new());
@@ -176,13 +176,13 @@ impl Sweep {
                 }
                 find(&mut findings, &tally, names);
                 own.extend(outline);
-                call.watch.run_done();
+                call.cancellation.run_done();
             }
             Ok((findings, metrics, Outlines { names: reader.decoder.names, runs: own }, reader.done))
         })?;
 
         let (mut findings, mut metrics, mut all) = (Vec::new(), Metrics::default(), Vec::new());
-        let mut part = Part { notes: self.notes.clone(), ..Part::default() };
+        let mut part = Parsed { notes: self.notes.clone(), ..Parsed::default() };
         for (own_findings, own_metrics, outlines, done) in batches {
             findings.push(own_findings);
             own_metrics.all.iter().enumerate().for_each(|(place, (name, makeup))| metrics.add(place, name, makeup));
@@ -198,8 +198,8 @@ impl Sweep {
 
     /// Makes `tally` that of `run`, and returns the run's outline if one `is_wanted`. What cannot be read is noted.
     fn tally_run(&self, run: &Run, is_wanted: bool, reader: &mut Reader, tally: &mut Tally) -> Result<Option<Outline>> {
-        let (call, look) = (reader.call, &Look::new(reader.call));
-        let defaults = is_wanted.then(|| defaults(run, &self.root, look, &mut reader.decoder, &mut reader.done.notes));
+        let (call, fs) = (reader.call, &TrackedFs::new(reader.call));
+        let defaults = is_wanted.then(|| defaults(run, &self.root, fs, &mut reader.decoder, &mut reader.done.notes));
         let defaults = defaults.transpose()?;
         defaults.iter().flatten().for_each(|row| reader.decoder.names.assume(row.as_row()));
 
@@ -208,7 +208,7 @@ impl Sweep {
             let mut read = read_log(own, reader, tally);
             if run.claim.is_none() && (read.is_err() || tally.figures().all(|(_, own)| own.makeup.is_blank())) {
                 let rows = read.as_ref().copied();
-                if let Some(other) = discover::stand_in(&run.folder, own, rows, look, &mut reader.done.notes)? {
+                if let Some(other) = discover::stand_in(&run.folder, own, rows, fs, &mut reader.done.notes)? {
                     read = read_log(&other, reader, tally);
                 }
             }

@@ -8,10 +8,10 @@ use super::Sweep;
 use super::cursor::{Cursor, LEAST_RUN_BYTES};
 use crate::base::error::{Place, Result};
 use crate::base::notes::{Notes, Topic};
-use crate::base::parallel::Watch;
+use crate::base::parallel::Cancellation;
 use crate::base::pattern::Pattern;
 use crate::call::{Call, Options};
-use crate::engine::Part;
+use crate::engine::Parsed;
 use crate::record::Kind;
 use crate::table::{Frame, Schema, Shape, TextColumns, review_names};
 
@@ -30,7 +30,7 @@ impl Sweep {
     /// Reads everything, and keeps no rows.
     pub fn survey(&self, call: &Call) -> Result<(Survey, Notes)> {
         let (mut cursor, mut schema) = (Cursor::new(self, call)?, Schema::default());
-        let mut all = Part { notes: self.notes.clone(), ..Part::default() };
+        let mut all = Parsed { notes: self.notes.clone(), ..Parsed::default() };
         while !cursor.is_done() {
             let as_text = Arc::new(schema.text_columns().cloned().collect());
             let mut part = cursor.read(self, call.options.tuning.batch, &as_text, call)?;
@@ -103,11 +103,11 @@ impl Scan {
     }
 
     /// Reads the next batch. There is at least one, which may be empty.
-    pub fn next(&mut self, watch: &Watch) -> Result<Option<Frame>> {
+    pub fn next(&mut self, cancellation: &Cancellation) -> Result<Option<Frame>> {
         if self.is_done() {
             return Ok(None);
         }
-        let call = &Call { options: &self.options, last: None, watch };
+        let call = &Call { options: &self.options, last: None, cancellation };
         let cursor = match &mut self.cursor {
             Some(cursor) => cursor,
             none => none.insert(Cursor::new(&self.sweep, call)?),

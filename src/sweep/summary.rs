@@ -101,11 +101,13 @@ impl Sweep {
             [Statistic::Last] if options.columns.is_some() && asked.iter().all(|pattern| pattern.is_exact()) => {
                 Goal::LastOf(asked.iter().map(|pattern| pattern.text().clone()).collect())
             }
-            _ => Goal::Figures { has_means: statistics.contains(&Statistic::Mean) },
+            _ => Goal::Figures {
+                has_means: statistics.contains(&Statistic::Mean),
+                is_only_last: statistics == [Statistic::Last],
+            },
         };
         let metric = asked.iter().find(|pattern| pattern.is_exact()).map(|pattern| pattern.text().to_string());
-        let needs_only_latest = statistics == [Statistic::Last] && options.having.is_none() && options.pins.is_empty();
-        let call = &Call { options: &Arc::new(Options { metric, needs_only_latest, ..(**options).clone() }), ..*call };
+        let call = &Call { options: &Arc::new(Options { metric, ..(**options).clone() }), ..*call };
         let find = |batch: &mut Batch, tally: &Tally, names: &Names| batch.add(tally, names, statistics);
         let Reduced { findings, metrics, mut part, schema } = self.reduce(&goal, true, call, find)?;
 

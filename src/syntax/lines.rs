@@ -7,7 +7,7 @@ use memchr::{memchr_iter, memrchr_iter};
 use super::Decoder;
 use crate::base::error::{Error, Position, Result};
 use crate::base::limits;
-use crate::record::{ColumnId, Sink};
+use crate::record::{Bulk, ColumnId, Sink};
 use crate::source::Window;
 
 /// What follows the bytes that a parser is given.
@@ -54,7 +54,7 @@ pub trait Parser {
     fn parse(&mut self, text: &[u8], beyond: Beyond, decoder: &mut Decoder, sink: &mut dyn Sink) -> (Line, usize);
 
     /// After a row that was kept: hands `sink` the next rows in bulk, if it can, and returns their number and their length.
-    fn parse_alike(&mut self, _text: &[u8], _decoder: &mut Decoder, _sink: &mut dyn Sink) -> Result<(usize, usize)> {
+    fn parse_alike(&mut self, _text: &[u8], _decoder: &mut Decoder, _sink: &mut dyn Bulk) -> Result<(usize, usize)> {
         Ok((0, 0))
     }
 

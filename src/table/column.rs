@@ -28,7 +28,7 @@ pub struct Evidence {
     /// The join of the values' kinds. The column itself may have been told to hold text.
     pub kind: Kind,
     /// Whether `schema_overrides` has fixed the kind.
-    pub is_pinned: bool,
+    pub is_overridden: bool,
     /// Whether the column turned to text after it had taken other values, and so must be read again.
     pub lost_values: bool,
     pub has_numbers: bool,
@@ -40,7 +40,7 @@ impl Evidence {
     /// Adds what a later part of the same column has shown.
     pub fn absorb(&mut self, later: &Self) {
         self.kind = self.kind.join(later.kind);
-        self.is_pinned |= later.is_pinned;
+        self.is_overridden |= later.is_overridden;
         self.lost_values |= later.lost_values;
         self.has_numbers |= later.has_numbers;
         if self.offender.is_none() {
@@ -51,12 +51,16 @@ impl Evidence {
 
 impl Column {
     /// Makes an empty column. With `as_text` it keeps the spelling of every value from the start.
-    pub fn new(id: ColumnId, name: Arc<str>, start: usize, pin: Option<Kind>, as_text: bool) -> Self {
+    pub fn new(id: ColumnId, name: Arc<str>, start: usize, dtype_override: Option<Kind>, as_text: bool) -> Self {
         let mut values = Values::default();
-        values.widen(pin.unwrap_or(if as_text { Kind::Text } else { Kind::Null }));
-        let has_numbers = pin.is_some_and(Kind::is_number);
-        let evidence =
-            Evidence { kind: pin.unwrap_or_default(), is_pinned: pin.is_some(), has_numbers, ..Evidence::default() };
+        values.widen(dtype_override.unwrap_or(if as_text { Kind::Text } else { Kind::Null }));
+        let has_numbers = dtype_override.is_some_and(Kind::is_number);
+        let evidence = Evidence {
+            kind: dtype_override.unwrap_or_default(),
+            is_overridden: dtype_override.is_some(),
+            has_numbers,
+            ..Evidence::default()
+        };
         Self { id, name, start, values, evidence, offending_row: 0, default: None }
     }
 

@@ -72,14 +72,18 @@ impl Frame {
         }
 
         let threads = if rows * fields.len() < LARGE_FRAME { 1 } else { call.options.cores() };
-        let columns =
-            parallel::map(parts.into_iter().zip(fields).collect(), threads, call.watch, |(chunks, (_, kind))| {
+        let columns = parallel::map(
+            parts.into_iter().zip(fields).collect(),
+            threads,
+            call.cancellation,
+            |(chunks, (_, kind))| {
                 Ok(chunks
                     .into_iter()
                     .zip(&heights)
                     .map(|(parts, &height)| join(parts, *kind, height))
                     .collect::<Vec<_>>())
-            })?;
+            },
+        )?;
         let field = |((name, _), chunks): (&(Arc<str>, Kind), &Vec<ArrayRef>)| {
             Field::new(&**name, chunks[0].data_type().clone(), true)
         };

@@ -30,7 +30,7 @@ pub fn review_names(path: &Path, seen: &[Arc<str>], options: &Options, notes: &m
     }
 
     // One set of types often serves many logs, so a name that this one lacks is news only beside a near one.
-    let mut typed: Vec<&str> = options.pins.keys().chain(&options.declared).map(String::as_str).collect();
+    let mut typed: Vec<&str> = options.dtype_overrides.keys().chain(&options.declared).map(String::as_str).collect();
     typed.sort_unstable();
     typed.dedup();
     let untyped = || seen.iter().filter(|other| typed.binary_search(other).is_err());

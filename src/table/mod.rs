@@ -6,9 +6,11 @@
 
 mod column;
 mod frame;
+mod join;
 mod misspelt;
 mod nulls;
 mod pages;
+mod rows;
 mod schema;
 mod texts;
 mod values;
@@ -21,13 +23,13 @@ use foldhash::HashSet;
 
 use column::Column;
 pub use frame::{Frame, Shape};
+pub use join::{Cells, Pick, Picks};
 pub use misspelt::review_names;
 pub use schema::Schema;
-use values::Values;
 
 use crate::base::error::{Error, ErrorKind, Place, Position, Result};
 use crate::base::limits;
-use crate::record::{Appetite, Cell, ColumnId, Kind, Names, OwnedRow, Row, Sink, Tile};
+use crate::record::{Bulk, Cell, ColumnId, Kind, Names, OwnedRow, Row, Sink, Tile};
 
 /// The columns that are known to end up as text, and so keep the spelling of their numbers from the start.
 pub type TextColumns = Arc<HashSet<Arc<str>>>;
@@ -99,8 +101,8 @@ impl Table {
     }
 
     /// An empty table for more rows of the same run.
-    pub fn fork(&self, as_text: TextColumns, names: &Names) -> Result<Self> {
-        let mut fork = Self::new(self.origin.clone(), as_text);
+    pub fn fork(&self, names: &Names) -> Result<Self> {
+        let mut fork = self.blank();
         self.defaults.iter().try_for_each(|row| fork.add_defaults(row.clone(), names))?;
         Ok(fork)
     }
@@ -129,6 +131,11 @@ impl Table {
         self.columns.len() == other.columns.len() && self.columns.iter().zip(&other.columns).all(is_same)
     }
 
+    /// The file that its last rows came from.
+    pub fn origin(&self) -> &Path {
+        &self.origin
+    }
+
     /// Names the file that the next rows come from.
     pub fn set_origin(&mut self, path: &Arc<Path>) {
         self.origin = path.clone();
@@ -155,7 +162,7 @@ impl Table {
     pub fn declare(&mut self, columns: &[(ColumnId, Kind)], names: &Names) -> Result<()> {
         for &(id, kind) in columns {
             if let Some(slot) = self.slot(id, names)?
-                && names.get(id).pin.is_none()
+                && names.get(id).dtype_override.is_none()
             {
                 self.declared.extend((kind != Kind::Null).then_some((slot, kind)));
             }
@@ -219,45 +226,25 @@ impl Table {
         }
     }
 
-    /// Appends rows of finished tables, each given as the index of a table and a row in it.
-    pub fn gather(&mut self, tables: &[Self], picks: &[(u32, u32)], names: &mut Names) -> Result<()> {
-        let mut sources: Vec<Vec<Option<&Column>>> = Vec::new();
-        for (index, table) in tables.iter().enumerate() {
-            for column in &table.columns {
-                let Some(slot) = self.slot(names.intern_verbatim(&column.name), names)? else { continue };
-                sources.resize(sources.len().max(slot + 1), Vec::new());
-                sources[slot].resize(tables.len(), None);
-                sources[slot][index] = Some(column);
-            }
-        }
-        let none = Values::default();
-        for (column, sources) in self.columns.iter_mut().zip(&sources).filter(|(_, sources)| !sources.is_empty()) {
-            column.pad(self.rows, || Place::file(&self.origin));
-            sources.iter().flatten().for_each(|source| column.meet_column(source));
-            let values: Vec<_> =
-                sources.iter().map(|own| own.map_or((0, &none), |own| (own.start, &own.values))).collect();
-            column.values.gather(&values, picks);
-        }
-        self.rows += picks.len();
-        let (bytes, rows) =
-            tables.iter().fold((0, 0), |(bytes, rows), table| (bytes + table.input_bytes, rows + table.rows));
-        self.input_bytes += picks.len() * (bytes / rows.max(1) + self.default_cells);
-        Ok(())
-    }
-
-    /// Where a column is, after adding it if need be. `None` if it is not selected.
+    /// Where a column is, after adding it if need be. `None` if tables do not hold it.
     fn slot(&mut self, id: ColumnId, names: &Names) -> Result<Option<usize>> {
         let name = names.get(id);
         if let slot @ Some(_) = slot_of(&self.slots, id) {
             return Ok(slot);
-        } else if !name.selected {
+        } else if !name.is_held {
             return Ok(None);
         }
-        self.slots.resize(self.slots.len().max(id as usize + 1), NO_SLOT);
+        self.slots.resize(self.slots.len().max(id as usize + 1).next_multiple_of(8), NO_SLOT);
         self.slots[id as usize] = self.columns.len() as u32;
         // Starting late costs a copy at the end. In a log whose every row has keys of its own, it saves all the memory.
         let start = if self.columns.len() < MANY_COLUMNS { 0 } else { self.rows };
-        self.columns.push(Column::new(id, name.text.clone(), start, name.pin, self.as_text.contains(&name.text)));
+        self.columns.push(Column::new(
+            id,
+            name.text.clone(),
+            start,
+            name.dtype_override,
+            self.as_text.contains(&name.text),
+        ));
         self.check_size()?;
         Ok(Some(self.columns.len() - 1))
     }
@@ -307,10 +294,6 @@ fn slot_of(slots: &[u32], id: ColumnId) -> Option<usize> {
 }
 
 impl Sink for Table {
-    fn appetite(&self) -> Appetite {
-        Appetite::Changes
-    }
-
     #[inline]
     fn push(&mut self, row: Row, position: Position, names: &Names) -> Result<()> {
         /// What a value in a binary file is taken to cost, since it has no line to measure.
@@ -334,25 +317,23 @@ impl Sink for Table {
         if self.advance(1, bytes) { self.check_size() } else { Ok(()) }
     }
 
-    fn takes_numbers(&self, like: &[Cell]) -> bool {
-        let kind = |cell: &Cell| slot_of(&self.slots, cell.column).map(|slot| self.columns[slot].values.kind());
-        like.iter().all(|cell| kind(cell) == Some(cell.value.kind))
-    }
-
-    fn push_numbers(&mut self, like: &[Cell], words: &[u64], bytes: usize) {
-        let rows = words.len() / like.len();
-        for (index, cell) in like.iter().enumerate() {
-            let values = &mut self.columns[self.slots[cell.column as usize] as usize].values;
-            values.push_words((0..rows).map(|row| words[row * like.len() + index]));
+    fn expect(&mut self, rows: usize, bytes: u64) {
+        // A log of few values in many columns is left to grow, and to meet the limits.
+        if rows.saturating_mul(self.columns.len()) as u64 <= bytes {
+            self.columns.iter_mut().for_each(|column| column.values.reserve(column.own_row(self.rows + rows)));
+            // The short tails of a sweep share a table, and each would ask for the same pages again.
+            if rows >= PREPARED {
+                self.prepare();
+            }
         }
-        // Every cell came from the log, so these rows cannot pass the limit.
-        self.advance(rows, bytes);
     }
 
-    fn takes_tiles(&self) -> bool {
-        true
+    fn bulk(&mut self) -> Option<&mut dyn Bulk> {
+        Some(self)
     }
+}
 
+impl Bulk for Table {
     fn tile_kind(&self, id: ColumnId) -> Option<Kind> {
         self.columns[slot_of(&self.slots, id)?].settled_kind()
     }
@@ -364,17 +345,6 @@ impl Sink for Table {
             column.values.push_lane(lane, tile.rows, text);
         }
         if self.advance(tile.rows, text.len()) { self.check_size() } else { Ok(()) }
-    }
-
-    fn expect(&mut self, rows: usize, bytes: u64) {
-        // A log of few values in many columns is left to grow, and to meet the limits.
-        if rows.saturating_mul(self.columns.len()) as u64 <= bytes {
-            self.columns.iter_mut().for_each(|column| column.values.reserve(column.own_row(self.rows + rows)));
-            // The short tails of a sweep share a table, and each would ask for the same pages again.
-            if rows >= PREPARED {
-                self.prepare();
-            }
-        }
     }
 
     fn repeat(&mut self, columns: &[ColumnId]) {

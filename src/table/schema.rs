@@ -125,7 +125,7 @@ impl Schema {
         let kind_of = |name: &Arc<str>| match self.field(name) {
             Some(field) => field.kind,
             None if Some(name) == run.as_ref() => Kind::Text,
-            None => options.pins.get(&**name).copied().unwrap_or_default(),
+            None => options.dtype_overrides.get(&**name).copied().unwrap_or_default(),
         };
         names.into_iter().map(|name| (name.clone(), kind_of(name))).collect()
     }
@@ -141,7 +141,7 @@ impl Schema {
     /// Notes each column whose numbers became text, with the first value that is to blame.
     pub fn review_types(&self, options: &Options, notes: &mut Notes) {
         for Field { name, kind, evidence, .. } in &self.fields {
-            if let Evidence { is_pinned: false, has_numbers: true, offender: Some(offender), .. } = evidence
+            if let Evidence { is_overridden: false, has_numbers: true, offender: Some(offender), .. } = evidence
                 && *kind == Kind::Text
                 && !name.starts_with(&options.config_prefix())
             {

@@ -51,11 +51,15 @@ impl Texts {
         }
     }
 
+    /// Shows `read` the string in `row`.
+    pub fn with<T>(&self, row: usize, read: impl FnOnce(&[u8]) -> T) -> T {
+        let (view, bytes) = (self.views[row], self.views[row].to_le_bytes());
+        read(bytes[4..].get(..view as u32 as usize).unwrap_or_else(|| self.in_heap(view)))
+    }
+
     /// Replaces the string in `row` by what `change` makes of it, if anything.
     pub fn rewrite(&mut self, row: usize, change: impl Fn(&str) -> Option<String>) {
-        let (view, bytes) = (self.views[row], self.views[row].to_le_bytes());
-        let text = bytes[4..].get(..view as u32 as usize).unwrap_or_else(|| self.in_heap(view));
-        if let Some(changed) = str::from_utf8(text).ok().and_then(change) {
+        if let Some(changed) = self.with(row, |text| str::from_utf8(text).ok().and_then(change)) {
             self.push(changed.as_bytes());
             self.views.swap_remove(row);
         }

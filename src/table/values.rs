@@ -10,7 +10,8 @@ use arrow_schema::Field;
 use super::nulls::Nulls;
 use super::pages;
 use super::texts::Texts;
-use crate::record::{Kind, Lane, Row, Tile, Value};
+use crate::record::spelled::{self, Decimal};
+use crate::record::{Kind, Lane, Record, Row, Span, Tile, Value};
 
 /// The values of one column, or the items of all the lists in one column.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,7 +52,7 @@ impl Values {
 
     /// Adds many values, as [`Self::push_word`] adds one.
     #[inline]
-    pub fn push_words(&mut self, words: impl Iterator<Item = u64>) {
+    fn push_words(&mut self, words: impl Iterator<Item = u64>) {
         self.words.extend(words);
         self.len = self.words.len();
     }
@@ -204,6 +205,7 @@ impl Values {
     /// Appends `rows` of `other`. The kind must already cover the other's; what cannot become text becomes null.
     #[inline]
     pub fn extend(&mut self, other: &Self, rows: Range<usize>) {
+        self.has_missing |= other.has_missing;
         if other.kind == Kind::Null || (self.kind == Kind::Text && other.kind != Kind::Text) {
             return self.push_nulls(rows.len());
         }
@@ -230,6 +232,7 @@ impl Values {
     pub fn gather(&mut self, sources: &[(usize, &Self)], picks: &[(u32, u32)]) {
         self.reserve(self.len + picks.len());
         self.prepare(self.len + picks.len());
+        self.has_missing |= sources.iter().any(|(_, source)| source.has_missing);
         for &(source, row) in picks {
             let (start, source) = sources[source as usize];
             let row = (row as usize).wrapping_sub(start);
@@ -276,6 +279,42 @@ impl Values {
                 rows.for_each(|row| self.texts.rewrite(row, shifted));
             }
             _ => {}
+        }
+    }
+
+    /// Whether `row` has a value. It may lie past the end.
+    #[inline]
+    pub fn has(&self, row: usize) -> bool {
+        row < self.len && self.kind != Kind::Null && !self.nulls.contains(row)
+    }
+
+    /// The number in `row`, also if the column is pinned to text.
+    #[inline]
+    pub fn number(&self, row: usize) -> Option<Value> {
+        match self.kind {
+            _ if !self.has(row) => None,
+            kind @ (Kind::Int | Kind::Float) => Some(Value { kind, bits: self.words[row], ..Value::NULL }),
+            Kind::Text => self.texts.with(row, |text| spelled::number(text, Decimal::Unproven)),
+            _ => None,
+        }
+    }
+
+    /// The value in `row`. Its text and its items go into `record`.
+    pub fn get(&self, row: usize, record: &mut Record) -> Value {
+        let mut keep = |text: &[u8]| record.keep(|out| out.extend(text));
+        match (self.kind, &self.items) {
+            _ if !self.has(row) => Value::NULL,
+            (Kind::Text, _) => Value::text(self.texts.with(row, keep)),
+            (Kind::Bool, _) => {
+                Value::boolean(self.words[row] != 0, keep(if self.words[row] != 0 { b"true" } else { b"false" }))
+            }
+            (kind, Some(items)) => {
+                let values: Vec<_> = self.item_range(row..row + 1).map(|item| items.get(item, record)).collect();
+                let start = record.items.len();
+                record.items.extend(values);
+                Value::list(kind, start..record.items.len(), Span::default())
+            }
+            (kind, None) => Value { kind, bits: self.words[row], ..Value::NULL },
         }
     }
 

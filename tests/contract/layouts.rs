@@ -5,8 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use runtail::base::clock::Clock;
-use runtail::base::parallel::Watch;
+use runtail::base::parallel::Cancellation;
 use runtail::call::{Call, Options};
+use runtail::engine::Portion;
 use runtail::follow::{Follower, SweepFollower};
 use runtail::sweep::Sweep;
 
@@ -79,7 +80,7 @@ fn for_layouts(check: impl Fn(&Layout, &Path, &Options)) {
 }
 
 fn with_call<T>(last: Option<usize>, options: &Options, job: impl FnOnce(&Call) -> T) -> T {
-    job(&Call { options: &Arc::new(options.clone()), last, watch: &Watch::default() })
+    job(&Call { options: &Arc::new(options.clone()), last, cancellation: &Cancellation::default() })
 }
 
 fn names(root: &Path, options: &Options) -> Vec<String> {
@@ -88,7 +89,7 @@ fn names(root: &Path, options: &Options) -> Vec<String> {
 
 fn sweep(root: &Path, last: Option<usize>, options: &Options) -> Outcome {
     with_call(last, options, |call| {
-        let reading = Sweep::find(root, call).unwrap().read(call).unwrap();
+        let reading = Sweep::find(root, call).unwrap().read(&Portion::Rows, call).unwrap();
         Outcome { warning: reading.notes.describe(call), ..outcome(&reading.frame) }
     })
 }
@@ -121,7 +122,7 @@ fn another_machine_finds_each_run_by_its_address() {
     for_layouts(|_, root, options| {
         with_call(None, options, |call| {
             let addresses: Vec<_> = Sweep::find(root, call).unwrap().runs.iter().map(|run| run.address(root)).collect();
-            let reading = Sweep::of(root, &addresses, call).unwrap().read(call).unwrap();
+            let reading = Sweep::of(root, &addresses, call).unwrap().read(&Portion::Rows, call).unwrap();
             assert_eq!(outcome(&reading.frame).rows, sweep(root, None, options).rows);
         });
     });
@@ -147,15 +148,15 @@ fn compressed_files_read_like_plain_ones() {
 #[test]
 fn followers_hold_the_tail_as_the_files_grow() {
     for_layouts(|layout, root, options| {
-        let (watch, run) = (&Watch::default(), &root.join(&names(root, options)[0]));
-        let mut one = Follower::new(run, 3, options, None, watch).unwrap();
-        let mut all = SweepFollower::new(root, Some(3), options);
+        let (cancellation, run) = (&Cancellation::default(), &root.join(&names(root, options)[0]));
+        let mut one = Follower::new(run, 3, options, None, cancellation).unwrap();
+        let mut all = SweepFollower::new(root, Some(3), Portion::Rows, options);
         for epochs in [10, 11, 30] {
             layout.write(root, epochs);
-            one.fetch(watch).unwrap();
-            all.update(watch).unwrap();
+            one.fetch(cancellation).unwrap();
+            all.update(cancellation).unwrap();
             assert_eq!(outcome(&one.frame().unwrap().frame).rows, read(run, Some(3), options).unwrap().rows);
-            assert_eq!(outcome(&all.frame(watch).unwrap().frame).rows, sweep(root, Some(3), options).rows);
+            assert_eq!(outcome(&all.frame(cancellation).unwrap().frame).rows, sweep(root, Some(3), options).rows);
         }
     });
 }

@@ -22,12 +22,13 @@ use std::time::Duration;
 use check::{Outcome, Row, check_law, last, outcome, read, write_finished};
 use runtail::base::clock::Clock;
 use runtail::base::notes::OnBadLines;
-use runtail::base::parallel::Watch;
+use runtail::base::parallel::Cancellation;
 use runtail::base::pattern::Pattern;
 use runtail::call::{Call, Options, Order};
+use runtail::engine::Portion;
 use runtail::follow::Follower;
 use runtail::formats;
-use runtail::log::Sniff;
+use runtail::log::{Merging, Sniff};
 use runtail::sweep::Sweep;
 use samples::Record::{self, Bad, Clash, Good};
 use samples::{SAMPLES, Sample};
@@ -42,11 +43,10 @@ struct Case<'a> {
 
 fn for_cases(check: impl Fn(Case)) {
     for sample in SAMPLES {
-        let join = formats::named(sample.format).expect("a sample's format is in the registry").join;
-        let mut orders =
-            [Order::Step, Order::Written, Order::Live].map(|order| Options { order, ..Options::default() }).to_vec();
-        orders.dedup_by_key(|options| join(options));
-        for options in orders {
+        let is_by_time =
+            matches!(formats::named(sample.format).unwrap().merging, Merging::ByTime(own) if own.has_steps);
+        let orders = [Order::Current, Order::Written].into_iter().chain(is_by_time.then_some(Order::Step));
+        for options in orders.map(|order| Options { order, ..Options::default() }) {
             println!("{} in {:?} order", sample.file, options.order);
             let folder = tempfile::tempdir().unwrap();
             let (folder, path) = (folder.path(), folder.path().join(sample.file));
@@ -77,16 +77,17 @@ impl Case<'_> {
     }
 
     fn sweep(&self, root: &Path, last: Option<usize>, options: &Options) -> Outcome {
-        let call = &Call { options: &Arc::new(options.clone()), last, watch: &Watch::default() };
-        let reading = Sweep::find(root, call).unwrap().read(call).unwrap();
+        let call = &Call { options: &Arc::new(options.clone()), last, cancellation: &Cancellation::default() };
+        let reading = Sweep::find(root, call).unwrap().read(&Portion::Rows, call).unwrap();
         Outcome { warning: reading.notes.describe(call), ..outcome(&reading.frame) }
     }
 
     /// The first window of a follower, with its warning.
     fn follow(&self, size: usize, options: &Options) -> Result<Outcome, String> {
-        let call = &Call { options: &Arc::new(options.clone()), last: Some(size), watch: &Watch::default() };
+        let call =
+            &Call { options: &Arc::new(options.clone()), last: Some(size), cancellation: &Cancellation::default() };
         let mut follower =
-            Follower::new(&self.path, size, options, None, call.watch).map_err(|error| error.describe(call))?;
+            Follower::new(&self.path, size, options, None, call.cancellation).map_err(|error| error.describe(call))?;
         Ok(Outcome { warning: follower.take_notes().describe(call), ..outcome(&follower.frame().unwrap().frame) })
     }
 }
@@ -228,8 +229,9 @@ fn of_two_keys_with_one_name_both_stay_or_a_warning_says_so() {
 #[test]
 fn a_follower_holds_the_tail_and_hands_over_each_row_once() {
     for_cases(|case| {
-        let (options, watch) = (Options { clock: Clock::manual(), ..case.options.clone() }, &Watch::default());
-        let mut follower = Follower::new(case.folder, 3, &options, None, watch).unwrap();
+        let (options, cancellation) =
+            (Options { clock: Clock::manual(), ..case.options.clone() }, &Cancellation::default());
+        let mut follower = Follower::new(case.folder, 3, &options, None, cancellation).unwrap();
         let (mut written, mut handed) = (Vec::new(), Vec::new());
         for count in [0, 1, 2, 7, 8, 30, 31] {
             // A stream grows, and a document is written anew. Either is met half way, too.
@@ -240,11 +242,11 @@ fn a_follower_holds_the_tail_and_hands_over_each_row_once() {
             for half in bytes[kept..].chunks((bytes.len() - kept) / 2 + 1) {
                 file.write_all(half).unwrap();
                 file.set_modified(options.clock.now() - Duration::from_secs(1)).unwrap();
-                follower.fetch(watch).unwrap();
+                follower.fetch(cancellation).unwrap();
                 handed.extend(case.numbers(&outcome(&follower.take_rows().unwrap().frame).rows));
             }
             written = bytes;
-            follower = Follower::new(case.folder, 3, &options, Some(&follower.progress()), watch).unwrap();
+            follower = Follower::new(case.folder, 3, &options, Some(&follower.progress()), cancellation).unwrap();
             let window = outcome(&follower.frame().unwrap().frame).rows;
             assert_eq!((case.numbers(&window), follower.rewrites()), (last(&handed, 3).to_vec(), 0));
             assert_eq!(window, read(case.folder, Some(3), &options).unwrap().rows);

@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
-use runtail::base::parallel::Watch;
+use runtail::base::parallel::Cancellation;
 use runtail::base::pattern::Pattern;
 use runtail::call::{Call, Options};
 use runtail::record::Kind;
@@ -48,7 +48,7 @@ pub fn write_finished(path: &Path, bytes: &[u8]) {
 }
 
 pub fn read(path: &Path, last: Option<usize>, options: &Options) -> Result<Outcome, String> {
-    let call = &Call { options: &Arc::new(options.clone()), last, watch: &Watch::default() };
+    let call = &Call { options: &Arc::new(options.clone()), last, cancellation: &Cancellation::default() };
     let reading = run::read(path, call).map_err(|error| error.describe(call))?;
     Ok(Outcome { warning: reading.notes.describe(call), ..outcome(&reading.frame) })
 }
@@ -82,7 +82,7 @@ fn show(column: &dyn Array, row: usize) -> String {
 /// Pins every column of `whole` to text, so that reads of different rows agree on the types.
 pub fn pinned(options: &Options, whole: &Outcome) -> Options {
     let names = whole.columns.iter().map(|(name, _)| name);
-    Options { pins: names.map(|name| (name.clone(), Kind::Text)).collect(), ..options.clone() }
+    Options { dtype_overrides: names.map(|name| (name.clone(), Kind::Text)).collect(), ..options.clone() }
 }
 
 pub fn last<T>(items: &[T], n: usize) -> &[T] {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
 use runtail::base::clock::Clock;
-use runtail::base::parallel::Watch;
+use runtail::base::parallel::Cancellation;
 use runtail::call::{Options, Order};
 use runtail::follow::Follower;
 
@@ -16,7 +16,7 @@ use crate::tfrecord::{event, field, simple_value, summary};
 use crate::{for_seeds, sometimes_having};
 
 const TAGS: [&str; 4] = ["loss", "eval/score", "a tag that is rather longer than the others", "tensor"];
-const ORDERS: [Order; 3] = [Order::Step, Order::Written, Order::Live];
+const ORDERS: [Order; 3] = [Order::Step, Order::Written, Order::Current];
 
 /// A scalar or, without a tag, a restart marker.
 #[derive(Clone, Copy)]
@@ -110,11 +110,19 @@ impl Run {
             } else {
                 (marker.time, marker.file) > (point.time, point.file)
             };
-            marker.tag.is_none() && marker.step <= point.step && is_later
+            let last = self.points.iter().enumerate().rfind(|(own, other)| {
+                other.tag.is_some() && other.file == point.file && (marker.file != point.file || *own < at)
+            });
+            let next = self.points[at..].iter().find(|other| other.tag.is_some() && other.file == marker.file);
+            let falls_back = last.is_some_and(|(_, last)| next.is_none_or(|next| next.step <= last.step));
+            marker.tag.is_none() && marker.step <= point.step && is_later && falls_back
         };
         let is_attempt_over = |file: usize| {
+            let points: Vec<_> = self.points.iter().filter(|other| other.file == file).collect();
+            let attempts = points.split(|other| other.tag.is_none());
+            let mut firsts = attempts.filter_map(|attempt| attempt.iter().find(|other| other.tag == point.tag));
             scalars(file).next().is_some_and(|first| scalars(point.file).all(|own| own.time < first.time))
-                && scalars(file).find(|other| other.tag == point.tag).is_some_and(|first| first.step <= point.step)
+                && firsts.any(|first| first.step <= point.step)
         };
         self.points.iter().enumerate().any(is_marker_over) || (0..4).any(is_attempt_over)
     }
@@ -130,7 +138,9 @@ impl Run {
 
     fn by_step(&self) -> Vec<Row> {
         let mut rows = BTreeMap::<i64, Row>::new();
-        self.counted(Order::Step).into_iter().for_each(|point| add(rows.entry(point.step).or_default(), point));
+        let mut points = self.counted(Order::Step);
+        points.sort_by(|a, b| a.time.total_cmp(&b.time));
+        points.into_iter().for_each(|point| add(rows.entry(point.step).or_default(), point));
         rows.into_values().collect()
     }
 
@@ -165,11 +175,11 @@ fn every_order_gives_the_models_rows_and_keeps_the_law() {
         assert_eq!(rows(Order::Step), run.by_step());
         assert_eq!(rows(Order::Written), run.as_written());
 
-        let mut live = run.counted(Order::Live);
+        let mut live = run.counted(Order::Current);
         live.sort_by(|a, b| a.time.total_cmp(&b.time));
         let losses =
             live.iter().filter(|point| point.tag == Some("loss")).map(|point| format!("{:?}", f64::from(point.value)));
-        assert!(rows(Order::Live).iter().filter_map(|row| row.get("loss").cloned()).eq(losses));
+        assert!(rows(Order::Current).iter().filter_map(|row| row.get("loss").cloned()).eq(losses));
 
         let options = Options { order: ORDERS[random.usize(..3)], ..sometimes_having(random, &TAGS) };
         check_law(folder, &options, random.usize(20..600), &[0, 1, 2, random.usize(..30), 1000]);
@@ -227,10 +237,10 @@ fn a_damaged_event_file_keeps_the_law() {
 #[test]
 fn a_follower_of_event_files_holds_their_tail_and_hands_over_every_row() {
     for_seeds(|random, folder| {
-        let (files, order, size) = (random.usize(1..4), ORDERS[random.usize(..2)], random.usize(1..12));
+        let (files, order, size) = (random.usize(1..4), ORDERS[random.usize(..3)], random.usize(1..12));
         let options = tiny(&Options { order, clock: Clock::manual(), ..sometimes_having(random, &TAGS) }, 256);
-        let (run, watch, mut handed) = (run(random, files), &Watch::default(), Vec::<Row>::new());
-        let mut follower = Follower::new(folder, size, &options, None, watch).unwrap();
+        let (run, cancellation, mut handed) = (run(random, files), &Cancellation::default(), Vec::<Row>::new());
+        let mut follower = Follower::new(folder, size, &options, None, cancellation).unwrap();
         let mut rest = &run.records[..];
         while let Some(records) =
             rest.split_off(..random.usize(1..12).min(rest.len())).filter(|records| !records.is_empty())
@@ -245,9 +255,9 @@ fn a_follower_of_event_files_holds_their_tail_and_hands_over_every_row() {
                     .unwrap();
             }
             if random.u8(..8) == 0 {
-                follower = Follower::new(folder, size, &options, Some(&follower.progress()), watch).unwrap();
+                follower = Follower::new(folder, size, &options, Some(&follower.progress()), cancellation).unwrap();
             }
-            follower.fetch(watch).unwrap();
+            follower.fetch(cancellation).unwrap();
             handed.extend(outcome(&follower.take_rows().unwrap().frame).rows);
             assert_eq!(
                 outcome(&follower.frame().unwrap().frame).rows,
@@ -272,7 +282,7 @@ fn a_follower_of_event_files_holds_their_tail_and_hands_over_every_row() {
         }
         if fs::read_dir(folder).unwrap().count() > 1 {
             fs::remove_file(path_of(folder, run.records[0].0)).unwrap();
-            follower.update(watch).unwrap();
+            follower.update(cancellation).unwrap();
             assert_eq!(
                 outcome(&follower.frame().unwrap().frame).rows,
                 read(folder, Some(size), &options).unwrap().rows

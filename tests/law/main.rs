@@ -3,6 +3,7 @@
 mod check;
 mod events;
 mod logs;
+mod resumes;
 mod run_file;
 mod scan;
 mod tfrecord;
@@ -16,8 +17,9 @@ use std::sync::Arc;
 
 use check::{Row, check_law, last, outcome, pinned, plain, read, tiny, write_finished};
 use fastrand::Rng;
-use runtail::base::parallel::Watch;
+use runtail::base::parallel::Cancellation;
 use runtail::call::{Call, Options};
+use runtail::engine::Portion;
 use runtail::follow::Follower;
 use runtail::record::Kind;
 use runtail::sweep::{Scan, Sweep};
@@ -74,7 +76,8 @@ fn resumed_workers_keep_the_law() {
         }
         check_law(folder, &Options::default(), random.usize(1..200), &[1, 2, random.usize(..60), 1000]);
 
-        let options = Options { pins: [("note".into(), Kind::Text)].into_iter().collect(), ..Options::default() };
+        let options =
+            Options { dtype_overrides: [("note".into(), Kind::Text)].into_iter().collect(), ..Options::default() };
         let mut noted = read(folder, None, &options).unwrap().rows;
         noted.retain(|row| row.contains_key("note"));
         let having = Options { having: Some("note".into()), ..options };
@@ -112,10 +115,10 @@ fn a_sweep_is_the_same_in_any_batches() {
             let (name, bytes) = logs::any(random, 30);
             write_finished(&folder.join(name), &bytes);
         }
-        let (watch, block) = (&Watch::default(), random.usize(20..400));
+        let (cancellation, block) = (&Cancellation::default(), random.usize(20..400));
         let read = |last, options: Options| {
-            let call = &Call { options: &Arc::new(options), last, watch };
-            outcome(&Sweep::find(root, call).unwrap().read(call).unwrap().frame)
+            let call = &Call { options: &Arc::new(options), last, cancellation };
+            outcome(&Sweep::find(root, call).unwrap().read(&Portion::Rows, call).unwrap().frame)
         };
         for last in [Some(1), Some(3), None] {
             assert_eq!(
@@ -125,12 +128,13 @@ fn a_sweep_is_the_same_in_any_batches() {
             );
         }
 
-        let call = &Call { options: &Arc::new(tiny(&Options::default(), block)), last: None, watch };
+        let call = &Call { options: &Arc::new(tiny(&Options::default(), block)), last: None, cancellation };
         let sweep = Sweep::find(root, call).unwrap();
         let (survey, mut notes) = sweep.survey(call).unwrap();
         let fields = sweep.schema(vec![survey], call.options, &mut notes);
         let (mut scan, whole) = (Scan::new(sweep.into(), call.options, fields, None), read(None, Options::default()));
-        let batches: Vec<_> = std::iter::from_fn(|| scan.next(watch).unwrap()).map(|frame| outcome(&frame)).collect();
+        let batches: Vec<_> =
+            std::iter::from_fn(|| scan.next(cancellation).unwrap()).map(|frame| outcome(&frame)).collect();
         batches.iter().for_each(|batch| assert_eq!(batch.columns, whole.columns));
         assert_eq!(batches.into_iter().flat_map(|batch| batch.rows).collect::<Vec<_>>(), whole.rows);
     });
@@ -140,24 +144,24 @@ fn a_sweep_is_the_same_in_any_batches() {
 fn a_follower_hands_over_each_row_once_however_it_was_written() {
     for_seeds(|random, folder| {
         let (name, bytes) = logs::any(random, NO_DAMAGE);
-        let (path, watch, size) = (&folder.join(name), &Watch::default(), random.usize(..12));
+        let (path, cancellation, size) = (&folder.join(name), &Cancellation::default(), random.usize(..12));
         write_finished(path, &bytes);
         let options = tiny(&pinned(&Options::default(), &read(path, None, &Options::default()).unwrap()), 64);
         let whole = read(path, None, &options).unwrap().rows;
 
         let mut file = File::create(path).unwrap();
-        let mut follower = Follower::new(path, size, &options, None, watch).unwrap();
+        let mut follower = Follower::new(path, size, &options, None, cancellation).unwrap();
         let (mut rest, mut handed) = (&bytes[..], Vec::<Row>::new());
         while !rest.is_empty() {
             file.write_all(rest.split_off(..random.usize(1..120).min(rest.len())).unwrap()).unwrap();
             if random.u8(..8) == 0 {
-                follower = Follower::new(path, size, &options, Some(&follower.progress()), watch).unwrap();
+                follower = Follower::new(path, size, &options, Some(&follower.progress()), cancellation).unwrap();
             }
-            follower.fetch(watch).unwrap();
+            follower.fetch(cancellation).unwrap();
             handed.extend(outcome(&follower.take_rows().unwrap().frame).rows);
             assert_eq!(outcome(&follower.frame().unwrap().frame).rows, last(&handed, size));
             if name.contains("json") || has_closed_quotes(&bytes[..bytes.len() - rest.len()]) {
-                let mut late = Follower::new(path, size, &options, None, watch).unwrap();
+                let mut late = Follower::new(path, size, &options, None, cancellation).unwrap();
                 assert_eq!(outcome(&late.frame().unwrap().frame).rows, last(&handed, size), "{} to go", rest.len());
             }
         }
@@ -169,13 +173,13 @@ fn a_follower_hands_over_each_row_once_however_it_was_written() {
 fn a_follower_of_workers_holds_their_tail() {
     for_seeds(|random, folder| {
         let options = Options {
-            pins: [("note".into(), Kind::Text)].into_iter().collect(),
+            dtype_overrides: [("note".into(), Kind::Text)].into_iter().collect(),
             ..sometimes_having(random, &["note"])
         };
-        let (watch, size) = (&Watch::default(), random.usize(1..20));
+        let (cancellation, size) = (&Cancellation::default(), random.usize(1..20));
         let logs: Vec<_> = (0..3).map(|_| logs::monitor(random, 2, NO_DAMAGE)).collect();
         let mut written = [0; 3];
-        let mut follower = Follower::new(folder, size, &options, None, watch).unwrap();
+        let mut follower = Follower::new(folder, size, &options, None, cancellation).unwrap();
         let mut count = 0;
         while let Some(worker) =
             random.choice((0..3).filter(|&worker| written[worker] < logs[worker].len()).collect::<Vec<_>>())
@@ -186,7 +190,7 @@ fn a_follower_of_workers_holds_their_tail() {
             let mut file =
                 File::options().create(true).append(true).open(folder.join(format!("{worker}.monitor.csv"))).unwrap();
             file.write_all(&log[start..written[worker]]).unwrap();
-            count += follower.update(watch).unwrap();
+            count += follower.update(cancellation).unwrap();
             assert_eq!(
                 outcome(&follower.frame().unwrap().frame).rows,
                 read(folder, Some(size), &options).unwrap().rows

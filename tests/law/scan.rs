@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use runtail::base::parallel::Watch;
+use runtail::base::parallel::Cancellation;
 use runtail::call::{Call, Options};
 use runtail::record::Kind;
 use runtail::sweep::{Scan, Sweep};
@@ -17,10 +17,11 @@ fn a_log_that_gains_a_column_between_batches_ends_the_scan() {
         write_finished(&root.path().join("metrics.csv"), format!("{header}\n{rows}").as_bytes());
     };
     write("step,loss", "");
-    let call = &Call { options: &Arc::new(tiny(&Options::default(), 99)), last: None, watch: &Watch::default() };
+    let call =
+        &Call { options: &Arc::new(tiny(&Options::default(), 99)), last: None, cancellation: &Cancellation::default() };
     let sweep = Sweep::find(root.path(), call).unwrap();
     let mut scan = Scan::new(sweep.into(), call.options, vec![("step".into(), Kind::Int)], None);
-    assert!(scan.next(call.watch).unwrap().unwrap().rows() < 200);
+    assert!(scan.next(call.cancellation).unwrap().unwrap().rows() < 200);
     write("step,loss,accuracy", ",");
-    assert!(scan.next(call.watch).unwrap_err().describe(call).contains("rewritten"));
+    assert!(scan.next(call.cancellation).unwrap_err().describe(call).contains("rewritten"));
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::ops::Range;
 
 use fastrand::Rng;
-use runtail::base::parallel::Watch;
+use runtail::base::parallel::Cancellation;
 use runtail::call::Options;
 use runtail::follow::Follower;
 
@@ -67,14 +67,14 @@ fn a_cut_or_damage_costs_only_the_rows_that_it_touches() {
 #[test]
 fn a_follower_hands_over_each_row_as_soon_as_it_is_whole() {
     for_seeds(|random, folder| {
-        let (path, (bytes, rows), watch) = (folder.join(NAME), written(random), &Watch::default());
+        let (path, (bytes, rows), cancellation) = (folder.join(NAME), written(random), &Cancellation::default());
         let (mut file, mut len, mut handed) = (File::create(&path).unwrap(), 0, Vec::new());
-        let mut follower = Follower::new(&path, 3, &Options::default(), None, watch).unwrap();
+        let mut follower = Follower::new(&path, 3, &Options::default(), None, cancellation).unwrap();
         while len < bytes.len() {
             let ends = [len + random.usize(1..9), (len + 1).next_multiple_of(BLOCK), len + random.usize(1..60_000)];
             let end = bytes.len().min(ends[random.usize(..3)]);
             file.write_all(&bytes[std::mem::replace(&mut len, end)..end]).unwrap();
-            follower.fetch(watch).unwrap();
+            follower.fetch(cancellation).unwrap();
             handed.extend(numbers(&outcome(&follower.take_rows().unwrap().frame).rows));
             assert!(handed.iter().copied().eq(0..rows.iter().filter(|row| row.end <= len).count()));
         }

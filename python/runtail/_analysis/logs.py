@@ -7,7 +7,7 @@ import polars as pl
 
 from runtail import _core
 from runtail._errors import LogError
-from runtail._options import Options, StrPath, every_point
+from runtail._options import Options, StrPath
 from runtail._progress import Progress
 from runtail._readers import read, read_sweep
 from runtail._scan import batches, find_schema
@@ -15,12 +15,12 @@ from runtail._scan import batches, find_schema
 
 def read_runs(root: StrPath, last: int | None, options: Options, progress: Progress = None) -> pl.DataFrame:
     """The `last` rows of every run under `root`, or all of them."""
-    return read_sweep(root, last=last, progress=progress, **every_point(options))
+    return read_sweep(root, last=last, progress=progress, **options)
 
 
 def scan_runs(root: StrPath, options: Options) -> Iterator[pl.DataFrame]:
     """Every row of every run under `root`, in batches of bounded size."""
-    sweep = _core.Sweep(root, every_point(options))
+    sweep = _core.Sweep(root, options)
     return batches(sweep, find_schema(sweep))
 
 
@@ -31,7 +31,7 @@ def read_runs_or_log(path: str, last: int | None, options: Options) -> pl.DataFr
     except LogError:
         if not os.path.isfile(path) or _is_store(path):
             raise
-    rows = read(path, **every_point(options)).with_columns(run=pl.lit("."))
+    rows = read(path, **options).with_columns(run=pl.lit("."))
     return rows if last is None else rows.tail(last)
 
 

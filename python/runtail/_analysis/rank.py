@@ -26,7 +26,7 @@ from runtail._analysis.one_warning import OneWarning
 from runtail._analysis.settings import parameters_beside, rank_settings
 from runtail._errors import LogError
 from runtail._frames import to_frame
-from runtail._options import Options, every_point, lists_options
+from runtail._options import Options, lists_options
 from runtail._progress import Progress, progress_callback
 from runtail._roots import Roots, one_root
 from runtail._typing import Unpack
@@ -115,7 +115,7 @@ def _score_logs(
     root: Roots, metric: str, mode: Mode, scope: Scope, shown: list[str], progress: Progress, options: Options
 ) -> _Scored:
     """The core keeps one row of each run: the scored one, or else its last."""
-    root, options = one_root(root, every_point({**options, "columns": shown}))
+    root, options = one_root(root, {**options, "columns": shown})
     rule = {"last": 1, "best": mode, "mean": "mean"}[scope] if isinstance(scope, str) else min(int(scope), sys.maxsize)
     with progress_callback(progress) as callback:
         frame, scores, diverged, names = _core.score(root, metric, rule, callback, options)

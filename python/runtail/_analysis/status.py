@@ -16,7 +16,7 @@ from runtail import _core
 from runtail._analysis.text import brief_text, duration, shortened
 from runtail._analysis.tune_state import Trial, read_trials
 from runtail._errors import OUTAGES, LogError, held_warnings, warn
-from runtail._options import Options, StrPath, every_point, lists_options
+from runtail._options import Options, StrPath, lists_options
 from runtail._readers import read_sweep
 from runtail._roots import Roots, one_root
 from runtail._typing import Unpack
@@ -66,7 +66,7 @@ def status(root: Roots, *, stalled_after: float = 600.0, **options: Unpack[Optio
         raise ValueError(f"stalled_after must be a number of seconds, not {stalled_after}")
     root, options = one_root(root, options)
     with held_warnings() as messages:
-        sweep, columns = _core.Sweep(root, every_point(options)), options.get("columns")
+        sweep, columns = _core.Sweep(root, options), options.get("columns")
         done, diverged = sweep.endings() if columns is None or columns else ([], {})
         # These options may have hidden a run's last row from that pass.
         is_narrowed = columns is not None or options.get("having") is not None
@@ -90,8 +90,8 @@ def status(root: Roots, *, stalled_after: float = 600.0, **options: Unpack[Optio
 def _done(root: StrPath, options: Options) -> set[str]:
     """Reads only the end of each log."""
     with held_warnings():
-        reading: Options = {**every_point(options), "columns": ["done"], "having": None}
-        return done_runs(read_sweep(root, progress=False, **reading))
+        reading: Options = {**options, "columns": ["done"], "having": None}
+        return done_runs(read_sweep(root, last=1, progress=False, **reading))
 
 
 def done_runs(rows: pl.DataFrame) -> set[str]:

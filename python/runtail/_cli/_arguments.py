@@ -69,8 +69,8 @@ def add_reading(parser: argparse.ArgumentParser, columns: str | None = "the colu
     group.add_argument("--pattern", metavar="REGEX", help="for console output: its named groups are the columns")
     group.add_argument(
         "--order",
-        choices=["step", "written"],
-        help="for event files: a row for each step (default), or every point as it was logged",
+        choices=["current", "written", "step"],
+        help="every point less those that a resume replaced (default), every attempt, or a row for each event step",
     )
     group.add_argument(
         "--merge-subfolders", action="store_true", default=None, help="take train/, val/ and the like into their run"

@@ -26,7 +26,7 @@ from runtail._analysis.divergence import gradient_norms, with_hidden_nans
 from runtail._analysis.status import Verdict, done_runs, judge
 from runtail._analysis.text import brief_text
 from runtail._errors import held_warnings
-from runtail._options import Options, every_point, with_private
+from runtail._options import Options, with_private
 from runtail._typing import Unpack
 
 # No screen is wide enough for more.
@@ -87,7 +87,7 @@ def _parameters(rows: pl.DataFrame) -> dict[str, dict[str, str]]:
 class _ReadOnce:
     """Stands in for a follower that is never updated, and spares the table that one keeps for each run."""
 
-    def __init__(self, root: str, *, last: int = 1, **options: Unpack[Options]) -> None:
+    def __init__(self, root: str, *, last: int, **options: Unpack[Options]) -> None:
         self._rows = rt.read_sweep(root, last=last, progress=False, **options)
 
     def update(self) -> int:
@@ -107,7 +107,7 @@ class Source:
         self._sort = as_list(sort)
         self._chosen = None if options.get("columns") is None else [*self._sort, *as_list(options["columns"])]
         # Searching whole event files for parameters would cost more than all else, and again at every write.
-        self._options = with_private(every_point(options), _skim_parameters=True)
+        self._options = with_private(options, _skim_parameters=True)
         if self._chosen is not None:
             self._options["columns"] = [
                 *self._chosen,
@@ -121,7 +121,7 @@ class Source:
         if self._chosen is not None or options.get("having") is not None or not last:
             ends: Options = {**self._options, "columns": ["done"], "having": None}
             with held_warnings():
-                self._ends = follow(root, **ends)
+                self._ends = follow(root, last=1, **ends)
         self._is_new = True
         #: What holds until a log changes: the rows, and the runs with those of them that are done.
         self._latest: Snapshot | None = None

@@ -5,10 +5,11 @@ import argparse
 import runtail as rt
 from runtail._cli._arguments import Commands, add_command, add_reading, add_root, count, reading_options
 from runtail._cli._output import add_output, emit
+from runtail._options import Last
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "sweep", "show the last row of every run, with its parameters")
+    parser = add_command(commands, "sweep", "show the latest values of every run, with its parameters")
     add_root(parser)
     rows = parser.add_mutually_exclusive_group()
     rows.add_argument("--last", metavar="N", type=count, help="the last N rows of each run")
@@ -19,6 +20,6 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    last = 1 if arguments.last is None else arguments.last
+    last: Last = "values" if arguments.last is None else arguments.last
     frame = rt.read_sweep(arguments.root, last=None if arguments.all else last, **reading_options(arguments))
     emit(frame, arguments, arguments.root)

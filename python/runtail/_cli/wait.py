@@ -49,8 +49,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
     condition: Condition = arguments.until
     deadline = time.monotonic() + (math.inf if arguments.timeout is None else arguments.timeout)
-    # By step, an event file would hide all but the last of the points that share one.
-    options: Options = {"order": "written", **reading_options(arguments)}
+    options = reading_options(arguments)
     if "columns" in options:
         names = condition.possible_names()
         # As a pattern, a gradient norm that the log lacks gives no warning.

@@ -7,7 +7,7 @@ use super::{TUNE, writers};
 use crate::base::error::{Error, Place, Result};
 use crate::base::notes::{Notes, OnBadLines};
 use crate::call::Options;
-use crate::log::{Look, note_clash, plain_name};
+use crate::log::{TrackedFs, note_clash, plain_name};
 use crate::record::OwnedRow;
 use crate::source::with_retries;
 use crate::syntax::json::{Flattener, Root};
@@ -16,7 +16,7 @@ use crate::syntax::{Decoder, toml, yaml};
 
 /// Reads documents. A method gives `None` for one that is empty, or not there.
 pub struct Documents<'a> {
-    pub look: &'a Look<'a>,
+    pub fs: &'a TrackedFs<'a>,
     decoder: &'a mut Decoder,
     notes: &'a mut Notes,
     /// Collects the files that gave a row, if anyone wants to know.
@@ -25,12 +25,12 @@ pub struct Documents<'a> {
 
 impl<'a> Documents<'a> {
     pub fn new(
-        look: &'a Look<'a>,
+        fs: &'a TrackedFs<'a>,
         decoder: &'a mut Decoder,
         notes: &'a mut Notes,
         sources: Option<&'a mut Vec<PathBuf>>,
     ) -> Self {
-        Self { look, decoder, notes, sources }
+        Self { fs, decoder, notes, sources }
     }
 
     /// The first of `paths` that holds any parameters.
@@ -56,8 +56,8 @@ impl<'a> Documents<'a> {
     }
 
     pub fn file(&mut self, path: &Path) -> Result<Option<OwnedRow>> {
-        let (call, name) = (self.look.call, path.as_os_str().as_encoded_bytes());
-        self.look.announce(path);
+        let (call, name) = (self.fs.call, path.as_os_str().as_encoded_bytes());
+        self.fs.announce(path);
         // JSON that parses is whole, however it was read.
         if name.ends_with(b".json")
             && let Some(json) = call.options.store.glance(path)
@@ -72,7 +72,7 @@ impl<'a> Documents<'a> {
                 return Err(source
                     .unless_torn(Error::log(path, "the compressed file is cut short; its parameters are left out")));
             }
-            let json = as_json(source.read_all(call.watch)?, path, call.options);
+            let json = as_json(source.read_all(call.cancellation)?, path, call.options);
             json.and_then(|json| flatten(json, path, self.decoder, notes)).map_err(|error| source.unless_torn(error))
         });
         match row {
@@ -110,7 +110,7 @@ fn flatten(mut json: Vec<u8>, path: &Path, decoder: &mut Decoder, notes: &mut No
     }
     let mut parser = Flattener::new(Root::Parameters);
     let clash = parser.parse(&json, decoder).map_err(|fault| Error::log(path, fault.describe_in(&json)))?;
-    decoder.names.fit_pins(&mut decoder.record, &json).map_err(|cause| Error::log(path, cause))?;
+    decoder.names.fit_overrides(&mut decoder.record, &json).map_err(|cause| Error::log(path, cause))?;
     clash.inspect(|&column| note_clash(notes, Place::file(path), column, &decoder.names));
     Ok(parser.has_leaves().then(|| OwnedRow { record: decoder.record.clone(), line: json }))
 }

@@ -14,7 +14,7 @@ use super::walk::is_entered;
 use crate::base::error::{Place, Result};
 use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
-use crate::log::{Folder, Look, stem};
+use crate::log::{Folder, TrackedFs, stem};
 use crate::record::OwnedRow;
 use crate::syntax::{Decoder, json, literal};
 
@@ -58,7 +58,7 @@ const ML_AGENTS: &str = "configuration.yaml";
 const ISAAC_LAB: &str = "params";
 
 /// Rows of defaults, of which a later one overrides an earlier one.
-type Rows = Vec<OwnedRow>;
+type Layers = Vec<OwnedRow>;
 
 /// Whether a folder's parameters make it a run before it has a log.
 pub fn make_a_run(folder: &Folder) -> bool {
@@ -73,15 +73,15 @@ pub(super) fn has_file(folder: &Folder) -> bool {
 }
 
 /// Reads the parameters of `run`, which lies under `root`, as rows of defaults. A later row overrides an earlier one.
-pub fn read(run: &Run, root: &Path, look: &Look, decoder: &mut Decoder, notes: &mut Notes) -> Result<Rows> {
-    Documents::new(look, decoder, notes, None).of_run(run, root)
+pub fn read(run: &Run, root: &Path, fs: &TrackedFs, decoder: &mut Decoder, notes: &mut Notes) -> Result<Layers> {
+    Documents::new(fs, decoder, notes, None).of_run(run, root)
 }
 
 /// The files that [`read`] takes parameters from. One that cannot be read ends the list.
 pub fn sources(run: &Run, root: &Path, call: &Call) -> Result<Vec<PathBuf>> {
     let (mut paths, mut decoder) = (Vec::new(), Decoder::new(call.options, true));
     let read =
-        Documents::new(&Look::new(call), &mut decoder, &mut Notes::default(), Some(&mut paths)).of_run(run, root);
+        Documents::new(&TrackedFs::new(call), &mut decoder, &mut Notes::default(), Some(&mut paths)).of_run(run, root);
     match read {
         Err(error) if error.ends_call() => Err(error),
         _ => Ok(paths),
@@ -89,13 +89,13 @@ pub fn sources(run: &Run, root: &Path, call: &Call) -> Result<Vec<PathBuf>> {
 }
 
 /// Reads the parameters that `names=` finds in the name of `run`, and notes a name that does not fit.
-pub fn in_name(run: &Run, look: &Look, decoder: &mut Decoder, notes: &mut Notes) -> Result<Option<OwnedRow>> {
-    let Some(template) = &look.call.options.names else { return Ok(None) };
+pub fn in_name(run: &Run, fs: &TrackedFs, decoder: &mut Decoder, notes: &mut Notes) -> Result<Option<OwnedRow>> {
+    let Some(template) = &fs.call.options.names else { return Ok(None) };
     let path = run.path();
     match template.fields(&run.name) {
         Ok(fields) => {
             let members = fields.into_iter().map(|(name, text)| (name, literal::to_json(text)));
-            Documents::new(look, decoder, notes, None).json(json::object(members), &path)
+            Documents::new(fs, decoder, notes, None).json(json::object(members), &path)
         }
         Err(cause) => {
             notes.add(Topic::Unnamed, || (Place::file(&path), cause));
@@ -106,10 +106,10 @@ pub fn in_name(run: &Run, look: &Look, decoder: &mut Decoder, notes: &mut Notes)
 
 /// The places to look, in order. Each method gives no rows if its place has no parameters.
 impl Documents<'_> {
-    fn of_run(&mut self, run: &Run, root: &Path) -> Result<Rows> {
+    fn of_run(&mut self, run: &Run, root: &Path) -> Result<Layers> {
         let folder = &*run.folder;
         if let Some((tracker, log)) = run.tracker()
-            && let Some(json) = tracker.parameters(folder, log, self.look)?
+            && let Some(json) = tracker.parameters(folder, log, self.fs)?
         {
             return self.json(json, log.path()).map(Vec::from_iter);
         }
@@ -121,7 +121,7 @@ impl Documents<'_> {
             return Ok(vec![row]);
         }
         // The other logs in the folder of several runs are other runs.
-        let inside = if run.claim.is_some() { None } else { embedded::search(run.log.as_ref(), folder, self.look)? };
+        let inside = if run.claim.is_some() { None } else { embedded::search(run.log.as_ref(), folder, self.fs)? };
         let (text, proper) = inside.into_iter().partition::<Vec<_>, _>(|(found, _)| found.is_text);
         let above = || folder.path.ancestors().skip(1).take_while(|above| above.starts_with(root));
         let own = self.first_place(&[
@@ -140,24 +140,24 @@ impl Documents<'_> {
             &|this| run.whole.as_ref().map_or(Ok(Vec::new()), |whole| this.of_run(whole, root)),
             &|this| this.guesses(above().take(1).map(|above| above.join(ML_AGENTS))),
         ])?;
-        rows.extend(self.inside(embedded::in_header(run.log.as_ref(), self.look)?.as_slice())?);
+        rows.extend(self.inside(embedded::in_header(run.log.as_ref(), self.fs)?.as_slice())?);
         Ok(rows)
     }
 
-    fn first_place(&mut self, places: &[Lookup]) -> Result<Rows> {
+    fn first_place(&mut self, places: &[Lookup]) -> Result<Layers> {
         let mut results = places.iter().map(|place| place(self));
         results.find(|rows| !rows.as_ref().is_ok_and(Vec::is_empty)).unwrap_or(Ok(Vec::new()))
     }
 
-    fn inside(&mut self, found: &[embedded::Hit]) -> Result<Rows> {
+    fn inside(&mut self, found: &[embedded::Hit]) -> Result<Layers> {
         found.iter().filter_map(|(found, path)| self.json(found.json.clone().into(), path).transpose()).collect()
     }
 
     /// RL Zoo keeps its arguments in a subfolder named after the environment.
-    fn in_zoo(&mut self, folder: &Folder) -> Result<Rows> {
+    fn in_zoo(&mut self, folder: &Folder) -> Result<Layers> {
         let subfolders = folder.subfolders().filter(|name| is_entered(name)).map(|name| folder.path_of(name));
-        let look = self.look;
-        let mut found = subfolders.filter(|zoo| look.stamp(&zoo.join("args.yml")).is_ok());
+        let fs = self.fs;
+        let mut found = subfolders.filter(|zoo| fs.stamp(&zoo.join("args.yml")).is_ok());
         let (Some(zoo), None) = (found.next(), found.next()) else { return Ok(Vec::new()) };
         let path = zoo.join("args.yml");
         let arguments = self.file(&path)?;
@@ -169,7 +169,7 @@ impl Documents<'_> {
         Ok(rows)
     }
 
-    fn under_other_names(&mut self, folder: &Folder) -> Result<Rows> {
+    fn under_other_names(&mut self, folder: &Folder) -> Result<Layers> {
         for group in OTHER_FILES {
             let rows = self.guesses(group.iter().filter_map(|name| folder.find(name)))?;
             if !rows.is_empty() {
@@ -179,26 +179,26 @@ impl Documents<'_> {
         Ok(Vec::new())
     }
 
-    fn in_isaac_lab(&mut self, folder: &Folder) -> Result<Rows> {
+    fn in_isaac_lab(&mut self, folder: &Folder) -> Result<Layers> {
         let Some(below) = self.sole_subfolder(folder, |name| name == ISAAC_LAB)? else { return Ok(Vec::new()) };
         let files = below.files().filter(|file| file.plain.ends_with(".yaml") || file.plain.ends_with(".yml"));
         self.guesses(below.paths(files.map(|file| file.name)).into_iter())
     }
 
     /// `add_hparams` writes to a subfolder named by the time. Several of those are several settings, none the folder's.
-    fn in_hparams_subfolder(&mut self, folder: &Folder) -> Result<Rows> {
+    fn in_hparams_subfolder(&mut self, folder: &Folder) -> Result<Layers> {
         const YEARS_2001_TO_2286: std::ops::Range<f64> = 1e9..1e10;
         let is_time =
             |name: &OsStr| name.to_string_lossy().parse().is_ok_and(|seconds| YEARS_2001_TO_2286.contains(&seconds));
         let Some(below) = self.sole_subfolder(folder, is_time)? else { return Ok(Vec::new()) };
-        self.inside(embedded::search(None, &below, self.look)?.as_slice())
+        self.inside(embedded::search(None, &below, self.fs)?.as_slice())
     }
 
     /// Lists the one subfolder that `is_it` picks. `None` if there is no such folder to read, or more than one.
     fn sole_subfolder(&self, folder: &Folder, is_it: impl Fn(&OsStr) -> bool) -> Result<Option<Folder>> {
         let mut names = folder.subfolders().filter(|name| is_it(name));
         let (Some(name), None) = (names.next(), names.next()) else { return Ok(None) };
-        match self.look.list(&folder.path_of(name)) {
+        match self.fs.list(&folder.path_of(name)) {
             Err(error) if error.ends_call() => Err(error),
             // The walk reports a folder that cannot be listed.
             listed => Ok(listed.ok()),
@@ -206,7 +206,7 @@ impl Documents<'_> {
     }
 }
 
-type Lookup<'a> = &'a dyn Fn(&mut Documents) -> Result<Rows>;
+type Lookup<'a> = &'a dyn Fn(&mut Documents) -> Result<Layers>;
 
 /// The parameter files of the run that is the file `log`, such as `seed0.yaml` beside `seed0.csv`.
 fn named_after(log: &OsStr, folder: &Folder) -> impl Iterator<Item = PathBuf> {

@@ -1,21 +1,16 @@
-//! The ways in which the rows of a log's files become the rows of its run. [`Join`](crate::log::Join) names them.
+//! How the rows of several files become the rows of one run.
+//!
+//! There is one join. Each file is read into a table, and the tables are [merged from the end](merge) by a key: the
+//! [time](time) of a row, or its [counters](composite). So a tail needs only the end of each file.
 
-mod archived;
-mod ascending;
-mod joined;
-mod metrics;
-mod points;
-mod shares;
-mod sheet;
-mod step;
+mod composite;
+pub mod merge;
+mod pull;
+mod steps;
 mod time;
 pub mod timeline;
-pub mod voids;
-mod woven;
 
-pub use joined::{Joined, load};
-pub use points::written;
-pub use sheet::Sheet;
+pub(super) use time::Stamped;
 
 use crate::base::error::{Error, Place, Result};
 use crate::base::notes::{Notes, Topic};
@@ -23,11 +18,11 @@ use crate::call::Options;
 use crate::log::Log;
 use crate::record::{Kind, WORKER};
 
-/// Refuses a type that [`WORKER`] cannot have, and notes workers that may not be of one kind, such as `0` and `eval`.
+/// Refuses a type that [`WORKER`] cannot have, and notes workers that may not be of one kind, such as `ppo` and `sac`.
 pub fn check_workers(log: &Log, options: &Options, notes: &mut Notes) -> Result<()> {
     let mut names = log.members.iter().filter_map(|member| member.worker.as_deref());
     let (Some(first), kind) = (names.next(), log.format.name) else { return Ok(()) };
-    if options.pins.get(WORKER).is_some_and(|&pin| pin != Kind::Text) {
+    if options.dtype_overrides.get(WORKER).is_some_and(|&dtype_override| dtype_override != Kind::Text) {
         let cause = format!("{WORKER:?} holds the prefix of a {kind} file, and can only be pinned to String");
         return Err(Error::log(log.path(), cause));
     }

@@ -1,212 +1,217 @@
-//! Reading the files of a log as one stream in the order of time: each into a table of its own, and those merged.
+//! Joining the files of a log in the order of time: monitors, and event files.
 
-use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
 
-use super::timeline::{Merge, Moment, Sessions, Worker, holds_restart};
+use super::pull::{Files, Pulled, sequences, share_of};
+use super::timeline::{Clocks, Moment, Sessions, Worker, holds_restart};
 use crate::base::error::{Position, Result};
-use crate::base::notes::Notes;
-use crate::base::parallel;
-use crate::call::Call;
-use crate::engine::reader::{PIECES_PER_THREAD, readable};
-use crate::engine::{self, Reader, Scanner, Span};
-use crate::log::{Log, Member, Open, Timeline};
-use crate::record::{Cell, Names, OwnedRow, Row, Sink, WORKER};
-use crate::source::{Window, with_retries};
-use crate::syntax::Decoder;
-use crate::table::Table;
+use crate::engine::driver::{Input, Reach};
+use crate::engine::resume::Later;
+use crate::engine::tables::Tables;
+use crate::engine::{Driver, Gather};
+use crate::log::resume::Replaced;
+use crate::log::{Log, Timeline};
+use crate::record::{Bulk, ColumnId, Kind, Names, Restart, Row, Sink, Tile};
 
-impl Reader<'_> {
-    pub(in crate::engine) fn by_time(&mut self, log: &Log, open: Open, timeline: Timeline) -> Result<usize> {
-        if let Some(rows) = self.by_shares(&log.members, open, timeline)? {
-            return Ok(rows);
-        }
-        let call = self.call;
-        let results = self.read_members(&log.members, open, timeline)?;
-        let (mut tables, files): (Vec<_>, Vec<_>) = readable(results, call, &mut self.done.notes)?.into_iter().unzip();
-        let merge = order(&files, open, timeline, call)?;
-        let moments: Vec<_> = files.into_iter().map(|file| file.moments).collect();
-        for (table, &offset) in tables.iter_mut().zip(&merge.offsets) {
-            table.shift(timeline.column, 0..table.rows(), offset);
-        }
-        self.merge(&merge, &tables, &moments)
-    }
-
-    /// Adds the rows in order. Many are merged in stretches, each on a thread and into a table of its own.
-    fn merge(&mut self, merge: &Merge, tables: &[Table], moments: &[Vec<Moment>]) -> Result<usize> {
-        /// How many bytes can be parsed in the time that merging a row takes.
-        const ROW_BYTES: usize = 32;
-        let (call, rows) = (self.call, tables.iter().map(Table::rows).sum::<usize>());
-        let most = if call.last.is_none() { rows * ROW_BYTES / call.options.tuning.piece as usize } else { 1 };
-        let threads = if most < 2 { 1 } else { self.threads() };
-        if threads == 1 {
-            let lens: Vec<_> = moments.iter().map(Vec::len).collect();
-            let picks = merge.last(call.last.unwrap_or(rows), &lens, |file, row| moments[file][row]);
-            return self.table.gather(tables, &picks, &mut self.decoder.names).map(|()| picks.len());
-        }
-        let stretches = merge.split(moments, most.min(threads * PIECES_PER_THREAD));
-        let pieces = parallel::map(stretches, threads, call.watch, |stretch| {
-            call.watch.spend(rows * ROW_BYTES)?;
-            let lens: Vec<_> = stretch.iter().map(Range::len).collect();
-            let mut picks = merge.last(rows, &lens, |file, row| moments[file][stretch[file].start + row]);
-            picks.iter_mut().for_each(|(file, row)| *row += stretch[*file as usize].start as u32);
-            let mut names = self.decoder.names.clone();
-            let mut piece = self.table.fork(self.table.as_text().clone(), &names)?;
-            piece.gather(tables, &picks, &mut names)?;
-            piece.finish().map(|()| piece)
-        })?;
-        self.append(pieces).map(|()| rows)
-    }
-
-    fn read_members<'m>(
-        &mut self,
-        members: &'m [Member],
-        open: Open,
-        timeline: Timeline,
-    ) -> Result<Vec<Result<(Table, FileRows<'m>)>>> {
-        /// A thread costs as much as reading this many rows, and opening a file as much as a tenth of them.
-        const ROWS_PER_THREAD: usize = 4000;
-        let call = self.call;
-        let is_brief = call.last.is_some_and(|n| n.saturating_add(100).saturating_mul(members.len()) < ROWS_PER_THREAD);
-        /// With fewer files, learning the pace of the disk would cost a tail more than it could gain.
-        const WORTH_A_PROBE: usize = 8;
-        let is_alone = self.threads.is_none();
-        if is_alone && members.len() >= WORTH_A_PROBE {
-            call.probe(members.iter().map(|member| &*member.path))?;
-        }
-        let threads = match &call.options.store {
-            store if store.is_remote() => call.options.lanes().min(self.threads() * 8),
-            _ if is_alone && call.options.is_on_slow_disk() => call.options.lanes(),
-            _ if is_brief => 1,
-            _ => self.threads(),
-        };
-        let batches = parallel::map(parallel::batches(members, threads, 1), threads, call.watch, |batch| {
-            let (mut decoder, mut notes) = (self.decoder.renewed(), Notes::default());
-            let read = |member| self.read_member(member, open, timeline, &mut decoder, &mut notes);
-            let read: Vec<_> = batch.iter().map(read).collect();
-            Ok((read, notes, decoder.names.seen()))
-        })?;
-        let mut results = Vec::new();
-        for (read, notes, seen) in batches {
-            results.extend(read);
-            self.done.notes.append(notes);
-            self.done.seen.extend(seen);
-        }
-        Ok(results)
-    }
-
-    fn read_member<'m>(
-        &self,
-        member: &'m Member,
-        open: Open,
-        timeline: Timeline,
-        decoder: &mut Decoder,
-        notes: &mut Notes,
-    ) -> Result<(Table, FileRows<'m>)> {
-        let call = self.call;
-        with_retries(&member.path, call.io(), notes, |source, notes| {
-            let mut window = Window::new(source, call.io());
-            let stream = engine::open(open, &mut window, call.options, notes)?;
-            let (mut scanner, mut table) = (Scanner::new(window, &*stream), self.table.blank());
-            let rows = FileRows::read(member, &mut scanner, timeline, call.last, &mut table, decoder, notes)?;
-            table.finish().map(|()| (table, rows))
-        })
-    }
-}
-
-/// The rows that have been read from one file into a table.
-pub(super) struct FileRows<'m> {
-    member: &'m Member,
-    /// Where they are in the table.
-    pub rows: Range<usize>,
-    pub moments: Vec<Moment>,
+/// What a merge by time knows of one file besides its rows.
+struct Dates {
+    moments: Vec<Moment>,
     worker: Worker,
+    reach: Reach,
+    /// What has been added to the times in its tables.
+    shift: f64,
 }
 
-impl<'m> FileRows<'m> {
-    /// Appends the `last` rows of a file to `table`, or all of them.
-    pub fn read(
-        member: &'m Member,
-        scanner: &mut Scanner,
+impl Driver<'_> {
+    pub(in crate::engine) fn by_time(
+        &mut self,
+        log: &Log,
         timeline: Timeline,
         last: Option<usize>,
-        table: &mut Table,
-        decoder: &mut Decoder,
-        notes: &mut Notes,
-    ) -> Result<Self> {
-        let (source, stream) = (scanner.window.source, scanner.stream);
-        let sessions = Sessions::new(timeline, &mut decoder.names);
-        table.set_origin(source.path());
-        table.declare(&stream.columns(&mut decoder.names), &decoder.names)?;
-        if let Some(worker) = &member.worker {
-            let label = OwnedRow::label(decoder.names.intern_verbatim(WORKER), worker);
-            decoder.names.assume(label.as_row());
-            table.add_defaults(label.into(), &decoder.names)?;
+        later: Option<&Later>,
+        out: &mut Tables,
+    ) -> Result<()> {
+        /// With fewer files, learning the pace of the disk would cost a tail more than it could gain.
+        const WORTH_A_PROBE: usize = 8;
+        let inputs = Input::all_of(log);
+        if self.threads.is_none() && inputs.len() >= WORTH_A_PROBE {
+            self.call.probe(inputs.iter().map(|input| input.path))?;
         }
+        let blank = out.blank();
+        let names: Vec<_> = log.members.iter().filter_map(|member| member.worker.as_deref()).collect();
+        self.current(&inputs, later, timeline.has_steps && last.is_none(), |driver, replaced| {
+            let read = |driver: &mut Driver, index: usize, last| {
+                let rows = Dated { tables: blank.blank(), moments: Vec::new() };
+                let (mut rows, worker, reach) =
+                    driver.timed(inputs[index], timeline, last, replaced.get(index), rows)?;
+                Moment::level(&mut rows.moments);
+                Pulled::new(rows.tables, last, Dates { moments: rows.moments, worker, reach, shift: 0.0 })
+            };
+            let first = last.map(|n| share_of(n, inputs.len()));
+            let files = driver.pull(inputs.len(), (first, last), read, |driver, files| {
+                out.rewind();
+                let workers: Vec<_> = files.iter().map(|(_, file)| file.extra.worker).collect();
+                let clocks = Clocks::new(&workers, |place| holds_restart(log, files[place].0, timeline, driver.call))?;
+                align(files, &clocks, timeline);
+                if let Some(order) = (last.is_none() && names.is_empty()).then(|| in_turn(files, &clocks)).flatten() {
+                    let tables =
+                        order.into_iter().flat_map(|place| std::mem::take(&mut files[place].1.tables)).collect();
+                    return out.append(tables, &mut driver.decoder.names).map(Ok);
+                }
+                let rows = sequences(files, |place, row| clocks.key(place, files[place].1.extra.moments[row]));
+                driver.gather(files, &names, &rows, last.is_some(), |rows| rows.last(last.unwrap_or(usize::MAX)), out)
+            })?;
+            let mut reaches = vec![None; inputs.len()];
+            files.iter().for_each(|(index, file)| reaches[*index] = Some(file.extra.reach));
+            Ok(reaches)
+        })
+    }
 
-        let (mark, mut own_notes) = (table.mark(), Notes::default());
-        let mut timed = Timed { table, moments: Vec::new(), sessions };
-        let mut read = |scanner: &mut Scanner, span: Span, decoder: &mut Decoder| {
-            timed.table.rewind(mark);
-            (timed.moments, timed.sessions, own_notes) = (Vec::new(), sessions, Notes::default());
-            last.inspect(|&n| timed.expect(n, span.size()));
-            source.consider_mapping(span.size(), decoder.names.options().memory_map);
-            Ok(scanner.scan(span, decoder, &mut timed, &mut own_notes)?.0)
-        };
-        let body = scanner.body();
-        match last {
-            Some(n) => scanner.tail(n, decoder, read)?,
-            None => _ = scanner.check_start().and_then(|()| read(scanner, body.into(), decoder))?,
-        }
-        notes.append(own_notes);
-        let Timed { table, mut moments, sessions } = timed;
-        table.end_defaults()?;
-        Moment::level(&mut moments);
-        let worker = Worker { sessions, origin: stream.origin(), modified: source.stamp().modified };
-        Ok(Self { member, rows: mark.rows..table.rows(), moments, worker })
+    /// Reads one of the files that merge by `timeline` into `sink`, which is told when each row was written.
+    pub(in crate::engine) fn timed<S: Stamped>(
+        &mut self,
+        input: Input,
+        timeline: Timeline,
+        last: Option<usize>,
+        replaced: Option<&Replaced>,
+        sink: S,
+    ) -> Result<(S, Worker, Reach)> {
+        let sessions = Sessions::new(timeline, &mut self.decoder.names);
+        let mut timed = Timed { sink, sessions, unstarted: sessions };
+        let reach = self.scan(input, last.into(), replaced, &mut timed)?;
+        let worker = Worker { sessions: timed.sessions, origin: reach.origin, modified: reach.modified };
+        Ok((timed.sink, worker, Reach { times: timed.sessions.times().filter(|_| timeline.has_steps), ..reach }))
     }
 }
 
-/// The order of the rows of `files`.
-pub(super) fn order(files: &[FileRows], open: Open, timeline: Timeline, call: &Call) -> Result<Merge> {
-    let workers: Vec<_> = files.iter().map(|file| file.worker).collect();
-    Merge::new(&workers, |index| holds_restart(&files[index].member.path, open, timeline, call))
+/// Makes the times of every file count from the earliest origin.
+fn align(files: &mut Files<Dates>, clocks: &Clocks, timeline: Timeline) {
+    for ((_, file), &offset) in files.iter_mut().zip(&clocks.offsets) {
+        let missing = offset - std::mem::replace(&mut file.extra.shift, offset);
+        file.tables.iter_mut().for_each(|table| table.shift(timeline.column, 0..table.rows(), missing));
+    }
 }
 
-/// Passes rows on to a table, and keeps the moment of each.
-struct Timed<'a> {
-    table: &'a mut Table,
-    moments: Vec<Moment>,
+/// The order of `files`, if each was written after the one before it, as attempts are. They then need no merge.
+fn in_turn(files: &Files<Dates>, clocks: &Clocks) -> Option<Vec<usize>> {
+    let span = |place: usize| {
+        let moments = &files[place].1.extra.moments;
+        moments.first().zip(moments.last()).map(|(&first, &last)| (clocks.key(place, first), clocks.key(place, last)))
+    };
+    let mut order = Vec::from_iter(0..files.len());
+    order.sort_by_key(|&place| span(place));
+    order.iter().filter_map(|&place| span(place)).is_sorted_by(|a, b| a.1 < b.0).then_some(order)
+}
+
+/// A sink that wants to know when its rows were written.
+pub trait Stamped: Gather + Bulk {
+    /// Is told the moment of the next row, and whether `having` keeps that row.
+    fn stamp(&mut self, moment: Moment, is_kept: bool);
+}
+
+/// Passes rows on to a sink, with the moment of each.
+struct Timed<S> {
+    sink: S,
     sessions: Sessions,
+    unstarted: Sessions,
 }
 
-impl Sink for Timed<'_> {
+impl<S: Stamped> Sink for Timed<S> {
     fn push(&mut self, row: Row, position: Position, names: &Names) -> Result<()> {
-        self.moments.push(self.sessions.tick(row));
-        self.table.push(row, position, names)
+        self.sink.stamp(self.sessions.tick(row), true);
+        self.sink.push(row, position, names)
     }
 
-    fn takes_numbers(&self, like: &[Cell]) -> bool {
-        self.sessions.can_tick_numbers(like) && self.table.takes_numbers(like)
+    fn pass(&mut self, row: Row) {
+        self.sink.stamp(self.sessions.tick(row), false);
+        self.sink.pass(row);
     }
 
-    fn push_numbers(&mut self, like: &[Cell], words: &[u64], bytes: usize) {
-        self.moments.extend(self.sessions.tick_numbers(like, words));
-        self.table.push_numbers(like, words, bytes);
+    fn restart(&mut self, restart: Restart) {
+        self.sessions.restart(restart);
+    }
+
+    fn expect(&mut self, rows: usize, bytes: u64) {
+        self.sink.expect(rows, bytes);
+    }
+
+    fn bulk(&mut self) -> Option<&mut dyn Bulk> {
+        Some(self)
+    }
+}
+
+/// The formats that merge by time fill a tile only with rows like the one before it, each of which has its time.
+impl<S: Stamped> Bulk for Timed<S> {
+    fn tile_kind(&self, column: ColumnId) -> Option<Kind> {
+        self.sink.tile_kind(column)
+    }
+
+    fn push_tile(&mut self, tile: &Tile, text: &[u8]) -> Result<()> {
+        if let Some(times) = tile.lane(self.sessions.column) {
+            (0..tile.rows)
+                .for_each(|row| self.sink.stamp(self.sessions.advance(times.number(row).unwrap_or_default()), true));
+        }
+        self.sink.push_tile(tile, text)
+    }
+
+    fn repeat(&mut self, columns: &[ColumnId]) {
+        self.sink.repeat(columns);
+    }
+}
+
+impl<S: Stamped> Gather for Timed<S> {
+    fn begin(&mut self, path: &Arc<Path>, columns: &[(ColumnId, Kind)], names: &Names) -> Result<()> {
+        self.sessions = self.unstarted;
+        self.sink.begin(path, columns, names)
+    }
+}
+
+/// The rows of one file, and the moment of each.
+struct Dated {
+    tables: Tables,
+    moments: Vec<Moment>,
+}
+
+impl Stamped for Dated {
+    #[inline]
+    fn stamp(&mut self, moment: Moment, is_kept: bool) {
+        match self.moments.last_mut() {
+            _ if is_kept => self.moments.push(moment),
+            Some(kept) => kept.precede(moment),
+            None => {}
+        }
+    }
+}
+
+impl Sink for Dated {
+    fn push(&mut self, row: Row, position: Position, names: &Names) -> Result<()> {
+        self.tables.push(row, position, names)
     }
 
     fn expect(&mut self, rows: usize, bytes: u64) {
         _ = self.moments.try_reserve(rows.min(bytes as usize));
-        self.table.expect(rows, bytes);
+        self.tables.expect(rows, bytes);
+    }
+}
+
+impl Bulk for Dated {
+    fn tile_kind(&self, column: ColumnId) -> Option<Kind> {
+        self.tables.table.tile_kind(column)
     }
 
-    fn pass(&mut self, row: Row) {
-        let moment = self.sessions.tick(row);
-        if let Some(kept) = self.moments.last_mut() {
-            kept.precede(moment);
-        }
+    fn push_tile(&mut self, tile: &Tile, text: &[u8]) -> Result<()> {
+        self.tables.table.push_tile(tile, text)
     }
 
-    fn restart(&mut self) {
-        self.sessions.restart();
+    fn repeat(&mut self, columns: &[ColumnId]) {
+        self.tables.table.repeat(columns);
+    }
+}
+
+impl Gather for Dated {
+    fn begin(&mut self, path: &Arc<Path>, columns: &[(ColumnId, Kind)], names: &Names) -> Result<()> {
+        self.moments.clear();
+        self.tables.begin(path, columns, names)
     }
 }

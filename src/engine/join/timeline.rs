@@ -3,18 +3,15 @@
 //! An appended resume may restart the clock, so time orders rows only within a session. Sessions are matched across files
 //! by counting back from the end, which is all that a tail can see.
 
-use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
-use std::ops::Range;
-use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use super::merge::{Key, ordered};
 use crate::base::error::{Position, Result};
 use crate::base::notes::Notes;
 use crate::call::Call;
 use crate::engine::{self, Scanner};
-use crate::log::{Open, Timeline};
-use crate::record::{Cell, ColumnId, Kind, Names, Row, Sink, Value};
+use crate::log::{Access, Log, Timeline};
+use crate::record::{ColumnId, Names, Restart, Row, Sink, Value};
 use crate::source::{Window, with_retries};
 use crate::syntax::Decoder;
 
@@ -90,17 +87,6 @@ impl Sessions {
         self.advance(row.get(self.column).and_then(Value::as_float).unwrap_or_default())
     }
 
-    /// Whether rows like `like` can be timed from the bits of their numbers.
-    pub fn can_tick_numbers(&self, like: &[Cell]) -> bool {
-        like.iter().any(|cell| cell.column == self.column && cell.value.kind == Kind::Float)
-    }
-
-    /// As [`Self::tick`], for each of the rows that [`Sink::push_numbers`] is given.
-    pub fn tick_numbers(&mut self, like: &[Cell], words: &[u64]) -> impl Iterator<Item = Moment> {
-        let place = like.iter().position(|cell| cell.column == self.column).unwrap_or_default();
-        words.iter().skip(place).step_by(like.len()).map(|&bits| self.advance(f64::from_bits(bits)))
-    }
-
     /// As [`Self::tick`], given the row's time.
     #[inline]
     pub fn advance(&mut self, t: f64) -> Moment {
@@ -111,6 +97,11 @@ impl Sessions {
         }
         self.first.get_or_insert(t);
         *self.last.insert(Moment { session: self.session, ..Moment::at(t) })
+    }
+
+    /// The times of the first row and of the last.
+    pub fn times(&self) -> Option<(f64, f64)> {
+        self.first.zip(self.last).map(|(first, last)| (Moment::at(first).t, last.t))
     }
 
     pub fn has_restarted(&self) -> bool {
@@ -128,8 +119,8 @@ impl Sink for Sessions {
         self.tick(row);
     }
 
-    fn restart(&mut self) {
-        self.session += 1;
+    fn restart(&mut self, _: Restart) {
+        self.session += u32::from(self.restarts);
     }
 }
 
@@ -143,20 +134,15 @@ pub struct Worker {
     pub modified: SystemTime,
 }
 
-/// The order of the rows of several files.
-pub struct Merge {
+/// What makes the moments of several files comparable.
+pub struct Clocks {
     /// For each file, the session that is the run's last.
     sessions: Vec<u32>,
     /// For each file, what turns its time into the seconds since the earliest origin.
     pub offsets: Vec<f64>,
 }
 
-impl Merge {
-    /// For files that share one clock, which never restarts.
-    pub fn plain(files: usize) -> Self {
-        Self { sessions: vec![0; files], offsets: vec![0.0; files] }
-    }
-
+impl Clocks {
     /// `holds_restart` is asked about one file, and only if another seems to have been idle since a resume.
     pub fn new(workers: &[Worker], holds_restart: impl FnOnce(usize) -> Result<bool>) -> Result<Self> {
         let earliest = workers.iter().filter_map(|worker| worker.origin).reduce(f64::min).unwrap_or_default();
@@ -177,70 +163,22 @@ impl Merge {
         Ok(Self { sessions, offsets })
     }
 
-    /// The last `n` rows in order, each as a file and a row. `moment` gives that of each of a file's `lens` rows.
-    pub fn last(&self, n: usize, lens: &[usize], moment: impl Fn(usize, usize) -> Moment) -> Vec<(u32, u32)> {
-        let key = |file: usize, row: usize| self.key(file, moment(file, row));
-        let mut left = lens.to_vec();
-        let mut ends: BinaryHeap<_> =
-            (0..lens.len()).filter_map(|file| Some(key(file, lens[file].checked_sub(1)?))).collect();
-        let mut picks = Vec::with_capacity(n.min(lens.iter().sum()));
-        while picks.len() < n
-            && let Some(mut latest) = ends.peek_mut()
-        {
-            let file = *latest as u32 as usize;
-            left[file] -= 1;
-            picks.push((file as u32, left[file] as u32));
-            match left[file].checked_sub(1) {
-                Some(row) => *latest = key(file, row),
-                None => _ = PeekMut::pop(latest),
-            }
-        }
-        picks.reverse();
-        picks
-    }
-
-    /// Cuts the order into about `count` stretches, each some rows of every file. The moments must ascend.
-    pub fn split(&self, moments: &[Vec<Moment>], count: usize) -> Vec<Vec<Range<usize>>> {
-        const SAMPLES_EACH: usize = 64;
-        let files = || moments.iter().enumerate();
-        let keys = files().flat_map(|(file, moments)| moments.iter().map(move |&moment| self.key(file, moment)));
-        let step = moments.iter().map(Vec::len).sum::<usize>().div_ceil(count * SAMPLES_EACH).max(1);
-        let mut samples: Vec<_> = keys.step_by(step).collect();
-        samples.sort_unstable();
-        let pivots = samples.iter().copied().step_by(samples.len().div_ceil(count).max(1)).skip(1).chain([u128::MAX]);
-        let mut starts = vec![0; moments.len()];
-        let up_to = |pivot| {
-            let rows = |(file, moments): (usize, &Vec<Moment>)| {
-                let end = moments.partition_point(|&moment| self.key(file, moment) < pivot);
-                std::mem::replace(&mut starts[file], end)..end
-            };
-            files().map(rows).collect()
-        };
-        pivots.map(up_to).collect()
-    }
-
-    /// One integer that orders by session, then time, then file.
+    /// What orders a row of `file` by its session, and then by its time.
     #[inline]
-    pub fn key(&self, file: usize, Moment { session, t }: Moment) -> u128 {
-        u128::from(!(self.sessions[file] - session)) << 96
-            | u128::from(ordered(t + self.offsets[file])) << 32
-            | file as u128
+    pub fn key(&self, file: usize, Moment { session, t }: Moment) -> Key {
+        Key::from(!(self.sessions[file] - session)) << 64 | Key::from(ordered(t + self.offsets[file]))
     }
 }
 
-/// Bits that compare as the floats do.
-pub(super) fn ordered(time: f64) -> u64 {
-    if time.is_sign_negative() { !time.to_bits() } else { time.to_bits() | 1 << 63 }
-}
-
-/// Reads back through a file until it meets a restart.
-pub fn holds_restart(path: &Path, open: Open, timeline: Timeline, call: &Call) -> Result<bool> {
+/// Reads back through the file of `log` at `index` until it meets a restart.
+pub fn holds_restart(log: &Log, index: usize, timeline: Timeline, call: &Call) -> Result<bool> {
     const LINES: usize = 4096;
+    let (Access::Lines(open) | Access::Records(open)) = log.format.access else { return Ok(false) };
     let mut decoder = Decoder::new(call.options, false);
-    with_retries(path, call.io(), &mut Notes::default(), |source, notes| {
+    with_retries(&log.members[index].path, call.io(), &mut Notes::default(), |source, notes| {
         let mut window = Window::new(source, call.io());
         let stream = engine::open(open, &mut window, call.options, notes)?;
-        let mut scanner = Scanner { is_quiet: true, ..Scanner::new(window, &*stream) };
+        let mut scanner = Scanner { locates: true, ..Scanner::new(window, &*stream) };
         let (mut unread, mut next_t) = (scanner.body(), None);
         while !unread.is_empty() {
             let start = scanner.boundary_before(unread.end, LINES)?;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Stamp;
 use super::sum::{LANES, Sum, in_lanes};
+use super::{Rank, Stamp};
 use crate::base::error::Place;
 use crate::record::{Kind, Span, Value};
 
@@ -134,7 +134,7 @@ impl Figures {
     }
 
     /// Takes the figures of other rows. `order` sorts stamps, and on a tie those of `later` come last.
-    pub(super) fn absorb(&mut self, later: &Self, order: impl Fn(Stamp) -> u128) {
+    pub(super) fn absorb(&mut self, later: &Self, order: impl Fn(Stamp) -> Rank) {
         self.makeup.absorb(&later.makeup);
         self.count += later.count;
         self.not_finite += later.not_finite;

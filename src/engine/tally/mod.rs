@@ -1,7 +1,6 @@
 //! Reducing a log as it is read: a sink that keeps a few figures for each column, and one row, in place of a table.
 
 mod figures;
-mod members;
 mod read;
 mod score;
 mod sum;
@@ -12,17 +11,18 @@ use std::sync::Arc;
 pub use figures::{Figures, Makeup, Point};
 pub use score::Scope;
 
+use super::join::merge::Key;
 use super::join::timeline::Moment;
 use crate::base::error::{Place, Position, Result, excerpt};
 use crate::log::Member;
 use crate::record::hidden_nan::{self, NORM_BESIDE_LOSS};
-use crate::record::{Appetite, Cell, ColumnId, Kind, Names, Record, Row, Sink, Span, Tile, Value, WORKER};
+use crate::record::{Bulk, Cell, ColumnId, Kind, Names, Record, Row, Sink, Span, Tile, Value, WORKER};
 use score::Score;
 
 /// What a tally is for, which decides the columns that it counts and those that it shows.
 pub enum Goal {
     /// The figures of every selected metric, and the parameters of the last row.
-    Figures { has_means: bool },
+    Figures { has_means: bool, is_only_last: bool },
     /// The figures of every selected metric but their means, and the cell that the last row has in this column.
     Ends(&'static str),
     /// The last number of each of these metrics, and the parameters of the last row.
@@ -32,6 +32,11 @@ pub enum Goal {
 }
 
 impl Goal {
+    /// Whether only each column's last value counts, so that a store which knows where those are may skip other rows.
+    fn needs_only_latest(&self) -> bool {
+        matches!(self, Self::LastOf(_) | Self::Figures { is_only_last: true, .. })
+    }
+
     /// How many rows from the end may be enough. `None` if it takes them all.
     pub fn last(&self) -> Option<usize> {
         match *self {
@@ -49,6 +54,9 @@ pub struct Stamp {
     moment: Moment,
 }
 
+/// The place of a [`Stamp`] in the order of a merge: its key, and its file.
+type Rank = (Key, usize);
+
 /// What is kept of one run's rows. It serves one run after another, with the ids of one [`Names`].
 pub struct Tally<'a> {
     goal: &'a Goal,
@@ -58,6 +66,8 @@ pub struct Tally<'a> {
     /// In first-seen order.
     met: Vec<ColumnId>,
     rows: u64,
+    /// How many of those came from other tallies.
+    absorbed_rows: u64,
     now: Stamp,
     score: Option<Score>,
     metric: Option<ColumnId>,
@@ -102,7 +112,7 @@ struct Role {
 impl<'a> Tally<'a> {
     pub fn new(goal: &'a Goal, names: &Names, origin: Arc<Path>) -> Self {
         let (sums, score, shows_passed) = match goal {
-            Goal::Figures { has_means } => (*has_means, None, false),
+            Goal::Figures { has_means, .. } => (*has_means, None, false),
             Goal::Ends(_) | Goal::LastOf(_) => (false, None, false),
             Goal::Score { metric, scope, .. } => {
                 (*scope == Scope::Mean, Some(Score::new(*scope)), names.options().having.as_deref() == Some(metric))
@@ -115,6 +125,7 @@ impl<'a> Tally<'a> {
             columns,
             met,
             rows,
+            absorbed_rows: 0,
             now,
             score,
             metric,
@@ -127,6 +138,11 @@ impl<'a> Tally<'a> {
         }
     }
 
+    /// An empty tally for the same goal and file.
+    fn blank(&self, names: &Names) -> Self {
+        Self::new(self.goal, names, self.origin.clone())
+    }
+
     /// Forgets every row.
     pub fn clear(&mut self) {
         for id in self.met.drain(..) {
@@ -135,7 +151,7 @@ impl<'a> Tally<'a> {
             column.figures.clear();
         }
         self.score.iter_mut().for_each(Score::clear);
-        (self.rows, self.scored_row, self.now, self.last_row) = Default::default();
+        (self.rows, self.absorbed_rows, self.scored_row, self.now, self.last_row) = Default::default();
     }
 
     pub fn rows(&self) -> usize {
@@ -212,7 +228,7 @@ impl<'a> Tally<'a> {
             }
             Goal::Score { .. } => Role { is_shown: name.selected, ..Role::default() },
             _ => Role {
-                is_counted: name.selected && !name.is_parameter && name.pin != Some(Kind::Text),
+                is_counted: name.selected && !name.is_parameter && name.dtype_override != Some(Kind::Text),
                 is_shown: match self.goal {
                     Goal::Ends(shown) => *name.text == **shown,
                     _ => name.selected && name.is_parameter,
@@ -240,23 +256,18 @@ impl<'a> Tally<'a> {
         record
     }
 
-    /// Ends the rows of one scan.
+    /// Ends the rows that it was given itself, which come after any that it has absorbed.
     fn close(&mut self) {
-        if self.rows > 0 {
+        if self.rows > self.absorbed_rows {
             self.last_row = Some((self.now, self.cells_now()));
         }
     }
 
-    /// Says when the next row was written. A row comes before a later one of its file, whatever the clock said.
-    #[inline]
-    fn advance(&mut self, moment: Moment) {
-        if moment.is_before(self.now.moment) {
-            for &id in &self.met {
-                self.columns[id as usize].figures.points().for_each(|point| point.stamp.moment.precede(moment));
-            }
-            self.score.iter_mut().flat_map(Score::points).for_each(|point| point.stamp.moment.precede(moment));
-        }
-        self.now.moment = moment;
+    /// The stamps of all that it keeps.
+    fn stamps(&mut self) -> impl Iterator<Item = &mut Stamp> {
+        let figures = self.columns.iter_mut().filter(|column| column.is_met).flat_map(|column| column.figures.points());
+        let points = figures.chain(self.score.iter_mut().flat_map(Score::points));
+        points.map(|point| &mut point.stamp).chain(self.last_row.iter_mut().map(|(stamp, _)| stamp))
     }
 
     /// The rows that a closed tally keeps.
@@ -284,7 +295,7 @@ impl<'a> Tally<'a> {
     }
 
     /// Takes a closed tally of other rows, whose ids are those of `own`. `order` is as in [`Figures::absorb`].
-    fn absorb(&mut self, mut later: Self, own: &Names, names: &mut Names, order: &dyn Fn(Stamp) -> u128) {
+    fn absorb_by(&mut self, mut later: Self, own: &Names, names: &mut Names, order: &dyn Fn(Stamp) -> Rank) {
         for &id in &later.met {
             let column = self.column(names.intern_verbatim(&own.get(id).text), names);
             column.figures.absorb(&later.columns[id as usize].figures, order);
@@ -293,6 +304,7 @@ impl<'a> Tally<'a> {
             cell.column = names.intern_verbatim(&own.get(cell.column).text);
         }
         self.rows += later.rows;
+        self.absorbed_rows += later.rows;
         self.last_row = self.last_row.take().into_iter().chain(later.last_row).max_by_key(|(stamp, _)| order(*stamp));
         if let (Some(score), Some(later)) = (&mut self.score, later.score) {
             score.absorb(later, order);
@@ -356,10 +368,6 @@ impl Column {
 }
 
 impl Sink for Tally<'_> {
-    fn appetite(&self) -> Appetite {
-        Appetite::Changes
-    }
-
     #[inline]
     fn push(&mut self, row: Row, position: Position, names: &Names) -> Result<()> {
         self.rows += 1;
@@ -397,6 +405,21 @@ impl Sink for Tally<'_> {
         Ok(())
     }
 
+    fn pass(&mut self, row: Row) {
+        if self.shows_passed && self.rows == 0 {
+            let (stamp, record) = self.last_row.get_or_insert_default();
+            *stamp = self.now;
+            record.clear();
+            row.record.cells.iter().for_each(|&cell| record.push_copy(cell, row));
+        }
+    }
+
+    fn bulk(&mut self) -> Option<&mut dyn Bulk> {
+        Some(self)
+    }
+}
+
+impl Bulk for Tally<'_> {
     fn repeat(&mut self, columns: &[ColumnId]) {
         let mut metric_times = 0;
         for &id in columns {
@@ -421,37 +444,10 @@ impl Sink for Tally<'_> {
         }
     }
 
-    fn takes_numbers(&self, like: &[Cell]) -> bool {
-        self.score.is_none() && like.iter().all(|cell| !self.columns[cell.column as usize].role().is_shown)
-    }
-
-    fn push_numbers(&mut self, like: &[Cell], words: &[u64], _: usize) {
-        self.rows += (words.len() / like.len()) as u64;
-        for (index, cell) in like.iter().enumerate() {
-            let column = &mut self.columns[cell.column as usize];
-            column.row = self.rows;
-            let norm =
-                column.role().loss.and_then(|pair| like.iter().position(|own| Some(own.column) == self.norms[pair]));
-            if let Some(norm) = norm.filter(|_| column.role().is_counted) {
-                for row in words.chunks_exact(like.len()) {
-                    let at = |index: usize| Value { bits: row[index], ..like[index].value };
-                    let value = column.revealed(at(index), || Some(at(norm)));
-                    column.figures.add(Point { value, stamp: self.now }, 1, self.sums);
-                }
-            } else if column.role().is_counted {
-                self.run.clear();
-                self.run.extend(words.chunks_exact(like.len()).map(|row| row[index]));
-                column.figures.add_run(cell.value.kind, &self.run, self.now, self.sums);
-            }
-        }
-    }
-
-    fn takes_tiles(&self) -> bool {
-        self.score.is_none()
-    }
-
     fn tile_kind(&self, id: ColumnId) -> Option<Kind> {
-        let column = self.columns.get(id as usize).filter(|column| column.is_met && !column.role().is_shown)?;
+        // A score needs its rows.
+        let column = self.columns.get(id as usize).filter(|_| self.score.is_none());
+        let column = column.filter(|column| column.is_met && !column.role().is_shown)?;
         // The first value that is no number has to come with its place.
         let needs_no_place = column.figures.makeup.offender.is_some() || !column.role().is_counted;
         match column.kind {
@@ -488,14 +484,5 @@ impl Sink for Tally<'_> {
             }
         }
         Ok(())
-    }
-
-    fn pass(&mut self, row: Row) {
-        if self.shows_passed && self.rows == 0 {
-            let (stamp, record) = self.last_row.get_or_insert_default();
-            *stamp = self.now;
-            record.clear();
-            row.record.cells.iter().for_each(|&cell| record.push_copy(cell, row));
-        }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::Stamp;
 use super::figures::{Figures, Point};
+use super::{Rank, Stamp};
 use crate::record::Record;
 
 /// What makes a score of a metric's numbers.
@@ -63,7 +63,7 @@ impl Score {
     }
 
     /// As [`Figures::absorb`].
-    pub fn absorb(&mut self, later: Self, order: impl Fn(Stamp) -> u128) {
+    pub fn absorb(&mut self, later: Self, order: impl Fn(Stamp) -> Rank) {
         let is_later = |point: Point| self.chosen.is_none_or(|own| order(point.stamp) >= order(own.stamp));
         if later.chosen.is_some_and(|point| self.prefers(point, is_later(point))) {
             (self.chosen, self.row) = (later.chosen, later.row);

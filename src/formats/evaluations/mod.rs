@@ -2,7 +2,7 @@
 
 mod npz;
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use crate::base::error::{Error, Position, Result, excerpt};
 use crate::log::{Access, Extent, Format, Out, Sniff, Whole};
@@ -26,7 +26,7 @@ fn sniff(head: &[u8]) -> Sniff {
 
 fn load(window: &mut Window) -> Result<Box<dyn Whole>> {
     let source = window.source;
-    let archive = source.read_all(window.io.watch)?;
+    let archive = source.read_all(window.io.cancellation)?;
     let without_rows = |extent| Evaluations { arrays: Vec::new(), left_out: Vec::new(), rows: Vec::new(), extent };
     let refuse = |cause: String| source.unless_torn(Error::log(source.path(), cause));
     Ok(Box::new(match npz::arrays(&archive) {
@@ -48,7 +48,7 @@ struct Evaluations {
     /// The names of the others.
     left_out: Vec<String>,
     /// Each evaluation as a JSON object, once it has been asked for.
-    rows: Vec<OnceCell<Vec<u8>>>,
+    rows: Vec<OnceLock<Vec<u8>>>,
     extent: Extent,
 }
 
@@ -66,7 +66,7 @@ impl Evaluations {
                 None => left_out.push(name),
             }
         }
-        Ok(Self { arrays, left_out, rows: vec![OnceCell::new(); count], extent: Extent::All })
+        Ok(Self { arrays, left_out, rows: vec![OnceLock::new(); count], extent: Extent::All })
     }
 
     fn json(&self, row: usize) -> Vec<u8> {

@@ -3,9 +3,9 @@
 mod checksum;
 mod event;
 mod frames;
-mod mould;
 mod parameters;
 mod plugins;
+mod record_template;
 mod rewind;
 mod rows;
 mod seek;
@@ -16,7 +16,8 @@ use std::sync::Arc;
 
 use crate::base::error::{Error, Result, excerpt};
 use crate::call::{Options, Order};
-use crate::log::{Access, Format, Join, Out, STEP, Scanned, Sniff, Stream, Timeline, WALL_TIME};
+use crate::log::resume::Sign;
+use crate::log::{Access, Format, Merging, Out, STEP, Scanned, Sniff, Stream, Timeline, WALL_TIME};
 use crate::record::{ColumnId, Kind, Names};
 use crate::source::Window;
 use plugins::Plugins;
@@ -24,18 +25,10 @@ use plugins::Plugins;
 pub static FORMAT: Format = Format {
     file_names: &["*tfevents*"],
     sniff: |head| if frames::record_len(head).is_some() { Sniff::Yes } else { Sniff::No },
-    join,
+    merging: Merging::ByTime(Timeline { column: WALL_TIME, restarts: false, has_steps: true }),
     parameters: Some(parameters::search),
     ..Format::new("tensorboard", Access::Records(|_, options, _| Ok(Arc::new(EventFile::new(options)))))
 };
-
-fn join(options: &Options) -> Join {
-    match options.order {
-        Order::Step => Join::ByStep,
-        Order::Written => Join::ByTime(Timeline { column: WALL_TIME, restarts: false }),
-        Order::Live => Join::Live,
-    }
-}
 
 /// An event file has no head, so any two are read alike.
 struct EventFile {
@@ -62,6 +55,10 @@ impl Stream for EventFile {
 
     fn columns(&self, names: &mut Names) -> Vec<(ColumnId, Kind)> {
         vec![(names.intern(STEP), Kind::Int), (names.intern(WALL_TIME), Kind::Float)]
+    }
+
+    fn sign(&self) -> Sign {
+        Sign::Reported
     }
 
     /// A damaged start alone is no reason to refuse, as long as some record follows.

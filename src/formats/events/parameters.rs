@@ -7,8 +7,8 @@ use super::frames::{self, Visitor};
 use super::rewind::Rewind;
 use super::tensor;
 use crate::base::error::Result;
-use crate::call::{Options, Order};
-use crate::log::Embedded;
+use crate::call::Options;
+use crate::log::{Embedded, search_on};
 use crate::source::Window;
 use crate::syntax::protobuf::{self, Field, Malformed};
 use crate::syntax::{json, literal};
@@ -20,16 +20,16 @@ const NEAR_THE_END: usize = 200;
 /// Finds the last parameters in a file, without decoding its points.
 pub fn search(window: &mut Window, options: &Options) -> Result<Option<Embedded>> {
     let len = window.source.len();
-    let mut search = Search { hparams: None, text: None, records_left: usize::MAX };
-    let mut start = 0;
-    if options.order == Order::Written || options.skims_parameters {
-        search.records_left = NEAR_THE_END;
-        let head_end = frames::scan(window, 0..len, &mut search)?;
-        (start, search.records_left) = (start_of_last_records(window, head_end)?, usize::MAX);
-    } else {
-        window.source.consider_mapping(len, options.memory_map);
-    }
-    frames::scan(window, start..len, &mut search)?;
+    let search = search_on(window, options, |window, search: &mut Search, mut start| {
+        if start == 0 && options.skims_parameters {
+            search.records_left = NEAR_THE_END;
+            let head_end = frames::scan(window, 0..len, search)?;
+            start = start_of_last_records(window, head_end)?;
+        }
+        window.source.consider_mapping(len - start, options.memory_map);
+        search.records_left = usize::MAX;
+        frames::scan(window, start..len, search)
+    })?;
     let found = |json, is_text| Embedded { json, is_text };
     Ok(search.hparams.map(|json| found(json, false)).or(search.text.map(|json| found(json, true))))
 }
@@ -45,6 +45,7 @@ fn start_of_last_records(window: &mut Window, floor: u64) -> Result<u64> {
 }
 
 /// The latest parameters of either kind, as JSON.
+#[derive(Clone, Default)]
 struct Search {
     hparams: Option<String>,
     text: Option<String>,

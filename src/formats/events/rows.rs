@@ -2,7 +2,7 @@
 //!
 //! Writers log their tags in the same order at every step. So each record is first compared with the one that followed
 //! the previous record's tag last time, and only a miss goes to the plain decoder. Whole rows that repeat the tags of
-//! the one before go to their columns in blocks.
+//! the one before go to their columns in tiles.
 
 use std::iter::successors;
 use std::ops::{ControlFlow, Range};
@@ -12,20 +12,21 @@ use foldhash::HashMap;
 use super::EventFile;
 use super::event::{self, Event, Scalar};
 use super::frames::{self, Visitor};
-use super::mould::{Cast, Mould};
+use super::record_template::{Fitted, RecordTemplate};
 use crate::base::error::{Error, Position, Result};
 use crate::base::limits;
 use crate::log::{Entry, Out, STEP, Scanned, WALL_TIME};
-use crate::record::{ColumnId, Marker, Span, Value};
+use crate::record::{ColumnId, Lane, Marker, Span, Tile, Value};
 use crate::source::{Io, Source, Window};
 use crate::syntax::tries::Tries;
 
 /// Reports the rows of the records that start in `span`.
 pub fn scan(file: &EventFile, window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
     let (source, io) = (window.source, window.io);
-    let mut if_needed = |name| Some(out.decoder.names.intern(name)).filter(|&column| out.needs(column));
+    let names = &mut out.decoder.names;
+    let mut if_needed = |name| Some(names.intern(name)).filter(|&column| names.needs(column));
     let (step, wall_time) = (if_needed(STEP), if_needed(WALL_TIME));
-    let mut rows = Rows {
+    let mut rows = PointGrouper {
         file,
         source,
         io,
@@ -39,7 +40,7 @@ pub fn scan(file: &EventFile, window: &mut Window, span: Range<u64>, out: &mut O
         row: OpenRow::default(),
         entry: (span.start, 0),
         tries: Tries::new(16, true),
-        block: Vec::new(),
+        tile: Tile::default(),
         has_made_room: false,
     };
     let end = frames::scan(window, span.clone(), &mut rows)?;
@@ -51,10 +52,10 @@ pub fn scan(file: &EventFile, window: &mut Window, span: Range<u64>, out: &mut O
         out.unfinished(source, Position::Byte(end), "record");
     }
     let growing = was_open.then_some((Entry { offset, skip: kept - kept_there }, out.kept > kept));
-    Ok(Scanned { end, growing, is_open: false })
+    Ok(Scanned { end, growing, ..Scanned::default() })
 }
 
-struct Rows<'a, 'b> {
+struct PointGrouper<'a, 'b> {
     file: &'a EventFile,
     source: &'a Source,
     io: Io<'a>,
@@ -73,7 +74,7 @@ struct Rows<'a, 'b> {
     entry: (u64, usize),
     /// For runs of rows with the same tags.
     tries: Tries,
-    block: Vec<u64>,
+    tile: Tile,
     has_made_room: bool,
 }
 
@@ -99,28 +100,28 @@ struct Tag {
     row: u64,
     /// The tag that came after it last time.
     next: usize,
-    mould: Mould,
+    template: RecordTemplate,
 }
 
-impl Visitor for Rows<'_, '_> {
+impl Visitor for PointGrouper<'_, '_> {
     #[inline(never)]
     fn take_ahead(&mut self, at: u64, bytes: &[u8]) -> Result<usize> {
         let (mut taken, mut encoded_step, mut step) = (0, 0, 0);
         while let Some(index) = self.tags.get(self.previous).map(|tag| tag.next)
-            && let mould = &self.tags[index].mould
-            && let Some(cast) = mould.cast(&bytes[taken..])
+            && let template = &self.tags[index].template
+            && let Some(scalar) = template.fit(&bytes[taken..])
         {
-            if cast.encoded_step != encoded_step {
-                (encoded_step, step) = (cast.encoded_step, cast.step());
+            if scalar.encoded_step != encoded_step {
+                (encoded_step, step) = (scalar.encoded_step, scalar.step());
             }
             if index == self.row.first_tag && self.row.position.is_some() && self.tries.are_left() {
                 self.close()?;
-                taken += self.take_rows(&bytes[taken..]);
+                taken += self.take_rows(&bytes[taken..])?;
                 continue;
             }
             let position = Position::Byte(at + taken as u64);
-            taken += mould.len;
-            self.add(index, step, cast.wall_time, cast.value, position)?;
+            taken += template.len;
+            self.add(index, step, scalar.wall_time, scalar.value, position)?;
         }
         Ok(taken)
     }
@@ -134,52 +135,50 @@ impl Visitor for Rows<'_, '_> {
     }
 }
 
-impl Rows<'_, '_> {
+impl PointGrouper<'_, '_> {
     /// Takes rows with the same tags as the one just closed, and returns their length.
     ///
     /// A row is taken only once the next has begun, since until then it could grow.
     #[inline(never)]
-    fn take_rows(&mut self, bytes: &[u8]) -> usize {
-        const BLOCK_ROWS: usize = 64;
-        if !self.out.takes_numbers() {
+    fn take_rows(&mut self, bytes: &[u8]) -> Result<usize> {
+        // A row that a resume may have changed is no pattern for the next.
+        let Some(limit) = self.out.open_tile(&mut self.tile).filter(|&limit| (self.row.step as f64) < limit) else {
             self.tries.spend(0);
-            return 0;
-        }
+            return Ok(0);
+        };
         let first = &self.tags[self.row.first_tag];
         let cycle: Vec<_> = successors(Some(first), |tag| Some(&self.tags[tag.next])).take(self.row.points).collect();
         let (step_at, time_at) = (self.step.map(|_| 0), self.wall_time.map(|_| usize::from(self.step.is_some())));
         let values_at = usize::from(step_at.is_some()) + usize::from(time_at.is_some());
-        let cast_row = |bytes: &[u8], words: &mut [u64]| {
-            let (mut len, mut word, mut last) = (0, values_at, None::<Cast>);
+        let cast_row = |bytes: &[u8], lanes: &mut [Lane], row: usize| {
+            let row = row % Tile::ROWS;
+            let (mut len, mut word, mut last) = (0, values_at, None::<Fitted>);
             for tag in &cycle {
-                let cast = tag.mould.cast(&bytes[len..])?;
-                if last.is_some_and(|last| last.encoded_step != cast.encoded_step) {
+                let scalar = tag.template.fit(&bytes[len..])?;
+                if last.is_some_and(|last| last.encoded_step != scalar.encoded_step) {
                     return None;
                 }
                 if tag.is_needed {
-                    words[word] = cast.value.to_bits();
+                    lanes[word].words[row] = scalar.value.to_bits();
                     word += 1;
                 }
-                (len, last) = (len + tag.mould.len, Some(cast));
+                (len, last) = (len + tag.template.len, Some(scalar));
             }
-            let last = last?;
-            step_at.inspect(|&at| words[at] = last.step() as u64);
-            time_at.inspect(|&at| words[at] = last.wall_time.to_bits());
-            first.mould.cast(&bytes[len..]).map(|_| len)
+            let last = last.filter(|last| (last.step() as f64) < limit)?;
+            step_at.inspect(|&at| lanes[at].words[row] = last.step() as u64);
+            time_at.inspect(|&at| lanes[at].words[row] = last.wall_time.to_bits());
+            first.template.fit(&bytes[len..]).map(|_| len)
         };
 
-        let width = self.out.decoder.record.cells.len();
-        self.block.resize(width * BLOCK_ROWS, 0);
         let (mut taken, mut rows) = (0, 0);
         loop {
             let start = taken;
-            let next = |words| cast_row(&bytes[taken..], words).inspect(|len| taken += len);
-            let filled = self.block.chunks_exact_mut(width).map_while(next).count();
-            self.out.numbers(&self.block[..filled * width], taken - start);
-            rows += filled;
-            if filled < BLOCK_ROWS {
+            self.tile.fill_rows(|lanes, row| cast_row(&bytes[taken..], lanes, row).map(|len| taken += len));
+            self.out.tile(&self.tile, &bytes[start..taken])?;
+            rows += self.tile.rows;
+            if self.tile.rows < Tile::ROWS {
                 self.tries.spend(rows);
-                return taken;
+                return Ok(taken);
             }
         }
     }
@@ -191,19 +190,16 @@ impl Rows<'_, '_> {
         };
         if is_marker && self.file.obeys_markers {
             self.close()?;
-            self.out.sink.void(Marker { step, time: wall_time, offset: at })?;
+            self.out.restart(at, Some(Marker { step, time: wall_time }));
         }
         self.file.plugins.sift(&mut scalars, self.source, self.io)?;
         let can_be_predicted = self.io.tuning.fast_paths && event::sole_value(payload).is_some();
         let mut position = Position::Byte(at);
         for Scalar { tag, number, .. } in scalars {
-            if self.tags.is_empty() {
-                self.out.sink.begin(wall_time);
-            }
             let (known, index) = (self.tags.len(), self.index_of(tag));
             self.tags[self.previous].next = index;
             if can_be_predicted {
-                self.tags[index].mould.learn(record, number);
+                self.tags[index].template.learn(record, number);
             }
             self.add(index, step, wall_time, number.value, std::mem::replace(&mut position, Position::File))?;
             self.row.new_columns +=
@@ -222,7 +218,13 @@ impl Rows<'_, '_> {
             _ => names.intern(tag),
         };
         *self.indexes.entry(column).or_insert_with(|| {
-            self.tags.push(Tag { column, is_needed: self.out.needs(column), row: 0, next: 0, mould: Mould::default() });
+            self.tags.push(Tag {
+                column,
+                is_needed: self.out.decoder.names.needs(column),
+                row: 0,
+                next: 0,
+                template: RecordTemplate::default(),
+            });
             self.tags.len() - 1
         })
     }

@@ -78,7 +78,7 @@ fn settings(window: &mut Window, _: &Options) -> Result<Option<Embedded>> {
 
 fn load(window: &mut Window) -> Result<Box<dyn Whole>> {
     let source = window.source;
-    let (path, text) = (source.path().clone(), source.read_all(window.io.watch)?);
+    let (path, text) = (source.path().clone(), source.read_all(window.io.cancellation)?);
     check_encoding(&text, &path)?;
     let (lists, fault) = Lists::of(&text);
     let extent = match fault {

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use crate::base::error::{Position, Result};
 use crate::call::Call;
 use crate::log::{
-    Archive, Archived, Catalog, History, Identity, Out, Request, Want, key_part, metric_column, start_point,
+    Archive, Archived, Catalog, Fetch, History, Identity, Out, PointColumns, Request, Want, key_part, metric_column,
 };
 use crate::record::{ColumnId, Span, Value};
 use crate::source::sql::Column::{Int, Real, Text};
@@ -79,7 +79,7 @@ fn list(database: &Arc<Database>, Request { call, only, previous }: Request) -> 
             is_deleted: *is_deleted,
             written: time.and_then(|time| UNIX_EPOCH.checked_add(Duration::from_millis(time))),
             revision: revisions.get(&key).copied().filter(|_| !facts.has_new_points).unwrap_or(mark as u64),
-            history: Box::new(Points { store: store.clone(), run: id.clone() }),
+            history: Box::new(Points { store: store.clone(), run: id.clone(), mark: mark as u64 }),
             key,
         })
     };
@@ -144,24 +144,35 @@ impl Store {
 struct Points {
     store: Arc<Store>,
     run: String,
+    /// The number of the last row that the table of all points had when the run was listed.
+    mark: u64,
 }
 
 /// The names of the metrics of the run `?1`.
 const METRICS: &str = "SELECT key FROM latest_metrics WHERE run_uuid = ?1";
 
 impl Points {
-    /// A condition that keeps all points of the steps that are wanted, and few others. `None` if it takes them all.
-    fn narrowing(&self, want: Want, call: &Call) -> Result<Option<String>> {
-        let Store { database, has_latest, has_step_index, .. } = &*self.store;
+    /// A condition that keeps the points that are wanted and few others, and what those then are.
+    fn narrowing(&self, want: Want, call: &Call) -> Result<(String, Fetch)> {
+        let Store { has_latest, has_step_index, .. } = *self.store;
         // This lets the index on run, metric and step be used.
-        let by_metric = if *has_step_index { format!("key IN ({METRICS}) AND") } else { String::new() };
-        let rows = match want {
-            Want::Last(rows) if *has_latest && (rows == 1 || *has_step_index) => rows,
-            Want::Latest if *has_latest => {
-                return Ok(Some(format!("{by_metric} step IN (SELECT step FROM latest_metrics WHERE run_uuid = ?1)")));
-            }
-            _ => return Ok(None),
+        let by_metric = if has_step_index { format!("key IN ({METRICS}) AND") } else { String::new() };
+        let (step, fetch) = match want {
+            Want::After(mark) => return Ok((format!("rowid > {mark}"), Fetch::Enough)),
+            Want::Latest(_) if has_latest => return Ok((self.last_of_each_metric(), Fetch::Enough)),
+            Want::Last(rows) if has_latest && (rows == 1 || has_step_index) => match self.first_step(rows, call)? {
+                Some(step) => (step, Fetch::FromStep(step)),
+                None => return Ok(("1".into(), Fetch::Enough)),
+            },
+            _ => return Ok(("1".into(), Fetch::Enough)),
         };
+        // Whatever was logged after such a point comes too, since a lower step there may be a resume.
+        let first = format!("(SELECT min(+rowid) FROM metrics WHERE run_uuid = ?1 AND {by_metric} step >= {step})");
+        Ok((format!("rowid >= {}", self.int(&first, "", call)?.unwrap_or(0)), fetch))
+    }
+
+    /// The step from which there are at least so many `rows`, if the run has as many.
+    fn first_step(&self, rows: usize, call: &Call) -> Result<Option<i64>> {
         // Each point of a metric has a row of its own, so its nth last step is enough for n rows.
         let step = match rows {
             1 => "step".into(),
@@ -172,16 +183,41 @@ impl Points {
         };
         let wanted = "(key = ?2 OR ?2 NOT IN (SELECT key FROM latest_metrics WHERE run_uuid = ?1))";
         let first = format!("(SELECT max({step}) FROM latest_metrics AS latest WHERE run_uuid = ?1 AND {wanted})");
-        let arguments = [&*self.run, call.options.having.as_deref().unwrap_or_default()].map(Argument::Text);
-        let first = database.int(&first, &arguments, call.io())?;
-        Ok(first.map(|first| format!("{by_metric} step >= {first}")))
+        self.int(&first, call.options.having.as_deref().unwrap_or_default(), call)
+    }
+
+    /// A condition that keeps the point that each metric logged last.
+    ///
+    /// What MLflow calls a latest value is the one of the highest step, which after a resume is the dead attempt's. Most
+    /// metrics are among the run's last few points, and only the others are looked for further back.
+    fn last_of_each_metric(&self) -> String {
+        let key = if self.store.has_step_index { "key" } else { "+key" };
+        format!(
+            "rowid IN (SELECT ifnull(id, (SELECT max(+rowid) FROM metrics WHERE run_uuid = ?1 AND {key} = latest.key))
+            FROM latest_metrics AS latest LEFT JOIN (SELECT key, max(id) AS id FROM (
+                SELECT key, rowid AS id FROM metrics WHERE run_uuid = ?1
+                ORDER BY rowid DESC LIMIT (SELECT 2 * count(*) FROM ({METRICS}))
+            ) GROUP BY key) USING (key) WHERE run_uuid = ?1)"
+        )
+    }
+
+    /// The value of an expression in which `?1` is this run, and `?2` is `metric` if it occurs.
+    fn int(&self, expression: &str, metric: &str, call: &Call) -> Result<Option<i64>> {
+        let arguments = [&*self.run, metric].map(Argument::Text);
+        self.store.database.int(expression, &arguments[..1 + usize::from(expression.contains("?2"))], call.io())
     }
 }
 
 impl History for Points {
-    fn emit(&self, want: Want, call: &Call, out: &mut Out) -> Result<bool> {
-        let narrowing = self.narrowing(want, call)?;
-        let filter = &format!("run_uuid = ?1 AND {}", narrowing.as_deref().unwrap_or("1"));
+    fn mark(&self) -> Option<u64> {
+        Some(self.mark)
+    }
+
+    fn emit(&self, want: Want, end: Option<u64>, call: &Call, out: &mut Out) -> Result<Fetch> {
+        let (narrowing, fetch) = self.narrowing(want, call)?;
+        let up_to = end.map(|end| format!("AND +rowid <= {end}")).unwrap_or_default();
+        let (filter, point) =
+            (&format!("run_uuid = ?1 AND {narrowing} {up_to}"), PointColumns::new(&mut out.decoder.names));
         let Store { database, step, is_nan, .. } = &*self.store;
         let value = format!("CASE WHEN NOT {is_nan} THEN value END");
         let (columns, arguments) =
@@ -195,8 +231,8 @@ impl History for Points {
                     *known.entry(key.bytes().into()).or_insert(metric_column(&key.text(), &mut out.decoder.names))
                 });
                 let float = |value| Value::float(value, Span::default());
-                let time = time.int().map_or(Value::NULL, |milliseconds| float(milliseconds as f64 / 1000.0));
-                start_point(&mut out.decoder.record, Value::int(step.int().unwrap_or(0), Span::default()), time);
+                let time = time.int().map(|milliseconds| milliseconds as f64 / 1000.0);
+                point.start(&mut out.decoder.record, Value::int(step.int().unwrap_or(0), Span::default()), time);
                 // MLflow stores an infinity as the largest float there is.
                 let value =
                     value.real().map_or(f64::NAN, |value| if value.abs() == f64::MAX { value * 2.0 } else { value });
@@ -204,6 +240,6 @@ impl History for Points {
                 out.row(&[], Position::File)
             },
         )?;
-        Ok(narrowing.is_none())
+        Ok(fetch)
     }
 }

@@ -10,11 +10,12 @@ use memchr::memmem;
 use crate::base::error::{Error, Result, excerpt};
 use crate::base::notes::Notes;
 use crate::call::Options;
+use crate::log::resume::Sign;
 use crate::log::{
-    Access, Claim, Folder, Format, Identity, Join, Log, Look, Out, Scanned, Sniff, State, Stream, Tracker, lines,
-    metric_column, name_below, start_point,
+    Access, Claim, Folder, Format, Identity, Log, Merging, Out, PointColumns, Scanned, Sniff, State, Stream, TrackedFs,
+    Tracker, lines, metric_column, name_below,
 };
-use crate::record::{ColumnId, Kind, Sink, Span, Value};
+use crate::record::{ColumnId, Kind, Names, Sink, Span, Value};
 use crate::source::{Store, Window};
 use crate::syntax::lines::{Beyond, Line, Parser};
 use crate::syntax::text::{check_encoding, first_line, strip_bom};
@@ -23,7 +24,7 @@ use crate::syntax::{Decoder, json, literal, number, yaml};
 pub static FORMAT: Format = Format {
     sniff,
     claim,
-    join: |_| Join::ByMetric,
+    merging: Merging::ByStep,
     tracker: Some(&FileStore),
     archive: Some(&super::database::ARCHIVE),
     ..Format::new("mlflow", Access::Lines(open))
@@ -35,9 +36,9 @@ const PARAMETERS: &str = "params";
 const TAGS: &str = "tags";
 
 /// Experiments, models and data sets have a `meta.yaml` too, and git drops whichever of a run's folders are empty.
-fn claim(folder: &Folder, look: &Look) -> Vec<Claim> {
+fn claim(folder: &Folder, fs: &TrackedFs) -> Vec<Claim> {
     let is_id = |name: &OsStr| name.len() == 32 && name.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit);
-    let names_a_run = || Meta::read(folder, look).is_ok_and(|meta| meta.id().is_some() && meta.has("experiment_id"));
+    let names_a_run = || Meta::read(folder, fs).is_ok_and(|meta| meta.id().is_some() && meta.has("experiment_id"));
     let is_run = [METRICS, PARAMETERS, TAGS].into_iter().any(|name| folder.has_subfolder(name))
         && folder.holds(META)
         && (folder.path.file_name().is_some_and(is_id) || names_a_run());
@@ -45,11 +46,11 @@ fn claim(folder: &Folder, look: &Look) -> Vec<Claim> {
         return Vec::new();
     }
     // A folder that cannot be listed stands in for its files, so that reading the run says what is wrong.
-    let mut paths = look.files_below(folder, METRICS).unwrap_or_else(|_| vec![folder.path.join(METRICS)]);
+    let mut paths = fs.files_below(folder, METRICS).unwrap_or_else(|_| vec![folder.path.join(METRICS)]);
     if paths.is_empty() {
         paths.push(folder.path.join(META));
     }
-    vec![Claim { name: None, log: Log::of_folder(&FORMAT, paths, look.call.options) }]
+    vec![Claim { name: None, log: Log::of_folder(&FORMAT, paths) }]
 }
 
 /// A metric's file has no name to go by, and each of its lines starts with a time of this century in milliseconds.
@@ -90,7 +91,20 @@ struct MetricFile {
 impl Stream for MetricFile {
     fn scan(&self, window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
         let Some(name) = &self.name else { return Ok(Scanned { end: span.end, ..Scanned::default() }) };
-        lines::scan(Points(metric_column(name, &mut out.decoder.names)), window, span, out)
+        let names = &mut out.decoder.names;
+        lines::scan(Points(PointColumns::new(names), metric_column(name, names)), window, span, out)
+    }
+
+    fn columns(&self, names: &mut Names) -> Vec<(ColumnId, Kind)> {
+        PointColumns::new(names).declared()
+    }
+
+    fn has_fixed_columns(&self) -> bool {
+        true
+    }
+
+    fn sign(&self) -> Sign {
+        Sign::Pause
     }
 
     fn check_start(&self, window: &mut Window) -> Result<()> {
@@ -100,7 +114,7 @@ impl Stream for MetricFile {
 }
 
 /// The parser of one metric's lines.
-struct Points(ColumnId);
+struct Points(PointColumns, ColumnId);
 
 impl Parser for Points {
     const ENDS_EVERY_ROW: bool = true;
@@ -109,9 +123,8 @@ impl Parser for Points {
         let line = first_line(text);
         let outcome = match Point::parse(text) {
             Some(Point { milliseconds, value, step }) => {
-                let float = |value| Value::float(value, Span::default());
-                start_point(&mut decoder.record, Value::int(step, Span::default()), float(milliseconds / 1000.0));
-                decoder.record.push(self.0, float(value));
+                self.0.start(&mut decoder.record, Value::int(step, Span::default()), Some(milliseconds / 1000.0));
+                decoder.record.push(self.1, Value::float(value, Span::default()));
                 Line::Row
             }
             None if line.trim_ascii().is_empty() => Line::Blank,
@@ -161,9 +174,9 @@ fn field(text: &[u8], start: usize) -> Option<(Value, usize)> {
 struct Meta(Vec<u8>);
 
 impl Meta {
-    fn read(folder: &Folder, look: &Look) -> Result<Self> {
+    fn read(folder: &Folder, fs: &TrackedFs) -> Result<Self> {
         let path = folder.path.join(META);
-        look.parse(&path, |text| yaml::to_json(&text, true).map(Self).map_err(|cause| Error::log(&path, cause)))
+        fs.parse(&path, |text| yaml::to_json(&text, true).map(Self).map_err(|cause| Error::log(&path, cause)))
     }
 
     /// An entry that is not empty. An id of digits alone is still text.
@@ -192,37 +205,37 @@ impl Tracker for FileStore {
     }
 
     /// Before MLflow 2 a run's name was only a tag.
-    fn identity(&self, folder: &Folder, _: &Log, look: &Look) -> Result<Identity> {
-        let meta = Meta::read(folder, look)?;
-        let tag = || read_text(&folder.path.join(TAGS).join("mlflow.runName"), look).ok();
+    fn identity(&self, folder: &Folder, _: &Log, fs: &TrackedFs) -> Result<Identity> {
+        let meta = Meta::read(folder, fs)?;
+        let tag = || read_text(&folder.path.join(TAGS).join("mlflow.runName"), fs).ok();
         Ok(Identity { id: meta.id(), name: meta.get("run_name").or_else(tag).or_else(|| meta.get("name")) })
     }
 
-    fn parameters(&self, folder: &Folder, _: &Log, look: &Look) -> Result<Option<Vec<u8>>> {
+    fn parameters(&self, folder: &Folder, _: &Log, fs: &TrackedFs) -> Result<Option<Vec<u8>>> {
         let top = folder.path.join(PARAMETERS);
-        let read = |path| Ok((name_below(&top, path), read_text(path, look)?));
-        let paths = look.files_below(folder, PARAMETERS)?;
+        let read = |path| Ok((name_below(&top, path), read_text(path, fs)?));
+        let paths = fs.files_below(folder, PARAMETERS)?;
         let members = paths.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
         Ok((!members.is_empty()).then(|| literal::object(members)))
     }
 
-    fn state(&self, folder: &Folder, _: &Log, look: &Look) -> Result<Option<State>> {
+    fn state(&self, folder: &Folder, _: &Log, fs: &TrackedFs) -> Result<Option<State>> {
         const WORDS: [&str; 5] = ["RUNNING", "SCHEDULED", "FINISHED", "FAILED", "KILLED"];
         let word = |status: String| {
             let numbered = status.parse::<usize>().ok().and_then(|number| WORDS.get(number.checked_sub(1)?));
             numbered.map_or(status, |&word| word.into())
         };
-        Ok(Meta::read(folder, look)?.get("status").map(word).map(super::state))
+        Ok(Meta::read(folder, fs)?.get("status").map(word).map(super::state))
     }
 
     /// Every run of a sweep is asked this, so the YAML is not parsed. A line that goes on from another is indented.
-    fn is_deleted(&self, folder: &Folder, _: &Log, look: &Look) -> bool {
+    fn is_deleted(&self, folder: &Folder, _: &Log, fs: &TrackedFs) -> bool {
         let says_so = |text: Vec<u8>| Ok(memmem::find(&text, b"\nlifecycle_stage: deleted").is_some());
-        look.parse(&folder.path.join(META), says_so).unwrap_or(false)
+        fs.parse(&folder.path.join(META), says_so).unwrap_or(false)
     }
 }
 
 /// MLflow writes no line end after a value, so one that is there was added by an editor or by a hook of git.
-fn read_text(path: &Path, look: &Look) -> Result<String> {
-    look.parse(path, |bytes| Ok(String::from_utf8_lossy(strip_bom(&bytes)).trim_end_matches(['\r', '\n']).into()))
+fn read_text(path: &Path, fs: &TrackedFs) -> Result<String> {
+    fs.parse(path, |bytes| Ok(String::from_utf8_lossy(strip_bom(&bytes)).trim_end_matches(['\r', '\n']).into()))
 }

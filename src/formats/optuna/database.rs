@@ -229,11 +229,12 @@ struct Paged(Arc<Page>, i64);
 impl Reports for Paged {
     fn fetch(&self, last: Option<usize>, call: &Call) -> Result<Vec<Report>> {
         let Self(page, id) = self;
-        let kept = call.watch.take::<Fetched>().filter(|kept| Arc::ptr_eq(&kept.page, page) && kept.last == last);
+        let kept =
+            call.cancellation.take::<Fetched>().filter(|kept| Arc::ptr_eq(&kept.page, page) && kept.last == last);
         let fetched = kept.map_or_else(|| page.fetch(last, call), Ok)?;
         let from_own = &fetched.reports[fetched.reports.partition_point(|(trial, _)| trial < id)..];
         let reports = from_own.iter().take_while(|(trial, _)| trial == id).map(|&(_, report)| report).collect();
-        call.watch.keep(fetched);
+        call.cancellation.keep(fetched);
         Ok(reports)
     }
 }

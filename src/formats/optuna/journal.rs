@@ -29,9 +29,9 @@ pub fn sniff(head: &[u8]) -> Sniff {
 }
 
 pub fn replay(source: &Source, call: &Call, notes: &mut Notes) -> Result<Catalog> {
-    let (text, mut replay, mut offset) = (source.read_all(call.watch)?, Replay::default(), 0);
+    let (text, mut replay, mut offset) = (source.read_all(call.cancellation)?, Replay::default(), 0);
     for line in text.split_inclusive(|&byte| byte == b'\n') {
-        call.watch.spend(0)?;
+        call.cancellation.spend(0)?;
         let change = json::members(strip_bom(line)).map(Change);
         let code = change.as_ref().and_then(|change| change.number::<usize>("op_code"));
         if let Some(code) = code.filter(|&code| code > LAST_CODE) {

@@ -11,8 +11,8 @@ use std::sync::Arc;
 use crate::base::error::{Error, Position, Result};
 use crate::call::Call;
 use crate::log::{
-    Access, Archive, Archived, Direction, Format, History, Identity, Journal, Objective, Out, STEP, Stage, State, Want,
-    key_part,
+    Access, Archive, Archived, Direction, Fetch, Format, History, Identity, Journal, Objective, Out, STEP, Stage,
+    State, Want, key_part,
 };
 use crate::record::{Span, Value};
 use crate::syntax::json::{self, Flattener, Root};
@@ -101,7 +101,7 @@ impl Trial {
             is_deleted: false,
             written: None,
             revision: hasher.finish(),
-            history: Box::new(Rows { reports, outcome }),
+            history: Box::new(TrialRows { reports, outcome }),
         }
     }
 
@@ -125,19 +125,19 @@ impl Trial {
 }
 
 /// The history of one trial.
-struct Rows<R> {
+struct TrialRows<R> {
     reports: R,
     outcome: Option<Vec<u8>>,
 }
 
-impl<R: Reports> History for Rows<R> {
-    fn emit(&self, want: Want, call: &Call, out: &mut Out) -> Result<bool> {
+impl<R: Reports> History for TrialRows<R> {
+    fn emit(&self, want: Want, _: Option<u64>, call: &Call, out: &mut Out) -> Result<Fetch> {
         let last = match want {
             // Only a pin could refuse the last rows and admit earlier ones.
-            _ if !call.options.pins.is_empty() => None,
-            Want::All => None,
+            _ if !call.options.dtype_overrides.is_empty() => None,
+            Want::All | Want::After(_) => None,
             Want::Last(rows) => Some(rows),
-            Want::Latest => Some(1),
+            Want::Latest(_) => Some(1),
         };
         let reports = self.reports.fetch(last, call)?;
         let [step, intermediate] = [STEP, INTERMEDIATE].map(|name| out.decoder.names.intern(name));
@@ -161,6 +161,6 @@ impl<R: Reports> History for Rows<R> {
             }
             out.row(outcome.unwrap_or_default(), Position::File)?;
         }
-        Ok(true)
+        Ok(Fetch::Enough)
     }
 }

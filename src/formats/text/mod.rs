@@ -72,7 +72,7 @@ fn has_a_row(bytes: &[u8], pattern: Option<&Regex>) -> bool {
 }
 
 fn open(window: &mut Window, options: &Options, notes: &mut Notes) -> Result<Arc<dyn Stream>> {
-    /// A finished file up to this size that has no rows gets a warning. A larger one is not searched for that.
+    /// A finished file up to this size is searched for a cause of [`doubt`].
     const SEARCHED: u64 = 256 << 10;
     let (source, pattern) = (window.source, options.pattern.clone());
     let head = window.after(0, 64)?;
@@ -83,15 +83,26 @@ fn open(window: &mut Window, options: &Options, notes: &mut Notes) -> Result<Arc
     }
     if (1..=SEARCHED).contains(&source.len())
         && !source.is_live()
-        && !has_a_row(window.get(0..source.len())?, pattern.as_ref())
+        && let Some(cause) = doubt(window.get(0..source.len())?, pattern.as_ref())
     {
-        let cause = match pattern {
-            Some(_) => "no line matches pattern=",
-            None => "read as console output, in which no line has a named number; pattern= can say what to read",
-        };
         notes.add(Topic::Header, || (source.place(Position::File), cause.into()));
     }
     Ok(Arc::new(Console(pattern)))
+}
+
+/// Why all of a finished file may give fewer rows than its reader expects.
+fn doubt(bytes: &[u8], pattern: Option<&Regex>) -> Option<&'static str> {
+    // A progress bar puts its carriage return first.
+    let has_old_line_ends = !bytes.contains(&b'\n') && !bytes.starts_with(b"\r") && bytes.trim_ascii().contains(&b'\r');
+    match (has_a_row(bytes, pattern), pattern) {
+        (false, Some(_)) => Some("no line matches pattern="),
+        (false, None) => {
+            Some("read as console output, in which no line has a named number; pattern= can say what to read")
+        }
+        (true, _) => {
+            has_old_line_ends.then_some("its lines end in CR alone, so each counts as a redraw of the one before")
+        }
+    }
 }
 
 /// A file of console output, and the pattern to read it by.

@@ -20,7 +20,7 @@ use crate::syntax::Decoder;
 pub fn scan(pattern: Option<&Regex>, window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
     let separator = out.decoder.names.options().key_sep.clone();
     let (screen, pairs, ahead) = (Screen::new(window), Pairs::default(), Piece::default());
-    let mut rows = Rows {
+    let mut rows = RowAssembler {
         screen,
         out,
         pattern,
@@ -38,7 +38,7 @@ pub fn scan(pattern: Option<&Regex>, window: &mut Window, span: Range<u64>, out:
     Ok(Scanned { end, ..Scanned::default() })
 }
 
-struct Rows<'a, 'w, 'o> {
+struct RowAssembler<'a, 'w, 'o> {
     screen: Screen<'a, 'w>,
     out: &'a mut Out<'o>,
     pattern: Option<&'a Regex>,
@@ -63,7 +63,7 @@ enum Fate {
     Open,
 }
 
-impl Rows<'_, '_, '_> {
+impl RowAssembler<'_, '_, '_> {
     /// Reports the rows of `piece`. Returns `false` if that has to wait for more of the file.
     fn take(&mut self, piece: &Piece) -> Result<bool> {
         let may_wait = self.out.ending != Ending::Final;

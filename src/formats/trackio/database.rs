@@ -6,7 +6,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use crate::base::error::{Position, Result};
 use crate::call::Call;
-use crate::log::{Archive, Archived, Catalog, History, Identity, Out, Request, Want, key_part};
+use crate::log::{Archive, Archived, Catalog, Fetch, History, Identity, Out, Request, Want, key_part};
 use crate::source::sql::Column::{Int, Text};
 use crate::source::sql::{Argument, Database, Select};
 use crate::syntax::time;
@@ -55,6 +55,7 @@ fn list(database: &Arc<Database>, Request { call, only, .. }: Request) -> Result
 
     let archived = |(run, Facts { name, config, last }): (String, Facts)| {
         let age = last.as_ref().and_then(|(_, time)| Duration::try_from_secs_f64(time::seconds(time)?).ok());
+        let mark = last.map_or(0, |(row, _)| row as u64);
         Arc::new(Archived {
             key: key_part(&run),
             identity: Identity { id: Some(run.clone()), name: Some(name) },
@@ -63,8 +64,8 @@ fn list(database: &Arc<Database>, Request { call, only, .. }: Request) -> Result
             objectives: Vec::new(),
             is_deleted: false,
             written: age.and_then(|age| UNIX_EPOCH.checked_add(age)),
-            revision: last.map_or(0, |(row, _)| row as u64),
-            history: Box::new(Calls { database: database.clone(), id, run }),
+            revision: mark,
+            history: Box::new(Calls { database: database.clone(), id, run, mark }),
         })
     };
     Ok(Catalog { runs: runs.into_iter().map(archived).collect(), ..Catalog::default() })
@@ -76,15 +77,25 @@ struct Calls {
     /// The column that tells runs apart, and this run's value in it.
     id: &'static str,
     run: String,
+    /// The number of its last row in the table.
+    mark: u64,
 }
 
 impl History for Calls {
-    fn emit(&self, want: Want, call: &Call, out: &mut Out) -> Result<bool> {
-        let (own, mut rows) = (format!("{} = ?1", self.id), 0);
-        let last = if let Want::Last(last) = want { i64::try_from(last).ok() } else { None };
-        let filter = &match last {
-            Some(last) => format!("rowid IN (SELECT rowid FROM metrics WHERE {own} ORDER BY +rowid DESC LIMIT {last})"),
-            None => own,
+    fn mark(&self) -> Option<u64> {
+        Some(self.mark)
+    }
+
+    fn emit(&self, want: Want, end: Option<u64>, call: &Call, out: &mut Out) -> Result<Fetch> {
+        let up_to = end.map(|end| format!("AND +rowid <= {end}")).unwrap_or_default();
+        let (own, mut rows) = (format!("{} = ?1 {up_to}", self.id), 0);
+        let last = want.last_rows().and_then(|last| i64::try_from(last).ok());
+        let filter = &match (want, last) {
+            (Want::After(mark), _) => format!("+{own} AND rowid > {mark}"),
+            (_, Some(last)) => {
+                format!("rowid IN (SELECT rowid FROM metrics WHERE {own} ORDER BY +rowid DESC LIMIT {last})")
+            }
+            (_, None) => own,
         };
         let (columns, arguments) = ([Int("step"), Text("timestamp"), Text("metrics")], &[Argument::Text(&self.run)]);
         self.database.select(
@@ -95,6 +106,6 @@ impl History for Calls {
                 super::emit(step.int(), &time.text(), json.bytes(), Position::File, out)
             },
         )?;
-        Ok(last.is_none_or(|last| rows < last))
+        Ok(if last.is_none_or(|last| rows < last) { Fetch::Enough } else { Fetch::End })
     }
 }

@@ -12,7 +12,7 @@ use super::database::ARCHIVE;
 use crate::base::error::{Position, Result, excerpt};
 use crate::base::notes::Notes;
 use crate::call::Call;
-use crate::log::{Archived, Catalog, File, Folder, History, Identity, Look, Out, Spool, Want, key_part};
+use crate::log::{Archived, Catalog, Fetch, File, Folder, History, Identity, Out, Spool, TrackedFs, Want, key_part};
 use crate::source::{Stamp, with_retries};
 use crate::syntax::text::strip_bom;
 use crate::syntax::{json, time};
@@ -43,18 +43,17 @@ struct Batch {
 /// The files of the last listing, so that a follower reads each only once.
 type Batches = HashMap<PathBuf, Arc<Batch>>;
 
-fn list(inbox: &Folder, look: &Look) -> Result<Option<Catalog>> {
-    let memo = &look.call.options.memo;
+fn list(inbox: &Folder, fs: &TrackedFs) -> Result<Option<Catalog>> {
+    let memo = &fs.call.options.memo;
     let (known, mut batches, mut writers) = (memo.get::<Batches>(&inbox.path), Batches::default(), Vec::new());
     for writer in inbox.paths(inbox.subfolders()) {
         let is_numbered =
             |file: &File| file.plain.strip_suffix(".jsonl").is_some_and(|stem| stem.parse::<u64>().is_ok());
         // A dashboard deletes what it has imported.
-        let Some(writer) = unless_gone(look.list(&writer))? else { continue };
+        let Some(writer) = unless_gone(fs.list(&writer))? else { continue };
         let mut own = Vec::new();
         for path in writer.paths(writer.files().filter(is_numbered).map(|file| file.name)) {
-            let Some(batch) = unless_gone(batch(&path, known.as_ref().and_then(|known| known.get(&path)), look))?
-            else {
+            let Some(batch) = unless_gone(batch(&path, known.as_ref().and_then(|known| known.get(&path)), fs))? else {
                 continue;
             };
             own.push(batch.clone());
@@ -65,7 +64,7 @@ fn list(inbox: &Folder, look: &Look) -> Result<Option<Catalog>> {
     if !batches.values().any(|batch| batch.is_trackios) {
         return Ok(None);
     }
-    memo.set(inbox.path.clone(), Arc::new(batches), look.call.watch)?;
+    memo.set(inbox.path.clone(), Arc::new(batches), fs.call.cancellation)?;
 
     // Writers have random names, and a run that is resumed gets another.
     writers.sort_by_cached_key(|own| own.iter().find_map(|batch| Some(batch.entries.first()?.timestamp.clone())));
@@ -86,13 +85,13 @@ fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
     }
 }
 
-fn batch(path: &Path, known: Option<&Arc<Batch>>, look: &Look) -> Result<Arc<Batch>> {
-    let (call, stamp, mut notes) = (look.call, look.stamp(path)?, Notes::default());
+fn batch(path: &Path, known: Option<&Arc<Batch>>, fs: &TrackedFs) -> Result<Arc<Batch>> {
+    let (call, stamp, mut notes) = (fs.call, fs.stamp(path)?, Notes::default());
     if let Some(known) = known.filter(|known| known.stamp == stamp) {
         return Ok(known.clone());
     }
     let (entries, is_trackios) = with_retries(path, call.io(), &mut notes, |source, notes| {
-        let text = source.read_all(call.watch)?;
+        let text = source.read_all(call.cancellation)?;
         let (mut entries, mut is_trackios, mut bad, mut end) = (Vec::new(), false, Vec::new(), 0);
         for line in text.split_inclusive(|&byte| byte == b'\n') {
             let members = json::members(strip_bom(line)).unwrap_or_default();
@@ -154,11 +153,11 @@ fn archived(entries: Vec<Arc<Entry>>) -> Option<Arc<Archived>> {
 struct Calls(Vec<Arc<Entry>>);
 
 impl History for Calls {
-    fn emit(&self, want: Want, _: &Call, out: &mut Out) -> Result<bool> {
-        let first = if let Want::Last(rows) = want { self.0.len().saturating_sub(rows) } else { 0 };
+    fn emit(&self, want: Want, _: Option<u64>, _: &Call, out: &mut Out) -> Result<Fetch> {
+        let first = want.last_rows().map_or(0, |rows| self.0.len().saturating_sub(rows));
         for Entry { step, timestamp, metrics, .. } in self.0[first..].iter().map(|entry| &**entry) {
             super::emit(*step, timestamp, metrics, Position::File, out)?;
         }
-        Ok(first == 0)
+        Ok(if first == 0 { Fetch::Enough } else { Fetch::End })
     }
 }

@@ -8,13 +8,14 @@ use crate::syntax::json;
 use crate::syntax::protobuf::{self, Field, Malformed};
 
 /// A tree of keys, in which a value stays JSON text until a change reaches into it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Config {
     /// Each entry has the number of entries that were added before it, which keeps their order.
     entries: HashMap<String, (usize, Entry)>,
     added: usize,
 }
 
+#[derive(Clone)]
 enum Entry {
     Json(Vec<u8>),
     Tree(Config),

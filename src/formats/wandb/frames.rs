@@ -11,12 +11,12 @@ use crate::source::Window;
 
 /// Blocks are counted from the file's first byte, so the first one includes the file's header.
 const BLOCK: u64 = 32 << 10;
-/// The bytes before a fragment's payload: a checksum, a length and a [`Part`].
+/// The bytes before a fragment's payload: a checksum, a length and a [`FragmentKind`].
 const HEADER: usize = 7;
 
 /// Which part of its record a fragment is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Part {
+enum FragmentKind {
     Whole,
     First,
     Middle,
@@ -26,14 +26,15 @@ enum Part {
 /// A fragment that has passed its checksum.
 struct Fragment<'a> {
     at: u64,
-    part: Part,
+    part: FragmentKind,
     payload: &'a [u8],
 }
 
 /// What the header of a fragment at `at` claims, if that is possible there: its part, and its length with the header.
 #[inline(always)]
-fn claim(header: &[u8; HEADER], at: u64) -> Option<(Part, usize)> {
-    let part = *[Part::Whole, Part::First, Part::Middle, Part::Last].get(usize::from(header[6]).wrapping_sub(1))?;
+fn claim(header: &[u8; HEADER], at: u64) -> Option<(FragmentKind, usize)> {
+    let part = *[FragmentKind::Whole, FragmentKind::First, FragmentKind::Middle, FragmentKind::Last]
+        .get(usize::from(header[6]).wrapping_sub(1))?;
     let len = HEADER + usize::from(u16::from_le_bytes([header[4], header[5]]));
     (len as u64 <= BLOCK - at % BLOCK).then_some((part, len))
 }
@@ -49,7 +50,7 @@ impl<'a> Fragment<'a> {
     }
 
     fn starts_a_record(&self) -> bool {
-        matches!(self.part, Part::Whole | Part::First)
+        matches!(self.part, FragmentKind::Whole | FragmentKind::First)
     }
 
     /// Where the next fragment belongs. The end of a block is padding if it has no room for a header.
@@ -147,15 +148,15 @@ pub fn scan(
                 }
             }
             let (at, payload) = match (fragment.part, &within) {
-                (Part::Whole, _) => (fragment.at, fragment.payload),
-                (Part::First, _) => {
+                (FragmentKind::Whole, _) => (fragment.at, fragment.payload),
+                (FragmentKind::First, _) => {
                     fragment.payload.clone_into(&mut joined);
                     within = Within::Record(fragment.at);
                     continue;
                 }
                 (part, &Within::Record(at)) if joined.len() < limits::RECORD_BYTES => {
                     joined.extend_from_slice(fragment.payload);
-                    if part == Part::Middle {
+                    if part == FragmentKind::Middle {
                         continue;
                     }
                     within = Within::Nothing;

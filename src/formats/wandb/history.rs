@@ -18,7 +18,7 @@ pub const STEP: &str = "_step";
 /// Reports the rows that start in `span` to `out`.
 pub fn scan(window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
     let (source, sample) = (window.source, window.io.tuning.block as u64);
-    let mut rows = Rows::new(out.decoder);
+    let mut rows = HistoryDecoder::new(out.decoder);
     let mut has_made_room = false;
     let stop = frames::scan(window, span.clone(), |at, record| {
         let position = Position::Byte(at);
@@ -71,14 +71,14 @@ impl From<Malformed> for Flaw<'_> {
 }
 
 /// Fills the decoder's record from one history record after another.
-struct Rows {
+struct HistoryDecoder {
     assembler: Assembler,
     alphabet: Alphabet,
     step: ColumnId,
     fast_paths: bool,
 }
 
-impl Rows {
+impl HistoryDecoder {
     fn new(decoder: &mut Decoder) -> Self {
         let (step, fast_paths) = (decoder.names.intern(STEP), decoder.names.options().tuning.fast_paths);
         Self { assembler: Assembler::new(decoder), alphabet: Alphabet::default(), step, fast_paths }

@@ -1,14 +1,15 @@
 //! What a run file records besides its history: the run's id, name and config, and how its process exited.
 
 use std::ffi::OsStr;
+use std::ops::Range;
 
 use super::config::Config;
+use super::frames::Stop;
 use super::record::{self, Kind};
 use super::{RunFile, frames};
 use crate::base::error::Result;
 use crate::base::notes::Notes;
-use crate::call::Options;
-use crate::log::{Folder, Identity, Log, Look, Stage, State, Tracker};
+use crate::log::{Folder, Identity, Log, Stage, State, TrackedFs, Tracker, search_on};
 use crate::source::{Window, strip_suffix, with_retries};
 use crate::syntax::protobuf::{self, Malformed};
 
@@ -27,18 +28,18 @@ impl Tracker for WeightsAndBiases {
         Some("latest-run")
     }
 
-    fn identity(&self, _: &Folder, log: &Log, look: &Look) -> Result<Identity> {
-        let Identity { id, name } = Facts::gather(log, look, anywhere)?.identity;
+    fn identity(&self, _: &Folder, log: &Log, fs: &TrackedFs) -> Result<Identity> {
+        let Identity { id, name } = Facts::anywhere(log, fs)?.identity;
         Ok(Identity { id: id.or_else(|| id_in_name(log)), name })
     }
 
-    fn parameters(&self, _: &Folder, log: &Log, look: &Look) -> Result<Option<Vec<u8>>> {
-        let config = Facts::gather(log, look, anywhere)?.config;
+    fn parameters(&self, _: &Folder, log: &Log, fs: &TrackedFs) -> Result<Option<Vec<u8>>> {
+        let config = Facts::anywhere(log, fs)?.config;
         Ok((!config.is_empty()).then(|| config.to_json()))
     }
 
-    fn state(&self, _: &Folder, log: &Log, look: &Look) -> Result<Option<State>> {
-        Ok(Some(match Facts::gather(log, look, at_the_end)?.exit_code {
+    fn state(&self, _: &Folder, log: &Log, fs: &TrackedFs) -> Result<Option<State>> {
+        Ok(Some(match Facts::at_the_end(log, fs)?.exit_code {
             None => State::new(Stage::Running, "it has not exited"),
             Some(0) => State::new(Stage::Finished, "it exited with code 0"),
             Some(code) => State::new(Stage::Failed, format!("it exited with code {code}")),
@@ -53,53 +54,59 @@ fn id_in_name(log: &Log) -> Option<String> {
 }
 
 /// What some records say about their run. The latest word counts.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Facts {
     identity: Identity,
     config: Config,
     exit_code: Option<i64>,
 }
 
-/// Picks the records that are to be looked at, among those from `start` on: the ones before the first offset that it
-/// returns, and the ones from the second on.
-type Pick = fn(&mut Window, u64, &Options) -> Result<(u64, u64)>;
-
-/// A run can be renamed or configured at any time. Only a caller that must be quick does without the middle.
-fn anywhere(window: &mut Window, start: u64, options: &Options) -> Result<(u64, u64)> {
-    const SKIMMED: u64 = 256 << 10;
-    let len = window.source.len();
-    if options.skims_parameters && len > 3 * SKIMMED {
-        let last = frames::start_before(window, start..len - SKIMMED, 1, |_| true)?;
-        return Ok((last.min(SKIMMED), last));
-    }
-    window.source.consider_mapping(len, options.memory_map);
-    Ok((start, start))
-}
-
-/// The exit is the last record, but W&B up to 0.17 lets a pending row, the summary and a few others follow.
-fn at_the_end(window: &mut Window, start: u64, _: &Options) -> Result<(u64, u64)> {
-    const RECORDS: usize = 200;
-    Ok((start, frames::start_before(window, start..window.source.len(), RECORDS, |_| true)?))
-}
-
 impl Facts {
-    /// Decodes no row. A file that cannot be read, or a damaged record, is for whoever reads the rows to report.
-    fn gather(log: &Log, look: &Look, pick: Pick) -> Result<Self> {
-        let call = look.call;
-        look.announce(log.path());
-        let facts = with_retries(log.path(), call.io(), &mut Notes::default(), |source, _| {
-            let (mut facts, window) = (Self::default(), &mut Window::new(source, call.io()));
-            let Some(start) = RunFile::open(window)?.start else { return Ok(facts) };
-            let (head_end, tail_start) = pick(window, start, call.options)?;
-            for span in [start..head_end, tail_start..source.len()] {
-                frames::scan(window, span, |_, record| {
-                    _ = record.map(|record| facts.take(record));
-                    Ok(())
-                })?;
-            }
-            Ok(facts)
+    /// A run can be renamed or configured at any time. Only a caller that must be quick does without the middle.
+    fn anywhere(log: &Log, fs: &TrackedFs) -> Result<Self> {
+        const SKIMMED: u64 = 256 << 10;
+        let options = fs.call.options;
+        Self::gather(log, fs, |window, first| {
+            search_on(window, options, |window, facts: &mut Self, from| {
+                let (len, mut start) = (window.source.len(), from.max(first));
+                if from == 0 && options.skims_parameters && len > 3 * SKIMMED {
+                    start = frames::start_before(window, first..len - SKIMMED, 1, |_| true)?;
+                    facts.scan(window, first..start.min(SKIMMED))?;
+                }
+                window.source.consider_mapping(len - start, options.memory_map);
+                facts.scan(window, start..len)
+            })
+        })
+    }
+
+    /// The exit is the last record, but W&B up to 0.17 lets a pending row, the summary and a few others follow.
+    fn at_the_end(log: &Log, fs: &TrackedFs) -> Result<Self> {
+        const RECORDS: usize = 200;
+        Self::gather(log, fs, |window, first| {
+            let (mut facts, len) = (Self::default(), window.source.len());
+            let start = frames::start_before(window, first..len, RECORDS, |_| true)?;
+            facts.scan(window, start..len).map(|_| facts)
+        })
+    }
+
+    /// Calls `read` with the offset of the first record. A file that cannot be read is for the reader of rows to report.
+    fn gather(log: &Log, fs: &TrackedFs, read: impl Fn(&mut Window, u64) -> Result<Self>) -> Result<Self> {
+        let io = fs.call.io();
+        fs.announce(log.path());
+        let facts = with_retries(log.path(), io, &mut Notes::default(), |source, _| {
+            let window = &mut Window::new(source, io);
+            RunFile::open(window)?.start.map_or_else(|| Ok(Self::default()), |first| read(window, first))
         });
         facts.or_else(|error| if error.ends_call() { Err(error) } else { Ok(Self::default()) })
+    }
+
+    /// Takes in the sound records in `span` without decoding a row, and returns where the last whole one ends.
+    fn scan(&mut self, window: &mut Window, span: Range<u64>) -> Result<u64> {
+        let stop = frames::scan(window, span, |_, record| {
+            _ = record.map(|record| self.take(record));
+            Ok(())
+        });
+        stop.map(|(Stop::Clean(at) | Stop::Unfinished(at) | Stop::Damaged(at, _))| at)
     }
 
     #[inline(always)]

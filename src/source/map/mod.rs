@@ -120,7 +120,7 @@ mod tests {
     use crate::base::clock::Clock;
     use crate::base::error::Result;
     use crate::base::notes::Notes;
-    use crate::base::parallel::Watch;
+    use crate::base::parallel::Cancellation;
     use crate::source::{Io, Source, Store, Tuning, Window, with_retries};
 
     const LEN: usize = 1 << 20;
@@ -128,8 +128,8 @@ mod tests {
     fn with_file(test: impl FnOnce(&Path, Io)) {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(file.path(), vec![b'a'; LEN]).unwrap();
-        let (clock, tuning, watch) = (&Clock::default(), &Tuning::default(), &Watch::default());
-        test(file.path(), Io { store: &Store::Local, clock, tuning, watch, is_tail: false });
+        let (clock, tuning, cancellation) = (&Clock::default(), &Tuning::default(), &Cancellation::default());
+        test(file.path(), Io { store: &Store::Local, clock, tuning, cancellation, is_tail: false });
     }
 
     /// Copies the file, and calls `meddle` while the bytes are in hand if they come from a map.
@@ -174,11 +174,11 @@ mod tests {
                     0 => Err(source.raced()),
                     1 => {
                         fs::write(path, vec![b'b'; LEN]).unwrap();
-                        let seen = source.read_all(io.watch);
+                        let seen = source.read_all(io.cancellation);
                         fs::write(path, vec![b'a'; LEN + 1]).unwrap();
                         seen
                     }
-                    _ => source.read_all(io.watch),
+                    _ => source.read_all(io.cancellation),
                 });
             assert!(read.unwrap() == vec![b'a'; LEN + 1]);
         });

@@ -99,7 +99,7 @@ fn beside(path: &Path, ending: &str) -> PathBuf {
 impl Database {
     /// `None` if the file is no SQLite database, or is still empty.
     pub fn open(path: &Path, driver: &'static dyn Driver, io: Io) -> Result<Option<Arc<Self>>> {
-        io.watch.expect_wait()?;
+        io.cancellation.expect_wait()?;
         super::handle::tidy();
         // A pipe has no length either, and SQLite would wait on it for ever.
         if io.store.stamp(path)?.len == 0 {
@@ -145,7 +145,7 @@ impl Database {
     }
 
     fn row(self: &Arc<Self>, sql: &str, arguments: &[Argument], io: Io) -> Result<Vec<Vec<u8>>> {
-        io.watch.expect_wait()?;
+        io.cancellation.expect_wait()?;
         self.try_row(sql, arguments, io).map_err(|fault| self.error(fault))
     }
 
@@ -159,7 +159,7 @@ impl Database {
                     io.sleep(Duration::from_millis(2)).map_err(|_| Fault::Stopped)?;
                 }
                 Err(Fault::Stopped) => {
-                    io.watch.stop();
+                    io.cancellation.stop();
                     return Err(Fault::Stopped);
                 }
                 answer => return answer,
@@ -169,14 +169,14 @@ impl Database {
 
     fn ask(self: &Arc<Self>, sql: &str, arguments: &[Argument], io: Io) -> Result<Vec<Vec<u8>>, Fault> {
         let _turn = self.copy.is_none().then(|| self.turns.take());
-        let kept = io.watch.take::<Session>().filter(|session| Arc::ptr_eq(&session.database, self));
+        let kept = io.cancellation.take::<Session>().filter(|session| Arc::ptr_eq(&session.database, self));
         let session = kept.map_or_else(|| self.connect(io), Ok)?;
         let answer = session.connection.row(sql, arguments);
         let is_stopped = matches!(answer, Err(Fault::Stopped));
         if !is_stopped && session.at_rest.is_some() && session.at_rest != self.stamp_at_rest(io) {
             return Err(Fault::Busy);
         }
-        io.watch.keep(session);
+        io.cancellation.keep(session);
         answer
     }
 
@@ -254,7 +254,7 @@ fn copy_file(from: &Path, to: &Path, io: Io) -> Result<()> {
     }
     let mut file = File::create(to).map_err(|error| Error::io(to, error))?;
     for offset in (0..source.len()).step_by(BLOCK as usize) {
-        let bytes = source.read(offset, BLOCK.min(source.len() - offset) as usize, io.watch)?;
+        let bytes = source.read(offset, BLOCK.min(source.len() - offset) as usize, io.cancellation)?;
         file.write_all(&bytes).map_err(|error| Error::io(to, error))?;
     }
     Ok(())

@@ -51,7 +51,8 @@ pub fn read_header(
         }
         if is_whole || head.lines.len() > 2 || (size >= limits::RECORD_BYTES && !head.lines.is_empty()) {
             let mut note = |at, cause| notes.add(Topic::Header, || (source.place(Position::Line(at)), cause));
-            let dialect = if has_header { head.dialect(&mut note) } else { head.headless(&mut note) };
+            let dialect =
+                if has_header { head.dialect(&mut note) } else { head.headless(options.skips_first_row, &mut note) };
             return dialect.map_err(|(at, cause)| Error::at(source.place(Position::Line(at)), cause));
         } else if size >= limits::RECORD_BYTES {
             return Err(Error::log(source.path(), limits::record_too_long()));
@@ -193,8 +194,12 @@ impl<'a> Head<'a> {
         Ok((Dialect { delimiter, decimal, names, header: header.to_vec(), spans_lines: delimiter != SPACES }, line.end))
     }
 
-    /// The dialect of a table whose first line is a row.
-    fn headless(mut self, note: &mut impl FnMut(u64, String)) -> Result<(Dialect, u64), (u64, String)> {
+    /// The dialect of a table whose first line is a row, or a header of numbers if it `skips_first`.
+    fn headless(
+        mut self,
+        skips_first: bool,
+        note: &mut impl FnMut(u64, String),
+    ) -> Result<(Dialect, u64), (u64, String)> {
         let Some(&first) = self.lines.first() else { return Ok((Dialect::with_names(Vec::new()), self.len)) };
         let (delimiter, cells) = self.split(0);
         if has_lone_cr(first.text) {
@@ -205,7 +210,10 @@ impl<'a> Head<'a> {
         // The decimal mark is judged by the lines below a header.
         self.lines.insert(0, first);
         let (names, decimal) = ((0..cells.len()).map(unnamed).collect(), self.decimal(delimiter, note));
-        Ok((Dialect { delimiter, decimal, names, header: Vec::new(), spans_lines: delimiter != SPACES }, first.start))
+        Ok((
+            Dialect { delimiter, decimal, names, header: Vec::new(), spans_lines: delimiter != SPACES },
+            if skips_first { first.end } else { first.start },
+        ))
     }
 
     /// Splits line `index` at the delimiter that the next line agrees with, else at the one that gives most cells.
@@ -283,7 +291,9 @@ impl<'a> Head<'a> {
     fn decimal(&self, delimiter: u8, note: &mut impl FnMut(u64, String)) -> Decimal {
         let mark = if delimiter == b',' { b'"' } else { b',' };
         if delimiter != b';' && !self.lines[1..].iter().any(|line| memchr(mark, line.text).is_some()) {
-            let has_points = self.lines[1..].iter().any(|line| memchr(b'.', line.text).is_some());
+            let has_point = |cell: &[u8]| cell.contains(&b'.') && cell::as_number(cell.trim_ascii()).is_some();
+            let has_points =
+                self.lines[1..].iter().any(|line| line.text.split(|&byte| byte == delimiter).any(has_point));
             return if has_points { Decimal::Point } else { Decimal::Unproven };
         }
         let cells =

@@ -21,7 +21,7 @@ use super::tries::Tries;
 use super::{Decoder, number};
 use crate::base::error::Result;
 use crate::record::spelled::{self, Decimal};
-use crate::record::{Cell, ColumnId, Kind, Names, Record, Sink, Span, TRIAL_ID, Value};
+use crate::record::{Bulk, Cell, ColumnId, Kind, Names, Record, Sink, Span, TRIAL_ID, Tile, Value};
 use crate::source::Window;
 use numbers::Numbers;
 use split::{RawCell, Split};
@@ -89,6 +89,17 @@ impl Dialect {
         is_whole && !line.trim_ascii().is_empty() && cells.len() < self.names.len() && !self.takes(cells.len())
     }
 
+    /// The integers in the cells of `line` that are called `names`, if it is a row with them.
+    pub fn integers<const N: usize>(&self, line: &[u8], names: [&str; N]) -> Option<[i64; N]> {
+        let mut cells = Vec::new();
+        split::cells(line, self.delimiter, 0, &mut cells);
+        let integer = |name: &str| {
+            let cell = cells.get(self.names.iter().position(|own| own == name)?).filter(|_| self.takes(cells.len()))?;
+            as_number(&line[cell.range.clone()])?.fit(Kind::Int).map(|value| value.bits as i64)
+        };
+        names.into_iter().map(integer).collect::<Option<Vec<_>>>()?.try_into().ok()
+    }
+
     /// Whether `text` starts with the header line.
     #[inline]
     fn is_header(&self, text: &[u8]) -> bool {
@@ -125,7 +136,7 @@ enum Reading {
 }
 
 /// The parser of the rows below a header.
-pub struct Rows<'a> {
+pub struct RowParser<'a> {
     dialect: &'a Dialect,
     columns: Vec<Column>,
     is_fast: bool,
@@ -136,7 +147,7 @@ pub struct Rows<'a> {
     cells: Vec<RawCell>,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> RowParser<'a> {
     /// Prepares to read under `dialect`. The columns in `numeric` are read as numbers even if they are pinned to text.
     pub fn new(dialect: &'a Dialect, numeric: &[ColumnId], names: &mut Names) -> Self {
         let is_fast = names.options().tuning.fast_paths
@@ -146,10 +157,10 @@ impl<'a> Rows<'a> {
         let column = |(index, text): (usize, &String)| {
             let id = if text.is_empty() { names.intern(&header::unnamed(index)) } else { names.intern(text) };
             let reading = match names.get(id) {
-                name if !name.converted => Reading::Skipped,
+                _ if !names.needs(id) => Reading::Skipped,
                 _ if text.is_empty() => Reading::Unnamed,
-                name if name.pin == Some(Kind::Text) && !numeric.contains(&id) => Reading::Verbatim,
-                name if name.pin.is_none() && text == TRIAL_ID => Reading::Identifier,
+                name if name.dtype_override == Some(Kind::Text) && !numeric.contains(&id) => Reading::Verbatim,
+                name if name.dtype_override.is_none() && text == TRIAL_ID => Reading::Identifier,
                 _ => Reading::Inferred,
             };
             Column { id, reading }
@@ -207,37 +218,26 @@ impl<'a> Rows<'a> {
         None
     }
 
+    /// Hands `sink` the rows that `text` starts with, as long as they are numbers that fit the lanes of `tile`.
     #[inline(never)]
-    fn push_numbers(
-        &mut self,
-        text: &[u8],
-        like: &[Cell],
-        block: &mut Vec<u64>,
-        sink: &mut dyn Sink,
-    ) -> (usize, usize) {
-        // A block at a time, so that each column is visited once for many rows.
-        const BLOCK_ROWS: usize = 64;
-        let (mut numbers, mut rows, mut at) = (Numbers::new(self.dialect.delimiter, like), 0, 0);
-        block.resize(if sink.takes_numbers(like) { like.len() * BLOCK_ROWS } else { 0 }, 0);
-        while !block.is_empty() {
+    fn push_numbers(&mut self, text: &[u8], tile: &mut Tile, sink: &mut dyn Bulk) -> Result<(usize, usize)> {
+        let (mut numbers, mut rows, mut at) = (Numbers::new(self.dialect.delimiter), 0, 0);
+        loop {
             let start = at;
-            let next = |words| numbers.parse(&text[at..], words).inspect(|len| at += len);
-            let filled = block.chunks_exact_mut(like.len()).map_while(next).count();
-            sink.push_numbers(like, &block[..filled * like.len()], at - start);
-            rows += filled;
-            if filled < BLOCK_ROWS {
-                break;
+            tile.fill_rows(|lanes, row| numbers.parse(&text[at..], lanes, row).map(|len| at += len));
+            sink.push_tile(tile, &text[start..at])?;
+            rows += tile.rows;
+            if tile.rows < Tile::ROWS {
+                return Ok((rows, at));
             }
         }
-        self.tries.spend(rows);
-        (rows, at)
     }
 
     #[inline(never)]
     fn parse_any(&mut self, text: &[u8], beyond: Beyond, record: &mut Record) -> (Line, usize) {
         let first_line = first_line(text).len();
         if self.dialect.is_header(strip_bom(text)) {
-            return (Line::Blank, first_line);
+            return (Line::Restart, first_line);
         }
         let len = match split::record(text, self.dialect, beyond, &mut self.cells) {
             Split::Whole(len) => len,
@@ -282,7 +282,7 @@ impl<'a> Rows<'a> {
     }
 }
 
-impl Parser for Rows<'_> {
+impl Parser for RowParser<'_> {
     fn open_cell<'t>(&self, line: &'t [u8]) -> Option<&'t [u8]> {
         let mut cells = Vec::new();
         split::cells(line, self.dialect.delimiter, usize::MAX, &mut cells);
@@ -307,13 +307,15 @@ impl Parser for Rows<'_> {
     }
 
     #[inline(always)]
-    fn parse_alike(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Sink) -> Result<(usize, usize)> {
-        let like = &decoder.record.cells;
+    fn parse_alike(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Bulk) -> Result<(usize, usize)> {
+        let Decoder { record, tile, .. } = decoder;
         let is_number = |cell: &Cell| matches!(cell.value.kind, Kind::Int | Kind::Float);
-        if self.tries.are_left() && like.len() == self.columns.len() && like.iter().all(is_number) {
-            Ok(self.push_numbers(text, like, &mut decoder.block, sink))
-        } else {
-            Ok((0, 0))
+        if !self.tries.are_left() || record.cells.len() != self.columns.len() || !record.cells.iter().all(is_number) {
+            return Ok((0, 0));
         }
+        let (rows, len) =
+            if tile.open_like(&record.cells, sink) { self.push_numbers(text, tile, sink)? } else { (0, 0) };
+        self.tries.spend(rows);
+        Ok((rows, len))
     }
 }

@@ -1,7 +1,7 @@
 //! Runs of rows that hold nothing but numbers, which go to their columns without becoming records.
 
 use super::split::after_line_end;
-use crate::record::{Cell, Kind};
+use crate::record::{Kind, Lane, Tile};
 use crate::syntax::number::{self, FLOAT_POWERS, POWERS_OF_TEN, short_digits};
 
 /// The longest line that counts as short. A monitor's, rounded to six places, has about 30 bytes.
@@ -11,41 +11,39 @@ const WINDOW: usize = 80;
 /// For each count of digits, the least number without a leading zero. A smaller one is an id, not a number.
 const LEAST: [u64; 8] = [0, 0, 10, 100, 1000, 10_000, 100_000, 1_000_000];
 
-/// The parser of rows whose cells are numbers of the same kinds as in the row before.
-pub struct Numbers<'a> {
+/// The parser of rows whose cells are numbers of known kinds.
+pub struct Numbers {
     delimiter: u8,
-    /// A row with the kinds that the others must fit.
-    like: &'a [Cell],
     /// Short lines add to this and others take from it, so a table of long lines soon stops trying the short path.
     credit: isize,
 }
 
-impl<'a> Numbers<'a> {
-    /// Prepares to read rows with the columns and the kinds of `like`.
-    pub fn new(delimiter: u8, like: &'a [Cell]) -> Self {
-        Self { delimiter, like, credit: 16 }
+impl Numbers {
+    pub fn new(delimiter: u8) -> Self {
+        Self { delimiter, credit: 16 }
     }
 
-    /// Fills `words` and returns the length of the line, if `text` starts with one of finite numbers that fit.
+    /// Fills `row` of `lanes` and returns the length of the line, if `text` starts with one of finite numbers that fit.
     #[inline(always)]
-    pub fn parse(&mut self, text: &[u8], words: &mut [u64]) -> Option<usize> {
+    pub fn parse(&mut self, text: &[u8], lanes: &mut [Lane], row: usize) -> Option<usize> {
         if self.credit > 0 {
-            let len = text.first_chunk().and_then(|line| self.short_line(line, words));
+            let len = text.first_chunk().and_then(|line| self.short_line(line, lanes, row));
             self.credit += if len.is_some() { 1 } else { -4 };
             if len.is_some() {
                 return len;
             }
         }
-        self.any_line(text, words)
+        self.any_line(text, lanes, row)
     }
 
     /// Reads a short line of numbers like `-1234567.12345678`.
     ///
     /// One mask shows where they all end, so the processor can convert each without waiting for the one before it.
     #[inline(always)]
-    fn short_line(&self, line: &[u8; WINDOW], words: &mut [u64]) -> Option<usize> {
+    fn short_line(&self, line: &[u8; WINDOW], lanes: &mut [Lane], row: usize) -> Option<usize> {
+        let width = lanes.len();
         let (mut stops, mut start) = (Stops::of(line), 0);
-        for (index, (cell, word)) in self.like.iter().zip(words).enumerate() {
+        for (index, lane) in lanes.iter_mut().enumerate() {
             let is_negative = line[start] == b'-';
             stops.skip_if(is_negative);
             let (first, mut end) = (start + usize::from(is_negative), stops.next());
@@ -57,7 +55,7 @@ impl<'a> Numbers<'a> {
             if whole < LEAST[count] {
                 return None;
             }
-            *word = if line[end] == b'.' && cell.value.kind == Kind::Float {
+            lane.words[row % Tile::ROWS] = if line[end] == b'.' && lane.kind == Kind::Float {
                 let point = std::mem::replace(&mut end, stops.next());
                 let places = end.wrapping_sub(point + 1);
                 if !(1..9).contains(&places) {
@@ -68,9 +66,9 @@ impl<'a> Numbers<'a> {
                 number::signed(mantissa as i64 as f64 / FLOAT_POWERS[places], is_negative).to_bits()
             } else {
                 let int = if is_negative { -(whole as i64) } else { whole as i64 };
-                if cell.value.kind == Kind::Int { int as u64 } else { (int as f64).to_bits() }
+                if lane.kind == Kind::Int { int as u64 } else { (int as f64).to_bits() }
             };
-            if index + 1 == self.like.len() {
+            if index + 1 == width {
                 return after_line_end(line, end).filter(|_| end < SHORT);
             } else if line[end] != self.delimiter {
                 break;
@@ -81,17 +79,18 @@ impl<'a> Numbers<'a> {
     }
 
     #[inline(never)]
-    fn any_line(&self, text: &[u8], words: &mut [u64]) -> Option<usize> {
+    fn any_line(&self, text: &[u8], lanes: &mut [Lane], row: usize) -> Option<usize> {
+        let width = lanes.len();
         let mut start = 0;
-        for (index, (cell, word)) in self.like.iter().zip(words).enumerate() {
+        for (index, lane) in lanes.iter_mut().enumerate() {
             let (value, end) = number::scan::<true>(text, start)?;
-            *word = match (value.kind, cell.value.kind) {
+            lane.words[row % Tile::ROWS] = match (value.kind, lane.kind) {
                 (Kind::Float, Kind::Float) if f64::from_bits(value.bits).is_finite() => value.bits,
                 (Kind::Int, Kind::Int) => value.bits,
                 (Kind::Int, Kind::Float) => value.as_float()?.to_bits(),
                 _ => return None,
             };
-            if index + 1 == self.like.len() {
+            if index + 1 == width {
                 return after_line_end(text, end);
             } else if *text.get(end)? != self.delimiter {
                 break;
@@ -132,7 +131,7 @@ impl Stops {
 #[cfg(test)]
 mod tests {
     use super::{Numbers, WINDOW};
-    use crate::record::{Cell, Kind, Value};
+    use crate::record::{Kind, Tile};
 
     #[test]
     fn a_short_line_reads_as_any_line_does() {
@@ -152,11 +151,18 @@ mod tests {
             }
             line.resize(line.len() + WINDOW, b'7');
 
-            let like: Vec<_> =
-                kinds.iter().map(|&kind| Cell { column: 0, value: Value { kind, ..Value::NULL } }).collect();
-            let (numbers, mut fast, mut plain) = (Numbers::new(b',', &like), [0; 6], [0; 6]);
-            if let len @ Some(_) = numbers.short_line(line.first_chunk().unwrap(), &mut fast) {
-                assert_eq!((len, fast), (numbers.any_line(&line, &mut plain), plain), "{}", line.escape_ascii());
+            let (numbers, mut tile) = (Numbers::new(b','), Tile::default());
+            kinds.iter().zip(0..).for_each(|(&kind, column)| _ = tile.open(column, kind));
+            // The first row is read by the short path, and the second by the plain one.
+            let mut lens = Vec::new();
+            tile.fill_rows(|lanes, row| match row {
+                0 => numbers.short_line(line.first_chunk().unwrap(), lanes, row).map(|len| lens.push(len)),
+                1 => numbers.any_line(&line, lanes, row).map(|len| lens.push(len)),
+                _ => None,
+            });
+            if let Some(&len) = lens.first() {
+                assert_eq!(lens, [len, len], "{}", line.escape_ascii());
+                assert!(tile.lanes().all(|lane| lane.words[0] == lane.words[1]), "{}", line.escape_ascii());
                 short += 1;
             }
         }

@@ -5,9 +5,9 @@ use std::ops::Range;
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, NumberAny, NumberInt, Peek};
 use memchr::memchr;
 
+use super::first_line_template::FirstLineTemplate;
 use super::keys::{KeyId, Root};
 use super::scan;
-use super::stencil::Stencil;
 use crate::base::limits;
 use crate::record::{ColumnId, Kind, Record, Span, Value};
 use crate::syntax::Decoder;
@@ -111,11 +111,11 @@ impl Flattener {
             return self.parse_keys(line, decoder);
         }
         self.reset(decoder);
-        if Stencil::fit(self.root, line, decoder, &mut self.leaves).is_some() {
+        if FirstLineTemplate::fit(self.root, line, decoder, &mut self.leaves).is_some() {
             return Ok(None);
         }
         let clash = self.parse_keys(line, decoder)?;
-        decoder.keys.stencils[self.root as usize].cut_from(line, &self.leaves);
+        decoder.keys.first_lines[self.root as usize].cut_from(line, &self.leaves);
         Ok(clash)
     }
 
@@ -154,7 +154,7 @@ impl Flattener {
 
     #[inline(always)]
     pub(super) fn set(&mut self, column: ColumnId, value: Value, decoder: &mut Decoder) -> Result<(), Fault> {
-        if decoder.names.get(column).converted && decoder.slots.set(&mut decoder.record, column, value).is_some() {
+        if decoder.names.needs(column) && decoder.slots.set(&mut decoder.record, column, value).is_some() {
             self.clash = Some(column);
         }
         if decoder.record.cells.len() > limits::COLUMNS { Err(Fault::TooWide) } else { Ok(()) }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::stencil::Stencil;
+use super::first_line_template::FirstLineTemplate;
 use crate::base::limits;
 use crate::call::Options;
 use crate::record::{ColumnId, Names};
@@ -102,7 +102,7 @@ pub struct Keys {
     hasher: RandomState,
     file: u64,
     /// For each [`Root`], the first record of the last file. It lives here, since its ids go when the keys' do.
-    pub(super) stencils: [Stencil; 3],
+    pub(super) first_lines: [FirstLineTemplate; 3],
 }
 
 impl Keys {
@@ -125,7 +125,7 @@ impl Keys {
             repeats: 0,
             hasher: RandomState::default(),
             file: 0,
-            stencils: Default::default(),
+            first_lines: Default::default(),
         }
     }
 
@@ -223,7 +223,7 @@ impl Keys {
     /// Has every key look up its column again, because the rules for names have changed.
     pub fn forget_columns(&mut self) {
         self.keys.iter_mut().for_each(|key| key.column = None);
-        self.stencils = Default::default();
+        self.first_lines = Default::default();
     }
 
     /// Starts a new file, where a value that differs from the last file's does not count as varying.

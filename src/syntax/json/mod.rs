@@ -2,17 +2,19 @@
 //! [`Ragged`] reads runs of records that do not.
 
 mod assemble;
+mod first_line_template;
 mod flatten;
 mod keys;
 mod ragged;
 mod scan;
 mod shape;
-mod stencil;
+mod steady;
 mod value;
 
 pub use assemble::Assembler;
 pub use flatten::{Fault, Flattener};
 pub use keys::{KeyId, Keys, Root};
+pub use steady::ends_steadily;
 pub use value::{member, scalar, text};
 
 use super::Decoder;
@@ -20,7 +22,7 @@ use super::lines::{Beyond, Line, Parser};
 use super::text::{LONE_CR, check_encoding, first_line, strip_bom};
 use crate::base::error::{Error, Result, excerpt};
 use crate::base::limits;
-use crate::record::Sink;
+use crate::record::{Bulk, Sink};
 use crate::source::Window;
 use ragged::Ragged;
 use shape::Shape;
@@ -42,7 +44,7 @@ pub struct Lines {
 }
 
 impl Lines {
-    /// With `repeats`, cells that have not changed are left out of the record and reported through [`Sink::repeat`].
+    /// With `repeats`, cells that have not changed are left out of the record and reported through [`Bulk::repeat`].
     pub fn new(root: Root, repeats: bool, decoder: &mut Decoder) -> Self {
         decoder.keys.forget_values();
         let predicts = decoder.names.options().tuning.fast_paths;
@@ -54,7 +56,7 @@ impl Lines {
     fn parse_any(&mut self, text: &[u8], beyond: Beyond, decoder: &mut Decoder, sink: &mut dyn Sink) -> (Line, usize) {
         if let Some(hits) = self.shape.retire(sink) {
             // Learning costs about as much as parsing, so a log without a steady shape gets rare attempts.
-            let least_hits = if self.ragged.is_worth_trying() && sink.takes_tiles() { 4 } else { 1 };
+            let least_hits = if self.ragged.is_worth_trying() { 4 } else { 1 };
             self.failures = if hits < least_hits { self.failures + 1 } else { self.failures / 2 };
             self.pause = (1 << self.failures.saturating_sub(4).min(6)) - 1;
         }
@@ -90,12 +92,12 @@ impl Parser for Lines {
     }
 
     #[inline(always)]
-    fn parse_alike(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Sink) -> Result<(usize, usize)> {
-        if self.shape.is_worth_a_run() && sink.takes_tiles() {
+    fn parse_alike(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Bulk) -> Result<(usize, usize)> {
+        if self.shape.is_worth_a_run() {
             return self.shape.run(text, &mut decoder.tile, &mut decoder.record, sink);
         }
         // During a pause there is no shape, and so the sink is owed nothing.
-        if self.pause == 0 || !self.ragged.is_worth_trying() || !sink.takes_tiles() {
+        if self.pause == 0 || !self.ragged.is_worth_trying() {
             return Ok((0, 0));
         }
         let mut tile = std::mem::take(&mut decoder.tile);

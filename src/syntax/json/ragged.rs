@@ -7,7 +7,7 @@ use super::keys::{KeyId, Root};
 use super::scan;
 use crate::base::error::Result;
 use crate::base::limits;
-use crate::record::{Sink, Tile};
+use crate::record::{Bulk, Tile};
 use crate::syntax::tries::Tries;
 use crate::syntax::{Decoder, number};
 
@@ -37,7 +37,7 @@ impl Ragged {
         text: &[u8],
         tile: &mut Tile,
         decoder: &mut Decoder,
-        sink: &mut dyn Sink,
+        sink: &mut dyn Bulk,
     ) -> Result<(usize, usize)> {
         let (mut rows, mut len) = (0, 0);
         loop {
@@ -59,7 +59,7 @@ struct Filler<'a> {
     text: &'a [u8],
     tile: &'a mut Tile,
     decoder: &'a mut Decoder,
-    sink: &'a dyn Sink,
+    sink: &'a dyn Bulk,
 }
 
 impl Filler<'_> {
@@ -123,7 +123,7 @@ impl Filler<'_> {
     fn any_leaf(&mut self, start: usize, key: KeyId) -> Option<usize> {
         let (text, Decoder { keys, names, record, .. }) = (self.text, &mut *self.decoder);
         let (null_is_nan, column) = (keys.get(key).null_is_nan, keys.column(key, names));
-        if !names.get(column).converted {
+        if !names.needs(column) {
             return Some(scan::scalar::<false>(text, start, false, record)?.1);
         }
         let (value, end) = scan::scalar::<true>(text, start, null_is_nan, record)?;

@@ -10,7 +10,7 @@ use memchr::memchr;
 use super::flatten::Leaf;
 use super::scan::{self, expect};
 use crate::base::error::Result;
-use crate::record::{ColumnId, Lane, Record, Sink, Tile, hidden_nan};
+use crate::record::{Bulk, ColumnId, Lane, Record, Sink, Tile, hidden_nan};
 use crate::syntax::tries::Tries;
 use crate::syntax::{Decoder, number};
 
@@ -57,7 +57,7 @@ impl Shape {
         for leaf in leaves {
             decoder.keys.observe(leaf.key, &line[leaf.range.clone()]);
             let key = decoder.keys.get(leaf.key);
-            let column = decoder.names.get(leaf.column).converted.then_some(leaf.column);
+            let column = decoder.names.needs(leaf.column).then_some(leaf.column);
             let may_repeat = || self.repeats && !hidden_nan::involves(&decoder.names.get(leaf.column).text);
             if key.varies || (column.is_some() && !may_repeat()) {
                 self.holes.push(Hole { before: self.closing..leaf.range.start, column, null_is_nan: key.null_is_nan });
@@ -72,7 +72,7 @@ impl Shape {
     pub fn retire(&mut self, sink: &mut dyn Sink) -> Option<usize> {
         if self.line.is_empty() {
             return None;
-        } else if self.hits > 0 {
+        } else if let Some(sink) = sink.bulk().filter(|_| self.hits > 0 && self.repeats) {
             sink.repeat(&self.repeated);
         }
         self.line.clear();
@@ -124,7 +124,7 @@ impl Shape {
         text: &[u8],
         tile: &mut Tile,
         record: &mut Record,
-        sink: &mut dyn Sink,
+        sink: &mut dyn Bulk,
     ) -> Result<(usize, usize)> {
         tile.clear();
         let mut columns = self.holes.iter().filter_map(|hole| hole.column);

@@ -4,7 +4,7 @@ mod pairs;
 
 use std::sync::Arc;
 
-use runtail::base::parallel::Watch;
+use runtail::base::parallel::Cancellation;
 use runtail::call::{Call, Options};
 use runtail::log::Log;
 use runtail::run::read_log;
@@ -24,8 +24,8 @@ fn it_gets_tails_threads_and_the_rules_on_bad_lines_for_nothing() {
     let lines: String = (0..100).map(|step| format!("step={step} loss=0.25\n")).collect();
     write_finished(&path, (lines + "Traceback\nstep=1 step=100\nstep=101 lo").as_bytes());
     let read = |last, options: Options| {
-        let call = &Call { options: &Arc::new(options), last, watch: &Watch::default() };
-        let reading = read_log(&Log::of_file(&pairs::FORMAT, path.clone(), call.options), &path, call).unwrap();
+        let call = &Call { options: &Arc::new(options), last, cancellation: &Cancellation::default() };
+        let reading = read_log(&Log::of_file(&pairs::FORMAT, path.clone()), &path, call).unwrap();
         (outcome(&reading.frame).rows, reading.notes.describe(call).unwrap())
     };
     let (rows, warning) = read(None, plain(&Options::default()));

@@ -12,6 +12,7 @@ from pathlib import Path
 import polars as pl
 
 import runtail as rt
+import stored_runs
 from live_logs import events, json_lines, monitor, table, trainer_state
 
 # Pickles hold absolute paths, so the runs are made under one that says nothing of any machine.
@@ -65,6 +66,15 @@ def store_followers(kind, out):
         (out / f"{name}.pickle").write_bytes(pickle.dumps(follower))
 
 
+def store_followers_alone(out):
+    """Each has a window of 3, and has not handed it over."""
+    out.mkdir()
+    for name, run in stored_runs.RUNS.items():
+        (RUNS / name).mkdir()
+        follower = rt.follow(run.write(RUNS / name, stored_runs.THEN), 3, **dict(run.options))
+        (out / f"{name}.pickle").write_bytes(pickle.dumps(follower))
+
+
 def store_best_model(out):
     from stable_baselines3 import PPO
     from stable_baselines3.common.env_util import make_vec_env
@@ -82,6 +92,7 @@ if __name__ == "__main__":
     try:
         for kind in LOGS:
             store_followers(kind, stored / kind)
+        store_followers_alone(stored / "followers")
         store_best_model(stored)
     finally:
         shutil.rmtree(RUNS)

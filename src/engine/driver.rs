@@ -1,0 +1,412 @@
+//! The one loop that reads a file: open it, find the span that is asked for, split it, scan the pieces and merge them.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use foldhash::HashMap;
+
+use super::items::Items;
+use super::{Scanner, Span};
+use crate::base::error::{Error, Result};
+use crate::base::notes::Notes;
+use crate::base::parallel;
+use crate::call::{Call, Order};
+use crate::log::resume::{Replaced, Sign, Signs};
+use crate::log::{Access, Ending, Extent, Log};
+use crate::record::{ColumnId, Kind, Names, Scope, Sink};
+use crate::source::{Io, Source, Window, with_retries};
+use crate::syntax::Decoder;
+
+/// A sink that the driver can fill again, and perhaps on several threads.
+pub trait Gather: Sink + Send + Sync + Sized {
+    /// Is called before each try at a file, with the columns that it has even without rows. Forgets the last try.
+    fn begin(&mut self, path: &Arc<Path>, columns: &[(ColumnId, Kind)], names: &Names) -> Result<()>;
+
+    /// An empty sink for another piece of the same file. `None` if the rows have to come in order.
+    fn fork(&self, _names: &Names) -> Option<Result<Self>> {
+        None
+    }
+
+    /// Is called on a fork after its last row, on its own thread.
+    fn end_fork(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Takes the fork of the next piece, whose ids are those of `own`.
+    fn absorb(&mut self, _later: Self, _own: &Names, _names: &mut Names) {
+        unreachable!("a sink that has no forks is given none")
+    }
+}
+
+/// Where each file is taken to end, so that a follower sees no further than it has read.
+pub type Ends = HashMap<Arc<Path>, u64>;
+
+/// Reads the logs of one call, on one thread and those that it starts.
+pub struct Driver<'a> {
+    pub call: &'a Call<'a>,
+    pub decoder: &'a mut Decoder,
+    pub notes: Notes,
+    /// How many threads one log may use; `None` is as many as the options allow.
+    pub threads: Option<usize>,
+    /// What to make of a record that a file ends in the middle of.
+    pub ending: Ending,
+    pub ends: Option<&'a Ends>,
+    /// Whether a sink was given rows that it later had to forget. They may have widened a table's columns.
+    pub has_dropped_rows: bool,
+    /// Whether a document ended too early.
+    pub has_met_cut: bool,
+    pub(super) covered: Covered,
+}
+
+/// What the scans of a driver have covered.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Covered {
+    pub bytes: u64,
+    /// The size of the files that those are part of.
+    pub of_bytes: u64,
+    /// Whether some file's rows may differ in their columns.
+    pub has_varying_columns: bool,
+}
+
+impl Covered {
+    fn add(&mut self, more: Self) {
+        self.bytes += more.bytes;
+        self.of_bytes += more.of_bytes;
+        self.has_varying_columns |= more.has_varying_columns;
+    }
+}
+
+/// One file, or one series that has been fetched from a file.
+#[derive(Clone, Copy)]
+pub(super) struct Input<'a> {
+    pub path: &'a Path,
+    pub content: Content<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Content<'a> {
+    File(Access),
+    Fetched(&'a Items),
+}
+
+impl<'a> Input<'a> {
+    pub fn first_of(log: &'a Log) -> Self {
+        Self { path: log.path(), content: Content::File(log.format.access) }
+    }
+
+    pub fn all_of(log: &'a Log) -> Vec<Self> {
+        log.members.iter().map(|file| Self { path: &file.path, content: Content::File(log.format.access) }).collect()
+    }
+}
+
+/// Which rows of a file to read.
+#[derive(Clone)]
+pub(super) enum Take {
+    All,
+    Last(usize),
+    /// Those that start in about these bytes, such that ranges that meet get rows that meet.
+    Bytes(Range<u64>),
+}
+
+impl From<Option<usize>> for Take {
+    fn from(last: Option<usize>) -> Self {
+        last.map_or(Self::All, Self::Last)
+    }
+}
+
+/// What one read of a file has covered.
+#[derive(Clone, Copy)]
+pub(super) struct Reach {
+    pub rows: usize,
+    /// The offset from which it has read.
+    pub from: u64,
+    pub is_from_start: bool,
+    pub signs: Signs,
+    /// Whether it has read nothing, because the file is known to hold a resume.
+    pub is_put_off: bool,
+    /// See [`Stream::origin`](crate::log::Stream::origin).
+    pub origin: Option<f64>,
+    pub modified: SystemTime,
+    /// The times of its first row and its last, if it is merged by time.
+    pub times: Option<(f64, f64)>,
+}
+
+impl<'a> Driver<'a> {
+    pub fn new(call: &'a Call<'a>, decoder: &'a mut Decoder, threads: Option<usize>) -> Self {
+        Self {
+            call,
+            decoder,
+            notes: Notes::default(),
+            threads,
+            ending: Ending::Final,
+            ends: None,
+            has_dropped_rows: false,
+            has_met_cut: false,
+            covered: Covered::default(),
+        }
+    }
+
+    pub(super) fn threads(&self) -> usize {
+        self.threads.unwrap_or_else(|| self.call.options.cores())
+    }
+
+    /// Runs `read` on a driver whose call and decoder are those that `enter` passes on.
+    pub(super) fn entering<T>(
+        &mut self,
+        enter: impl FnOnce(&Call, &mut Decoder, &mut dyn FnMut(&Call, &mut Decoder)),
+        read: impl FnOnce(&mut Driver) -> T,
+    ) -> T {
+        let Self { threads, ending, ends, .. } = *self;
+        let (mut read, mut done) = (Some(read), None);
+        enter(self.call, self.decoder, &mut |call, decoder| {
+            let mut inner = Driver { ending, ends, ..Driver::new(call, decoder, threads) };
+            done = read.take().map(|read| (read(&mut inner), inner.into_trace()));
+        });
+        let (value, trace) = done.expect("`enter` calls what it is given");
+        self.add_trace(trace);
+        value
+    }
+
+    /// Runs `read` with the options relaxed by `scope`.
+    pub(super) fn relaxing<T>(&mut self, scope: Scope, read: impl FnOnce(&mut Driver) -> T) -> T {
+        self.entering(|call, decoder, inner| decoder.relaxing(scope, |decoder| inner(call, decoder)), read)
+    }
+
+    /// Runs `read`, and returns its notes instead of keeping them.
+    pub(super) fn apart<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> (T, Notes) {
+        let outer = std::mem::take(&mut self.notes);
+        let value = read(self);
+        (value, std::mem::replace(&mut self.notes, outer))
+    }
+
+    /// Runs `read` for each of so many files, on at most so many `threads`. Each file's notes come with its result.
+    pub(super) fn each<T: Send>(
+        &mut self,
+        files: usize,
+        threads: usize,
+        read: impl Fn(&mut Driver, usize) -> Result<T> + Sync,
+    ) -> Result<Vec<(Result<T>, Notes)>> {
+        if threads.min(files) < 2 {
+            return Ok((0..files).map(|file| self.apart(|driver| read(driver, file))).collect());
+        }
+        let (Self { call, ending, ends, .. }, indexes) = (&*self, Vec::from_iter(0..files));
+        let batches = parallel::map(parallel::batches(&indexes, threads, 1), threads, call.cancellation, |batch| {
+            let mut decoder = self.decoder.clone();
+            let mut driver = Driver { ending: *ending, ends: *ends, ..Driver::new(call, &mut decoder, Some(1)) };
+            let results: Vec<_> = batch.iter().map(|&file| driver.apart(|driver| read(driver, file))).collect();
+            Ok((results, driver.into_trace(), decoder.names))
+        })?;
+        let mut all = Vec::new();
+        for (results, trace, names) in batches {
+            all.extend(results);
+            self.add_trace(trace);
+            self.decoder.names.learn(&names);
+        }
+        Ok(all)
+    }
+
+    /// The results of the files that could be read, each with its index. The others are noted, unless that leaves none.
+    pub(super) fn readable<T>(&mut self, results: Vec<Result<T>>) -> Result<Vec<(usize, T)>> {
+        let has_any = results.iter().any(Result::is_ok);
+        let mut read = Vec::with_capacity(results.len());
+        for (index, result) in results.into_iter().enumerate() {
+            match result {
+                Ok(value) => read.push((index, value)),
+                Err(error) if has_any => self.notes.unreadable(self.call.options.on_bad_lines, error)?,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(read)
+    }
+
+    fn into_trace(self) -> Trace {
+        let Self { notes, has_dropped_rows, has_met_cut, covered, .. } = self;
+        Trace { notes, has_dropped_rows, has_met_cut, covered }
+    }
+
+    fn add_trace(&mut self, trace: Trace) {
+        self.notes.append(trace.notes);
+        self.has_dropped_rows |= trace.has_dropped_rows;
+        self.has_met_cut |= trace.has_met_cut;
+        self.covered.add(trace.covered);
+    }
+
+    /// Opens `input` and runs `read` on it, again if that raced a rewrite.
+    pub(super) fn open<T>(
+        &mut self,
+        input: Input,
+        is_tail: bool,
+        mut read: impl FnMut(&mut Self, &mut Scanner) -> Result<T>,
+    ) -> Result<T> {
+        let (io, options) = (Io { is_tail, ..self.call.io() }, self.call.options);
+        let access = match input.content {
+            Content::File(access) => access,
+            Content::Fetched(items) => {
+                let source = Source::missing(input.path.into(), io);
+                return read(self, &mut Scanner::of_items(Window::new(&source, io), items));
+            }
+        };
+        let (end, ending) = (self.ends.and_then(|ends| ends.get(input.path)).copied(), self.ending);
+        let (mut notes, mut is_retry) = (Notes::default(), false);
+        let result = with_retries(input.path, io, &mut notes, |source, notes| {
+            self.has_dropped_rows |= std::mem::replace(&mut is_retry, true);
+            let (mut window, stream, items);
+            window = Window::new(source, io);
+            let mut scanner = match access {
+                Access::Whole(load) => {
+                    items = Items::load(load, &mut window, options, notes)?;
+                    self.has_met_cut |= items.whole.extent() != Extent::All;
+                    Scanner::of_items(window, &items)
+                }
+                Access::Lines(open) | Access::Records(open) => {
+                    stream = super::open(open, &mut window, options, notes)?;
+                    Scanner::new(window, &*stream)
+                }
+            };
+            (scanner.end, scanner.ending) = (scanner.end.min(end.unwrap_or(u64::MAX)), ending);
+            scanner.await_overwrite()?;
+            let (value, own) = self.apart(|driver| read(driver, &mut scanner));
+            notes.append(own);
+            value.and_then(|value| scanner.check_header().map(|()| value))
+        });
+        self.notes.append(notes);
+        result
+    }
+
+    /// Reads the rows of `input` that `take` asks for, less those `replaced`, into `sink`.
+    ///
+    /// `replaced` is `None` until the file has been surveyed for resumes.
+    pub(super) fn scan(
+        &mut self,
+        input: Input,
+        take: Take,
+        replaced: Option<&Replaced>,
+        sink: &mut impl Gather,
+    ) -> Result<Reach> {
+        let is_tail = matches!(take, Take::Last(_));
+        let is_later_part = matches!(&take, Take::Bytes(bytes) if bytes.start > 0);
+        let (reach, head_notes) = self.apart(|driver| {
+            driver.open(input, is_tail, |driver, scanner| {
+                let (reach, notes) = driver.apart(|driver| driver.scan_open(scanner, take.clone(), replaced, sink));
+                Ok((reach?, notes))
+            })
+        });
+        let (reach, notes) = reach?;
+        // A file that is read in several parts has only one head.
+        self.notes.append(if is_later_part { Notes::default() } else { head_notes });
+        self.notes.append(notes);
+        Ok(reach)
+    }
+
+    /// As [`Self::scan`], for a file that is open.
+    pub(super) fn scan_open(
+        &mut self,
+        scanner: &mut Scanner,
+        take: Take,
+        replaced: Option<&Replaced>,
+        sink: &mut impl Gather,
+    ) -> Result<Reach> {
+        let scanner = &mut scanner.without(replaced);
+        let (source, stream, body) = (scanner.window.source, scanner.stream, scanner.body());
+        let (origin, modified) = (stream.origin(), source.stamp().modified);
+        let (from, signs) = (body.start, Signs::default());
+        let mut reach =
+            Reach { rows: 0, from, is_from_start: true, signs, is_put_off: false, origin, modified, times: None };
+
+        // The last row is never replaced.
+        let is_last_row = matches!(take, Take::Last(..=1)) && self.decoder.names.admits_all();
+        let watches = self.call.options.order != Order::Written && stream.sign() != Sign::None && !is_last_row;
+        let since_restore = match stream.sign() {
+            Sign::Counter(_) if watches => {
+                // One read then serves both this look at the end of a short file and its scan.
+                if matches!(take, Take::All) && body.end <= scanner.window.io.tuning.block as u64 {
+                    scanner.window.get(0..body.end)?;
+                }
+                stream.rows_since_restore(&mut scanner.window, body.clone())?
+            }
+            _ => None,
+        };
+        if since_restore.is_some() && replaced.is_none() && matches!(take, Take::All) {
+            return Ok(Reach { is_put_off: true, ..reach });
+        }
+
+        let (columns, call, threads) = (stream.columns(&mut self.decoder.names), self.call, self.threads);
+        let mut notes = Notes::default();
+        let mut read = |scanner: &mut Scanner, span: Span, decoder: &mut Decoder| {
+            sink.begin(source.path(), &columns, &decoder.names)?;
+            if let Take::Last(n @ 2..) = take {
+                sink.expect(n, scanner.size_of(span));
+            }
+            let threads = || threads.unwrap_or_else(|| call.options.cores());
+            (reach.rows, reach.signs, notes) = scan_in_pieces(scanner, span, threads, decoder, sink)?;
+            (reach.from, reach.is_from_start) = (span.from.offset, span.from.offset == body.start);
+            Ok(reach.rows)
+        };
+        match &take {
+            Take::Last(n) => scanner.tail(*n, self.decoder, read)?,
+            Take::All | Take::Bytes(_) => {
+                scanner.check_start()?;
+                let span =
+                    if let Take::Bytes(bytes) = &take { scanner.span_at(bytes.clone())? } else { body.clone().into() };
+                read(scanner, span, self.decoder)?;
+            }
+        }
+        self.notes.append(notes);
+        let bytes = scanner.size_of((reach.from..body.end).into());
+        self.covered.add(Covered { bytes, of_bytes: source.len(), has_varying_columns: !stream.has_fixed_columns() });
+        let reaches_restore = since_restore.is_some_and(|rows| rows < reach.signs.records);
+        reach.signs.has_restart = watches && (reach.signs.has_restart || reaches_restore);
+        Ok(reach)
+    }
+}
+
+/// What a driver has noticed, for the one that it worked for.
+struct Trace {
+    notes: Notes,
+    has_dropped_rows: bool,
+    has_met_cut: bool,
+    covered: Covered,
+}
+
+/// Scans `span` into `sink`, and returns the number of rows, the signs of a resume among them, and the notes on them.
+pub(super) fn scan_in_pieces<G: Gather>(
+    scanner: &mut Scanner,
+    span: Span,
+    threads: impl FnOnce() -> usize,
+    decoder: &mut Decoder,
+    sink: &mut G,
+) -> Result<(usize, Signs, Notes)> {
+    let (source, cancellation, mut notes) = (scanner.window.source, scanner.window.io.cancellation, Notes::default());
+    cancellation.spend(scanner.size_of(span) as usize)?;
+    scanner.consider_mapping(span, decoder.names.options().memory_map);
+    let threads = || if sink.fork(&decoder.names).is_some() { threads() } else { 1 };
+    if let (spans, threads @ 2..) = scanner.split(span, threads)? {
+        let pieces = parallel::map(spans, threads, cancellation, |span| {
+            let (mut decoder, mut notes) = (decoder.clone(), Notes::default());
+            let mut piece = sink.fork(&decoder.names).expect("only a sink that forks is split")?;
+            let scanned = scanner.fork().scan(span, &mut decoder, &mut piece, &mut notes);
+            source.release(span.bytes());
+            let done = scanned.and_then(|(rows, scanned)| {
+                piece.end_fork()?;
+                Ok((!scanner.misses(span, scanned)).then_some((piece, decoder.names, rows, scanned.signs, notes)))
+            });
+            Ok::<_, Error>(done)
+        })?;
+        // In order, so that no error counts that comes after a wrong cut.
+        if let Some(pieces) = pieces.into_iter().collect::<Result<Option<Vec<_>>>>()? {
+            let (mut rows, mut signs) = (0, Signs::default());
+            for (piece, own, own_rows, own_signs, own_notes) in pieces {
+                decoder.names.learn(&own);
+                sink.absorb(piece, &own, &mut decoder.names);
+                rows += own_rows;
+                signs.extend(own_signs);
+                notes.append(own_notes);
+            }
+            return Ok((rows, signs, notes));
+        }
+    }
+    let (rows, scanned) = scanner.scan(span, decoder, sink, &mut notes)?;
+    Ok((rows, scanned.signs, notes))
+}

@@ -1,0 +1,237 @@
+//! Joining the components of a log by their counters: in turn, interleaved, or side by side.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::merge::{Key, key_of};
+use super::pull::{Files, Pulled, sequences, share_of};
+use crate::base::error::{Place, Result};
+use crate::base::notes::Topic;
+use crate::call::Order;
+use crate::engine::Driver;
+use crate::engine::driver::Input;
+use crate::engine::resume::Later;
+use crate::engine::tables::Tables;
+use crate::log::{Composite, Join, Layout, Log, WALL_TIME};
+use crate::record::{Names, Scope};
+use crate::table::{Cells, Pick};
+
+impl Driver<'_> {
+    pub(in crate::engine) fn composite(
+        &mut self,
+        composite: &Composite,
+        last: Option<usize>,
+        later: Option<&Later>,
+        out: &mut Tables,
+    ) -> Result<()> {
+        let (count, counters) = (composite.components.len(), &composite.counters);
+        let read = |driver: &mut Driver, index: usize, last, out: &mut Tables| {
+            driver.component(composite, index, last, later, out)
+        };
+        out.table.set_origin(&composite.components[0].log.path().into());
+        match composite.join {
+            Join::InTurn => self.in_turn(composite, last, later, out),
+            Join::Interleaved => self.interleaved(composite, last, out, read),
+            Join::SideBySide => self.side_by_side(count, counters, last, out, read),
+        }
+    }
+
+    /// Runs `read` with the options and the names of one component.
+    pub(in crate::engine) fn within<T>(
+        &mut self,
+        composite: &Composite,
+        index: usize,
+        read: impl FnOnce(&mut Driver) -> T,
+    ) -> T {
+        self.entering(|call, decoder, inner| composite.within(index, call, decoder, inner), read)
+    }
+
+    fn component(
+        &mut self,
+        composite: &Composite,
+        index: usize,
+        last: Option<usize>,
+        later: Option<&Later>,
+        out: &mut Tables,
+    ) -> Result<()> {
+        self.within(composite, index, |driver| driver.read(&composite.components[index].log, last, later, out))
+    }
+
+    /// Reads the attempts from the last one back, until there are enough rows.
+    fn in_turn(
+        &mut self,
+        composite: &Composite,
+        last: Option<usize>,
+        later: Option<&Later>,
+        out: &mut Tables,
+    ) -> Result<()> {
+        let mut later =
+            later.cloned().unwrap_or_else(|| Later { counters: composite.counters.clone(), ..Later::default() });
+        let (mut results, mut missing) = (Vec::new(), last);
+        for index in (0..composite.components.len()).rev() {
+            let mut own = out.blank();
+            let (read, notes) =
+                self.apart(|driver| driver.component(composite, index, missing, Some(&later), &mut own));
+            missing = missing.map(|rows| rows - if read.is_ok() { own.rows() } else { 0 });
+            let resumes = read.is_ok() && index > 0 && missing != Some(0) && self.call.options.order != Order::Written;
+            results.push((read.and_then(|()| own.finish()), notes));
+            if missing == Some(0) {
+                break;
+            } else if resumes {
+                self.within(composite, index, |driver| {
+                    driver.add_cutoffs(&composite.components[index].log, &mut later)
+                })?;
+            }
+        }
+        let (results, notes): (Vec<_>, Vec<_>) = results.into_iter().rev().unzip();
+        notes.into_iter().for_each(|own| self.notes.append(own));
+        let tables = self.readable(results)?.into_iter().flat_map(|(_, tables)| tables).collect();
+        out.append(tables, &mut self.decoder.names)
+    }
+
+    /// Adds what `log` replaces in the attempts before it to `later`.
+    fn add_cutoffs(&mut self, log: &Log, later: &mut Later) -> Result<()> {
+        if let Layout::Composite(composite) = &log.layout {
+            let mut logs = composite.components.iter().map(|component| &component.log).enumerate();
+            return logs
+                .try_for_each(|(index, log)| self.within(composite, index, |driver| driver.add_cutoffs(log, later)));
+        }
+        for input in Input::all_of(log).into_iter().filter(|_| log.layout == Layout::Files) {
+            match self.survey(input, 0, Some(&later.counters)) {
+                Ok(file) => later.add(&file),
+                Err(error) if error.ends_call() => return Err(error),
+                // The read has said what is wrong with it.
+                Err(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn interleaved(
+        &mut self,
+        Composite { components, counters, .. }: &Composite,
+        last: Option<usize>,
+        out: &mut Tables,
+        read: impl Fn(&mut Driver, usize, Option<usize>, &mut Tables) -> Result<()> + Sync,
+    ) -> Result<()> {
+        hold(counters, &mut self.decoder.names);
+        let (count, workers) =
+            (components.len(), Vec::from_iter(components.iter().filter_map(|own| own.worker.as_deref())));
+        let (blank, first) = (out.blank(), last.map(|n| share_of(n, count)));
+        // Without counters, the logs come one after another.
+        let pulled = self.pull(count, (first, last), pulling(&blank, read), |driver, files| {
+            driver.concatenate(files)?;
+            let cells = counter_cells(files, counters);
+            let rows = sequences(files, |place, row| key_in(&cells[place], row));
+            driver.gather(files, &workers, &rows, last.is_some(), |rows| rows.last(last.unwrap_or(usize::MAX)), out)
+        });
+        pulled.map(drop)
+    }
+
+    /// Joins so many logs that `read` reads, such that their rows of equal `counters` share a row.
+    pub(in crate::engine) fn side_by_side(
+        &mut self,
+        count: usize,
+        counters: &[Arc<str>],
+        last: Option<usize>,
+        out: &mut Tables,
+        read: impl Fn(&mut Driver, usize, Option<usize>, &mut Tables) -> Result<()> + Sync,
+    ) -> Result<()> {
+        hold(counters, &mut self.decoder.names);
+        let having = held_having(&mut self.decoder.names);
+        let (blank, first) = (out.blank(), last.filter(|_| !counters.is_empty()).map(|n| n.saturating_add(1)));
+        let read = |driver: &mut Driver, index, last, out: &mut Tables| {
+            driver.relaxing(Scope::ALL_ROWS, |driver| read(driver, index, last, out))
+        };
+        let pulled = self.pull(count, (first, last), pulling(&blank, read), |driver, files| {
+            driver.concatenate(files)?;
+            let (cells, contested) = (counter_cells(files, counters), contested(files, counters));
+            let is_paired = !counters.is_empty() || driver.are_equally_long(files);
+            let key = |place: usize, row: usize| match counters {
+                [] if is_paired => row as Key,
+                [] => (place as Key) << 64 | row as Key,
+                _ => key_in(&cells[place], row),
+            };
+            let has = |cells: &[Option<Cells>], (place, row): Pick| {
+                cells[place as usize].is_some_and(|own| own.has(row as usize))
+            };
+            let clash = |a: Pick, b: Pick| contested.iter().any(|cells| has(cells, a) && has(cells, b));
+            let having = having.as_ref().map(|name| cells_of(files, name));
+            let is_kept = |row: &[Pick]| having.as_ref().is_none_or(|cells| row.iter().any(|&pick| has(cells, pick)));
+            let n = last.unwrap_or(usize::MAX);
+            driver.gather(
+                files,
+                &[],
+                &sequences(files, key),
+                last.is_some(),
+                |rows| rows.last_shared(n, clash, is_kept),
+                out,
+            )
+        });
+        pulled.map(drop)
+    }
+
+    /// Whether rows without a step can be paired by their positions. If not, that is noted.
+    fn are_equally_long(&mut self, files: &Files<()>) -> bool {
+        let mut filled = files.iter().map(|(_, file)| file).filter(|file| file.rows > 0);
+        let first = filled.next().map_or(0, |file| file.rows);
+        let Some(other) = filled.find(|file| file.rows != first) else { return true };
+        let cause =
+            format!("it has no step, and {} rows where another file has {first}; so no rows are paired", other.rows);
+        self.notes.add(Topic::Workers, || (Place::file(other.tables[0].origin()), cause));
+        false
+    }
+}
+
+/// Has `read` fill tables like `blank`, and finishes them.
+fn pulling(
+    blank: &Tables,
+    read: impl Fn(&mut Driver, usize, Option<usize>, &mut Tables) -> Result<()> + Sync,
+) -> impl Fn(&mut Driver, usize, Option<usize>) -> Result<Pulled<()>> + Sync {
+    move |driver, index, last| {
+        let mut out = blank.blank();
+        read(driver, index, last, &mut out).and_then(|()| Pulled::new(out, last, ()))
+    }
+}
+
+/// Has the tables of the components hold their `counters`.
+pub(super) fn hold(counters: &[Arc<str>], names: &mut Names) {
+    for counter in counters {
+        let id = names.intern_quietly(counter);
+        names.hold(id);
+    }
+}
+
+/// The column that a joined row must have a value in, which the tables of the components are made to hold.
+pub(super) fn held_having(names: &mut Names) -> Option<String> {
+    let name = names.having().filter(|_| !names.is_having_assumed())?.to_owned();
+    let id = names.intern_verbatim_quietly(&name);
+    names.hold(id);
+    Some(name)
+}
+
+fn cells_of<'a>(files: &'a Files<()>, name: &str) -> Vec<Option<Cells<'a>>> {
+    files.iter().map(|(_, file)| file.tables[0].cells(name)).collect()
+}
+
+/// For each file, its column for each of `counters`.
+fn counter_cells<'a>(files: &'a Files<()>, counters: &[Arc<str>]) -> Vec<Vec<Option<Cells<'a>>>> {
+    files.iter().map(|(_, file)| counters.iter().map(|name| file.tables[0].cells(name)).collect()).collect()
+}
+
+#[inline]
+fn key_in(counters: &[Option<Cells>], row: usize) -> Key {
+    key_of(counters.iter().map(|cells| (*cells)?.number(row)))
+}
+
+/// The metrics that several files have, each with its column in every file. Sharing a row would lose such a value.
+fn contested<'a>(files: &'a Files<()>, counters: &[Arc<str>]) -> Vec<Vec<Option<Cells<'a>>>> {
+    let mut owners: HashMap<&str, usize> = HashMap::default();
+    for (name, _) in files.iter().flat_map(|(_, file)| file.tables[0].all_cells()) {
+        *owners.entry(name).or_default() += 1;
+    }
+    let is_metric = |name: &str| name != WALL_TIME && !counters.iter().any(|counter| **counter == *name);
+    let names = owners.into_iter().filter(|&(name, owners)| owners > 1 && is_metric(name));
+    names.map(|(name, _)| cells_of(files, name)).collect()
+}

@@ -1,0 +1,263 @@
+//! Finding what resumes have replaced, by [the rule](crate::log::resume), at no cost to a log that has none.
+//!
+//! A log is first read as it stands. Only if that read meets a sign of a new process is the same part of it
+//! [surveyed](super::survey), and then read again without the replaced points. Whatever replaces a point was written
+//! after it, so a tail never has to look further back than its own rows.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Driver;
+use super::driver::{Input, Reach};
+use super::survey::{Attempt, Opening, Surveyed};
+use crate::base::error::{Place, Result};
+use crate::base::notes::Topic;
+use crate::call::Order;
+use crate::log::resume::{Cutoffs, Replaced, Step};
+
+/// What the later logs of a run replace in the one being read.
+#[derive(Clone, Default)]
+pub(super) struct Later {
+    /// The columns that make a step in all of them.
+    pub counters: Vec<Arc<str>>,
+    pub cutoffs: Cutoffs,
+}
+
+impl Driver<'_> {
+    /// Has `read` read `inputs` without what is replaced in each, as often as it takes to know that.
+    ///
+    /// `read` forgets its earlier tries, and returns how far it reached in each input that it could read. With
+    /// `surveys_first`, it reads all of them and is not expected to get it right at once.
+    pub(super) fn current(
+        &mut self,
+        inputs: &[Input],
+        later: Option<&Later>,
+        surveys_first: bool,
+        mut read: impl FnMut(&mut Self, &[Replaced]) -> Result<Vec<Option<Reach>>>,
+    ) -> Result<()> {
+        if self.call.options.order == Order::Written {
+            return read(self, &[]).map(drop);
+        }
+        let later = later.filter(|later| !later.cutoffs.is_empty());
+        let mut replaced = later.map_or_else(Vec::new, |later| vec![later.replaced(); inputs.len()]);
+        // Where each input has been surveyed from.
+        let mut surveyed = Vec::new();
+        if surveys_first {
+            surveyed = vec![0; inputs.len()];
+            replaced = self.replaced(inputs, &surveyed, later)?;
+        }
+        loop {
+            let (reaches, notes) = self.apart(|driver| read(driver, &replaced));
+            let reaches = reaches?;
+            let starts = || reaches.iter().map(|reach| reach.map_or(u64::MAX, |reach| reach.from));
+            let is_known = match surveyed.is_empty() {
+                true => !may_be_resumed(&reaches),
+                false => starts().zip(&surveyed).all(|(start, &surveyed)| start >= surveyed),
+            };
+            if !is_known {
+                surveyed = starts().collect();
+                let known = std::mem::replace(&mut replaced, self.replaced(inputs, &surveyed, later)?);
+                let is_same = replaced == known || (known.is_empty() && replaced.iter().all(Replaced::is_empty));
+                if !is_same || reaches.iter().flatten().any(|reach| reach.is_put_off) {
+                    self.has_dropped_rows |= reaches.iter().flatten().any(|reach| reach.rows > 0);
+                    continue;
+                }
+            }
+            self.notes.append(notes);
+            return Ok(());
+        }
+    }
+
+    /// Surveys each of `inputs` from its offset in `starts`, and says what is replaced in it.
+    pub(super) fn replaced(
+        &mut self,
+        inputs: &[Input],
+        starts: &[u64],
+        later: Option<&Later>,
+    ) -> Result<Vec<Replaced>> {
+        let (counters, mut files) = (later.map(|later| &later.counters[..]), Vec::new());
+        for (&input, &start) in inputs.iter().zip(starts) {
+            // The read says what is wrong with a file.
+            files.push(match self.survey(input, start, counters) {
+                Err(error) if error.ends_call() => return Err(error),
+                surveyed => surveyed.unwrap_or_default(),
+            });
+        }
+        let inherited = later.map(|later| later.cutoffs.clone()).unwrap_or_default();
+        let (markers, cutoffs) = (markers_of(&files), cutoffs_by_later_files(&files, inherited));
+        let mut replaced = Vec::new();
+        for (index, (file, cutoffs)) in files.iter().zip(cutoffs).enumerate() {
+            if later.is_none() && starts_anew(file, &cutoffs) {
+                self.note_new_training(inputs[index].path);
+            }
+            let attempts = cutoffs_by_attempt(file, reaching(file, &cutoffs));
+            replaced.push(Replaced {
+                counters: file.counters.clone(),
+                attempts,
+                markers: markers_over(index, file, &markers),
+            });
+        }
+        Ok(replaced)
+    }
+
+    fn note_new_training(&mut self, path: &Path) {
+        let cause =
+            "a later file starts from the same step, and so replaces this training; order=\"written\" gives both";
+        self.notes.add(Topic::LostPoints, || (Place::file(path), cause.into()));
+    }
+}
+
+impl Later {
+    fn replaced(&self) -> Replaced {
+        Replaced {
+            counters: self.counters.clone(),
+            attempts: vec![(u64::MAX, self.cutoffs.clone())],
+            markers: Vec::new(),
+        }
+    }
+
+    /// Adds the first step of each metric in `file`.
+    pub fn add(&mut self, file: &Surveyed) {
+        file.attempts.iter().for_each(|attempt| add_metrics(&mut self.cutoffs, attempt));
+    }
+}
+
+/// Whether a resume may have a say on the rows that were read.
+fn may_be_resumed(reaches: &[Option<Reach>]) -> bool {
+    let files = || reaches.iter().flatten();
+    // A file's rows come after those of one that it resumes, so it has been read from its start if those were reached.
+    let latest_start =
+        files().filter(|file| file.is_from_start).filter_map(|file| Some(file.times?.0)).reduce(f64::max);
+    let is_followed = |file: &Reach| file.times.zip(latest_start).is_some_and(|((_, last), start)| last < start);
+    files().any(|file| {
+        file.is_put_off || file.signs.has_restart || (reaches.len() > 1 && (file.signs.has_marker || is_followed(file)))
+    })
+}
+
+fn add_metrics(cutoffs: &mut Cutoffs, attempt: &Attempt) {
+    attempt.metrics.iter().for_each(|(name, series)| cutoffs.add(Some(name), series.first));
+}
+
+fn last_step(attempts: &[Attempt]) -> Option<Step> {
+    attempts.iter().rev().find_map(|attempt| Some(attempt.steps?.last))
+}
+
+fn first_step(attempts: &[Attempt]) -> Option<Step> {
+    attempts.iter().find_map(|attempt| Some(attempt.steps?.first))
+}
+
+fn earliest_time(attempts: &[Attempt]) -> Option<f64> {
+    attempts.iter().filter_map(|attempt| Some(attempt.times?.0)).reduce(f64::min)
+}
+
+/// For each file, the cutoffs of those whose every row was written after its last. Files that were written side by
+/// side, as by two ranks, replace nothing.
+fn cutoffs_by_later_files(files: &[Surveyed], inherited: Cutoffs) -> Vec<Cutoffs> {
+    let sorted_by = |time: &dyn Fn(&Surveyed) -> Option<f64>| {
+        let known = |(index, file)| Some((time(file).filter(|&time| time != 0.0)?, index));
+        let mut times: Vec<(f64, usize)> = files.iter().enumerate().filter_map(known).collect();
+        times.sort_by(|a, b| a.0.total_cmp(&b.0));
+        times
+    };
+    let mut starts = sorted_by(&|file| earliest_time(&file.attempts).filter(|_| file.is_whole));
+    let ends = sorted_by(&|file| file.attempts.iter().rev().find_map(|attempt| Some(attempt.times?.1)));
+    let (mut all, mut cutoffs) = (vec![inherited.clone(); files.len()], inherited);
+    for (end, index) in ends.into_iter().rev() {
+        while let Some((_, later)) = starts.pop_if(|(start, _)| *start > end) {
+            files[later].attempts.iter().for_each(|attempt| add_metrics(&mut cutoffs, attempt));
+        }
+        all[index] = cutoffs.clone();
+    }
+    all
+}
+
+/// Those of `cutoffs` that some row of `file` may reach. Rows that no cutoff concerns are read much faster.
+fn reaching(file: &Surveyed, cutoffs: &Cutoffs) -> Cutoffs {
+    let highest = file.attempts.iter().filter_map(|attempt| Some(attempt.steps?.highest)).reduce(Step::max);
+    let has = |metric| file.attempts.iter().any(|attempt| attempt.metrics.contains_key(metric));
+    let is_reached = |metric: Option<_>, from| highest.is_some_and(|highest| from <= highest) && metric.is_none_or(has);
+    let mut reached = Cutoffs::default();
+    for (metric, from) in cutoffs.iter().filter(|&(metric, from)| !file.is_whole || is_reached(metric, from)) {
+        reached.add(metric, from);
+    }
+    reached
+}
+
+/// Whether later files log one of the curves of `file` again from its very first step.
+fn starts_anew(file: &Surveyed, cutoffs: &Cutoffs) -> bool {
+    let Some(first) = file.attempts.iter().find(|attempt| attempt.steps.is_some() && file.is_whole) else {
+        return false;
+    };
+    let curve = |metric| first.metrics.get(metric).filter(|series| series.has_several);
+    let mut curves = cutoffs.iter().filter_map(|(metric, from)| Some((curve(metric?)?.first, from)));
+    curves.any(|(own, from)| from <= own && file.first_step.is_some_and(|first| own <= first))
+}
+
+/// The cutoffs in each attempt of `file`, given those that come from `outside` it.
+fn cutoffs_by_attempt(file: &Surveyed, outside: Cutoffs) -> Vec<(u64, Cutoffs)> {
+    let (mut cutoffs, mut all) = (outside.clone(), vec![(u64::MAX, outside.clone())]);
+    for (index, attempt) in file.attempts.iter().enumerate().skip(1).rev() {
+        let (earlier, rest) = file.attempts.split_at(index);
+        match attempt.opening {
+            Opening::Marker(marker) if falls_back(last_step(earlier), first_step(rest)) => {
+                cutoffs.add(None, Step::new(marker.step as f64));
+            }
+            Opening::Marker(_) | Opening::Unknown => {}
+            // The next fold, or the script run again: both trainings stand.
+            _ if first_step(rest) <= file.first_step => cutoffs = outside.clone(),
+            _ => add_metrics(&mut cutoffs, attempt),
+        }
+        if all.last().is_some_and(|(_, later)| *later != cutoffs) {
+            all.push((attempt.start, cutoffs.clone()));
+        }
+    }
+    all.reverse();
+    while all.pop_if(|(_, cutoffs)| cutoffs.is_empty()).is_some() {}
+    all
+}
+
+/// Whether the step falls back at a marker, given the `last` one before it and the `next` one after it.
+///
+/// It does not where tensorboardX merely repeats its marker, as it does whenever a closed writer is used again.
+fn falls_back(last: Option<Step>, next: Option<Step>) -> bool {
+    last.is_some_and(|last| next.is_none_or(|next| next <= last))
+}
+
+/// A marker, as the other files of its run see it.
+struct SharedMarker {
+    file: usize,
+    /// No row after it in its file is earlier. `None` if times are not known.
+    time: Option<f64>,
+    from: Step,
+    /// The step of the row after it.
+    next: Option<Step>,
+}
+
+fn markers_of(files: &[Surveyed]) -> Vec<SharedMarker> {
+    let mut markers = Vec::new();
+    for (file, Surveyed { attempts, .. }) in files.iter().enumerate().filter(|_| files.len() > 1) {
+        let (mut earliest, mut next) = (f64::INFINITY, None);
+        for attempt in attempts.iter().rev() {
+            earliest = attempt.times.map_or(earliest, |(own, _)| own.min(earliest));
+            next = attempt.steps.map(|steps| steps.first).or(next);
+            if let Opening::Marker(marker) = attempt.opening {
+                let time = if marker.time == 0.0 { earliest } else { marker.time.min(earliest) };
+                let time = Some(time).filter(|time| time.is_finite());
+                markers.push(SharedMarker { file, time, from: Step::new(marker.step as f64), next });
+            }
+        }
+    }
+    markers
+}
+
+/// The markers of other files that replace rows of `file`, which is the one at `index`. Its name breaks a tie in time.
+fn markers_over(index: usize, file: &Surveyed, markers: &[SharedMarker]) -> Vec<(f64, Step)> {
+    let last = last_step(&file.attempts);
+    let before = |marker: &SharedMarker| match marker.time {
+        Some(time) => Some(if index < marker.file { time.next_up() } else { time }),
+        None => (index < marker.file).then_some(f64::INFINITY),
+    };
+    let is_before_all = |time: f64| file.is_whole && earliest_time(&file.attempts).is_none_or(|first| time <= first);
+    let others = markers.iter().filter(|marker| marker.file != index && falls_back(last, marker.next));
+    others.filter_map(|marker| Some((before(marker).filter(|&time| !is_before_all(time))?, marker.from))).collect()
+}

@@ -1,0 +1,63 @@
+"""Followers of runs that are made of several files, or lie in a database: they hand over only what is new."""
+
+import pytest
+
+import runtail as rt
+from archives import Mlflow, Trackio, writing
+from live_logs import append
+from reading import assert_has, assert_same, write, write_tree
+
+
+def table(steps):
+    return "step,loss\n" + "".join(f"{step},{step / 2}\n" for step in steps)
+
+
+def test_a_file_that_is_being_saved_anew_is_waited_for(tmp_path):
+    follower = rt.follow(write_tree(tmp_path, dict.fromkeys(["train.csv", "val.csv"], table(range(1000)))), 10)
+    follower.poll()
+    handed = []
+    for name in ("train.csv", "val.csv"):
+        for rows in (0, 400, 1001):
+            (tmp_path / name).write_text(table(range(rows)))
+            handed += follower.poll().rows()
+    assert (handed, follower.rewrites) == ([(1000, 500.0, None), (1000, 500.0, 500.0)], 0)
+
+
+def test_when_validation_first_appears_no_row_is_repeated_and_the_loss_keeps_its_name(tmp_path):
+    follower = rt.follow(write_tree(tmp_path, {"train.csv": table(range(100))}), 2)
+    follower.poll()
+    write(tmp_path / "val.csv", "step,loss\n99,7\n", age=0)
+    assert_has(follower.poll(), {"step": [99], "train/loss": [49.5], "val/loss": [7]})
+    append(tmp_path / "train.csv", b"100,50.0\n")
+    assert (follower.update(), follower.mean("loss"), follower.mean("val/loss"), follower.rewrites) == (1, 49.75, 7, 0)
+
+
+def test_a_follower_goes_on_into_the_dated_log_of_a_resume(tmp_path):
+    follower = rt.follow(write_tree(tmp_path, {"log_20260301_1200.csv": table(range(100))}), 3)
+    follower.poll()
+    write(tmp_path / "log_20260301_1300.csv", "step,loss\n90,7.5\n91,7.25\n", age=0)
+    assert_has(follower.poll(), {"step": [90, 91]})
+    assert_has(follower.frame(), {"loss": [44.5, 7.5, 7.25]})
+
+
+@pytest.mark.parametrize("names", [("train.csv", "val.csv"), ("log_rank0.csv", "log_rank1.csv")])
+def test_neither_a_tail_nor_an_update_reads_the_middle_of_a_file(names, tmp_path):
+    damaged = table(range(20_000)).replace("\n10000,", "\ndamage\n10000,")
+    follower = rt.follow(write_tree(tmp_path, dict.fromkeys(names, damaged)), 5, on_bad_lines="error")
+    append(tmp_path / names[0], b"20000,0.5\n")
+    assert follower.update() == 1
+    assert_same(follower.frame(), rt.tail(tmp_path, 5, on_bad_lines="error"))
+
+
+@pytest.mark.parametrize("kind", [Mlflow, Trackio])
+def test_a_follower_of_a_database_asks_only_for_the_new_rows(kind, tmp_path):
+    store = kind(tmp_path)
+    store.add(0, [0.5] * 1000)
+    follower = rt.follow(store.run(0), 3)
+    follower.poll()
+    # A follower that fetched the run again would take this for a rewrite.
+    with writing(store.path) as database:
+        database.execute("delete from metrics where step between 100 and 200")
+    store.add(0, [0.25], 1000)
+    assert (follower.poll()["loss"].to_list(), follower.rewrites) == ([0.25], 0)
+    assert_same(follower.frame(), rt.tail(store.run(0), 3))

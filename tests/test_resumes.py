@@ -1,0 +1,107 @@
+"""Resumed runs beyond event files, as each reader and analysis sees them. tests/law/resumes.rs has the rule's model."""
+
+import json
+import random
+from datetime import datetime, timedelta, timezone
+
+import pytest
+
+import runtail as rt
+from archives import Mlflow, Trackio, writing
+from event_records import attempt
+from reading import assert_same, json_lines, write_tree
+
+A_DAY = 86_400
+
+
+def ticks(attempts):
+    """For each point: its attempt, its place in that, its step, its time in seconds, and its loss."""
+    for number, steps in enumerate(attempts):
+        for place, step in enumerate(steps):
+            yield number, place, step, 1_700_000_000 + number * A_DAY + place, 1000.0 * (number + 1) + step
+
+
+def table(folder, attempts):
+    lines = (("" if place else "step,loss\n") + f"{step},{loss}\n" for _, place, step, _, loss in ticks(attempts))
+    return write_tree(folder, {"metrics.csv": "".join(lines)})
+
+
+def tune(folder, attempts):
+    rows = (
+        {"loss": loss, "training_iteration": step, "iterations_since_restore": place + 1}
+        for _, place, step, _, loss in ticks(attempts)
+    )
+    return write_tree(folder, {"result.json": json_lines(*rows)})
+
+
+def events(folder, attempts):
+    files = {f"events.out.tfevents.{n}": attempt(1000 * (n + 1), steps) for n, steps in enumerate(attempts)}
+    return write_tree(folder, files)
+
+
+def mlflow_files(folder, attempts):
+    points = "".join(f"{1000 * time} {loss} {step}\n" for _, _, step, time, loss in ticks(attempts))
+    return write_tree(folder, {"meta.yaml": "experiment_id: '0'\nrun_id: abc\n", "metrics/loss": points})
+
+
+def sacred(folder, attempts):
+    _, _, steps, times, losses = zip(*ticks(attempts), strict=True)
+    series = {"steps": steps, "timestamps": [iso(time) for time in times], "values": losses}
+    files = {"run.json": "{}", "config.json": "{}", "cout.txt": "", "metrics.json": json.dumps({"loss": series})}
+    return write_tree(folder, files)
+
+
+def mlflow_database(folder, attempts):
+    folder.mkdir()
+    store = Mlflow(folder)
+    with writing(store.path) as database:
+        for number, steps in enumerate(attempts):
+            store.insert(database, 0, [(step, 1000.0 * (number + 1) + step) for step in steps])
+            database.execute("update metrics set timestamp = timestamp - ?", (1000 * A_DAY,))
+    return store.run(0)
+
+
+def trackio(folder, attempts):
+    folder.mkdir()
+    store = Trackio(folder)
+    with writing(store.path) as database:
+        for _, _, step, time, loss in ticks(attempts):
+            store.insert(database, 0, [(step, loss)])
+            database.execute("update metrics set timestamp = ? where id = (select max(id) from metrics)", (iso(time),))
+    return store.run(0)
+
+
+def iso(seconds):
+    return (datetime(1970, 1, 1, tzinfo=timezone.utc) + timedelta(seconds=seconds)).isoformat()
+
+
+WRITERS = [table, tune, events, mlflow_files, sacred, mlflow_database, trackio]
+
+
+@pytest.mark.parametrize("write", WRITERS)
+def test_every_reader_leaves_out_the_steps_that_the_dead_attempt_had_gone_beyond(write, tmp_path):
+    run = write(tmp_path / "run", [range(1, 31), range(21, 24)])
+    expected = [*range(1001, 1021), 2021, 2022, 2023]
+    assert rt.read(run)["loss"].to_list() == expected
+    assert rt.read(run, order="written")["loss"].to_list() == [*range(1001, 1031), 2021, 2022, 2023]
+    for n in (1, 3, 5, 100):
+        assert rt.tail(run, n)["loss"].to_list() == rt.follow(run, n).frame()["loss"].to_list() == expected[-n:]
+    assert rt.scan_sweep(tmp_path).collect()["loss"].to_list() == expected
+    assert rt.read_sweep(tmp_path)["loss"][0] == rt.summarize(tmp_path)["loss"][0] == 2023
+    assert rt.summarize(tmp_path, "count")["loss"][0] == len(expected)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_folder_ranks_as_its_frame_does(seed, tmp_path):
+    rng = random.Random(seed)
+    for number, write in enumerate(WRITERS):
+        attempts = [range(1, rng.randrange(20, 40))]
+        for _ in range(rng.randrange(3)):
+            first = rng.randrange(attempts[-1].start + 1, attempts[-1].stop + 1)
+            attempts.append(range(first, first + rng.randrange(1, 20)))
+        write(tmp_path / str(number), attempts)
+    for order in ("current", "written"):
+        history = rt.read_sweep(tmp_path, last=None, order=order)
+        for scope in ("last", 7, "best", "mean"):
+            of_folder = rt.rank(tmp_path, "loss", mode="min", scope=scope, order=order)
+            assert_same(of_folder["run", "score"], rt.rank(history, "loss", mode="min", scope=scope)["run", "score"])
