@@ -14,7 +14,7 @@ export CARGO_TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 # `$(call groups,a b)` stands for those dependency groups of pyproject.toml, installed.
 groups = $(1:%=$(VENV)/.group-%)
 
-.PHONY: help demo test test-integration test-install test-oldest lint lint-workflows check-windows docs bench build dist
+.PHONY: help demo quick test test-integration test-install test-oldest lint lint-workflows check-windows docs bench build dist
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -29,6 +29,10 @@ demo: build $(call groups,demo) ## Tail a run, load a sweep and write report.htm
 test: build $(call groups,test) ## Run the Rust and Python tests
 	cargo test --locked
 	$(BIN)/pytest
+
+quick: $(call groups,test) ## Build without optimising, and run the Python tests in TESTS until one fails
+	$(BIN)/maturin develop
+	$(BIN)/pytest --exitfirst --failed-first $(TESTS)
 
 test-integration: build $(call groups,test integration trackers) ## Test with real writers, Chromium, S3 and Ray (Linux)
 	scripts/install-tools chromium ip weed

@@ -1,4 +1,4 @@
-"""A network file system, as tests/network_disk.c makes one of a local folder: a millisecond for each call."""
+"""A network file system, as tests/support/network_disk.c makes one of a local folder: a millisecond for each call."""
 
 import os
 import platform
@@ -49,7 +49,7 @@ def on_network(data: Path, folder: Path) -> Iterator[None]:
     with tempfile.TemporaryDirectory() as scratch:
         library = Path(scratch, "network_disk.so")
         subprocess.run(
-            ["cc", "-O2", "-shared", "-fPIC", "-o", library, ROOT / "tests/network_disk.c", "-ldl"], check=True
+            ["cc", "-O2", "-shared", "-fPIC", "-o", library, ROOT / "tests/support/network_disk.c", "-ldl"], check=True
         )
         with patch.dict(os.environ, LD_PRELOAD=str(library), NETWORK_DISK=str(folder)):
             yield

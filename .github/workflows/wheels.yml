@@ -79,7 +79,8 @@ jobs:
             pip install --only-binary :all: dist/*.whl
             python scripts/main_job.py
             pip install pytest
-            pytest tests/test_inside_a_job.py tests/test_memory_maps.py tests/test_follow_forks.py
+            pytest tests/following/test_inside_a_job.py tests/following/test_follow_forks.py \
+              tests/readers/test_memory_maps.py
           '
       - uses: actions/upload-artifact@v7
         with:

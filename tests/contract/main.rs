@@ -98,7 +98,7 @@ fn good(count: u32) -> Vec<Record> {
 
 #[test]
 fn every_format_has_a_sample() {
-    // Databases are read through Python, so tests/test_archives.py holds their part of the contract.
+    // Databases are read through Python, so test_archives.py holds their part of the contract.
     for format in formats::all().filter(|format| format.archive.is_none()) {
         assert!(SAMPLES.iter().any(|sample| sample.format == format.name), "{format:?} has no writer in samples.rs");
     }

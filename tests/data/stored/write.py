@@ -1,6 +1,6 @@
 """Stores what the installed runtail leaves on a user's disk, for later versions to be tested on: write.py FOLDER.
 
-A stored folder is never written again. Run this with tests/ on PYTHONPATH, and Stable-Baselines3 installed.
+A stored folder is never written again. Run this with tests/support on PYTHONPATH, and Stable-Baselines3 installed.
 """
 
 import json

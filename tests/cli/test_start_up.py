@@ -5,16 +5,15 @@ import pickle
 import subprocess
 import sys
 import textwrap
-from pathlib import Path
 
 import pytest
 
 import runtail as rt
+from places import LOGS
 from runtail import _core
 from runtail._cli import _COMMANDS
 from runtail._frames import to_cells, to_frame
 
-LOGS = Path(__file__).parents[1] / "examples" / "logs"
 RUN = str(LOGS / "sb3-resumed")
 REPORT_HEAVY_IMPORTS = "\nprint(sorted({'polars', 'numpy'} & sys.modules.keys()))"
 

@@ -11,10 +11,10 @@ from polars.testing import assert_frame_equal
 
 import runtail as rt
 from commands import failure
+from event_records import FIRST, SECOND, record, restart, scalars
 from places import LOGS
 from reading import INF, NAN, assert_is, json_lines, monitor, refuses, warns, whatever_it_warns, write, write_tree
 from sweeps import ASHA, AWKWARD_NAMES, CLEANRL, GRIDWORLDS, write_run, write_values
-from test_event_files import FIRST, SECOND, record, restart, scalars
 
 STATISTICS = ["last", "first", "min", "max", "mean", "count"]
 

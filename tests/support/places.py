@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 LOGS = ROOT / "examples" / "logs"
 DATA = ROOT / "tests" / "data"
 CASES = DATA / "cases"

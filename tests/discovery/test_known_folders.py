@@ -2,14 +2,14 @@
 
 import json
 import warnings
-from pathlib import Path
 
 import pytest
 
 import runtail as rt
+from places import DATA
 from reading import refuses, warns
 
-FOLDERS = Path(__file__).parent / "data" / "folders"
+FOLDERS = DATA / "folders"
 CASES = {case["case"]: case for case in json.loads((FOLDERS / "expected.json").read_text())}
 # What a case needs besides `merge_subfolders`.
 OPTIONS = {

@@ -6,12 +6,12 @@ import shutil
 import subprocess
 import sys
 import textwrap
-from pathlib import Path
 
 import pytest
 
 from archives import Journal
 from live_logs import monitor
+from places import ROOT
 from reading import write_tree
 
 pytestmark = pytest.mark.skipif(
@@ -39,9 +39,7 @@ disk = os.environ["NETWORK_DISK"]
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
     built = tmp_path_factory.mktemp("library") / "network_disk.so"
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-o", built, Path(__file__).with_name("network_disk.c"), "-ldl"], check=True
-    )
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", built, ROOT / "tests/support/network_disk.c", "-ldl"], check=True)
     return built
 
 
