@@ -21,14 +21,16 @@ impl Driver<'_> {
         self.replay(log, sink, |driver, out| driver.archived(log, run, Want::After(mark), out))
     }
 
-    /// Reads what is wanted of `run`, which is that of `log`. A tail that turns out too short is made up for.
+    /// Reads the wanted rows of `run`, the archived run of `log`. Fetches more while a tail comes up short.
     pub(super) fn archived(&mut self, log: &Log, run: &Archived, want: Want, out: &mut Tables) -> Result<()> {
-        let (path, last) = (Arc::from(log.path()), if let Want::Last(rows) = want { Some(rows) } else { None });
-        let (has_points, end) =
-            (log.format.archive.is_some_and(|own| own.has_points), self.ends.and_then(|ends| ends.get(&path)));
-        // Rows that are picked from here and there show no resume.
+        let path = Arc::from(log.path());
+        let last = if let Want::Last(rows) = want { Some(rows) } else { None };
+        let has_points = log.format.archive.is_some_and(|archive| archive.has_points);
+        let end = self.ends.and_then(|ends| ends.get(&path));
+        // A pause shows only in consecutive rows that reach to the end of the run.
         let sign = if matches!(want, Want::All | Want::Last(_)) { Sign::Pause } else { Sign::None };
-        let (mut want, mut scope) = (last.map_or(want, |rows| Want::Last(rows.max(1))), Scope::default());
+        let mut want = last.map_or(want, |rows| Want::Last(rows.max(1)));
+        let mut scope = Scope::default();
         loop {
             let mut fetched = Fetched::new(has_points, &mut self.decoder.names);
             let (fetch, mut notes) = self.apart(|driver| {
@@ -42,7 +44,7 @@ impl Driver<'_> {
                 })
             });
             let fetch = fetch?;
-            // To tell a resume takes all of the rows, with all of their columns.
+            // Whether a falling step is a resume shows only in all of the rows, with all of their columns.
             let is_partial =
                 fetch != Fetch::Enough || (!has_points && self.call.options.columns.is_some() && !scope.needs_all);
             if fetched.has_fall && sign == Sign::Pause && is_partial {
@@ -55,14 +57,14 @@ impl Driver<'_> {
                 fetched.series.iter_mut().for_each(|series| series.skip_below(step));
             }
             out.rewind();
-            let (read, own_notes) = self.apart(|driver| driver.fetched(&path, fetched, sign, last, out));
+            let (read, read_notes) = self.apart(|driver| driver.fetched(&path, fetched, sign, last, out));
             read?;
             match want {
                 Want::Last(rows) if fetch != Fetch::Enough && Some(out.rows()) < last => {
                     want = rows.checked_mul(16).map_or(Want::All, Want::Last);
                 }
                 _ => {
-                    notes.append(own_notes);
+                    notes.append(read_notes);
                     self.notes.append(notes);
                     return Ok(());
                 }
@@ -152,7 +154,7 @@ struct Series {
     cells: Vec<(ColumnId, Kind, u64)>,
     /// Where each row ends in `cells`.
     ends: Vec<usize>,
-    /// How many rows at the start are none of its own.
+    /// How many rows at the start are left out.
     skipped: usize,
     others: Vec<Value>,
     /// Holds the text and the items of `others`.

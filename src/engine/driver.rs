@@ -34,8 +34,8 @@ pub trait Gather: Sink + Send + Sync + Sized {
         Ok(())
     }
 
-    /// Takes the fork of the next piece, whose ids are those of `own`.
-    fn absorb(&mut self, _later: Self, _own: &Names, _names: &mut Names) {
+    /// Appends the fork that scanned the next piece. Its column ids are those of `later_names`.
+    fn absorb(&mut self, _later: Self, _later_names: &Names, _names: &mut Names) {
         unreachable!("a sink that has no forks is given none")
     }
 }
@@ -64,8 +64,8 @@ pub struct Driver<'a> {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Covered {
     pub bytes: u64,
-    /// The size of the files that those are part of.
-    pub of_bytes: u64,
+    /// The whole size of the files that were scanned.
+    pub file_bytes: u64,
     /// Whether some file's rows may differ in their columns.
     pub has_varying_columns: bool,
 }
@@ -73,7 +73,7 @@ pub(super) struct Covered {
 impl Covered {
     fn add(&mut self, more: Self) {
         self.bytes += more.bytes;
-        self.of_bytes += more.of_bytes;
+        self.file_bytes += more.file_bytes;
         self.has_varying_columns |= more.has_varying_columns;
     }
 }
@@ -106,7 +106,7 @@ impl<'a> Input<'a> {
 pub(super) enum Take {
     All,
     Last(usize),
-    /// Those that start in about these bytes, such that ranges that meet get rows that meet.
+    /// The rows that start in about these bytes. Adjacent ranges neither repeat nor skip a row.
     Bytes(Range<u64>),
 }
 
@@ -124,8 +124,8 @@ pub(super) struct Reach {
     pub from: u64,
     pub is_from_start: bool,
     pub signs: Signs,
-    /// Whether it has read nothing, because the file is known to hold a resume.
-    pub is_put_off: bool,
+    /// Whether the scan was skipped, because the file holds a resume that has to be surveyed first.
+    pub is_deferred: bool,
     /// See [`Stream::origin`](crate::log::Stream::origin).
     pub origin: Option<f64>,
     pub modified: SystemTime,
@@ -159,7 +159,8 @@ impl<'a> Driver<'a> {
         read: impl FnOnce(&mut Driver) -> T,
     ) -> T {
         let Self { threads, ending, ends, .. } = *self;
-        let (mut read, mut done) = (Some(read), None);
+        let mut read = Some(read);
+        let mut done = None;
         enter(self.call, self.decoder, &mut |call, decoder| {
             let mut inner = Driver { ending, ends, ..Driver::new(call, decoder, threads) };
             done = read.take().map(|read| (read(&mut inner), inner.into_trace()));
@@ -181,7 +182,7 @@ impl<'a> Driver<'a> {
         (value, std::mem::replace(&mut self.notes, outer))
     }
 
-    /// Runs `read` for each of so many files, on at most so many `threads`. Each file's notes come with its result.
+    /// Runs `read` on each index below `files`, on at most `threads` threads. Each file's notes come with its result.
     pub(super) fn each<T: Send>(
         &mut self,
         files: usize,
@@ -191,7 +192,8 @@ impl<'a> Driver<'a> {
         if threads.min(files) < 2 {
             return Ok((0..files).map(|file| self.apart(|driver| read(driver, file))).collect());
         }
-        let (Self { call, ending, ends, .. }, indexes) = (&*self, Vec::from_iter(0..files));
+        let Self { call, ending, ends, .. } = &*self;
+        let indexes = Vec::from_iter(0..files);
         let batches = parallel::map(parallel::batches(&indexes, threads, 1), threads, call.cancellation, |batch| {
             let mut decoder = self.decoder.clone();
             let mut driver = Driver { ending: *ending, ends: *ends, ..Driver::new(call, &mut decoder, Some(1)) };
@@ -240,7 +242,8 @@ impl<'a> Driver<'a> {
         is_tail: bool,
         mut read: impl FnMut(&mut Self, &mut Scanner) -> Result<T>,
     ) -> Result<T> {
-        let (io, options) = (Io { is_tail, ..self.call.io() }, self.call.options);
+        let io = Io { is_tail, ..self.call.io() };
+        let options = self.call.options;
         let access = match input.content {
             Content::File(access) => access,
             Content::Fetched(items) => {
@@ -248,12 +251,13 @@ impl<'a> Driver<'a> {
                 return read(self, &mut Scanner::of_items(Window::new(&source, io), items));
             }
         };
-        let (end, ending) = (self.ends.and_then(|ends| ends.get(input.path)).copied(), self.ending);
-        let (mut notes, mut is_retry) = (Notes::default(), false);
+        let end = self.ends.and_then(|ends| ends.get(input.path)).map_or(u64::MAX, |&end| end);
+        let mut notes = Notes::default();
+        let mut is_retry = false;
         let result = with_retries(input.path, io, &mut notes, |source, notes| {
             self.has_dropped_rows |= std::mem::replace(&mut is_retry, true);
-            let (mut window, stream, items);
-            window = Window::new(source, io);
+            let mut window = Window::new(source, io);
+            let (stream, items);
             let mut scanner = match access {
                 Access::Whole(load) => {
                     items = Items::load(load, &mut window, options, notes)?;
@@ -265,10 +269,11 @@ impl<'a> Driver<'a> {
                     Scanner::new(window, &*stream)
                 }
             };
-            (scanner.end, scanner.ending) = (scanner.end.min(end.unwrap_or(u64::MAX)), ending);
+            scanner.end = scanner.end.min(end);
+            scanner.ending = self.ending;
             scanner.await_overwrite()?;
-            let (value, own) = self.apart(|driver| read(driver, &mut scanner));
-            notes.append(own);
+            let (value, read_notes) = self.apart(|driver| read(driver, &mut scanner));
+            notes.append(read_notes);
             value.and_then(|value| scanner.check_header().map(|()| value))
         });
         self.notes.append(notes);
@@ -294,7 +299,7 @@ impl<'a> Driver<'a> {
             })
         });
         let (reach, notes) = reach?;
-        // A file that is read in several parts has only one head.
+        // Of a file that is read in several parts, only the first reports the faults of its header.
         self.notes.append(if is_later_part { Notes::default() } else { head_notes });
         self.notes.append(notes);
         Ok(reach)
@@ -310,17 +315,23 @@ impl<'a> Driver<'a> {
     ) -> Result<Reach> {
         let scanner = &mut scanner.without(replaced);
         let (source, stream, body) = (scanner.window.source, scanner.stream, scanner.body());
-        let (origin, modified) = (stream.origin(), source.stamp().modified);
-        let (from, signs) = (body.start, Signs::default());
-        let mut reach =
-            Reach { rows: 0, from, is_from_start: true, signs, is_put_off: false, origin, modified, times: None };
+        let mut reach = Reach {
+            rows: 0,
+            from: body.start,
+            is_from_start: true,
+            signs: Signs::default(),
+            is_deferred: false,
+            origin: stream.origin(),
+            modified: source.stamp().modified,
+            times: None,
+        };
 
         // The last row is never replaced.
         let is_last_row = matches!(take, Take::Last(..=1)) && self.decoder.names.admits_all();
-        let watches = self.call.options.order != Order::Written && stream.sign() != Sign::None && !is_last_row;
+        let seeks_resume = self.call.options.order != Order::Written && stream.sign() != Sign::None && !is_last_row;
         let since_restore = match stream.sign() {
-            Sign::Counter(_) if watches => {
-                // One read then serves both this look at the end of a short file and its scan.
+            Sign::Counter(_) if seeks_resume => {
+                // A short file is fetched once, for both the check of its last row and the scan.
                 if matches!(take, Take::All) && body.end <= scanner.window.io.tuning.block as u64 {
                     scanner.window.get(0..body.end)?;
                 }
@@ -329,10 +340,11 @@ impl<'a> Driver<'a> {
             _ => None,
         };
         if since_restore.is_some() && replaced.is_none() && matches!(take, Take::All) {
-            return Ok(Reach { is_put_off: true, ..reach });
+            return Ok(Reach { is_deferred: true, ..reach });
         }
 
-        let (columns, call, threads) = (stream.columns(&mut self.decoder.names), self.call, self.threads);
+        let columns = stream.columns(&mut self.decoder.names);
+        let Self { call, threads, .. } = *self;
         let mut notes = Notes::default();
         let mut read = |scanner: &mut Scanner, span: Span, decoder: &mut Decoder| {
             sink.begin(source.path(), &columns, &decoder.names)?;
@@ -355,14 +367,14 @@ impl<'a> Driver<'a> {
         }
         self.notes.append(notes);
         let bytes = scanner.size_of((reach.from..body.end).into());
-        self.covered.add(Covered { bytes, of_bytes: source.len(), has_varying_columns: !stream.has_fixed_columns() });
+        self.covered.add(Covered { bytes, file_bytes: source.len(), has_varying_columns: !stream.has_fixed_columns() });
         let reaches_restore = since_restore.is_some_and(|rows| rows < reach.signs.records);
-        reach.signs.has_restart = watches && (reach.signs.has_restart || reaches_restore);
+        reach.signs.has_restart = seeks_resume && (reach.signs.has_restart || reaches_restore);
         Ok(reach)
     }
 }
 
-/// What a driver has noticed, for the one that it worked for.
+/// What a nested driver has noticed, to be added to its parent's.
 struct Trace {
     notes: Notes,
     has_dropped_rows: bool,
@@ -378,7 +390,9 @@ pub(super) fn scan_in_pieces<G: Gather>(
     decoder: &mut Decoder,
     sink: &mut G,
 ) -> Result<(usize, Signs, Notes)> {
-    let (source, cancellation, mut notes) = (scanner.window.source, scanner.window.io.cancellation, Notes::default());
+    let source = scanner.window.source;
+    let cancellation = scanner.window.io.cancellation;
+    let mut notes = Notes::default();
     cancellation.spend(scanner.size_of(span) as usize)?;
     scanner.consider_mapping(span, decoder.names.options().memory_map);
     let threads = || if sink.fork(&decoder.names).is_some() { threads() } else { 1 };
@@ -394,15 +408,15 @@ pub(super) fn scan_in_pieces<G: Gather>(
             });
             Ok::<_, Error>(done)
         })?;
-        // In order, so that no error counts that comes after a wrong cut.
+        // Collected in order, so that a wrong cut hides the errors of the pieces after it.
         if let Some(pieces) = pieces.into_iter().collect::<Result<Option<Vec<_>>>>()? {
             let (mut rows, mut signs) = (0, Signs::default());
-            for (piece, own, own_rows, own_signs, own_notes) in pieces {
-                decoder.names.learn(&own);
-                sink.absorb(piece, &own, &mut decoder.names);
-                rows += own_rows;
-                signs.extend(own_signs);
-                notes.append(own_notes);
+            for (piece, piece_names, piece_rows, piece_signs, piece_notes) in pieces {
+                decoder.names.learn(&piece_names);
+                sink.absorb(piece, &piece_names, &mut decoder.names);
+                rows += piece_rows;
+                signs.extend(piece_signs);
+                notes.append(piece_notes);
             }
             return Ok((rows, signs, notes));
         }

@@ -10,7 +10,7 @@ use crate::table::Table;
 
 /// How far back a log is searched for columns that nobody has named.
 const SEARCHED_BYTES: u64 = 1 << 20;
-/// As many rows of a database as that might be.
+/// How far back a database is searched: about as many rows as [`SEARCHED_BYTES`] would hold.
 const SEARCHED_ROWS: usize = 4096;
 
 /// Why a row is taken to have all of a log's latest values.
@@ -40,7 +40,8 @@ impl Driver<'_> {
         let (searched, mut notes) = self.apart(|driver| driver.search(log, &mut found));
         searched?;
         // A column that is asked for by name is sought as far back as it takes.
-        let (mut rows, mut is_all) = (SEARCHED_ROWS, found.is_all);
+        let mut rows = SEARCHED_ROWS;
+        let mut is_all = found.is_all;
         while !is_all && self.lacks_named(|id| found.has(id)) {
             rows = rows.saturating_mul(16);
             let tables;
@@ -65,7 +66,7 @@ impl Driver<'_> {
         out.label(log.members[0].worker.as_ref(), &mut self.decoder.names)?;
         let proof = self.open(Input::first_of(log), true, |driver, scanner| {
             let (stream, body) = (scanner.stream, scanner.body());
-            // This comes first, since it reads the bytes that the row is in too.
+            // Checked before the scan, which then finds the last row's bytes in the window.
             let is_steady = !stream.has_fixed_columns() && stream.ends_steadily(&mut scanner.window, body)?;
             let reach = driver.scan_open(scanner, Take::Last(1), None, out)?;
             let (columns, names) = (stream.columns(&mut driver.decoder.names), &driver.decoder.names);
@@ -79,7 +80,7 @@ impl Driver<'_> {
         Ok(proof.filter(|&proof| proof == Proof::Certain || !self.lacks_named(|id| out.table.last_row_has(id))))
     }
 
-    /// Whether `columns` spells out a metric that is not among those that `has` knows.
+    /// Whether `columns` names a metric, without a wildcard, for which `has` is false.
     fn lacks_named(&self, has: impl Fn(ColumnId) -> bool) -> bool {
         let (options, names) = (self.call.options, &self.decoder.names);
         let named = options.columns.iter().flatten().filter(|pattern| pattern.is_exact()).map(|pattern| pattern.text());
@@ -101,8 +102,9 @@ impl Driver<'_> {
                 found.add(&tables, self);
                 let mut is_all = true;
                 for (index, component) in composite.components.iter().enumerate().rev() {
-                    let search =
-                        |driver: &mut Driver| driver.within(composite, index, |own| own.search(&component.log, found));
+                    let search = |driver: &mut Driver| {
+                        driver.within(composite, index, |driver| driver.search(&component.log, found))
+                    };
                     // The read above has said what is wrong with a component.
                     match self.apart(search).0 {
                         Err(error) if error.ends_call() => return Err(error),
@@ -125,7 +127,7 @@ impl Driver<'_> {
             self.covered = Covered::default();
             let (tables, notes) =
                 self.apart(|driver| driver.load(log, |driver, out| driver.read(log, last, None, out)));
-            let (tables, Covered { bytes: read, of_bytes: size, has_varying_columns }) = (tables?, self.covered);
+            let (tables, Covered { bytes: read, file_bytes: size, has_varying_columns }) = (tables?, self.covered);
             let rows: usize = tables.iter().map(Table::rows).sum();
             let has_all_named = self.call.options.names_all_columns()
                 && !self.lacks_named(|id| has_value(&tables, &self.decoder.names.get(id).text));
@@ -162,9 +164,9 @@ impl Found {
         let names = &mut driver.decoder.names;
         // The columns take their places from the first table on, and their values from the last one back.
         for id in tables.iter().flat_map(|table| table.ids(names)) {
-            self.slots
-                .set(&mut self.row, id, Value::NULL)
-                .inspect(|&known| _ = self.slots.set(&mut self.row, id, known));
+            if let Some(known) = self.slots.set(&mut self.row, id, Value::NULL) {
+                self.slots.set(&mut self.row, id, known);
+            }
         }
         tables.iter().rev().for_each(|table| table.fill_with_latest(&mut self.row, &mut self.slots, names));
         let rows = tables.iter().map(Table::rows).sum();

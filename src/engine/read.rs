@@ -90,7 +90,7 @@ impl Driver<'_> {
             let (done, notes) = self.apart(|driver| read(driver, &mut out));
             done.and_then(|()| Ok(Parsed { tables: out.finish()?, notes, ..Parsed::default() }))
         })?;
-        // These tables are nobody else's.
+        // Rows dropped from these private tables cannot have widened the caller's columns.
         self.has_dropped_rows = has_dropped_rows;
         self.notes.append(parsed.notes);
         Ok(parsed.tables)

@@ -48,7 +48,8 @@ impl Parsed {
 pub enum Portion {
     /// The rows that the call asks for.
     Rows,
-    /// One row with each column's latest value. Unless it `searches`, the last row stands for those that are alike.
+    /// One row with each column's latest value. Unless `searches` is set, a last row that has the same columns as
+    /// the rows before it is taken as it is.
     Latest { searches: bool },
     /// The rows that start in about these bytes of a log of one file of lines, given [what is replaced](Reader::replaced).
     Bytes(Range<u64>, Arc<Replaced>),
@@ -80,11 +81,10 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// Makes a reader whose messages name `path` until it has opened a file.
     pub fn new(path: &Path, as_text: TextColumns, call: &'a Call<'a>) -> Self {
-        let (decoder, table) = (Decoder::new(call.options, false), Table::new(path.into(), as_text));
         Self {
             call,
-            decoder,
-            table,
+            decoder: Decoder::new(call.options, false),
+            table: Table::new(path.into(), as_text),
             done: Parsed::default(),
             has_dropped_rows: false,
             is_shallow: false,
@@ -115,19 +115,21 @@ impl<'a> Reader<'a> {
             let worker = self.decoder.names.intern_verbatim(WORKER);
             self.table.declare(&[(worker, Kind::Text)], &self.decoder.names)?;
         }
-        let (blank, last) = (self.table.blank(), self.call.last);
+        let last = self.call.last;
+        let blank = self.table.blank();
         let mut out = Tables::new(std::mem::replace(&mut self.table, blank));
         let mut proof = Proof::Certain;
         let read = self.drive(log, |driver| match portion {
             Portion::Rows => driver.read(log, last, None, &mut out),
-            Portion::Latest { searches } => driver.latest(log, *searches, &mut out).map(|own| proof = own),
+            Portion::Latest { searches } => driver.latest(log, *searches, &mut out).map(|found| proof = found),
             Portion::Bytes(bytes, replaced) => {
                 out.label(log.members[0].worker.as_ref(), &mut driver.decoder.names)?;
                 driver.scan(Input::first_of(log), Take::Bytes(bytes.clone()), Some(replaced), &mut out).map(drop)
             }
         });
         let rows = out.rows();
-        (self.table, self.is_shallow) = (out.table, proof == Proof::Steady);
+        self.table = out.table;
+        self.is_shallow = proof == Proof::Steady;
         if read.is_ok() && !out.later.is_empty() {
             let next = self.table.fork(&self.decoder.names)?;
             let mut table = std::mem::replace(&mut self.table, next);
@@ -140,7 +142,8 @@ impl<'a> Reader<'a> {
 
     /// What resumes have replaced in a log of one file.
     pub fn replaced(&mut self, log: &Log) -> Result<Replaced> {
-        let (input, is_filtered) = (Input::first_of(log), self.call.options.order != Order::Written);
+        let input = Input::first_of(log);
+        let is_filtered = self.call.options.order != Order::Written;
         self.drive(log, |driver| {
             let may_be_resumed = is_filtered && driver.open(input, true, |_, scanner| scanner.may_hold_resume())?;
             Ok(if may_be_resumed { driver.replaced(&[input], &[0], None)?.remove(0) } else { Replaced::default() })
@@ -158,7 +161,7 @@ impl<'a> Reader<'a> {
         result.inspect(|_| self.done.notes.append(driver.notes))
     }
 
-    /// Gives up all that has been read.
+    /// Returns all that has been read.
     pub fn finish(mut self) -> Result<Parsed> {
         self.table.finish()?;
         self.done.tables.push(self.table);

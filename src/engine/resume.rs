@@ -24,10 +24,10 @@ pub(super) struct Later {
 }
 
 impl Driver<'_> {
-    /// Has `read` read `inputs` without what is replaced in each, as often as it takes to know that.
+    /// Calls `read` with the replaced points of each input, and again whenever its rows reveal another resume.
     ///
-    /// `read` forgets its earlier tries, and returns how far it reached in each input that it could read. With
-    /// `surveys_first`, it reads all of them and is not expected to get it right at once.
+    /// `read` must discard the rows of its earlier calls, and return how far it reached in each readable input.
+    /// `surveys_first` spares the first call, for a whole read of files that likely resume each other.
     pub(super) fn current(
         &mut self,
         inputs: &[Input],
@@ -58,7 +58,7 @@ impl Driver<'_> {
                 surveyed = starts().collect();
                 let known = std::mem::replace(&mut replaced, self.replaced(inputs, &surveyed, later)?);
                 let is_same = replaced == known || (known.is_empty() && replaced.iter().all(Replaced::is_empty));
-                if !is_same || reaches.iter().flatten().any(|reach| reach.is_put_off) {
+                if !is_same || reaches.iter().flatten().any(|reach| reach.is_deferred) {
                     self.has_dropped_rows |= reaches.iter().flatten().any(|reach| reach.rows > 0);
                     continue;
                 }
@@ -68,23 +68,25 @@ impl Driver<'_> {
         }
     }
 
-    /// Surveys each of `inputs` from its offset in `starts`, and says what is replaced in it.
+    /// Surveys each of `inputs` from its offset in `starts`, and returns its replaced points.
     pub(super) fn replaced(
         &mut self,
         inputs: &[Input],
         starts: &[u64],
         later: Option<&Later>,
     ) -> Result<Vec<Replaced>> {
-        let (counters, mut files) = (later.map(|later| &later.counters[..]), Vec::new());
+        let counters = later.map(|later| &later.counters[..]);
+        let mut files = Vec::new();
         for (&input, &start) in inputs.iter().zip(starts) {
-            // The read says what is wrong with a file.
+            // An unreadable file is reported by the read itself.
             files.push(match self.survey(input, start, counters) {
                 Err(error) if error.ends_call() => return Err(error),
                 surveyed => surveyed.unwrap_or_default(),
             });
         }
         let inherited = later.map(|later| later.cutoffs.clone()).unwrap_or_default();
-        let (markers, cutoffs) = (markers_of(&files), cutoffs_by_later_files(&files, inherited));
+        let markers = markers_of(&files);
+        let cutoffs = cutoffs_by_later_files(&files, inherited);
         let mut replaced = Vec::new();
         for (index, (file, cutoffs)) in files.iter().zip(cutoffs).enumerate() {
             if later.is_none() && starts_anew(file, &cutoffs) {
@@ -122,7 +124,7 @@ impl Later {
     }
 }
 
-/// Whether a resume may have a say on the rows that were read.
+/// Whether a resume may have replaced some of the rows that were read.
 fn may_be_resumed(reaches: &[Option<Reach>]) -> bool {
     let files = || reaches.iter().flatten();
     // A file's rows come after those of one that it resumes, so it has been read from its start if those were reached.
@@ -130,7 +132,9 @@ fn may_be_resumed(reaches: &[Option<Reach>]) -> bool {
         files().filter(|file| file.is_from_start).filter_map(|file| Some(file.times?.0)).reduce(f64::max);
     let is_followed = |file: &Reach| file.times.zip(latest_start).is_some_and(|((_, last), start)| last < start);
     files().any(|file| {
-        file.is_put_off || file.signs.has_restart || (reaches.len() > 1 && (file.signs.has_marker || is_followed(file)))
+        file.is_deferred
+            || file.signs.has_restart
+            || (reaches.len() > 1 && (file.signs.has_marker || is_followed(file)))
     })
 }
 
@@ -190,7 +194,7 @@ fn starts_anew(file: &Surveyed, cutoffs: &Cutoffs) -> bool {
     };
     let curve = |metric| first.metrics.get(metric).filter(|series| series.has_several);
     let mut curves = cutoffs.iter().filter_map(|(metric, from)| Some((curve(metric?)?.first, from)));
-    curves.any(|(own, from)| from <= own && file.first_step.is_some_and(|first| own <= first))
+    curves.any(|(start, from)| from <= start && file.first_step.is_some_and(|first| start <= first))
 }
 
 /// The cutoffs in each attempt of `file`, given those that come from `outside` it.
@@ -238,7 +242,7 @@ fn markers_of(files: &[Surveyed]) -> Vec<SharedMarker> {
     for (file, Surveyed { attempts, .. }) in files.iter().enumerate().filter(|_| files.len() > 1) {
         let (mut earliest, mut next) = (f64::INFINITY, None);
         for attempt in attempts.iter().rev() {
-            earliest = attempt.times.map_or(earliest, |(own, _)| own.min(earliest));
+            earliest = attempt.times.map_or(earliest, |(time, _)| time.min(earliest));
             next = attempt.steps.map(|steps| steps.first).or(next);
             if let Opening::Marker(marker) = attempt.opening {
                 let time = if marker.time == 0.0 { earliest } else { marker.time.min(earliest) };
@@ -250,7 +254,7 @@ fn markers_of(files: &[Surveyed]) -> Vec<SharedMarker> {
     markers
 }
 
-/// The markers of other files that replace rows of `file`, which is the one at `index`. Its name breaks a tie in time.
+/// The markers of other files that replace rows of `file`, which is at `index`. The files' order breaks a tie in time.
 fn markers_over(index: usize, file: &Surveyed, markers: &[SharedMarker]) -> Vec<(f64, Step)> {
     let last = last_step(&file.attempts);
     let before = |marker: &SharedMarker| match marker.time {

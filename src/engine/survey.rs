@@ -14,9 +14,9 @@ use crate::log::WALL_TIME;
 use crate::log::resume::{Sign, Step, is_metric};
 use crate::record::{Bulk, ColumnId, Kind, Marker, Names, Restart, Row, Scope, Sink, Tile, Value};
 
-/// The usual time between rows is the median of so many gaps.
+/// How many of the last gaps between rows give the usual gap, which is their median.
 const GAPS: usize = 8;
-/// A pause is so many times the usual gap.
+/// How many times longer than the usual gap a pause is.
 const PAUSE: f64 = 10.0;
 /// The least that counts as the usual gap. Times are in milliseconds, so the gaps of a fast loop are often zero.
 const MIN_GAP: f64 = 0.01;
@@ -46,7 +46,7 @@ pub struct Attempt {
     pub metrics: HashMap<Arc<str>, Series>,
 }
 
-/// Why an attempt is one.
+/// The sign with which an attempt begins.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Opening {
     /// The survey starts there.
@@ -75,20 +75,24 @@ pub struct Series {
 
 impl Attempt {
     fn add_steps(&mut self, later: Steps) {
-        let own = self.steps.get_or_insert(later);
-        (own.last, own.highest) = (later.last, own.highest.max(later.highest));
+        let steps = self.steps.get_or_insert(later);
+        (steps.last, steps.highest) = (later.last, steps.highest.max(later.highest));
     }
 
     fn add_times(&mut self, (earliest, last): (f64, f64)) {
-        self.times = Some((self.times.map_or(earliest, |own| own.0.min(earliest)), last));
+        self.times = Some((self.times.map_or(earliest, |times| times.0.min(earliest)), last));
     }
 
     /// Takes in rows that turned out to be no attempt of their own.
     fn extend(&mut self, later: Self) {
-        later.steps.inspect(|&steps| self.add_steps(steps));
-        later.times.inspect(|&times| self.add_times(times));
+        if let Some(steps) = later.steps {
+            self.add_steps(steps);
+        }
+        if let Some(times) = later.times {
+            self.add_times(times);
+        }
         for (name, series) in later.metrics {
-            self.metrics.entry(name).and_modify(|own| own.has_several = true).or_insert(series);
+            self.metrics.entry(name).and_modify(|known| known.has_several = true).or_insert(series);
         }
     }
 }
@@ -104,7 +108,9 @@ impl Driver<'_> {
     }
 
     fn survey_open(&mut self, scanner: &mut Scanner, from: u64, counters: Option<&[Arc<str>]>) -> Result<Surveyed> {
-        let (body, sign, threads) = (scanner.body(), scanner.stream.sign(), self.threads());
+        let body = scanner.body();
+        let sign = scanner.stream.sign();
+        let threads = self.threads();
         let counters = counters.map_or_else(|| scanner.stream.counters(), <[_]>::to_vec);
         scanner.locates = true;
         let mut start = from.clamp(body.start, body.end);
@@ -117,10 +123,11 @@ impl Driver<'_> {
             (start, survey) = (body.start, survey.blank());
             scan_in_pieces(scanner, body.clone().into(), || threads, self.decoder, &mut survey)?;
         }
-        let (mut head, attempts) = (survey.blank(), survey.finish());
+        let mut head = survey.blank();
+        let attempts = survey.finish();
 
         // Only the start of the file can tell a resume from a new training.
-        let is_resumed = attempts.iter().any(|own| matches!(own.opening, Opening::Hint | Opening::Restore));
+        let is_resumed = attempts.iter().any(|attempt| matches!(attempt.opening, Opening::Hint | Opening::Restore));
         let (mut unread, mut stride) = (body.start..start, 64);
         while is_resumed && !unread.is_empty() && head.current.steps.is_none() {
             let aim = unread.start + stride;
@@ -203,8 +210,8 @@ impl Survey {
                 (attempt.opening, attempt.start) = (Opening::Hint, start);
             }
             hint = hint.filter(|_| attempt.steps.is_none());
-            let last = attempts.last().and_then(|own| Some(own.steps?.last));
-            let steps = attempt.steps.map(|own| own.first).zip(last);
+            let last = attempts.last().and_then(|attempt| Some(attempt.steps?.last));
+            let steps = attempt.steps.map(|steps| steps.first).zip(last);
             let is_new = match attempt.opening {
                 Opening::Unknown => false,
                 Opening::Hint => steps.is_some_and(|(first, last)| first < last),
@@ -225,7 +232,8 @@ impl Sink for Survey {
         let Some(step) = Step::of(row, &self.counters) else { return Ok(()) };
         let number = |column| row.get(column).and_then(Value::as_float);
         let time = number(self.wall_time).filter(|time| time.is_finite()).unwrap_or_default();
-        let (last, hint) = (self.current.steps.map(|steps| steps.last), self.hint.take());
+        let last = self.current.steps.map(|steps| steps.last);
+        let hint = self.hint.take();
         let offset = position.offset().unwrap_or(self.current.start);
         let gap = self.current.times.map(|(_, last)| time - last);
         if self.since_restore.and_then(number) == Some(1.0) {
@@ -247,7 +255,9 @@ impl Sink for Survey {
             (*kind, *points) = (cell.value.kind, *points + 1);
             if *points <= 2 && !self.counters.contains(&cell.column) && is_metric(cell.column, names) {
                 let series = self.current.metrics.entry(names.get(cell.column).text.clone());
-                series.and_modify(|own| own.has_several = true).or_insert(Series { first: step, has_several: false });
+                series
+                    .and_modify(|known| known.has_several = true)
+                    .or_insert(Series { first: step, has_several: false });
             }
         }
         Ok(())
@@ -260,7 +270,7 @@ impl Sink for Survey {
         }
     }
 
-    /// The other signs are in single rows.
+    /// A pause or a counter shows only in single rows, so only a format that reports its restarts may send tiles.
     fn bulk(&mut self) -> Option<&mut dyn Bulk> {
         (self.sign == Sign::Reported && self.hint.is_none()).then_some(self)
     }
@@ -300,7 +310,9 @@ impl Gather for Survey {
     }
 
     fn absorb(&mut self, mut later: Self, _: &Names, _: &mut Names) {
-        later.hint.take().inspect(|&start| later.open(start, Opening::Hint));
+        if let Some(start) = later.hint.take() {
+            later.open(start, Opening::Hint);
+        }
         self.done.push(std::mem::replace(&mut self.current, later.current));
         self.done.append(&mut later.done);
     }

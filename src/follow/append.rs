@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::bookmark::Bookmark;
 use super::feed::{Context, Feed, Kept, News, Rows, Start};
 use super::file::{Opener, StreamFile};
-use super::seen::Watched;
+use super::seen::TrackedFile;
 use crate::base::error::Result;
 use crate::call::{Call, Order};
 use crate::engine::join::merge::Sequences;
@@ -17,12 +17,12 @@ use crate::log::{Log, Member, Timeline};
 use crate::record::{ColumnId, Kind, WORKER};
 use crate::syntax::Decoder;
 
-/// The feed of such a log.
+/// The feed of a log whose files grow.
 pub struct Append {
     /// Its members are those of `files`.
     log: Log,
     opener: Opener,
-    files: Vec<(Watched, StreamFile)>,
+    files: Vec<(TrackedFile, StreamFile)>,
     /// The last rows as they were written, if there are several files.
     merged: Rows,
     /// The window, while a resume may have replaced some of the last rows written.
@@ -38,14 +38,25 @@ impl Append {
     /// Follows those members of `log` that are given, each from its start.
     pub fn new(log: &Log, opener: Opener, members: Vec<(&Member, Start)>) -> Self {
         let log = Log { members: members.iter().map(|(member, _)| (*member).clone()).collect(), ..log.clone() };
-        let (files, merged, current, rows_since_sign, lost) = Default::default();
-        let mut feed = Self { log, opener, files, merged, current, rows_since_sign, lost, was_idle: false };
+        let mut feed = Self {
+            log,
+            opener,
+            files: Vec::new(),
+            merged: Rows::new(),
+            current: None,
+            rows_since_sign: None,
+            lost: Vec::new(),
+            was_idle: false,
+        };
         feed.files = members.into_iter().map(|(member, start)| feed.unread(member, start)).collect();
         feed
     }
 
-    fn unread(&self, member: &Member, start: Start) -> (Watched, StreamFile) {
-        (Watched::new(&member.path), StreamFile::new(self.opener, self.log.timeline(), member.worker.clone(), start))
+    fn unread(&self, member: &Member, start: Start) -> (TrackedFile, StreamFile) {
+        (
+            TrackedFile::new(&member.path),
+            StreamFile::new(self.opener, self.log.timeline(), member.worker.clone(), start),
+        )
     }
 
     /// Merges the windows of the files. Returns their clocks, and whether a file has rows there that a later one resumes.
@@ -94,9 +105,10 @@ impl Append {
         }
     }
 
-    /// While the window reaches back to a resume, which lasts for as many rows as it has, the engine reads it anew.
+    /// Has the engine read the window anew while it reaches back to a resume, that is until new rows have filled it.
     fn review_resumes(&mut self, is_resumed: bool, context: &mut Context) -> Result<()> {
-        let (files, has_several) = (|| self.files.iter().map(|(_, file)| file), self.files.len() > 1);
+        let files = || self.files.iter().map(|(_, file)| file);
+        let has_several = self.files.len() > 1;
         let has_sign = files().any(|file| file.signs.has_restart || (has_several && file.signs.has_marker));
         let count: usize = files().filter_map(|file| Some(file.news.as_ref()?.count)).sum();
         let rows = if has_sign { Some(0) } else { self.rows_since_sign.map(|rows| rows + count) };
@@ -104,7 +116,7 @@ impl Append {
         if context.call.options.order == Order::Written || (rows.is_none() && !is_resumed) {
             self.current = None;
         } else if !self.is_waiting() {
-            let ends = self.files.iter().map(|(watched, file)| (watched.path.clone(), file.bookmark.cursor)).collect();
+            let ends = self.files.iter().map(|(tracked, file)| (tracked.path.clone(), file.bookmark.cursor)).collect();
             self.current = Some(context.read_window(&self.log, &ends)?);
         }
         self.rows_since_sign = rows;
@@ -117,12 +129,12 @@ impl Feed for Append {
     fn update(&mut self, context: &mut Context) -> Result<News> {
         let count = self.files.len();
         self.was_idle = self.files.iter().all(|(_, file)| file.news.is_none());
-        for (watched, file) in &mut self.files {
-            let result = watched.check(context.call, |source, is_patient| {
+        for (tracked, file) in &mut self.files {
+            let result = tracked.check(context.call, |source, is_patient| {
                 self.was_idle = false;
                 file.read(source, is_patient, context)
             });
-            context.tolerate(result, &mut watched.is_failing, count)?;
+            context.tolerate(result, &mut tracked.is_failing, count)?;
         }
         let mut news = News::default();
         if self.files.iter().any(|(_, file)| file.news.is_some()) {
@@ -147,7 +159,7 @@ impl Feed for Append {
     }
 
     fn is_waiting(&self) -> bool {
-        self.files.iter().any(|(watched, _)| watched.is_waiting())
+        self.files.iter().any(|(tracked, _)| tracked.is_waiting())
     }
 
     fn is_near_resume(&self) -> bool {
@@ -174,7 +186,7 @@ impl Feed for Append {
         self.log = log.clone();
         // The same file under a new name goes on from its bookmark. Any other is then found to be a rotation.
         if log.timeline().is_none() {
-            self.files[0].0 = Watched::new(log.path());
+            self.files[0].0 = TrackedFile::new(log.path());
             return true;
         }
         let mut known: HashMap<_, _> = self.files.drain(..).map(|file| (file.0.path.clone(), file)).collect();
@@ -199,6 +211,6 @@ impl Feed for Append {
     }
 
     fn bookmarks(&self) -> Vec<(&Arc<Path>, &Bookmark)> {
-        self.files.iter().map(|(watched, file)| (&watched.path, file.resume_from())).collect()
+        self.files.iter().map(|(tracked, file)| (&tracked.path, file.resume_from())).collect()
     }
 }

@@ -29,7 +29,7 @@ pub trait Feed: Send {
         false
     }
 
-    /// Whether a resume may have a say on the window, so that rows can leave it without any news.
+    /// Whether the window reaches back to a resume, so that rows can leave it without any news.
     fn is_near_resume(&self) -> bool {
         false
     }
@@ -91,7 +91,7 @@ impl Context<'_> {
         self.notes.add(Topic::Rewritten, || (Place::file(path), cause.into()));
     }
 
-    /// Has `read` use the engine on files that stop at `ends`. Also returns the notes, and whether a document was cut.
+    /// Runs `read` with a driver for which the files stop at `ends`. Also returns the notes, and whether a document was cut.
     pub fn drive<T>(
         &mut self,
         scope: Scope,
@@ -208,9 +208,10 @@ pub struct Collector {
     pub passed: Option<Moment>,
     /// The label that every row gets, and its column.
     pub worker: Option<(ColumnId, Arc<str>)>,
-    /// The row that the next one is a later state of. If they are equal it is not taken, and this becomes `None`.
+    /// The window's last row, if the scan starts by reading it again. If it has not changed, it is skipped and this
+    /// becomes `None`.
     pub growing: Option<Arc<OwnedRow>>,
-    /// Those that its file has even without rows, if the engine has filled it.
+    /// The columns that its file has even without rows. Only a read by the engine sets them.
     pub columns: Vec<(ColumnId, Kind)>,
     path: Arc<Path>,
     most: usize,

@@ -64,7 +64,7 @@ pub struct StreamFile {
     stamp: Option<Stamp>,
     /// Whether the rows before those that `sessions` has seen hold a restart, once that is known.
     pub holds_restart: Option<bool>,
-    /// Those of a resume, since its feed last cleared them.
+    /// The signs of a resume that were met since its feed last cleared them.
     pub signs: Signs,
     /// `None` while nothing at all has changed.
     pub news: Option<News>,
@@ -77,27 +77,26 @@ pub struct StreamFile {
 impl StreamFile {
     /// A file that may be merged with others needs the `timeline` of their log.
     pub fn new(opener: Opener, timeline: Option<Timeline>, worker: Option<Arc<str>>, start: Start) -> Self {
-        let (stream, bookmark, growing, window, sessions, stamp, holds_restart, news) = Default::default();
         Self {
             opener,
             timeline,
             worker,
             start,
-            stream,
-            bookmark,
-            growing,
-            window,
-            sessions,
-            stamp,
-            holds_restart,
-            news,
+            stream: None,
+            bookmark: Bookmark::default(),
+            growing: None,
+            window: Rows::new(),
+            sessions: None,
+            stamp: None,
+            holds_restart: None,
+            news: None,
             signs: Signs::default(),
             news_from: None,
             former: None,
         }
     }
 
-    /// Gives up what has been read since the last call.
+    /// Returns what has been read since the last call.
     pub fn take_news(&mut self) -> News {
         self.news_from = None;
         self.news.take().unwrap_or_default()
@@ -245,10 +244,11 @@ impl StreamFile {
         is_patient: bool,
         context: &mut Context,
     ) -> Result<Outcome> {
-        let (source, ending) = (window.source, if is_patient { Ending::Patient } else { Ending::HeldBack });
+        let source = window.source;
+        let ending = if is_patient { Ending::Patient } else { Ending::HeldBack };
         let mut scanner = Scanner { ending, reported_to: self.bookmark.cursor, ..Scanner::new(window, stream) };
-        let (mut rows, mut notes) =
-            (self.labelling(Collector::of_news(source.path(), context), context), Notes::default());
+        let mut rows = self.labelling(Collector::of_news(source.path(), context), context);
+        let mut notes = Notes::default();
         rows.sessions = self.sessions.or(rows.sessions);
         let (from, is_shown) = self.growing.unwrap_or((self.bookmark.cursor.into(), false));
         rows.growing = self.window.back().filter(|_| is_shown).map(|kept| kept.row.clone());

@@ -1,4 +1,4 @@
-//! Following a composite log: each component has a feed of its own, and this joins what they bring.
+//! Following a composite log: each component has a feed of its part, and this joins what they bring.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -14,10 +14,10 @@ use crate::record::{ColumnId, Kind, Names, OwnedRow, Record, Scope, Slots, Value
 use crate::syntax::Decoder;
 use crate::table::Pick;
 
-/// A component keeps at least so many rows, for a late row of another one to meet.
+/// The fewest rows that a component keeps, so that a late row of another component can still be joined with them.
 const LEAST_KEPT: usize = 64;
 
-/// The feed of such a log. A row that gains values from another component is handed over again, whole.
+/// The feed of a composite log. A row that gains values from another component is handed over again, whole.
 pub struct Joined {
     log: Log,
     composite: Arc<Composite>,
@@ -44,15 +44,14 @@ impl Joined {
     pub fn new(log: &Log, composite: Arc<Composite>, feeds: Vec<Box<dyn Feed>>) -> Self {
         let components =
             feeds.into_iter().map(|feed| Followed { feed, news: News::default(), is_failing: false }).collect();
-        let (window, bookmarks) = Default::default();
         let mut feed = Self {
             log: log.clone(),
             composite,
             components,
-            window,
+            window: Rows::new(),
             is_stale: true,
             has_news: true,
-            bookmarks,
+            bookmarks: Vec::new(),
             was_idle: false,
         };
         feed.keep_bookmarks();
@@ -64,37 +63,37 @@ impl Joined {
         for Followed { feed, .. } in &mut self.components {
             // A file that has not been entered yet is still to be entered at its bookmark.
             let awaited: Vec<_> = feed.starts().into_iter().map(|start| start.bookmark().cloned()).collect();
-            let own = feed.bookmarks().into_iter().enumerate();
-            self.bookmarks.extend(own.map(|(file, (path, own))| {
-                (path.clone(), awaited.get(file).cloned().flatten().unwrap_or_else(|| own.clone()))
+            self.bookmarks.extend(feed.bookmarks().into_iter().enumerate().map(|(file, (path, bookmark))| {
+                (path.clone(), awaited.get(file).cloned().flatten().unwrap_or_else(|| bookmark.clone()))
             }));
         }
     }
 
     fn ask_components(&mut self, context: &mut Context) -> Result<()> {
-        let awaits = |own: &mut Followed| own.feed.starts().iter().any(|start| start.bookmark().is_some());
-        // The rows of a new file wait until the others have found their bookmarks, and can meet them.
+        let awaits = |part: &mut Followed| part.feed.starts().iter().any(|start| start.bookmark().is_some());
+        // A new file is not read until the others have found their bookmarks, so that its rows can be joined with theirs.
         let is_resuming = self.is_stale && self.components.iter_mut().any(awaits);
         let scope = if self.composite.join == Join::SideBySide { Scope::ALL_ROWS } else { Scope::default() };
-        let (count, size) = (self.components.len(), context.size.max(LEAST_KEPT));
-        for (index, own) in self.components.iter_mut().enumerate() {
-            if is_resuming && !awaits(own) {
+        let count = self.components.len();
+        let size = context.size.max(LEAST_KEPT);
+        for (index, part) in self.components.iter_mut().enumerate() {
+            if is_resuming && !awaits(part) {
                 continue;
             }
             let result = self.composite.within(index, context.call, context.decoder, |call, decoder| {
                 decoder.relaxing(scope, |decoder| {
-                    own.feed.update(&mut Context { call, decoder, notes: context.notes, size, wanted: usize::MAX })
+                    part.feed.update(&mut Context { call, decoder, notes: context.notes, size, wanted: usize::MAX })
                 })
             });
-            self.is_stale |= !own.feed.was_idle();
-            self.has_news |= own.feed.is_near_resume() && !own.feed.was_idle();
-            own.is_failing &= result.is_err();
-            context.tolerate(result.map(|news| own.news.append(news)), &mut own.is_failing, count)?;
+            self.is_stale |= !part.feed.was_idle();
+            self.has_news |= part.feed.is_near_resume() && !part.feed.was_idle();
+            part.is_failing &= result.is_err();
+            context.tolerate(result.map(|news| part.news.append(news)), &mut part.is_failing, count)?;
         }
         Ok(())
     }
 
-    /// The last `n` rows that `sequences` make, of those that the options admit and that have a row that `is_new`.
+    /// Joins `sequences`, and returns the last `n` joined rows that have a part that `is_new`, less those filtered out.
     fn join(&self, sequences: &[Vec<Kept>], n: usize, is_new: impl Fn(Pick) -> bool, names: &mut Names) -> Vec<Kept> {
         let counters: Vec<_> = self.composite.counters.iter().map(|name| names.intern_quietly(name)).collect();
         let (wall_time, worker) = (names.intern_quietly(WALL_TIME), names.intern_verbatim_quietly(WORKER));
@@ -119,7 +118,8 @@ impl Joined {
 
         let (mut joined, mut slots) = (Vec::new(), Slots::default());
         for picks in picks.unwrap_or_default().iter() {
-            let (last, label) = (picks[picks.len() - 1], &self.composite.components[picks[0].0 as usize].worker);
+            let last = picks[picks.len() - 1];
+            let label = &self.composite.components[picks[0].0 as usize].worker;
             if picks.len() == 1 && label.is_none() && names.admits_all() {
                 joined.push(kept(last).clone());
                 continue;
@@ -140,9 +140,11 @@ impl Joined {
     /// The new rows of the join.
     fn join_news(&self, names: &mut Names) -> Vec<Kept> {
         let is_shared = self.composite.join == Join::SideBySide;
-        // The rows before a component's news are there for the news of the others to meet.
-        let old = |own: &Followed| if is_shared { own.feed.window().len().saturating_sub(own.news.count) } else { 0 };
-        let rows = |own: &Followed| own.feed.window().iter().take(old(own)).cloned().chain(own.news.iter()).collect();
+        // A component's older rows take part too, since another component's new row may share their step.
+        let old =
+            |part: &Followed| if is_shared { part.feed.window().len().saturating_sub(part.news.count) } else { 0 };
+        let rows =
+            |part: &Followed| part.feed.window().iter().take(old(part)).cloned().chain(part.news.iter()).collect();
         let sequences: Vec<_> = self.components.iter().map(rows).collect();
         self.join(
             &sequences,
@@ -153,7 +155,7 @@ impl Joined {
     }
 
     fn renew_window(&mut self, context: &mut Context) -> Result<()> {
-        let windows = || self.components.iter().map(|own| own.feed.window());
+        let windows = || self.components.iter().map(|part| part.feed.window());
         // The rows that `having` admits may be any distance apart, and a later attempt replaces rows of an earlier one.
         let needs_engine = match self.composite.join {
             Join::InTurn => windows().next_back().is_some_and(|last| last.len() < context.size),
@@ -167,7 +169,7 @@ impl Joined {
         } else if self.is_waiting() {
             return Ok(());
         } else if self.has_news {
-            let bookmarks = self.components.iter().flat_map(|own| own.feed.bookmarks());
+            let bookmarks = self.components.iter().flat_map(|part| part.feed.bookmarks());
             let ends: Ends =
                 bookmarks.filter_map(|(path, bookmark)| Some((path.clone(), bookmark.offset()?))).collect();
             self.window = context.read_window(&self.log, &ends)?;
@@ -178,7 +180,7 @@ impl Joined {
     }
 }
 
-/// Adds the values of `kept` to `record`. A row is as old as its last part.
+/// Adds the values of `kept` to `record`. A joined row has the latest time of its parts.
 fn add_cells(record: &mut Record, slots: &mut Slots, kept: &Kept, wall_time: ColumnId) {
     let row = kept.row.as_row();
     for cell in row.record.cells.iter().filter(|cell| cell.value.kind != Kind::Null) {
@@ -200,13 +202,13 @@ impl Feed for Joined {
         if self.was_idle {
             return Ok(News::default());
         }
-        let has_any = self.components.iter().any(|own| own.news.count > 0);
+        let has_any = self.components.iter().any(|part| part.news.count > 0);
         let rows = if has_any { self.join_news(&mut context.decoder.names) } else { Vec::new() };
-        let is_rewrite = self.components.iter().any(|own| own.news.is_rewrite);
+        let is_rewrite = self.components.iter().any(|part| part.news.is_rewrite);
         self.has_news |= is_rewrite || !rows.is_empty() || (has_any && self.composite.join == Join::InTurn);
         self.renew_window(context)?;
 
-        self.components.iter_mut().for_each(|own| own.news = News::default());
+        self.components.iter_mut().for_each(|part| part.news = News::default());
         self.keep_bookmarks();
         self.is_stale =
             self.starts().iter().any(|start| start.bookmark().is_some()) || (self.has_news && self.is_waiting());
@@ -219,15 +221,15 @@ impl Feed for Joined {
     }
 
     fn is_waiting(&self) -> bool {
-        self.components.iter().any(|own| own.feed.is_waiting())
+        self.components.iter().any(|part| part.feed.is_waiting())
     }
 
     fn is_near_resume(&self) -> bool {
-        self.components.iter().any(|own| own.feed.is_near_resume())
+        self.components.iter().any(|part| part.feed.is_near_resume())
     }
 
     fn starts(&mut self) -> Vec<&mut Start> {
-        self.components.iter_mut().flat_map(|own| own.feed.starts()).collect()
+        self.components.iter_mut().flat_map(|part| part.feed.starts()).collect()
     }
 
     fn window(&self) -> &Rows {
@@ -241,9 +243,9 @@ impl Feed for Joined {
 
     fn columns(&self, decoder: &mut Decoder, call: &Call) -> Vec<(ColumnId, Kind)> {
         let mut columns = Vec::new();
-        for (index, own) in self.components.iter().enumerate() {
+        for (index, part) in self.components.iter().enumerate() {
             columns
-                .extend(self.composite.within(index, call, decoder, |call, decoder| own.feed.columns(decoder, call)));
+                .extend(self.composite.within(index, call, decoder, |call, decoder| part.feed.columns(decoder, call)));
         }
         columns.extend(self.log.has_workers().then(|| (decoder.names.intern_verbatim(WORKER), Kind::Text)));
         columns

@@ -31,8 +31,7 @@ pub use stats::Stats;
 pub use sweep::SweepFollower;
 
 use crate::base::error::{Place, Result};
-use crate::base::notes::OnBadLines;
-use crate::base::notes::{Notes, Topic};
+use crate::base::notes::{Notes, OnBadLines, Topic};
 use crate::base::parallel::Cancellation;
 use crate::call::{Call, Options};
 use crate::engine::join::check_workers;
@@ -62,9 +61,9 @@ pub struct Follower {
     pending: News,
     notes: Notes,
     rewrites: usize,
-    /// Another follower's, until its place has been found in every file.
+    /// The progress of a pickled follower, until its bookmark has been found in every file.
     resuming: Option<Progress>,
-    /// The last mean asked for since the window changed. A callback asks on every step, when the rows have left the cache.
+    /// The last mean asked for, until the window changes. A callback asks on every step, when the CPU's cache is cold.
     mean: Option<(String, f64)>,
 }
 
@@ -73,15 +72,18 @@ pub struct Follower {
 pub struct Progress {
     pub bookmarks: Vec<(PathBuf, Bookmark)>,
     pub rewrites: usize,
-    /// How many of the last rows read were not handed over, and how many new rows that stood for.
-    pub owed: (usize, usize),
+    /// How many of the last rows read are buffered for the next `poll`.
+    pub buffered_rows: usize,
+    /// How many new rows the next `update` counts, besides those that it reads.
+    pub new_rows: usize,
 }
 
 impl Progress {
     fn start(&self, path: &Path) -> Option<Start> {
         // One file is the same log under any name: a trainer's state moves from checkpoint to checkpoint.
-        let is_it = |own: &Path| own == path || (self.bookmarks.len() == 1 && own.file_name() == path.file_name());
-        self.bookmarks.iter().find(|(own, _)| is_it(own)).map(|(_, bookmark)| Start::At(bookmark.clone()))
+        let is_same_log =
+            |known: &Path| known == path || (self.bookmarks.len() == 1 && known.file_name() == path.file_name());
+        self.bookmarks.iter().find(|(known, _)| is_same_log(known)).map(|(_, bookmark)| Start::At(bookmark.clone()))
     }
 }
 
@@ -97,23 +99,20 @@ impl Follower {
         let is_strict = options.on_bad_lines == OnBadLines::Error;
         let on_bad_lines = if is_strict { OnBadLines::Warn } else { options.on_bad_lines };
         let options = Arc::new(Options { on_bad_lines, ..options.clone() });
-        let (locator, decoder) = (Locator::new(path), Decoder::new(&options, false));
-        let (pending, notes, rewrites) = (News::default(), Notes::default(), progress.map_or(0, |from| from.rewrites));
-        let (feed, mean, resuming, reopening) = (None, None, progress.cloned(), Reopening::default());
         let mut follower = Self {
+            decoder: Decoder::new(&options, false),
             options,
             is_strict,
             size,
-            locator,
-            reopening,
-            decoder,
-            feed,
+            locator: Locator::new(path),
+            reopening: Reopening::default(),
+            feed: None,
             is_entering: false,
-            pending,
-            notes,
-            rewrites,
-            resuming,
-            mean,
+            pending: News::default(),
+            notes: Notes::default(),
+            rewrites: progress.map_or(0, |from| from.rewrites),
+            resuming: progress.cloned(),
+            mean: None,
         };
         if let Some(from) = progress {
             return follower.resume(from, cancellation).map(|()| follower);
@@ -156,7 +155,8 @@ impl Follower {
 
     /// For each row of the window, its number in `column`. A boolean counts as 0 or 1.
     pub fn numbers(&self, column: &str) -> impl Iterator<Item = Option<f64>> {
-        let (id, is_time) = (self.find(column), self.time_column() == Some(column));
+        let id = self.find(column);
+        let is_time = self.time_column() == Some(column);
         let unwraps = id.is_some_and(|id| self.decoder.names.get(id).may_hold_wrapped_numbers());
         self.window().map(move |kept| {
             let value = kept.row.as_row().get(id?)?;
@@ -210,7 +210,7 @@ impl Follower {
         self.resuming.clone().unwrap_or_else(|| {
             let bookmarks = self.feed.iter().flat_map(|feed| feed.bookmarks());
             let bookmarks = bookmarks.map(|(path, bookmark)| (path.to_path_buf(), bookmark.clone())).collect();
-            Progress { bookmarks, rewrites: self.rewrites, owed: (self.owed(), self.pending.count) }
+            Progress { bookmarks, rewrites: self.rewrites, buffered_rows: self.owed(), new_rows: self.pending.count }
         })
     }
 
@@ -238,14 +238,15 @@ impl Follower {
 
     /// Reads up to the bookmarks of `from`. That takes another try if a file is being copied, or is away.
     fn resume(&mut self, from: &Progress, cancellation: &Cancellation) -> Result<()> {
-        let ((rows, count), size, met_other_file) = (from.owed, self.size, Cell::new(from.bookmarks.is_empty()));
+        let size = self.size;
+        let met_other_file = Cell::new(from.bookmarks.is_empty());
         let start = |path: &Path| {
             let start = from.start(path);
             met_other_file.set(met_other_file.get() || start.is_none());
             start
         };
         // The rows that are owed may reach further back than the window.
-        self.size = size.max(rows);
+        self.size = size.max(from.buffered_rows);
         let result = self.advance(usize::MAX, &start, cancellation);
         let is_there = self.feed.is_some() || met_other_file.get();
         if is_there && self.starts().all(|start| start.bookmark().is_none()) {
@@ -253,8 +254,9 @@ impl Follower {
             if self.rewrites == from.rewrites {
                 let mut owed: Rows = self.window().cloned().collect();
                 owed.truncate(owed.len().saturating_sub(self.owed()));
-                feed::keep_last(&mut owed, rows);
-                let later = std::mem::replace(&mut self.pending, News { rows: owed, count, ..News::default() });
+                feed::keep_last(&mut owed, from.buffered_rows);
+                let later =
+                    std::mem::replace(&mut self.pending, News { rows: owed, count: from.new_rows, ..News::default() });
                 self.pending.append(later);
             }
         }
@@ -280,9 +282,10 @@ impl Follower {
             mean = None;
             check_workers(&log, call.options, context.notes)?;
             if !self.feed.as_mut().is_some_and(|feed| feed.adopt(&log)) {
-                let (feed, is_rewrite) = succeed(self.feed.as_deref(), &log, start, context);
+                let (feed, is_rewrite) = next_feed(self.feed.as_deref(), &log, start, context);
                 self.is_entering = self.feed.is_some() && self.resuming.is_none();
-                (self.feed, self.pending.is_rewrite) = (feed, self.pending.is_rewrite || is_rewrite);
+                self.feed = feed;
+                self.pending.is_rewrite |= is_rewrite;
                 context.decoder.reserve_worker(log.has_workers());
             }
             let is_whole = self.feed.as_ref().is_some_and(|feed| feed.bookmarks().len() == log.members.len());
@@ -290,7 +293,7 @@ impl Follower {
         }
         let Some(feed) = &mut self.feed else { return cancellation.check() };
         if self.is_entering {
-            // This finds the bookmarks of the feed before it, and the next reads on from them.
+            // The first update finds the former feed's bookmarks, and the second reads on from them.
             let news = feed.update(context)?;
             self.is_entering = false;
             self.take_in(news);
@@ -319,10 +322,11 @@ impl Follower {
         }
     }
 
-    /// After a rewrite: the whole window, behind those new rows that are not in it.
+    /// After a rewrite, makes `news` the new rows that are not in the window, followed by the whole window.
     fn add_window_to(&self, news: &mut News) {
         let print = |kept: &Kept| fingerprint::of(kept.row.as_row());
-        let (mut shown, before) = (HashMap::<u64, usize>::default(), news.rows.len());
+        let before = news.rows.len();
+        let mut shown = HashMap::<u64, usize>::default();
         self.window().for_each(|kept| *shown.entry(print(kept)).or_default() += 1);
         let mut is_shown =
             |kept: &Kept| shown.get_mut(&print(kept)).filter(|count| **count > 0).map(|count| *count -= 1).is_some();
@@ -334,10 +338,12 @@ impl Follower {
     }
 
     fn reading(&mut self, rows: &News) -> Result<Reading> {
-        let (cancellation, path) = (&Cancellation::default(), self.locator.path.as_path());
+        let cancellation = &Cancellation::default();
+        let path = self.locator.path.as_path();
         let call = &Call { options: &self.options, last: Some(self.size), cancellation };
         let columns = self.feed.as_ref().map(|feed| feed.columns(&mut self.decoder, call)).unwrap_or_default();
-        let (names, has_workers) = (&self.decoder.names, self.locator.log.as_ref().is_some_and(Log::has_workers));
+        let names = &self.decoder.names;
+        let has_workers = self.locator.log.as_ref().is_some_and(Log::has_workers);
         let time_column = self.time_column().unwrap_or_default();
         let (part, schema) = settle(&[rows], 1, cancellation, &TextColumns::default(), |rows, as_text| {
             let mut table = Table::new(path.into(), as_text);
@@ -362,10 +368,10 @@ impl Follower {
     }
 }
 
-/// The feed for `log`, which takes the place of the `former` one, and whether the rows that that had shown are gone.
+/// Makes the feed for `log` that replaces the `former` one. Also returns whether rows already shown are gone.
 ///
-/// A log that has gained files goes on from its bookmarks. `start` says where one is entered that is the first with rows.
-fn succeed(
+/// A log that has gained files goes on from its bookmarks. The first log that has rows is entered where `start` says.
+fn next_feed(
     former: Option<&dyn Feed>,
     log: &Log,
     start: impl Fn(&Path) -> Option<Start>,
@@ -373,7 +379,7 @@ fn succeed(
 ) -> (Option<Box<dyn Feed>>, bool) {
     let order = context.call.options.order;
     let known: HashMap<&Path, _> =
-        former.iter().flat_map(|feed| feed.bookmarks()).map(|(path, own)| (&**path, own)).collect();
+        former.iter().flat_map(|feed| feed.bookmarks()).map(|(path, bookmark)| (&**path, bookmark)).collect();
     let kept = log.members.iter().filter(|member| known.contains_key(&*member.path)).count();
     if former.is_none_or(|feed| feed.window().is_empty()) && kept == 0 {
         return (locate::open(log, order, &start), false);
@@ -383,6 +389,7 @@ fn succeed(
         let cause = "this is the run's log now; any rows that the former gained after the last update are left out";
         context.notes.add(Topic::Rewritten, || (Place::file(log.path()), cause.into()));
     }
-    let at_bookmark = |path: &Path| Some(known.get(path).map_or(Start::Beginning, |&own| Start::At(own.clone())));
+    let at_bookmark =
+        |path: &Path| Some(known.get(path).map_or(Start::Beginning, |&bookmark| Start::At(bookmark.clone())));
     (locate::open(log, order, &at_bookmark), kept < known.len() && has_rows)
 }

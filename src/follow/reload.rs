@@ -20,7 +20,7 @@ use crate::record::{ColumnId, Kind, Names, Row, Scope, Sink};
 use crate::source::{FINISHED_AFTER, Source, Window};
 use crate::syntax::Decoder;
 
-/// The feed of such a log. It knows each row by a fingerprint, so a row that has grown is news again.
+/// The feed of a log that is read whole. It knows each row by a fingerprint, so a row that has grown is news again.
 pub struct Reload {
     log: Log,
     paths: Vec<Arc<Path>>,
@@ -32,7 +32,7 @@ pub struct Reload {
     /// Where each file is to be entered, if the start is at bookmarks that hold no fingerprints.
     entries: Vec<Option<Bookmark>>,
     bookmark: Bookmark,
-    /// Since when the log has looked half written, and how large it was at the last look.
+    /// Since when the log has looked half written, and how large it was at the last update.
     waiting: Option<(Instant, u64)>,
     /// The notes of the last read, which the next one would only repeat.
     told: String,
@@ -45,24 +45,23 @@ impl Reload {
     /// `starts` are those of the members of `log`.
     pub fn new(log: &Log, starts: Vec<Start>) -> Self {
         let start = starts.iter().find(|start| start.bookmark().is_some()).unwrap_or(&starts[0]).clone();
-        let known = start.bookmark().filter(|own| matches!(own.meaning(log), Meaning::Prints { .. }));
+        let known = start.bookmark().filter(|bookmark| matches!(bookmark.meaning(log), Meaning::Prints { .. }));
         let entries = starts.iter().map(|start| start.bookmark().cloned());
         let entries = if known.is_none() && start.bookmark().is_some() { entries.collect() } else { Vec::new() };
         let bookmark = known.cloned().unwrap_or_else(|| Bookmark::of_prints(&[], log));
-        let (files, size, waiting, told, columns, window) = Default::default();
         let paths = log.members.iter().map(|member| member.path.as_path().into()).collect();
         Self {
             log: log.clone(),
             paths,
-            files,
-            size,
+            files: None,
+            size: 0,
             start,
             entries,
             bookmark,
-            waiting,
-            told,
-            columns,
-            window,
+            waiting: None,
+            told: String::new(),
+            columns: Vec::new(),
+            window: Rows::new(),
             was_idle: false,
         }
     }
@@ -129,7 +128,8 @@ impl Reload {
                 None => Ok((self.sort(Known::First(0), None, context)?, true)),
             };
         }
-        let (old, is_first) = (self.bookmark.prints(), matches!(self.start, Start::End));
+        let old = self.bookmark.prints();
+        let is_first = matches!(self.start, Start::End);
         let mut sorted = self.sort(if is_first { Known::First(usize::MAX) } else { Known::of(&old) }, None, context)?;
         if sorted.is_cut && sorted.prints.len() >= old.len() && !is_first {
             // The rows of a cut document may lack the values of its last lists. They are not new for that.
@@ -150,7 +150,8 @@ impl Reload {
 
     /// Whether to wait for a log that looks half written, and whose files are now as `files` saw them.
     fn waits(&mut self, files: &Dependencies, call: &Call) -> bool {
-        let (clock, size) = (&call.options.clock, files.sizes().sum());
+        let clock = &call.options.clock;
+        let size = files.sizes().sum();
         let is_live = files.stamps().any(|stamp| clock.since(stamp.modified) < FINISHED_AFTER);
         // A file that is no longer than it was is being saved once more.
         let since =
@@ -196,8 +197,11 @@ impl Feed for Reload {
         if !is_resuming || !self.entries.is_empty() {
             self.bookmark = self.bookmark.with_prints(&sorted.prints);
         }
-        (self.files, self.waiting, self.start) = ((!is_resuming).then_some(files), None, Start::Beginning);
-        (self.columns, self.window, self.entries) = (sorted.columns, sorted.window.rows, Vec::new());
+        self.files = (!is_resuming).then_some(files);
+        self.waiting = None;
+        self.start = Start::Beginning;
+        self.entries.clear();
+        (self.columns, self.window) = (sorted.columns, sorted.window.rows);
         self.size = size;
         Ok(if is_resuming { News::default() } else { News { is_rewrite, ..sorted.news.into_news() } })
     }
@@ -234,8 +238,8 @@ impl Feed for Reload {
 
     /// Each file gets the bookmark of the whole, so that any of them is enough to resume from.
     fn bookmarks(&self) -> Vec<(&Arc<Path>, &Bookmark)> {
-        let own = |index: usize| self.entries.get(index).and_then(Option::as_ref).unwrap_or(&self.bookmark);
-        self.paths.iter().enumerate().map(|(index, path)| (path, own(index))).collect()
+        let bookmark_of = |index: usize| self.entries.get(index).and_then(Option::as_ref).unwrap_or(&self.bookmark);
+        self.paths.iter().enumerate().map(|(index, path)| (path, bookmark_of(index))).collect()
     }
 }
 
@@ -264,7 +268,7 @@ struct Sorted {
     version_2: Option<&'static [&'static str]>,
     /// Whether the window takes new rows too.
     shows_news: bool,
-    /// The column that a row needs in order to be more than a fingerprint.
+    /// The `having` column. Of a row without it, only the fingerprint is kept.
     having: Option<String>,
     prints: Vec<u64>,
     news: Collector,

@@ -44,17 +44,17 @@ pub fn read_rest(
 /// That file has been renamed, and so has the same identity, or it has been copied to a name that starts with its own,
 /// as `log.1` or `log-20260101.gz`. Content alone proves nothing: two seeds may begin with the same rows.
 fn find(path: &Path, bookmark: &Bookmark, was: Option<Stamp>, call: &Call) -> Result<Option<Rotated>> {
-    let (Some(folder), Some(own)) = (path.parent(), path.file_name()) else { return Ok(None) };
+    let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return Ok(None) };
     let store = &call.options.store;
     let mut candidates = Vec::new();
     for entry in unless_unreadable(store.list(folder))?.into_iter().flatten() {
         call.io().expect_call()?;
         if entry.kind == EntryKind::File
-            && entry.name != own
+            && entry.name != name
             && let sibling = folder.join(&entry.name)
             && let Some(stamp) = unless_unreadable(store.stamp(&sibling))?.filter(|stamp| stamp.len > 0)
             && let is_same = was.is_some_and(|was| was.identity == stamp.identity)
-            && (is_same || entry.name.as_encoded_bytes().starts_with(own.as_encoded_bytes()))
+            && (is_same || entry.name.as_encoded_bytes().starts_with(name.as_encoded_bytes()))
         {
             candidates.push((is_same, stamp.modified, sibling));
         }

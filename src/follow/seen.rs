@@ -48,7 +48,7 @@ impl Seen {
         };
         let is_doubtful = |stamp: Stamp| {
             let is_coarse = stamp.changed.duration_since(UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0);
-            // A file's own times are a server's, whose clock may be off. They only spare a first look at an old file.
+            // A file's own times are a server's, whose clock may be off. They only spare an old file a second read.
             (previous.is_some() || clock.since(stamp.changed) < FINISHED_AFTER)
                 && clock.instant() - since < if is_coarse { COARSE_TICK } else { FINE_TICK }
         };
@@ -56,7 +56,7 @@ impl Seen {
     }
 }
 
-/// How a look at a changed file ended.
+/// How the read of a changed file ended.
 pub enum Outcome {
     CaughtUp,
     /// Read, but not to the end.
@@ -66,18 +66,18 @@ pub enum Outcome {
 }
 
 /// A file that is opened only when it may have changed, and never kept open.
-pub struct Watched {
+pub struct TrackedFile {
     pub path: Arc<Path>,
     seen: Option<Seen>,
     /// Since when a write has been awaited, and the stamp then.
     waiting: Option<(Instant, Option<Stamp>)>,
-    /// Whether it has been looked at before, so that any change is known to be recent, whatever its times say.
+    /// Whether it has been read before, so that any change is known to be recent, whatever its times say.
     is_known: bool,
     /// Whether its failure has been reported, and it has not been read since.
     pub is_failing: bool,
 }
 
-impl Watched {
+impl TrackedFile {
     pub fn new(path: &Path) -> Self {
         Self { path: path.into(), seen: None, waiting: None, is_known: false, is_failing: false }
     }
@@ -120,7 +120,7 @@ impl Watched {
     }
 }
 
-/// The paths that a decision rested on, each as it was just before. `None` is one that could not be looked at.
+/// The paths that a decision rested on, each as it was just before. `None` is one whose `stat` failed.
 #[derive(Clone, Default)]
 pub struct Dependencies(Vec<(PathBuf, Option<Seen>)>);
 
@@ -132,7 +132,7 @@ impl Dependencies {
         let paths = RefCell::new(Vec::new());
         let observer = |path: &Path| {
             let mut paths = paths.borrow_mut();
-            let before = self.0.get(paths.len()).filter(|(own, _)| own == path).and_then(|&(_, seen)| seen);
+            let before = self.0.get(paths.len()).filter(|(known, _)| known == path).and_then(|&(_, seen)| seen);
             paths.push((path.into(), Seen::check(path, before, call.options).map_or(None, |seen| seen.or(before))));
         };
         (call.cancellation.unless_ended(decide(&TrackedFs::tracking(call, &observer))), Self(paths.into_inner()))

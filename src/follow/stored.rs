@@ -12,7 +12,7 @@ use crate::log::{Log, STEP};
 use crate::record::{Cell, ColumnId, Kind, Scope};
 use crate::syntax::Decoder;
 
-/// The feed of such a run. A run that changes comes as another log, which this adopts.
+/// The feed of an archived run. A run that changes comes as another log, which this adopts.
 pub struct Stored {
     log: Log,
     path: Arc<Path>,
@@ -27,16 +27,15 @@ pub struct Stored {
 
 impl Stored {
     pub fn new(log: &Log, start: Start) -> Self {
-        let bookmark = Bookmark::of_mark(start.bookmark().map_or(0, |own| own.cursor));
-        let (columns, window) = Default::default();
+        let bookmark = Bookmark::of_mark(start.bookmark().map_or(0, |bookmark| bookmark.cursor));
         Self {
             log: log.clone(),
             path: log.path().into(),
             start,
             bookmark,
             is_current: false,
-            columns,
-            window,
+            columns: Vec::new(),
+            window: Rows::new(),
             was_idle: false,
         }
     }
@@ -47,10 +46,11 @@ pub fn mark_of(log: &Log) -> Option<u64> {
     log.archived()?.history.mark()
 }
 
-/// Puts in the place of each row of `news` the row of `window` that it is a part of, if there is one.
+/// Replaces each row of `news` with the row of `window` that contains it, which also has the step's earlier points.
 fn complete(news: &mut Rows, window: &Rows, step: ColumnId) {
-    let is_in =
-        |cell: &Cell, whole: &Kept| whole.row.as_row().get(cell.column).is_some_and(|own| own.bits == cell.value.bits);
+    let is_in = |cell: &Cell, whole: &Kept| {
+        whole.row.as_row().get(cell.column).is_some_and(|value| value.bits == cell.value.bits)
+    };
     for kept in news {
         let cells = &kept.row.record.cells;
         // The time is that of a row's last point, and comes second.
@@ -71,9 +71,10 @@ impl Feed for Stored {
         let is_resuming = self.start.bookmark().is_some() && !is_rewrite;
         let end = if is_resuming { self.bookmark.cursor } else { mark };
         let ends = Ends::from_iter([(self.path.clone(), end)]);
-        let (mut news, mut window) =
-            (Collector::of_news(&self.path, context), Collector::new(&self.path, context.size));
-        let (size, has_news) = (context.size, matches!(self.start, Start::Beginning) || is_rewrite);
+        let size = context.size;
+        let mut news = Collector::of_news(&self.path, context);
+        let mut window = Collector::new(&self.path, size);
+        let has_news = matches!(self.start, Start::Beginning) || is_rewrite;
         let (read, mut notes, _) =
             context.drive(Scope::default(), Some(&ends), |driver| driver.rows(&self.log, Some(size), &mut window));
         read?;
@@ -94,7 +95,9 @@ impl Feed for Stored {
         if self.log.format.archive.is_some_and(|archive| archive.has_points) {
             complete(&mut news.rows, &window.rows, context.decoder.names.intern_quietly(STEP));
         }
-        (self.start, self.bookmark, self.is_current) = (Start::Beginning, Bookmark::of_mark(end), !is_resuming);
+        self.start = Start::Beginning;
+        self.bookmark = Bookmark::of_mark(end);
+        self.is_current = !is_resuming;
         (self.columns, self.window) = (window.columns, window.rows);
         Ok(News { is_rewrite, ..news.into_news() })
     }

@@ -96,7 +96,7 @@ impl Composite {
 struct Prefix {
     parts: Vec<String>,
     counters: Vec<Arc<str>>,
-    /// Whether it is the first component, which is the one about training.
+    /// Whether it is the first component, which is the training split.
     is_main: bool,
 }
 

@@ -26,13 +26,13 @@ pub enum Sign {
     None,
     /// The format reports a [`Restart`](crate::record::Restart).
     Reported,
-    /// So it does, and this column, which counts the rows of the process, is 1 again.
+    /// As [`Self::Reported`], or this column, which counts the rows of one process, is 1 again.
     Counter(&'static str),
     /// The time between two rows is over ten times the usual one.
     Pause,
 }
 
-/// What a scan has seen that calls for a closer look at resumes.
+/// The hints of a resume that a scan has met. Any of them calls for a survey of the file.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Signs {
     /// Whether a row may have been followed by a new process.
@@ -41,17 +41,17 @@ pub struct Signs {
     pub has_marker: bool,
     /// The first row's step and the last one's, if the sign is a [pause](Sign::Pause).
     pub steps: Option<(f64, f64)>,
-    /// How many good rows there were, whatever `having` made of them.
+    /// How many good rows there were, including those that `having` left out.
     pub records: usize,
 }
 
 impl Signs {
-    /// Adds those of the rows that follow.
+    /// Adds the signs of the rows that follow.
     pub fn extend(&mut self, later: Self) {
         let has_fallen = self.steps.zip(later.steps).is_some_and(|((_, last), (first, _))| first < last);
         self.has_restart |= later.has_restart || has_fallen;
         self.has_marker |= later.has_marker;
-        self.steps = later.steps.map(|(first, last)| (self.steps.map_or(first, |own| own.0), last)).or(self.steps);
+        self.steps = later.steps.map(|(first, last)| (self.steps.map_or(first, |steps| steps.0), last)).or(self.steps);
         self.records += later.records;
     }
 }
@@ -93,11 +93,11 @@ impl PartialEq for Step {
     }
 }
 
-/// The coarser counter decides first. One that either step lacks has no say.
+/// The coarser counter decides first. A counter that either step lacks is ignored.
 impl PartialOrd for Step {
     #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        let orders = self.0.iter().zip(&other.0).filter_map(|(own, other)| own.partial_cmp(other));
+        let orders = self.0.iter().zip(&other.0).filter_map(|(counter, other)| counter.partial_cmp(other));
         orders.reduce(Ordering::then)
     }
 }
@@ -105,10 +105,10 @@ impl PartialOrd for Step {
 /// The steps from which later attempts replace the points of an earlier one.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cutoffs {
-    /// For every metric, as a marker says.
+    /// The cutoff of a restart marker, which applies to every metric.
     every: Option<Step>,
     by_metric: Arc<HashMap<Arc<str>, Step>>,
-    /// The lowest of each counter among them all. Most rows lie below it, and need no further look.
+    /// The lowest value of each counter among all cutoffs. Most rows lie below it, and need no lookup by metric.
     lowest: Option<Step>,
 }
 
@@ -120,8 +120,8 @@ impl Cutoffs {
     /// Adds a cutoff for `metric`, or for every metric.
     pub fn add(&mut self, metric: Option<&Arc<str>>, from: Step) {
         match metric {
-            None => self.every = Some(self.every.map_or(from, |own| own.min(from))),
-            Some(metric) if self.by_metric.get(metric).is_some_and(|&own| own <= from) => return,
+            None => self.every = Some(self.every.map_or(from, |known| known.min(from))),
+            Some(metric) if self.by_metric.get(metric).is_some_and(|&known| known <= from) => return,
             Some(metric) => _ = Arc::make_mut(&mut self.by_metric).insert(metric.clone(), from),
         }
         let lowest = self.lowest.unwrap_or(from);

@@ -9,7 +9,7 @@ use crate::source::Window;
 
 /// A shorter file is searched anew each time, which costs less than remembering it.
 const WORTH_REMEMBERING: u64 = 64 << 10;
-/// So many bytes at each end of the searched part show that a file is still the same one.
+/// How many bytes are compared at each end of the searched part, to tell that a file is still the same one.
 const COMPARED: u64 = 128;
 
 /// What the last search of a file has found, and how far it came.

@@ -35,11 +35,11 @@ impl Follower {
     #[pyo3(signature = (path, window, options, state = None))]
     fn new(py: Python, path: PathBuf, window: i64, options: &Bound<PyDict>, state: Option<State>) -> PyResult<Self> {
         let (window, options) = (count("window", window)?, arguments::options(&path, options)?);
-        let progress = state.map(|(files, rewrites, owed)| {
+        let progress = state.map(|(files, rewrites, (buffered_rows, new_rows))| {
             let bookmarks = files
                 .into_iter()
                 .map(|(path, body, cursor, head, before)| (path, Bookmark { body, cursor, head: head.into(), before }));
-            Progress { bookmarks: bookmarks.collect(), rewrites, owed }
+            Progress { bookmarks: bookmarks.collect(), rewrites, buffered_rows, new_rows }
         });
         let inner = Shared::new(start(py, &path, window, &options, progress.as_ref())?.deliver(py)?);
         Ok(Self { options, path: path.into(), window, inner })
@@ -86,9 +86,9 @@ impl Follower {
     }
 
     fn _state(&self, py: Python) -> PyResult<State> {
-        let Progress { bookmarks, rewrites, owed } = self.inner.hold(py)?.progress();
+        let Progress { bookmarks, rewrites, buffered_rows, new_rows } = self.inner.hold(py)?.progress();
         let plain = |(path, Bookmark { body, cursor, head, before })| (path, body, cursor, head.to_vec(), before);
-        Ok((bookmarks.into_iter().map(plain).collect(), rewrites, owed))
+        Ok((bookmarks.into_iter().map(plain).collect(), rewrites, (buffered_rows, new_rows)))
     }
 }
 

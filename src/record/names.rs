@@ -229,7 +229,7 @@ impl Names {
         self.options
             .having
             .as_deref()
-            .filter(|&name| !self.scope.defers_having && !(self.has_workers && name == WORKER))
+            .filter(|&name| !(self.scope.defers_having || (self.has_workers && name == WORKER)))
     }
 
     /// Whether the run gives the `having` column to every row that lacks it.

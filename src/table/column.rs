@@ -72,7 +72,7 @@ impl Column {
 
     /// Where the table's `row` is among its values. It must be no row before its start.
     #[inline]
-    pub fn own_row(&self, row: usize) -> usize {
+    pub fn value_index(&self, row: usize) -> usize {
         row - self.start
     }
 
@@ -103,7 +103,7 @@ impl Column {
     /// Forgets the values from row `len` on, and the offender if it is among them.
     pub fn truncate(&mut self, len: usize) {
         self.start = self.start.min(len);
-        self.values.truncate(self.own_row(len));
+        self.values.truncate(self.value_index(len));
         self.evidence.offender.take_if(|_| self.offending_row >= len);
     }
 
@@ -130,7 +130,7 @@ impl Column {
     #[inline]
     pub fn pad(&mut self, len: usize, place: impl FnOnce() -> Place) {
         if self.end() < len {
-            let len = self.own_row(len);
+            let len = self.value_index(len);
             match self.default.clone() {
                 None => self.values.push_nulls(len - self.values.len()),
                 Some((row, value)) => {

@@ -89,7 +89,7 @@ impl Table {
         Ok(true)
     }
 
-    /// Gives each of the rows that `picks` are about to make the label of its table, in the column `id`.
+    /// Fills the column `id` with the label of each pick's table. Call it just before [`Self::gather`].
     pub fn label(&mut self, id: ColumnId, labels: &[&str], picks: &Picks, names: &Names) -> Result<()> {
         let Some(slot) = self.slot(id, names)? else { return Ok(()) };
         let (column, record) = (&mut self.columns[slot], &Record::default());
@@ -140,31 +140,33 @@ impl Table {
     }
 }
 
-/// For each table, the joined rows that it has a share in, each with its own row. `None` if no row is shared.
+/// For each table, pairs of a joined row and the table's row that went into it. `None` if no row is shared.
 fn shares_of_tables(picks: &Picks, tables: usize) -> Option<Vec<Vec<(u32, u32)>>> {
     (!picks.ends.is_empty()).then(|| {
         let mut shares = vec![Vec::new(); tables];
         for (row, joined) in picks.iter().zip(0..) {
-            row.iter().for_each(|&(table, own)| shares[table as usize].push((joined, own)));
+            row.iter().for_each(|&(table, source_row)| shares[table as usize].push((joined, source_row)));
         }
         shares
     })
 }
 
-/// For each of so many joined `rows`, the pick that gives it its value among `sources`.
+/// For each joined row, the pick that gives it its value among `sources`.
 fn winners(sources: &[(u32, &Column)], shares: &[Vec<(u32, u32)>], rows: usize, takes_highest: bool) -> Vec<Pick> {
     let mut winners = vec![(0, u32::MAX); rows];
     let mut highest = vec![f64::NEG_INFINITY; if takes_highest { rows } else { 0 }];
     for &(table, column) in sources {
-        for &(joined, own) in shares[table as usize].iter().filter(|&&(_, own)| Cells(column).has(own as usize)) {
+        for &(joined, source_row) in
+            shares[table as usize].iter().filter(|&&(_, source_row)| Cells(column).has(source_row as usize))
+        {
             if let Some(highest) = highest.get_mut(joined as usize) {
-                let number = Cells(column).number(own as usize).and_then(Value::as_float).unwrap_or(*highest);
+                let number = Cells(column).number(source_row as usize).and_then(Value::as_float).unwrap_or(*highest);
                 if number < *highest {
                     continue;
                 }
                 *highest = number;
             }
-            winners[joined as usize] = (table, own);
+            winners[joined as usize] = (table, source_row);
         }
     }
     winners

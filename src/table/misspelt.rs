@@ -9,7 +9,7 @@ use crate::base::error::Place;
 use crate::base::notes::{Notes, Topic};
 use crate::call::Options;
 
-/// Notes the names in `columns`, `having` and the pins that nothing in `seen` has.
+/// Notes the names in `columns`, `having` and the dtype overrides that nothing in `seen` has.
 pub fn review_names(path: &Path, seen: &[Arc<str>], options: &Options, notes: &mut Notes) {
     // A log with no rows yet has no names to be wrong about.
     if seen.iter().all(|name| &**name == "run") {

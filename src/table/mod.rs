@@ -123,10 +123,11 @@ impl Table {
 
     /// Whether both hold the same columns and values, wherever those came from.
     pub fn has_same_values(&self, other: &Self) -> bool {
-        let is_same = |(own, other): (&Column, &Column)| {
+        let is_same = |(column, other): (&Column, &Column)| {
             let is_null = |column: &Column| column.evidence.kind == Kind::Null;
-            own.name == other.name
-                && ((own.start, &own.values) == (other.start, &other.values) || (is_null(own) && is_null(other)))
+            column.name == other.name
+                && ((column.start, &column.values) == (other.start, &other.values)
+                    || (is_null(column) && is_null(other)))
         };
         self.columns.len() == other.columns.len() && self.columns.iter().zip(&other.columns).all(is_same)
     }
@@ -305,7 +306,7 @@ impl Sink for Table {
                     if column.end() == self.rows {
                         column.values.push_word(cell.value.bits);
                     } else if column.default.is_none() {
-                        column.values.push_word_at(column.own_row(self.rows), cell.value.bits);
+                        column.values.push_word_at(column.value_index(self.rows), cell.value.bits);
                     } else {
                         self.push_cell(cell, row, position, names)?;
                     }
@@ -320,7 +321,7 @@ impl Sink for Table {
     fn expect(&mut self, rows: usize, bytes: u64) {
         // A log of few values in many columns is left to grow, and to meet the limits.
         if rows.saturating_mul(self.columns.len()) as u64 <= bytes {
-            self.columns.iter_mut().for_each(|column| column.values.reserve(column.own_row(self.rows + rows)));
+            self.columns.iter_mut().for_each(|column| column.values.reserve(column.value_index(self.rows + rows)));
             // The short tails of a sweep share a table, and each would ask for the same pages again.
             if rows >= PREPARED {
                 self.prepare();
@@ -350,7 +351,7 @@ impl Bulk for Table {
     fn repeat(&mut self, columns: &[ColumnId]) {
         for slot in columns.iter().filter_map(|&id| slot_of(&self.slots, id)) {
             let column = &mut self.columns[slot];
-            column.values.repeat_last(column.own_row(self.rows));
+            column.values.repeat_last(column.value_index(self.rows));
         }
     }
 }

@@ -264,7 +264,7 @@ impl Values {
         }
     }
 
-    /// Adds `amount` to the numbers in `rows`, whatever type they are pinned to.
+    /// Adds `amount` to the numbers in `rows`, whatever their dtype override.
     pub fn shift(&mut self, rows: Range<usize>, amount: f64) {
         match self.kind {
             _ if amount == 0.0 => {}
@@ -288,7 +288,7 @@ impl Values {
         row < self.len && self.kind != Kind::Null && !self.nulls.contains(row)
     }
 
-    /// The number in `row`, also if the column is pinned to text.
+    /// The number in `row`, also if the column is overridden to be text.
     #[inline]
     pub fn number(&self, row: usize) -> Option<Value> {
         match self.kind {

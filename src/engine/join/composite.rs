@@ -68,14 +68,15 @@ impl Driver<'_> {
     ) -> Result<()> {
         let mut later =
             later.cloned().unwrap_or_else(|| Later { counters: composite.counters.clone(), ..Later::default() });
-        let (mut results, mut missing) = (Vec::new(), last);
+        let mut results = Vec::new();
+        let mut missing = last;
         for index in (0..composite.components.len()).rev() {
-            let mut own = out.blank();
+            let mut attempt = out.blank();
             let (read, notes) =
-                self.apart(|driver| driver.component(composite, index, missing, Some(&later), &mut own));
-            missing = missing.map(|rows| rows - if read.is_ok() { own.rows() } else { 0 });
+                self.apart(|driver| driver.component(composite, index, missing, Some(&later), &mut attempt));
+            missing = missing.map(|rows| rows - if read.is_ok() { attempt.rows() } else { 0 });
             let resumes = read.is_ok() && index > 0 && missing != Some(0) && self.call.options.order != Order::Written;
-            results.push((read.and_then(|()| own.finish()), notes));
+            results.push((read.and_then(|()| attempt.finish()), notes));
             if missing == Some(0) {
                 break;
             } else if resumes {
@@ -85,7 +86,7 @@ impl Driver<'_> {
             }
         }
         let (results, notes): (Vec<_>, Vec<_>) = results.into_iter().rev().unzip();
-        notes.into_iter().for_each(|own| self.notes.append(own));
+        notes.into_iter().for_each(|notes| self.notes.append(notes));
         let tables = self.readable(results)?.into_iter().flat_map(|(_, tables)| tables).collect();
         out.append(tables, &mut self.decoder.names)
     }
@@ -101,7 +102,7 @@ impl Driver<'_> {
             match self.survey(input, 0, Some(&later.counters)) {
                 Ok(file) => later.add(&file),
                 Err(error) if error.ends_call() => return Err(error),
-                // The read has said what is wrong with it.
+                // The read has already reported this file.
                 Err(_) => {}
             }
         }
@@ -116,9 +117,10 @@ impl Driver<'_> {
         read: impl Fn(&mut Driver, usize, Option<usize>, &mut Tables) -> Result<()> + Sync,
     ) -> Result<()> {
         hold(counters, &mut self.decoder.names);
-        let (count, workers) =
-            (components.len(), Vec::from_iter(components.iter().filter_map(|own| own.worker.as_deref())));
-        let (blank, first) = (out.blank(), last.map(|n| share_of(n, count)));
+        let count = components.len();
+        let workers: Vec<_> = components.iter().filter_map(|component| component.worker.as_deref()).collect();
+        let blank = out.blank();
+        let first = last.map(|n| share_of(n, count));
         // Without counters, the logs come one after another.
         let pulled = self.pull(count, (first, last), pulling(&blank, read), |driver, files| {
             driver.concatenate(files)?;
@@ -129,7 +131,7 @@ impl Driver<'_> {
         pulled.map(drop)
     }
 
-    /// Joins so many logs that `read` reads, such that their rows of equal `counters` share a row.
+    /// Joins `count` logs, each read by `read`, so that their rows with equal `counters` share a row.
     pub(in crate::engine) fn side_by_side(
         &mut self,
         count: usize,
@@ -140,13 +142,15 @@ impl Driver<'_> {
     ) -> Result<()> {
         hold(counters, &mut self.decoder.names);
         let having = held_having(&mut self.decoder.names);
-        let (blank, first) = (out.blank(), last.filter(|_| !counters.is_empty()).map(|n| n.saturating_add(1)));
+        let blank = out.blank();
+        let first = last.filter(|_| !counters.is_empty()).map(|n| n.saturating_add(1));
         let read = |driver: &mut Driver, index, last, out: &mut Tables| {
             driver.relaxing(Scope::ALL_ROWS, |driver| read(driver, index, last, out))
         };
         let pulled = self.pull(count, (first, last), pulling(&blank, read), |driver, files| {
             driver.concatenate(files)?;
-            let (cells, contested) = (counter_cells(files, counters), contested(files, counters));
+            let cells = counter_cells(files, counters);
+            let contested = contested(files, counters);
             let is_paired = !counters.is_empty() || driver.are_equally_long(files);
             let key = |place: usize, row: usize| match counters {
                 [] if is_paired => row as Key,
@@ -154,7 +158,7 @@ impl Driver<'_> {
                 _ => key_in(&cells[place], row),
             };
             let has = |cells: &[Option<Cells>], (place, row): Pick| {
-                cells[place as usize].is_some_and(|own| own.has(row as usize))
+                cells[place as usize].is_some_and(|cells| cells.has(row as usize))
             };
             let clash = |a: Pick, b: Pick| contested.iter().any(|cells| has(cells, a) && has(cells, b));
             let having = having.as_ref().map(|name| cells_of(files, name));
@@ -184,7 +188,7 @@ impl Driver<'_> {
     }
 }
 
-/// Has `read` fill tables like `blank`, and finishes them.
+/// Adapts `read` for [`Driver::pull`]: each call fills a fresh copy of `blank`.
 fn pulling(
     blank: &Tables,
     read: impl Fn(&mut Driver, usize, Option<usize>, &mut Tables) -> Result<()> + Sync,
@@ -195,7 +199,7 @@ fn pulling(
     }
 }
 
-/// Has the tables of the components hold their `counters`.
+/// Keeps `counters` in the components' tables even if they are not selected, since the join needs them.
 pub(super) fn hold(counters: &[Arc<str>], names: &mut Names) {
     for counter in counters {
         let id = names.intern_quietly(counter);
@@ -203,7 +207,7 @@ pub(super) fn hold(counters: &[Arc<str>], names: &mut Names) {
     }
 }
 
-/// The column that a joined row must have a value in, which the tables of the components are made to hold.
+/// Returns the `having` column, and keeps it in the components' tables so that joined rows can be filtered.
 pub(super) fn held_having(names: &mut Names) -> Option<String> {
     let name = names.having().filter(|_| !names.is_having_assumed())?.to_owned();
     let id = names.intern_verbatim_quietly(&name);

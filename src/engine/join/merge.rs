@@ -30,7 +30,7 @@ pub struct Sequences<K> {
 }
 
 impl<K: Fn(usize, usize) -> Key> Sequences<K> {
-    /// Sequences of these lengths, which are all there is.
+    /// Sequences of these lengths, with no earlier rows.
     pub fn whole(lens: impl Iterator<Item = usize>, key: K) -> Self {
         let rows: Vec<_> = lens.map(|len| 0..len).collect();
         Self { have_earlier: vec![false; rows.len()], rows, key }
@@ -38,7 +38,8 @@ impl<K: Fn(usize, usize) -> Key> Sequences<K> {
 
     /// The last `n` rows in order, each from one sequence.
     pub fn last(&self, n: usize) -> Result<Picks, RanOut> {
-        let (mut heads, mut ran_out) = (self.heads(), None);
+        let mut heads = self.heads();
+        let mut ran_out = None;
         let mut picks = Vec::with_capacity(n.min(self.rows.iter().map(Range::len).sum()));
         while picks.len() < n {
             ran_out.map_or(Ok(()), |sequence| Err(RanOut(sequence)))?;
@@ -66,8 +67,10 @@ impl<K: Fn(usize, usize) -> Key> Sequences<K> {
         clash: impl Fn(Pick, Pick) -> bool,
         mut kept: impl FnMut(&[Pick]) -> bool,
     ) -> Result<Picks, RanOut> {
-        let (mut heads, mut ran_out, mut ties) = (self.heads(), None, Vec::new());
-        // Backward, so `starts` are where the rows start, until both are turned round.
+        let mut heads = self.heads();
+        let mut ran_out = None;
+        let mut ties = Vec::new();
+        // Rows are found last to first. Reversing `picks` afterwards turns each row's start into its end.
         let (mut picks, mut starts) = (Vec::new(), Vec::new());
         while starts.len() < n {
             ran_out.map_or(Ok(()), |sequence| Err(RanOut(sequence)))?;
@@ -109,11 +112,11 @@ impl<K: Fn(usize, usize) -> Key> Sequences<K> {
         let keys_of = |(sequence, rows): (usize, Range<usize>), stride| {
             rows.step_by(stride).map(move |row| (self.key)(sequence, row))
         };
-        if count < 2 || !sequences().all(|own| keys_of(own, 1).is_sorted()) {
+        if count < 2 || !sequences().all(|sequence| keys_of(sequence, 1).is_sorted()) {
             return vec![self.rows.clone()];
         }
         let stride = self.rows.iter().map(Range::len).sum::<usize>().div_ceil(count * SAMPLES_EACH).max(1);
-        let mut samples: Vec<_> = sequences().flat_map(|own| keys_of(own, stride)).collect();
+        let mut samples: Vec<_> = sequences().flat_map(|sequence| keys_of(sequence, stride)).collect();
         samples.sort_unstable();
         let pivots = samples.iter().step_by(samples.len().div_ceil(count).max(1)).skip(1);
         let mut rest = self.rows.clone();
@@ -148,7 +151,7 @@ impl<K: Fn(usize, usize) -> Key> Sequences<K> {
 /// The key of a row by its `counters`, of which there are one or two.
 #[inline]
 pub fn key_of(counters: impl Iterator<Item = Option<Value>>) -> Key {
-    let mut counters = counters.map(|counter| counter.filter(|own| own.as_float().is_some_and(f64::is_finite)));
+    let mut counters = counters.map(|counter| counter.filter(|value| value.as_float().is_some_and(f64::is_finite)));
     match (counters.next().flatten(), counters.next()) {
         // A step in two parts, so that both a large integer and half an epoch are exact.
         (Some(Value { kind: Kind::Int, bits, .. }), None) => Key::from(bits ^ 1 << 63) << 64,

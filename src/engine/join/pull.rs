@@ -40,13 +40,13 @@ pub fn sequences<T, K: Fn(usize, usize) -> Key>(files: &Files<T>, key: K) -> Seq
     Sequences { rows: files.iter().map(|(_, file)| 0..file.rows).collect(), have_earlier, key }
 }
 
-/// How many rows to ask of each of so many `files` at first, for the last `n` of them all.
+/// How many rows to read of each file at first, for the last `n` rows of `files` files together.
 pub fn share_of(n: usize, files: usize) -> usize {
     (n.saturating_mul(3) / (2 * files) + 3).min(n.saturating_add(1))
 }
 
 impl Driver<'_> {
-    /// Reads `first` rows of each of so many files, or all. Then reads more of each one that `merge` runs out of.
+    /// Reads the last `first` rows of each of `count` files, or all. Then reads more of each one that `merge` runs out of.
     pub(super) fn pull<T: Send>(
         &mut self,
         count: usize,
@@ -72,11 +72,11 @@ impl Driver<'_> {
                 }
             }
         }
-        notes.into_iter().for_each(|own| self.notes.append(own));
+        notes.into_iter().for_each(|notes| self.notes.append(notes));
         Ok(files)
     }
 
-    /// How many of so many `files` to read at once, if so many `rows` are wanted of each.
+    /// How many threads are worth starting to read `rows` rows of each of `files` files.
     pub(in crate::engine) fn threads_for(&self, files: usize, rows: Option<usize>) -> usize {
         /// A thread costs as much as reading this many rows, and opening a file as much as a fortieth of them.
         const ROWS_PER_THREAD: usize = 4000;
@@ -96,7 +96,8 @@ impl Driver<'_> {
 
     /// Adds the rows of `files` that `pick` finds in their `sequences` to `out`.
     ///
-    /// `workers` names each of all the files, or none. Many rows are merged in stretches, each on a thread and into a table of its own.
+    /// `workers` is empty, or has a label for every file of the log. Many rows are merged in stretches, each on a thread
+    /// and into a table of its own.
     pub(super) fn gather<T: Sync, K: Fn(usize, usize) -> Key + Sync>(
         &mut self,
         files: &Files<T>,
@@ -108,7 +109,8 @@ impl Driver<'_> {
     ) -> Result<Result<(), RanOut>> {
         /// How many bytes can be parsed in the time that merging a row takes.
         const ROW_BYTES: usize = 32;
-        let (call, bytes) = (self.call, sequences.rows.iter().map(Range::len).sum::<usize>() * ROW_BYTES);
+        let call = self.call;
+        let bytes = sequences.rows.iter().map(Range::len).sum::<usize>() * ROW_BYTES;
         let tables: Vec<_> = files.iter().map(|(_, file)| &file.tables[0]).collect();
         let workers: Vec<_> = files.iter().filter_map(|&(index, _)| workers.get(index).copied()).collect();
         let worker = (!workers.is_empty()).then(|| self.decoder.names.intern_verbatim(WORKER));

@@ -20,13 +20,15 @@ impl Driver<'_> {
         out: &mut Tables,
     ) -> Result<()> {
         hold(&[STEP.into()], &mut self.decoder.names);
-        let (having, mut points) = (held_having(&mut self.decoder.names), out.blank());
+        let having = held_having(&mut self.decoder.names);
+        let mut points = out.blank();
         self.relaxing(Scope::ALL_ROWS, |driver| driver.files(log, None, later, &mut points))?;
         let (mut tables, names) = (points.finish()?, &mut self.decoder.names);
         concatenate(&mut tables, names)?;
         let table = &tables[0];
 
-        let (steps, having) = (table.cells(STEP), having.map(|name| table.cells(&name)));
+        let steps = table.cells(STEP);
+        let having = having.map(|name| table.cells(&name));
         let step = |&(_, row): &Pick| key_of([steps.and_then(|steps| steps.number(row as usize))].into_iter());
         let mut sorted: Vec<_> = (0..table.rows() as u32).map(|row| (0, row)).collect();
         sorted.sort_by_key(step);

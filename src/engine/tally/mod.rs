@@ -77,7 +77,7 @@ pub struct Tally<'a> {
     scored_row: u64,
     /// The shown cells of the last row, once the tally is [closed](Self::close).
     last_row: Option<(Stamp, Record)>,
-    /// Whether a row that `having` leaves out can be the last row, because only the lack of the metric keeps it out.
+    /// Whether to keep the last row that `having` left out, so that a run without the metric still shows its columns.
     shows_passed: bool,
     /// Room for one column's share of several rows.
     run: Vec<u64>,
@@ -200,7 +200,9 @@ impl<'a> Tally<'a> {
     fn is_complete(&self, names: &Names) -> bool {
         let column = |name: &Arc<str>| self.columns.get(names.find(name)? as usize);
         match self.goal {
-            Goal::LastOf(metrics) => metrics.iter().all(|name| column(name).is_some_and(|own| own.figures.count > 0)),
+            Goal::LastOf(metrics) => {
+                metrics.iter().all(|name| column(name).is_some_and(|column| column.figures.count > 0))
+            }
             _ => self.score.as_ref().is_some_and(Score::is_complete),
         }
     }
@@ -294,14 +296,14 @@ impl<'a> Tally<'a> {
         cells.for_each(|cell| cell.value = figures::shifted(cell.value, amount));
     }
 
-    /// Takes a closed tally of other rows, whose ids are those of `own`. `order` is as in [`Figures::absorb`].
-    fn absorb_by(&mut self, mut later: Self, own: &Names, names: &mut Names, order: &dyn Fn(Stamp) -> Rank) {
+    /// Takes a closed tally of other rows, whose ids are those of `later_names`. `order` is as in [`Figures::absorb`].
+    fn absorb_by(&mut self, mut later: Self, later_names: &Names, names: &mut Names, order: &dyn Fn(Stamp) -> Rank) {
         for &id in &later.met {
-            let column = self.column(names.intern_verbatim(&own.get(id).text), names);
+            let column = self.column(names.intern_verbatim(&later_names.get(id).text), names);
             column.figures.absorb(&later.columns[id as usize].figures, order);
         }
         for cell in later.records().flat_map(|record| &mut record.cells) {
-            cell.column = names.intern_verbatim(&own.get(cell.column).text);
+            cell.column = names.intern_verbatim(&later_names.get(cell.column).text);
         }
         self.rows += later.rows;
         self.absorbed_rows += later.rows;
@@ -465,7 +467,7 @@ impl Bulk for Tally<'_> {
         for lane in tile.lanes() {
             let column = &mut self.columns[lane.column as usize];
             let norms =
-                column.role().loss.and_then(|pair| tile.lanes().find(|own| Some(own.column) == self.norms[pair]));
+                column.role().loss.and_then(|pair| tile.lanes().find(|lane| Some(lane.column) == self.norms[pair]));
             let words = lane.present_words(&mut self.run);
             match lane.kind {
                 _ if !column.role().is_counted => {}

@@ -71,32 +71,32 @@ impl Driver<'_> {
         let inputs = Input::all_of(log);
         self.current(&inputs, None, timeline.has_steps, |driver, replaced| {
             let results = driver.each(inputs.len(), driver.threads_for(inputs.len(), None), |driver, file| {
-                let own = tally.blank(&driver.decoder.names);
-                let (mut own, worker, reach) = driver.timed(inputs[file], timeline, None, replaced.get(file), own)?;
-                own.close();
-                own.label(&log.members[file], &mut driver.decoder.names);
-                Ok((own, driver.decoder.names.clone(), worker, reach))
+                let part = tally.blank(&driver.decoder.names);
+                let (mut part, worker, reach) = driver.timed(inputs[file], timeline, None, replaced.get(file), part)?;
+                part.close();
+                part.label(&log.members[file], &mut driver.decoder.names);
+                Ok((part, driver.decoder.names.clone(), worker, reach))
             })?;
             let (results, notes): (Vec<_>, Vec<_>) = results.into_iter().unzip();
-            notes.into_iter().for_each(|own| driver.notes.append(own));
+            notes.into_iter().for_each(|notes| driver.notes.append(notes));
             let files = driver.readable(results)?;
             let workers: Vec<_> = files.iter().map(|(_, (.., worker, _))| *worker).collect();
             let clocks = Clocks::new(&workers, |place| holds_restart(log, files[place].0, timeline, driver.call))?;
             let order = |Stamp { file, moment }| (clocks.key(file, moment), file);
             let mut reaches = vec![None; inputs.len()];
             tally.clear();
-            for (place, (index, (mut own, names, worker, reach))) in files.into_iter().enumerate() {
-                own.shift(worker.sessions.column, clocks.offsets[place]);
-                own.stamps().for_each(|stamp| stamp.file = place);
-                tally.absorb_by(own, &names, &mut driver.decoder.names, &order);
+            for (place, (index, (mut part, names, worker, reach))) in files.into_iter().enumerate() {
+                part.shift(worker.sessions.column, clocks.offsets[place]);
+                part.stamps().for_each(|stamp| stamp.file = place);
+                tally.absorb_by(part, &names, &mut driver.decoder.names, &order);
                 reaches[index] = Some(reach);
             }
             Ok(reaches)
         })
     }
 
-    /// A table has no trace of the rows that `having` left out. So a run without the metric needs another look at its
-    /// end, if more than parameters are to be shown.
+    /// A table has no trace of the rows that `having` left out. So the last row of a run without the metric is read
+    /// again, if more than its parameters are to be shown.
     fn show_last_row(&mut self, log: &Log, tally: &mut Tally) -> Result<()> {
         let (options, prefix) = (self.call.options, self.call.options.config_prefix());
         let Goal::Score { metric, .. } = tally.goal else { return Ok(()) };
@@ -133,8 +133,8 @@ impl Gather for Tally<'_> {
         Ok(())
     }
 
-    fn absorb(&mut self, later: Self, own: &Names, names: &mut Names) {
-        self.absorb_by(later, own, names, &|_| (0, 0));
+    fn absorb(&mut self, later: Self, later_names: &Names, names: &mut Names) {
+        self.absorb_by(later, later_names, names, &|_| (0, 0));
     }
 }
 

@@ -64,7 +64,7 @@ impl Score {
 
     /// As [`Figures::absorb`].
     pub fn absorb(&mut self, later: Self, order: impl Fn(Stamp) -> Rank) {
-        let is_later = |point: Point| self.chosen.is_none_or(|own| order(point.stamp) >= order(own.stamp));
+        let is_later = |point: Point| self.chosen.is_none_or(|chosen| order(point.stamp) >= order(chosen.stamp));
         if later.chosen.is_some_and(|point| self.prefers(point, is_later(point))) {
             (self.chosen, self.row) = (later.chosen, later.row);
         }

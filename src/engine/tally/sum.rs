@@ -108,7 +108,7 @@ impl Sum {
             remainder = remainder << DIGIT_BITS | u128::from(*digits.split_off_last().unwrap_or(&0));
             // Dividing a narrow number is several times as fast.
             let digit =
-                u64::try_from(remainder).map_or_else(|_| remainder / u128::from(count), |own| (own / count).into());
+                u64::try_from(remainder).map_or_else(|_| remainder / u128::from(count), |small| (small / count).into());
             (quotient, remainder) = (quotient << DIGIT_BITS | digit, remainder - digit * u128::from(count));
             index -= 1;
         }
@@ -186,7 +186,7 @@ mod tests {
             let values: Vec<_> = (0..1 + round % 150).map(|_| float()).collect();
             let (mut run, mut each) = (Sum::default(), Sum::default());
             let words: Vec<_> = values.iter().map(|value| value.to_bits()).collect();
-            run.add_floats(&words, values.iter().fold(0.0, |most, own| own.abs().max(most)));
+            run.add_floats(&words, values.iter().fold(0.0, |most, value| value.abs().max(most)));
             values.iter().for_each(|&value| each.add_float(value, 1));
             assert_eq!(run.mean(64), each.mean(64), "{values:?}");
             // What is left after all but one are taken away again shows every bit.
