@@ -1,10 +1,11 @@
 //! What the names of columns, files and folders tend to mean.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 const SPLITS: [&str; 7] = ["train", "training", "val", "valid", "validation", "eval", "test"];
 /// From the coarsest to the finest.
-const COUNTERS: [&str; 16] = [
+const COUNTERS: [&str; 17] = [
     "generation",
     "gen",
     "round",
@@ -17,6 +18,7 @@ const COUNTERS: [&str; 16] = [
     "itr",
     "it",
     "update",
+    "interact",
     "timestep",
     "globalstep",
     "step",
@@ -27,16 +29,37 @@ const QUALIFIERS: &str = "global current cur total train training trainer env ti
     n nb nr no num number idx index count";
 /// The counters that hardly anything but training has.
 const OWN_COUNTERS: [&str; 7] = ["generation", "epoch", "episode", "iteration", "iter", "itr", "timestep"];
-const OBJECTIVES: &str = "rew ret eprew eprewmean elbo nll";
-const METRICS: &str = "map ap lr ppl perplexity f1 auc auroc iou miou dice top1 top5 mse mae rmse mape r2 bleu rouge psnr \
-    snr ssim fid wer cer bpc ndcg mrr";
+/// What training tries to improve.
+const OBJECTIVES: Quantities = Quantities { gains: "rew ret eprew eprewmean elbo", costs: "nll", others: "" };
+const METRICS: Quantities = Quantities {
+    gains: "map ap f1 auc auroc iou miou dice top1 top5 r2 bleu rouge psnr snr ssim ndcg mrr",
+    costs: "ppl perplexity mse mae rmse mape fid wer cer bpc bpb",
+    others: "lr",
+};
 /// Words that are as likely in a data set.
-const MEASURES: &str = "score error err cost fitness epsilon success win entropy kl precision recall objective regret";
+const MEASURES: Quantities = Quantities {
+    gains: "score fitness success win precision recall",
+    costs: "error err cost regret",
+    others: "epsilon entropy kl objective",
+};
 /// Words for the things that a table has a row for, when it has none for each step.
 const ITEMS: &str = "id idx label target file filename path image sample class fold cv trial seed model name layer \
     pred prediction size matrix";
 /// Words that say no more than that something was written down.
 const FILLERS: &str = "log history metric result stat progress curve data value epoch episode step per avg mean all";
+
+/// Space-separated words for what is measured, by whether more of it is better, worse, or neither.
+struct Quantities {
+    gains: &'static str,
+    costs: &'static str,
+    others: &'static str,
+}
+
+impl Quantities {
+    fn occur_in(&self, name: &str) -> bool {
+        [self.gains, self.costs, self.others].iter().any(|words| mentions(name, words))
+    }
+}
 
 /// The runs of letters and digits in `name`.
 pub fn of(name: &str) -> impl Iterator<Item = &str> {
@@ -58,7 +81,7 @@ fn is(own: &str, word: &str) -> bool {
 /// Whether `name` has one of the space-separated `words`, even as in `AverageEpRet` or `mAP50`.
 fn mentions(name: &str, words: &str) -> bool {
     let bare = of(name).map(|own| own.trim_end_matches(|char: char| char.is_ascii_digit()));
-    of(name).chain(bare).chain(humps(name)).any(|own| words.split(' ').any(|word| is(own, word)))
+    of(name).chain(bare).chain(humps(name)).any(|own| words.split_ascii_whitespace().any(|word| is(own, word)))
 }
 
 /// Whether `name` has one of the lower-case `words`, in any case.
@@ -97,6 +120,29 @@ pub fn outer_counters<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Arc<str>>
     counters.first().into_iter().chain(finest).map(|&(_, name)| name.into()).collect()
 }
 
+/// The [`counter`]s among `names`, from the best one to draw curves along.
+pub fn axes<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let rank = |name: &str| {
+        let fineness = counter(name)?;
+        let class = match COUNTERS[fineness] {
+            "timestep" | "interact" => 0,
+            // The trainer's own step. A tracker's `step` or `_step` may only count the calls that logged something.
+            "globalstep" => 1,
+            "step" if mentions(name, "global") => 1,
+            "step" if name == "_step" => 3,
+            "step" if !name.ends_with(['s', 'S']) => 2,
+            "step" if mentions(name, "total env") => 4,
+            // `steps` may be the length of an episode, and batches are counted anew in each epoch.
+            "step" | "batch" => 6,
+            _ => 5,
+        };
+        Some((class, Reverse(fineness), name.matches('/').count()))
+    };
+    let mut ranked: Vec<_> = names.filter_map(|name| Some((rank(name)?, name))).collect();
+    ranked.sort_by_key(|&(rank, _)| rank);
+    ranked.into_iter().map(|(_, name)| name).collect()
+}
+
 /// Whether `name` is a [`counter`] that a data set is unlikely to have.
 pub fn counts_training(name: &str) -> bool {
     counter(name).is_some_and(|index| OWN_COUNTERS.contains(&COUNTERS[index]))
@@ -105,7 +151,7 @@ pub fn counts_training(name: &str) -> bool {
 /// Whether `name` is that of what training tries to improve: a loss, a reward or a return.
 pub fn is_objective(name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
-    ["loss", "reward", "return"].iter().any(|part| lower.contains(part)) || mentions(name, OBJECTIVES)
+    ["loss", "reward", "return"].iter().any(|part| lower.contains(part)) || OBJECTIVES.occur_in(name)
 }
 
 /// Whether `name` is that of something that training measures.
@@ -115,13 +161,66 @@ pub fn is_metric(name: &str) -> bool {
     is_objective(name)
         || (has(&["acc"]) && !has(&["acce", "acco", "acci", "vacc"]))
         || has(&["learning_rate", "learning rate"])
-        || mentions(name, METRICS)
+        || METRICS.occur_in(name)
         || (has_split(name) && is_measure(name))
 }
 
 /// Whether `name` could be that of a metric, as `score` could.
 pub fn is_measure(name: &str) -> bool {
-    mentions(name, MEASURES) || (counter(name).is_none() && is_split(name.rsplit('/').next().unwrap_or(name)))
+    MEASURES.occur_in(name) || (counter(name).is_none() && is_split(name.rsplit('/').next().unwrap_or(name)))
+}
+
+/// Whether `name` says that less is better, as `val_loss` does.
+pub fn is_cost(name: &str) -> bool {
+    let letters = name.to_ascii_lowercase().replace(['_', '-', ' '], "");
+    ["loss", "error", "crossentropy"].iter().any(|part| letters.contains(part))
+        || [OBJECTIVES, METRICS, MEASURES].iter().any(|own| mentions(name, own.costs))
+}
+
+/// Whether `name` says that more is better. The `r` of a monitor does, and `reward_loss` does not.
+pub fn is_gain(name: &str) -> bool {
+    let gains = ["reward return acc accuracy", OBJECTIVES.gains, METRICS.gains, MEASURES.gains];
+    (name == "r" || gains.iter().any(|words| mentions(name, words))) && !is_cost(name)
+}
+
+/// Whether a column only keeps the books of a run: its times, its counts and its processes.
+pub fn is_bookkeeping(name: &str) -> bool {
+    const WORDS: &str = "time timer timestamp runtime timestep step epoch iter iteration fps num n";
+    let is_booked = ["t", "pid", "worker", "done"].contains(&name)
+        || name.starts_with("perf/")
+        || name.contains("episodes_")
+        || mentions(name, WORDS);
+    counter(name).is_some() || (is_booked && !is_gain(name) && !is_cost(name))
+}
+
+/// Whether `name` is that of an extreme or a spread of some metric, as `reward_max` is.
+pub fn is_spread(name: &str) -> bool {
+    mentions(name, "min minimum max maximum std stdev stddev")
+}
+
+/// Whether `name` is that of a metric by which models are selected. A score on the test set is none.
+pub fn is_validation(name: &str) -> bool {
+    mentions(name, "val valid validation") || (mentions(name, "eval evaluation") && mentions(name, "loss"))
+}
+
+/// Whether each value of a column is that of one episode, as in CleanRL's `charts/episodic_return`.
+pub fn is_per_episode(name: &str) -> bool {
+    const OUTCOMES: [&str; 10] = ["r", "l", "rew", "reward", "ret", "return", "score", "success", "len", "length"];
+    let words: Vec<_> = of(name).map(str::to_ascii_lowercase).collect();
+    // The two words may be written as one, as in `EpRet`.
+    let mut endings = (1..=words.len().min(2)).map(|count| words[words.len() - count..].concat());
+    let is_outcome = |ending: String| {
+        ["ep", "episode"].iter().any(|start| ending.strip_prefix(start).is_some_and(|rest| OUTCOMES.contains(&rest)))
+    };
+    let is_averaged = mentions(name, "mean avg average eval evaluation test smooth smoothed running");
+    (mentions(name, "episodic") || endings.any(is_outcome)) && !is_averaged && !is_spread(name)
+}
+
+/// Whether a number of this name is an outcome of training, as `best_val_acc` is, rather than one of its settings.
+pub fn is_result(name: &str) -> bool {
+    let is_setting = mentions(name, "lr learning coef weight lambda scale size epsilon");
+    mentions(name, "best final time duration elapsed runtime second timestamp")
+        || ((is_metric(name) || is_measure(name)) && !is_setting)
 }
 
 /// Whether a column of this name holds numbers, so that text in it which looks like one is no id.

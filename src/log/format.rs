@@ -32,7 +32,7 @@ pub struct Format {
     pub worker: Option<fn(&Path) -> Arc<str>>,
     /// Searches a file for its run's parameters, if the format can hold any.
     pub parameters: Option<Search>,
-    /// Reads the few parameters that a file's header names. They add to those that a run takes from around it.
+    /// Reads the few parameters that a file's header names. They give way to the run's other sources.
     pub header_parameters: Option<Search>,
     /// Tells what is recorded about a run besides its rows, if the format is a tracker's.
     pub tracker: Option<&'static dyn Tracker>,
@@ -89,7 +89,7 @@ pub struct Claim {
 pub struct Embedded {
     /// A JSON object.
     pub json: String,
-    /// Whether they were only logged as text, and so give way to any parameter file.
+    /// Whether they were only logged as text, and so give way to those that were logged as parameters.
     pub is_text: bool,
 }
 

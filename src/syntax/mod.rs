@@ -8,6 +8,7 @@ pub mod lines;
 pub mod literal;
 pub mod number;
 pub mod protobuf;
+pub mod python;
 pub mod text;
 pub mod time;
 pub mod toml;

@@ -1,10 +1,14 @@
 """Where a run's parameters are found: in files of other names, around the run, and in its name."""
 
+import json
+import random
 import shutil
 
 import pytest
 
 import runtail as rt
+from event_records import text_record
+from opened import opened
 from places import DATA
 from reading import assert_has, assert_is, assert_same, monitor, warns, write, write_tree
 from runtail import _core, _scan
@@ -25,7 +29,19 @@ def parameters(root, **options):
         ({"a/params/agent.yaml": "n: 3", "a/params/env.yaml": "dt: 5", "a/params/env.pkl": "x"}, {"n": 3, "dt": 5}),
         ({"configuration.yaml": "walker: {batch: 48}"}, {"walker/batch": 48}),
         ({"a/args.json": '{"lr": 0.1}'}, {"lr": 0.1}),
-        ({"a/args.json": '{"lr": 0.1}', "a/config.json": '{"width": 8}'}, {"width": 8}),
+        ({"a/args.json": '{"lr": 0.1}', "a/config.json": '{"width": 8}'}, {"width": 8, "lr": 0.1}),
+        ({"a/args.txt": "Namespace(lr=1e-3, net=(8, 8), on=None)"}, {"lr": 0.001, "net": [8, 8]}),
+        (
+            {"a/args.txt": "{'act': <class 'ReLU'>, 'opt': {'name': 'a, b'}}"},
+            {"act": "<class 'ReLU'>", "opt/name": "a, b"},
+        ),
+        ({"a/commandline_args.txt": '{"amp": true}'}, {"amp": True}),
+        ({"a/args.txt": "--lr 0.1\n--name=x y\n--amp\n"}, {"lr": 0.1, "name": "x y", "amp": True}),
+        ({"a/opt.txt": "--- Options ---\n  n: 1\n  n: 4  \t[default: 1]\nroot = 'c:/d'\n"}, {"n": 4, "root": "c:/d"}),
+        ({"a/settings.txt": "These are notes, and no settings: none.\nn = 1"}, {"n": 1}),
+        ({"a/debug.json": '{"initial_lr": "0.01", "name": "3d"}'}, {"initial_lr": 0.01, "name": "3d"}),
+        ({"a/debug.json": "[1, 2]", "a/args.yaml": "n: 1"}, {"n": 1}),
+        ({f"a/checkpoint-{step}/adapter_config.json": f'{{"r": {step}}}' for step in (9, 10)}, {"r": 10}),
         ({"a/config.toml": "", "a/params.toml": "n = 0x10"}, {"n": 16}),
         ({"a/config.yaml": "wandb_version: 1\n_wandb: {value: {v: 1}}\nopt: {value: {lr: 1}}"}, {"opt/lr": 1}),
         ({"a/config.json": '{"lr": {"desc": null, "value": 0.5}}'}, {"lr": 0.5}),
@@ -50,10 +66,97 @@ def test_toml_keeps_its_order_and_its_types(tmp_path):
     [("args.json", "[1]", "not a JSON object"), ("config.toml", "a = 1\nb = " + "[" * 9999, "at line 2")],
     ids=["json", "toml"],
 )
-def test_a_file_of_a_less_usual_name_that_cannot_be_read_is_only_a_warning(tmp_path, name, text, cause):
+def test_a_file_that_cannot_be_read_costs_no_other_source(tmp_path, name, text, cause):
     with warns(name, cause):
-        frame = rt.read_sweep(write_tree(tmp_path, {"metrics.csv": LOG, name: text}), on_bad_lines="error")
-    assert_has(frame, {"loss": [0.5]})
+        frame = rt.read_sweep(write_tree(tmp_path, {"metrics.csv": LOG, name: text, "opt.yaml": "n: 1"}))
+    assert_has(frame, {"loss": [0.5], "config/n": [1]})
+
+
+def test_all_sources_merge_and_the_nearest_to_the_log_wins(tmp_path):
+    def settings(name, **more):
+        return json.dumps({"winner": name, name: 1, **more})
+
+    sources = {
+        "lightning": ("job/run/hparams.yaml", settings("lightning")),
+        "hydra": ("job/.hydra/config.yaml", settings("hydra")),
+        "events": ("job/run/events.out.tfevents.1.host", text_record("args", settings("events"))),
+        "adapter": ("job/run/checkpoint-5/adapter_config.json", settings("adapter")),
+        "python": ("job/run/config.py", "winner = 'python'\npython = 1\n"),
+        "model": ("job/run/config.json", settings("model", transformers_version=None)),
+    }
+    write_tree(tmp_path, {"job/run/metrics.csv": LOG, **dict(sources.values())})
+    for name, (path, _) in [*sources.items()]:
+        assert parameters(tmp_path) == {"job/run": {"winner": name, **dict.fromkeys(sources, 1)}}
+        (tmp_path / path).unlink()
+        del sources[name]
+
+
+CONFIG_PY = r'''
+"""lr = 5 # isn't code"""
+import os
+_base_ = ['other.py']
+optim = dict(  # it's SGD
+    optimizer=dict(lr=2e-2, type='SGD', betas=(.9, 1.)), clip=compute(), tag="a#b)")
+steps: int = 10_000
+name = r'a\b'
+width = 1
+width = \
+    8
+depth = 2
+depth = width * 2
+path = os.system('touch ran') + 'x'
+sizes = [1] + [2]
+cfg.TRAIN.amp = True
+def build():
+    local = 1
+class Config:
+    batch = 32
+    def method(self):
+        inner = 1
+'''
+
+
+def test_only_the_literals_of_a_python_file_count_and_nothing_is_run(tmp_path, monkeypatch):
+    files = {"vis_data/scalars.json": '{"step": 1}\n', "vis_data/config.py": CONFIG_PY}
+    monkeypatch.chdir(write_tree(tmp_path, files))
+    optimizer = {"optim/optimizer/lr": 0.02, "optim/optimizer/type": "SGD", "optim/optimizer/betas": [0.9, 1.0]}
+    others = {"optim/tag": "a#b)", "steps": 10_000, "name": "a\\b", "width": 8, "TRAIN.amp": True, "batch": 32}
+    assert parameters(tmp_path, merge_subfolders=True) == {".": optimizer | others}
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("name", ["config.py", "args.txt"])
+def test_any_text_leaves_the_run_its_row(tmp_path, name):
+    pieces = ["a=", "dict(", "N(", *"()[]{}'\"\\#,:=\n é1.", "'''", "class A:\n", "1e999", "(" * 99]
+    for seed in range(200):
+        write(tmp_path / f"{seed}/{name}", "".join(random.Random(seed).choices(pieces, k=seed % 20)))
+        write(tmp_path / f"{seed}/metrics.csv", LOG)
+    assert rt.read_sweep(tmp_path)["loss"].to_list() == [0.5] * 200
+
+
+def test_the_scalars_beside_a_json_history_are_parameters_unless_they_are_results(tmp_path):
+    settings = {"depth": 9, "lr": 0.1, "criterion": "mse", "loss_weight": 2}
+    document = {**settings, "best_epoch": 2, "test_acc": 0.5, "args": {"seed": 1}, "loss": [2.0, 1.0]}
+    assert parameters(write_tree(tmp_path, {"history.json": json.dumps(document)})) == {".": {**settings, "seed": 1}}
+
+
+def test_a_trainer_has_the_arguments_of_its_latest_attempt(tmp_path):
+    files = {
+        "checkpoint-5/trainer_state.json": '{"log_history": [{"step": 5, "loss": 0.5}]}',
+        "checkpoint-5/config.json": '{"architectures": ["GPT2"], "n_embd": 8, "seed": 0}',
+        "runs/Jan31_23-00-00_host/events.out.tfevents.1769900400.host": text_record("args", '{"seed": 1}'),
+        "runs/Feb01_01-00-00_host/events.out.tfevents.1769907600.host": text_record("args", '{"seed": 2}'),
+    }
+    assert parameters(write_tree(tmp_path, files))["."] == {"seed": 2, "architectures": ["GPT2"], "n_embd": 8}
+
+
+def test_a_tune_trial_opens_only_its_two_files(tmp_path):
+    names = ["progress.csv", "events.out.tfevents.1.host", "stdout.log", "config.py"]
+    files = {"t/params.json": '{"n": 1}', "t/result.json": '{"loss": 1}\n', ".hydra/config.yaml": "a: 1"}
+    write_tree(tmp_path, files | {f"t/{name}": "" for name in names})
+    with opened(tmp_path) as paths:
+        assert parameters(tmp_path) == {"t": {"n": 1}}
+    assert {*map(str, paths)} == {"t/params.json", "t/result.json"}
 
 
 def test_nothing_above_the_root_is_read(tmp_path):
@@ -71,11 +174,11 @@ def test_what_the_command_line_of_rl_zoo_set_wins(tmp_path, given, expected):
     assert_has(rt.read_sweep(write_tree(tmp_path, files)), {"config/n_timesteps": [expected], "config/gamma": [0.5]})
 
 
-def test_a_monitor_names_the_environment_of_a_run_without_parameters(tmp_path):
+def test_a_monitor_names_the_environment_of_its_run(tmp_path):
     log = monitor((1.0, 1, 1.0))
     files = {"a/monitor.csv": log, "b/monitor.csv": log.replace("Toy-v0", "None"), "c/monitor.csv": log}
     found = parameters(write_tree(tmp_path, {**files, "c/config.json": '{"n": 1}'}))
-    assert found == {"a": {"env_id": "Toy-v0"}, "b": {}, "c": {"n": 1}}
+    assert found == {"a": {"env_id": "Toy-v0"}, "b": {}, "c": {"n": 1, "env_id": "Toy-v0"}}
 
 
 def test_hparams_alone_make_a_run_and_checkpoints_of_ray_train_do_not(tmp_path):
@@ -84,6 +187,7 @@ def test_hparams_alone_make_a_run_and_checkpoints_of_ray_train_do_not(tmp_path):
     assert parameters(tmp_path) == {"a": {"n": 1}, "checkpoint_1_2": {}}
 
 
+APART = {"merge_subfolders": False}
 PARTS = {
     "keras/config.json": '{"n": 1}',
     "keras/train/metrics.csv": LOG,
@@ -102,13 +206,13 @@ PARTS = {
 
 
 def test_a_part_takes_the_parameters_of_its_whole(tmp_path):
-    assert {run: own.get("n") for run, own in parameters(write_tree(tmp_path, PARTS)).items()} == {
+    assert {run: own.get("n") for run, own in parameters(write_tree(tmp_path, PARTS), **APART).items()} == {
         "keras/logs/validation": 1,
         "keras/other": None,
-        "keras/tb/PPO_1": 1,
+        "keras/tb/PPO_1": None,
         "keras/train": 1,
         "logged": 2,
-        "logged/deep/down": 2,
+        "logged/deep/down": None,
         "logged/eval": 3,
         "project/logs/a": None,
         "project/logs/b": None,
@@ -116,16 +220,18 @@ def test_a_part_takes_the_parameters_of_its_whole(tmp_path):
 
 
 def test_a_part_that_another_machine_reads_alone_has_the_same_parameters(tmp_path):
-    whole = rt.read_sweep(write_tree(tmp_path, PARTS), last=None)
-    for index, address in enumerate(_core.Sweep(tmp_path, {}).addresses()):
-        (alone,) = _scan.batches(_core.Sweep(tmp_path, {}, only=[address]), whole.schema)
+    whole = rt.read_sweep(write_tree(tmp_path, PARTS), last=None, **APART)
+    for index, address in enumerate(_core.Sweep(tmp_path, APART).addresses()):
+        (alone,) = _scan.batches(_core.Sweep(tmp_path, APART, only=[address]), whole.schema)
         assert_same(alone, whole[index])
 
 
 def test_hparams_in_event_files_reach_the_parts_below_and_the_folder_above(tmp_path):
     for folder in ("keras", "added/1700000009.125", "many/1700000009.125", "many/1700000010.5"):
         write(tmp_path / folder / HPARAMS.name, HPARAMS.read_bytes())
-    found = parameters(write_tree(tmp_path, {f"{run}/metrics.csv": LOG for run in ("keras/train", "added", "many")}))
+    found = parameters(
+        write_tree(tmp_path, {f"{run}/metrics.csv": LOG for run in ("keras/train", "added", "many")}), **APART
+    )
     assert found["keras/train"] == found["added"] == found["keras"] != {}
     assert found["many"] == {}
 

@@ -42,8 +42,8 @@ def test_a_folders_log_is_the_first_that_it_holds(tmp_path):
     assert rt.read(tmp_path).columns == ["step", "wall_time"]
 
 
-def test_parameters_come_from_the_first_file_that_is_not_empty(tmp_path):
-    names = ["params.json", "hparams.yaml", ".hydra/config.yaml", "config.json", "config.yaml", "args.yaml", "args.yml"]
+def test_a_parameter_comes_from_the_first_file_that_has_it(tmp_path):
+    names = ["params.json", "hparams.yaml", "config.json", "config.yaml", "args.yaml", "args.yml", ".hydra/config.yaml"]
     files = {name: json.dumps({"source": name}) for name in names}
     for name, empty in zip(names, ["{}", "{}\n", "", "", "# nothing\n", "null\n", "{}"], strict=True):
         assert_is(parameters_of(tmp_path, files), {"config/source": [name]})

@@ -3,19 +3,15 @@
 import json
 
 import pytest
-from tensorboard.compat.proto.tensor_pb2 import TensorProto
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboardX import SummaryWriter
 
 import runtail as rt
-from event_records import FIRST, SECOND, attempt, record, value
+from event_records import FIRST, SECOND, attempt, record
+from event_records import text_record as text
 from live_logs import append
 from places import DATA
 from reading import INF, assert_has, assert_is, write, write_tree
-
-
-def text(tag, content):
-    return value(0, tag=f"{tag}/text_summary", tensor=TensorProto(dtype="DT_STRING", string_val=[content.encode()]))
 
 
 def table(**parameters):
@@ -85,15 +81,17 @@ def test_the_arguments_that_hugging_face_logs(size, tmp_path):
     assert parameters(tmp_path) == {"learning_rate": 5e-05, "fsdp_config/xla": False, "output_dir": "x" * size}
 
 
-def test_the_latest_text_counts_and_hparams_or_any_file_beat_it(tmp_path):
-    run = write_tree(tmp_path / "run", {FIRST: text("args", '{"a": 1}'), SECOND: text("args", '{"b": 1}')})
-    assert parameters(tmp_path) == {"b": 1}
-    write(tmp_path / ".hydra" / "config.yaml", "inherited: 1\n")
-    assert parameters(tmp_path) == {"inherited": 1}
-    write(run / "CartPole-v1" / "args.yml", "zoo: 1\n")
-    assert parameters(tmp_path) == {"zoo": 1}
-    write(run / FIRST, record(summary=hparams_pb({"hparam": 1})))
-    assert parameters(tmp_path) == {"hparam": 1}
+def test_the_latest_text_counts_and_gives_way_to_hparams(tmp_path):
+    write_tree(tmp_path, {FIRST: text("args", '{"a": 1}'), SECOND: text("args", '{"b": 1, "c": 1}')})
+    assert parameters(tmp_path) == {"b": 1, "c": 1}
+    write(tmp_path / FIRST, record(summary=hparams_pb({"b": 2})))
+    assert parameters(tmp_path) == {"b": 2, "c": 1}
+
+
+@pytest.mark.parametrize(("before", "found"), [(0, {"lr": 0.1}), (500, {}), (1000, {"lr": 0.1})])
+def test_beside_a_parameter_file_only_the_ends_are_searched(before, found, tmp_path):
+    events = attempt(100, range(before)) + text("args", '{"lr": 0.1}') + attempt(100, range(before, 1000))
+    assert parameters(write_tree(tmp_path, {FIRST: events, "config.yaml": "n: 1"})) == {"n": 1, **found}
 
 
 @pytest.mark.parametrize("before", [0, 500, 1000])

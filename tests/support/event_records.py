@@ -4,6 +4,7 @@ import io
 
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.compat.proto.tensor_pb2 import TensorProto
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 FIRST, SECOND, THIRD = (f"events.out.tfevents.{number}000.host.{number}.0" for number in (1, 2, 3))
@@ -44,3 +45,8 @@ def restart(step, wall_time=0.0):
 
 
 VERSION = record(file_version="brain.Event:2")
+
+
+def text_record(tag, content):
+    """As `add_text` writes it."""
+    return value(0, tag=f"{tag}/text_summary", tensor=TensorProto(dtype="DT_STRING", string_val=[content.encode()]))

@@ -3,18 +3,19 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{TUNE, writers};
+use super::files::TUNE;
+use super::{Layers, listings, writers};
 use crate::base::error::{Error, Place, Result};
-use crate::base::notes::{Notes, OnBadLines};
+use crate::base::notes::Notes;
 use crate::call::Options;
-use crate::log::{TrackedFs, note_clash, plain_name};
+use crate::log::{Folder, TrackedFs, note_clash, plain_name};
 use crate::record::OwnedRow;
 use crate::source::with_retries;
 use crate::syntax::json::{Flattener, Root};
 use crate::syntax::text::{check_encoding, strip_bom};
-use crate::syntax::{Decoder, toml, yaml};
+use crate::syntax::{Decoder, python, toml, yaml};
 
-/// Reads documents. A method gives `None` for one that is empty, or not there.
+/// Reads documents. One that is empty, or not there, gives no row.
 pub struct Documents<'a> {
     pub fs: &'a TrackedFs<'a>,
     decoder: &'a mut Decoder,
@@ -33,21 +34,29 @@ impl<'a> Documents<'a> {
         Self { fs, decoder, notes, sources }
     }
 
-    /// The first of `paths` that holds any parameters.
-    pub fn first(&mut self, mut paths: impl Iterator<Item = PathBuf>) -> Result<Option<OwnedRow>> {
-        paths.find_map(|path| self.file(&path).transpose()).transpose()
+    /// Turns a failure into a note and no rows, unless the options make it an error.
+    pub fn tolerate(&mut self, rows: Result<Layers>) -> Result<Layers> {
+        rows.or_else(|error| self.notes.unreadable(self.fs.call.options.on_bad_lines, error).map(|()| Vec::new()))
     }
 
-    /// Reads files that may be something else than parameters, so one that cannot be read is never more than a warning.
-    pub fn guesses(&mut self, paths: impl Iterator<Item = PathBuf>) -> Result<Vec<OwnedRow>> {
-        let mut rows = Vec::new();
-        for path in paths {
-            match self.file(&path) {
-                Ok(row) => rows.extend(row),
-                Err(error) => self.notes.unreadable(OnBadLines::Warn, error)?,
-            }
+    /// Lists a folder. `None` if that fails, which is for the walk to report.
+    pub fn list(&self, folder: &Path) -> Result<Option<Folder>> {
+        match self.fs.list(folder) {
+            Err(error) if error.ends_call() => Err(error),
+            listed => Ok(listed.ok()),
         }
-        Ok(rows)
+    }
+
+    /// Reads a file in the syntax that its name tells.
+    pub fn file(&mut self, path: &Path) -> Result<Layers> {
+        let row = self.read(path).map(Vec::from_iter);
+        self.tolerate(row)
+    }
+
+    /// Reads a file that `to_json` understands.
+    pub fn converted(&mut self, path: &Path, to_json: fn(&[u8]) -> Vec<u8>) -> Result<Layers> {
+        let json = self.fs.parse(path, |bytes| Ok(to_json(strip_bom(&bytes))))?;
+        self.json(json, path).map(Vec::from_iter)
     }
 
     /// Reads a JSON object that was taken from `path`.
@@ -55,7 +64,7 @@ impl<'a> Documents<'a> {
         flatten(json, path, self.decoder, self.notes).map(|row| self.credit(row, path))
     }
 
-    pub fn file(&mut self, path: &Path) -> Result<Option<OwnedRow>> {
+    fn read(&mut self, path: &Path) -> Result<Option<OwnedRow>> {
         let (call, name) = (self.fs.call, path.as_os_str().as_encoded_bytes());
         self.fs.announce(path);
         // JSON that parses is whole, however it was read.
@@ -91,13 +100,16 @@ impl<'a> Documents<'a> {
     }
 }
 
-/// YAML and TOML go through JSON, so that one flattener means one set of rules.
+/// Every syntax goes through JSON, so that one flattener means one set of rules.
 fn as_json(bytes: Vec<u8>, path: &Path, options: &Options) -> Result<Vec<u8>> {
     check_encoding(&bytes, path)?;
+    let text = || String::from_utf8_lossy(strip_bom(&bytes));
     let json = match &*plain_name(path) {
         TUNE => return Ok(bytes),
         name if name.ends_with(".json") => Ok(bytes),
         name if name.ends_with(".toml") => toml::to_json(&bytes),
+        name if name.ends_with(".txt") => Ok(listings::to_json(&text())),
+        name if name.ends_with(".py") => Ok(python::assignments(&text())),
         _ => yaml::to_json(&bytes, options.columns.is_none()),
     };
     json.map(writers::without_wrappers).map_err(|cause| Error::log(path, cause))

@@ -1,8 +1,15 @@
-//! What particular writers do to their parameter files, undone on the JSON.
+//! The conventions of particular writers, and what they do to their parameter files, undone on the JSON.
+
+use std::ffi::OsStr;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
-use crate::syntax::json::{members, object};
+use super::files;
+use crate::log::{Folder, plain_name};
+use crate::syntax::json::{members, object, text};
+use crate::syntax::literal;
 
 /// Removes the `{value, desc}` that Weights & Biases wraps each parameter in, and its own entries.
 pub fn without_wrappers(json: Vec<u8>) -> Vec<u8> {
@@ -37,4 +44,39 @@ pub fn zoo_overrides(arguments: &[u8]) -> Vec<Vec<u8>> {
         }
     }
     overrides
+}
+
+/// Tune writes all that a trial was given to its `params.json`.
+pub fn is_tune_trial(folder: &Folder) -> bool {
+    folder.holds(files::TUNE) && folder.holds("result.json")
+}
+
+/// Whether `json`, the content of `path`, is what Hugging Face saves beside a model's weights.
+pub fn is_model_config(path: &Path, json: &[u8]) -> bool {
+    const KEYS: [&str; 3] = ["transformers_version", "_diffusers_version", "architectures"];
+    plain_name(path) == "config.json" && members(json).unwrap_or_default().iter().any(|(key, _)| KEYS.contains(&&**key))
+}
+
+/// The 500 of Trainer's `checkpoint-500`.
+pub fn checkpoint_step(name: &OsStr) -> Option<u64> {
+    name.to_str()?.strip_prefix("checkpoint-")?.parse().ok()
+}
+
+pub fn newest_checkpoint(folder: &Folder) -> Option<PathBuf> {
+    let (_, name) = folder.subfolders().filter_map(|name| Some((checkpoint_step(name)?, name))).max()?;
+    Some(folder.path_of(name))
+}
+
+/// `add_hparams` writes to a subfolder named by the time. Several of those are several settings, none the folder's.
+pub fn is_add_hparams(name: &OsStr) -> bool {
+    const YEARS_2001_TO_2286: Range<f64> = 1e9..1e10;
+    name.to_string_lossy().parse().is_ok_and(|seconds| YEARS_2001_TO_2286.contains(&seconds))
+}
+
+/// nnU-Net's `debug.json` has the `str` of each attribute of its trainer. Any other file of that name gives nothing.
+pub fn nnunet_attributes(json: &[u8]) -> Vec<u8> {
+    let members = members(json).unwrap_or_default();
+    let has_rate = members.iter().any(|(name, _)| name == "initial_lr");
+    let attributes = members.into_iter().filter(|_| has_rate).filter_map(|(name, json)| Some((name, text(json)?)));
+    literal::object(attributes)
 }

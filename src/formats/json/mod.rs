@@ -65,15 +65,25 @@ pub(super) fn is_history_on_one_line(text: &[u8]) -> bool {
     matches!(Lists::of(text), (lists, None) if lists.has_history() && !lists.has_step)
 }
 
-/// The object of settings that a document keeps beside its lists, such as `config`. A long one is not searched.
+/// What a document keeps beside its lists: scalars that are no results, and objects such as `config`.
+///
+/// A long one is not searched.
 fn settings(window: &mut Window, _: &Options) -> Result<Option<Embedded>> {
     const SEARCHED: u64 = 4 << 20;
     if window.source.len() > SEARCHED {
         return Ok(None);
     }
     let members = json::members(strip_bom(window.get(0..window.source.len())?)).unwrap_or_default();
-    let found = members.into_iter().find(|(key, value)| SETTINGS.contains(&&**key) && value.starts_with(b"{"));
-    Ok(found.and_then(|(_, value)| Some(Embedded { json: str::from_utf8(value).ok()?.into(), is_text: false })))
+    let is_nested = |value: &[u8]| matches!(value, [b'[' | b'{', ..]);
+    let is_settings = |key: &str, value: &[u8]| SETTINGS.contains(&key) && value.starts_with(b"{");
+    // Without a history beside them, the scalars are the document's one row.
+    let has_history = members.iter().any(|(key, value)| is_nested(value) && !is_settings(key, value));
+    let is_setting =
+        |key: &str, value: &[u8]| !is_nested(value) && (value.starts_with(b"\"") || !words::is_result(key));
+    let scalars = members.iter().filter(|(key, value)| has_history && is_setting(key, value)).cloned();
+    let objects = members.iter().filter(|(key, value)| is_settings(key, value));
+    let all = scalars.chain(objects.filter_map(|(_, object)| json::members(object)).flatten()).collect();
+    Ok(String::from_utf8(json::object(json::last_of_each(all))).ok().map(|json| Embedded { json, is_text: false }))
 }
 
 fn load(window: &mut Window) -> Result<Box<dyn Whole>> {

@@ -183,3 +183,10 @@ pub fn object(members: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<[u8
         .collect();
     [&b"{"[..], &entries.join(&b", "[..]), b"}"].concat()
 }
+
+/// The last of the `members` of each name, as a later assignment replaces an earlier one.
+pub fn last_of_each<T>(members: Vec<(String, T)>) -> impl Iterator<Item = (String, T)> {
+    let mut names = foldhash::HashSet::default();
+    let kept: Vec<_> = members.into_iter().rev().filter(|(name, _)| names.insert(name.clone())).collect();
+    kept.into_iter().rev()
+}

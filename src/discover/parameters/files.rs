@@ -1,0 +1,79 @@
+//! The names of parameter files.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use crate::log::{Folder, stem};
+
+pub const TUNE: &str = "params.json";
+pub const LIGHTNING: &str = "hparams.yaml";
+pub const HYDRA: &str = ".hydra/config.yaml";
+
+/// A parameter file has one of these stems. Where two files of a folder clash, the earlier stem wins.
+const STEMS: [&str; 38] = [
+    "params",
+    "hparams",
+    "config",
+    "args",
+    "hyp",
+    "opt",
+    "hyperparameters",
+    "hyperparams",
+    "parameters",
+    "arguments",
+    "configuration",
+    "cfg",
+    "opts",
+    "options",
+    "settings",
+    "flags",
+    "variant",
+    "config_resolved",
+    "resolved_config",
+    "config_used",
+    "run_config",
+    "run_args",
+    "run_params",
+    "train_config",
+    "train_args",
+    "train_params",
+    "train_opt",
+    "training_config",
+    "training_args",
+    "training_arguments",
+    "training_params",
+    "training_options",
+    "experiment_config",
+    "exp_config",
+    "sft_args",
+    "commandline_args",
+    "model_args",
+    "model_config",
+];
+/// It has one of these endings too, which settle a clash between files of one stem.
+const ENDINGS: [&str; 5] = ["json", "yaml", "yml", "toml", "txt"];
+
+/// The parameter files in `folder`, from the one that wins a clash on.
+pub fn in_folder(folder: &Folder) -> Vec<PathBuf> {
+    let place = |name: &str| {
+        let (stem, ending) = name.rsplit_once('.')?;
+        let ending = ENDINGS.iter().position(|&own| own == ending)?;
+        Some((STEMS.iter().position(|&own| own == stem)?, ending))
+    };
+    // Each file of a long listing may be a run that asks, so there the names are looked up and the files not gone through.
+    let mut names: Vec<_> = if folder.entries.len() > STEMS.len() * ENDINGS.len() {
+        STEMS.iter().flat_map(|stem| ENDINGS.map(|ending| format!("{stem}.{ending}").into())).collect()
+    } else {
+        folder.files().map(|file| file.plain).filter(|name| place(name).is_some()).collect()
+    };
+    names.sort_by_key(|name| place(name));
+    names.dedup();
+    let hydra = folder.has_subfolder(".hydra").then(|| folder.path.join(HYDRA));
+    names.iter().filter_map(|name| folder.find(name)).chain(hydra).collect()
+}
+
+/// The files in `folder` whose names are that of the file `log`, with one of these `endings` in place of its own.
+pub fn named_after(log: &OsStr, folder: &Folder, endings: &[&str]) -> Vec<PathBuf> {
+    let stem = stem(Path::new(log));
+    endings.iter().filter_map(|ending| folder.find(&format!("{stem}{ending}"))).collect()
+}

@@ -1,0 +1,354 @@
+//! The ranked table of the places where a run's parameters may be, and how to read each.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+
+use super::documents::Documents;
+use super::embedded::{self, Extent};
+use super::{Layers, files, writers};
+use crate::base::error::Result;
+use crate::base::words;
+use crate::discover::parts::is_container;
+use crate::discover::walk::is_entered;
+use crate::discover::{Found, Run};
+use crate::formats;
+use crate::log::{Folder, Join, Layout, Log, Merging};
+
+/// Reads one source. It gives no rows where there is none.
+type Read = for<'a> fn(&mut Site<'a>, &mut Documents) -> Result<Layers>;
+
+/// All sources merge, and the earlier one wins a clash. Each comes with what it says of the run if it gives anything.
+const SOURCES: [(Read, Coverage); 14] = [
+    (tracker, Coverage::Proper),
+    (named_after_log, Coverage::Proper),
+    (parameter_files, Coverage::Proper),
+    (isaac_lab, Coverage::Proper),
+    (nnunet, Coverage::Proper),
+    (rl_zoo, Coverage::Proper),
+    (ml_agents, Coverage::Proper),
+    (hydra_above, Coverage::Proper),
+    (logged, Coverage::Nothing),
+    (whole_above, Coverage::Nothing),
+    (adapter, Coverage::Nothing),
+    (python_config, Coverage::Nothing),
+    (headers, Coverage::Nothing),
+    (model, Coverage::Nothing),
+];
+
+/// How much of a run's settings the sources so far have given, which decides how dear a further look may be.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Coverage {
+    /// Nothing that is sure to be the settings of the training.
+    Nothing,
+    /// A record of them. Logs are then only skimmed, and no folder is asked for a rare file on the off chance.
+    Proper,
+    /// All of them, as Tune and a database of runs record them. Nothing more is opened.
+    Complete,
+}
+
+/// Where one run lies, and what the search for its parameters has learnt so far.
+pub struct Site<'a> {
+    root: &'a Path,
+    folder: &'a Folder,
+    /// See [`Run::claim`].
+    claim: Option<&'a OsStr>,
+    run: Option<&'a Run>,
+    /// The logs that its log is made of, the most telling first.
+    logs: Vec<&'a Log>,
+    /// The subfolders that those lie in, and the newest checkpoint.
+    below: Vec<Folder>,
+    /// Whether a tracker keeps the folder, and has already told what the files in it say.
+    is_tracked: bool,
+    /// A saved model's `config.json`, which looks like any other until it is read.
+    model: Layers,
+    coverage: Coverage,
+}
+
+impl<'a> Site<'a> {
+    pub fn of_run(run: &'a Run, root: &'a Path) -> Self {
+        Self { claim: run.claim.as_deref(), run: Some(run), ..Self::of_folder(&run.folder, root) }
+    }
+
+    fn of_folder(folder: &'a Folder, root: &'a Path) -> Self {
+        Self {
+            root,
+            folder,
+            claim: None,
+            run: None,
+            logs: Vec::new(),
+            below: Vec::new(),
+            is_tracked: false,
+            model: Vec::new(),
+            coverage: Coverage::Nothing,
+        }
+    }
+
+    /// Merges all sources. No two of them give a cell to the same column.
+    pub fn read(mut self, documents: &mut Documents) -> Result<Layers> {
+        self.survey(documents)?;
+        let mut rows = Vec::new();
+        for (read, coverage) in SOURCES {
+            let own = read(&mut self, documents);
+            let own = documents.tolerate(own)?;
+            if !own.is_empty() {
+                self.coverage = self.coverage.max(coverage);
+                add_below(&mut rows, own);
+            }
+            if self.coverage == Coverage::Complete {
+                break;
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Finds the run's logs, and lists the subfolders that may hold its parameters.
+    fn survey(&mut self, documents: &Documents) -> Result<()> {
+        if let Some(Found::Log(log)) = self.run.and_then(|run| run.log.as_ref()) {
+            add_leaves(log, &mut self.logs);
+        }
+        if self.claim.is_some() {
+            return Ok(());
+        }
+        let untracked = self.logs.iter().filter(|log| log.format.tracker.is_none() && log.archived().is_none());
+        let homes = untracked.flat_map(|log| &log.members).filter_map(|member| member.path.parent());
+        let checkpoint = writers::newest_checkpoint(self.folder).filter(|_| !writers::is_tune_trial(self.folder));
+        let mut listed = HashSet::default();
+        for path in homes.chain(checkpoint.as_deref()) {
+            if path != self.folder.path && listed.insert(path) {
+                self.below.extend(documents.list(path)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// The run's folders, from the nearest to its log on. A checkpoint is only a copy of what the run's folder has.
+    fn folders(&self) -> impl Iterator<Item = &Folder> {
+        let is_checkpoint = |folder: &&Folder| folder.path.file_name().and_then(writers::checkpoint_step).is_some();
+        let parts = self.below.iter().filter(move |folder| !is_checkpoint(folder));
+        parts.chain((!self.is_tracked).then_some(self.folder)).chain(self.below.iter().filter(is_checkpoint))
+    }
+
+    /// The nearest file called `name` in the run's [folders](Self::folders).
+    fn find(&self, name: &str) -> Option<PathBuf> {
+        self.folders().find_map(|folder| folder.find(name))
+    }
+
+    /// The folders above the run's, up to the root.
+    fn above(&self) -> impl Iterator<Item = &'a Path> + use<'a> {
+        let root = self.root;
+        self.folder.path.ancestors().skip(1).take_while(move |above| above.starts_with(root))
+    }
+
+    /// The paths of the subfolders that `is_wanted` picks. The subfolders beside several runs are none of theirs.
+    fn subfolders(&self, is_wanted: impl Fn(&OsStr) -> bool) -> Vec<PathBuf> {
+        if self.claim.is_some() || self.is_tracked {
+            return Vec::new();
+        }
+        self.folder.subfolders().filter(|name| is_wanted(name)).map(|name| self.folder.path_of(name)).collect()
+    }
+}
+
+/// Adds the logs that are made of no others: the main part first, and of attempts the latest.
+fn add_leaves<'a>(log: &'a Log, leaves: &mut Vec<&'a Log>) {
+    let components = log.components().iter().map(|component| &component.log);
+    match &log.layout {
+        // A tracker with a file for each metric knows its run only by the whole.
+        _ if log.format.tracker.is_some() && log.format.merging == Merging::ByStep => leaves.push(log),
+        Layout::Composite(composite) if composite.join == Join::InTurn => {
+            components.rev().for_each(|attempt| add_leaves(attempt, leaves));
+        }
+        Layout::Composite(_) => components.for_each(|part| add_leaves(part, leaves)),
+        _ => leaves.push(log),
+    }
+}
+
+/// Adds the `weaker` rows to `rows`, less the cells that those have already.
+fn add_below(rows: &mut Layers, mut weaker: Layers) {
+    if !rows.is_empty() {
+        let given: HashSet<_> = rows.iter().flat_map(|row| &row.record.cells).map(|cell| cell.column).collect();
+        weaker.iter_mut().for_each(|row| row.record.cells.retain(|cell| !given.contains(&cell.column)));
+    }
+    rows.append(&mut weaker);
+}
+
+/// Merges the files at `paths`, of which the earlier one wins a clash.
+fn merge_files(paths: impl IntoIterator<Item = PathBuf>, documents: &mut Documents) -> Result<Layers> {
+    let mut rows = Vec::new();
+    for path in paths {
+        add_below(&mut rows, documents.file(&path)?);
+    }
+    Ok(rows)
+}
+
+/// What the run's tracker has recorded. Of several attempts, the latest that has any parameters counts.
+fn tracker(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    let tracker_of =
+        |log: &Log| if log.archived().is_some() { log.format.archive.map(|own| own as _) } else { log.format.tracker };
+    if site.run.is_some_and(|run| run.archived().is_some()) {
+        site.coverage = Coverage::Complete;
+    }
+    for (tracker, log) in site.logs.iter().filter_map(|&log| Some((tracker_of(log)?, log))) {
+        if let Some(json) = tracker.parameters(site.folder, log, documents.fs)? {
+            site.is_tracked = site.run.and_then(Run::tracker).is_some();
+            return documents.json(json, log.path()).map(Vec::from_iter);
+        }
+    }
+    Ok(Vec::new())
+}
+
+/// The files of a run that is one file among several, such as `seed0.yaml` beside `seed0.csv`.
+fn named_after_log(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    const ENDINGS: [&str; 8] =
+        [".yaml", ".yml", "_config.json", "_config.yaml", "_args.json", "_args.txt", "_params.json", "_hparams.json"];
+    merge_files(site.claim.map_or_else(Vec::new, |log| files::named_after(log, site.folder, &ENDINGS)), documents)
+}
+
+/// The files that are named like parameters, in any of the run's folders.
+fn parameter_files(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    let mut rows = Vec::new();
+    let is_log =
+        |path: &PathBuf| site.run.and_then(|run| run.log.as_ref()).is_some_and(|log| log.members()[0].path == *path);
+    let paths: Vec<_> = site.folders().flat_map(files::in_folder).filter(|path| !is_log(path)).collect();
+    for path in paths {
+        let own = documents.file(&path)?;
+        let is_model = own.first().is_some_and(|row| writers::is_model_config(&path, &row.line));
+        add_below(if is_model { &mut site.model } else { &mut rows }, own);
+    }
+    if !rows.is_empty() && writers::is_tune_trial(site.folder) {
+        site.coverage = Coverage::Complete;
+    }
+    Ok(rows)
+}
+
+/// Isaac Lab keeps YAML files of any name in `params/`.
+fn isaac_lab(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    let Some(path) = site.subfolders(|name| name == "params").pop() else { return Ok(Vec::new()) };
+    let Some(below) = documents.list(&path)? else { return Ok(Vec::new()) };
+    let files = below.files().filter(|file| file.plain.ends_with(".yaml") || file.plain.ends_with(".yml"));
+    merge_files(below.paths(files.map(|file| file.name)), documents)
+}
+
+fn nnunet(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    site.find("debug.json").map_or(Ok(Vec::new()), |path| documents.converted(&path, writers::nnunet_attributes))
+}
+
+/// RL Zoo keeps its arguments in a subfolder named after the environment.
+fn rl_zoo(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    let subfolders = site.subfolders(|name| site.coverage == Coverage::Nothing && is_entered(name));
+    let fs = documents.fs;
+    let mut found = subfolders.iter().filter(|zoo| fs.stamp(&zoo.join("args.yml")).is_ok());
+    let (Some(zoo), None) = (found.next(), found.next()) else { return Ok(Vec::new()) };
+    let path = zoo.join("args.yml");
+    let mut rows = documents.file(&path)?;
+    let overrides: Vec<_> = rows.iter().flat_map(|row| writers::zoo_overrides(&row.line)).collect();
+    rows.extend(documents.file(&zoo.join("config.yml"))?);
+    for json in overrides {
+        rows.extend(documents.json(json, &path)?);
+    }
+    Ok(rows)
+}
+
+/// ML-Agents keeps one file above the folders of all its behaviours.
+fn ml_agents(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    let parent = site.above().next().filter(|_| site.coverage == Coverage::Nothing);
+    merge_files(parent.map(|parent| parent.join("configuration.yaml")), documents)
+}
+
+/// The config of the nearest Hydra job above, under which Lightning or a tracker has made the run's folder.
+fn hydra_above(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    for above in site.above().filter(|_| !site.folder.has_subfolder(".hydra")) {
+        let path = above.join(files::HYDRA);
+        if documents.fs.stamp(&path).is_ok() {
+            return documents.file(&path);
+        }
+    }
+    Ok(Vec::new())
+}
+
+/// What was logged to event files: hparams, and then text.
+fn logged(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    let extent = if site.coverage == Coverage::Nothing { Extent::Whole } else { Extent::Ends };
+    let searchable = site.logs.iter().filter(|log| log.format.parameters.is_some());
+    let mut groups: Vec<Vec<_>> =
+        searchable.map(|log| log.members.iter().map(|member| member.path.clone()).collect()).collect();
+    // The other logs in the folder of several runs are other runs.
+    if site.claim.is_none() && !site.is_tracked {
+        groups.extend(site.folders().map(embedded::searchable_files));
+        groups.extend(trainer_events(site, documents)?);
+        if let [added] = &site.subfolders(writers::is_add_hparams)[..] {
+            groups.extend(documents.list(added)?.as_ref().map(embedded::searchable_files));
+        }
+    }
+    groups.retain(|group| !group.is_empty());
+    // `add_scalars` can give a run hundreds of event folders, and a skim is to cost little.
+    groups.truncate(if extent == Extent::Ends { 1 } else { usize::MAX });
+    let mut met = HashSet::default();
+    let paths = groups.iter().flat_map(|group| group.iter().rev()).filter(|&path| met.insert(path));
+    let mut rows = Vec::new();
+    for (found, path) in embedded::search(paths, extent, documents.fs)? {
+        add_below(&mut rows, Vec::from_iter(documents.json(found.json.into(), path)?));
+    }
+    Ok(rows)
+}
+
+/// The event files under a Trainer's `runs/`, oldest first, if its log does not have them.
+fn trainer_events(site: &Site, documents: &Documents) -> Result<Option<Vec<PathBuf>>> {
+    let has_events = site.logs.iter().any(|log| log.format.parameters.is_some());
+    let is_trainer = || site.find("trainer_state.json").is_some();
+    let Some(runs) = site.subfolders(|name| name == "runs" && !has_events && is_trainer()).pop() else {
+        return Ok(None);
+    };
+    let Some(runs) = documents.list(&runs)? else { return Ok(None) };
+    let mut paths = Vec::new();
+    for attempt in runs.subfolders() {
+        paths.extend(documents.list(&runs.path_of(attempt))?.iter().flat_map(embedded::searchable_files));
+    }
+    // A folder's name starts with the month in letters, and a file's with the time in seconds.
+    paths.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
+    Ok(Some(paths))
+}
+
+/// A part that is listed by itself, such as Keras' `train/`, takes the parameters of the folder that it is a part of.
+fn whole_above(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    let name = site.folder.path.file_name().and_then(OsStr::to_str);
+    let is_part = !documents.fs.call.options.merge_subfolders
+        && name.is_some_and(|name| words::is_split(name) || is_container(name));
+    let Some(parent) = site.above().next().filter(|_| is_part) else { return Ok(Vec::new()) };
+    documents.list(parent)?.map_or(Ok(Vec::new()), |whole| Site::of_folder(&whole, site.root).read(documents))
+}
+
+/// PEFT saves the settings of an adapter beside its weights.
+fn adapter(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    merge_files(site.find("adapter_config.json"), documents)
+}
+
+fn python_config(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    merge_files(site.find("config.py"), documents)
+}
+
+/// What stands before the rows: in the run's log, and then in its console output.
+fn headers(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    let fs = documents.fs;
+    let identified = embedded::identify_unknown(site.run.and_then(|run| run.log.as_ref()), fs)?;
+    let logs = || site.logs.iter().copied().chain(&identified);
+    let own =
+        logs().map(|log| (log.format, log.path().to_owned())).filter(|(format, _)| format.header_parameters.is_some());
+    let consoles = match site.claim {
+        _ if site.is_tracked => Vec::new(),
+        Some(log) => files::named_after(log, site.folder, &[".log", ".out", ".txt"]),
+        None => embedded::console_files(site.folder),
+    };
+    let is_read = |path: &PathBuf| logs().any(|log| log.format == formats::BY_PATTERN && log.path() == path);
+    let printed = consoles.into_iter().filter(|path| !is_read(path)).map(|path| (formats::BY_PATTERN, path));
+    let mut rows = Vec::new();
+    for (found, path) in [embedded::in_header(own, fs)?, embedded::in_header(printed, fs)?].into_iter().flatten() {
+        add_below(&mut rows, Vec::from_iter(documents.json(found.json.into(), &path)?));
+    }
+    Ok(rows)
+}
+
+fn model(site: &mut Site, _: &mut Documents) -> Result<Layers> {
+    Ok(std::mem::take(&mut site.model))
+}
