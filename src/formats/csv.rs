@@ -10,7 +10,7 @@ use crate::base::words;
 use crate::call::Options;
 use crate::log::restored::{self, ITERATION, SINCE_RESTORE};
 use crate::log::resume::Sign;
-use crate::log::{Access, Format, Out, Scanned, Sniff, Stream, lines};
+use crate::log::{Access, Format, Out, Scanned, Sniff, Stream, lines, long};
 use crate::record::{ColumnId, Kind, Names};
 use crate::source::Window;
 use crate::syntax::csv::{self, DELIMITERS, Dialect, prose};
@@ -47,7 +47,8 @@ fn open(window: &mut Window, options: &Options, notes: &mut Notes) -> Result<Arc
     }
     let (mut dialect, start) = csv::read_header(window, options, options.has_header, notes)?;
     dialect.rename(&options.new_columns).map_err(|cause| Error::log(path, cause))?;
-    Ok(Arc::new(Table { dialect, start }))
+    let roles = long::Roles::of(&dialect.names).filter(|_| options.format.is_none());
+    Ok(long::pivoted(Table { dialect, start }, roles, options))
 }
 
 #[derive(PartialEq)]

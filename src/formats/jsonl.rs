@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use memchr::memmem::Finder;
+use memchr::memmem::{self, Finder};
 
 use super::json::{is_history_on_one_line, keys_of};
 use super::optuna;
@@ -12,7 +12,7 @@ use crate::base::notes::Notes;
 use crate::call::Options;
 use crate::log::restored::{self, ITERATION, SINCE_RESTORE};
 use crate::log::resume::Sign;
-use crate::log::{Access, Format, Out, Scanned, Sniff, Stream, lines, plain_name};
+use crate::log::{Access, Format, Out, Scanned, Sniff, Stream, lines, long, plain_name};
 use crate::record::Kind;
 use crate::source::Window;
 use crate::syntax::json::{self, Root};
@@ -52,7 +52,19 @@ fn open(window: &mut Window, options: &Options, _: &mut Notes) -> Result<Arc<dyn
     }
     let root = if name == "result.json" { Root::TuneResult } else { Root::Log };
     let start = if name.ends_with(".log.json") && options.format.is_none() { after_setup(window)? } else { Some(0) };
-    Ok(Arc::new(JsonLines { root, start }))
+    // Tune and Stable-Baselines write no long tables, so their logs are spared this read too.
+    let may_be_long = options.format.is_none() && !matches!(&*name, "result.json" | "progress.json");
+    let roles = if may_be_long { long_roles(window)? } else { None };
+    Ok(long::pivoted(JsonLines { root, start }, roles, options))
+}
+
+/// The roles of the keys in the first line, if they are those of a long table.
+fn long_roles(window: &mut Window) -> Result<Option<long::Roles>> {
+    /// A row of a long table has only a few short cells.
+    const LONGEST: usize = 1024;
+    let line = strip_bom(first_line(window.after(0, LONGEST)?));
+    let members = memmem::find(line, b"alue\"").and_then(|_| json::members(line));
+    Ok(members.and_then(|members| long::Roles::of(&Vec::from_iter(members.into_iter().map(|(key, _)| key)))))
 }
 
 /// MMCV describes the machine and the experiment in a first line, which is no row. `None` until that line is whole.

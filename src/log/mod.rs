@@ -5,6 +5,7 @@ mod composite;
 mod folder;
 mod format;
 pub mod lines;
+pub mod long;
 mod out;
 mod point;
 pub mod restored;

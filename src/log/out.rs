@@ -81,6 +81,20 @@ impl<'a> Out<'a> {
         }
     }
 
+    /// Prepares for a scan of the same span whose rows go to `sink`, on their way to becoming this one's.
+    ///
+    /// Its faults are judged as this one's are. They reach it through [`Self::take_notes`].
+    pub(super) fn upstream(
+        &self,
+    ) -> impl for<'b> FnOnce(&'b Arc<Path>, &'b mut Decoder, &'b mut dyn Sink, &'b mut Notes) -> Out<'b> + use<> {
+        let Self { policy, ending, reported_to, .. } = *self;
+        move |path, decoder, sink, notes| Out { policy, ending, reported_to, ..Out::new(path, decoder, sink, notes) }
+    }
+
+    pub(super) fn take_notes(&mut self, notes: Notes) {
+        self.notes.append(notes);
+    }
+
     /// Hands on every good row, for a sink from which they are going to be read again.
     pub fn unfiltered(self) -> Self {
         Self { admits_all: true, ..self }

@@ -117,7 +117,7 @@ LOGS = {
     "a vague metric": ("a.csv", table("Episode,Score", EPOCHS, LOSS), "Score"),
     "epochs out of all": ("a.csv", table("epoch,loss", ["1/3", "2/3", "3/3"], LOSS), "loss"),
     "no counter": ("history.csv", table("loss,accuracy", LOSS, HELD), "loss"),
-    "a long table": ("a.csv", table("step,metric,value", EPOCHS, ["loss"] * 3, LOSS), "value"),
+    "a long table": ("a.csv", table("step,metric,value", EPOCHS, ["loss"] * 3, LOSS), "loss"),
     "no ending": ("log", json.dumps(RECORDS, indent=4), "loss"),
     "a set-up line": ("20240102_030405.log.json", json_lines({"env_info": "a card"}, *RECORDS), "loss"),
     "an empty set-up line": ("a.log.json", json_lines({}, *RECORDS), "loss"),

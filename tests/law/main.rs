@@ -199,3 +199,25 @@ fn a_follower_of_workers_holds_their_tail() {
         assert_eq!(count, read(folder, None, &options).unwrap().rows.len());
     });
 }
+
+#[test]
+fn a_long_table_keeps_the_law() {
+    for_seeds(|random, folder| {
+        let (is_csv, mut step) = (random.bool(), 0);
+        let mut text = String::from(if is_csv { "step,tag,value\n" } else { "" });
+        for value in 0..random.u8(1..120) {
+            step += u8::from(random.u8(..4) == 0);
+            let tag = random.char('a'..='e');
+            text += &match random.u8(..30) {
+                0 if value > 0 => "Traceback\n".into(),
+                1 if is_csv => "step,tag,value\n".into(),
+                2 if is_csv => format!("{step},,{value}\n"),
+                _ if is_csv => format!("{step},{tag},{value}\n"),
+                _ => format!("{{\"step\": {step}, \"tag\": \"{tag}\", \"value\": {value}}}\n"),
+            };
+        }
+        let path = folder.join(if is_csv { "log.csv" } else { "log.jsonl" });
+        write_finished(&path, &text.as_bytes()[..text.len() - random.usize(..3)]);
+        check_law(&path, &sometimes_having(random, &["a"]), random.usize(1..200), &[0, 1, 2, random.usize(..30), 1000]);
+    });
+}
