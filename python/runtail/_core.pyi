@@ -49,6 +49,30 @@ class Clock:
 
 def format_names() -> list[str]: ...
 def numbers(texts: Sequence[str]) -> list[float | None]: ...
+def axes(names: Sequence[str]) -> list[str]:
+    """The names that count the progress of training, from the best one to draw curves along."""
+
+def counter(name: str) -> int | None:
+    """If the name counts the progress of training, how finely: an epoch gives a lower number than a step."""
+
+def is_bookkeeping(name: str) -> bool:
+    """Whether the name is that of a time, a count or a process, and of no metric."""
+
+def is_cost(name: str) -> bool:
+    """Whether the name says that less is better."""
+
+def is_gain(name: str) -> bool:
+    """Whether the name says that more is better."""
+
+def is_per_episode(name: str) -> bool:
+    """Whether each value is that of one episode, and not an average."""
+
+def is_spread(name: str) -> bool:
+    """Whether the name is that of a metric's minimum, maximum or standard deviation."""
+
+def is_validation(name: str) -> bool:
+    """Whether the name is that of a metric by which models are selected."""
+
 def read(path: StrPath, last: int | None, options: _Options) -> _Frame: ...
 def list_runs(root: StrPath, options: _Options) -> list[tuple[str, str | None, list[str], list[str], list[str]]]: ...
 def read_sweep(
@@ -84,6 +108,8 @@ class Sweep:
         """For each of `runs`, the state that a tracker recorded, the evidence, and maybe the last sign of life."""
     def objectives(self) -> list[list[tuple[str, Literal["min", "max"]]]]:
         """For each of `runs`, the columns that its tracker optimises and their directions, the main one first."""
+    def step_metrics(self) -> list[list[tuple[str, str]]]:
+        """For each of `runs`, the names or patterns that it has declared a step for, each with that step's column."""
     def addresses(self) -> list[_Address]:
         """Where each of `runs` is. Its name cannot tell, since that is escaped."""
     def refresh(self) -> None:

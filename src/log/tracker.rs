@@ -44,6 +44,11 @@ pub trait Tracker: Sync {
         Ok(Vec::new())
     }
 
+    /// The columns that the run has asked to be drawn along another: each as a name or a pattern, with that other.
+    fn step_metrics(&self, _log: &Log, _fs: &TrackedFs) -> Result<Vec<(String, String)>> {
+        Ok(Vec::new())
+    }
+
     /// The name of the link that it keeps beside its runs, to the newest of them.
     fn shortcut(&self) -> Option<&'static str> {
         None

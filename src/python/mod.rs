@@ -13,6 +13,7 @@ mod reduce;
 mod shared;
 mod sql;
 mod sweep;
+mod words;
 
 use std::path::PathBuf;
 
@@ -36,6 +37,7 @@ mod _core {
         format_names, numbers, read,
         reduce::{score, summarize},
         sweep::{Sweep, list_runs, read_sweep},
+        words::{axes, counter, is_bookkeeping, is_cost, is_gain, is_per_episode, is_spread, is_validation},
     };
 
     #[pymodule_export]

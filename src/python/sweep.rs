@@ -156,6 +156,13 @@ impl Sweep {
         self.caller(py).detached(|call| self.inner.runs.iter().map(|run| of_run(run, call)).collect())
     }
 
+    fn step_metrics(&self, py: Python) -> PyResult<Vec<Vec<(String, String)>>> {
+        let of_run = |run: &Run, call: &Call| {
+            run.tracker().map_or(Ok(Vec::new()), |(tracker, log)| tracker.step_metrics(log, &TrackedFs::new(call)))
+        };
+        self.caller(py).detached(|call| call.map_small(&self.inner.runs, |run| of_run(run, call)))
+    }
+
     fn addresses(&self) -> Vec<Addressed> {
         let plain = |Address { folder, claim }| (folder.into_os_string(), claim);
         self.inner.runs.iter().map(|run: &Run| plain(run.address(&self.inner.root))).collect()

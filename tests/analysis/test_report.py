@@ -92,7 +92,7 @@ def test_the_metric_that_is_guessed(names, metric, mode):
 
 @pytest.mark.parametrize(
     ("metric", "order", "is_doubted"),
-    [("val/cross_entropy", "lowest", False), ("ValError", "lowest", False), ("psnr", "highest", True)],
+    [("val/cross_entropy", "lowest", False), ("ValError", "lowest", False), ("sharpness", "highest", True)],
 )
 def test_a_direction_that_the_name_does_not_tell_is_a_warning(report, tmp_path, metric, order, is_doubted):
     data = report(write_values(tmp_path / "sweep", metric, a=[1], b=[2]), metric)

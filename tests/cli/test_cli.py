@@ -16,6 +16,7 @@ from polars.testing import assert_frame_equal
 import runtail as rt
 from commands import failure
 from places import CASES, LOGS, ROOT
+from reading import write
 from runtail._cli import main
 from runtail._cli._table import Table
 from sweeps import ASHA, write_marked_up, write_run, write_values
@@ -207,6 +208,8 @@ def test_only_watch_and_report_need_extras(tmp_path):
 )
 def test_text_from_logs_cannot_steer_the_terminal(tmp_path, command):
     root = write_marked_up(tmp_path / "\x1b[2J")
+    # Beside this run, the names of the others are shown whole.
+    write(root / "plain/metrics.csv", "loss\n1\n")
     with terminal(command[0], root, *command[1:]) as session:
         shown = session.read_all()
     assert "x1b[" in shown or "u001b[" in shown or "u{1b}[" in shown

@@ -12,6 +12,7 @@ from tensorboardX import SummaryWriter
 
 import runtail as rt
 from places import DATA
+from reading import write
 from runtail._cli import main
 from runtail._cli._board import Board, sparkline, sparklines
 from runtail._cli._snapshot import Source
@@ -94,6 +95,8 @@ def test_any_screen_is_filled(width, height):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such names")
 def test_text_from_logs_stays_text(tmp_path):
+    # Beside this run, the names of the others are shown whole.
+    write(tmp_path / "plain/metrics.csv", "loss\n1\n")
     with terminal("watch", write_marked_up(tmp_path), "--once", columns=400) as session:
         shown = re.sub(r"\x1b\[[\d;]*m", "", session.read_all())
     assert shown.count(r"<b>[red]\x1b[31m\x9b\x07") == 3

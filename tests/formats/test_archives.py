@@ -76,7 +76,7 @@ def test_summaries_rankings_and_conditions(store, tmp_path):
 def test_the_commands_take_it(store, tmp_path, runtail):
     runtail("report", tmp_path, store.column, "--max", "-o", tmp_path / "report.html")
     assert store.file in (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert store.file in runtail("watch", tmp_path, "--sort", store.column, "--once")
+    assert "7.25" in runtail("watch", tmp_path, "--sort", store.column, "--once")
     assert "7.25" in runtail("tail", store.run(0), "-n", "1")
 
 

@@ -12,6 +12,8 @@ import pytest
 import runtail as rt
 from places import DATA
 from reading import INF, NAN, assert_has, assert_is, assert_same, refuses, warns, whatever_it_warns, write, write_tree
+from runtail._analysis.chart import chart
+from runtail._analysis.study import Study
 
 STORES = DATA / "trackers"
 VERSIONS = ["wandb-0.17", "wandb-0.22", "wandb-offline"]
@@ -63,6 +65,15 @@ def run_file(*records, version=0):
     content = b":W&B\xe1\xbe" + bytes([version]) + b"".join(framed)
     assert len(content) < BLOCK
     return content
+
+
+def test_curves_go_along_the_step_that_define_metric_declares_and_have_the_name_of_their_run(tmp_path):
+    declared = field(12, field(1, "loss") + field(4, "tokens")), field(12, field(2, "*") + field(4, "samples"))
+    rows = [history(_step=call, tokens=64 * call, samples=8 * call, loss=0.5, acc=0.5) for call in range(3)]
+    study = Study(str(write_tree(tmp_path, {"run-1-abc/run-abc.wandb": run_file(run_record(), *declared, *rows)})), {})
+    logged = study.history(["loss", "acc"], None, [])
+    assert [study.axis(logged, metric, None).name for metric in ("loss", "acc")] == ["tokens", "samples"]
+    assert chart(logged, "tokens", "loss", None, None, None).names == ["first"]
 
 
 def points(frame, name):

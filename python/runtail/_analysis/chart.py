@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from runtail._analysis.columns import (
     caption,
     column,
+    column_or_nulls,
     described,
     frame_of,
     full_names,
@@ -198,7 +199,8 @@ def _of_runs(
     drawn = {run for run, own in points.items() if own["y"].is_finite().any()}
     runs = _in_order_of_colours(_panels_of_runs(history, ids, facets), drawn, stable_colours).with_row_index("series")
     whole_names = [str(run) for run in column(history, "run").gather(runs["run"])] if "run" in history.columns else []
-    names = run_labels(whole_names) or [y] * runs.height
+    tracked = column_or_nulls(history, "run_name").gather(runs["run"]).to_list()
+    names = run_labels(whole_names, tracked) or [y] * runs.height
 
     def line(series: int, run: int) -> Line:
         ys = points[run]["y"].to_numpy()

@@ -138,11 +138,38 @@ def setting(frame: pl.DataFrame, name: str) -> pl.Series:
 
 
 def varies(frame: pl.DataFrame, name: str) -> bool:
-    return setting(frame, name).n_unique() > 1
+    """Whether a column has two different values. Null is none."""
+    return setting(frame, name).drop_nulls().n_unique() > 1
+
+
+def varying(runs: pl.DataFrame, names: Sequence[str]) -> list[str]:
+    """Those of `names` in which `runs` differ. To be absent from a run is not to vary.
+
+    A frame has null both for a parameter that is absent and for one that was set to `None`. So where a column has one
+    value and nulls, these count as a setting if nothing else tells some runs apart, or if several runs have them and
+    several do not, and no other column has the same nulls, as those of a missing file would.
+    """
+    found = {name for name in names if varies(runs, name)}
+    gaps = {name: column(runs, name).is_null() for name in names if name not in found}
+    gaps = {name: nulls for name, nulls in gaps.items() if nulls.any() and not nulls.all()}
+    if gaps:
+        # A run that died before it saved any parameter differs from the others in none.
+        is_known = frame_of({name: column(runs, name).is_not_null() for name in names}).max_horizontal()
+        has_seeds = any(map(is_seed, found))
+        groups = group_ids(runs, [name for name in found if not (has_seeds and is_label(runs, name))]).filter(is_known)
+        alike: dict[bytes, list[str]] = {}
+        for name, nulls in gaps.items():
+            alike.setdefault(nulls.to_numpy().tobytes(), []).append(name)
+        for first, *others in alike.values():
+            nulls = gaps[first].filter(is_known)
+            tells_apart = frame_of({"group": groups, "null": nulls}).n_unique() > groups.n_unique()
+            if tells_apart or (not others and 1 < nulls.sum() < len(nulls) - 1):
+                found.update([first, *others])
+    return [name for name in names if name in found]
 
 
 def varying_parameters(frame: pl.DataFrame) -> list[str]:
-    return [name for name in frame.columns if is_parameter(name) and varies(frame, name)]
+    return varying(frame, [*filter(is_parameter, frame.columns)])
 
 
 def is_label(frame: pl.DataFrame, name: str) -> bool:

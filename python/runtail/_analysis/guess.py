@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import polars as pl
 
 from runtail import _core
-from runtail._analysis.columns import column, frame_of, has_numbers, is_parameter, is_seed, numbers
+from runtail._analysis.columns import column, frame_of, has_numbers, is_parameter, is_seed, matching, numbers
 from runtail._analysis.rank import Mode
 
 #: For each column that a tracker optimises, the likeliest first: how many runs have which direction.
@@ -16,33 +16,10 @@ Objectives: TypeAlias = Mapping[str, Counter[Mode]]
 
 #: A run's trend compares this many of its first values with as many of its last.
 TREND_VALUES = 10
-STEPS = (
-    *("timesteps_total", "time/total_timesteps", "total_timesteps", "TotalEnvInteracts", "timesteps"),
-    *("global_step", "step", "_step", "training_iteration", "iteration", "epoch", "Epoch", "episode"),
-)
-_BOOKKEEPING = re.compile(
-    r"^(t|pid|worker|done)$|(^|[/_.])(time(rs?|stamp)?|runtime|(time)?steps?|epochs?|iters?|iterations?|fps|num|n)($|[/_.])"
-    r"|episodes_|^perf/",
-    re.IGNORECASE,
-)
 _IDS = re.compile(
     r"(?i:(^|[/_. -])(p?pids?|(job|run|trial|task|exp|node)?_?ids?|[ug]uid|hash|sha|tag|(host)?name|version|port|rank"
     r"|index|idx|(run|trial|job)(_?number)?))$|[a-z](Id|ID)$"
 )
-_GAINS = re.compile(
-    r"^r$|(^|[^a-z])(rew|rewards?|returns?|scores?|acc|accuracy|success|f1|auc|bleu|m?iou|map)([^a-z]|$)|EpRet",
-    re.IGNORECASE,
-)
-_COSTS = re.compile(
-    r"loss|error|cross.?entropy|(^|[^a-z])(err|cost|regret|perplexity|ppl|bp[bc]|r?mse|mae|wer|cer|nll|fid)([^a-z]|$)",
-    re.IGNORECASE,
-)
-_HELD_OUT = re.compile(r"(^|[^a-z])(val|valid|validation)([^a-z]|$)|eval.*loss", re.IGNORECASE)
-_EXTREMES = re.compile(r"(^|[^a-z])(min|max|std)", re.IGNORECASE)
-_PER_EPISODE = re.compile(
-    r"episodic|(^|[^a-z])ep(isode)?[_/ ]?(r|l|rew|reward|ret|return|score|success|len|length)$", re.IGNORECASE
-)
-_AVERAGED = re.compile(r"mean|avg|average|eval|test|smooth|running", re.IGNORECASE)
 _TASKS = re.compile(r"(^|[/.])(env|environment|gym|task|game|dataset)(_?(id|name))?$", re.IGNORECASE)
 
 
@@ -63,15 +40,14 @@ def metrics(rows: pl.DataFrame, objectives: Iterable[str] = ()) -> list[str]:
     """The columns with numbers that measure a run, the likeliest objective first."""
 
     def unlikeliness(name: str) -> tuple[int, ...]:
-        is_gain, is_cost = bool(_GAINS.search(name)), bool(_COSTS.search(name))
-        depth = name.count("/")
-        return not (is_gain or is_cost), bool(_EXTREMES.search(name)), not _HELD_OUT.search(name), is_cost, depth
+        is_cost = _core.is_cost(name)
+        is_neither = not (is_cost or _core.is_gain(name))
+        return is_neither, _core.is_spread(name), not _core.is_validation(name), is_cost, name.count("/")
 
     candidates = [
         name
         for name, dtype in rows.schema.items()
-        if name not in STEPS and not is_parameter(name) and not is_seed(name) and dtype != pl.Boolean
-        if _GAINS.search(name) or _COSTS.search(name) or not _BOOKKEEPING.search(name)
+        if not is_parameter(name) and not is_seed(name) and dtype != pl.Boolean and not _core.is_bookkeeping(name)
         if has_numbers(rows, name) and not is_id(rows, name)
     ]
     recorded = [name for name in objectives if name in candidates]
@@ -90,7 +66,7 @@ def mode(metric: str, objectives: Objectives) -> Mode | None:
     """The direction that most runs' trackers record, or else the one that the name tells."""
     if metric in objectives:
         return objectives[metric].most_common(1)[0][0]
-    return "min" if _COSTS.search(metric) else "max" if _GAINS.search(metric) else None
+    return "min" if _core.is_cost(metric) else "max" if _core.is_gain(metric) else None
 
 
 def trend(rows: pl.DataFrame, metric: str) -> Mode | None:
@@ -104,16 +80,37 @@ def trend(rows: pl.DataFrame, metric: str) -> Mode | None:
     return "max" if balance > 0 else "min" if balance < 0 else None
 
 
-def is_per_episode(metric: str) -> bool:
-    """Whether each value is that of one episode, as CleanRL's `charts/episodic_return` is, and not an average."""
-    return bool(_PER_EPISODE.search(metric)) and not (_AVERAGED.search(metric) or _EXTREMES.search(metric))
-
-
 def tasks(parameters: list[str]) -> list[str]:
     """The parameters that name what a run was asked to do, and so set the scale of its score."""
     return [name for name in parameters if _TASKS.search(name)]
 
 
+def steps(names: Iterable[str]) -> list[str]:
+    """The columns that may count a run's progress, the likeliest first."""
+    return _core.axes([name for name in names if not is_parameter(name)])
+
+
 def step(rows: pl.DataFrame) -> str | None:
-    """The column that counts a run's progress."""
-    return next((name for name in STEPS if name in rows.columns and has_numbers(rows, name)), None)
+    """The column that counts a run's progress. One that starts again with each epoch does not."""
+    logged = [name for name in steps(rows.columns) if has_numbers(rows, name)]
+    coarsest = min(logged, key=lambda name: _core.counter(name) or 0, default=None)
+    return next((name for name in logged if coarsest and not _restarts(rows, name, coarsest)), None)
+
+
+def _restarts(rows: pl.DataFrame, name: str, coarser: str) -> bool:
+    """Whether the counter `name` falls in some run just where the `coarser` one rises."""
+    if name == coarser:
+        return False
+    counts = frame_of({"run": rows["run"].rle_id(), "own": numbers(rows, name), "coarser": numbers(rows, coarser)})
+    changes = counts.drop_nulls().select(pl.all().diff())
+    return bool(((changes["run"] == 0) & (changes["own"] < 0) & (changes["coarser"] > 0)).any())
+
+
+def declared_step(metric: str, step_metrics: Sequence[tuple[str, str]]) -> str | None:
+    """What `define_metric` has said to draw `metric` along. A name counts before a pattern, and a later word first."""
+    declared = [
+        (pattern == metric, place, step)
+        for place, (pattern, step) in enumerate(step_metrics)
+        if matching([metric], pattern)
+    ]
+    return max(declared)[-1] if declared else None

@@ -1,5 +1,6 @@
 """Runs that differ only in their seed, as one setting with a mean score and its interval."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -15,6 +16,7 @@ from runtail._analysis.columns import (
     is_seed,
     selected,
     varies,
+    varying,
     varying_parameters,
     without_addresses,
 )
@@ -25,6 +27,8 @@ from runtail._errors import warn
 
 #: What a table of settings has in front of its parameters. The last is there only if a run diverged.
 SUMMARY = ("score", "low", "high", "n", "runs", DIVERGED)
+# Names that say by themselves that they are a run's own, as Trainer's `output_dir` and `run_name` do.
+_PLAIN_LABEL = re.compile(r"(^|[/._])((out(put)?|log(ging)?|save|work|run)_?dir|run_(name|id))$", re.IGNORECASE)
 
 
 def parameter_columns(ranking: pl.DataFrame) -> list[str]:
@@ -37,9 +41,11 @@ def rank_settings(
 ) -> pl.DataFrame:
     """A row for each setting in a ranking of `runs` that shows only parameters. Keeps their order."""
     parameters = setting_parameters(runs, over)
+    differing = set(varying(runs, parameter_columns(runs)))
+    keys = [name for name in parameters if name in differing]
     if shown is None:
-        return mean_scores(runs, parameters, parameters)
-    return mean_scores(runs, parameters, selected(frame_of({name: column(runs, name) for name in parameters}), shown))
+        return mean_scores(runs, keys, parameters)
+    return mean_scores(runs, keys, selected(frame_of({name: column(runs, name) for name in parameters}), shown))
 
 
 def setting_parameters(runs: pl.DataFrame, over: str | Sequence[str]) -> list[str]:
@@ -53,8 +59,8 @@ def setting_parameters(runs: pl.DataFrame, over: str | Sequence[str]) -> list[st
     if averaged and not any(varies(seeded, name) for name in averaged):
         return parameters
     labels = dict.fromkeys(name for name in parameters if is_label(seeded, name))
-    if labels:
-        warn(f"ignored as labels, since their text differs in every run: {listed([*labels], 20)}")
+    if doubtful := [name for name in labels if not _PLAIN_LABEL.search(name)]:
+        warn(f"ignored as labels, since their text differs in every run: {listed(doubtful, 20)}")
     return [name for name in parameters if name not in labels]
 
 
@@ -73,8 +79,9 @@ def warn_of_mixed_settings(runs: pl.DataFrame, keys: Sequence[str], flags: str) 
 def mean_scores(runs: pl.DataFrame, keys: Sequence[str], shown: Sequence[str]) -> pl.DataFrame:
     """The columns of `SUMMARY` and `shown`, for each group of `runs` that agree in `keys`."""
     diverged, is_gap = has_diverged(runs), pl.col("score").is_null() & ~pl.col(DIVERGED)
+    ids = group_ids(runs, keys)
     groups = (
-        frame_of({"group": group_ids(runs, keys), "runs": runs["run"], "score": runs["score"], DIVERGED: diverged})
+        frame_of({"group": ids, "runs": runs["run"], "score": runs["score"], DIVERGED: diverged})
         .group_by("group", maintain_order=True)
         # Sorted, so that the same scores have the same mean whichever seed had which.
         .agg("runs", pl.col("score").drop_nulls().sort(), pl.col(DIVERGED).sum().cast(pl.Int64), gaps=is_gap.sum())
@@ -86,10 +93,18 @@ def mean_scores(runs: pl.DataFrame, keys: Sequence[str], shown: Sequence[str]) -
         {"score": means.pop("mean"), **means, "runs": groups["runs"]}
         | ({DIVERGED: groups[DIVERGED]} if diverged.any() else {})
         | {
-            f"log/{name}" if name in SUMMARY else name: without_addresses(column(runs, name).gather(groups["group"]))
+            f"log/{name}" if name in SUMMARY else name: without_addresses(_of_groups(column(runs, name), ids))
             for name in shown
         }
     )
+
+
+def _of_groups(values: pl.Series, ids: pl.Series) -> pl.Series:
+    """Each group's first value. A parameter may be absent from some of its runs."""
+    if not values.null_count():
+        return values.gather(ids.unique(maintain_order=True))
+    groups = frame_of({"group": ids, "value": values}).group_by("group", maintain_order=True)
+    return groups.agg(pl.col("value").drop_nulls().first())["value"]
 
 
 def parameters_beside(history: pl.DataFrame, metric: str, over: list[str]) -> list[str]:

@@ -13,6 +13,7 @@ from runtail._analysis.columns import column, column_or_nulls, frame_of, full_na
 from runtail._analysis.divergence import gradient_norms, with_hidden_nans
 from runtail._analysis.logs import read_runs_or_log, scan_runs
 from runtail._analysis.rank import Mode, Scope
+from runtail._analysis.text import run_labels
 from runtail._errors import held_warnings, warn
 from runtail._options import Options, with_private
 
@@ -74,6 +75,24 @@ class Study:
         # Only a tracker's runs have an id, so other sweeps are spared a walk.
         return guess.objectives(_core.Sweep(self._root, self._options)) if "run_id" in self.sample.columns else {}
 
+    @cached_property
+    def _step_metrics(self) -> list[tuple[str, str]]:
+        """What the runs have declared with W&B's `define_metric`."""
+        if not {"run_id", "_step"} <= {*self.sample.columns}:
+            return []
+        return [*dict.fromkeys(pair for own in _core.Sweep(self._root, self._options).step_metrics() for pair in own)]
+
+    @cached_property
+    def _steps(self) -> list[str]:
+        """The columns that could serve as the x axis of some metric."""
+        declared = [step for _, step in self._step_metrics if step in self.sample.columns]
+        return [*dict.fromkeys([*guess.steps(self.sample.columns), *declared])]
+
+    def labels(self, runs: Sequence[str]) -> list[str]:
+        """What each of `runs` is shown as."""
+        tracked = dict(zip(self.sample["run"], column_or_nulls(self.sample, "run_name"), strict=True))
+        return run_labels(runs, [tracked.get(run) for run in runs])
+
     def scoring(self, metric: str, mode: Mode | None, scope: Scope | None) -> Scoring:
         if scope is None:
             scope = _SCORED_EPISODES if self._is_per_episode(metric) else "last"
@@ -105,7 +124,14 @@ class Study:
         """Each kind of log in a sweep counts steps its own way."""
         if x in (None, "timesteps") and self._is_of_monitors(history, metric):
             return Axis("timesteps", "episode lengths")
-        x = x or guess.step(history.filter(column(history, metric).is_not_null()))
+        if x is None:
+            logged = history.filter(column(history, metric).is_not_null())
+            declared = guess.declared_step(metric, self._step_metrics)
+            x = (
+                declared
+                if declared and declared != metric and column_or_nulls(logged, declared).count()
+                else guess.step(logged)
+            )
         return Axis(_ROW, "rows") if x is None else Axis(x, is_shared=x == "step" != metric and self._has_events)
 
     def along(self, history: pl.DataFrame, metric: str, x: str | None) -> tuple[pl.DataFrame, str]:
@@ -148,11 +174,12 @@ class Study:
         return frame_of({"run": ends["run"], metric: ends["y"]})
 
     def _selecting(self, metrics: Sequence[str], x: str | None, keys: Sequence[str]) -> Options:
-        steps = [x] if x else [name for name in guess.STEPS if name in self.sample.columns]
+        steps = [x] if x else self._steps
         if self._has_monitors and x in (None, "timesteps"):
             steps = [*(name for name in steps if name in self.sample.columns), "l"]
         norms = [name for name in gradient_norms(matching(self.sample.columns, metrics)) if name in self.sample.columns]
-        return {**self._options, "columns": [*metrics, *steps, *keys, *norms]}
+        names = ["run_name"] if "run_name" in self.sample.columns else []
+        return {**self._options, "columns": [*metrics, *steps, *keys, *norms, *names]}
 
     def _read_sample(self) -> None:
         with held_warnings() as self.warnings:
@@ -168,7 +195,7 @@ class Study:
         return name
 
     def _is_per_episode(self, metric: str) -> bool:
-        return self._is_of_monitors(self.sample, metric) or guess.is_per_episode(metric)
+        return self._is_of_monitors(self.sample, metric) or _core.is_per_episode(metric)
 
     def _is_of_monitors(self, rows: pl.DataFrame, metric: str) -> bool:
         logged = column_or_nulls(rows, metric).is_not_null()

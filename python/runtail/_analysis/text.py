@@ -3,11 +3,14 @@
 import json
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 # Control characters, line separators, surrogates, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # Tune names a folder `<trainable>_<trial id>_<number>_<parameters>_<date>`.
 _TUNE_FOLDER = re.compile(r"(.*_(?:[0-9a-f]{5}_\d{5}|[0-9a-f]{8}))_\d+_[^/]*")
+# A start that is worth an ellipsis. It ends between two words, so that no number is cut.
+_LONG_START = re.compile(r".{23,}[_,/ ]", re.DOTALL)
 
 
 def printable(text: str) -> str:
@@ -66,7 +69,29 @@ def listed(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(map(repr, names[:most])) + rest
 
 
-def run_labels(runs: Sequence[str]) -> list[str]:
-    """The names of runs, Tune's cut after the trial id, unless two would then look alike."""
-    labels = [f"{match[1]}…" if (match := _TUNE_FOLDER.fullmatch(run)) else run for run in runs]
-    return labels if len(set(labels)) == len(set(runs)) else list(runs)
+def run_labels(runs: Sequence[str], tracked: Sequence[object] = ()) -> list[str]:
+    """What runs are shown as: by the names that they have in a tracker, or else by the part of theirs that differs.
+
+    Labels under which two runs would look alike are not used.
+    """
+    own = _differing_parts(runs)
+    named = [str(name or label) for name, label in zip(tracked, own, strict=False)]
+    return next((labels for labels in (named, own) if len(set(labels)) == len(set(runs))), list(runs))
+
+
+def _differing_parts(runs: Sequence[str]) -> list[str]:
+    """Drops the folders that all `runs` start or end with, Tune's words after the trial id, and a long common start."""
+    paths = [run.split("/") for run in runs]
+    if len(set(runs)) > 1:
+        most = min(map(len, paths)) - 1
+        start = min(_shared(paths), most)
+        end = min(_shared([path[::-1] for path in paths]), most - start)
+        paths = [path[start : len(path) - end] for path in paths]
+    labels = [f"{match[1]}…" if (match := _TUNE_FOLDER.fullmatch(run)) else run for run in map("/".join, paths)]
+    shared = _LONG_START.match(labels[0][: _shared([label[:-1] for label in labels])]) if len(set(labels)) > 1 else None
+    return [f"…{label[shared.end() :]}" for label in labels] if shared else labels
+
+
+def _shared(sequences: Sequence[Sequence[str]]) -> int:
+    """How many items all `sequences` start with."""
+    return sum(1 for _ in takewhile(lambda items: len(set(items)) == 1, zip(*sequences, strict=False)))

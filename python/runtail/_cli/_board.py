@@ -60,7 +60,8 @@ class Board:
     def show(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         names = [verdict.run for verdict in snapshot.runs]
-        self._labels = dict(zip(names, map(printable, run_labels(names)), strict=True))
+        labels = run_labels(names, [snapshot.tracked_names.get(name) for name in names])
+        self._labels = dict(zip(names, map(printable, labels), strict=True))
         self._label_width = max([3, *map(cell_len, self._labels.values())])
         self._parameter_widths = {
             name: min(max(map(cell_len, {printable(name), *values.values()})), _PARAMETER_WIDTH)

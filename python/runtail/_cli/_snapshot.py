@@ -47,6 +47,11 @@ class Snapshot:
     _recent: dict[str, dict[str, list[float]]] = field(default_factory=dict)
     _latest: dict[str, dict[str, float]] = field(default_factory=dict)
 
+    @property
+    def tracked_names(self) -> dict[str, str | None]:
+        """What their trackers call the runs."""
+        return dict(self.rows["run", "run_name"].unique().rows()) if "run_name" in self.rows.columns else {}
+
     def recent(self, name: str) -> dict[str, list[float]]:
         """A column's numbers by run. Worked out on first use, since few of the columns fit a screen."""
         if name not in self._recent:

@@ -2,8 +2,9 @@
 
 import argparse
 
-from runtail._cli._arguments import Commands, add_command, add_reading, reading_options
+from runtail._cli._arguments import Commands, add_command, add_reading
 from runtail._cli._output import add_output, emit
+from runtail._cli._parameters import sweep_options
 from runtail._cli._terminal import note
 
 
@@ -19,7 +20,7 @@ def register(commands: Commands) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     from runtail._cli._difference import difference
 
-    rows, view = difference(arguments.a, arguments.b, reading_options(arguments))
+    rows, view = difference(arguments.a, arguments.b, sweep_options(arguments, arguments.a))
     if rows.is_empty():
         note("the runs have the same parameters and last metrics")
     emit(rows, arguments, arguments.a, arguments.b, views=[view])

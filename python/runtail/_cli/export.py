@@ -2,7 +2,8 @@
 
 import argparse
 
-from runtail._cli._arguments import Commands, add_command, add_reading, add_root, reading_options
+from runtail._cli._arguments import Commands, add_command, add_reading, add_root
+from runtail._cli._parameters import sweep_options
 from runtail._cli._terminal import note
 
 
@@ -23,7 +24,7 @@ def register(commands: Commands) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     from runtail._export import export
 
-    rows = export(arguments.root, arguments.out, arguments.engine, reading_options(arguments))
+    rows = export(arguments.root, arguments.out, arguments.engine, sweep_options(arguments))
     note(f"wrote {rows:,} {'row' if rows == 1 else 'rows'} to {arguments.out}")
 
 

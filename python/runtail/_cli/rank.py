@@ -13,9 +13,9 @@ from runtail._cli._arguments import (
     add_scope,
     count,
     names,
-    reading_options,
 )
 from runtail._cli._output import View, add_output, emit, wants_table
+from runtail._cli._parameters import sweep_options
 from runtail._cli._terminal import note
 
 
@@ -36,7 +36,7 @@ def register(commands: Commands) -> None:
 
 def _run(arguments: argparse.Namespace) -> None:
     from runtail._analysis.cells import with_margins
-    from runtail._analysis.columns import column, frame_of, short_names, varies, without_addresses
+    from runtail._analysis.columns import column, frame_of, short_names, varying, without_addresses
     from runtail._analysis.divergence import DIVERGED
     from runtail._analysis.settings import SUMMARY
 
@@ -46,13 +46,13 @@ def _run(arguments: argparse.Namespace) -> None:
         mode=arguments.mode,
         scope=arguments.scope,
         over=arguments.over,
-        **reading_options(arguments),
+        **sweep_options(arguments),
     )
     own = ("run", "score", DIVERGED) if arguments.over is None else SUMMARY
     first = [name for name in own if name in ranking.columns]
     rest = ranking.columns[len(first) :]
     if arguments.columns is None:
-        rest = [name for name in rest if varies(ranking, name)]
+        rest = varying(ranking, rest)
     if arguments.over is not None and ranking.height > 1 and ranking["runs"].list.len().max() == 1:
         note(f"warning: every run is a setting of its own, since they differ in {listed(short_names(rest))}")
     ranking = ranking.slice(0, arguments.top)

@@ -3,8 +3,9 @@
 import argparse
 
 import runtail as rt
-from runtail._cli._arguments import Commands, add_command, add_reading, add_root, names, reading_options
+from runtail._cli._arguments import Commands, add_command, add_reading, add_root, names
 from runtail._cli._output import add_output, emit
+from runtail._cli._parameters import sweep_options, varying_first
 
 
 def register(commands: Commands) -> None:
@@ -24,5 +25,5 @@ def register(commands: Commands) -> None:
 
 def _run(arguments: argparse.Namespace) -> None:
     stats = arguments.stats or ["last"]
-    summary = rt.summarize(arguments.root, stats[0] if len(stats) == 1 else stats, **reading_options(arguments))
-    emit(summary, arguments, arguments.root)
+    summary = rt.summarize(arguments.root, stats[0] if len(stats) == 1 else stats, **sweep_options(arguments))
+    emit(summary, arguments, arguments.root, views=[varying_first(summary, arguments)])

@@ -3,8 +3,9 @@
 import argparse
 
 import runtail as rt
-from runtail._cli._arguments import Commands, add_command, add_reading, add_root, count, reading_options
+from runtail._cli._arguments import Commands, add_command, add_reading, add_root, count
 from runtail._cli._output import add_output, emit
+from runtail._cli._parameters import sweep_options, varying_first
 from runtail._options import Last
 
 
@@ -21,5 +22,5 @@ def register(commands: Commands) -> None:
 
 def _run(arguments: argparse.Namespace) -> None:
     last: Last = "values" if arguments.last is None else arguments.last
-    frame = rt.read_sweep(arguments.root, last=None if arguments.all else last, **reading_options(arguments))
-    emit(frame, arguments, arguments.root)
+    frame = rt.read_sweep(arguments.root, last=None if arguments.all else last, **sweep_options(arguments))
+    emit(frame, arguments, arguments.root, views=[varying_first(frame, arguments)])

@@ -57,6 +57,8 @@ class Content:
     #: The results of `rank` and `status`.
     ranking: pl.DataFrame
     statuses: pl.DataFrame
+    #: What each run is shown as.
+    labels: dict[str, str]
     #: The table over seeds, and that of importances.
     settings: Table | None
     importance: Table | None
@@ -88,6 +90,7 @@ def gather(root: str, wishes: Wishes, options: Options) -> Content:
     with held_warnings():
         history = _history(study, ranking, shown, others, wishes.x, by or [])
 
+    labels = dict(zip(ranking["run"], study.labels(ranking["run"].to_list()), strict=True))
     over = None if wishes.over is None else full_names(ranking, wishes.over)
     tasks = find_tasks(ranking) if wishes.task is None else full_names(ranking, wishes.task)
     smooth = study.smoothing(metric, wishes.smooth)
@@ -98,13 +101,14 @@ def gather(root: str, wishes: Wishes, options: Options) -> Content:
         sections = [_curves(history, matching(history.names, shown), by, smoothing)] if curves else []
         sections += _parameters(ranking, metric, scoring.mode)
     with held_warnings():
-        redrawn = series(history, ranking, by, tasks, smoothing) if curves else None
+        redrawn = series(history, ranking, labels, by, tasks, smoothing) if curves else None
     return Content(
         title=os.path.basename(root.rstrip("/") if "://" in root else os.path.abspath(root)),
         summary=f"{counted(ranking.height, 'run')} ranked by {scoring}",
         metric=metric,
         ranking=ranking,
         statuses=statuses,
+        labels=labels,
         settings=settings_table(ranking, scoring.mode, over, tasks),
         importance=importance_table(ranking, scoring.mode, over, tasks),
         sections=sections,

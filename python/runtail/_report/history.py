@@ -61,7 +61,7 @@ class Curve:
         points = pl.concat([*self._ended, self._open])
         line, x = ["run", *self._keys], pl.col("x")
         points = points.with_columns(stride=pl.col("count").max().over(line).clip(lower_bound=1))
-        if self.axis.name not in guess.STEPS or points["stride"].max() == 1:
+        if not guess.steps([self.axis.name]) or points["stride"].max() == 1:
             return points
         # A resumed run logs some steps again, and thinning has kept other ones of those than of the first attempt.
         lowest, highest = (later.shift(-1).over(line) for later in (x.cum_min(reverse=True), x.cum_max(reverse=True)))
@@ -75,6 +75,7 @@ class History:
         self, study: Study, ranked: pl.Series, shown: Sequence[str], more: Sequence[str], x: str | None, by: list[str]
     ) -> None:
         self._ranked = ranked
+        self._run_labels = pl.Series(study.labels(ranked.to_list()), dtype=pl.String)
         self._keys = {name: f"key {place}" for place, name in enumerate(by) if name != "run"}
         #: The names that the logs were asked for, and those of them in which some row has a value.
         self.names: list[str] = []
@@ -133,7 +134,8 @@ class History:
         # With all the labels, runs and groups have the same names and order in every figure.
         rows = pl.concat([points, self._labels.filter(is_drawn)], how="diagonal")
         rows = rows.sort("run", maintain_order=True)
-        return frame_of(self._named(rows) | {self.x(metric): rows["x"], metric: rows["y"]})
+        shown_as = {"run_name": self._run_labels.gather(rows["run"])}
+        return frame_of(shown_as | self._named(rows) | {self.x(metric): rows["x"], metric: rows["y"]})
 
     def means(self, metric: str) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The `labels`, followed by the mean of each block: their labels, and their `x`, `y` and `stride`."""

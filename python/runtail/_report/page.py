@@ -12,10 +12,10 @@ import polars as pl
 from plotly.offline import get_plotlyjs
 
 from runtail import __version__
-from runtail._analysis.columns import column, short_names, varies, without_addresses
+from runtail._analysis.columns import column, short_names, varying, without_addresses
 from runtail._analysis.settings import parameter_columns
 from runtail._analysis.status import STATUSES
-from runtail._analysis.text import brief_text, duration, printable, run_labels
+from runtail._analysis.text import brief_text, duration, printable
 from runtail._report.content import Content
 from runtail._report.tables import Table
 
@@ -23,8 +23,7 @@ from runtail._report.tables import Table
 def render(content: Content) -> str:
     parameters = parameter_columns(content.ranking)
     names = dict(zip(parameters, short_names([*parameters, content.metric]), strict=False))
-    varying = {name: short for name, short in names.items() if varies(content.ranking, name)}
-    shared = content.ranking.row(0, named=True)
+    differing = {name: names[name] for name in varying(content.ranking, parameters)}
     tally = Counter(content.statuses["status"]) + Counter(diverged=content.statuses["diverged"].to_list().count(True))
     data = {
         "title": printable(content.title),
@@ -33,9 +32,9 @@ def render(content: Content) -> str:
         "tally": [(name, tally[name]) for name in (*STATUSES, "diverged") if tally[name]],
         "warnings": [printable(line) for line in content.warnings],
         "shared": [
-            (printable(short), brief_text(shared[name]) or "none")
+            (printable(short), _sole_value(column(content.ranking, name)))
             for name, short in names.items()
-            if name not in varying
+            if name not in differing
         ],
         "settings": _table(content.settings),
         "importance": _table(content.importance),
@@ -44,7 +43,7 @@ def render(content: Content) -> str:
             {"title": title, "caption": printable(caption), "figures": [json.loads(each.to_json()) for each in figures]}
             for title, caption, figures in content.sections
         ],
-        **_leaderboard(content, varying),
+        **_leaderboard(content, differing),
     }
     return Template(_asset("report.html")).substitute(
         style=_asset("report.css"),
@@ -53,6 +52,10 @@ def render(content: Content) -> str:
         plotly=get_plotlyjs(),
         script="\n".join(map(_asset, ["report.js", "curves.js"])),
     )
+
+
+def _sole_value(values: pl.Series) -> str:
+    return "".join(map(brief_text, values.drop_nulls().head(1).to_list())) or "none"
 
 
 def _table(table: Table | None) -> dict[str, Any] | None:
@@ -82,7 +85,7 @@ def _leaderboard(content: Content, parameters: dict[str, str]) -> dict[str, Any]
         ],
         "columns": [
             _column("#", pl.Series(places, dtype=pl.Int64), "place"),
-            _column("run", pl.Series(run_labels(runs), dtype=pl.String), "run"),
+            _column("run", pl.Series([content.labels[run] for run in runs], dtype=pl.String), "run"),
             _column("status", states, "status"),
             _column(content.metric, ranking["score"], "score", digits=6),
             *(_column(short, column(ranking, name), "parameter") for name, short in parameters.items()),

@@ -13,7 +13,6 @@ from runtail._analysis.budget import LEAST_SHORTFALL, MOST_SHORTFALL, endings
 from runtail._analysis.columns import caption, described, group_ids, setting, short_names, varying_parameters
 from runtail._analysis.curves import run_ids, run_points
 from runtail._analysis.student import critical_value
-from runtail._analysis.text import run_labels
 from runtail._report.history import History
 from runtail.plot._style import AXIS, DASHES, GREY, LAYOUT, PALETTE, label, title
 
@@ -34,7 +33,12 @@ _WINDOWS = (1, 2, 3, 5, 10, 25, 50, 100, 250, 500, 1_000, 2_500, 5_000, 10_000)
 
 
 def series(
-    history: History, ranking: pl.DataFrame, by: list[str] | None, tasks: list[str], smoothing: Smoothing
+    history: History,
+    ranking: pl.DataFrame,
+    names: dict[str, str],
+    by: list[str] | None,
+    tasks: list[str],
+    smoothing: Smoothing,
 ) -> dict[str, Any]:
     labels = history.labels()
     ids = run_ids(labels, by or [])
@@ -58,7 +62,7 @@ def series(
     task = groupings.get(tuple(tasks)) if tasks != by else None
     is_split = task is not None and len(task["levels"]) <= _MOST_OPENING_TASKS
     return {
-        "runs": [label(name, 64) for name in run_labels(runs["run"].to_list())],
+        "runs": [label(name, 64) for name in map(names.__getitem__, runs["run"])],
         "metrics": metrics,
         "groupings": [*groupings.values()],
         "allRuns": _grouping(runs, []),

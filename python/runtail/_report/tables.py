@@ -6,7 +6,7 @@ import polars as pl
 
 from runtail import stats
 from runtail._analysis.cells import with_margins
-from runtail._analysis.columns import column, group_ids, short_names, varies
+from runtail._analysis.columns import column, group_ids, short_names, varying
 from runtail._analysis.design import find_seeds
 from runtail._analysis.divergence import DIVERGED, worst_for_diverged
 from runtail._analysis.rank import Mode, best_first
@@ -50,7 +50,7 @@ def settings_table(ranking: pl.DataFrame, mode: Mode, over: list[str] | None, ta
     order = order.with_columns(place=pl.int_range(1, pl.len() + 1).over("task"))
     # With too many to show, every task keeps its best.
     order = order.sort("place", "row").head(_MOST_SETTINGS).sort("task", "place")
-    names = [name for name in settings.columns if name not in (*SUMMARY, *tasks) and varies(settings, name)]
+    names = [name for name in varying(settings, [n for n in settings.columns if n not in SUMMARY]) if name not in tasks]
     shown = settings[order["row"]]
     parameters = [
         Column(title, "text", [brief_text(value, 4) for value in column(shown, name).to_list()])

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from runtail._analysis.columns import caption, column_or_nulls, numbers, require_frame, varies
+from runtail._analysis.columns import caption, column_or_nulls, numbers, require_frame, varying
 from runtail._analysis.divergence import DIVERGED
 from runtail._analysis.settings import SUMMARY
 from runtail.figures._style import (
@@ -101,7 +101,7 @@ def _by_group(frame: pl.DataFrame) -> dict[tuple[str, int], _Interval]:
     """A group is known by its caption, and by how many before it have the same, since rounding may make two alike."""
     estimate = _estimate_column(frame)
     keys = [name for name in frame.columns if name not in (estimate, *SUMMARY)]
-    keys = [name for name in keys if varies(frame, name)] or keys[:1]
+    keys = varying(frame, keys) or keys[:1]
     ends = [numbers(frame, name) for name in (estimate, "low", "high")]
     values = zip(*ends, column_or_nulls(frame, DIVERGED), strict=True)
     captions = pl.Series("name", [caption(frame, keys, row) for row in range(frame.height)], pl.String).to_frame()

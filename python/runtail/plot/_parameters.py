@@ -18,7 +18,7 @@ from runtail._analysis.columns import (
     require_frame,
     selected,
     short_names,
-    varies,
+    varying,
     without_addresses,
 )
 from runtail._analysis.rank import check_mode
@@ -176,7 +176,7 @@ def _spread(axis: Axis) -> NDArray[np.float64]:
 def _parameters(frame: pl.DataFrame, columns: str | Sequence[str] | None, taken: list[str]) -> list[str]:
     if columns is None:
         candidates = [*filter(is_parameter, frame.columns)] or [name for name in frame.columns if name != "run"]
-        return [name for name in candidates if name not in taken and varies(frame, name)]
+        return varying(frame, [name for name in candidates if name not in taken])
     return [name for name in selected(frame, columns) if name not in taken]
 
 

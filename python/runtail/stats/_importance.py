@@ -14,6 +14,7 @@ from runtail._analysis.columns import (
     is_seed,
     require_frame,
     setting,
+    varying,
 )
 from runtail._analysis.one_warning import OneWarning
 from runtail._analysis.rank import Mode, check_mode
@@ -77,7 +78,8 @@ def importance(
     runs = runs.with_row_index("row").drop_nulls("score").sort("task", "row")
 
     candidates = [*filter(is_parameter, scores.columns)] or [n for n in scores.columns if n not in ("run", *SUMMARY)]
-    names = [name for name in candidates if name not in (score, *tasks) and not is_seed(name)]
+    candidates = varying(scores, [name for name in candidates if name != score])
+    names = [name for name in candidates if name not in tasks and not is_seed(name)]
     levels = {name: _levels(setting(scores, name).gather(runs["row"])) for name in names}
     is_within_task = np.diff(runs["task"].to_numpy()) == 0
     levels = {

@@ -10,6 +10,7 @@ pub enum Kind {
     Output = 4,
     Config = 5,
     SystemMetrics = 7,
+    Metric = 12,
     RawOutput = 13,
     Run = 17,
     Exit = 18,
@@ -20,7 +21,7 @@ impl Kind {
     #[inline(always)]
     fn of_field(number: u64) -> Option<Self> {
         use Kind::*;
-        [History, Summary, Output, Config, SystemMetrics, RawOutput, Run, Exit]
+        [History, Summary, Output, Config, SystemMetrics, Metric, RawOutput, Run, Exit]
             .into_iter()
             .find(|&kind| kind as u64 == number)
     }

@@ -38,6 +38,10 @@ impl Tracker for WeightsAndBiases {
         Ok((!config.is_empty()).then(|| config.to_json()))
     }
 
+    fn step_metrics(&self, log: &Log, fs: &TrackedFs) -> Result<Vec<(String, String)>> {
+        Ok(Facts::anywhere(log, fs)?.step_metrics)
+    }
+
     fn state(&self, _: &Folder, log: &Log, fs: &TrackedFs) -> Result<Option<State>> {
         Ok(Some(match Facts::at_the_end(log, fs)?.exit_code {
             None => State::new(Stage::Running, "it has not exited"),
@@ -58,6 +62,8 @@ fn id_in_name(log: &Log) -> Option<String> {
 struct Facts {
     identity: Identity,
     config: Config,
+    /// What `define_metric` has declared, in order.
+    step_metrics: Vec<(String, String)>,
     exit_code: Option<i64>,
 }
 
@@ -114,9 +120,23 @@ impl Facts {
         match record::content(record)? {
             Some((Kind::Run, run)) => self.take_run(run),
             Some((Kind::Config, changes)) => self.config.apply(changes),
+            Some((Kind::Metric, metric)) => self.take_metric(metric),
             Some((Kind::Exit, exit)) => record::first_integer(exit).map(|code| self.exit_code = Some(code)),
             _ => Ok(()),
         }
+    }
+
+    fn take_metric(&mut self, metric: &[u8]) -> Result<(), Malformed> {
+        const NAME: u64 = 1;
+        const GLOB: u64 = 2;
+        const STEP_METRIC: u64 = 4;
+        let text = |number| protobuf::bytes(metric, number).map(|text| String::from_utf8_lossy(text).into_owned());
+        let step = text(STEP_METRIC)?;
+        if !step.is_empty() {
+            // A record has a name or a pattern, never both.
+            self.step_metrics.push((text(NAME)? + &text(GLOB)?, step));
+        }
+        Ok(())
     }
 
     fn take_run(&mut self, run: &[u8]) -> Result<(), Malformed> {
