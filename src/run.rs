@@ -42,10 +42,10 @@ pub fn read(path: &Path, call: &Call) -> Result<Reading> {
         && !call.options.store.is_remote()
         && let Ok(folder) = list()
     {
-        return read_folder(&folder, call);
+        return read_folder(folder, call);
     }
     match found.identify(call).and_then(|log| read_log(&log, path, call)) {
-        Err(error) if error.is_io(io::ErrorKind::IsADirectory) => read_folder(&list()?, call),
+        Err(error) if error.is_io(io::ErrorKind::IsADirectory) => read_folder(list()?, call),
         Err(error) if error.is_io(io::ErrorKind::NotFound) || error.is_io(io::ErrorKind::NotADirectory) => {
             let is_there = |path: &PathBuf| path.exists() || path.ancestors().any(Path::is_file);
             match read_archived(path, call)? {
@@ -78,19 +78,23 @@ pub fn read_log(log: &Log, path: &Path, call: &Call) -> Result<Reading> {
     Reading::new(part, &schema, false, path, call)
 }
 
-fn read_folder(folder: &Folder, call: &Call) -> Result<Reading> {
-    let (path, fs) = (&*folder.path, &TrackedFs::new(call));
-    let Some(own) = discover::sole_log(folder, fs)? else { return without_log(folder, fs) };
-    let read = |found: &Found| read_log(&*found.identify(call)?, path, call);
-    let (reading, mut notes) = (read(&own), Notes::default());
-    let rows = reading.as_ref().map(|reading| reading.frame.rows());
-    let other = discover::stand_in(folder, &own, rows, fs, &mut notes)?;
-    let mut reading = other.as_ref().map_or(reading, read)?;
-    if other.is_none() && discover::may_hide_a_history(folder, &own, call.options) {
-        discover::note_hidden_history(folder, &own, fs, &mut notes)?;
+fn read_folder(folder: Folder, call: &Call) -> Result<Reading> {
+    let fs = &TrackedFs::new(call);
+    let run = discover::sole_run(folder, fs)?;
+    let Some(main) = &run.log else { return without_log(&run.folder, fs) };
+    let read = |log: &Found| read_log(&*log.identify(call)?, &run.folder.path, call);
+    // The main log mostly has what is asked for, and its rows then prove that at no cost.
+    let reading = read(main)?;
+    if reading.frame.rows() > 0
+        && call
+            .options
+            .named_metrics()
+            .iter()
+            .all(|name| call.options.having.as_ref() == Some(name) || reading.frame.has_value(name))
+    {
+        return Ok(reading);
     }
-    reading.notes.append(notes);
-    Ok(reading)
+    run.log_with_named(fs)?.as_ref().map_or(Ok(reading), read)
 }
 
 /// A run that has only parameters gives no rows. Any other folder without a log is an error.

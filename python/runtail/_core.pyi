@@ -16,6 +16,8 @@ _Fields: TypeAlias = Sequence[tuple[str, str]]
 _Bookmarks: TypeAlias = list[tuple[StrPath, int, int, bytes, bytes]]
 # Those, its count of rewrites, and what it has yet to hand over.
 _State: TypeAlias = tuple[_Bookmarks, int, tuple[int, int]]
+# A run, its format, and its files: of its log, of its parameters, passed over, of its other logs and of its console.
+_Listed: TypeAlias = tuple[str, str | None, list[str], list[str], list[str], list[str], list[str]]
 
 class DelayForks:
     def __enter__(self) -> None: ...
@@ -74,7 +76,7 @@ def is_validation(name: str) -> bool:
     """Whether the name is that of a metric by which models are selected."""
 
 def read(path: StrPath, last: int | None, options: _Options) -> _Frame: ...
-def list_runs(root: StrPath, options: _Options) -> list[tuple[str, str | None, list[str], list[str], list[str]]]: ...
+def list_runs(root: StrPath, options: _Options) -> list[_Listed]: ...
 def read_sweep(
     root: StrPath, last: Last, progress: Callable[[int, int], object] | None, options: _Options
 ) -> _Frame: ...

@@ -12,9 +12,8 @@ from runtail._roots import Roots, one_root
 from runtail._typing import Unpack
 
 _TEXTS = pl.List(pl.String)
-_SCHEMA = pl.Schema(
-    {"run": pl.String(), "format": pl.String(), "files": _TEXTS, "parameters": _TEXTS, "passed_over": _TEXTS}
-)
+_LISTS = ["files", "parameters", "passed_over", "other_logs", "consoles"]
+_SCHEMA = pl.Schema({"run": pl.String(), "format": pl.String(), **dict.fromkeys(_LISTS, _TEXTS)})
 
 
 @lists_options
@@ -26,9 +25,10 @@ def list_runs(root: Roots, **options: Unpack[Options]) -> pl.DataFrame:
         **options: The options that all readers share.
 
     Returns:
-        A row for each run, with its log's `format` and `files`, the files of its `parameters`, and each other candidate
-        with the reason in `passed_over`. Paths are spelled from `root`. Candidates in a folder that is no run come in a
-        row whose `format` is null, as it is for a run that has only parameters.
+        A row for each run, with its main log's `format` and `files`, the files of its `parameters`, its `other_logs`
+        and `consoles`, and each other candidate with the reason in `passed_over`. Paths are spelled from `root`.
+        Candidates in a folder that is no run come in a row whose `format` is null, as it is for a run that has only
+        parameters.
 
     Raises:
         OSError: `root` is missing, or may not be read.

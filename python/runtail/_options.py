@@ -52,8 +52,8 @@ class Options(TypedDict, total=False):
     ]
     merge_subfolders: Annotated[
         bool,
-        """Whether a run takes in the subfolders that are parts of it, such as `train` and `validation`. By default, a
-        sweep lists them apart.""",
+        """Whether a run takes in the subfolders that are parts of it, such as `train` and `validation`, as it does by
+        default. If not, a sweep lists them apart.""",
     ]
     format: Annotated[
         Format | None,

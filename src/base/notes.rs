@@ -21,7 +21,6 @@ pub enum Topic {
     NoLog,
     /// A run's name does not fit `names=`.
     Unnamed,
-    OtherLog,
     /// A record was skipped.
     BadLine,
     /// A file's last record is unfinished, or may be.

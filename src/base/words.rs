@@ -236,6 +236,13 @@ pub fn is_held_out(name: &str) -> bool {
     mentions(name, "val valid validation eval evaluation evaluate test testing")
 }
 
+/// A quick test that every name passes which [`is_held_out`], and few others.
+pub fn may_be_held_out(name: &str) -> bool {
+    name.as_bytes()
+        .windows(3)
+        .any(|letters| letters.eq_ignore_ascii_case(b"val") || letters.eq_ignore_ascii_case(b"tes"))
+}
+
 /// Whether `name` speaks of samples, classes or experiments.
 pub fn is_about_items(name: &str) -> bool {
     mentions(name, ITEMS)

@@ -13,9 +13,9 @@ use crate::base::clock::Clock;
 use crate::base::error::Result;
 use crate::base::kind::Kind;
 use crate::base::notes::OnBadLines;
-use crate::base::parallel;
 use crate::base::pattern::{Pattern, Patterns};
 use crate::base::template::Template;
+use crate::base::{parallel, words};
 use crate::source::sql::Driver;
 use crate::source::{Store, Tuning, pace};
 
@@ -31,8 +31,8 @@ pub struct Options {
     pub columns: Option<Patterns>,
     /// Only rows with a value in this column are kept.
     pub having: Option<String>,
-    /// The column that an analysis is after. Like `having` it can pick among a run's logs, but it drops no row.
-    pub metric: Option<String>,
+    /// The metrics that the caller is after, by which one of a run's logs is picked. They drop no row.
+    pub metrics: Vec<String>,
     /// The file to read in a run's folder. `None` leaves the choice to [`discover`](crate::discover).
     pub log: Option<Pattern>,
     /// Whether `log` is meant to pick only a run's training workers, and no evaluation's monitor.
@@ -86,7 +86,7 @@ impl Default for Options {
         Self {
             columns: None,
             having: None,
-            metric: None,
+            metrics: Vec::new(),
             log: None,
             picks_workers: false,
             format: None,
@@ -102,7 +102,7 @@ impl Default for Options {
             has_header: true,
             skips_first_row: false,
             new_columns: Vec::new(),
-            merge_subfolders: false,
+            merge_subfolders: true,
             dtype_overrides: HashMap::default(),
             declared: Vec::new(),
             on_bad_lines: OnBadLines::Warn,
@@ -143,6 +143,22 @@ impl Options {
     pub fn names(&self, name: &str) -> bool {
         let is_it = |pattern: &Pattern| pattern.is_exact() && **pattern.text() == *name;
         self.having.as_deref() == Some(name) || self.columns.iter().flatten().any(is_it)
+    }
+
+    /// The metrics that a run's rows are to have, if one of its logs has them.
+    pub fn named_metrics(&self) -> &[String] {
+        match &self.having {
+            Some(name) if !self.is_about_run(name) => std::slice::from_ref(name),
+            _ => &self.metrics,
+        }
+    }
+
+    /// The metrics that `columns` spells out. A counter says no more than when they were logged.
+    pub fn spelled_metrics(&self) -> Vec<String> {
+        let names = self.columns.iter().flatten().filter(|pattern| pattern.is_exact()).map(|pattern| &**pattern.text());
+        let is_metric =
+            |name: &&str| !self.is_about_run(name) && *name != "wall_time" && words::counter(name).is_none();
+        names.filter(is_metric).map(Into::into).collect()
     }
 
     /// Whether `columns` spells out every column that it selects.

@@ -6,15 +6,17 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::content::{self, may_be_log};
+use super::content::{self, Candidate, may_be_log};
+use super::conventions::{self, Convention};
 use super::identify::{Found, format_by_name};
-use super::{layout, parts, stores};
+use super::sample::{HEAD, Sample};
+use super::{Run, attempts, last_resort, layout, parts, probe, stores, trainer};
 use crate::base::error::{Error, Result};
 use crate::base::pattern::Pattern;
 use crate::base::words;
-use crate::call::Options;
-use crate::formats::{self, REGISTRY};
-use crate::log::{Claim, File, Folder, Format, Log, Merging, TrackedFs};
+use crate::call::{Call, Options};
+use crate::formats::{self, REGISTRY, trainer_state};
+use crate::log::{Claim, File, Folder, Format, Log, Merging, TrackedFs, plain_name};
 use crate::source::strip_suffix;
 
 /// The runs in a folder that have a log, each with its name there if it is not the folder itself.
@@ -24,42 +26,87 @@ pub type Runs = Vec<(Option<OsString>, Found)>;
 pub type Choice = (Runs, Vec<PathBuf>);
 /// Makes the choice for a folder whose names give no log away, by looking into its files.
 pub type Choose<'a> = &'a dyn Fn(&TrackedFs) -> Result<Choice>;
-/// Stands between a walk and that work, which it may know to be needless.
-pub type Recall<'a> = &'a (dyn Fn(&Arc<Folder>, Choose) -> Result<Choice> + Sync);
+/// A follower's cache: it gives a folder's last choice at that stage, if the files that this rested on are unchanged.
+pub type Recall<'a> = &'a (dyn Fn(&Arc<Folder>, Stage, Choose) -> Result<Choice> + Sync);
 
-/// The runs in `folder`. Fails if it is a tracker's, and cannot be read.
-pub fn choose(folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
-    with_parts(own_runs(folder, fs)?, folder, fs).map(|(runs, _)| runs)
+/// The two looks that a walk may take into a folder.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Stage {
+    Histories,
+    /// Is taken only where there is no other run.
+    LastResort,
 }
 
-/// As [`choose`], for a walk.
-pub(super) fn choose_with_parts(folder: &Arc<Folder>, fs: &TrackedFs, recall: Recall) -> Result<Choice> {
+/// The runs in `folder`, as far as that can be told without a walk. Fails if it is a tracker's, and cannot be read.
+pub fn runs_in(folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
+    let (mut runs, _) = with_parts(own_runs(folder, fs)?, folder, fs)?;
+    if runs.is_empty() && fs.call.options.log.is_none() {
+        runs = last_resort::runs(folder, fs)?;
+    } else if let [(None, _)] = runs[..] {
+        runs = runs
+            .into_iter()
+            .map(|(_, log)| Ok((None, attempts::with_siblings(&folder.path, log, fs)?)))
+            .collect::<Result<_>>()?;
+    }
+    Ok(runs)
+}
+
+/// The runs in `folder` for a walk, which leaves attempts and logs of last resort until it has seen everything.
+pub(super) fn choose(folder: &Arc<Folder>, fs: &TrackedFs, recall: Recall) -> Result<Choice> {
     match by_name(folder, fs)? {
-        named if is_settled(&named, fs.call.options) => with_parts(named, folder, fs),
-        named => recall(folder, &|fs| with_parts(by_content(named.clone(), folder, fs)?, folder, fs)),
+        named if !is_settled(&named, folder, fs.call.options) => {
+            recall(folder, Stage::Histories, &|fs| with_parts(by_content(named.clone(), folder, fs)?, folder, fs))
+        }
+        named if folder.subfolders().any(parts::may_hold_parts) => {
+            recall(folder, Stage::Histories, &|fs| with_parts(named.clone(), folder, fs))
+        }
+        named => Ok((named, Vec::new())),
     }
 }
 
 fn with_parts(mut runs: Runs, folder: &Folder, fs: &TrackedFs) -> Result<Choice> {
-    let is_hidden = runs.is_empty() && folder.subfolders().any(|name| name == parts::HIDDEN);
-    let mut taken = Vec::new();
-    if let [(None, Found::Log(log))] = &runs[..] {
-        let folders = log.components().iter().filter_map(|component| component.log.path().parent());
-        taken.extend(folders.filter(|&path| path != folder.path).map(PathBuf::from));
+    let (options, mut taken) = (fs.call.options, Vec::new());
+    let main = match &runs[..] {
+        _ if !folder.subfolders().any(parts::may_hold_parts) => return Ok((runs, taken)),
+        [] => None,
+        [(None, log)] => Some(log),
+        _ => return Ok((runs, taken)),
+    };
+    let folders = main
+        .iter()
+        .flat_map(|log| log.known())
+        .flat_map(Log::components)
+        .filter_map(|component| component.log.path().parent());
+    taken.extend(folders.filter(|&path| path != folder.path).map(PathBuf::from));
+    let state = main.and_then(Found::known).filter(|log| log.format == &trainer_state::FORMAT);
+    let merges = options.merge_subfolders && options.log.is_none();
+    if merges
+        && folder.has_subfolder(trainer::RUNS)
+        && (state.is_some() || main.is_none() || trainer_state::is_output(folder))
+    {
+        let state = if state.is_none() && main.is_some() { trainer_state::newest(folder, fs) } else { state.cloned() };
+        if let Some((history, attempts)) = trainer::history(folder, state.as_ref(), fs)? {
+            if runs.first().is_none_or(|(_, main)| main.known() == state.as_ref()) {
+                runs = vec![(None, Found::Log(history))];
+            }
+            taken.extend(attempts);
+        }
     }
-    if (fs.call.options.merge_subfolders || is_hidden) && matches!(runs[..], [] | [(None, _)]) {
-        let mut parts = parts::find(folder, !runs.is_empty(), fs)?;
-        parts.retain(|part| !taken.contains(&part.folder));
+    // A sweep would never list Sample Factory's hidden folder by itself.
+    let is_hidden = runs.is_empty() && folder.has_subfolder(parts::HIDDEN);
+    let is_tracked = runs.first().is_some_and(|(_, log)| log.is_tracked());
+    if (merges || is_hidden) && !is_tracked {
+        let mut parts = parts::find(folder, runs.first().map(|(_, log)| log), fs)?;
         parts.retain(|part| {
-            !is_hidden || fs.call.options.merge_subfolders || part.folder.starts_with(folder.path.join(parts::HIDDEN))
+            !taken.contains(&part.folder) && (merges || part.folder.starts_with(folder.path.join(parts::HIDDEN)))
         });
         if !parts.is_empty() {
-            let own = runs.pop().map(|(_, found)| found.identify(fs.call).map(|log| log.into_owned())).transpose()?;
-            runs.extend(parts::merge(own, &parts, fs)?.map(|found| (None, found)));
+            let main = runs.pop().map(|(_, found)| found.identify(fs.call).map(|log| log.into_owned())).transpose()?;
+            runs.extend(parts::merge(main, &parts, fs)?.map(|found| (None, found)));
             taken.extend(parts.into_iter().map(|part| part.folder));
         }
     }
-    // A folder on the way to a part must not take it in once more.
+    // The folders between are taken too, so that the `logs` of `logs/train` is not a second run.
     let on_the_way = taken.iter().flat_map(|part| part.ancestors().take_while(|&path| path != folder.path));
     Ok((runs, on_the_way.map(PathBuf::from).collect()))
 }
@@ -67,25 +114,102 @@ fn with_parts(mut runs: Runs, folder: &Folder, fs: &TrackedFs) -> Result<Choice>
 /// The runs in `folder` without any of their parts.
 pub(super) fn own_runs(folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
     let named = by_name(folder, fs)?;
-    if is_settled(&named, fs.call.options) { Ok(named) } else { by_content(named, folder, fs) }
+    if is_settled(&named, folder, fs.call.options) { Ok(named) } else { by_content(named, folder, fs) }
 }
 
-/// Whether the `named` runs stand, whatever the other files hold.
-fn is_settled(named: &Runs, options: &Options) -> bool {
-    let stands = |(_, found): &(_, Found)| match found {
-        Found::Log(log) => !log.format.is_last_resort || options.format.is_some(),
-        Found::Unknown(_) => true,
+/// Whether the `named` runs stand without a look into any file: by their writer's convention, or for want of a rival.
+fn is_settled(named: &Runs, folder: &Folder, options: &Options) -> bool {
+    let main = match &named[..] {
+        _ if options.log.is_some() => return true,
+        [] => return false,
+        [(None, main)] => main,
+        _ => return true,
     };
-    options.log.is_some() || named.iter().any(stands)
+    let (path, format) = (&main.members()[0].path, main.known().map(|log| log.format));
+    let stands = |convention| match convention {
+        Convention::MainBeside(other) => folder.holds(other),
+        convention => convention == Convention::Main,
+    };
+    match format {
+        Some(format) if format.is_last_resort => options.format.is_some(),
+        Some(format) if format.tracker.is_some() || options.format == Some(format.name) => true,
+        _ if conventions::of(&plain_name(path)).any(stands) => true,
+        // People give this name to documents too.
+        _ if path.ends_with("result.json") => false,
+        _ => !folder.files().any(|file| is_rival(&file) && !main.holds(&folder.path_of(file.name))),
+    }
+}
+
+/// Whether `file` could take the place of a log with a usual name. Console output never does.
+fn is_rival(file: &File) -> bool {
+    let is_data = [".csv", ".tsv", ".json", ".jsonl", ".ndjson"].iter().any(|ending| file.plain.ends_with(ending));
+    (is_data && may_be_log(file)) || formats::usual_place(&file.plain).is_some()
 }
 
 /// The runs that a look into the files finds, or else the `named` ones.
 fn by_content(named: Runs, folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
-    let runs = match stores::scalars(folder, fs)? {
-        Some(log) => vec![(None, log)],
-        None => layout::runs(content::examine(folder, may_be_log, fs)?.logs, fs.call.options),
-    };
+    let is_firm = |(_, log): &(_, Found)| !log.known().is_some_and(|log| log.format.is_last_resort);
+    let has_named = named.iter().any(is_firm);
+    if !has_named && let Some(log) = stores::scalars(folder, fs)? {
+        return Ok(vec![(None, log)]);
+    }
+    let examined = content::examine(folder, |file| may_be_log(file) && (!has_named || is_rival(file)), fs)?;
+    let mut logs = examined.logs;
+    if has_named {
+        logs.retain(|log| log.heading.is_none());
+        // Binary logs, and a state inside a checkpoint, are known by their names alone.
+        let usual: Vec<_> = usual(folder, fs)
+            .flatten()
+            .flatten()
+            .map(|(_, log)| log)
+            .filter(|log| is_firm(&(None, log.clone())))
+            .collect();
+        for log in &usual {
+            let path = &log.members()[0].path;
+            let is_judged =
+                logs.iter().any(|log| log.path == *path) || examined.passed_over.iter().any(|(other, _)| other == path);
+            if !is_judged && probe::unless_unreadable(probe::has_a_row(log, fs.call))? == Some(true) {
+                let sample = probe::unless_unreadable(Sample::of(path, HEAD, fs))?;
+                logs.extend(sample.map(|sample| Candidate { path: path.clone(), sample, heading: None }));
+            }
+        }
+        // A usual name needs no proof of a history, unless people give it to final scores too.
+        let first = &named[0].1.members()[0].path;
+        if !logs.iter().any(|log| log.path == *first) {
+            let is_readable =
+                || Ok::<_, Error>(probe::unless_unreadable(probe::has_a_row(&named[0].1, fs.call))?.is_some());
+            if let Some(document) = as_document(&named[0].1, fs)? {
+                logs.extend(
+                    content::judge(first.clone(), false, &fs.with(&Call { options: &document, ..*fs.call }))?.ok(),
+                );
+                if logs.is_empty() {
+                    return Ok(vec![(None, Found::file(first.clone(), &document))]);
+                }
+            } else if logs.is_empty() || (!content::may_be_final(first) && is_readable()?) {
+                return Ok(named);
+            }
+        }
+        let whole = |found: Found| {
+            let is_same = |log: &&Found| {
+                log.members()[0].path == found.members()[0].path && log.members().len() > found.members().len()
+            };
+            usual.iter().find(is_same).cloned().unwrap_or(found)
+        };
+        return Ok(layout::runs(logs, fs)?.into_iter().map(|(claim, found)| (claim, whole(found))).collect());
+    }
+    let mut runs = layout::runs(logs, fs)?;
+    if runs.is_empty() {
+        // Reading such a file names the cause.
+        runs.extend(examined.undecodable.map(|path| (None, Found::file(path, fs.call.options))));
+    }
     Ok(if runs.is_empty() { named } else { runs })
+}
+
+/// Options that read `log` as a document, if it is one under a name that means lines, such as `result.json`.
+fn as_document(log: &Found, fs: &TrackedFs) -> Result<Option<Arc<Options>>> {
+    let format = log.known().and_then(|known| log.as_document(fs.call).filter(|&format| format != known.format));
+    fs.call.cancellation.check()?;
+    Ok(format.map(|format| Arc::new(Options { format: Some(format.name), ..(**fs.call.options).clone() })))
 }
 
 /// The runs that the names in `folder` give away.
@@ -107,7 +231,7 @@ pub(super) fn usual(folder: &Folder, fs: &TrackedFs) -> impl Iterator<Item = Res
                 && formats::of_name(&file.plain) == Some(format)
         };
         let mut usual: Vec<_> = files.iter().filter(is_usual).collect();
-        if usual.is_empty() {
+        if usual.is_empty() || (format == &trainer_state::FORMAT && is_asked(format, fs.call.options)) {
             return [Some(Ok(claims(format, folder, fs).into_iter().map(found).collect())), None];
         }
         let evaluation: Vec<_> = usual.extract_if(.., |file| is_evaluation(file)).collect();
@@ -119,9 +243,8 @@ pub(super) fn usual(folder: &Folder, fs: &TrackedFs) -> impl Iterator<Item = Res
 /// Whether `file` is that of an evaluation environment. That is no training worker, so its episodes are another log.
 fn is_evaluation(file: &File) -> bool {
     let worker = || formats::of_name(&file.plain).and_then(|format| format.worker);
-    // This is asked of every worker's file in every tail, and nearly all fail the quick test.
-    let may_be = file.plain.as_bytes().windows(3).any(|letters| matches!(letters, b"val" | b"tes"));
-    may_be && worker().is_some_and(|name_of| words::is_held_out(&name_of(file.name.as_ref())))
+    words::may_be_held_out(&file.plain)
+        && worker().is_some_and(|name_of| words::is_held_out(&name_of(file.name.as_ref())))
 }
 
 fn is_asked(format: &Format, options: &Options) -> bool {
@@ -188,16 +311,16 @@ fn join(folder: &Folder, files: &[&File], fs: &TrackedFs) -> Result<Runs> {
     Ok(vec![(None, found)])
 }
 
-/// The log of a folder that is to be one run; `None` if it has none. Without one of its own, it has that of its parts.
-pub fn sole_log(folder: &Folder, fs: &TrackedFs) -> Result<Option<Found>> {
-    let mut runs = choose(folder, fs)?;
-    match runs.len() {
-        0 if fs.call.options.log.is_none() => parts::merge(None, &parts::find(folder, false, fs)?, fs),
-        0 | 1 => Ok(runs.pop().map(|(_, log)| log)),
-        count => {
-            let names: Vec<_> = runs.iter().take(3).filter_map(|(name, _)| name.as_ref()).collect();
-            let cause = format!("this folder holds {count} runs, such as {names:?}; pick one with log=");
-            Err(Error::log(&folder.path, cause + "; read_sweep looks at them all"))
-        }
+/// The run that a folder is. Fails if it holds several.
+pub fn sole_run(folder: Folder, fs: &TrackedFs) -> Result<Run> {
+    let mut runs = runs_in(&folder, fs)?;
+    if runs.is_empty() && fs.call.options.log.is_none() && !fs.call.options.merge_subfolders {
+        runs.extend(parts::merge(None, &parts::find(&folder, None, fs)?, fs)?.map(|log| (None, log)));
     }
+    if let count @ 2.. = runs.len() {
+        let names: Vec<_> = runs.iter().take(3).filter_map(|(name, _)| name.as_ref()).collect();
+        let cause = format!("this folder holds {count} runs, such as {names:?}; pick one with log=");
+        return Err(Error::log(&folder.path, cause + "; read_sweep looks at them all"));
+    }
+    Ok(Run::new(String::new(), folder.into(), None, runs.pop().map(|(_, log)| log)))
 }

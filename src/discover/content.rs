@@ -4,42 +4,22 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
+use super::conventions::{self, Convention};
 use super::identify::PRINTED;
 use super::sample::{self, Column, INDEX, Sample};
+use super::{identify, probe};
 use crate::base::error::Result;
-use crate::base::pattern::Pattern;
 use crate::base::words;
 use crate::call::Options;
+use crate::formats;
 use crate::log::{Access, File, Folder, Heading, STEP, TrackedFs, WALL_TIME, plain_name, stem};
+use crate::syntax::text::{first_line, has_lone_cr};
 
 /// After so many looks that found no log, the rest of a folder is left alone.
 pub const MISSES: usize = 16;
 const ENDINGS: [&str; 9] = ["out", "csv", "tsv", "jsonl", "ndjson", "json", "txt", "log", "dat"];
 /// Names that need no ending. Chainer calls its log `log`.
 const BARE: [&str; 3] = ["log", "history", "progress"];
-/// Files that lie beside logs and never are one.
-const NEVER: [&str; 20] = [
-    "*config.json",
-    "*params.json",
-    "*args.json",
-    "*experiment_state*",
-    "*variant-state*",
-    "*search_gen_state*",
-    "*tokenizer*",
-    "*special_tokens*",
-    "*vocab*",
-    "*requirements*",
-    "*readme*",
-    "*license*",
-    "*.index.json",
-    "merges.txt",
-    "command.txt",
-    "error.txt",
-    "training_status.json",
-    "timers.json",
-    "wandb-summary.json",
-    "wandb-metadata.json",
-];
 /// Files with these in their names are looked at first.
 const PROMISING: [&str; 12] =
     ["reward", "acc", "curve", "log", "hist", "metric", "train", "result", "progress", "loss", "stat", "seed"];
@@ -56,9 +36,8 @@ pub struct Candidate {
 pub struct Miss {
     path: PathBuf,
     reason: String,
-    /// How many rows the look has found.
-    pub rows: usize,
-    /// What the look has shown, if the logs beside it may yet show it to be one of them.
+    is_undecodable: bool,
+    /// Its sample, kept in case it matches a sibling that is a log.
     doubtful: Option<Box<Sample>>,
 }
 
@@ -70,12 +49,30 @@ pub struct Examined {
     pub passed_over: Vec<(PathBuf, String)>,
     /// How many files were not looked at, because of [`MISSES`].
     pub unseen: usize,
+    /// A table with a history's name whose text cannot be decoded.
+    pub undecodable: Option<PathBuf>,
 }
 
 /// Whether a file is worth a look, going by its name.
 pub fn may_be_log(file: &File) -> bool {
     file.plain.rsplit_once('.').map_or(BARE.contains(&&*file.plain), |(_, ending)| ENDINGS.contains(&ending))
-        && !NEVER.iter().any(|pattern| Pattern::matches_ends(pattern, &file.plain))
+        && !conventions::says(&file.plain, Convention::NoLog)
+}
+
+/// Whether people also give this name to a table of final scores.
+pub fn may_be_final(path: &Path) -> bool {
+    conventions::says(&plain_name(path), Convention::Scores)
+}
+
+/// Whether `path` is named like a history, and starts with text that is not UTF-8 or whose lines end in CR alone.
+fn is_undecodable(path: &Path, fs: &TrackedFs) -> Result<bool> {
+    let is_table = [".csv", ".tsv", ".jsonl"].iter().any(|ending| plain_name(path).ends_with(ending));
+    if !is_table || !(words::is_history(&stem(path)) || words::is_metric(&stem(path)) || may_be_final(path)) {
+        return Ok(false);
+    }
+    let head = probe::unless_unreadable(identify::head(path, 1024, fs.call))?.unwrap_or_default();
+    let line = first_line(&head);
+    Ok(has_lone_cr(line) || line.contains(&0) || str::from_utf8(line).is_err_and(|error| error.error_len().is_some()))
 }
 
 fn is_promising(path: &Path) -> bool {
@@ -105,6 +102,7 @@ pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, fs: &TrackedF
     // Two kinds are known by their siblings: a log that has only just begun, and a metric with an unusual name.
     let families: HashSet<_> = logs.iter().map(|(_, log)| family(&log.path)).collect();
     let mut passed_over = Vec::new();
+    let undecodable = misses.iter().find(|(_, miss)| miss.is_undecodable).map(|(_, miss)| miss.path.clone());
     for (place, Miss { path, reason, doubtful, .. }) in misses {
         let is_alongside = |sample: &Sample| logs.iter().any(|(_, log)| log.runs_alongside(sample, &stem(&path)));
         match doubtful.map(|sample| *sample) {
@@ -121,7 +119,7 @@ pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, fs: &TrackedF
         }
     }
     logs.sort_by_key(|&(place, _)| place);
-    Ok(Examined { logs: logs.into_iter().map(|(_, log)| log).collect(), passed_over, unseen })
+    Ok(Examined { logs: logs.into_iter().map(|(_, log)| log).collect(), passed_over, unseen, undecodable })
 }
 
 impl Candidate {
@@ -156,18 +154,25 @@ pub fn judge(path: PathBuf, is_metric: bool, fs: &TrackedFs) -> Result<Result<Ca
     loop {
         let sample = match Sample::of(&path, size, fs) {
             Err(error) if error.ends_call() => return Err(error),
-            Err(error) => return Ok(Err(Miss { path, reason: error.to_string(), rows: 0, doubtful: None })),
+            Err(error) => {
+                let is_undecodable = is_undecodable(&path, fs)?;
+                return Ok(Err(Miss { path, reason: error.to_string(), is_undecodable, doubtful: None }));
+            }
             Ok(sample) => sample,
         };
-        let heading = heading(&sample, &path, is_metric, options);
-        let may_show_more = sample.has_more && matches!(sample.format.access, Access::Whole(_));
+        let heading = heading(&sample, &path, is_metric, options).filter(|_| sample.format != formats::BY_PATTERN);
+        // Two rows of a wide log may not fit into the first look, nor may all that a job prints before it trains.
+        let may_show_more = sample.has_more && (sample.rows < 2 || matches!(sample.format.access, Access::Whole(_)));
+        let is_console = sample.format == formats::BY_PATTERN;
         match sample.objection(&name, options).filter(|_| heading.is_none()) {
             None => return Ok(Ok(Candidate { path, sample, heading })),
+            Some(_) if is_console && sample.has_more && size == sample::HEAD => size = sample::CONSOLE,
             Some(_) if may_show_more && size == sample::HEAD && is_promising(&path) => size = sample::DOCUMENT,
             Some(reason) => {
-                let (reason, rows) = (if sample.is_printed { PRINTED } else { reason }.into(), sample.rows);
+                let reason = if sample.is_printed && !is_console { PRINTED } else { reason }.into();
+                let is_undecodable = is_undecodable(&path, fs)?;
                 let is_doubtful = sample.has_just_begun() || !sample.has_header;
-                return Ok(Err(Miss { path, reason, rows, doubtful: is_doubtful.then(|| sample.into()) }));
+                return Ok(Err(Miss { path, reason, is_undecodable, doubtful: is_doubtful.then(|| sample.into()) }));
             }
         }
     }

@@ -62,7 +62,7 @@ impl Hint {
         hint.passed_over = passed_over(top, |_| false, fs)?;
         for _ in 0..Self::FOLDERS {
             let Some(path) = queue.pop_front() else { break };
-            match fs.list(&path).and_then(|folder| Ok((choose(&folder, fs)?, folder))) {
+            match fs.list(&path).and_then(|folder| Ok((choose::runs_in(&folder, fs)?, folder))) {
                 Err(error) if error.ends_call() => return Err(error),
                 Err(_) => {}
                 Ok((runs, folder)) if runs.is_empty() => {

@@ -46,6 +46,21 @@ impl Found {
         }
     }
 
+    /// The log, if the names have settled its format.
+    pub fn known(&self) -> Option<&Log> {
+        if let Self::Log(log) = self { Some(log) } else { None }
+    }
+
+    /// Whether `path` is one of its files.
+    pub fn holds(&self, path: &Path) -> bool {
+        self.members().iter().any(|member| member.path == path)
+    }
+
+    /// Whether a tracker keeps it.
+    pub fn is_tracked(&self) -> bool {
+        self.known().is_some_and(|log| log.format.tracker.is_some() || log.archived().is_some())
+    }
+
     /// The log, after a look at the file if that is needed. Fails if no format knows it.
     pub fn identify(&self, call: &Call) -> Result<Cow<'_, Log>> {
         self.sniff(call).map(|(log, _)| log)
@@ -55,7 +70,7 @@ impl Found {
     pub fn identify_for_good(&self, call: &Call) -> Result<Option<Cow<'_, Log>>> {
         let is_short =
             |member: &Member| call.options.store.stamp(&member.path).is_ok_and(|stamp| stamp.len < HEAD as u64);
-        let has_a_line = |member: &Member| head(member, HEAD, call).map(|head| head.contains(&b'\n'));
+        let has_a_line = |member: &Member| head(&member.path, HEAD, call).map(|head| head.contains(&b'\n'));
         match self.sniff(call) {
             Ok((log, is_sure)) => Ok(is_sure.then_some(log)),
             // A first line without its end may yet turn into a header.
@@ -67,7 +82,7 @@ impl Found {
     /// The document that its one file starts like, whatever its name means.
     pub(super) fn as_document(&self, call: &Call) -> Option<&'static Format> {
         let [member] = self.members() else { return None };
-        let head = head(member, HEAD, call).ok().filter(|_| call.options.format.is_none())?;
+        let head = head(&member.path, HEAD, call).ok().filter(|_| call.options.format.is_none())?;
         formats::all().find(|format| is_document(format) && (format.sniff)(&head) == Sniff::Yes)
     }
 
@@ -79,7 +94,7 @@ impl Found {
         };
         let (path, mut size) = (&member.path, HEAD);
         loop {
-            let head = head(member, size, call)?;
+            let head = head(&member.path, size, call)?;
             let (format, verdict) = judge_named(path, &head)?;
             let is_cut = head.len() == size;
             // A document on one line shows only at the end of that line that it is no line of a longer log.
@@ -137,7 +152,7 @@ fn judge(path: &Path, head: &[u8]) -> Result<(&'static Format, Sniff)> {
     })
 }
 
-/// Why a file that [`looks_printed`] is not read unasked.
+/// Why a file that [`looks_printed`] is not taken for a table.
 pub(super) const PRINTED: &str = "console output, whose numbers format=\"text\" reads";
 
 /// Whether a text file would be read as console output if it were called `.log`. Else it has the format `other`.
@@ -146,9 +161,7 @@ pub(super) fn looks_printed(path: &Path, head: &[u8], other: Option<&Format>) ->
         && (formats::BY_PATTERN.takes_over)(".log", &head[..head.len().min(HEAD)], other) == Sniff::Yes
 }
 
-fn head(member: &Member, size: usize, call: &Call) -> Result<Vec<u8>> {
+pub(super) fn head(path: &Path, size: usize, call: &Call) -> Result<Vec<u8>> {
     let io = crate::source::Io { is_tail: true, ..call.io() };
-    with_retries(&member.path, io, &mut Notes::default(), |source, _| {
-        Ok(Window::new(source, io).after(0, size)?.into())
-    })
+    with_retries(path, io, &mut Notes::default(), |source, _| Ok(Window::new(source, io).after(0, size)?.into()))
 }

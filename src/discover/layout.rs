@@ -1,16 +1,16 @@
 //! Whether several logs in a folder are one run: its ranks, its attempts, its splits or its metrics.
 
-use std::ffi::OsString;
+use foldhash::{HashMap, HashSet};
 
-use foldhash::HashSet;
-
-use super::Found;
+use super::choose::Runs;
 use super::content::Candidate;
 use super::counters::{self, Counted};
 use super::sample::INDEX;
+use super::{Found, rank};
+use crate::base::error::Result;
 use crate::base::words;
-use crate::call::Options;
-use crate::log::{Component, Heading, Join, Log, STEP, WALL_TIME, plain_name, stem};
+use crate::formats;
+use crate::log::{Component, Heading, Join, Log, STEP, TrackedFs, WALL_TIME, stem};
 
 /// What stands before the number of a rank in a file's name.
 const RANKS: [&str; 8] = ["rank", "r", "worker", "gpu", "proc", "process", "node", "device"];
@@ -21,12 +21,11 @@ const TIME_WORDS: [&str; 17] =
     ["t", "z", "h", "m", "s", "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
 /// The runs that `logs` make, each with its name in the folder if there are several.
-pub fn runs(mut logs: Vec<Candidate>, options: &Options) -> Vec<(Option<OsString>, Found)> {
+pub fn runs(mut logs: Vec<Candidate>, fs: &TrackedFs) -> Result<Runs> {
     // Files of one metric each are the log only for want of a proper one.
     if logs.iter().any(|log| log.heading.is_none()) {
         logs.retain(|log| log.heading.is_none());
     }
-    logs.dedup_by(|later, first| later.is_copy_of(first));
     // Beside `train.log` and `val.log`, a `train_batch.log` is one more log of the same run.
     let stems: HashSet<_> = logs.iter().map(|log| stem(&log.path)).collect();
     let is_finer = |log: &Candidate| {
@@ -36,14 +35,47 @@ pub fn runs(mut logs: Vec<Candidate>, options: &Options) -> Vec<(Option<OsString
     if logs.iter().all(|log| is_finer(log) || words::is_split(&stem(&log.path))) {
         logs.retain(|log| !is_finer(log));
     }
-    match composite(&logs) {
-        Some(log) => vec![(None, Found::Log(log))],
-        None => {
-            let is_alone = logs.len() == 1;
-            let name = |log: &Candidate| log.path.file_name().filter(|_| !is_alone).map(Into::into);
-            logs.into_iter().map(|log| (name(&log), Found::file(log.path, options))).collect()
-        }
+    if let Some(log) = composite(&logs) {
+        return Ok(vec![(None, Found::Log(log))]);
     }
+    let natural: HashMap<_, _> = logs.iter().map(|log| log.path.clone()).zip(0..).collect();
+    rank::sort(&mut logs, fs)?;
+    let Some((main, rest)) = logs.split_first() else { return Ok(Vec::new()) };
+    let mut is_run: Vec<_> = [true].into_iter().chain(rest.iter().map(|log| log.is_peer_of(main))).collect();
+    // Where there are several runs, so is each file that has a name of its own.
+    if is_run[1..].contains(&true) {
+        let mut keys: HashSet<_> =
+            logs.iter().zip(&is_run).filter(|(_, is_run)| **is_run).map(|(log, _)| rank::run_key(&log.path)).collect();
+        keys.insert(String::new());
+        is_run.iter_mut().zip(&logs).for_each(|(is_run, log)| *is_run |= keys.insert(rank::run_key(&log.path)));
+    }
+    let (main_ending, format) = (main.path.extension().map(ToOwned::to_owned), main.sample.format);
+    let is_alone = !is_run[1..].contains(&true);
+    let mut is_run = is_run.into_iter();
+    // The run's other kinds of log must not keep its splits or its ranks apart.
+    let (mut runs, rest): (Vec<_>, Vec<_>) = logs.into_iter().partition(|_| is_run.next() == Some(true));
+    let main = runs[0].path.clone();
+    let is_alike = |log: &Candidate| log.path.extension() == main_ending.as_deref() && log.sample.format == format;
+    let alone: Vec<_> = runs.iter().map(|log| log.path.clone()).collect();
+    runs.extend(rest.into_iter().filter(is_alike));
+    runs.sort_by_key(|log| natural[&log.path]);
+    if runs.len() < natural.len()
+        && let Some(log) = composite(&runs).filter(|log| log.members.iter().any(|member| member.path == main))
+    {
+        return Ok(vec![(None, Found::Log(log))]);
+    }
+    let alone: HashSet<_> = alone.into_iter().collect();
+    runs.retain(|log| alone.contains(&log.path));
+    let found = |log: Candidate| match Found::file(log.path.clone(), fs.call.options) {
+        named
+            if log.sample.format != formats::BY_PATTERN
+                && named.known().is_none_or(|known| known.format == log.sample.format) =>
+        {
+            named
+        }
+        _ => log.found(),
+    };
+    Ok(runs.into_iter().map(|log| (log.path.file_name().filter(|_| !is_alone).map(Into::into), found(log))).collect())
 }
 
 /// One log of all of `logs`, if their names and their counters show that they belong together.
@@ -57,12 +89,14 @@ pub fn composite(logs: &[Candidate]) -> Option<Log> {
             components = logs.iter().filter(|log| is_stepped_metric(log)).map(Candidate::component).collect();
         }
         Join::SideBySide
-    } else if logs.len() == 1 {
+    } else if logs.len() == 1 || logs.iter().any(|log| log.sample.is_events()) {
         return None;
     } else if let Some(ranks) = ranks(&stems) {
         components.iter_mut().zip(ranks).for_each(|(component, rank)| component.worker = Some(rank.into()));
         Join::Interleaved
-    } else if differ_by_time(&stems) && logs.windows(2).all(|pair| carries_on(&pair[0], &pair[1])) {
+    } else if (differ_by_time(&stems) || are_jobs(logs, &stems))
+        && logs.windows(2).all(|pair| carries_on(&pair[0], &pair[1]))
+    {
         Join::InTurn
     } else if !share_a_counter(logs) {
         return None;
@@ -106,23 +140,8 @@ impl Candidate {
         self.sample.columns.iter().map(|column| &*column.name)
     }
 
-    fn metrics(&self) -> impl Iterator<Item = &str> {
+    pub fn metrics(&self) -> impl Iterator<Item = &str> {
         self.names().filter(|name| !is_shared(name))
-    }
-
-    /// A history is often saved twice, as `history.csv` and `history.json`, and perhaps rounded in one of them.
-    fn is_copy_of(&self, other: &Self) -> bool {
-        let ending = |log: &Self| plain_name(&log.path).rsplit('.').next().map(String::from);
-        let metrics = |log: &Self| {
-            let columns = log.sample.columns.iter().filter(|column| words::is_objective(&column.name));
-            columns.map(|column| column.numbers.iter().flatten().copied().collect()).collect::<Vec<Vec<f64>>>()
-        };
-        let agree = |a: &Vec<f64>, b: &Vec<f64>| {
-            a.len() > 1 && a.len() == b.len() && a.iter().zip(b).all(|(a, b)| (a - b).abs() <= 1e-3 * a.abs())
-        };
-        let has_same_values = || metrics(self).iter().any(|own| metrics(other).iter().any(|other| agree(own, other)));
-        let has_same_names = || stem(&self.path) == stem(&other.path) && self.metrics().eq(other.metrics());
-        ending(self) != ending(other) && (has_same_names() || has_same_values())
     }
 
     /// Gives the name of the file to its one metric, or else puts it before the names of its columns.
@@ -186,8 +205,7 @@ fn splits(stems: &[String]) -> Option<Vec<String>> {
     let telling: Vec<Vec<_>> =
         stems.iter().map(|stem| words::of(stem).filter(|word| !words::is_filler(word)).collect()).collect();
     let (_, names) = differing(&telling)?;
-    let is_split = |name: &&str| words::is_split(name) || words::has_any(name, &["learn", "dev"]);
-    names.iter().all(is_split).then(|| names.into_iter().map(Into::into).collect())
+    names.iter().all(|name| rank::is_split(name)).then(|| names.into_iter().map(Into::into).collect())
 }
 
 /// Whether each name is that of a metric, and has no word of its own that could be a run's, as `loss_seed1` has.
@@ -215,6 +233,14 @@ fn differ_by_time(stems: &[String]) -> bool {
     };
     let names: Vec<Vec<_>> = stems.iter().map(without_time).collect();
     names[0].contains(&None) && names.iter().all(|name| *name == names[0])
+}
+
+/// Whether `logs` are consoles whose names differ only in a number, as those of a job that was submitted again do.
+fn are_jobs(logs: &[Candidate], stems: &[String]) -> bool {
+    let numbers = differing(&stems.iter().map(|stem| pieces(stem)).collect::<Vec<_>>());
+    logs.iter().all(|log| log.sample.format == formats::BY_PATTERN)
+        && numbers.is_some_and(|(_, numbers)| numbers.iter().all(|number| is_number(number)))
+        && logs.windows(2).all(|pair| pair[1].sample.late_start(&pair[0].sample).is_some())
 }
 
 /// A resumed run starts at a checkpoint, which may lie somewhat before the end of the attempt before it.

@@ -1,37 +1,49 @@
-//! What makes a run: which folders are runs, which files are a run's log, and where its parameters are.
+//! What makes a run. One training is one run: all its attempts, its logs, its parameters and its console output.
+//!
+//! A plan is made in three steps. [`content`] and [`sample`] *classify* a file as a history or something else.
+//! [`layout`], [`parts`], [`attempts`] and [`group`] *group* histories into runs. [`rank`] says which of a run's logs is
+//! the main one, and [`logs`] which come after it. [`conventions`] has what is known about particular writers.
 
 pub mod archives;
+mod attempts;
 mod choose;
 mod content;
+mod conventions;
 mod counters;
 mod explain;
+mod group;
 mod identify;
+mod last_resort;
 mod layout;
-mod others;
+mod logs;
 pub mod parameters;
-mod parent_runs;
 mod parts;
+mod probe;
+mod rank;
 mod roots;
 mod sample;
 mod stores;
 mod tracked;
+mod trainer;
 mod walk;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use choose::{Choice, Choose, Recall, choose, sole_log};
+pub use choose::{Choice, Choose, Recall, Stage, runs_in, sole_run};
 pub use explain::{Hint, passed_over};
 pub use identify::Found;
-pub use others::{has_a_row, may_hide_a_history, note_hidden_history, stand_in};
-pub use parent_runs::link_parts;
+pub use last_resort::consoles;
+pub use logs::{OtherLog, Role};
+pub use parts::owners;
+pub use probe::{has_a_row, last_value};
 pub use roots::{Missing, find_runs, find_runs_again, find_with_deleted};
 pub use walk::unescaped;
 
 use crate::log::{Archived, Folder};
 
-/// One run of a sweep.
+/// The plan of one run, which every reader, follower and listing goes by.
 #[derive(Clone, Debug)]
 pub struct Run {
     /// Its path from the root, joined by `/`, or `.`. This is for people: bytes that are not UTF-8 are escaped.
@@ -39,12 +51,10 @@ pub struct Run {
     pub folder: Arc<Folder>,
     /// Its name within the folder, if it is not the folder itself.
     pub claim: Option<OsString>,
-    /// `None` if it has only parameters so far.
+    /// Its main log, with all of its attempts. `None` if it has only parameters so far.
     pub log: Option<Found>,
-    /// The folder that it is a part of, whose parameters it takes if it has none. [`link_parts`] sets this.
-    pub whole: Option<Arc<Run>>,
-    /// Whether it could be a part of a folder above it. With a parameter file it stands for itself.
-    pub may_be_a_part: bool,
+    /// The logs of the same training that lie elsewhere, such as a tracker's. [`Self::other_logs`] has them all.
+    pub copies: Vec<Found>,
 }
 
 /// All that it takes to find a run again, in another call or on another machine.
@@ -58,19 +68,13 @@ pub struct Address {
 
 impl Run {
     pub fn new(name: String, folder: Arc<Folder>, claim: Option<OsString>, log: Option<Found>) -> Self {
-        let run = Self { name, folder, claim, log, whole: None, may_be_a_part: false };
-        Self { may_be_a_part: run.archived().is_none() && !parameters::has_file(&run.folder), ..run }
+        Self { name, folder, claim, log, copies: Vec::new() }
     }
 
     /// Whether both were made from the very same listings, and so have the same files.
     pub fn is_same(&self, other: &Self) -> bool {
-        let has_same_whole = match (&self.whole, &other.whole) {
-            (Some(own), Some(other)) => own.is_same(other),
-            (own, other) => own.is_none() && other.is_none(),
-        };
         (Arc::ptr_eq(&self.folder, &other.folder) || self.archived().is_some())
-            && self.log == other.log
-            && has_same_whole
+            && (&self.log, &self.copies) == (&other.log, &other.copies)
     }
 
     /// What its archive says of it, if it lies in one. All that it consists of is then in there.

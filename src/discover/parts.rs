@@ -1,19 +1,22 @@
 //! The subfolders that are parts of a run, such as Keras' `train` and `validation`.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::choose::{by_name, own_runs};
+use super::content::MISSES;
+use super::conventions::{self, Convention};
 use super::counters::{self, Counted};
+use super::probe::{self, unless_unreadable};
+use super::sample::Sample;
 use super::walk::is_entered;
 use super::{Found, parameters};
 use crate::base::error::{Error, Result};
 use crate::base::words;
-use crate::log::{Component, Folder, Join, Log, TrackedFs};
+use crate::log::{Component, Folder, Join, Log, TrackedFs, key_after};
 
 /// Sample Factory's container. It is hidden, so a sweep would never list it by itself.
 pub const HIDDEN: &str = ".summary";
-const CONTAINERS: [&str; 6] = ["tb", "tensorboard", "logs", "summaries", HIDDEN, "vis_data"];
 /// How many folders deep a part may lie.
 const DEPTH: usize = 4;
 
@@ -26,7 +29,21 @@ pub struct Part {
 }
 
 pub(super) fn is_container(name: &str) -> bool {
-    CONTAINERS.iter().any(|container| name.eq_ignore_ascii_case(container))
+    conventions::says(&name.to_ascii_lowercase(), Convention::Container)
+}
+
+fn is_named_as_part(name: &OsStr) -> bool {
+    name.to_str().is_some_and(|name| words::is_split(name) || is_container(name))
+}
+
+/// Whether a subfolder of this name could be a part, or lead to one.
+pub fn may_hold_parts(name: &OsStr) -> bool {
+    is_entered(name) || name == HIDDEN
+}
+
+/// `folder`, and those above it that it would be a part of by the names on the way.
+pub fn owners(folder: &Path) -> impl Iterator<Item = &Path> {
+    std::iter::successors(Some(folder), |part| part.parent().filter(|_| part.file_name().is_some_and(is_named_as_part)))
 }
 
 /// `add_hparams` names its folder after `time.time()`.
@@ -34,11 +51,11 @@ fn is_time(name: &str) -> bool {
     name.contains('.') && name.parse::<f64>().is_ok_and(|seconds| seconds > 1e9)
 }
 
-/// The parts of `folder`, with training first. Under a folder that `has_log`, any subfolder may be one.
-pub fn find(folder: &Folder, has_log: bool, fs: &TrackedFs) -> Result<Vec<Part>> {
-    let is_part = |name: &OsStr| name.to_str().is_some_and(|name| words::is_split(name) || is_container(name));
+/// The parts of `folder`, whose `main` log that is, with training first.
+pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec<Part>> {
+    let (is_part, has_log) = (is_named_as_part, main.is_some());
     let mut parts = Vec::new();
-    for subfolder in subfolders(folder, |name| has_log || is_part(name), fs) {
+    for subfolder in subfolders(folder, is_part, fs) {
         let (subfolder, mut found) = (subfolder?, Vec::new());
         let is_plain = gather(&subfolder, &[], fs, &mut found)?;
         let name = subfolder.path.file_name().unwrap_or_default().to_string_lossy();
@@ -51,10 +68,14 @@ pub fn find(folder: &Folder, has_log: bool, fs: &TrackedFs) -> Result<Vec<Part>>
             for part in &mut found {
                 part.prefix.drain(..part.prefix.len() - usize::from(is_split(part)));
             }
-        } else if !has_log && !leads_to_one && (is_container(&name) || !is_plain) {
+        } else if !leads_to_one && (is_container(&name) || (!is_plain && !has_log)) {
             continue;
         }
         parts.extend(found);
+    }
+    if main.and_then(Found::known).is_some_and(|log| log.timeline().is_some_and(|timeline| timeline.has_steps)) {
+        let mut misses = 0;
+        of_summary_writer(folder, &[], &mut misses, fs, &mut parts)?;
     }
     // Beside runs called `baseline` and `large`, `test` is one more run.
     if !has_log && !parts.is_empty() {
@@ -66,6 +87,46 @@ pub fn find(folder: &Folder, has_log: bool, fs: &TrackedFs) -> Result<Vec<Part>>
     }
     parts.sort_by_key(|part| !part.prefix.first().is_none_or(|name| name.to_ascii_lowercase().starts_with("train")));
     Ok(parts)
+}
+
+/// Adds the folders that TensorBoard's `add_hparams` and `add_scalars` have made under `folder`, which lies at `way`.
+fn of_summary_writer(
+    folder: &Folder,
+    way: &[String],
+    misses: &mut usize,
+    fs: &TrackedFs,
+    parts: &mut Vec<Part>,
+) -> Result<()> {
+    let is_wanted = |name: &OsStr| way.len() < DEPTH && (!way.is_empty() || !is_named_as_part(name));
+    for path in folder.paths(folder.subfolders().filter(|name| is_entered(name) && is_wanted(name))) {
+        if *misses >= MISSES + parts.len() {
+            break;
+        }
+        let Some(subfolder) = unless_unreadable(fs.list(&path))?.filter(|below| !parameters::has_file(below)) else {
+            *misses += 1;
+            continue;
+        };
+        let way = [way, &[path.file_name().unwrap_or_default().to_string_lossy().into()]].concat();
+        let events = match &by_name(&subfolder, fs)?[..] {
+            [(None, Found::Log(log))] => probe::first_rows(log.path(), fs)?
+                .filter(|sample| sample.is_events())
+                .map(|sample| (log.clone(), sample)),
+            _ => None,
+        };
+        let is_named_after_tag =
+            |sample: &Sample| sample.columns.iter().any(|tag| key_after(&way, &tag.name).is_some());
+        match events {
+            Some((log, _)) if way.len() == 1 && is_time(&way[0]) => {
+                parts.push(Part { folder: path, prefix: Vec::new(), log })
+            }
+            Some((log, sample)) if is_named_after_tag(&sample) => {
+                parts.push(Part { folder: path, prefix: way.clone(), log })
+            }
+            _ => *misses += 1,
+        }
+        of_summary_writer(&subfolder, &way, misses, fs, parts)?;
+    }
+    Ok(())
 }
 
 /// Lists the subfolders whose names are wanted. One that cannot be listed is left for the walk to report.
@@ -122,7 +183,10 @@ pub fn merge(own: Option<Log>, parts: &[Part], fs: &TrackedFs) -> Result<Option<
     let mut components: Vec<_> = own.map(Component::from).into_iter().chain(parts.iter().map(component)).collect();
     let Some(first) = components.first().map(|first| first.log.clone()) else { return Ok(None) };
     components.retain(|component| component.log.format == first.format && !component.log.has_workers());
-    let is_alone = first.has_workers() || matches!(&components[..], [only] if only.prefix.is_empty());
+    // A history that is carried on under other names has its parts already.
+    let is_alone = first.has_workers()
+        || first.components().iter().any(|component| !component.renames.is_empty())
+        || matches!(&components[..], [only] if only.prefix.is_empty());
     if is_alone {
         return Ok(Some(Found::Log(first)));
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::tracked::drop_copied_shortcuts;
 use super::walk::{name_below, sort, walk};
-use super::{Recall, Run, link_parts};
+use super::{Recall, Run, group};
 use crate::base::error::{Place, Result};
 use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
@@ -27,7 +27,7 @@ pub fn find_runs(
     call: &Call,
     list: impl Fn(&Path) -> Result<Arc<Folder>> + Sync,
 ) -> Result<(Vec<Run>, Notes)> {
-    find_runs_again(root, missing, call, &|_, choose| choose(&TrackedFs::new(call)), list)
+    find_runs_again(root, missing, call, &|_, _, choose| choose(&TrackedFs::new(call)), list)
 }
 
 /// As [`find_runs`], for a caller that may `recall` what an earlier walk saw in a folder's files.
@@ -81,7 +81,7 @@ pub fn find_with_deleted(
     if runs.iter().any(|run| run.tracker().is_some()) {
         drop_copied_shortcuts(&mut runs);
     }
-    link_parts(&mut runs, &[], root, &list)?;
+    group::settle(&mut runs, recall, call)?;
     Ok((runs, notes))
 }
 

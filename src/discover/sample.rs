@@ -12,7 +12,8 @@ use crate::base::notes::{Notes, OnBadLines};
 use crate::base::words;
 use crate::call::{Call, Options};
 use crate::engine::Scanner;
-use crate::log::{Access, Ending, Format, Out, TrackedFs};
+use crate::formats;
+use crate::log::{Access, Ending, Format, Merging, Out, TrackedFs};
 use crate::record::spelled::{self, Decimal};
 use crate::record::{Kind, Names, Row, Sink, Value};
 use crate::source::{Io, Source, Window, is_compressed};
@@ -22,6 +23,8 @@ use crate::syntax::Decoder;
 pub const HEAD: usize = 64 << 10;
 /// How much of a document is looked at, if its head shows only some of its columns and its name is promising.
 pub const DOCUMENT: usize = 4 << 20;
+/// How much of a console is looked at, if its head shows no history.
+pub const CONSOLE: usize = 1 << 20;
 /// A compressed file cannot be opened without unpacking all of it, so a larger one is not looked at.
 const COMPRESSED: u64 = 1 << 20;
 const ROWS: usize = 200;
@@ -77,7 +80,7 @@ impl Sample {
         let head = Window::new(&source, io).after(0, size)?.to_vec();
         let is_cut = source.len() > head.len() as u64;
         let format = format_of_head(path, &head, fs.call.options)?;
-        let is_printed = looks_printed(path, &head, Some(format));
+        let is_printed = format == formats::BY_PATTERN || looks_printed(path, &head, Some(format));
         let head = Source::at_rest(path, head, io);
         let read = |has_header: bool| {
             let (columns, having, dtype_overrides) = Default::default();
@@ -167,7 +170,9 @@ impl Sample {
 
     /// A vague name, such as `score`, counts beside a counter that is not vague.
     pub fn has_metric(&self) -> bool {
-        let is_training = self.numeric().any(words::counts_training);
+        // A job that prints `val` and `train` beside a step is training too.
+        let is_training =
+            self.numeric().any(|name| words::counts_training(name) || (self.is_printed && words::is_split(name)));
         let is_metric = |name: &str| words::is_metric(name) || (is_training && words::is_measure(name));
         let mut tags = self.labels(&TAGS).flat_map(|column| column.labels.iter().flatten());
         self.numeric().any(is_metric)
@@ -204,6 +209,54 @@ impl Sample {
             words::counts_training(&counter.name) && first.is_some() && counter.numbers.iter().all(|own| *own == first)
         };
         self.has_more && self.counters().iter().any(is_first) && !self.is_about_items()
+    }
+
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.places.get(name).map(|&place| &self.columns[place])
+    }
+
+    /// Whether it is of a format whose files merge by time, and whose every row has a step.
+    pub fn is_events(&self) -> bool {
+        matches!(self.format.merging, Merging::ByTime(timeline) if timeline.has_steps)
+    }
+
+    /// Whether it counts episodes and nothing else, and has no loss, as a table of evaluations does.
+    pub fn has_only_episodes(&self) -> bool {
+        let is_episode =
+            |counter: &&Column| counter.name.to_ascii_lowercase().starts_with("ep") && !counter.name.contains("och");
+        // An episode's number of steps is its length.
+        let counts = self.counters().into_iter().filter(|counter| !counter.name.ends_with('s')).collect::<Vec<_>>();
+        !counts.is_empty()
+            && counts.iter().all(is_episode)
+            && !self.numeric().any(|name| name.to_ascii_lowercase().contains("loss"))
+    }
+
+    /// Whether one of its metrics starts with the same values as one of `other`, perhaps rounded.
+    pub fn has_values_of(&self, other: &Self) -> bool {
+        const ENOUGH: usize = 3;
+        let series = |sample: &Self| {
+            let is_metric =
+                |column: &&Column| words::is_metric(&column.name) && !words::has_any(&column.name, &["lr", "rate"]);
+            let values = |column: &Column| column.numbers.iter().flatten().copied().collect::<Vec<_>>();
+            let varies = |values: &Vec<f64>| {
+                values.len() >= ENOUGH && values.iter().any(|value| value.fract() != 0.0 && *value != values[0])
+            };
+            sample.columns.iter().filter(is_metric).map(values).filter(varies).collect::<Vec<_>>()
+        };
+        let agree = |a: &[f64], b: &[f64]| a.iter().zip(b).all(|(a, b)| (a - b).abs() <= 1e-4 * a.abs());
+        let theirs = series(other);
+        self.format != other.format && series(self).iter().any(|ours| theirs.iter().any(|theirs| agree(ours, theirs)))
+    }
+
+    /// If it starts well after the first row of `earlier`: their finest counter that shows so, and where it starts.
+    pub fn late_start<'a>(&self, earlier: &'a Self) -> Option<(&'a Column, f64)> {
+        earlier.counters().into_iter().rev().find_map(|counter| {
+            let later = self.column(&counter.name)?;
+            let start = later.first()?;
+            // A run that logs more seldom starts later too, but only by its own gap.
+            let gap = later.gap().into_iter().chain(counter.gap()).reduce(f64::max)?;
+            (start > counter.first()? + gap / 2.0 && start > 1.5 * gap).then_some((counter, start))
+        })
     }
 
     /// Its counters, from the coarsest on.
@@ -260,6 +313,18 @@ impl Sample {
 }
 
 impl Column {
+    pub fn first(&self) -> Option<f64> {
+        self.numbers.iter().find_map(|number| *number)
+    }
+
+    /// The usual amount by which it rises, where it does.
+    pub fn gap(&self) -> Option<f64> {
+        let numbers: Vec<_> = self.numbers.iter().flatten().collect();
+        let mut gaps: Vec<_> = numbers.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).collect();
+        gaps.sort_by(f64::total_cmp);
+        gaps.get(gaps.len() / 2).copied()
+    }
+
     pub fn is_numeric(&self) -> bool {
         self.numbers.iter().any(Option::is_some)
     }

@@ -5,15 +5,20 @@ use std::path::PathBuf;
 
 use foldhash::HashSet;
 
-use super::{Found, Run};
+use super::Run;
 use crate::base::error::{Error, Result};
-use crate::log::{Log, Objective, RUN_ID, RUN_NAME, State, TrackedFs, Tracker};
+use crate::log::{Join, Layout, Log, Objective, RUN_ID, RUN_NAME, State, TrackedFs, Tracker};
 use crate::record::{Names, OwnedRow};
 
 impl Run {
     /// The tracker that keeps it, and the log that the tracker knows it by.
     pub fn tracker(&self) -> Option<(&'static dyn Tracker, &Log)> {
-        let Some(Found::Log(log)) = &self.log else { return None };
+        let log = self.log.as_ref()?.known()?;
+        // Of several attempts, the last has the last word.
+        let log = match &log.layout {
+            Layout::Composite(attempts) if attempts.join == Join::InTurn => &attempts.components.last()?.log,
+            _ => log,
+        };
         Some((if log.archived().is_some() { log.format.archive? } else { log.format.tracker? }, log))
     }
 

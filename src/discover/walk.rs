@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::choose::choose_with_parts;
-use super::{Missing, Recall, Run, archives, parameters};
+use super::choose::choose;
+use super::{Missing, Recall, Run, archives, last_resort, parameters};
 use crate::base::error::{Error, Result};
 use crate::base::natural;
 use crate::base::notes::Notes;
@@ -170,8 +170,12 @@ fn visit(name: &str, folder: Arc<Folder>, is_part: bool, recall: Recall, call: &
     if is_part {
         return visit;
     }
-    match choose_with_parts(&folder, &TrackedFs::new(call), recall) {
-        Ok((logs, _)) if logs.is_empty() => visit.runs.extend(parameters::make_a_run(&folder).then(|| run(None, None))),
+    match choose(&folder, &TrackedFs::new(call), recall) {
+        Ok((logs, _)) if logs.is_empty() => {
+            let may_be_a_run =
+                parameters::make_a_run(&folder) || (call.options.log.is_none() && last_resort::is_possible(&folder));
+            visit.runs.extend(may_be_a_run.then(|| run(None, None)));
+        }
         Ok((logs, parts)) => {
             visit.runs.extend(logs.into_iter().map(|(claim, log)| run(claim, Some(log))));
             visit.parts = parts;
@@ -188,6 +192,7 @@ fn visit(name: &str, folder: Arc<Folder>, is_part: bool, recall: Recall, call: &
         archives::in_folder(&folder, name, visit.runs.iter().any(|run| run.log.is_some()), &TrackedFs::new(call));
     // `log=` may have named an archive.
     visit.runs.retain(|run| !run.log.as_ref().is_some_and(|log| held.files.contains(&log.members()[0].path)));
+    visit.runs.retain(|run| run.log.is_some() || held.runs.is_empty() || parameters::make_a_run(&folder));
     visit.folders.retain(|_| !held.is_spool);
     visit.runs.extend(held.runs);
     visit.errors.extend(held.errors);

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::items::Items;
 use super::{Scanner, Span};
 use crate::base::error::{Error, Result};
-use crate::base::notes::Notes;
+use crate::base::notes::{Notes, OnBadLines};
 use crate::base::parallel;
 use crate::call::{Call, Order};
 use crate::log::resume::{Replaced, Sign, Signs};
@@ -356,7 +356,15 @@ impl<'a> Driver<'a> {
             (reach.from, reach.is_from_start) = (span.from.offset, span.from.offset == body.start);
             Ok(reach.rows)
         };
+        // A header that lacks the column of `having` spares a tail the search of the whole file.
+        let names = &self.decoder.names;
+        let lacks =
+            |having: &str| !names.is_having_assumed() && columns.iter().all(|&(id, _)| *names.get(id).text != *having);
+        let is_hopeless = stream.has_fixed_columns()
+            && call.options.on_bad_lines == OnBadLines::Skip
+            && names.having().is_some_and(lacks);
         match &take {
+            Take::Last(_) if is_hopeless => _ = read(scanner, (body.end..body.end).into(), self.decoder)?,
             Take::Last(n) => scanner.tail(*n, self.decoder, read)?,
             Take::All | Take::Bytes(_) => {
                 scanner.check_start()?;

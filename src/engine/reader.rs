@@ -74,6 +74,8 @@ pub struct Reader<'a> {
     pub has_dropped_rows: bool,
     /// Whether the last log's latest values were taken from its last row alone.
     pub is_shallow: bool,
+    /// The [named metrics](crate::call::Options::named_metrics) that no row of the last log had.
+    pub lacking: Vec<String>,
     /// How many threads one log may use; `None` is as many as the options allow.
     threads: Option<usize>,
 }
@@ -88,6 +90,7 @@ impl<'a> Reader<'a> {
             done: Parsed::default(),
             has_dropped_rows: false,
             is_shallow: false,
+            lacking: Vec::new(),
             threads: None,
         }
     }
@@ -127,7 +130,9 @@ impl<'a> Reader<'a> {
                 driver.scan(Input::first_of(log), Take::Bytes(bytes.clone()), Some(replaced), &mut out).map(drop)
             }
         });
-        let rows = out.rows();
+        let (rows, options) = (out.rows(), self.call.options);
+        let has = |name: &String| if options.having.as_ref() == Some(name) { rows > 0 } else { out.has_value(name) };
+        self.lacking = options.named_metrics().iter().filter(|name| !has(name)).cloned().collect();
         self.table = out.table;
         self.is_shallow = proof == Proof::Steady;
         if read.is_ok() && !out.later.is_empty() {

@@ -32,6 +32,11 @@ impl Tables {
         self.table.rows() - self.mark.rows + self.later.iter().map(Table::rows).sum::<usize>()
     }
 
+    /// Whether some row has a value in the column `name`.
+    pub fn has_value(&self, name: &str) -> bool {
+        self.table.has_value(name, self.mark.rows) || self.later.iter().any(|table| table.has_value(name, 0))
+    }
+
     /// Forgets the rows of an earlier try.
     pub fn rewind(&mut self) {
         self.table.rewind(self.mark);

@@ -8,15 +8,16 @@ use foldhash::HashMap;
 use super::seen::Dependencies;
 use crate::base::error::Result;
 use crate::base::parallel::lock;
-use crate::call::Call;
-use crate::discover::{Choice, Choose};
-use crate::log::Folder;
+use crate::call::{Call, Options};
+use crate::discover::{Choice, Choose, Found, Stage};
+use crate::log::{Folder, Member};
+use crate::source::FINISHED_AFTER;
 
 /// The choices of the last walk, and those of the one that is under way.
 #[derive(Default)]
 pub struct Choices {
-    last: HashMap<PathBuf, Arc<Made>>,
-    next: Mutex<HashMap<PathBuf, Arc<Made>>>,
+    last: HashMap<(PathBuf, Stage), Arc<Made>>,
+    next: Mutex<HashMap<(PathBuf, Stage), Arc<Made>>>,
 }
 
 struct Made {
@@ -27,15 +28,22 @@ struct Made {
 
 impl Choices {
     /// Calls `choose`, unless the listing and all that it looked at the last time are as they were.
-    pub fn recall(&self, folder: &Arc<Folder>, choose: Choose, call: &Call) -> Result<Choice> {
-        let made = match self.last.get(&folder.path) {
+    pub fn recall(&self, folder: &Arc<Folder>, stage: Stage, choose: Choose, call: &Call) -> Result<Choice> {
+        let key = (folder.path.clone(), stage);
+        let made = match self.last.get(&key) {
             Some(made) if Arc::ptr_eq(&made.folder, folder) && made.files.stands(call.options) => made.clone(),
             before => {
                 let (choice, files) = before.map_or(&Dependencies::default(), |made| &made.files).record(call, choose);
-                Arc::new(Made { folder: folder.clone(), files, choice: choice? })
+                let choice = choice?;
+                let kept = before.filter(|made| is_being_saved(&made.choice, &choice, call));
+                Arc::new(Made {
+                    folder: folder.clone(),
+                    files,
+                    choice: kept.map_or(choice, |made| made.choice.clone()),
+                })
             }
         };
-        lock(&self.next).insert(folder.path.clone(), made.clone());
+        lock(&self.next).insert(key, made.clone());
         Ok(made.choice.clone())
     }
 
@@ -43,4 +51,17 @@ impl Choices {
     pub fn end_walk(&mut self) {
         self.last = std::mem::take(&mut lock(&self.next));
     }
+}
+
+/// Whether the new choice only lacks runs of the `old` one whose files are still there, and have just been written.
+///
+/// A file that is being saved anew does not look like a log for a moment.
+fn is_being_saved((old, _): &Choice, (new, _): &Choice, call: &Call) -> bool {
+    let Options { store, clock, .. } = &**call.options;
+    let is_live =
+        |file: &Member| store.stamp(&file.path).is_ok_and(|stamp| clock.since(stamp.modified) < FINISHED_AFTER);
+    let is_among = |runs: &[(_, Found)], log: &Found| runs.iter().any(|(_, other)| other.holds(&log.members()[0].path));
+    new.len() < old.len()
+        && new.iter().all(|(_, log)| is_among(old, log))
+        && old.iter().all(|(_, log)| is_among(new, log) || log.members().iter().all(is_live))
 }

@@ -145,7 +145,14 @@ impl Joined {
             |part: &Followed| if is_shared { part.feed.window().len().saturating_sub(part.news.count) } else { 0 };
         let rows =
             |part: &Followed| part.feed.window().iter().take(old(part)).cloned().chain(part.news.iter()).collect();
-        let sequences: Vec<_> = self.components.iter().map(rows).collect();
+        let mut sequences: Vec<Vec<_>> = self.components.iter().map(rows).collect();
+        // A log that carries another on repeats it up to that step, so the two must not both be handed over.
+        if let ([earlier, later], Some(after)) = (&mut sequences[..], self.after())
+            && !earlier.is_empty()
+        {
+            let step = names.intern_quietly(&self.composite.counters[0]);
+            later.retain(|kept| kept.row.as_row().get(step).and_then(Value::as_float) > Some(after));
+        }
         self.join(
             &sequences,
             usize::MAX,
@@ -154,11 +161,18 @@ impl Joined {
         )
     }
 
+    /// The step after which the last component carries on the one before it, if it does.
+    fn after(&self) -> Option<f64> {
+        self.composite.components.last()?.after
+    }
+
     fn renew_window(&mut self, context: &mut Context) -> Result<()> {
         let windows = || self.components.iter().map(|part| part.feed.window());
         // The rows that `having` admits may be any distance apart, and a later attempt replaces rows of an earlier one.
         let needs_engine = match self.composite.join {
-            Join::InTurn => windows().next_back().is_some_and(|last| last.len() < context.size),
+            Join::InTurn => {
+                self.after().is_some() || windows().next_back().is_some_and(|last| last.len() < context.size)
+            }
             Join::Interleaved => false,
             Join::SideBySide => context.decoder.names.having().is_some(),
         };

@@ -78,7 +78,10 @@ impl Locator {
         let Some(stamp) = seen.and_then(|seen| seen.stamp) else { return Ok(None) };
         call.cancellation.spend(0)?;
         let (found, others) = self.others.record(call, |fs| match stamp.is_folder {
-            true => discover::sole_log(&Folder::list(&self.path, &call.options.store)?, fs),
+            true => {
+                let run = discover::sole_run(Folder::list(&self.path, &call.options.store)?, fs)?;
+                Ok(run.log_with_named(fs)?.or(run.log))
+            }
             false => Ok(Some(Found::file(self.path.clone(), call.options))),
         });
         let found = match found {

@@ -384,6 +384,17 @@ fn next_feed(
     if former.is_none_or(|feed| feed.window().is_empty()) && kept == 0 {
         return (locate::open(log, order, &start), false);
     }
+    // A newer checkpoint's state holds only rows that the log which carries it on has brought already.
+    if let [_, carrier] = log.components()
+        && carrier.after.is_some()
+        && known.contains_key(carrier.log.path())
+    {
+        let unknown = |path: &Path| if path == log.path() { Start::End } else { Start::Beginning };
+        let bookmark = |path: &Path| known.get(path).filter(|_| path != log.path());
+        let start =
+            |path: &Path| Some(bookmark(path).map_or_else(|| unknown(path), |&bookmark| Start::At(bookmark.clone())));
+        return (locate::open(log, order, &start), false);
+    }
     let has_rows = former.is_some_and(|feed| !feed.window().is_empty());
     if kept < known.len() && has_rows {
         let cause = "this is the run's log now; any rows that the former gained after the last update are left out";

@@ -133,7 +133,7 @@ impl SweepFollower {
     fn walk(&mut self, call: &Call) -> Result<(Vec<Run>, Notes)> {
         let (store, listed) = (&call.options.store, Mutex::new(Vec::new()));
         let visited = AtomicUsize::new(0);
-        let recall: Recall = &|folder, choose| self.choices.recall(folder, choose, call);
+        let recall: Recall = &|folder, stage, choose| self.choices.recall(folder, stage, choose, call);
         let sweep = find_runs_again(&self.root, Missing::MayAppear, call, recall, |path| {
             visited.fetch_add(1, Relaxed);
             let known = self.folders.get(path.as_os_str());

@@ -12,7 +12,7 @@ mod optuna;
 mod sacred;
 mod text;
 mod trackio;
-mod trainer_state;
+pub mod trainer_state;
 mod wandb;
 
 use std::cmp::Reverse;
@@ -52,6 +52,11 @@ pub static BY_PATTERN: &Format = &text::FORMAT;
 pub fn all() -> impl Iterator<Item = &'static Format> {
     let is_first = |index: usize| REGISTRY[..index].iter().all(|(earlier, _)| *earlier != REGISTRY[index].0);
     (0..REGISTRY.len()).filter(move |&index| is_first(index)).map(|index| REGISTRY[index].0)
+}
+
+/// Where a [plain name](crate::log::plain_name) stands among the usual names of a run's log, if it is one.
+pub fn usual_place(name: &str) -> Option<usize> {
+    REGISTRY.iter().position(|(_, usual)| usual.iter().any(|pattern| Pattern::matches_ends(pattern, name)))
 }
 
 /// The format that `format=` calls `name`.

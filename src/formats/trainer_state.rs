@@ -8,9 +8,11 @@ use std::sync::Arc;
 use jiter::{Jiter, Peek};
 
 use crate::base::error::{Error, Place, Position, Result};
+use crate::base::notes::Notes;
 use crate::log::{Access, Claim, Extent, Folder, Format, Log, Out, TrackedFs, Whole};
-use crate::source::Window;
+use crate::source::{Io, Window, with_retries};
 use crate::syntax::json::Fault;
+use crate::syntax::number;
 use crate::syntax::text::{check_encoding, strip_bom};
 
 const FILE_NAME: &str = "trainer_state.json";
@@ -18,15 +20,47 @@ const FILE_NAME: &str = "trainer_state.json";
 pub static FORMAT: Format =
     Format { file_names: &[FILE_NAME], claim, ..Format::new("trainer_state", Access::Whole(load)) };
 
-/// Until a run ends, its state is only in its `checkpoint-<step>` folders, and the newest may not hold one yet.
 fn claim(folder: &Folder, fs: &TrackedFs) -> Vec<Claim> {
-    let step = |name: &OsStr| name.to_str()?.strip_prefix("checkpoint-")?.parse::<u64>().ok();
-    let mut checkpoints: Vec<_> = folder.subfolders().filter_map(|name| Some((step(name)?, name))).collect();
+    Vec::from_iter(newest(folder, fs).map(|log| Claim { name: None, log }))
+}
+
+/// The step at which the checkpoint of this name was saved.
+fn step_of(name: &OsStr) -> Option<u64> {
+    name.to_str()?.strip_prefix("checkpoint-")?.parse().ok()
+}
+
+/// Whether the names in `folder` show it to be a Trainer's output.
+pub fn is_output(folder: &Folder) -> bool {
+    folder.holds(FILE_NAME) || folder.subfolders().any(|name| step_of(name).is_some())
+}
+
+/// The newest state in a Trainer's output. Until a run ends it is only in the checkpoints, the last of which may lack it.
+pub fn newest(folder: &Folder, fs: &TrackedFs) -> Option<Log> {
+    let mut checkpoints: Vec<_> = folder.subfolders().filter_map(|name| Some((step_of(name)?, name))).collect();
     checkpoints.sort_unstable();
+    let last = folder.find(FILE_NAME);
+    // A finished run may have been taken further since.
+    let saved = last
+        .as_ref()
+        .filter(|_| !checkpoints.is_empty())
+        .map(|last| saved_step(last, fs).ok().flatten().unwrap_or(u64::MAX));
     let state = |(_, name)| fs.list(&folder.path_of(name)).ok()?.find(FILE_NAME);
     let is_written = |path: &PathBuf| fs.stamp(path).is_ok_and(|stamp| stamp.len > 0);
-    let newest = checkpoints.into_iter().rev().filter_map(state).find(is_written);
-    Vec::from_iter(newest.map(|path| Claim { name: None, log: Log::of_file(&FORMAT, path) }))
+    let later = checkpoints.into_iter().rev().take_while(|&(step, _)| Some(step) > saved);
+    later.filter_map(state).find(is_written).or(last).map(|path| Log::of_file(&FORMAT, path))
+}
+
+/// The step at which the state at `path` was saved. The Trainer sorts its keys, so that stands before the history.
+pub fn saved_step(path: &Path, fs: &TrackedFs) -> Result<Option<u64>> {
+    const KEY: &[u8] = b"\"global_step\":";
+    fs.announce(path);
+    let io = Io { is_tail: true, ..fs.call.io() };
+    with_retries(path, io, &mut Notes::default(), |source, _| {
+        let mut window = Window::new(source, io);
+        let head = window.after(0, 4096)?;
+        let value = memchr::memmem::find(head, KEY).map(|at| head[at + KEY.len()..].trim_ascii_start());
+        Ok(value.and_then(|value| u64::try_from(number::scan::<true>(value, 0)?.0.as_float()? as i64).ok()))
+    })
 }
 
 fn load(window: &mut Window) -> Result<Box<dyn Whole>> {

@@ -39,6 +39,10 @@ pub struct Component {
     pub heading: Option<Heading>,
     /// What its rows get in the column [`WORKER`](crate::record::WORKER).
     pub worker: Option<Arc<str>>,
+    /// The starts of its columns' names, each with what that becomes.
+    pub renames: &'static [(&'static str, &'static str)],
+    /// If it carries on the log before it, the step at which that ends. Its own rows up to there are left out.
+    pub after: Option<f64>,
 }
 
 /// Stands in for the options `has_header` and `new_columns`.
@@ -52,7 +56,7 @@ pub struct Heading {
 
 impl From<Log> for Component {
     fn from(log: Log) -> Self {
-        Self { log, prefix: Vec::new(), heading: None, worker: None }
+        Self { log, prefix: Vec::new(), heading: None, worker: None, renames: &[], after: None }
     }
 }
 
@@ -83,18 +87,16 @@ impl Composite {
 
     /// How the columns of the component at `index` are renamed, if they are.
     pub fn prefix(&self, index: usize) -> Option<impl Rename + use<>> {
-        let parts = &self.components[index].prefix;
-        (!parts.is_empty()).then(|| Prefix {
-            parts: parts.clone(),
-            counters: self.counters.clone(),
-            is_main: index == 0,
-        })
+        let Component { prefix: parts, renames, .. } = &self.components[index];
+        let prefix = || Prefix { parts: parts.clone(), renames, counters: self.counters.clone(), is_main: index == 0 };
+        (!parts.is_empty() || !renames.is_empty()).then(prefix)
     }
 }
 
 /// Names a component's columns after its file or folder, as in `val/loss`.
 struct Prefix {
     parts: Vec<String>,
+    renames: &'static [(&'static str, &'static str)],
     counters: Vec<Arc<str>>,
     /// Whether it is the first component, which is the training split.
     is_main: bool,
@@ -102,11 +104,16 @@ struct Prefix {
 
 impl Rename for Prefix {
     fn rename(&self, name: &str, options: &Options) -> Option<String> {
-        if name == WALL_TIME || self.counters.iter().any(|counter| **counter == *name) {
+        if self.parts.is_empty() {
+            return self
+                .renames
+                .iter()
+                .find_map(|(start, instead)| Some(format!("{instead}{}", name.strip_prefix(start)?)));
+        } else if name == WALL_TIME || self.counters.iter().any(|counter| **counter == *name) {
             return None;
         }
         let separator = &options.key_sep;
-        let renamed = match self.key_after(name) {
+        let renamed = match key_after(&self.parts, name) {
             Some(key) => format!("{name}{separator}{key}"),
             None => format!("{}{separator}{name}", self.parts.join(separator)),
         };
@@ -116,11 +123,10 @@ impl Rename for Prefix {
     }
 }
 
-impl Prefix {
-    /// TensorBoard's `add_scalars` logs `tag` to a folder for each key, called `tag/key` or `tag_key`. This is that key.
-    fn key_after(&self, tag: &str) -> Option<String> {
-        let path = self.parts.join("/");
-        let key = path.strip_prefix(tag).or_else(|| path.strip_prefix(&tag.replace('/', "_")))?;
-        key.strip_prefix(['/', '_']).map(Into::into)
-    }
+/// TensorBoard's `add_scalars` logs `tag` to a folder for each key, called `tag/key` or `tag_key`. This is the key of the
+/// folder at `way`, if it is one of those.
+pub fn key_after(way: &[String], tag: &str) -> Option<String> {
+    let path = way.join("/");
+    let key = path.strip_prefix(tag).or_else(|| path.strip_prefix(&tag.replace('/', "_")))?;
+    key.strip_prefix(['/', '_']).map(Into::into)
 }

@@ -36,6 +36,8 @@ pub struct Format {
     pub header_parameters: Option<Search>,
     /// Tells what is recorded about a run besides its rows, if the format is a tracker's.
     pub tracker: Option<&'static dyn Tracker>,
+    /// Whether its file is named after the run's id, so that those of one name are attempts of one run.
+    pub is_named_by_id: bool,
     /// Its way to keep many runs in one file, if it has one. `access` is for its other files.
     pub archive: Option<&'static Archive>,
 }
@@ -109,6 +111,7 @@ impl Format {
             parameters: None,
             header_parameters: None,
             tracker: None,
+            is_named_by_id: false,
             archive: None,
         }
     }

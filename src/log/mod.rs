@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use archive::{Archive, Archived, Catalog, Fetch, History, Journal, Request, Spool, Want, key_part};
-pub use composite::{Component, Composite, Heading, Join};
+pub use composite::{Component, Composite, Heading, Join, key_after};
 pub use folder::{File, Folder, files_below, name_below, plain_name, stem};
 pub use format::{Access, Claim, Embedded, Format, Load, Merging, Open, Search, Sniff};
 pub use out::{Ending, Out, note_clash};

@@ -29,6 +29,11 @@ impl<'a> TrackedFs<'a> {
         Self { call, observer: Some(observer) }
     }
 
+    /// The same, for another call.
+    pub fn with(&self, call: &'a Call<'a>) -> Self {
+        Self { call, ..*self }
+    }
+
     /// Whether a follower observes it.
     pub fn is_tracked(&self) -> bool {
         self.observer.is_some()

@@ -42,7 +42,7 @@ pub fn last(last: &Bound<PyAny>, options: &Options) -> PyResult<(Option<usize>, 
 /// Checks the keyword options of a call on `path`. Those that start with `_` are for runtail's own Python and tests.
 pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
     let (mut options, mut storage) = (Options::default(), None);
-    let mut condition = None;
+    let (mut condition, mut metrics) = (None, None);
     for (name, value) in given {
         let option = Given { name: name.cast::<PyString>()?.to_str()?, value: &value };
         match option.name {
@@ -70,7 +70,7 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
             "_skim_parameters" => options.skims_parameters = value.extract()?,
             "_workers" => options.picks_workers = value.extract()?,
             "_roots" => options.roots = value.extract()?,
-            "_metric" => options.metric = Some(value.extract()?),
+            "_metrics" => metrics = Some(value.extract()?),
             "_declared" => options.declared = value.extract()?,
             "_clock" => options.clock = value.cast::<Clock>()?.get().0.clone(),
             name => return Err(PyTypeError::new_err(format!("unexpected keyword argument '{name}'"))),
@@ -80,6 +80,7 @@ pub fn options(path: &Path, given: &Bound<PyDict>) -> PyResult<Arc<Options>> {
     {
         return Err(PyValueError::new_err(format!("pattern is only for format={:?}", formats::BY_PATTERN.name)));
     }
+    options.metrics = metrics.unwrap_or_else(|| options.spelled_metrics());
     options.filter = condition.map(|condition| filter(&condition, options.config_prefix())).transpose()?;
     options.sql = Some(&super::sql::Sqlite3);
     options.store = bucket::store(given.py(), path, storage)?;

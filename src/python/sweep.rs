@@ -59,7 +59,7 @@ pub fn with_sweep<T: Send>(
 }
 
 /// A [`sweep::Listed`] as plain values.
-type Listed = (String, Option<&'static str>, Vec<String>, Vec<String>, Vec<String>);
+type Listed = (String, Option<&'static str>, Vec<String>, Vec<String>, Vec<String>, Vec<String>, Vec<String>);
 
 /// What a sweep of `root` would read, and what it would pass over.
 #[pyfunction]
@@ -67,7 +67,9 @@ pub fn list_runs(py: Python, root: PathBuf, options: &Bound<PyDict>) -> PyResult
     let options = arguments::options(&root, options)?;
     let told = Caller::new(py, &options, None)
         .detached(|call| sweep::list(&root, call).map(|(rows, notes)| Told::new(rows, &notes, call)))?;
-    let plain = |row: sweep::Listed| (row.run, row.format, row.files, row.parameters, row.passed_over);
+    let plain = |row: sweep::Listed| {
+        (row.run, row.format, row.files, row.parameters, row.passed_over, row.other_logs, row.consoles)
+    };
     Ok(told.deliver(py)?.into_iter().map(plain).collect())
 }
 

@@ -11,7 +11,7 @@ mod tile;
 use std::ops::Range;
 
 pub use crate::base::kind::Kind;
-pub use names::{ColumnId, Names, Rename, Scope, TRIAL_ID, Verdict, WORKER};
+pub use names::{ColumnId, HIDDEN, Names, Rename, Scope, TRIAL_ID, Verdict, WORKER};
 pub use sink::{Bulk, Marker, Restart, Sink};
 use spelled::Decimal;
 pub use tile::{Lane, Tile};

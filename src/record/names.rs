@@ -39,6 +39,9 @@ impl Scope {
     pub const EVERYTHING: Self = Self { needs_all: true, defers_having: true };
 }
 
+/// What a column is renamed to that no frame is to have.
+pub const HIDDEN: &str = "\u{1}";
+
 /// The names met so far, and the rules that rename, select and pin them.
 #[derive(Clone)]
 pub struct Names {
@@ -263,7 +266,7 @@ impl Names {
             return id;
         }
         let id = self.entries.len() as ColumnId;
-        let selected = self.options.selects(name);
+        let selected = name != HIDDEN && self.options.selects(name);
         let dtype_override = self.options.dtype_overrides.get(name).copied();
         let is_having = self.options.having.as_deref() == Some(name);
         if is_having {

@@ -36,6 +36,11 @@ impl<'a> Window<'a> {
         Ok(&self.buffer.bytes()[(range.start - self.held.start) as usize..][..len])
     }
 
+    /// How many of the bytes just before `end` can be had without a read.
+    pub fn held_before(&self, end: u64) -> usize {
+        if end <= self.held.end { end.saturating_sub(self.held.start) as usize } else { 0 }
+    }
+
     /// Up to `len` bytes from `start` on.
     pub fn after(&mut self, start: u64, len: usize) -> Result<&[u8]> {
         self.get(start..self.source.len().min(start.saturating_add(len as u64)))

@@ -10,7 +10,7 @@ use crate::base::natural;
 use crate::base::notes::Notes;
 use crate::base::parallel::lock;
 use crate::call::Call;
-use crate::discover::{self, Address, Choose, Found, Missing, Run, parameters};
+use crate::discover::{self, Address, Choose, Found, Missing, OtherLog, Role, Run, parameters};
 use crate::log::{Folder, TrackedFs};
 
 /// A run, or a folder that is none but holds files that could have been logs. Paths are spelled from the root.
@@ -21,6 +21,9 @@ pub struct Listed {
     pub format: Option<&'static str>,
     pub files: Vec<String>,
     pub parameters: Vec<String>,
+    /// The first file of each of its logs after the main one.
+    pub other_logs: Vec<String>,
+    pub consoles: Vec<String>,
     /// Each a path, a colon and a reason.
     pub passed_over: Vec<String>,
 }
@@ -28,18 +31,31 @@ pub struct Listed {
 /// Lists what a sweep of `root` would read, in natural order.
 pub fn list(root: &Path, call: &Call) -> Result<(Vec<Listed>, Notes)> {
     let folders = Mutex::new(Vec::new());
-    let afresh = &|_: &Arc<Folder>, choose: Choose| choose(&TrackedFs::new(call));
+    let afresh = &|_: &Arc<Folder>, _, choose: Choose| choose(&TrackedFs::new(call));
     let (mut runs, mut notes) = discover::find_with_deleted(root, Missing::IsAnError, call, afresh, |path| {
         Folder::list(path, &call.options.store).map(Arc::new).inspect(|folder| lock(&folders).push(folder.clone()))
     })?;
     let left_out = super::filter::apply(&mut runs, root, call, &mut notes)?;
     let spell = |path: &Path| Address { folder: path.strip_prefix(root).unwrap_or(path).into(), claim: None }.name();
     let (mut rows, mut taken, mut homes) = (Vec::new(), HashSet::default(), HashMap::default());
-    for (run, sources) in runs.iter().zip(call.map_small(&runs, |run| Sources::of(run, root, call))?) {
-        let Sources { format, files, parameters, refusal } = sources;
+    let mut folders = std::mem::take(&mut *lock(&folders));
+    folders.sort_by(|a, b| a.path.cmp(&b.path));
+    folders.dedup_by(|a, b| a.path == b.path);
+    let (sources, consoles) =
+        (call.map_small(&runs, |run| Sources::of(run, root, call))?, discover::consoles(&runs, &folders, call)?);
+    let logged: HashSet<_> = sources.iter().flat_map(|sources| &sources.files).cloned().collect();
+    for ((run, sources), mut consoles) in runs.iter().zip(sources).zip(consoles) {
+        let Sources { format, files, parameters, others, refusal } = sources;
+        consoles.retain(|path| !logged.contains(path));
         let mut row = Listed { run: run.name.clone(), format, ..Listed::default() };
         row.files = files.iter().map(|path| spell(path)).collect();
         row.parameters = parameters.iter().map(|path| spell(path)).collect();
+        let tables = others.iter().filter(|other| other.role != Role::Console);
+        row.other_logs = tables.map(|other| spell(&other.log.members()[0].path)).collect();
+        row.consoles = consoles.iter().map(|path| spell(path)).collect();
+        taken.extend(
+            others.iter().flat_map(|other| other.log.members()).map(|member| member.path.clone()).chain(consoles),
+        );
         row.passed_over.extend(refusal.iter().map(|(path, reason)| format!("{}: {reason}", spell(path))));
         if run.claim.is_none() {
             homes.insert(run.folder.path.clone(), rows.len());
@@ -48,9 +64,6 @@ pub fn list(root: &Path, call: &Call) -> Result<(Vec<Listed>, Notes)> {
         rows.push(row);
     }
 
-    let mut folders = std::mem::take(&mut *lock(&folders));
-    folders.sort_by(|a, b| a.path.cmp(&b.path));
-    folders.dedup_by(|a, b| a.path == b.path);
     // The files of a run that `where` has left out were not passed over.
     let unwanted: HashSet<_> = left_out.iter().map(|run| &run.folder.path).collect();
     let wanted: HashSet<_> = runs.iter().map(|run| &run.folder.path).collect();
@@ -60,9 +73,7 @@ pub fn list(root: &Path, call: &Call) -> Result<(Vec<Listed>, Notes)> {
         |folder: &Arc<Folder>| discover::passed_over(folder, |path| taken.contains(path), &TrackedFs::new(call));
     for (folder, reasons) in folders.iter().zip(call.map_small(&folders, explain)?) {
         let passed_over = reasons.iter().map(|(path, reason)| format!("{}: {reason}", spell(path))).collect();
-        // A merged run answers for its subfolders.
-        let depth = if call.options.merge_subfolders { usize::MAX } else { 1 };
-        match folder.path.ancestors().take(depth).find_map(|path| homes.get(path)) {
+        match homes.get(&folder.path).or_else(|| discover::owners(&folder.path).find_map(|path| homes.get(path))) {
             Some(&row) => rows[row].passed_over.extend::<Vec<_>>(passed_over),
             None if reasons.is_empty() => {}
             None => rows.push(Listed { run: spell(&folder.path), passed_over, ..Listed::default() }),
@@ -78,6 +89,7 @@ struct Sources {
     format: Option<&'static str>,
     files: Vec<PathBuf>,
     parameters: Vec<PathBuf>,
+    others: Vec<OtherLog>,
     /// The file that was chosen by its name and is no log, and why.
     refusal: Option<(PathBuf, String)>,
 }
@@ -88,22 +100,23 @@ impl Sources {
         if let Some(reason) = run.deletion(fs) {
             return Ok(Self { refusal: Some((run.path(), reason)), ..sources });
         }
-        if let Some(own) = &run.log {
-            let rows = discover::has_a_row(own, call.options.having.as_ref(), call).map(usize::from);
-            let other = run
-                .claim
-                .is_none()
-                .then(|| discover::stand_in(&run.folder, own, rows.as_ref().copied(), fs, &mut Notes::default()));
-            found = other.transpose()?.flatten().or(found.filter(|_| rows.is_ok()));
-            match rows {
-                Err(error) if error.ends_call() => return Err(error),
-                rows => sources.refusal = rows.err().map(|error| (own.members()[0].path.clone(), error.to_string())),
+        sources.others = run.other_logs(fs)?;
+        if let Some(main) = &run.log {
+            match (discover::has_a_row(main, call), run.log_with_named(fs)?) {
+                (Err(error), _) if error.ends_call() => return Err(error),
+                (Err(error), _) => {
+                    (found, sources.refusal) = (None, Some((main.members()[0].path.clone(), error.to_string())))
+                }
+                (Ok(_), Some(log)) => {
+                    sources.others.retain(|other| other.log != log);
+                    sources.others.insert(0, OtherLog { log: main.clone(), role: Role::More });
+                    found = Some(log);
+                }
+                (Ok(_), None) => {}
             }
         }
         sources.format = found.as_ref().and_then(|found| Some(found.identify(call).ok()?.format.name));
         sources.files = found.iter().flat_map(Found::members).map(|member| member.path.clone()).collect();
-
-        sources.refusal.take_if(|(path, _)| sources.files.contains(path));
         sources.parameters = parameters::sources(run, root, call)?;
         Ok(sources)
     }

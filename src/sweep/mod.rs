@@ -8,7 +8,6 @@ mod reduce;
 mod scan;
 mod summary;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -24,7 +23,7 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::notes::{Notes, Topic};
 use crate::base::parallel;
 use crate::call::{Call, Options};
-use crate::discover::{self, Address, Found, Missing, Run, archives, parameters};
+use crate::discover::{self, Address, Found, Missing, OtherLog, Run, archives, parameters};
 use crate::engine::{Parsed, Portion, Reader, settle};
 use crate::log::{Access, Folder, TrackedFs};
 use crate::record::OwnedRow;
@@ -64,7 +63,6 @@ impl Sweep {
             return Err(sweep.notes.take_as_error(Topic::Unreadable).unwrap_or_else(|| Error::log(root, cause)));
         }
         filter::apply(&mut sweep.runs, root, call, &mut sweep.notes)?;
-        sweep.note_hidden_histories(call)?;
         if let Some(pattern) = &call.options.log
             && !sweep.runs.is_empty()
             && sweep.runs.iter().all(|run| run.log.is_none())
@@ -73,19 +71,6 @@ impl Sweep {
             sweep.notes.add(Topic::NoLog, || (Place::file(root), cause));
         }
         Ok(sweep)
-    }
-
-    fn note_hidden_histories(&mut self, call: &Call) -> Result<()> {
-        let own = self.runs.iter().filter(|run| run.claim.is_none());
-        let logs = own.filter_map(|run| Some((&*run.folder, run.log.as_ref()?)));
-        let doubtful: Vec<_> =
-            logs.filter(|(folder, log)| discover::may_hide_a_history(folder, log, call.options)).collect();
-        let noted = call.map_small(&doubtful, |(folder, log)| {
-            let mut notes = Notes::default();
-            discover::note_hidden_history(folder, log, &TrackedFs::new(call), &mut notes).map(|()| notes)
-        })?;
-        noted.into_iter().for_each(|notes| self.notes.append(notes));
-        Ok(())
     }
 
     /// The runs at these addresses, without a walk.
@@ -104,7 +89,7 @@ impl Sweep {
                     return Ok(runs);
                 }
             };
-            let mut logs: HashMap<_, _> = discover::choose(&folder, fs)?.into_iter().collect();
+            let mut logs: HashMap<_, _> = discover::runs_in(&folder, fs)?.into_iter().collect();
             if addresses.iter().any(|own| own.claim.is_some() && !logs.contains_key(&own.claim)) {
                 let held = archives::in_folder(&folder, ".", false, fs);
                 held.errors.into_iter().next().filter(|_| held.runs.is_empty()).map_or(Ok(()), Err)?;
@@ -114,20 +99,13 @@ impl Sweep {
             Ok(addresses.iter().map(run).collect())
         };
         let folders: Vec<_> = addresses.chunk_by(|a, b| a.folder == b.folder && a.claim != b.claim).collect();
-        let found = parallel::map(folders.clone(), call.options.lanes(), call.cancellation, |folder| Ok(find(folder)))?;
-        // A run may take its parameters from one above it, which another machine reads.
-        let may_be_parts = |runs: &Vec<Run>| runs[0].may_be_a_part;
-        let parts = folders.iter().zip(&found).filter(|(_, runs)| runs.as_ref().is_ok_and(may_be_parts));
-        let above: BTreeSet<_> = parts.flat_map(|(own, _)| own[0].folder.ancestors().skip(1)).collect();
-        let above = above.into_iter().flat_map(|path| find(&[Address { folder: path.into(), claim: None }]));
-        let above: Vec<_> = above.flatten().collect();
+        let found = parallel::map(folders, call.options.lanes(), call.cancellation, |folder| Ok(find(folder)))?;
         for runs in found {
             match runs {
                 Ok(runs) => sweep.runs.extend(runs),
                 Err(error) => sweep.notes.unreadable(call.options.on_bad_lines, error)?,
             }
         }
-        discover::link_parts(&mut sweep.runs, &above, root, list)?;
         Ok(sweep)
     }
 
@@ -267,17 +245,19 @@ fn defaults(run: &Run, root: &Path, fs: &TrackedFs, decoder: &mut Decoder, notes
 /// `fs` hears of every file that they depend on.
 pub fn read_run(run: &Run, root: &Path, portion: &Portion, fs: &TrackedFs, reader: &mut Reader) -> Result<()> {
     reader.is_shallow = false;
-    read_run_once(run, root, portion, true, fs, reader)?;
+    read_run_once(run, root, portion, None, fs, reader)?;
     reader.done.are_shallow.extend(matches!(portion, Portion::Latest { .. }).then_some(reader.is_shallow));
     Ok(())
 }
 
-/// If it `may_swap`, another of the run's logs [stands in](discover::stand_in) for one that fails it.
+/// Reads the run's log, with the values `borrowed` from its other logs.
+///
+/// That is `None` until the main log has proved to lack a named metric, and the run is then read once more.
 fn read_run_once(
     run: &Run,
     root: &Path,
     portion: &Portion,
-    may_swap: bool,
+    borrowed: Option<Vec<OwnedRow>>,
     fs: &TrackedFs,
     reader: &mut Reader,
 ) -> Result<()> {
@@ -290,19 +270,30 @@ fn read_run_once(
     let notes = if portion.is_first() { &mut reader.done.notes } else { &mut Notes::default() };
     defaults(run, root, fs, &mut reader.decoder, notes)?.into_iter().try_for_each(|row| reader.add_defaults(row))?;
 
-    let before_log = reader.table.mark();
+    let is_settled = borrowed.is_some() || matches!(portion, Portion::Bytes(..));
+    borrowed.into_iter().flatten().try_for_each(|row| reader.add_defaults(row))?;
+
+    let (before_log, tables) = (reader.table.mark(), reader.done.tables.len());
     let read_log =
         |reader: &mut Reader| run.log.as_ref().map_or(Ok(0), |log| reader.log(&*log.identify(call)?, portion));
     let (had_workers, rows) = (reader.done.has_workers, read_log(reader));
-    if let Some(own) =
-        run.log.as_ref().filter(|_| run.claim.is_none() && !matches!(portion, Portion::Bytes(..)) && may_swap)
-        && let log @ Some(_) = discover::stand_in(&run.folder, own, rows.as_ref().copied(), fs, &mut reader.done.notes)?
-    {
-        reader.has_dropped_rows |= reader.table.rows() > before_log.rows;
-        reader.table.rewind(before_run);
-        reader.end_defaults()?;
-        reader.done.has_workers = had_workers;
-        return read_run_once(&Run { log, ..run.clone() }, root, portion, false, fs, reader);
+    if !is_settled && rows.is_ok() && !reader.lacking.is_empty() {
+        let (log, borrowed) = match portion {
+            Portion::Latest { .. } => (None, latest_in_other_logs(run, fs, reader)?),
+            _ => (run.log_with_named(fs)?, Vec::new()),
+        };
+        if log.is_some() || !borrowed.is_empty() {
+            reader.has_dropped_rows |=
+                log.is_some() && (reader.table.rows() > before_log.rows || reader.done.tables.len() > tables);
+            if let Some(first) = reader.done.tables.drain(tables..).next() {
+                reader.table = first;
+            }
+            reader.table.rewind(before_run);
+            reader.end_defaults()?;
+            reader.done.has_workers = had_workers;
+            let run = &Run { log: log.or_else(|| run.log.clone()), ..run.clone() };
+            return read_run_once(run, root, portion, Some(borrowed), fs, reader);
+        }
     }
     let rows = rows.or_else(|error| {
         reader.has_dropped_rows |= reader.table.rows() > before_log.rows;
@@ -319,4 +310,18 @@ fn read_run_once(
         _ => {}
     }
     reader.end_defaults()
+}
+
+/// The latest values of the named metrics that the main log lacks, each from the first other log that has it.
+fn latest_in_other_logs(run: &Run, fs: &TrackedFs, reader: &mut Reader) -> Result<Vec<OwnedRow>> {
+    let (mut lacking, mut rows) = (std::mem::take(&mut reader.lacking), Vec::new());
+    for OtherLog { log, .. } in run.other_logs(fs)? {
+        for name in std::mem::take(&mut lacking) {
+            match discover::last_value(&log, &name, fs, &mut reader.decoder.names)? {
+                Some(row) => rows.push(row),
+                None => lacking.push(name),
+            }
+        }
+    }
+    Ok(rows)
 }

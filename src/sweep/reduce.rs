@@ -11,7 +11,7 @@ use crate::base::notes::{Notes, Topic};
 use crate::base::parallel;
 use crate::base::pattern::Pattern;
 use crate::call::{Call, Options};
-use crate::discover::{self, Found, Run};
+use crate::discover::{Found, OtherLog, Role, Run};
 use crate::engine::tally::{Goal, Makeup, Scope, Tally};
 use crate::engine::{Parsed, Reader};
 use crate::log::{Stage, TrackedFs};
@@ -90,7 +90,7 @@ pub struct Ending {
 impl Sweep {
     /// Scores every run by `metric`. The options' `columns` are those to show.
     pub fn score(&self, metric: &str, scope: Scope, call: &Call) -> Result<(Scores, Notes)> {
-        let mut options = Options { metric: Some(metric.into()), ..(**call.options).clone() };
+        let mut options = Options { metrics: vec![metric.into()], ..(**call.options).clone() };
         options.columns.iter_mut().for_each(|columns| columns.push(Pattern::exact(metric.into())));
         let goal = Goal::Score { metric: metric.into(), scope, shows_metric: call.options.selects(metric) };
         if goal.last().is_some() {
@@ -204,14 +204,8 @@ impl Sweep {
         defaults.iter().flatten().for_each(|row| reader.decoder.names.assume(row.as_row()));
 
         tally.clear();
-        if let Some(own) = &run.log {
-            let mut read = read_log(own, reader, tally);
-            if run.claim.is_none() && (read.is_err() || tally.figures().all(|(_, own)| own.makeup.is_blank())) {
-                let rows = read.as_ref().copied();
-                if let Some(other) = discover::stand_in(&run.folder, own, rows, fs, &mut reader.done.notes)? {
-                    read = read_log(&other, reader, tally);
-                }
-            }
+        if let Some(main) = &run.log {
+            let read = read_log(main, reader, tally).and_then(|()| add_other_logs(run, reader, tally));
             if let Err(error) = read {
                 tally.clear();
                 reader.done.notes.unreadable(call.options.on_bad_lines, error)?;
@@ -232,6 +226,39 @@ fn with_gradient_norms(asked: &Options) -> Arc<Options> {
     Arc::new(options)
 }
 
-fn read_log(log: &Found, reader: &mut Reader, tally: &mut Tally) -> Result<usize> {
-    reader.tally(&*log.identify(reader.call)?, tally).map(|()| tally.rows())
+fn read_log(log: &Found, reader: &mut Reader, tally: &mut Tally) -> Result<()> {
+    reader.tally(&*log.identify(reader.call)?, tally)
+}
+
+/// Completes the `tally` of a run's main log: a score is taken from the log that has its metric, and a summary from all.
+fn add_other_logs(run: &Run, reader: &mut Reader, tally: &mut Tally) -> Result<()> {
+    let (call, fs) = (reader.call, &TrackedFs::new(reader.call));
+    let lacks_named = |tally: &Tally, names: &Names| call.options.metrics.iter().any(|name| !tally.has(name, names));
+    let is_summary = matches!(tally.goal(), Goal::Figures { .. } | Goal::LastOf(_)) && call.options.having.is_none();
+    if !is_summary {
+        let is_proven = tally.rows() > 0 && !lacks_named(tally, &reader.decoder.names);
+        let other = if is_proven { None } else { run.log_with_named(fs)? };
+        return other.map_or(Ok(()), |log| read_log(&log, reader, tally));
+    }
+    let wants_all = !call.options.names_all_columns();
+    if !wants_all && !lacks_named(tally, &reader.decoder.names) {
+        return Ok(());
+    }
+    for OtherLog { log, role } in run.other_logs(fs)? {
+        let takes_all = wants_all && role == Role::More;
+        if takes_all || lacks_named(tally, &reader.decoder.names) {
+            let mut other = tally.blank(&reader.decoder.names);
+            let had_workers = reader.done.has_workers;
+            match read_log(&log, reader, &mut other) {
+                Ok(()) => tally.adopt(
+                    other,
+                    |name| takes_all || call.options.metrics.iter().any(|named| named == name),
+                    &reader.decoder.names,
+                ),
+                Err(error) => reader.done.notes.unreadable(call.options.on_bad_lines, error)?,
+            }
+            reader.done.has_workers = had_workers;
+        }
+    }
+    Ok(())
 }

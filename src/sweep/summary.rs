@@ -106,8 +106,9 @@ impl Sweep {
                 is_only_last: statistics == [Statistic::Last],
             },
         };
-        let metric = asked.iter().find(|pattern| pattern.is_exact()).map(|pattern| pattern.text().to_string());
-        let call = &Call { options: &Arc::new(Options { metric, ..(**options).clone() }), ..*call };
+        let metrics = asked.iter().filter(|pattern| pattern.is_exact() && !options.is_about_run(pattern.text()));
+        let metrics = metrics.map(|pattern| pattern.text().to_string()).collect();
+        let call = &Call { options: &Arc::new(Options { metrics, ..(**options).clone() }), ..*call };
         let find = |batch: &mut Batch, tally: &Tally, names: &Names| batch.add(tally, names, statistics);
         let Reduced { findings, metrics, mut part, schema } = self.reduce(&goal, true, call, find)?;
 

@@ -75,7 +75,7 @@ pub fn line_start_before(window: &mut Window, span: Range<u64>, lines: usize) ->
         return Ok(span.end);
     }
     let block = window.io.tuning.block;
-    let mut size = lines.saturating_mul(TYPICAL_LINE).max(2048).min(block);
+    let mut size = lines.saturating_mul(TYPICAL_LINE).max(window.held_before(span.end).clamp(2048, 4096)).min(block);
     let (mut end, mut missing, mut without_line_end) = (span.end, lines, 0);
     while end > span.start {
         let start = end.saturating_sub(size as u64).max(span.start);

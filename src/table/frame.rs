@@ -40,6 +40,14 @@ pub struct Frame {
 type Parts = Vec<(usize, Values)>;
 
 impl Frame {
+    /// Whether some row has a value in the column `name`.
+    pub fn has_value(&self, name: &str) -> bool {
+        self.chunks
+            .iter()
+            .filter_map(|chunk| chunk.column_by_name(name))
+            .any(|column| column.null_count() < column.len())
+    }
+
     /// Joins finished tables. A column that `fields` leaves out is dropped; one that does not fit is an error.
     pub fn new(tables: Vec<Table>, fields: &[(Arc<str>, Kind)], path: &Path, call: &Call) -> Result<Self> {
         let rows: usize = tables.iter().map(Table::rows).sum();

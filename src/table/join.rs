@@ -56,6 +56,11 @@ impl Table {
         self.columns.iter().find(|column| *column.name == *name).map(Cells)
     }
 
+    /// Whether some row from `first` on has a value in the column `name`.
+    pub fn has_value(&self, name: &str, first: usize) -> bool {
+        self.cells(name).is_some_and(|cells| (first..self.rows).rev().any(|row| cells.has(row)))
+    }
+
     /// Every column, with its name.
     pub fn all_cells(&self) -> impl Iterator<Item = (&str, Cells<'_>)> {
         self.columns.iter().map(|column| (&*column.name, Cells(column)))

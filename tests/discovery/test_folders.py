@@ -27,6 +27,10 @@ def passed_over(root, **options):
     return [reason for own in rt.list_runs(root, **options)["passed_over"].to_list() for reason in own]
 
 
+def other_logs(root):
+    return rt.list_runs(root)["other_logs"].to_list()
+
+
 def assert_lawful(path, **options):
     """Every tail, the follower's window, the sweep and the scan agree with the whole read, which is returned."""
     whole = rt.read(path, **options)
@@ -81,7 +85,7 @@ def test_a_long_object_of_lists_on_one_line_is_rows_but_such_a_first_line_is_not
     ("document", "cause"),
     [
         ({"loss": [1, 2, 3], "val_loss": [1]}, "differ in length"),
-        ({"loss": 0.5}, "no list"),
+        ({"lr": 0.5}, "no list"),
         ({"loss": {"steps": [1], "timestamps": ["now"], "values": [2]}}, "Sacred"),
     ],
 )
@@ -113,10 +117,8 @@ def test_a_follower_waits_for_a_log_by_content_and_follows_a_document(tmp_path):
         ("shuffled.csv", "step,loss\n3,1\n1,2\n2,3\n0,4\n", "no step"),
         ("sensor.csv", "step,acceleration\n1,0.5\n2,0.7\n", "named like a metric"),
         ("export.csv", "run,step,loss\na,1,0.5\na,2,0.7\n", "many runs"),
-        ("final.json", '{"step": 9, "loss": 0.5}', "fewer than two rows"),
         ("history.csv", POINTER, "Git LFS pointer"),
         ("results.txt", " 0/2  1.5G  1.5  1.75\n 1/2  1.5G  0.75  1.25\n", "has_header=False"),
-        ("train.log", "| epoch 001 | loss 1.5\n| epoch 002 | loss 0.7\n", "not a log"),
         ("train.csv", "Epoch: 1, loss: 1.5\nEpoch: 2, loss: 0.7\n", "console output"),
         ("log.txt", "Unpacking, please wait\nDone, with no errors\n", "not a log"),
     ],
@@ -126,7 +128,7 @@ def test_other_files_are_no_runs_and_every_answer_says_why(tmp_path, name, conte
     for read in (rt.read, rt.read_sweep):
         with refuses(name, reason):
             read(tmp_path)
-    ((run, format, files, parameters, (said,)),) = rt.list_runs(tmp_path).rows()
+    ((run, format, files, parameters, (said,)),) = rt.list_runs(tmp_path).drop("other_logs", "consoles").rows()
     assert (run, format, files, parameters) == (".", None, [], [])
     assert said.startswith(f"{name}: ")
     assert reason in said
@@ -225,7 +227,7 @@ def test_logs_side_by_side_are_a_run_each(tmp_path, names):
 def test_a_history_that_was_saved_twice_is_one_run(tmp_path):
     write_tree(tmp_path, {"history.csv": TABLE, "history.json": json.dumps(HISTORY)})
     assert runs(tmp_path) == ["."]
-    assert passed_over(tmp_path) == ["history.json: another log; log= can name it"]
+    assert other_logs(tmp_path) == [["history.json"]]
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -236,10 +238,10 @@ def test_a_join_keeps_every_value_in_its_order_and_at_its_step(tmp_path, seed):
     }
     for split, points in logged.items():
         write(tmp_path / split / "metrics.jsonl", json_lines(*({"step": s, "loss": loss} for s, loss in points)))
-    whole = assert_lawful(tmp_path, merge_subfolders=True)
+    whole = assert_lawful(tmp_path)
     for split, points in logged.items():
         assert whole.select("step", f"{split}/loss").drop_nulls().rows() == points
-    assert assert_lawful(tmp_path, merge_subfolders=True, having="val/loss").height == len(logged["val"])
+    assert assert_lawful(tmp_path, having="val/loss").height == len(logged["val"])
 
 
 def test_a_join_carries_every_type_and_obeys_pins(tmp_path):
@@ -275,15 +277,15 @@ def test_a_follower_of_a_join_hands_over_each_change_once_even_after_pickling(tm
         assert (follower.update(), follower.rewrites) == (2, 1)
 
 
-def test_keras_folders_are_apart_in_a_sweep_until_they_are_merged(tmp_path):
+def test_keras_folders_are_one_run_unless_they_are_wanted_apart(tmp_path):
     write_events(tmp_path / "a" / "train", epoch_loss=[2.0, 1.0])
     write_events(tmp_path / "a" / "validation", epoch_loss=[3.0, 2.5])
-    assert runs(tmp_path) == ["a/train", "a/validation"]
-    assert runs(tmp_path, merge_subfolders=True) == ["a"]
+    assert runs(tmp_path, merge_subfolders=False) == ["a/train", "a/validation"]
+    assert runs(tmp_path) == ["a"]
     expected = {"step": [0, 1], "train/epoch_loss": [2.0, 1.0], "validation/epoch_loss": [3.0, 2.5]}
     assert_has(rt.read(tmp_path / "a"), expected)
-    assert_has(assert_lawful(tmp_path / "a", merge_subfolders=True), expected)
-    assert rt.rank(tmp_path, "validation/epoch_loss", mode="min", merge_subfolders=True)["score"].to_list() == [2.5]
+    assert_has(assert_lawful(tmp_path / "a"), expected)
+    assert rt.rank(tmp_path, "validation/epoch_loss", mode="min")["score"].to_list() == [2.5]
 
 
 def test_add_scalars_and_add_hparams_merge_into_their_run(tmp_path):
@@ -293,7 +295,7 @@ def test_add_scalars_and_add_hparams_merge_into_their_run(tmp_path):
             writer.add_scalars("error", {"seen": 3.0 + step}, step)
         writer.add_hparams({"rate": 0.125}, {"fit": 9.0, "final": 0.5}, global_step=1)
     write_events(tmp_path / "a" / "error_held", error=[5.0, 6.0])  # As PyTorch names the folder.
-    merged = rt.read_sweep(tmp_path, last=None, merge_subfolders=True)
+    merged = rt.read_sweep(tmp_path, last=None)
     assert merged["run", "config/rate"].unique().rows() == [("a", 0.125)]
     values = {name: merged[name].drop_nulls().to_list() for name in merged.columns[4:]}
     assert values == {"fit": [1.0, 2.0, 9.0], "final": [0.5], "error/seen": [3.0, 4.0], "error/held": [5.0, 6.0]}
@@ -303,7 +305,7 @@ def test_add_scalars_and_add_hparams_merge_into_their_run(tmp_path):
 def test_a_container_adds_no_prefix(tmp_path, container):
     write_events(tmp_path / "a" / container, reward=[1.0, 2.0])
     write(tmp_path / "a" / "config.json", '{"rollout": 16}')
-    assert_has(rt.read_sweep(tmp_path, merge_subfolders=True), {"run": ["a"], "config/rollout": [16], "reward": [2.0]})
+    assert_has(rt.read_sweep(tmp_path), {"run": ["a"], "config/rollout": [16], "reward": [2.0]})
     assert_has(rt.read(tmp_path / "a"), {"reward": [1.0, 2.0]})
 
 
@@ -317,7 +319,7 @@ def test_a_container_adds_no_prefix(tmp_path, container):
 )
 def test_runs_in_their_own_right_are_never_merged(tmp_path, files):
     write_tree(tmp_path, files)
-    assert runs(tmp_path, merge_subfolders=True) == runs(tmp_path)
+    assert runs(tmp_path) == runs(tmp_path)
     with refuses("read_sweep"):
         rt.read(tmp_path)
 
@@ -325,25 +327,22 @@ def test_runs_in_their_own_right_are_never_merged(tmp_path, files):
 def test_a_job_keeps_its_evaluation_and_its_events_as_other_logs(tmp_path):
     write_tree(tmp_path, {"a/0.monitor.csv": monitor((1.0, 5, 1.0)), "a/eval/0.monitor.csv": monitor((9.0, 5, 2.0))})
     write_events(tmp_path / "a" / "tb" / "PPO_1", fps=[7.0])
-    assert_has(rt.read_sweep(tmp_path, merge_subfolders=True), {"run": ["a"], "r": [1.0]})
+    assert_has(rt.read_sweep(tmp_path), {"run": ["a"], "r": [1.0]})
     assert_has(rt.read_sweep(tmp_path, log="eval/*monitor.csv"), {"run": ["a"], "r": [9.0]})
-    with warns('no row has "fps"', "PPO_1"):
-        found = rt.read_sweep(tmp_path, merge_subfolders=True, having="fps")
+    found = rt.read_sweep(tmp_path, having="fps")
     assert_has(found, {"run": ["a"], "fps": [7.0]})
     assert not {"r", "worker"} & {*found.columns}
-    assert len(passed_over(tmp_path, merge_subfolders=True)) == 2
+    assert len(other_logs(tmp_path)[0]) == 2
 
 
-def test_a_metric_is_looked_for_in_the_other_logs(tmp_path, runtail):
+def test_final_scores_are_another_log_of_the_run(tmp_path, runtail):
     write_tree(tmp_path, {"metrics.json": '{"test": 0.9}', "history.csv": TABLE})
-    assert_is(rt.read(tmp_path), {"test": [0.9]})
-    with warns('no row has "loss"', "history.csv"):
-        assert_is(rt.read(tmp_path, having="loss"), HISTORY)
-    with warns("history.csv"):
-        assert rt.rank(tmp_path, "loss", mode="min")["score"].to_list() == [0.5]
+    assert_is(rt.read(tmp_path), HISTORY)
+    assert_is(rt.follow(tmp_path).frame(), HISTORY)
+    assert_is(rt.read(tmp_path, having="test"), {"test": [0.9]})
+    assert rt.rank(tmp_path, "test", mode="max")["score"].to_list() == [0.9]
     with warns("loss"):
         assert rt.read(tmp_path, having="loss", log="metrics.json").is_empty()
-    assert rt.follow(tmp_path, having="loss").frame().is_empty()
     runtail("plot", tmp_path, "loss", "-o", tmp_path / "curve.html")
     assert (tmp_path / "curve.html").exists()
 
@@ -351,21 +350,20 @@ def test_a_metric_is_looked_for_in_the_other_logs(tmp_path, runtail):
 def test_a_usual_name_that_is_no_log_gives_way(tmp_path):
     write_tree(tmp_path, {"result.json": json.dumps({"best": 0.5}, indent=2), "history.csv": TABLE})
     for read in (rt.read, rt.read_sweep):
-        with warns("one JSON document", 'read "history.csv" instead'):
-            assert read(tmp_path)["loss"][-1] == 0.5
+        assert read(tmp_path)["loss"][-1] == 0.5
     assert rt.list_runs(tmp_path)["files"].to_list() == [["history.csv"]]
 
 
 def test_a_bad_line_is_no_reason_to_read_another_log(tmp_path):
-    write_tree(tmp_path, {"metrics.csv": "step,x\n1,2\n3\n", "history.csv": TABLE})
+    write_tree(tmp_path, {"metrics.csv": "step,acc\n1,2\n3\n4,5\n", "history.csv": TABLE})
     with refuses("metrics.csv, line 3"):
         rt.read(tmp_path, on_bad_lines="error")
 
 
-def test_ls_shows_runs_then_reasons_and_hints_at_merging(tmp_path, capsys):
+def test_ls_shows_runs_then_reasons(tmp_path, capsys):
     files = {"a/train/metrics.csv": TABLE, "a/val/metrics.csv": TABLE, "a/args.yaml": "lr: 1", "data/\x1b.csv": "x,y\n"}
     write_tree(tmp_path, files)
-    assert exit_status("ls", tmp_path, "--merge-subfolders") == 0
+    assert exit_status("ls", tmp_path) == 0
     assert capsys.readouterr() == (
         "run  format  files                         parameters\n"
         "a    csv     train/metrics.csv and 1 more  args.yaml\n"
@@ -374,14 +372,13 @@ def test_ls_shows_runs_then_reasons_and_hints_at_merging(tmp_path, capsys):
         "  data/\\x1b.csv: fewer than two rows\n",
         "",
     )
-    for command in ("ls", "sweep"):
-        assert exit_status(command, tmp_path) == 0
-        assert "2 of these runs are parts of others; --merge-subfolders" in capsys.readouterr().err
+    assert exit_status("ls", tmp_path, "--no-merge-subfolders") == 0
+    assert "a/val " in capsys.readouterr().out
 
 
 def test_a_folder_on_the_way_to_the_parts_is_no_run(tmp_path):
     write_tree(tmp_path, {"a/logs/train/metrics.csv": TABLE, "a/logs/val/metrics.csv": TABLE})
-    assert runs(tmp_path, merge_subfolders=True) == ["a"]
+    assert runs(tmp_path) == ["a"]
 
 
 def test_a_run_with_only_parameters_can_be_opened(tmp_path):
@@ -415,25 +412,23 @@ SCORES = "model,val_loss\ncnn,0.5\nmlp,0.7\n"
 
 
 @pytest.mark.parametrize("read", [rt.read, rt.read_sweep, rt.summarize])
-def test_final_scores_under_a_log_s_name_point_at_the_history_beside_them(tmp_path, read):
+def test_final_scores_under_a_log_s_name_never_beat_the_history_beside_them(tmp_path, read):
     write_tree(tmp_path, {"metrics.csv": SCORES, "history.csv": TABLE})
-    with warns("metrics.csv", "looks like final scores", 'log="history.csv"'):
-        assert read(tmp_path)["val_loss"][-1] == 0.7
+    assert read(tmp_path)["loss"][-1] == 0.5
 
 
 @pytest.mark.parametrize(
     ("own", "options"),
-    [(TABLE, {}), ("f1,loss\n1,2\n", {}), (SCORES, {"log": "metrics.csv"}), (SCORES, {"having": "val_loss"})],
+    [(TABLE, {}), (SCORES, {"log": "metrics.csv"}), (SCORES, {"having": "val_loss"})],
 )
-def test_a_true_log_one_row_and_a_named_log_or_column_get_no_such_warning(tmp_path, own, options):
+def test_a_usual_name_is_read_if_it_is_a_history_or_is_asked_for(tmp_path, own, options):
     write_tree(tmp_path, {"history.csv": TABLE, "metrics.csv": own})
     assert rt.read(tmp_path, **options).height == own.count("\n") - 1
 
 
-def test_a_stand_in_says_that_it_is_one_of_several(tmp_path):
+def test_final_scores_do_not_hide_the_runs_beside_them(tmp_path):
     write_tree(tmp_path, {"metrics.json": '{\n"f1": 0.5\n}', "history_a.csv": TABLE, "history_b.csv": TABLE})
-    with warns('read "history_a.csv" instead, one of 2 other logs'):
-        rt.read(tmp_path)
+    assert runs(tmp_path) == ["history_a.csv", "history_b.csv"]
 
 
 def test_a_history_may_repeat_its_run_s_name_in_every_row(tmp_path):
@@ -445,16 +440,14 @@ def test_a_log_of_batches_beside_the_splits_is_another_log_of_their_run(tmp_path
     write_tree(tmp_path, {"train.log": TABLE, "val.log": TABLE, "train_batch.log": "iter,loss\n1,2\n2,1\n"})
     runs = rt.list_runs(tmp_path)
     assert runs["run", "files"].rows() == [(".", ["train.log", "val.log"])]
-    assert "train_batch.log: another log" in runs["passed_over"][0][0]
+    assert other_logs(tmp_path) == [["train_batch.log"]]
 
 
 @pytest.mark.parametrize("name", ["train_log.txt", "train.log"])
 @pytest.mark.parametrize("line", ["epoch {} loss=0.5\n", "(epoch: {}, iters: 100) loss: 0.5\n"])
-def test_a_folder_of_console_output_names_the_option_that_reads_it(tmp_path, name, line):
+def test_a_folder_of_console_output_is_a_run(tmp_path, name, line):
     write_tree(tmp_path, {name: "".join(map(line.format, range(3)))})
-    with refuses("console output", 'format="text"'):
-        rt.read(tmp_path)
-    assert rt.read(tmp_path, log=name, format="text")["loss"].to_list() == [0.5] * 3
+    assert rt.read(tmp_path)["loss"].to_list() == [0.5] * 3
 
 
 @pytest.mark.parametrize(

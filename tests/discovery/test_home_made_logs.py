@@ -86,15 +86,14 @@ def test_a_history_of_another_length_is_named(tmp_path):
 def test_final_scores_with_lists_do_not_hide_the_history(tmp_path, lists):
     scores = json.dumps({"accuracy": 0.9, **lists}, indent=2)
     write_tree(tmp_path, {"metrics.json": scores, "history.csv": table("epoch,loss", EPOCHS, LOSS)})
-    with warns("named like a history", "history.csv"):
-        assert_has(rt.read(tmp_path), {"loss": LOSS})
+    assert_has(rt.read(tmp_path), {"loss": LOSS})
 
 
 def test_a_document_under_a_name_that_means_lines(tmp_path):
     write(tmp_path / "a" / "result.json", json.dumps(RECORDS, indent=2))
     assert_has(rt.read(tmp_path / "a"), {"loss": LOSS})
     assert_has(rt.read_sweep(tmp_path), {"run": ["a"], "loss": [0.5]})
-    assert rt.list_runs(tmp_path).rows() == [("a", "json", ["a/result.json"], [], [])]
+    assert rt.list_runs(tmp_path).rows() == [("a", "json", ["a/result.json"], [], [], [], [])]
 
 
 def test_a_document_whose_first_list_is_longer_than_a_look(tmp_path):
@@ -168,7 +167,7 @@ def test_a_first_epoch_that_is_longer_than_a_look(tmp_path):
         ("matches.csv", table("round,score", EPOCHS, LOSS)),
         ("label_map.txt", table("", EPOCHS, EPOCHS, delimiter=" ")),
         ("report.json", json.dumps({"0": {"f1": 0.5}, "1": {"f1": 1}, "accuracy": 0.75}, indent=2)),
-        ("scores.json", json.dumps({"accuracy": 0.75, "per_sample_loss": LOSS})),
+        ("samples.json", json.dumps({"accuracy": 0.75, "per_sample_loss": LOSS})),
         ("prices.csv", table(",close,return", range(3), HELD, LOSS)),
         ("sizes.json", json.dumps(EPOCHS)),
         ("training_status.json", json.dumps({"checkpoints": [{"steps": n, "reward": 1} for n in EPOCHS]}, indent=2)),

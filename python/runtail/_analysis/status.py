@@ -16,7 +16,7 @@ from runtail import _core
 from runtail._analysis.text import brief_text, duration, shortened
 from runtail._analysis.tune_state import Trial, read_trials
 from runtail._errors import OUTAGES, LogError, held_warnings, warn
-from runtail._options import Options, StrPath, lists_options
+from runtail._options import Options, StrPath, lists_options, with_private
 from runtail._readers import read_sweep
 from runtail._roots import Roots, one_root
 from runtail._typing import Unpack
@@ -90,7 +90,7 @@ def status(root: Roots, *, stalled_after: float = 600.0, **options: Unpack[Optio
 def _done(root: StrPath, options: Options) -> set[str]:
     """Reads only the end of each log."""
     with held_warnings():
-        reading: Options = {**options, "columns": ["done"], "having": None}
+        reading = with_private({**options, "columns": ["done"], "having": None}, _metrics=[])
         return done_runs(read_sweep(root, last=1, progress=False, **reading))
 
 

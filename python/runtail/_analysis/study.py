@@ -65,7 +65,7 @@ class Study:
         self._options = options
         self._read_sample()
         if metric is not None and self._some_run_lacks(metric):
-            self._options = with_private(options, _metric=metric)
+            self._options = with_private(options, _metrics=[metric])
             self._read_sample()
         self._has_monitors = {"r", "l", "t"} <= {*self.sample.columns}
         self._has_events = {"step", "wall_time"} <= {*self.sample.columns}

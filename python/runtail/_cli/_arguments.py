@@ -73,7 +73,9 @@ def add_reading(parser: argparse.ArgumentParser, columns: str | None = "the colu
         help="every point less those that a resume replaced (default), every attempt, or a row for each event step",
     )
     group.add_argument(
-        "--merge-subfolders", action="store_true", default=None, help="take train/, val/ and the like into their run"
+        "--merge-subfolders",
+        action=argparse.BooleanOptionalAction,
+        help="whether train/, val/ and the like are parts of their run (default: they are)",
     )
     group.add_argument(
         "--has-header",

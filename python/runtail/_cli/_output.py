@@ -5,21 +5,17 @@ from __future__ import annotations
 import argparse
 import os
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from runtail import _core
-from runtail._cli._arguments import local_file, reading_options
+from runtail._cli._arguments import local_file
 from runtail._cli._table import Table
-from runtail._cli._terminal import note, print_lines, terminal_width
-from runtail._errors import LogError, held_warnings
+from runtail._cli._terminal import print_lines, terminal_width
 from runtail._frames import Cells
 
 if TYPE_CHECKING:
     import polars as pl
 
 _FORMATS = {".parquet": "parquet", ".csv": "csv", ".jsonl": "jsonl", ".md": "markdown", ".tex": "latex"}
-_MOST_SPLITS = 8
 
 
 class View(NamedTuple):
@@ -60,8 +56,6 @@ def emit(rows: pl.DataFrame, arguments: argparse.Namespace, *sources: str, views
         for place, (frame, figures, heading) in enumerate(views):
             print_lines([""] * bool(place) + [f"{heading}:"] * bool(heading))
             print_table(frame, figures)
-        if "root" in arguments and "run" in rows.columns:
-            hint_at_parts(rows["run"].to_list(), arguments)
         return
     from runtail._cli._writing import write
 
@@ -70,21 +64,3 @@ def emit(rows: pl.DataFrame, arguments: argparse.Namespace, *sources: str, views
 
 def print_table(rows: Cells | pl.DataFrame, figures: Collection[str] = ()) -> None:
     print_lines(Table(terminal_width(), figures).lines(rows))
-
-
-def hint_at_parts(runs: Collection[str], arguments: argparse.Namespace) -> None:
-    """Says so if `--merge-subfolders` would take some of the `runs` into others."""
-    if arguments.merge_subfolders:
-        return
-    shown = set(runs)
-    # Many runs that all lie right under the root are a plain sweep, which is not worth a second walk.
-    if len(shown) > _MOST_SPLITS and not any("/" in run for run in shown):
-        return
-    options = {**reading_options(arguments), "on_bad_lines": "skip"}
-    with held_warnings(), suppress(LogError):
-        apart, merged = (
-            {run for run, *_ in _core.Sweep(arguments.root, {**options, "merge_subfolders": merges}).runs()}
-            for merges in (False, True)
-        )
-        if parts := len(shown & (apart - merged)):
-            note(f"{parts} of these runs are parts of others; --merge-subfolders joins them")

@@ -124,7 +124,7 @@ class Source:
         #: Follows each log's last row, which may say `done`, if the rows that are shown can lack that.
         self._ends = None
         if self._chosen is not None or options.get("having") is not None or not last:
-            ends: Options = {**self._options, "columns": ["done"], "having": None}
+            ends = with_private({**self._options, "columns": ["done"], "having": None}, _metrics=[])
             with held_warnings():
                 self._ends = follow(root, last=1, **ends)
         self._is_new = True

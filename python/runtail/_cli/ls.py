@@ -6,7 +6,7 @@ import posixpath
 from runtail import _core
 from runtail._analysis.text import printable
 from runtail._cli._arguments import Commands, add_command, add_reading, add_root, reading_options
-from runtail._cli._output import View, add_output, emit, hint_at_parts, print_table, wants_table
+from runtail._cli._output import View, add_output, emit, print_table, wants_table
 from runtail._cli._terminal import print_lines
 
 
@@ -21,11 +21,14 @@ def register(commands: Commands) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     listing = _core.list_runs(arguments.root, reading_options(arguments))
     runs = [
-        (run, format, _in_short(files, run), _in_short(parameters, run))
-        for run, format, files, parameters, _ in listing
+        (run, format, *(_in_short(paths, run) for paths in (files, parameters, other_logs, consoles)))
+        for run, format, files, parameters, _, other_logs, consoles in listing
         if files or parameters
     ]
-    shown = {name: [run[place] for run in runs] for place, name in enumerate(["run", "format", "files", "parameters"])}
+    columns = enumerate(["run", "format", "files", "parameters", "other logs", "console"])
+    shown = {
+        name: [run[place] for run in runs] for place, name in columns if place < 4 or any(run[place] for run in runs)
+    }
     if not wants_table(arguments):
         import polars as pl
 
@@ -35,9 +38,8 @@ def _run(arguments: argparse.Namespace) -> None:
         emit(listing_frame(listing), arguments, arguments.root, views=[view])
         return
     print_table(shown)
-    hint_at_parts([run for run, *_ in listing], arguments)
     # A table would cut the reasons short.
-    if reasons := [f"  {printable(reason)}" for *_, passed_over in listing for reason in passed_over]:
+    if reasons := [f"  {printable(reason)}" for *_, passed_over, _, _ in listing for reason in passed_over]:
         print_lines(["", "Passed over:", *reasons])
 
 

@@ -12,10 +12,10 @@ use crate::call::Order;
 use crate::engine::Driver;
 use crate::engine::driver::Input;
 use crate::engine::resume::Later;
-use crate::engine::tables::Tables;
-use crate::log::{Composite, Join, Layout, Log, WALL_TIME};
+use crate::engine::tables::{Tables, concatenate};
+use crate::log::{Component, Composite, Join, Layout, Log, WALL_TIME};
 use crate::record::{Names, Scope};
-use crate::table::{Cells, Pick};
+use crate::table::{Cells, Pick, Picks};
 
 impl Driver<'_> {
     pub(in crate::engine) fn composite(
@@ -55,7 +55,23 @@ impl Driver<'_> {
         later: Option<&Later>,
         out: &mut Tables,
     ) -> Result<()> {
-        self.within(composite, index, |driver| driver.read(&composite.components[index].log, last, later, out))
+        let Component { log, after, .. } = &composite.components[index];
+        let Some(after) = *after else {
+            return self.within(composite, index, |driver| driver.read(log, last, later, out));
+        };
+        hold(&composite.counters, &mut self.decoder.names);
+        let mut all = out.blank();
+        self.within(composite, index, |driver| driver.read(log, last, later, &mut all))?;
+        let (mut tables, names) = (all.finish()?, &mut self.decoder.names);
+        concatenate(&mut tables, names)?;
+        // Counting from the end makes a tail agree with a whole read, wherever the step has fallen.
+        let steps = tables[0].cells(&composite.counters[0]);
+        let is_beyond =
+            |&row: &usize| steps.and_then(|steps| steps.number(row)?.as_float()).is_some_and(|step| step > after);
+        let rows = tables[0].rows();
+        let first = rows - (0..rows).rev().take_while(is_beyond).count();
+        let picks = Picks { picks: (first as u32..rows as u32).map(|row| (0, row)).collect(), ends: Vec::new() };
+        if picks.picks.is_empty() { Ok(()) } else { out.table.gather(&[&tables[0]], &picks, "", names) }
     }
 
     /// Reads the attempts from the last one back, until there are enough rows.
@@ -75,7 +91,11 @@ impl Driver<'_> {
             let (read, notes) =
                 self.apart(|driver| driver.component(composite, index, missing, Some(&later), &mut attempt));
             missing = missing.map(|rows| rows - if read.is_ok() { attempt.rows() } else { 0 });
-            let resumes = read.is_ok() && index > 0 && missing != Some(0) && self.call.options.order != Order::Written;
+            let resumes = read.is_ok()
+                && index > 0
+                && composite.components[index].after.is_none()
+                && missing != Some(0)
+                && self.call.options.order != Order::Written;
             results.push((read.and_then(|()| attempt.finish()), notes));
             if missing == Some(0) {
                 break;

@@ -139,7 +139,7 @@ impl<'a> Tally<'a> {
     }
 
     /// An empty tally for the same goal and file.
-    fn blank(&self, names: &Names) -> Self {
+    pub fn blank(&self, names: &Names) -> Self {
         Self::new(self.goal, names, self.origin.clone())
     }
 
@@ -156,6 +156,26 @@ impl<'a> Tally<'a> {
 
     pub fn rows(&self) -> usize {
         self.rows as usize
+    }
+
+    pub fn goal(&self) -> &Goal {
+        self.goal
+    }
+
+    /// Whether some row had a value in the column `name`.
+    pub fn has(&self, name: &str, names: &Names) -> bool {
+        let column = names.find(name).and_then(|id| self.columns.get(id as usize));
+        column.is_some_and(|column| column.is_met && !column.figures.makeup.is_blank())
+    }
+
+    /// Takes from the tally of another log of the same run those `wanted` metrics that this one lacks.
+    pub fn adopt(&mut self, mut other: Self, wanted: impl Fn(&str) -> bool, names: &Names) {
+        for id in std::mem::take(&mut other.met) {
+            let (name, theirs) = (&names.get(id).text, &mut other.columns[id as usize]);
+            if theirs.role().is_counted && wanted(name) && !self.has(name, names) {
+                std::mem::swap(&mut self.column(id, names).figures, &mut theirs.figures);
+            }
+        }
     }
 
     /// The counted columns that the run has, in first-seen order.

@@ -1,6 +1,7 @@
 //! A history that was dumped as one JSON document: a list of records, or an object of equally long lists.
 
 mod lists;
+mod scores;
 
 use std::ops::Range;
 use std::path::Path;
@@ -104,7 +105,13 @@ fn load(window: &mut Window) -> Result<Box<dyn Whole>> {
         None => Extent::All,
     };
     let refuse = |cause: String| Error::log(&path, format!("this is one JSON document, and {cause}"));
-    let mut choice = lists.choose(extent != Extent::All).map_err(refuse)?;
+    let has_history = lists.has_history();
+    let mut choice = match lists.choose(extent != Extent::All) {
+        Err(_) if extent == Extent::All && !has_history && scores::has_metric(strip_bom(&text)) => {
+            return Ok(Box::new(scores::Scores { text: strip_bom(&text).trim_ascii().into(), path }));
+        }
+        choice => choice.map_err(refuse)?,
+    };
     let mut is_download = false;
     // A bare list of values has only the file's name.
     if let [only @ List { has_records: false, .. }] = &mut choice.lists[..]

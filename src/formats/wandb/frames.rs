@@ -10,7 +10,7 @@ use crate::base::limits;
 use crate::source::Window;
 
 /// Blocks are counted from the file's first byte, so the first one includes the file's header.
-const BLOCK: u64 = 32 << 10;
+pub const BLOCK: u64 = 32 << 10;
 /// The bytes before a fragment's payload: a checksum, a length and a [`FragmentKind`].
 const HEADER: usize = 7;
 

@@ -46,6 +46,8 @@ pub fn scan(window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scan
     })?;
     let (Stop::Clean(end) | Stop::Unfinished(end) | Stop::Damaged(end, _)) = stop;
     match stop {
+        // W&B writes whole blocks, so this is how the file of any run ends that was killed.
+        Stop::Unfinished(_) if source.len().is_multiple_of(frames::BLOCK) => {}
         Stop::Unfinished(_) => out.unfinished(source, Position::Byte(end), "record"),
         // A follower comes back to it, and reports it once a record follows.
         Stop::Damaged(_, damage) if out.ending == Ending::Final => out.bad(Position::Byte(end), damage)?,

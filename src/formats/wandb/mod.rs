@@ -20,6 +20,7 @@ use crate::source::Window;
 pub static FORMAT: Format = Format {
     file_names: &["*.wandb"],
     sniff: |head| if head.starts_with(MAGIC) { Sniff::Yes } else { Sniff::No },
+    is_named_by_id: true,
     tracker: Some(&tracker::WeightsAndBiases),
     ..Format::new("wandb", Access::Records(open))
 };

@@ -1,0 +1,97 @@
+//! What is known about particular writers, as rows of one table.
+
+use crate::base::pattern::Pattern;
+
+/// What a name in a run's folder stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Convention {
+    /// The file is the main log, without a look at any other, if the folder also holds this one.
+    MainBeside(&'static str),
+    /// It is in any case.
+    Main,
+    /// The file repeats this main log in another form.
+    CopyOf(&'static str),
+    /// The file lies beside logs, and never is one.
+    NoLog,
+    /// The subfolder holds a log of the folder above it.
+    Container,
+    /// The file may hold a run's final scores.
+    Scores,
+}
+
+use Convention::*;
+
+/// Lower-case names, each of which may have a `*` at either end.
+const CONVENTIONS: &[(&str, Convention)] = &[
+    // Ray Tune
+    ("result.json", MainBeside("params.json")),
+    ("progress.csv", CopyOf("result.json")),
+    ("*tfevents*", CopyOf("result.json")),
+    ("*experiment_state*", NoLog),
+    ("*variant-state*", NoLog),
+    ("*search_gen_state*", NoLog),
+    ("error.txt", NoLog),
+    // Stable-Baselines3, its forerunners and RL Zoo
+    ("*monitor.csv", Main),
+    ("*monitor.json", Main),
+    ("progress.json", Main),
+    ("progress.csv", Main),
+    ("command.txt", NoLog),
+    // Spinning Up
+    ("progress.txt", MainBeside("config.json")),
+    // Lightning
+    ("metrics.csv", MainBeside("hparams.yaml")),
+    // Ultralytics and YOLOv5
+    ("results.csv", MainBeside("args.yaml")),
+    ("results.csv", MainBeside("opt.yaml")),
+    // Hugging Face
+    ("*tokenizer*", NoLog),
+    ("*special_tokens*", NoLog),
+    ("*vocab*", NoLog),
+    ("*.index.json", NoLog),
+    ("merges.txt", NoLog),
+    // Weights & Biases
+    ("wandb-summary.json", NoLog),
+    ("wandb-metadata.json", NoLog),
+    // ML-Agents
+    ("training_status.json", NoLog),
+    ("timers.json", NoLog),
+    // MMEngine
+    ("vis_data", Container),
+    // Sample Factory
+    (super::parts::HIDDEN, Container),
+    // Anyone
+    ("*config.json", NoLog),
+    ("*params.json", NoLog),
+    ("*args.json", NoLog),
+    ("*requirements*", NoLog),
+    ("*readme*", NoLog),
+    ("*license*", NoLog),
+    ("tb", Container),
+    ("tb_log*", Container),
+    ("tblog*", Container),
+    ("tensorboard*", Container),
+    ("tf_logs", Container),
+    ("log", Container),
+    ("logs", Container),
+    ("summaries", Container),
+    ("*summary*", Scores),
+    ("*result*", Scores),
+    ("*score*", Scores),
+    ("*metric*", Scores),
+    ("*eval*", Scores),
+    ("*final*", Scores),
+];
+
+/// The conventions on a [plain name](crate::log::plain_name).
+pub fn of(name: &str) -> impl Iterator<Item = Convention> {
+    CONVENTIONS
+        .iter()
+        .filter(move |(pattern, _)| Pattern::matches_ends(pattern, name))
+        .map(|&(_, convention)| convention)
+}
+
+/// Whether the lower-case `name` follows `convention`.
+pub fn says(name: &str, convention: Convention) -> bool {
+    CONVENTIONS.iter().any(|&(pattern, known)| known == convention && Pattern::matches_ends(pattern, name))
+}

@@ -1,0 +1,170 @@
+//! What is a run's log only for want of a better one: console output, and an object of final scores.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::choose::Runs;
+use super::content::{self, Candidate, MISSES, may_be_log};
+use super::conventions::{self, Convention};
+use super::probe::unless_unreadable;
+use super::sample::{HEAD, Sample};
+use super::{Found, Run, layout, parts};
+use crate::base::error::Result;
+use crate::base::notes::Notes;
+use crate::base::words;
+use crate::call::{Call, Options};
+use crate::formats;
+use crate::log::{File, Folder, TrackedFs};
+use crate::source::{Io, Window, with_retries};
+
+const CONSOLE_ENDINGS: [&str; 4] = [".out", ".log", ".txt", ".err"];
+/// How much of each end of a console is searched for the name of a run.
+const SEARCHED: u64 = 16 << 10;
+
+fn may_be_console(file: &File) -> bool {
+    // PBS and Grid Engine end a job's output in `.o` and its number.
+    let is_numbered = |(_, number): (&str, &str)| number.parse::<u64>().is_ok();
+    (CONSOLE_ENDINGS.iter().any(|ending| file.plain.ends_with(ending))
+        || file.plain.rsplit_once(".o").is_some_and(is_numbered))
+        && !conventions::says(&file.plain, Convention::NoLog)
+}
+
+fn may_be_scores(file: &File) -> bool {
+    file.plain.ends_with(".json") && conventions::says(&file.plain, Convention::Scores) && may_be_log(file)
+}
+
+/// Whether the names in `folder` leave a chance that it has such a log.
+pub fn is_possible(folder: &Folder) -> bool {
+    folder.files().any(|file| may_be_console(&file) || may_be_scores(&file))
+}
+
+/// The runs that the consoles in `folder` make, or else the one that its final scores make.
+pub fn runs(folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
+    let consoles = layout::runs(console_histories(folder, fs)?, fs)?;
+    if !consoles.is_empty() || fs.call.options.format.is_some() {
+        return Ok(consoles);
+    }
+    let mut scores = scores(folder, fs)?;
+    // `all_results.json` holds what `train_results.json` and `eval_results.json` do.
+    let is_part_of_another = |log: &Found| super::rank::run_key(&log.members()[0].path).is_empty();
+    if scores.iter().any(is_part_of_another) || scores.len() == 1 {
+        scores.sort_by_key(|log| !is_part_of_another(log));
+        return Ok(vec![(None, scores.remove(0))]);
+    }
+    Ok(scores.into_iter().map(|log| (log.members()[0].path.file_name().map(Into::into), log)).collect())
+}
+
+/// The consoles in `folder` that have a metric against a rising counter.
+pub(super) fn console_histories(folder: &Folder, fs: &TrackedFs) -> Result<Vec<Candidate>> {
+    let options = fs.call.options;
+    if options.format.is_some_and(|asked| asked != formats::BY_PATTERN.name)
+        || !folder.files().any(|file| may_be_console(&file))
+    {
+        return Ok(Vec::new());
+    }
+    let options = &Arc::new(Options { format: Some(formats::BY_PATTERN.name), ..(**options).clone() });
+    let call = &Call { options, ..*fs.call };
+    let mut logs = content::examine(folder, may_be_console, &fs.with(call))?.logs;
+    logs.retain(|log| log.sample.rises());
+    Ok(logs)
+}
+
+/// The documents in `folder` that are one object with a metric in it.
+pub(super) fn scores(folder: &Folder, fs: &TrackedFs) -> Result<Vec<Found>> {
+    let mut logs = Vec::new();
+    for path in folder.paths(folder.files().filter(may_be_scores).map(|file| file.name)).into_iter().take(MISSES) {
+        let is_scores = |sample: Sample| sample.rows == 1 && !sample.has_more && sample.has_metric();
+        if unless_unreadable(Sample::of(&path, HEAD, fs))?.is_some_and(is_scores) {
+            logs.push(Found::file(path, fs.call.options));
+        }
+    }
+    Ok(logs)
+}
+
+/// Knows runs by what a job prints of them: the end of their folder's path, or the name of a tracker's folder.
+pub(super) struct Mentions<'a> {
+    /// The runs whose folders have each name.
+    by_name: HashMap<&'a str, Vec<(usize, &'a Path)>>,
+}
+
+impl<'a> Mentions<'a> {
+    pub fn of(runs: impl Iterator<Item = (usize, &'a Run)>) -> Self {
+        let mut by_name: HashMap<_, Vec<_>> = HashMap::default();
+        for (index, run) in runs.filter(|(_, run)| run.claim.is_none()) {
+            let tracked = run
+                .log
+                .iter()
+                .chain(&run.copies)
+                .filter(|log| log.known().is_some_and(|log| log.format.tracker.is_some()));
+            let attempts = tracked.flat_map(Found::members).filter_map(|member| member.path.parent());
+            for folder in attempts.chain([&*run.folder.path]) {
+                by_name
+                    .entry(folder.file_name().and_then(|name| name.to_str()).unwrap_or_default())
+                    .or_default()
+                    .push((index, folder));
+            }
+        }
+        Self { by_name }
+    }
+
+    /// The one run that the start or the end of the console at `path` names.
+    pub fn in_console(&self, path: &Path, call: &Call) -> Result<Option<usize>> {
+        let io = Io { is_tail: true, ..call.io() };
+        let text = unless_unreadable(with_retries(path, io, &mut Notes::default(), |source, _| {
+            let (mut window, len) = (Window::new(source, io), source.len());
+            let head = window.get(0..len.min(SEARCHED))?.to_vec();
+            Ok([&head, window.get(len.saturating_sub(SEARCHED).max(head.len() as u64)..len)?].concat())
+        }))?;
+        let text = String::from_utf8_lossy(text.as_deref().unwrap_or_default());
+        let tokens = text.split(|char: char| char.is_whitespace() || "'\"(),:[]`".contains(char));
+        let mut named = Vec::new();
+        for token in tokens.filter(|token| token.contains('/')) {
+            let parts: Vec<_> = token.split('/').collect();
+            // A folder's own name could be any word or number, so the one above it has to agree as well.
+            for pair in parts.windows(2) {
+                let is_meant = |(_, folder): &&(usize, &Path)| {
+                    folder.parent().and_then(Path::file_name).and_then(|name| name.to_str()).is_some_and(|above| {
+                        pair[0] == above || pair[0].strip_suffix(above).is_some_and(|option| option.ends_with('='))
+                    })
+                };
+                named.extend(self.by_name.get(pair[1]).into_iter().flatten().filter(is_meant).map(|&(index, _)| index));
+            }
+        }
+        named.sort_unstable();
+        named.dedup();
+        Ok(if let [only] = named[..] { Some(only) } else { None })
+    }
+}
+
+/// For each of `runs`, the files of console output among those in `folders`: in its own folder, or naming it.
+pub fn consoles(runs: &[Run], folders: &[Arc<Folder>], call: &Call) -> Result<Vec<Vec<PathBuf>>> {
+    let homes: HashMap<_, _> = runs
+        .iter()
+        .zip(0..)
+        .filter(|(run, _)| run.claim.is_none())
+        .map(|(run, index)| (&*run.folder.path, index))
+        .collect();
+    let mentions = Mentions::of(runs.iter().enumerate());
+    let files =
+        folders.iter().flat_map(|folder| folder.paths(folder.files().filter(is_job_output).map(|file| file.name)));
+    let files: Vec<_> = files.collect();
+    let owner = |path: &PathBuf| {
+        let home = parts::owners(path.parent().unwrap_or(path)).find_map(|folder| homes.get(folder).copied());
+        let is_log = |&run: &usize| runs[run].log.as_ref().is_some_and(|log| log.holds(path));
+        if home.as_ref().is_some_and(is_log) { Ok(None) } else { Ok(mentions.in_console(path, call)?.or(home)) }
+    };
+    let mut consoles = vec![Vec::new(); runs.len()];
+    for (path, owner) in files.iter().zip(call.map_small(&files, owner)?) {
+        owner.inspect(|&run| consoles[run].push(path.clone()));
+    }
+    Ok(consoles)
+}
+
+/// Whether a file's name alone says that a job printed it.
+fn is_job_output(file: &File) -> bool {
+    may_be_console(file)
+        && (!file.plain.ends_with(".txt")
+            || words::has_any(&file.plain, &["log", "out", "output", "stdout", "stderr", "cout"]))
+}

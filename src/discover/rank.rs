@@ -1,0 +1,101 @@
+//! Which of the histories in a folder are one run's, and which of those is its main log.
+
+use std::path::Path;
+
+use super::content::Candidate;
+use super::{Found, probe};
+use crate::base::error::Result;
+use crate::base::words;
+use crate::formats;
+use crate::log::{Log, TrackedFs, plain_name, stem};
+
+/// Sorts `logs` by how well each would stand for its run. The most complete history comes first.
+pub fn sort(logs: &mut [Candidate], fs: &TrackedFs) -> Result<()> {
+    logs.sort_by_cached_key(|log| {
+        let usual = formats::usual_place(&plain_name(&log.path)).unwrap_or(usize::MAX);
+        (words::is_held_out(&stem(&log.path)), usual, std::cmp::Reverse(log.metrics().count()))
+    });
+    for index in 1..logs.len() {
+        if !logs[index].is_peer_of(&logs[0]) && logs[index].goes_beyond(&logs[0], fs)? {
+            logs[..=index].rotate_right(1);
+        }
+    }
+    Ok(())
+}
+
+/// The words of a file's name that could tell one run from another, such as the `seed2` of `train_log_seed2.csv`.
+pub fn run_key(path: &Path) -> String {
+    let (name, mut key) = (stem(path).to_ascii_lowercase(), String::new());
+    for word in words::of(&name) {
+        let letters = word.trim_end_matches(|last: char| last.is_ascii_digit());
+        let is_plain = words::is_filler(word)
+            || is_split(letters)
+            || words::counter(letters).is_some()
+            || words::is_metric(word)
+            || words::is_measure(word)
+            || words::has_any(letters, &["trainer", "state", "logging", "scalars", "summary", "out", "output"]);
+        key += if is_plain && !words::has_any(word, &["f1", "top1", "top5"]) { &word[letters.len()..] } else { word };
+    }
+    key
+}
+
+pub fn is_split(word: &str) -> bool {
+    words::is_split(word) || words::has_any(word, &["learn", "dev"])
+}
+
+impl Candidate {
+    pub fn found(&self) -> Found {
+        Found::Log(Log::of_file(self.sample.format, self.path.clone()))
+    }
+
+    /// Whether the two are the logs of two runs, rather than two logs of one.
+    ///
+    /// They are if each has a name of its own, or if they are of one kind: the same metrics, in files named alike.
+    pub fn is_peer_of(&self, other: &Self) -> bool {
+        // `train.log` and `train_batch.log` are two views of one training.
+        let view = |log: &Self| {
+            let name = stem(&log.path).to_ascii_lowercase();
+            let tells_view = |word: &&str| words::is_held_out(word) || words::counter(word).is_some();
+            words::of(&name).filter(tells_view).collect::<String>()
+        };
+        let ending = |log: &Self| plain_name(&log.path).rsplit('.').next().map(String::from);
+        let shared = self.metrics().filter(|name| other.metrics().any(|theirs| theirs == *name)).count();
+        let is_one_kind =
+            ending(self) == ending(other) && 3 * shared >= self.metrics().count() + other.metrics().count();
+        let keys = [self, other].map(|log| run_key(&log.path));
+        // People save one history under two plain names.
+        let is_one_kind = is_one_kind && (keys[0] != keys[1] || !self.starts_like(other));
+        let are_named_apart = keys[0] != keys[1] && !keys.contains(&String::new());
+        view(self) == view(other)
+            && (is_one_kind || are_named_apart)
+            && !self.sample.is_events()
+            && !other.sample.is_events()
+    }
+
+    /// Whether `other` has stopped well short of this one, as the state of an old checkpoint has.
+    ///
+    /// Being one row behind is no sign, since a table of epochs always lags a log of batches. Event files never count
+    /// as being ahead: they are often just flushed sooner.
+    fn goes_beyond(&self, other: &Self, fs: &TrackedFs) -> Result<bool> {
+        let counters = other.sample.counters();
+        let shared = counters.iter().find(|counter| self.sample.column(&counter.name).is_some());
+        let Some((counter, gap)) =
+            shared.filter(|_| !self.sample.is_events()).and_then(|counter| Some((counter, counter.gap()?)))
+        else {
+            return Ok(false);
+        };
+        let [ahead, behind] = [self, other].map(|log| probe::last_number(&log.found(), &counter.name, fs));
+        Ok(ahead?.zip(behind?).is_some_and(|(ahead, behind)| ahead > behind + 1.5 * gap) && self.repeats(other))
+    }
+
+    /// Whether the metrics that the two have in common start with the same values.
+    fn starts_like(&self, other: &Self) -> bool {
+        let mut pairs = self.metrics().filter_map(|name| self.sample.column(name).zip(other.sample.column(name)));
+        pairs.all(|(ours, theirs)| ours.numbers.iter().zip(&theirs.numbers).all(|(ours, theirs)| ours == theirs))
+    }
+
+    /// Whether the two have a metric in common, by its name.
+    fn repeats(&self, other: &Self) -> bool {
+        self.metrics().any(|name| words::is_metric(name) && other.sample.column(name).is_some())
+    }
+}

@@ -1,0 +1,75 @@
+"""Six Hugging Face trainings on Slurm, in nine attempts, each with its state, its event files, W&B and a console."""
+
+import json
+import shutil
+
+import polars as pl
+import pytest
+
+import runtail as rt
+from event_records import scalars
+from live_logs import append
+from places import DATA
+from reading import assert_same, write
+
+PROJECT = DATA / "trainer-on-slurm"
+TRUTH = json.loads((PROJECT / "truth.json").read_text())
+
+
+def test_the_project_is_six_runs_in_three_settings_of_two_seeds():
+    assert rt.read_sweep(PROJECT)["run"].to_list() == sorted(f"outputs/{name}" for name in TRUTH)
+    settings = rt.rank(PROJECT, "eval_loss", mode="min", over="seed")
+    assert sorted(len(runs) for runs in settings["runs"]) == [2, 2, 2]
+
+
+@pytest.mark.parametrize("name", TRUTH)
+def test_each_run_has_its_curves_and_its_parameters(name):
+    run, truth = f"outputs/{name}", TRUTH[name]
+    history, latest = rt.read(PROJECT / run), rt.read_sweep(PROJECT).filter(run=run)
+    for metric, points in truth["series"].items():
+        found = history.select("step", metric).drop_nulls()
+        assert found["step"].to_list() == [step for step, _ in points]
+        assert found[metric].to_list() == pytest.approx([float(value) for _, value in points], rel=1e-6, nan_ok=True)
+    assert {key: latest[f"config/{key}"][0] for key in truth["parameters"]} == truth["parameters"]
+    for n in (1, 5, 30):
+        tail = rt.tail(PROJECT / run, n)
+        assert_same(tail.cast(pl.Float64), history.tail(n).select(tail.columns).cast(pl.Float64))
+        assert rt.follow(PROJECT / run, n).frame()["step"].to_list() == tail["step"].to_list()
+
+
+def test_the_listing_gives_each_run_its_consoles_and_its_copy_in_wandb():
+    for run in rt.list_runs(PROJECT).filter(pl.col("format").is_not_null()).iter_rows(named=True):
+        attempts = TRUTH[run["run"].removeprefix("outputs/")]["attempts"]
+        assert [name for name in run["consoles"] if "slurm" in name] == sorted(own["console"] for own in attempts)
+        assert sum(name.endswith(".wandb") for name in run["other_logs"]) == 1
+
+
+def test_the_folders_of_one_wandb_id_are_one_run_whichever_is_opened():
+    assert rt.read_sweep(PROJECT / "wandb").height == 6
+    expected = [step for step, _ in TRUTH["lr3e-3_seed0"]["series"]["eval_loss"]]
+    for attempt in (PROJECT / "wandb").glob("*lr3em3_seed0"):
+        assert rt.read(attempt, having="eval/loss")["train/global_step"].to_list() == expected
+
+
+def test_a_follower_goes_on_through_a_checkpoint_and_into_the_next_attempt(tmp_path):
+    run = shutil.copytree(PROJECT / "outputs" / "lr3e-3_seed1", tmp_path / "run")
+    state = json.loads((run / "checkpoint-200" / "trainer_state.json").read_text())
+    follower = rt.follow(run, 3, having="loss")
+    assert follower.poll()["step"].to_list() == [270, 275, 280]
+
+    events = write(run / "runs/Jan01_00-00-00_node02/events.out.tfevents.1898753725.node02.1.0", b"", age=0)
+    append(events, scalars(205, {"train/loss": 2.5}, 1898753725.0))
+    assert follower.poll().select("step", "loss").rows() == [(205, 2.5)]
+    assert follower.frame()["step"].to_list() == [195, 200, 205]
+
+    state["global_step"] = 205
+    state["log_history"].append({"loss": 2.5, "step": 205})
+    write(run / "checkpoint-205" / "trainer_state.json", json.dumps(state, indent=2, sort_keys=True), age=0)
+    append(events, scalars(210, {"train/loss": 2.25}, 1898753726.0))
+    assert (follower.poll()["step"].to_list(), follower.rewrites) == ([210], 0)
+    assert follower.frame()["step"].to_list() == [200, 205, 210]
+
+
+def test_before_its_first_checkpoint_a_run_already_has_its_name_and_its_columns(tmp_path):
+    shutil.copytree(PROJECT / "outputs" / "lr1e-1_seed1" / "runs", tmp_path / "run" / "runs")
+    assert rt.read_sweep(tmp_path, columns=["step", "loss"]).row(0)[:2] == ("run", 130)
