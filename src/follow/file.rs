@@ -174,7 +174,7 @@ impl StreamFile {
                     _ => self.start_over(source, is_patient, context),
                 }
             }
-            Start::End => self.load(&source, &stream, notes, context).map(|()| Outcome::CaughtUp),
+            Start::End => self.load(&source, source.len(), &stream, notes, context).map(|()| Outcome::CaughtUp),
             Start::Beginning => {
                 let mut scanner = Scanner::new(Window::new(&source, context.call.io()), &*stream);
                 scanner.check_start()?;
@@ -295,13 +295,19 @@ impl StreamFile {
         context: &mut Context,
     ) -> Result<()> {
         let mut context = Context { notes: &mut Notes::default(), decoder: context.decoder, ..*context };
-        source.up_to(cursor, |source| self.load(source, stream, Notes::default(), &mut context))
+        source.up_to(cursor, |source| self.load(source, cursor, stream, Notes::default(), &mut context))?;
+        // Only what follows a redrawn line shows whether it is a row. Left for later, it would be handed out twice.
+        if self.bookmark.cursor < cursor {
+            self.load(source, cursor, stream, Notes::default(), &mut context)?;
+        }
+        Ok(())
     }
 
-    /// Fills the window from the end of `source`.
+    /// Fills the window with the last rows of `source` before `end`.
     fn load(
         &mut self,
         source: &Source,
+        end: u64,
         stream: &Arc<dyn Stream>,
         header_notes: Notes,
         context: &mut Context,
@@ -310,8 +316,8 @@ impl StreamFile {
         let empty = self.labelling(Collector::new(source.path(), size), context);
         let (mut rows, mut notes, mut scanned) = (empty.clone(), Notes::default(), Scanned::default());
         self.bookmark = source.undisturbed(call.io(), || {
-            let mut scanner =
-                Scanner { ending: Ending::HeldBack, ..Scanner::new(Window::new(source, call.io()), &**stream) };
+            let mut scanner = Scanner::new(Window::new(source, call.io()), &**stream);
+            (scanner.end, scanner.ending) = (scanner.end.min(end), Ending::HeldBack);
             scanner.await_overwrite()?;
             scanner.tail(size, context.decoder, |scanner, span, decoder| {
                 (rows, notes) = (empty.clone(), Notes::default());

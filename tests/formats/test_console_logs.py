@@ -201,7 +201,7 @@ def test_it_is_the_format_of_a_named_log_that_is_nothing_else(tmp_path):
     write_tree(tmp_path, logs)
     assert [rt.read(tmp_path / name)["loss"].to_list() for name in logs] == [[0.5]] * 3
     with refuses("not a log that runtail knows"):
-        rt.read(write(tmp_path / "notes.txt", "loss=0.5\n"))
+        rt.read(write(tmp_path / "notes.md", "loss=0.5\n"))
     with refuses("not a log that runtail knows"):
         rt.read(write(tmp_path / "a.out", b"\x7fELF\2\1\1\0\0\0"))
     with warns("no line has a named number"):

@@ -1,12 +1,14 @@
 //! Finding the named numbers in a line that was written for people. This is a heuristic; docs/console.md has its rules.
 
 use super::numbers::{self, Number, closing};
-use super::pairs::{Meaning, Pairs, Proof};
+use super::pairs::{Leads, Meaning, Pairs, Proof};
 use crate::base::words;
 use crate::record::{Span, Value};
 
 /// The most words in a name. A longer phrase is a sentence, of which only the end names the number.
 const NAME_WORDS: usize = 3;
+/// The most words in a name that fills a cell between bars, or that is a rate, such as `elapsed time per step`.
+const LONG_NAME_WORDS: usize = 6;
 const NAME_BYTES: usize = 128;
 /// Stands for a byte that is not UTF-8. It stays in its name, which else would fall in two and pass for another.
 const LOST: char = char::REPLACEMENT_CHARACTER;
@@ -22,24 +24,30 @@ const BEFORE_PATHS: [&str; 11] =
 /// Their numbers say where something is, or which one it is.
 const NOT_MEASURES: [&str; 10] =
     ["addr", "address", "cuda", "errno", "ip", "line", "localhost", "pid", "port", "version"];
+/// After one of these, the number of a counter's name is a setting or a result, and does not say how far training is.
+const NOT_PROGRESS: [&str; 8] = ["best", "last", "max", "min", "per", "start", "stop", "warmup"];
 /// A line that says one of these is not about training, and its names must not be taken for those of training.
 const HELD_OUT: [&str; 7] = ["val", "valid", "validation", "eval", "evaluation", "test", "testing"];
 
 /// Adds to `pairs` those in the `parts` of one line. `separator` joins a name to what it stands under.
 pub fn read(parts: &[&str], separator: &str, pairs: &mut Pairs) {
-    let mut line = Line { pairs, separator, section: Section::None, keys: Vec::new(), hint: None, has_measure: false };
+    let (keys, hint, has_measure, is_about_best) = Default::default();
+    let mut line = Line { pairs, separator, section: Section::None, keys, hint, has_measure, is_about_best };
     for part in parts {
         let (logger, message) = fairseq(part).unzip();
         line.section = logger.map_or(line.section, Section::Logger);
         line.read(message.unwrap_or(part));
     }
-    pairs.drop_unproven();
+    // A bare `7 hella 0.25`, or a row of numbers before their names, is too regular to be a sentence.
+    let is_bare = || parts.iter().flat_map(|part| part.split_whitespace()).nth(3).is_none();
+    pairs.drop_unproven(!pairs.leads.is_empty() && (pairs.measures().count() >= 3 || is_bare()));
 }
 
 /// The logger and the message of a line of fairseq, which logs the same names to `train_inner`, `train` and `valid`.
 fn fairseq(line: &str) -> Option<(&str, &str)> {
+    let line = Some(line).filter(|line| line.contains("num_updates"))?;
     let (logger, message) = line.split_once(" | INFO | ")?.1.split_once(" | ")?;
-    (message.contains("num_updates") && !logger.contains([' ', '.'])).then_some((logger, message))
+    (!logger.contains([' ', '.'])).then_some((logger, message))
 }
 
 /// The state of reading one line.
@@ -52,6 +60,8 @@ struct Line<'a> {
     /// The last held-out split that a name has had in it. It tells apart a name that comes again.
     hint: Option<&'static str>,
     has_measure: bool,
+    /// Whether the word `best` has come, after which an epoch is that of the best result.
+    is_about_best: bool,
 }
 
 /// What the names of a line go under.
@@ -101,8 +111,8 @@ impl Tie {
 }
 
 impl<'a> Line<'a> {
-    fn read(&mut self, mut rest: &'a str) {
-        let mut phrase = Phrase::default();
+    fn read(&mut self, text: &'a str) {
+        let (mut rest, mut phrase) = (self.after_short_step(text), Phrase::default());
         while let Some(first) = rest.chars().next().filter(|_| !self.pairs.is_full()) {
             let after = &rest[first.len_utf8()..];
             if first.is_alphabetic() || first == '_' || starts_with_lost_letter(rest) {
@@ -112,6 +122,7 @@ impl<'a> Line<'a> {
                 rest = after;
                 continue;
             }
+            let follows_a_word = phrase.count > 0;
             self.end(&mut phrase);
             phrase.is_in_cell = first == '|';
             if first == '}' {
@@ -119,7 +130,8 @@ impl<'a> Line<'a> {
             }
             rest = match first {
                 '\'' | '"' => self.entry(after, first).unwrap_or(after),
-                '0'..='9' => split_word(rest).1,
+                '0'..='9' if follows_a_word => split_word(rest).1,
+                '0'..='9' => self.unnamed(&text[..text.len() - rest.len()], rest).unwrap_or(split_word(rest).1),
                 // A path, an address, or an option on a command line.
                 '/' | '\\' | '?' | '&' => skip_token(after),
                 '-' if after.starts_with('-') && after[1..].starts_with(char::is_alphabetic) => skip_token(after),
@@ -127,6 +139,39 @@ impl<'a> Line<'a> {
             };
         }
         self.end(&mut phrase);
+    }
+
+    /// Reads the `s:7` that a line starts with in the log file of llm.c, and returns the rest.
+    fn after_short_step(&mut self, text: &'a str) -> &'a str {
+        let Some(step) = text.strip_prefix("s:").and_then(Number::at).filter(Number::is_integer) else { return text };
+        self.pairs.add("step", step.value, Proof::Counter);
+        step.rest
+    }
+
+    /// Reads a number that no name comes `before`. It may lead the line, or have its name after it.
+    fn unnamed(&mut self, before: &str, text: &'a str) -> Option<&'a str> {
+        let Some(number) = Number::at(text) else {
+            // What stands before a time of day is a date or a logger's prefix.
+            if !self.has_measure && split_word(text).1.starts_with(':') {
+                self.pairs.leads = Leads::default();
+            }
+            return None;
+        };
+        let stands_apart = before.is_empty() || before.ends_with([' ', '\t', '[', '(', '|']);
+        if !stands_apart {
+            return None;
+        }
+        let starts_cell = before.trim_end().ends_with([',', '|', ';']) && number.total.is_none();
+        if let Some((name, rest)) = name_after(number.rest).filter(|_| starts_cell) {
+            let is_sure = !number.is_integer() && self.pairs.meaning(name).is_metric;
+            self.measure(name, number.value, if is_sure { Proof::Sure } else { Proof::Nearness });
+            return Some(rest);
+        }
+        let has_unit = !text[..text.len() - number.rest.len()].ends_with(|char: char| char.is_ascii_digit());
+        (!self.has_measure && number.is_integer() && !has_unit).then(|| {
+            self.pairs.leads.push(number.value.bits as i64, number.rest.bytes().next().unwrap_or(b' '));
+            number.rest
+        })
     }
 
     /// Ends a phrase that has named no number.
@@ -173,6 +218,7 @@ impl<'a> Line<'a> {
             return if numbers::is_unit(unit) && Tie::at(after_unit).0 == Tie::Space { after_unit } else { rest };
         }
         (phrase.count, phrase.last) = (phrase.count + 1, word);
+        self.is_about_best |= word.eq_ignore_ascii_case("best");
         // A short word with a point after it is an abbreviation. Any other with a point is a module or ends a sentence.
         if tie == Tie::Equals || (word.contains('.') && !(word.ends_with('.') && word.len() <= 4)) {
             self.end(phrase);
@@ -185,8 +231,20 @@ impl<'a> Line<'a> {
     fn pair(&mut self, word: &str, tie: Tie, value: &'a str, text: &str, phrase: Phrase) -> Option<&'a str> {
         let in_brackets = value.strip_prefix(['[', '#']).map(str::trim_start);
         let number = Number::at(in_brackets.unwrap_or(value))?;
+        // timm starts a line with `Train: 3 [50/100]`.
+        if number.is_integer() && number.rest.starts_with(" [") && word == "Train" && !self.pairs.has_counter() {
+            self.pairs.add("epoch", number.value, Proof::Counter);
+            return Some(number.rest);
+        }
         let Meaning { is_counter, is_metric } = self.pairs.meaning(word);
-        let is_counter = is_counter && phrase.last != "per";
+        // In `skipped iterations: 0`, the word before is part of the name.
+        let is_tally = word.ends_with('s') && tie != Tie::Equals && !is_among(phrase.last, &["global", "total"]);
+        let is_qualified = phrase.count > 0 && (is_tally || is_among(phrase.last, &NOT_PROGRESS));
+        let is_counter = is_counter && !is_qualified && self.pairs.is_counter(word, number.value);
+        if is_counter && self.is_about_best {
+            self.pairs.add(&format!("best {word}"), number.value, Proof::Nearness);
+            return Some(number.rest);
+        }
         // nnU-Net prints a score for each class, and there is often just one.
         let is_lone_score = is_metric && !number.is_integer() && number.rest.starts_with(']');
         if in_brackets.is_some() && !is_lone_score && (!is_counter || number.rest.starts_with(',')) {
@@ -195,9 +253,10 @@ impl<'a> Line<'a> {
         let (is_known, is_integer, next) = (is_counter || is_metric, number.is_integer(), number.rest.trim_start());
         let fills_cell =
             phrase.is_in_cell && phrase.count < 2 && (next.starts_with('|') || (next.is_empty() && self.has_measure));
+        let has_begun = self.has_measure || self.pairs.has_counter();
         let proof = match tie {
             _ if is_among(word.rsplit(['_', '.']).next()?, &NOT_MEASURES) => return None,
-            Tie::TightColon if is_integer && (word.contains('.') || !(is_known || self.has_measure)) => return None,
+            Tie::TightColon if is_integer && (word.contains('.') || !(is_known || has_begun)) => return None,
             Tie::Loose if is_integer && !is_known && is_prose(next) => return None,
             Tie::Equals | Tie::TightColon | Tie::Loose => Proof::Sure,
             Tie::Space if is_counter => Proof::Counter,
@@ -213,9 +272,11 @@ impl<'a> Line<'a> {
         };
 
         let words_before = match tie {
-            Tie::Equals => 0,
+            Tie::Equals if !is_qualified || !self.pairs.meaning(word).is_counter => 0,
             _ if is_counter => usize::from(is_among(phrase.last, &["global", "total"])),
             _ if phrase.count < NAME_WORDS - usize::from(tie == Tie::Space) => phrase.count,
+            Tie::Loose if phrase.count < LONG_NAME_WORDS && (phrase.is_in_cell || phrase.last == "per") => phrase.count,
+            _ if is_qualified && self.pairs.meaning(word).is_counter => 1,
             _ => usize::from(words::is_split(phrase.last.trim_end_matches('.'))),
         };
         let mut start = phrase.from;
@@ -254,7 +315,7 @@ impl<'a> Line<'a> {
         if let Some(number) = number.filter(|_| !key.is_empty()) {
             let key = self.without_logger(key);
             match [&self.keys[..], &[key]].concat().join(self.separator) {
-                name if self.pairs.meaning(&name).is_counter => self.pairs.push(&name, number),
+                name if self.pairs.is_counter(&name, number) => self.pairs.push(&name, number),
                 name => self.measure(&name, number, Proof::Sure),
             }
         }
@@ -293,6 +354,19 @@ fn split_word(text: &str) -> (&str, &str) {
     let is_in_word =
         |char: char| char.is_alphanumeric() || matches!(char, '_' | '.' | '/' | '-' | '@' | LOST) || is_accent(char);
     text.split_at(text.find(|char| !is_in_word(char)).unwrap_or(text.len()))
+}
+
+/// The one or two words with which `text` fills the rest of a cell, as after the number in `0.5 avg loss,`.
+fn name_after(text: &str) -> Option<(&str, &str)> {
+    const LONGEST: usize = 32;
+    let end = text.bytes().take(LONGEST).position(|byte| b",|;".contains(&byte));
+    let (cell, rest) = text.split_at(end.or((text.len() < LONGEST).then_some(text.len()))?);
+    let name = cell.strip_prefix(' ')?.trim();
+    let is_word = |word: &str| {
+        let is_plain = word.starts_with(char::is_alphabetic) && split_word(word).1.is_empty() && !word.contains('.');
+        is_plain && !JOINTS.contains(&word) && numbers::whole(word).is_none() && words::counter(word).is_none()
+    };
+    (name.split(' ').count() <= 2 && name.split(' ').all(is_word)).then_some((name, rest))
 }
 
 /// Whether `char` modifies the letter before it. Decomposed text writes `é` and `グ` as a letter and such a mark.

@@ -1,8 +1,11 @@
 //! Console output, such as `slurm-123.out`: whatever a job has printed, with named numbers here and there.
 
+mod above;
 mod line;
 mod numbers;
+mod outline;
 mod pairs;
+mod parameters;
 mod rows;
 mod screen;
 mod shapes;
@@ -14,35 +17,32 @@ use regex_lite::Regex;
 
 use crate::base::error::{Error, Position, Result};
 use crate::base::notes::{Notes, Topic};
+use crate::base::words;
 use crate::call::Options;
 use crate::log::{Access, Format, Out, Scanned, Sniff, Stream};
 use crate::record::{ColumnId, Kind, Names};
 use crate::source::Window;
 use crate::syntax::csv::prose;
 use crate::syntax::text::{check_encoding, first_content};
+use outline::Outline;
 use pairs::Pairs;
+use rows::Target;
 use screen::{Piece, Screen};
 use shapes::Bar;
 
-pub static FORMAT: Format = Format { takes_over, ..Format::new("text", Access::Records(open)) };
+pub static FORMAT: Format =
+    Format { takes_over, header_parameters: Some(parameters::printed), ..Format::new("text", Access::Records(open)) };
 
-/// Takes a `.log` or `.out` file that is nothing else, or that only starts a little like a table or like JSON.
+/// Takes a file with the name of a console that is nothing else, or that only starts a little like a table or like JSON.
 fn takes_over(name: &str, head: &[u8], other: Option<&Format>) -> Sniff {
-    let Some(first) = first_content(head).filter(|_| name.ends_with(".log") || name.ends_with(".out")) else {
-        return Sniff::No;
-    };
+    let is_named_so = [".log", ".out", ".err", ".txt"].iter().any(|ending| name.ends_with(ending));
+    let Some(first) = first_content(head).filter(|_| is_named_so) else { return Sniff::No };
     let lines = || head.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.starts_with(b"#"));
     let is_printed = |line: &&[u8]| line.starts_with(b"| ") || has_a_row(line, None);
     let is_console = match other.map(|other| other.name) {
         None => true,
-        Some("jsonl") => first.starts_with(b"{'"),
-        Some("csv") => {
-            let printed = lines().filter(is_printed).count();
-            match lines().filter(|line| prose::has_a_number(line) && !is_printed(line)).count() {
-                0 if printed == 0 => !prose::could_be_header(first),
-                rows => printed >= rows,
-            }
-        }
+        Some("jsonl" | "json") => first.starts_with(b"{'") || has_prose_after_json(head),
+        Some("csv") => !prose::is_table(head, |line| is_printed(&line)),
         Some(_) => false,
     };
     let is_ended = |line: &&[u8]| line.ends_with(b"\n") || line.contains(&b'\r');
@@ -52,6 +52,18 @@ fn takes_over(name: &str, head: &[u8], other: Option<&Format>) -> Sniff {
         true => Sniff::SoFar,
         false => Sniff::No,
     }
+}
+
+/// Whether `head` starts with an object, as of a job's settings, and then is mostly no JSON.
+fn has_prose_after_json(head: &[u8]) -> bool {
+    let mut lines = head.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.trim_ascii().is_empty());
+    let is_closed = match lines.next().map(<[u8]>::trim_ascii) {
+        Some(b"{") => lines.any(|line| line == b"}"),
+        first => first.is_some_and(|line| line.starts_with(b"{") && line.ends_with(b"}")),
+    };
+    let is_json = |line: &&[u8]| matches!(line.trim_ascii(), [b'{' | b'"' | b'}' | b'#' | 0, ..]);
+    let (json, prose): (Vec<_>, Vec<_>) = lines.partition(is_json);
+    is_closed && prose.len() > json.len() + 1
 }
 
 /// Whether `bytes` have anything in them that may give a row.
@@ -87,7 +99,8 @@ fn open(window: &mut Window, options: &Options, notes: &mut Notes) -> Result<Arc
     {
         notes.add(Topic::Header, || (source.place(Position::File), cause.into()));
     }
-    Ok(Arc::new(Console(pattern)))
+    let outline = if pattern.is_some() { Outline::default() } else { Outline::of(window)? };
+    Ok(Arc::new(Console { pattern, outline }))
 }
 
 /// Why all of a finished file may give fewer rows than its reader expects.
@@ -105,22 +118,39 @@ fn doubt(bytes: &[u8], pattern: Option<&Regex>) -> Option<&'static str> {
     }
 }
 
-/// A file of console output, and the pattern to read it by.
-struct Console(Option<Regex>);
+/// A file of console output.
+struct Console {
+    pattern: Option<Regex>,
+    outline: Outline,
+}
 
 impl PartialEq for Console {
     fn eq(&self, other: &Self) -> bool {
-        self.0.as_ref().map(Regex::as_str) == other.0.as_ref().map(Regex::as_str)
+        self.pattern.as_ref().map(Regex::as_str) == other.pattern.as_ref().map(Regex::as_str)
+            && self.outline == other.outline
     }
 }
 
+/// The stream starts at zero even if its rows start later. A follower would take a start that moves for a rewrite.
 impl Stream for Console {
     fn scan(&self, window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
-        rows::scan(self.0.as_ref(), window, span, out)
+        let end = rows::scan(self.pattern.as_ref(), &self.outline, window, span, Target::Out(out))?;
+        Ok(Scanned { end, ..Scanned::default() })
+    }
+
+    fn counters(&self) -> Vec<Arc<str>> {
+        match &self.pattern {
+            Some(pattern) => words::outer_counters(pattern.capture_names().flatten()),
+            None => self.outline.counters.iter().map(|counter| counter.name.clone()).collect(),
+        }
+    }
+
+    fn is_settled_by(&self, _: u64) -> bool {
+        self.pattern.is_some() || self.outline.is_settled
     }
 
     fn columns(&self, names: &mut Names) -> Vec<(ColumnId, Kind)> {
-        let groups = self.0.iter().flat_map(Regex::capture_names).flatten();
+        let groups = self.pattern.iter().flat_map(Regex::capture_names).flatten();
         groups.map(|name| (names.intern(name), Kind::Null)).collect()
     }
 
@@ -128,8 +158,8 @@ impl Stream for Console {
     fn boundary_before(&self, window: &mut Window, span: Range<u64>, rows: usize) -> Result<u64> {
         let (mut screen, mut start) = (Screen::new(window), span.end);
         for _ in 0..rows {
-            if start <= span.start {
-                break;
+            if start <= span.start.max(self.outline.start) {
+                return Ok(span.start);
             }
             start = screen.start_before(start)?;
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use crate::base::words;
-use crate::record::{Span, Value};
+use crate::record::{Kind, Span, Value};
 
 /// A line with more is a dump of data, and the rest of it is not read.
 const MOST_PAIRS: usize = 1000;
@@ -16,6 +16,8 @@ pub struct Pairs {
     /// The names, one after another.
     names: String,
     found: Vec<Pair>,
+    /// The integers without a name that stand before the first measure.
+    pub leads: Leads,
     /// A log has few names, and has them on every line.
     meanings: HashMap<String, Meaning>,
 }
@@ -31,6 +33,39 @@ struct Pair {
     name: Range<usize>,
     value: Value,
     proof: Proof,
+    is_counter: bool,
+}
+
+/// The last two integers that lead a line without being named, as in `7 val 0.5` and `[3, 200] loss: 0.5`.
+/// They are counters only in a log that has shown them to rise.
+#[derive(Clone, Copy, Default)]
+pub struct Leads {
+    pub form: LeadForm,
+    values: [i64; 2],
+}
+
+/// How many [`Leads`] a line has and how they are set off, which tells them from other integers in the same log.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct LeadForm {
+    count: usize,
+    /// The byte after the last of them.
+    mark: u8,
+}
+
+impl Leads {
+    pub fn push(&mut self, value: i64, mark: u8) {
+        self.values = [self.values[1], value];
+        self.form = LeadForm { count: (self.form.count + 1).min(2), mark };
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.form.count == 0
+    }
+
+    /// Each with the name of its column.
+    pub fn named(self) -> impl Iterator<Item = (&'static str, i64)> {
+        ["epoch", "step"].into_iter().zip(self.values).skip(2 - self.form.count)
+    }
 }
 
 /// Why a word is taken for the name of a number.
@@ -48,10 +83,32 @@ impl Pairs {
     pub fn clear(&mut self) {
         self.names.clear();
         self.found.clear();
+        self.leads = Leads::default();
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, Value)> {
-        self.found.iter().map(|pair| (&self.names[pair.name.clone()], pair.value))
+        self.found.iter().map(|pair| (self.name(pair), pair.value))
+    }
+
+    pub fn counters(&self) -> impl Iterator<Item = (&str, Value)> {
+        self.found.iter().filter(|pair| pair.is_counter).map(|pair| (self.name(pair), pair.value))
+    }
+
+    /// The names of the numbers that are no counters.
+    pub fn measures(&self) -> impl Iterator<Item = &str> {
+        self.found.iter().filter(|pair| !pair.is_counter).map(|pair| self.name(pair))
+    }
+
+    fn name(&self, pair: &Pair) -> &str {
+        &self.names[pair.name.clone()]
+    }
+
+    pub fn has_counter(&self) -> bool {
+        self.counters().next().is_some()
+    }
+
+    pub fn has_metric(&self) -> bool {
+        self.measures().any(|name| self.known(name).is_metric)
     }
 
     /// Whether they are enough for a row.
@@ -61,7 +118,7 @@ impl Pairs {
 
     /// Whether they are enough for a row, and not all counters.
     pub fn has_measure(&self) -> bool {
-        self.is_row() && self.iter().any(|(name, _)| !self.known(name).is_counter)
+        self.is_row() && self.measures().next().is_some()
     }
 
     pub fn is_full(&self) -> bool {
@@ -79,6 +136,11 @@ impl Pairs {
         })
     }
 
+    /// Whether `value` counts progress. Only an epoch, which fairseq calls `update`, comes in fractions, so `ms/batch 12.5` does not.
+    pub fn is_counter(&mut self, name: &str, value: Value) -> bool {
+        self.meaning(name).is_counter && (value.kind == Kind::Int || words::has_any(name, &["epoch", "update"]))
+    }
+
     fn known(&self, name: &str) -> Meaning {
         let judge = || Meaning { is_counter: words::counter(name).is_some(), is_metric: words::is_metric(name) };
         self.meanings.get(name).copied().unwrap_or_else(judge)
@@ -89,18 +151,38 @@ impl Pairs {
         self.add(name, value, Proof::Sure);
     }
 
-    /// Adds a counter that the line itself does not have.
-    pub fn push_counter(&mut self, name: &str, count: i64) {
-        self.add(name, Value::int(count, Span::default()), Proof::Counter);
+    /// Adds a counter that the line itself does not name. Such counters come before the line's own numbers.
+    pub fn prepend_counter(&mut self, name: &str, value: Value) {
+        let count = self.found.len();
+        self.add(name, value, Proof::Counter);
+        if self.found.len() > count {
+            self.found.rotate_right(1);
+        }
     }
 
-    /// Drops the numbers that are only near their names, unless a metric stands beside them.
-    pub fn drop_unproven(&mut self) {
-        if self.found.iter().any(|pair| pair.proof == Proof::Nearness) {
-            let is_metric =
-                |pair: &Pair| pair.proof == Proof::Sure && self.known(&self.names[pair.name.clone()]).is_metric;
-            let has_metric = self.found.iter().any(is_metric);
-            self.found.retain(|pair| has_metric || pair.proof != Proof::Nearness);
+    /// Takes the leads for counters if they have the log's `form`. They then vouch for the names after them.
+    pub fn count_leads(&mut self, form: LeadForm) {
+        if self.leads.is_empty() || self.leads.form != form || self.has_counter() {
+            return;
+        }
+        self.found.iter_mut().for_each(|pair| pair.proof = Proof::Sure);
+        for (name, value) in Vec::from_iter(self.leads.named()).into_iter().rev() {
+            self.prepend_counter(name, Value::int(value, Span::default()));
+        }
+    }
+
+    /// Settles the numbers that are only near their names. They stay beside a metric, and so does a `cost` or a `score`
+    /// beside a counter. If `may_rest_on_leads`, they are left for [`Self::count_leads`] to prove.
+    pub fn drop_unproven(&mut self, may_rest_on_leads: bool) {
+        let near = || self.found.iter().filter(|pair| pair.proof == Proof::Nearness);
+        let is_metric = |pair: &Pair| pair.proof == Proof::Sure && self.known(self.name(pair)).is_metric;
+        if near().next().is_none() || self.found.iter().any(is_metric) {
+            return;
+        }
+        if self.has_counter() && near().any(|pair| words::is_measure(self.name(pair))) {
+            self.found.iter_mut().filter(|pair| !pair.is_counter).for_each(|pair| pair.proof = Proof::Sure);
+        } else if !may_rest_on_leads || self.leads.is_empty() || near().count() < self.found.len() {
+            self.found.retain(|pair| pair.proof != Proof::Nearness);
         }
     }
 
@@ -112,6 +194,7 @@ impl Pairs {
     pub fn add(&mut self, name: &str, value: Value, proof: Proof) {
         /// More numbers of one name are a list, and no metrics.
         const MOST_REPEATS: usize = 9;
+        let is_counter = self.is_counter(name, value) && !self.has(name);
         let numbered = || (2..=MOST_REPEATS).map(|count| format!("{name}_{count}")).find(|name| !self.has(name));
         let start = self.names.len();
         match self.has(name) {
@@ -122,6 +205,6 @@ impl Pairs {
                 None => return,
             },
         }
-        self.found.push(Pair { name: start..self.names.len(), value, proof });
+        self.found.push(Pair { name: start..self.names.len(), value, proof, is_counter });
     }
 }

@@ -6,42 +6,75 @@ use std::ops::Range;
 
 use regex_lite::Regex;
 
+use super::above::Above;
+use super::outline::{Outline, Survey};
 use super::pairs::Pairs;
 use super::screen::{End, Piece, Screen};
-use super::shapes::{Bar, Keras, Trace, epoch_heading, epoch_message, is_rule, table_cells};
+use super::shapes::{Bar, Keras, Rank, Trace, epoch_heading, epoch_message, is_rule, table_cells};
 use super::{has_a_row, line, numbers};
 use crate::base::error::{Position, Result};
-use crate::log::{Ending, Out, Scanned};
-use crate::record::Value;
+use crate::log::{Ending, Out};
+use crate::record::{Span, Value, WORKER};
 use crate::source::Window;
 use crate::syntax::Decoder;
 
-/// Reports the rows of the pieces that start in `span`. A `pattern` takes the place of every heuristic.
-pub fn scan(pattern: Option<&Regex>, window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
-    let separator = out.decoder.names.options().key_sep.clone();
-    let (screen, pairs, ahead) = (Screen::new(window), Pairs::default(), Piece::default());
+/// What the rows of a scan are for.
+pub enum Target<'a, 'o> {
+    Out(&'a mut Out<'o>),
+    /// The look at a file's head that finds its [`Outline`]. It sees only what more of the file cannot change.
+    Survey(&'a mut Survey),
+}
+
+/// Reports the rows of the pieces that start in `span`, and returns where it stopped. A `pattern` takes the place of
+/// every heuristic.
+pub fn scan(
+    pattern: Option<&Regex>,
+    outline: &Outline,
+    window: &mut Window,
+    span: Range<u64>,
+    target: Target,
+) -> Result<u64> {
+    let (separator, may_wait) = match &target {
+        Target::Out(out) => (out.decoder.names.options().key_sep.clone(), out.ending != Ending::Final),
+        Target::Survey(_) => ("/".into(), true),
+    };
     let mut rows = RowAssembler {
-        screen,
-        out,
+        screen: Screen::new(window),
+        target,
+        may_wait,
         pattern,
+        outline,
+        above: Above::new(outline),
         separator,
-        pairs,
-        ahead,
+        pairs: Pairs::default(),
+        ahead: Piece::default(),
         epoch: None,
         is_in_trace: None,
         position: Position::File,
     };
-    let (mut piece, mut end) = (Piece::default(), span.start);
-    while end < span.end && rows.screen.read(end, &mut piece)? && rows.take(&piece)? {
-        end = piece.bytes.end;
+    let (mut piece, mut end) = (Piece::default(), outline.start.clamp(span.start, span.end.max(span.start)));
+    while end < span.end && !matches!(&rows.target, Target::Survey(survey) if survey.has_enough()) {
+        let start = if pattern.is_none() { rows.screen.skip(end..span.end, Bar::is_idle)? } else { end };
+        if start > end {
+            // A redraw may have ended a traceback. It says nothing about an epoch.
+            (end, rows.is_in_trace) = (start, None);
+        } else if rows.screen.read(end, &mut piece)? && rows.take(&piece)? {
+            end = piece.bytes.end;
+        } else {
+            break;
+        }
     }
-    Ok(Scanned { end, ..Scanned::default() })
+    Ok(end)
 }
 
-struct RowAssembler<'a, 'w, 'o> {
+struct RowAssembler<'a, 'w, 't, 'o> {
     screen: Screen<'a, 'w>,
-    out: &'a mut Out<'o>,
+    target: Target<'t, 'o>,
+    /// Whether a later scan comes back to what the file ends in the middle of.
+    may_wait: bool,
     pattern: Option<&'a Regex>,
+    outline: &'a Outline,
+    above: Above<'a>,
     separator: String,
     pairs: Pairs,
     /// The piece that was last looked ahead to.
@@ -63,10 +96,10 @@ enum Fate {
     Open,
 }
 
-impl RowAssembler<'_, '_, '_> {
+impl RowAssembler<'_, '_, '_, '_> {
     /// Reports the rows of `piece`. Returns `false` if that has to wait for more of the file.
     fn take(&mut self, piece: &Piece) -> Result<bool> {
-        let may_wait = self.out.ending != Ending::Final;
+        let may_wait = self.may_wait;
         let is_last = piece.end != End::Line && piece.bytes.end == self.screen.window.source.len();
         if is_last && may_wait {
             return Ok(false);
@@ -80,20 +113,26 @@ impl RowAssembler<'_, '_, '_> {
         } else if self.pattern.is_none() && is_rule(&piece.text) {
             let is_whole = self.read_table(piece.bytes.end)?;
             match is_whole {
-                true if self.pairs.is_row() => self.report_pairs()?,
+                true if self.pairs.is_row() => self.report_pairs(piece)?,
                 false if may_wait && !self.closes_a_table(piece)? => return Ok(false),
-                false if self.pairs.is_row() => self.out.unfinished(self.screen.window.source, self.position, "table"),
+                false if self.pairs.is_row() => {
+                    if let Target::Out(out) = &mut self.target {
+                        out.unfinished(self.screen.window.source, self.position, "table");
+                    }
+                }
                 _ => {}
             }
         } else {
-            let mut rest = &*piece.text;
+            let text = if self.pattern.is_some() { &piece.text } else { self.outline.split(piece).1 };
+            let mut rest = text;
             while let Some(bar) = Bar::find(rest) {
                 rest = bar.rest;
                 if fate != Fate::Redrawn || !rest.trim_start().is_empty() {
-                    self.bar(&bar)?;
+                    self.bar(&bar, piece)?;
                 }
             }
-            if fate != Fate::Redrawn && !rest.is_empty() {
+            // What was printed after a bar is no version of it.
+            if (fate != Fate::Redrawn || rest.len() < text.len()) && !rest.is_empty() {
                 self.line(rest, piece)?;
             }
         }
@@ -106,8 +145,7 @@ impl RowAssembler<'_, '_, '_> {
     fn fate(&mut self, piece: &Piece) -> Result<Fate> {
         let (mut start, mut is_wiped) = (piece.bytes.end, false);
         loop {
-            let may_grow = self.out.ending != Ending::Final;
-            if !self.screen.read(start, &mut self.ahead)? || (self.ahead.end == End::Unwritten && may_grow) {
+            if !self.screen.read(start, &mut self.ahead)? || (self.ahead.end == End::Unwritten && self.may_wait) {
                 return Ok(Fate::Open);
             } else if !self.ahead.is_blank() {
                 break;
@@ -120,25 +158,34 @@ impl RowAssembler<'_, '_, '_> {
             (Some(bar), Some(next)) => bar.count == next.count,
             // `tqdm.write` wipes the bar, prints, and draws the bar again.
             (Some(bar), None) => is_wiped && !bar.is_full(),
-            (None, _) => true,
+            // A bar on standard error has come between a buffered line and its line end.
+            (None, next) => next.is_none(),
         };
         Ok(if is_redrawn { Fate::Redrawn } else { Fate::Stands })
     }
 
-    fn bar(&mut self, bar: &Bar) -> Result<()> {
+    fn bar(&mut self, bar: &Bar, piece: &Piece) -> Result<()> {
         if let Some(pattern) = self.pattern {
             return self.report_match(pattern, bar.text);
         }
         self.pairs.clear();
         line::read(&[bar.description, bar.statistics], &self.separator, &mut self.pairs);
-        if self.pairs.has_measure() { self.report_pairs() } else { Ok(()) }
+        if !self.pairs.has_measure() {
+            return self.report_heading(piece);
+        }
+        self.pairs.leads = Default::default();
+        bar.done().inspect(|&done| self.pairs.leads.push(done, b'|'));
+        self.report_counted(piece)
     }
 
     /// Reads `text`, which is all of `piece` or what follows its bars.
     fn line(&mut self, text: &str, piece: &Piece) -> Result<()> {
-        if piece.end == End::Unwritten && has_a_row(text.as_bytes(), self.pattern) {
+        if let Target::Out(out) = &mut self.target
+            && piece.end == End::Unwritten
+            && has_a_row(text.as_bytes(), self.pattern)
+        {
             let mut window = Window::new(self.screen.window.source, self.screen.window.io);
-            if self.out.is_cut(text.as_bytes(), piece.bytes.start, &mut window)? {
+            if out.is_cut(text.as_bytes(), piece.bytes.start, &mut window)? {
                 return Ok(());
             }
         }
@@ -151,18 +198,46 @@ impl RowAssembler<'_, '_, '_> {
     /// Reports the named numbers in `text`, if they make a row.
     fn report_line(&mut self, text: &str, piece: &Piece) -> Result<()> {
         self.pairs.clear();
-        match Keras::of(text) {
+        let keras = Keras::of(text);
+        match keras {
             // Into a file, older versions print each redraw on a line of its own.
             Some(Keras::Underway) if piece.end == End::Line => return Ok(()),
             Some(Keras::Done) if self.is_interrupted(piece)? => return Ok(()),
-            Some(_) => self.epoch_of(piece)?.into_iter().for_each(|epoch| self.pairs.push_counter("epoch", epoch)),
-            None => {}
+            // W&B ends with a summary, which repeats the last values under its own names.
+            None if text.starts_with("wandb: ") => return Ok(()),
+            _ => {}
         }
         line::read(&[text], &self.separator, &mut self.pairs);
-        if !self.pairs.is_row() || self.is_source_code(piece)? {
+        if self.pairs.iter().next().is_none() || self.is_source_code(piece)? {
             return Ok(());
+        } else if keras.is_none() {
+            return self.report_counted(piece);
         }
-        self.report_pairs()
+        self.pairs.leads = Default::default();
+        if let Some(epoch) = self.epoch_of(piece)? {
+            self.pairs.prepend_counter("epoch", Value::int(epoch, Span::default()));
+        }
+        if self.pairs.is_row() { self.report_pairs(piece) } else { Ok(()) }
+    }
+
+    /// Reports the pairs of a line with the counters that the log gives it, if they make a row.
+    fn report_counted(&mut self, piece: &Piece) -> Result<()> {
+        if matches!(self.target, Target::Survey(_)) {
+            return self.report_pairs(piece);
+        }
+        self.pairs.count_leads(self.outline.leads);
+        let is_heading = || self.pairs.counters().any(|(name, _)| self.outline.counter(name).is_some());
+        if self.pairs.has_measure() || (self.pairs.is_row() && !is_heading()) {
+            self.above.complete(&mut self.pairs, piece, &mut self.screen)?;
+            self.report_pairs(piece)?;
+        }
+        Ok(())
+    }
+
+    /// Shows a survey the counters of a bar without a measure, if the bar stays on the screen.
+    fn report_heading(&mut self, piece: &Piece) -> Result<()> {
+        let is_wanted = matches!(self.target, Target::Survey(_)) && piece.end == End::Line;
+        if is_wanted { self.report_pairs(piece) } else { Ok(()) }
     }
 
     /// Whether a callback's message has ended a full bar of Keras 3, which is then drawn again with its validation.
@@ -173,7 +248,7 @@ impl RowAssembler<'_, '_, '_> {
 
     fn epoch_of(&mut self, piece: &Piece) -> Result<Option<i64>> {
         if self.epoch.is_none() {
-            self.epoch = self.screen.look_back(piece.bytes.start, says_epoch)?.or(Some(None));
+            self.epoch = self.screen.look_back(0..piece.bytes.start, says_epoch)?.or(Some(None));
         }
         Ok(self.epoch.flatten())
     }
@@ -181,7 +256,7 @@ impl RowAssembler<'_, '_, '_> {
     fn is_source_code(&mut self, piece: &Piece) -> Result<bool> {
         let part = Trace::of(&piece.text);
         if part == Trace::Indented && self.is_in_trace.is_none() {
-            self.is_in_trace = self.screen.look_back(piece.bytes.start, says_trace)?.or(Some(false));
+            self.is_in_trace = self.screen.look_back(0..piece.bytes.start, says_trace)?.or(Some(false));
         }
         Ok(part == Trace::Place || (part == Trace::Indented && self.is_in_trace == Some(true)))
     }
@@ -216,25 +291,37 @@ impl RowAssembler<'_, '_, '_> {
     fn closes_a_table(&mut self, rule: &Piece) -> Result<bool> {
         let is_in_table = |piece: &Piece| (!piece.is_blank()).then(|| table_cells(&piece.text).is_some());
         Ok(rule.bytes.end == self.screen.window.source.len()
-            && self.screen.look_back(rule.bytes.start, is_in_table)? == Some(true))
+            && self.screen.look_back(0..rule.bytes.start, is_in_table)? == Some(true))
     }
 
-    fn report_pairs(&mut self) -> Result<()> {
-        let Decoder { record, slots, names, .. } = &mut *self.out.decoder;
+    fn report_pairs(&mut self, piece: &Piece) -> Result<()> {
+        let (rank, text) = self.outline.split(piece);
+        let out = match &mut self.target {
+            Target::Out(out) => out,
+            Target::Survey(survey) => {
+                survey.see(piece.bytes.start, Rank::split(&piece.text, true).0, text, &self.pairs);
+                return Ok(());
+            }
+        };
+        let Decoder { record, slots, names, .. } = &mut *out.decoder;
         record.clear();
         let mut clash = None;
         for (name, value) in self.pairs.iter() {
-            let column = names.intern(name);
+            let column = names.intern(self.outline.spelling(name, &self.pairs));
             clash = slots.set(record, column, value).map(|_| column).or(clash);
         }
-        clash.inspect(|&column| self.out.clash(self.position, column));
-        self.report()
+        if let Some(worker) = rank.worker().filter(|_| !self.pairs.has(WORKER)) {
+            let text = record.keep(|out| out.extend(worker.as_bytes()));
+            slots.set(record, names.intern(WORKER), Value::text(text));
+        }
+        clash.inspect(|&column| out.clash(self.position, column));
+        out.row(&[], std::mem::replace(&mut self.position, Position::File))
     }
 
     /// Reports the groups of `pattern`, if `text` matches it.
     fn report_match(&mut self, pattern: &Regex, text: &str) -> Result<()> {
-        let Some(groups) = pattern.captures(text) else { return Ok(()) };
-        let Decoder { record, slots, names, .. } = &mut *self.out.decoder;
+        let (Some(groups), Target::Out(out)) = (pattern.captures(text), &mut self.target) else { return Ok(()) };
+        let Decoder { record, slots, names, .. } = &mut *out.decoder;
         record.clear();
         for (name, group) in pattern.capture_names().zip(groups.iter()).filter_map(|(name, group)| name.zip(group)) {
             let cell = group.as_str().trim();
@@ -246,11 +333,7 @@ impl RowAssembler<'_, '_, '_> {
                 numbers::whole(cell).map_or(other, |number| Value { text, ..number }),
             );
         }
-        self.report()
-    }
-
-    fn report(&mut self) -> Result<()> {
-        self.out.row(&[], std::mem::replace(&mut self.position, Position::File))
+        out.row(&[], std::mem::replace(&mut self.position, Position::File))
     }
 }
 

@@ -55,6 +55,16 @@ impl Piece {
     }
 }
 
+/// The length of the piece that `bytes` start with, if they show its end. A last carriage return may be half of a CRLF.
+fn piece_len(bytes: &[u8]) -> Option<usize> {
+    let index = memchr2(b'\n', b'\r', bytes)?;
+    match bytes[index..] {
+        [b'\r', b'\n', ..] => Some(index + 2),
+        [b'\r'] => None,
+        _ => Some(index + 1),
+    }
+}
+
 /// What follows the escape sequence whose first character came just before `text`.
 fn after_escape(text: &str) -> &str {
     let after = |rest: &'_ str, is_last: fn(char) -> bool| rest.split_once(is_last).map_or(0, |(_, after)| after.len());
@@ -84,25 +94,43 @@ impl<'a, 'w> Screen<'a, 'w> {
 
     /// Reads the piece that starts at `start`. Returns `false` at the end of the file.
     pub fn read(&mut self, start: u64, piece: &mut Piece) -> Result<bool> {
-        let len = self.window.source.len();
-        if start >= len {
+        if start >= self.window.source.len() {
             return Ok(false);
         }
+        let (bytes, len) = self.from(start)?;
+        piece.set(start, &bytes[..len]);
+        Ok(true)
+    }
+
+    /// Where the first piece in `span` starts whose bytes are not `idle`. The file's last piece never is, as it may grow.
+    pub fn skip(&mut self, span: Range<u64>, idle: impl Fn(&[u8]) -> bool) -> Result<u64> {
+        let (mut start, file_end) = (span.start, self.window.source.len());
+        while start < span.end.min(file_end) {
+            let (mut bytes, first) = self.from(start)?;
+            let mut next = Some(first);
+            while let Some(len) = next {
+                if start >= span.end || start + len as u64 == file_end || !idle(&bytes[..len]) {
+                    return Ok(start);
+                }
+                (start, bytes) = (start + len as u64, &bytes[len..]);
+                next = piece_len(bytes);
+            }
+        }
+        Ok(start)
+    }
+
+    /// The bytes that are held from `start` on, and the length of the whole piece that they start with.
+    fn from(&mut self, start: u64) -> Result<(&[u8], usize)> {
+        let file_end = self.window.source.len();
         loop {
             if self.held.contains(&start) {
                 let rest = self.window.get(start..self.held.end)?;
-                let found = match memchr2(b'\n', b'\r', rest).map(|index| (index, &rest[index..])) {
-                    Some((index, [b'\r', b'\n', ..])) => Some(index + 2),
-                    Some((index, [b'\n', ..] | [_, _, ..])) => Some(index + 1),
-                    _ => (self.held.end == len).then_some(rest.len()),
-                };
-                if let Some(found) = found {
-                    piece.set(start, &rest[..found]);
-                    return Ok(true);
+                if let Some(len) = piece_len(rest).or((self.held.end == file_end).then_some(rest.len())) {
+                    return Ok((self.window.get(start..self.held.end)?, len));
                 }
             }
             let seen = if self.held.contains(&start) { self.held.end - start } else { 0 };
-            self.hold(start..len.min(start + self.next_size(seen, start)?))?;
+            self.hold(start..file_end.min(start + self.next_size(seen, start)?))?;
         }
     }
 
@@ -124,14 +152,14 @@ impl<'a, 'w> Screen<'a, 'w> {
         }
     }
 
-    /// The first answer that `judge` has for a piece before `end`, from the nearest one back.
-    pub fn look_back<T>(&mut self, mut end: u64, judge: impl Fn(&Piece) -> Option<T>) -> Result<Option<T>> {
-        let mut piece = Piece::default();
-        while end > 0 {
+    /// The first answer that `judge` has for a piece that starts in `span`, from the last one back.
+    pub fn look_back<T>(&mut self, span: Range<u64>, mut judge: impl FnMut(&Piece) -> Option<T>) -> Result<Option<T>> {
+        let (mut piece, mut end) = (Piece::default(), span.end);
+        while end > span.start {
             let start = self.start_before(end)?;
             piece.set(start, self.window.get(start..end)?);
-            if let answer @ Some(_) = judge(&piece) {
-                return Ok(answer);
+            if let Some(answer) = judge(&piece).filter(|_| start >= span.start) {
+                return Ok(Some(answer));
             }
             end = start;
         }

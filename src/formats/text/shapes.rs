@@ -1,5 +1,7 @@
 //! The lines that particular programs print: progress bars, headings, tables and tracebacks.
 
+use memchr::{memchr, memchr_iter};
+
 use super::numbers::closing;
 
 /// A bar of tqdm, such as `Epoch 1: 50%|██  | 5/10 [00:01<00:01, 4.2it/s, loss=0.5]`.
@@ -18,7 +20,33 @@ pub struct Bar<'a> {
 impl<'a> Bar<'a> {
     /// The first bar in `text`. The times in its brackets give it away.
     pub fn find(text: &'a str) -> Option<Self> {
-        text.match_indices(" [").find_map(|(index, _)| Self::around(text, index))
+        let spaces = memchr_iter(b'[', text.as_bytes()).filter_map(|index| text[..index].strip_suffix(' '));
+        spaces.map(str::len).find_map(|space| Self::around(text, space))
+    }
+
+    /// Whether the piece `raw` is a redraw that shows only progress and speed. Most of a long console is such redraws,
+    /// so this looks at bytes and decodes nothing.
+    pub fn is_idle(raw: &[u8]) -> bool {
+        let Some(bar) = raw.strip_suffix(b"\r").map(<[u8]>::trim_ascii_end) else { return false };
+        let (Some(share), Some(open)) = (memchr(b'%', bar), memchr(b'[', bar)) else { return false };
+        let digits = bar[..share].iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+        let (description, statistics) = (&bar[..share - digits], &bar[open + 1..]);
+        let is_number = |word: &[u8]| word.eq_ignore_ascii_case(b"nan") || word.eq_ignore_ascii_case(b"inf");
+        let speed = memchr(b',', statistics).map(|comma| &statistics[comma + 1..]);
+        let is_only_speed = |speed: &[u8]| {
+            let unit = speed.strip_suffix(b"/s]").or_else(|| speed.strip_suffix(b"s/it]"));
+            unit.is_some_and(|unit| !unit.iter().any(|byte| matches!(byte, b',' | b'=' | b':' | b']')))
+        };
+        share < open
+            && bar[share + 1] == b'|'
+            && speed.is_some_and(is_only_speed)
+            && !description.iter().any(u8::is_ascii_digit)
+            && !description.windows(3).any(is_number)
+    }
+
+    /// How many items are done.
+    pub fn done(&self) -> Option<i64> {
+        self.count.split(['/', 'i']).next()?.parse().ok()
     }
 
     fn around(text: &'a str, space: usize) -> Option<Self> {
@@ -31,7 +59,8 @@ impl<'a> Bar<'a> {
             return None;
         }
         let without_share = |text: &'a str| text.trim_end_matches(|char: char| char.is_ascii_digit());
-        let description = before.rsplit_once("%|").map_or(before, |(description, _)| without_share(description));
+        let description = before.rmatch_indices('%').find(|&(index, _)| before[index + 1..].starts_with('|'));
+        let description = description.map_or(before, |(index, _)| without_share(&before[..index]));
         let (statistics, rest) = match closing(inside.as_bytes(), b'[', b']') {
             Some(end) => (&inside[..end], &inside[end + 1..]),
             None => (inside.rsplit_once(',').map_or("", |(whole, _)| whole), ""),
@@ -106,7 +135,7 @@ pub enum Trace {
 
 impl Trace {
     pub fn of(text: &str) -> Self {
-        let text = without_rank(text);
+        let text = Rank::split(text, true).1;
         let content = text.trim_start_matches([' ', '|']);
         match () {
             _ if content.starts_with("File \"") && content.contains("\", line ") => Self::Place,
@@ -117,10 +146,53 @@ impl Trace {
     }
 }
 
-/// Takes off the `[rank0]: ` of torchrun, or the `0: ` of `srun --label`.
-fn without_rank(text: &str) -> &str {
-    let is_rank = |label: &str| is_digits(label.trim_start().trim_start_matches("[rank").trim_end_matches(']'));
-    text.split_once(": ").filter(|(label, _)| is_rank(label)).map_or(text, |(_, rest)| rest)
+/// Whether `text` looks like a line of a program or of its settings, as a script that prints its own source has them.
+pub fn is_code(text: &str) -> bool {
+    let content = text.trim();
+    let assigns = || content.split(' ').nth(1) == Some("=") && content.matches('=').count() == 1;
+    let is_statement = || {
+        let has_keyword = ["#", "return ", "if ", "for ", "assert "].iter().any(|start| content.starts_with(start));
+        has_keyword || content.contains(" = ") || (content.ends_with([',', ')', ':']) && content.contains('='))
+    };
+    assigns() || (text.starts_with("    ") && is_statement())
+}
+
+/// The marks that launchers put before each line of a process.
+#[derive(Clone, Copy, Default)]
+pub struct Rank<'a> {
+    /// The `2` of `2: `, from `srun --label`.
+    pub task: Option<&'a str>,
+    /// The `2` of `[rank2]:` or `[default2]:`, from torchrun.
+    process: Option<&'a str>,
+}
+
+impl<'a> Rank<'a> {
+    /// The marks of `text`, and the rest of it. Only a log that `has_tasks` tells srun's mark from a step's number.
+    pub fn split(text: &'a str, has_tasks: bool) -> (Self, &'a str) {
+        let number = |text: &'a str, end: &str| {
+            let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+            Some((digits, rest.strip_prefix(end)?)).filter(|_| !digits.is_empty())
+        };
+        let (task, mut text) = match number(text.trim_start(), ": ").filter(|_| has_tasks) {
+            Some((task, rest)) => (Some(task), rest),
+            None => (None, text),
+        };
+        let mut process = None;
+        while let Some((digits, rest)) =
+            ["[rank", "[default"].iter().find_map(|start| number(text.strip_prefix(start)?, "]:"))
+        {
+            (process, text) = (Some(digits), rest.strip_prefix(' ').unwrap_or(rest));
+        }
+        (Self { task, process }, text)
+    }
+
+    /// What a row gets as its worker. A task that starts several processes gives `task-process`.
+    pub fn worker(self) -> Option<String> {
+        match (self.task, self.process) {
+            (Some(task), Some(process)) => Some(format!("{task}-{process}")),
+            (task, process) => task.or(process).map(String::from),
+        }
+    }
 }
 
 fn is_digits(text: &str) -> bool {

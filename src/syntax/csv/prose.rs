@@ -2,6 +2,10 @@
 
 use super::DELIMITERS;
 use super::cell::{as_comma_number, as_number};
+use crate::syntax::text::{first_content, has_lone_cr};
+
+/// So many lines may be a title, and a header.
+const PREAMBLE: usize = 9;
 
 fn lines(head: &[u8]) -> impl Iterator<Item = &[u8]> {
     let lines = head.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
@@ -10,6 +14,14 @@ fn lines(head: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 fn cells(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     line.split(|byte| DELIMITERS.contains(byte)).map(<[u8]>::trim_ascii)
+}
+
+fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
+}
+
+fn is_name(cell: &[u8]) -> bool {
+    cell.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_/.-\"".contains(byte))
 }
 
 fn is_number(cell: &[u8]) -> bool {
@@ -39,27 +51,57 @@ pub fn is_rule(line: &[u8]) -> bool {
 
 /// Whether a line whose cells are lined up with spaces is mostly numbers.
 pub fn is_spaced_row(line: &[u8]) -> bool {
-    let cells = || line.split(u8::is_ascii_whitespace).filter(|cell| !cell.is_empty());
-    let numbers = cells().filter(|cell| as_number(cell).is_some()).count();
-    numbers > 0 && numbers * 2 >= cells().count()
+    let numbers = words(line).filter(|cell| as_number(cell).is_some()).count();
+    numbers > 0 && numbers * 2 >= words(line).count()
 }
 
 /// Whether `line` could be a row of a table that has numbers.
-pub fn has_a_number(line: &[u8]) -> bool {
+fn has_a_number(line: &[u8]) -> bool {
     cells(line).any(is_number) || is_spaced_row(line)
 }
 
-/// Whether the cells of `line` are names rather than times and sentences.
-pub fn could_be_header(line: &[u8]) -> bool {
-    cells(line).all(|cell| !cell.contains(&b':') && cell.iter().filter(|&&byte| byte == b' ').count() < 3)
+/// Whether the cells of `line` are names rather than times, settings and sentences.
+fn could_be_header(line: &[u8]) -> bool {
+    let is_short = |cell: &[u8]| cell.iter().filter(|&&byte| byte == b' ').count() < 3;
+    !line.iter().any(|byte| b":=\r".contains(byte)) && cells(line).all(is_short)
+}
+
+/// Whether `head` is a table rather than console output, of which `is_printed` knows the lines with named numbers.
+///
+/// One line never decides that. A table has a header with rows as wide below it, or rows that are mostly numbers.
+pub fn is_table(head: &[u8], is_printed: impl Fn(&[u8]) -> bool) -> bool {
+    let all: Vec<_> = lines(head).filter(|line| !is_rule(line)).collect();
+    let has_delimiters = |line: &[u8]| cells(line).count() > 1;
+    let heads = |index: usize| {
+        let (header, below) = (all[index], &all[index + 1..]);
+        let width = |line| if has_delimiters(header) { cells(line).count() } else { words(line).count() };
+        let is_row = |row| if has_delimiters(header) { has_a_number(row) } else { is_spaced_row(row) };
+        let rows = below.iter().filter(|&&row| width(row) == width(header) && is_row(row)).count();
+        let has_names =
+            if has_delimiters(header) { could_be_header(header) } else { words(header).all(could_be_header) };
+        width(header) > 1 && has_names && !is_printed(header) && !has_a_number(header) && rows > below.len() / 2
+    };
+    if (0..all.len().min(PREAMBLE)).any(heads) {
+        return true;
+    }
+    let is_numbers = |line: &[u8]| {
+        let own: Vec<_> = if has_delimiters(line) { cells(line).collect() } else { words(line).collect() };
+        !line.contains(&b'=')
+            && 3 * own.iter().filter(|cell| cell.is_empty() || is_number(cell)).count() >= 2 * own.len()
+    };
+    let (printed, others): (Vec<&[u8]>, Vec<_>) = all.iter().partition(|line| is_printed(line));
+    match others.iter().filter(|line| is_numbers(line)).count() {
+        // A progress bar is drawn again and again without a line end.
+        _ if has_lone_cr(head.rsplit(|&byte| byte == b'\n').next().unwrap_or(head)) && !all.is_empty() => false,
+        0 if all.len() < 2 => first_content(head).is_some_and(|first| cells(first).all(is_name)),
+        0 => printed.is_empty() && others.iter().all(|line| has_a_number(line) && !line.contains(&b'=')),
+        rows => rows > printed.len() && rows + PREAMBLE > all.len() / 2 && (rows > 1 || all.len() <= 2),
+    }
 }
 
 /// Whether the whole lines of `head` are no table: it has rows of numbers, or at least a header of bare names.
 pub fn is_prose(head: &[u8]) -> bool {
-    /// So many lines may be a title, and a header.
-    const PREAMBLE: usize = 9;
     let Some(first) = lines(head).next() else { return false };
-    let is_name = |cell: &[u8]| cell.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_/.-\"".contains(byte));
     let rows = lines(head).count() - 1;
     let numeric = lines(head).filter(|line| has_a_number(line)).count();
     match () {

@@ -1,0 +1,229 @@
+"""Console output as a run's log: where its rows start, what counts them, and who printed them."""
+
+import pickle
+
+import pytest
+
+import runtail as rt
+from reading import write
+
+SOURCE = """\
+import sys, time
+@dataclass
+class Settings:
+    steps: int = 4
+step = 0
+best_loss = 9.5
+step = 1
+best_loss = 8.5
+def validate():
+    val_loss = 0.0
+print(f"step:{step} val_loss:{val_loss:.3f}")
+==========
+"""
+STAMP = "2026-03-01 12:00:00,120"
+
+# What each kind of job prints, and the rows that it means.
+JOBS = {
+    "source on top": (
+        SOURCE + "step:0/2 val_loss:4.5 train_time:0ms\nstep:1/2 train_time:20ms\nstep:2/2 train_time:40ms\n",
+        [{"step": 0, "val_loss": 4.5, "train_time": 0}, {"step": 1, "train_time": 20}, {"step": 2, "train_time": 40}],
+    ),
+    "settings on top": (
+        "epoch: 90\nlr: 0.1\n{'epochs': 90, 'lr': 0.1}\nstep 5: loss 2.5\nstep 10: loss 1.5\n",
+        [{"step": 5, "loss": 2.5}, {"step": 10, "loss": 1.5}],
+    ),
+    "step, name, value": (
+        "0 val 4.5\n0 quiz 0.25\n0 train 4.25\n1 train 3.5\n",
+        [{"step": 0, "val": 4.5}, {"step": 0, "quiz": 0.25}, {"step": 0, "train": 4.25}, {"step": 1, "train": 3.5}],
+    ),
+    "unnamed epoch and step": (
+        "[1,   200] loss: 2.5\n[1,   400] loss: 1.5\n3 workers, speed: 0.5\n",
+        [
+            {"epoch": 1, "step": 200, "loss": 2.5},
+            {"epoch": 1, "step": 400, "loss": 1.5},
+            {"epoch": 1, "step": 400, "speed": 0.5},
+        ],
+    ),
+    "darknet": (
+        "Learning Rate: 0.01, Decay: 0.5\n 1: 9.5, 9.25 avg loss, 0.01 rate, 64 images\n"
+        " 2: 8.5, 9.0 avg loss, 0.01 rate, 128 images\n",
+        [
+            {"step": 1, "avg loss": 9.25, "rate": 0.01, "images": 64},
+            {"step": 2, "avg loss": 9.0, "rate": 0.01, "images": 128},
+        ],
+    ),
+    "llm.c": (
+        "| batch size B | 4 |\nstep  1/9 | loss 9.5 (+nanz)| 41.5% bf16 MFU | 900 tok/s\nval loss 9.25\n",
+        [{"step": 1, "loss": 9.5, "bf16 MFU": 41.5, "tok/s": 900}, {"step": 1, "val loss": 9.25}],
+    ),
+    "llm.c's file": ("s:0 tel:9.5\ns:1 trl:8.5\n", [{"step": 0, "tel": 9.5}, {"step": 1, "trl": 8.5}]),
+    "megatron": (
+        " iteration   10/  90 | elapsed time per iteration (ms): 20.5 | lm loss: 2.5E+00 |"
+        " number of nan iterations:   0 |\n validation loss at iteration 10 | lm loss value: 3.5E+00 |\n",
+        [
+            {"iteration": 10, "elapsed time per iteration (ms)": 20.5, "lm loss": 2.5, "nan iterations": 0},
+            {"iteration": 10, "validation/lm loss value": 3.5},
+        ],
+    ),
+    "torchtitan": (
+        f"[rank0]:[titan] {STAMP} - root - INFO - step:  1  loss:  8.5  memory:  2.5GiB(3.12%)  tps: 3,500\n",
+        [{"step": 1, "loss": 8.5, "memory": 2.5, "tps": 3500, "worker": "0"}],
+    ),
+    "verl": (
+        "(Runner pid=7) step:1 - length/min:50 - actor/pg_loss:-0.5 - timing_s/step:2.5\n",
+        [{"step": 1, "length/min": 50, "actor/pg_loss": -0.5, "timing_s/step": 2.5}],
+    ),
+    "mlx": (
+        "Iter 1: Val loss 2.5\nIter 10: Train loss 2.25, It/sec 1.5\nIter 20: Train loss 2.0, It/sec 1.5\n",
+        [
+            {"iter": 1, "Val loss": 2.5},
+            {"iter": 10, "Train loss": 2.25, "It/sec": 1.5},
+            {"iter": 20, "Train loss": 2.0, "It/sec": 1.5},
+        ],
+    ),
+    "nnu-net": (
+        "".join(f"{STAMP}: \nepoch:  {n}\n{STAMP}: train loss : -0.{n}\n{STAMP}: lr: 0.01\n" for n in (4, 5)),
+        [
+            {"epoch": 4, "train loss": -0.4},
+            {"epoch": 4, "lr": 0.01},
+            {"epoch": 5, "train loss": -0.5},
+            {"epoch": 5, "lr": 0.01},
+        ],
+    ),
+    "timm": (
+        "Train: 3 [  50/100 ( 50%)]  Loss: 2.5 (2.75)\nTest: [  9/9]  Acc@1: 40.5 (41.0)\n",
+        [{"epoch": 3, "Loss": 2.5}, {"epoch": 3, "test/Acc@1": 40.5}],
+    ),
+    "batches under a heading": (
+        "Epoch 1/2\nbatch 9 loss 2.5\nval loss 3.5\nEpoch 2/2\nlr: 0.5\nbatch 9 loss 1.5\nBest epoch: 1\nacc: 0.5\n",
+        [
+            {"epoch": 1, "batch": 9, "loss": 2.5},
+            {"epoch": 1, "batch": 9, "val loss": 3.5},
+            {"epoch": 2, "lr": 0.5},
+            {"epoch": 2, "batch": 9, "loss": 1.5},
+            {"epoch": 2, "batch": 9, "Best epoch": 1},
+            {"epoch": 2, "batch": 9, "acc": 0.5},
+        ],
+    ),
+    "an epoch that is named after its batches": (
+        "loss 3.5\nloss 2.5\nloss 1.5\nEpoch 1 acc 0.5\nloss 0.5\n",
+        [{"loss": 3.5}, {"loss": 2.5}, {"loss": 1.5}, {"epoch": 1, "acc": 0.5}, {"loss": 0.5}],
+    ),
+    "a finished bar as a heading": (
+        "".join(f"\rEpoch {n}: 100%|##| 9/9 [00:01<00:00, 9.00it/s]\nloss: 0.{n}\n" for n in (1, 2)),
+        [{"epoch": 1, "loss": 0.1}, {"epoch": 2, "loss": 0.2}],
+    ),
+    "srun's labels": (
+        "".join(f" {task}: step={step} loss={task}.5\n" for step in (1, 2) for task in (0, 1)),
+        [{"step": step, "loss": task + 0.5, "worker": str(task)} for step in (1, 2) for task in (0, 1)],
+    ),
+    "a bar between a line and its end": (
+        "step=1 loss=2.5\r 10%|#| 1/9 [00:01<00:01, 4.00it/s]\nstep=2 loss=1.5\n",
+        [{"step": 1, "loss": 2.5}, {"step": 2, "loss": 1.5}],
+    ),
+}
+
+
+def filled(frame):
+    return [{name: value for name, value in row.items() if value is not None} for row in frame.to_dicts()]
+
+
+@pytest.mark.parametrize("name", ["job.log", "job.out", "job.err", "job.txt"])
+@pytest.mark.parametrize("job", JOBS)
+def test_a_job_gives_its_rows_with_no_option(tmp_path, job, name):
+    text, rows = JOBS[job]
+    path = write(tmp_path / name, text)
+    assert filled(rt.read(path)) == rows
+    for n in range(1, len(rows) + 2):
+        assert filled(rt.tail(path, n)) == rows[-n:]
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_follower_ends_with_the_rows_of_a_read(tmp_path, job):
+    text, rows = JOBS[job]
+    path = tmp_path / "job.log"
+    follower = rt.follow(path, 20)
+    with path.open("wb", buffering=0) as file:
+        for line in text.encode().splitlines(keepends=True):
+            file.write(line)
+            follower.poll()
+    assert (filled(follower.frame()), follower.rewrites) == (rows, 0)
+
+
+def test_a_heading_reaches_a_tail_far_below_it(tmp_path):
+    redraws = "\r 10%|#| 1/9 [00:01<00:01, 4.00it/s]" * 20
+    text = "".join(
+        f"Epoch {epoch}\n" + "".join(f"{redraws}\nbatch {batch} loss {batch}.5\n" for batch in range(300))
+        for epoch in (1, 2, 3)
+    )
+    path = write(tmp_path / "job.log", text)
+    rows = [(epoch, batch, batch + 0.5) for epoch in (1, 2, 3) for batch in range(300)]
+    assert rt.read(path).rows() == rows
+    assert rt.tail(path, 2).rows() == rt.follow(path, 2).frame().rows() == rows[-2:]
+
+
+def test_a_restored_follower_does_not_repeat_a_redrawn_bar(tmp_path):
+    bars = [f"\rEpoch 1: {n}0%|#| {n}/9 [00:01<00:01, 4.00it/s, loss={n}]" for n in range(1, 7)]
+    path = write(tmp_path / "job.log", "")
+    follower, losses = rt.follow(path, format="text"), []
+    for bar in [*bars, "\n"]:
+        with path.open("ab") as file:
+            file.write(bar.encode())
+        losses += [row["loss"] for row in follower.poll().to_dicts()]
+        follower = pickle.loads(pickle.dumps(follower))
+    assert losses == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize("first", ["Running on node1, job 12", "DEVICES=0,1,2", '{"lr": 0.1}', '{\n  "lr": 0.1\n}'])
+@pytest.mark.parametrize(
+    "preamble",
+    ["", "  (0): Conv2d(8, 8, stride=(1, 1))\n" * 200, "\r 10%|#| 1/9 [00:01<00:01, 4.00it/s]" * 200 + "\n"],
+    ids=["nothing", "model", "bar"],
+)
+def test_a_first_line_does_not_make_a_table_of_it(tmp_path, first, preamble):
+    path = write(tmp_path / "job.out", f"{first}\n{preamble}Epoch 1: loss=2.5\nEpoch 2: loss=1.5\n")
+    assert rt.read(path).rows() == [(1, 2.5), (2, 1.5)]
+
+
+def test_a_table_stays_one_though_its_rows_read_like_names_and_numbers(tmp_path):
+    path = write(tmp_path / "log.txt", "epoch\tsplit\tloss\n1\ttrain\t2.5\n1\tval\t3.5\n")
+    assert rt.read(path).rows() == [(1, "train", 2.5), (1, "val", 3.5)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SOURCE,
+        "".join(f"{STAMP} INFO request={n} status=200 latency=0.{n}\n" for n in range(9)),
+        "".join(f"Step {n}/9 : RUN make\n#{n} DONE 0.{n}s\n[{n}/9] Building size: {n}.5\n" for n in range(9)),
+    ],
+    ids=["source", "server", "build"],
+)
+def test_other_output_has_no_metric_against_a_counter(tmp_path, text):
+    rows = filled(rt.read(write(tmp_path / "job.log", text)))
+    assert rows
+    assert not [row for row in rows if {"step", "epoch"} & set(row) and any("loss" in name for name in row)]
+
+
+@pytest.mark.parametrize(
+    ("head", "parameters"),
+    [
+        (
+            f"{STAMP} INFO Namespace(lr=0.1, data='a, (b)', dims=[8, 4], resume=None, device=device(type='cpu'))\n",
+            {"lr": 0.1, "data": "a, (b)", "dims": [8, 4], "device/type": "cpu"},
+        ),
+        ("{'cat': 0, 'dog': 1}\nargs: {'lr': 1e-3,\n 'net': {'deep': True}}\n", {"lr": 0.001, "net/deep": True}),
+        ("Namespace(hook=exit(3), act=<class 'ReLU'>)\n", {"hook": "exit(3)", "act": "<class 'ReLU'>"}),
+        (
+            "  lr ...... 0.1\n  seed .... 7\n  fp16 .... True\n  name .... a b\n",
+            {"lr": 0.1, "seed": 7, "fp16": True, "name": "a b"},
+        ),
+        ("", {}),
+    ],
+)
+def test_settings_before_the_first_row_are_parameters(tmp_path, head, parameters):
+    write(tmp_path / "job.log", head + "{'epoch': 1, 'loss': 2.5}\n{'epoch': 2, 'loss': 1.5}\n")
+    (row,) = filled(rt.read_sweep(tmp_path, log="*.log"))
+    found = {name.removeprefix("config/"): value for name, value in row.items() if name.startswith("config/")}
+    assert (found, row["loss"]) == (parameters, 1.5)
