@@ -1,4 +1,4 @@
-//! Following a run in a database that numbers its rows, by asking for those after the last number seen.
+//! Following a run in an archive that numbers its rows, by asking for those after the last number seen.
 
 use std::path::Path;
 use std::sync::Arc;

@@ -29,7 +29,7 @@ pub struct Archive {
     pub has_points: bool,
 }
 
-/// A file of changes, which has to be replayed from its start.
+/// A file of changes, which have to be replayed in order.
 pub struct Journal {
     pub sniff: fn(&[u8]) -> Sniff,
     pub replay: fn(&Source, &Call, &mut Notes) -> Result<Catalog>,

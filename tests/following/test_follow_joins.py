@@ -1,9 +1,12 @@
 """Followers of runs that are made of several files, or lie in a database: they hand over only what is new."""
 
+import json
+import pickle
+
 import pytest
 
 import runtail as rt
-from archives import Mlflow, Trackio, writing
+from archives import Journal, Mlflow, Optuna, Trackio, writing
 from live_logs import append
 from reading import assert_has, assert_same, write, write_tree
 
@@ -49,15 +52,51 @@ def test_neither_a_tail_nor_an_update_reads_the_middle_of_a_file(names, tmp_path
     assert_same(follower.frame(), rt.tail(tmp_path, 5, on_bad_lines="error"))
 
 
-@pytest.mark.parametrize("kind", [Mlflow, Trackio])
-def test_a_follower_of_a_database_asks_only_for_the_new_rows(kind, tmp_path):
+@pytest.mark.parametrize(
+    ("kind", "points"), [(Mlflow, "metrics"), (Trackio, "metrics"), (Optuna, "trial_intermediate_values")]
+)
+def test_a_follower_of_a_database_asks_only_for_the_new_rows(kind, points, tmp_path):
     store = kind(tmp_path)
     store.add(0, [0.5] * 1000)
     follower = rt.follow(store.run(0), 3)
     follower.poll()
     # A follower that fetched the run again would take this for a rewrite.
     with writing(store.path) as database:
-        database.execute("delete from metrics where step between 100 and 200")
+        database.execute(f"delete from {points} where step between 100 and 200")
     store.add(0, [0.25], 1000)
-    assert (follower.poll()["loss"].to_list(), follower.rewrites) == ([0.25], 0)
+    assert (follower.poll()[kind.column].to_list(), follower.rewrites) == ([0.25], 0)
     assert_same(follower.frame(), rt.tail(store.run(0), 3))
+
+
+def test_a_follower_of_a_journal_replays_only_the_new_lines(tmp_path):
+    store = Journal(tmp_path)
+    store.add(0, [0.5] * 2000)
+    follower, sweep = rt.follow(store.run(0), 3), rt.follow_sweep(store.path)
+    follower.poll()
+    # A follower that replayed the journal again would warn of this line.
+    line = json.dumps({"op_code": 7, "worker_id": "w", "trial_id": 0, "step": 2000, "intermediate_value": 0.25})
+    store.path.write_bytes(store.path.read_bytes().replace(b'"step":500,', b'"stop":500,') + line[:40].encode())
+    assert (follower.update(), sweep.update()) == (0, 0)
+    append(store.path, f"{line[40:]}\n".encode())
+    assert (follower.poll().rows(), follower.rewrites, sweep.update()) == ([(2000, 0.25)], 0, 1)
+
+
+@pytest.mark.parametrize("kind", [Optuna, Journal])
+def test_a_follower_of_a_trial_gets_a_late_report_and_the_outcome_also_after_pickling(kind, tmp_path):
+    store = kind(tmp_path)
+    store.add(0, [0.5, 0.25], 5)
+    follower = rt.follow(store.run(0), 2)
+    follower.poll()
+    store.add(0, [0.75], 1)
+    stored = pickle.dumps(follower)
+    assert follower.poll().rows() == [(1, 0.75)]
+    if kind is Journal:
+        store.log(6, trial_id=0, state=1, values=[7.0])
+    else:
+        with writing(store.path) as database:
+            database.execute("insert into trial_values values (null, 1, 0, 7.0, 'FINITE')")
+            database.execute("update trials set state = 'COMPLETE'")
+    assert follower.poll().rows() == [(6, 0.25, 7.0)]
+    assert pickle.loads(stored).poll().rows() == [(1, 0.75, None), (6, 0.25, 7.0)]
+    assert pickle.loads(pickle.dumps(follower)).poll().is_empty()
+    assert_same(follower.frame(), rt.tail(store.run(0), 2))

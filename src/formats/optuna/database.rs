@@ -1,5 +1,6 @@
 //! Optuna's SQLite file, whose layout changed in 2.4 and in 3.0.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -106,13 +107,13 @@ pub fn list(database: &Arc<Database>, Request { call, only, .. }: Request) -> Re
     let mark = database.int(&format!("(SELECT max(rowid) FROM {})", layout.reports.0), &[], io)?.unwrap_or(0);
     let page = |trials: &[Trial]| {
         let filter = among(trials.iter().map(|trial| trial.id));
-        Arc::new(Page { database: database.clone(), layout: layout.clone(), filter })
+        Arc::new(Page { database: database.clone(), layout: layout.clone(), filter, mark: mark as u64 })
     };
     let pages: Vec<_> = trials.chunks(PAGE).map(page).collect();
     let archived = |(place, trial): (usize, Trial)| {
         let written = heartbeats.get(&trial.id).map(|&seconds| UNIX_EPOCH + Duration::from_secs(seconds));
-        let (progress, reports) = ((!trial.has_ended()).then_some(mark), Paged(pages[place / PAGE].clone(), trial.id));
-        Arc::new(Archived { written, ..trial.archived(progress, reports) })
+        let reports = Paged(pages[place / PAGE].clone(), trial.id);
+        Arc::new(Archived { written, ..trial.archived(reports) })
     };
     Ok(Catalog { runs: trials.into_iter().enumerate().map(archived).collect(), mark, notes })
 }
@@ -213,6 +214,8 @@ struct Page {
     database: Arc<Database>,
     layout: Arc<Layout>,
     filter: String,
+    /// The number of the last row that the table of all reports had when the trials were listed.
+    mark: u64,
 }
 
 /// The page that a thread has fetched last, which its call keeps for the next trial.
@@ -227,8 +230,24 @@ struct Fetched {
 struct Paged(Arc<Page>, i64);
 
 impl Reports for Paged {
-    fn fetch(&self, last: Option<usize>, call: &Call) -> Result<Vec<Report>> {
+    fn mark(&self) -> u64 {
+        self.0.mark
+    }
+
+    fn fetch(&self, last: Option<usize>, marks: Option<Range<u64>>, call: &Call) -> Result<Vec<Report>> {
         let Self(page, id) = self;
+        if let Some(Range { start, end }) = marks {
+            // A plus keeps SQLite off an index. New reports are found by their rows, and the others by their trial.
+            let between = match start {
+                0 => format!("trial_id = {id} AND +rowid <= {end}"),
+                _ => format!("+trial_id = {id} AND rowid > {start} AND rowid <= {end}"),
+            };
+            let table = page.layout.reports.0;
+            let limit = last.and_then(|last| i64::try_from(last).ok()).unwrap_or(-1);
+            let filter =
+                format!("rowid IN (SELECT rowid FROM {table} WHERE {between} ORDER BY step DESC LIMIT {limit})");
+            return Ok(page.select(&filter, call)?.into_iter().map(|(_, report)| report).collect());
+        }
         let kept =
             call.cancellation.take::<Fetched>().filter(|kept| Arc::ptr_eq(&kept.page, page) && kept.last == last);
         let fetched = kept.map_or_else(|| page.fetch(last, call), Ok)?;
@@ -241,7 +260,7 @@ impl Reports for Paged {
 
 impl Page {
     fn fetch(self: &Arc<Self>, last: Option<usize>, call: &Call) -> Result<Fetched> {
-        let ((table, value), among) = (&self.layout.reports, &self.filter);
+        let (table, among) = (self.layout.reports.0, &self.filter);
         let filter = &match last.and_then(|last| i64::try_from(last).ok()) {
             None => among.clone(),
             Some(last) => format!(
@@ -249,6 +268,12 @@ impl Page {
                 WHERE report.rowid IN (SELECT rowid FROM {table} WHERE trial_id = id ORDER BY step DESC LIMIT {last}))"
             ),
         };
+        Ok(Fetched { page: self.clone(), last, reports: self.select(filter, call)? })
+    }
+
+    /// The reports that meet `filter`, each with its trial. They are sorted by trial, and then by step.
+    fn select(&self, filter: &str, call: &Call) -> Result<Vec<(i64, Report)>> {
+        let (table, value) = &self.layout.reports;
         let (columns, mut reports) = ([Int("trial_id"), Int("step"), Real(value)], Vec::new());
         self.database.select(Select { table, columns, filter, arguments: &[] }, call.io(), |row| {
             if let [Datum::Int(trial), Datum::Int(step), value] = row {
@@ -257,6 +282,6 @@ impl Page {
             Ok(())
         })?;
         reports.sort_by_key(|&(trial, (step, _))| (trial, step));
-        Ok(Fetched { page: self.clone(), last, reports })
+        Ok(reports)
     }
 }

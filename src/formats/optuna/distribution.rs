@@ -20,7 +20,7 @@ pub enum Distribution {
 }
 
 /// The distributions met so far, by their JSON. A study has few, and repeats them for every trial.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Distributions(HashMap<Vec<u8>, Option<Arc<Distribution>>>);
 
 impl Distributions {

@@ -3,7 +3,8 @@
 //! No line says which id a new study or trial got. Ids are counted, so the replay must refuse just what Optuna does.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
@@ -12,8 +13,8 @@ use super::{ARCHIVE, Report, Reports, Trial};
 use crate::base::error::{Position, Result, excerpt};
 use crate::base::notes::Notes;
 use crate::call::Call;
-use crate::log::{Catalog, Direction, Sniff};
-use crate::source::Source;
+use crate::log::{Archived, Catalog, Direction, Sniff, search_on};
+use crate::source::{Source, Window};
 use crate::syntax::json;
 use crate::syntax::text::strip_bom;
 
@@ -28,37 +29,62 @@ pub fn sniff(head: &[u8]) -> Sniff {
     if is_journal { Sniff::Yes } else { Sniff::No }
 }
 
+/// Lists the trials. A follower replays only the lines that have been added since its last listing.
 pub fn replay(source: &Source, call: &Call, notes: &mut Notes) -> Result<Catalog> {
-    let (text, mut replay, mut offset) = (source.read_all(call.cancellation)?, Replay::default(), 0);
-    for line in text.split_inclusive(|&byte| byte == b'\n') {
-        call.cancellation.spend(0)?;
-        let change = json::members(strip_bom(line)).map(Change);
-        let code = change.as_ref().and_then(|change| change.number::<usize>("op_code"));
-        if let Some(code) = code.filter(|&code| code > LAST_CODE) {
-            return Err(ARCHIVE.unknown_version(source.path(), &format!("it has an operation with the code {code}")));
-        }
-        let is_applied = change.zip(code).and_then(|(change, code)| replay.apply(code, &change)).is_some();
-        // A last line without its end is still being written.
-        if !is_applied && line.ends_with(b"\n") && !line.trim_ascii().is_empty() {
-            let cause = "; if it began a trial, later trials are mixed up";
-            let cause = || format!("not a change that Optuna writes: {}{cause}", excerpt(line.trim_ascii()));
-            call.bad(notes, || (source.place(Position::Line(offset)), cause()))?;
-        }
-        offset += line.len() as u64;
-    }
+    let window = &mut Window::new(source, call.io());
+    let replay = search_on(window, call.options, |_, replay: &mut Replay, start| replay.go_on(source, start, call))?;
+    notes.append(replay.notes);
     if let Some(damage) = source.damage() {
         call.bad(notes, || (source.place(Position::File), damage.into()))?;
     }
-    let Replay { studies, trials, .. } = replay;
-    let archived =
-        |Replayed { trial, reports, changes, .. }| Arc::new(trial.archived(changes, Vec::from_iter(reports)));
-    let runs = trials.into_iter().filter(|own| !studies[own.study].is_deleted).map(archived).collect();
-    Ok(Catalog { runs, ..Catalog::default() })
+    let trials = replay.trials.iter().filter(|replayed| !replay.studies[replayed.study].is_deleted);
+    Ok(Catalog { runs: trials.map(|replayed| replayed.archived()).collect(), ..Catalog::default() })
 }
 
-impl Reports for Vec<Report> {
-    fn fetch(&self, last: Option<usize>, _: &Call) -> Result<Vec<Report>> {
-        Ok(self[last.map_or(0, |last| self.len().saturating_sub(last))..].into())
+/// The reports of a trial in the order in which they were made, repeats of a step included.
+#[derive(Clone, Default)]
+struct ReportLog {
+    /// Shared between listings, so that a new report copies only the last page.
+    pages: Vec<Arc<Vec<Report>>>,
+    len: usize,
+    /// Whether some step is not above the one before it.
+    is_unsorted: bool,
+}
+
+impl ReportLog {
+    const PAGE: usize = 1024;
+
+    fn get(&self, index: usize) -> Report {
+        self.pages[index / Self::PAGE][index % Self::PAGE]
+    }
+
+    fn push(&mut self, report: Report) {
+        self.is_unsorted |= self.len > 0 && report.0 <= self.get(self.len - 1).0;
+        self.pages.resize_with(self.len / Self::PAGE + 1, Arc::default);
+        Arc::make_mut(&mut self.pages[self.len / Self::PAGE]).push(report);
+        self.len += 1;
+    }
+}
+
+impl Reports for ReportLog {
+    fn mark(&self) -> u64 {
+        self.len as u64
+    }
+
+    fn fetch(&self, last: Option<usize>, marks: Option<Range<u64>>, _: &Call) -> Result<Vec<Report>> {
+        let indexes = marks.map_or(0..self.len, |marks| marks.start as usize..self.len.min(marks.end as usize));
+        let made = indexes.map(|index| self.get(index));
+        let last = last.unwrap_or(usize::MAX);
+        let mut reports: Vec<_> = if self.is_unsorted {
+            // The last report for a step is the one that counts.
+            let mut by_step = BTreeMap::new();
+            by_step.extend(made);
+            by_step.into_iter().rev().take(last).collect()
+        } else {
+            made.rev().take(last).collect()
+        };
+        reports.reverse();
+        Ok(reports)
     }
 }
 
@@ -68,7 +94,7 @@ struct Change<'a>(Vec<(String, &'a [u8])>);
 impl<'a> Change<'a> {
     /// `None` if it is missing or null.
     fn get(&self, key: &str) -> Option<&'a [u8]> {
-        self.0.iter().find(|(own, _)| own == key).map(|&(_, json)| json).filter(|&json| json != b"null")
+        self.0.iter().find(|(known, _)| known == key).map(|&(_, json)| json).filter(|&json| json != b"null")
     }
 
     fn number<T: std::str::FromStr>(&self, key: &str) -> Option<T> {
@@ -102,15 +128,17 @@ fn number<T: std::str::FromStr>(json: &[u8]) -> Option<T> {
     str::from_utf8(json).ok()?.parse().ok()
 }
 
-#[derive(Default)]
+/// The state that the lines so far have led to. A clone shares the trials, until one of them changes.
+#[derive(Clone, Default)]
 struct Replay {
     /// By id, the deleted ones included. So are the trials.
     studies: Vec<Study>,
-    trials: Vec<Replayed>,
+    trials: Vec<Arc<Replayed>>,
     distributions: Distributions,
+    notes: Notes,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Study {
     name: Arc<str>,
     directions: Vec<Option<Direction>>,
@@ -120,15 +148,52 @@ struct Study {
     distributions: HashMap<String, Arc<Distribution>>,
 }
 
+#[derive(Clone, Default)]
 struct Replayed {
     trial: Trial,
     study: usize,
-    reports: BTreeMap<i64, f64>,
-    /// How many reports have been made, repeats of a step included.
-    changes: usize,
+    reports: ReportLog,
+    /// The trial as it was last listed, unless it has changed since.
+    listed: OnceLock<Arc<Archived>>,
+}
+
+impl Replayed {
+    fn archived(&self) -> Arc<Archived> {
+        self.listed.get_or_init(|| Arc::new(self.trial.clone().archived(self.reports.clone()))).clone()
+    }
 }
 
 impl Replay {
+    /// Applies the lines from `offset` on, and returns the offset at which to go on later.
+    fn go_on(&mut self, source: &Source, mut offset: u64, call: &Call) -> Result<u64> {
+        let text = match offset {
+            0 => source.read_all(call.cancellation)?,
+            _ => source.read(offset, (source.len() - offset) as usize, call.cancellation)?,
+        };
+        for line in text.split_inclusive(|&byte| byte == b'\n') {
+            call.cancellation.spend(0)?;
+            let change = json::members(strip_bom(line)).map(Change);
+            // A last line without its end is still being written.
+            if change.is_none() && !line.ends_with(b"\n") {
+                break;
+            }
+            let code = change.as_ref().and_then(|change| change.number::<usize>("op_code"));
+            if let Some(code) = code.filter(|&code| code > LAST_CODE) {
+                return Err(
+                    ARCHIVE.unknown_version(source.path(), &format!("it has an operation with the code {code}"))
+                );
+            }
+            let is_applied = change.zip(code).and_then(|(change, code)| self.apply(code, &change)).is_some();
+            if !is_applied && !line.trim_ascii().is_empty() {
+                let cause = "; if it began a trial, later trials are mixed up";
+                let cause = || format!("not a change that Optuna writes: {}{cause}", excerpt(line.trim_ascii()));
+                call.bad(&mut self.notes, || (source.place(Position::Line(offset)), cause()))?;
+            }
+            offset += line.len() as u64;
+        }
+        Ok(offset)
+    }
+
     /// `None` if the line lacks something. A change that Optuna refuses is no fault, and has no effect.
     fn apply(&mut self, code: usize, change: &Change) -> Option<()> {
         match code {
@@ -142,7 +207,7 @@ impl Replay {
                 .studies
                 .get_mut(change.number::<usize>("study_id")?)
                 .into_iter()
-                .for_each(|own| own.is_deleted = true),
+                .for_each(|study| study.is_deleted = true),
             4 => self.create(change)?,
             5..=8 => self.update(code, change)?,
             _ => {}
@@ -164,49 +229,51 @@ impl Replay {
             ..Trial::default()
         };
         study.trials += 1;
-        self.trials.push(Replayed { trial, study: index, reports: BTreeMap::new(), changes: 0 });
+        self.trials.push(Arc::new(Replayed { trial, study: index, ..Replayed::default() }));
 
-        let own = &mut self.trials[id];
-        own.trial.values = change.values()?;
+        let replayed = Arc::make_mut(&mut self.trials[id]);
+        replayed.trial.values = change.values()?;
         for (step, value) in change.entries("intermediate_values")? {
-            own.reports.insert(step.parse().ok()?, number(value)?);
+            replayed.reports.push((step.parse().ok()?, number(value)?));
         }
         for (name, json) in change.entries("user_attrs")? {
-            set(&mut own.trial.attributes, name, String::from_utf8_lossy(json).into());
+            set(&mut replayed.trial.attributes, name, String::from_utf8_lossy(json).into());
         }
         let kinds = Change(change.entries("distributions")?);
         for (name, stored) in change.entries("params")? {
             let kind = self.distributions.get(json::text(kinds.get(&name)?)?.as_bytes())?;
-            set(&mut own.trial.parameters, name.clone(), kind.value(number(stored)?)?);
+            set(&mut replayed.trial.parameters, name.clone(), kind.value(number(stored)?)?);
             study.distributions.entry(name).or_insert(kind);
         }
         Some(())
     }
 
     fn update(&mut self, code: usize, change: &Change) -> Option<()> {
-        let own = self.trials.get_mut(change.number::<usize>("trial_id")?);
-        let Some(own) = own.filter(|own| !own.trial.has_ended()) else { return Some(()) };
+        let replayed = self.trials.get_mut(change.number::<usize>("trial_id")?);
+        let Some(replayed) = replayed.filter(|replayed| !replayed.trial.has_ended()).map(Arc::make_mut) else {
+            return Some(());
+        };
+        replayed.listed.take();
         match code {
             5 => {
                 let name = json::text(change.get("param_name")?)?;
                 let kind = self.distributions.get(json::text(change.get("distribution")?)?.as_bytes())?;
-                if *self.studies[own.study].distributions.entry(name.clone()).or_insert_with(|| kind.clone()) == kind {
-                    set(&mut own.trial.parameters, name, kind.value(change.number("param_value_internal")?)?);
+                if *self.studies[replayed.study].distributions.entry(name.clone()).or_insert_with(|| kind.clone())
+                    == kind
+                {
+                    set(&mut replayed.trial.parameters, name, kind.value(change.number("param_value_internal")?)?);
                 }
             }
             6 => {
-                own.trial.state = STATES.get(change.number::<usize>("state")?)?.to_string();
+                replayed.trial.state = STATES.get(change.number::<usize>("state")?)?.to_string();
                 if change.get("values").is_some() {
-                    own.trial.values = change.values()?;
+                    replayed.trial.values = change.values()?;
                 }
             }
-            7 => {
-                own.reports.insert(change.number("step")?, change.number("intermediate_value")?);
-                own.changes += 1;
-            }
+            7 => replayed.reports.push((change.number("step")?, change.number("intermediate_value")?)),
             _ => {
                 for (name, json) in change.entries("user_attr")? {
-                    set(&mut own.trial.attributes, name, String::from_utf8_lossy(json).into());
+                    set(&mut replayed.trial.attributes, name, String::from_utf8_lossy(json).into());
                 }
             }
         }
@@ -216,8 +283,8 @@ impl Replay {
 
 /// Adds an entry, or replaces the one of that name.
 fn set(entries: &mut Vec<(String, String)>, name: String, json: String) {
-    match entries.iter_mut().find(|(own, _)| *own == name) {
-        Some((_, own)) => *own = json,
+    match entries.iter_mut().find(|(known, _)| *known == name) {
+        Some((_, known)) => *known = json,
         None => entries.push((name, json)),
     }
 }

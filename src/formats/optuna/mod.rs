@@ -5,6 +5,7 @@ mod distribution;
 mod journal;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -50,12 +51,15 @@ type Report = (i64, f64);
 
 /// Has the reports of a trial.
 trait Reports: Send + Sync {
-    /// At least the `last` of them, or all, in the order of their steps.
-    fn fetch(&self, last: Option<usize>, call: &Call) -> Result<Vec<Report>>;
+    /// A number that rises with each new report.
+    fn mark(&self) -> u64;
+
+    /// The `last` of them, or all, in the order of their steps. `marks` keeps those that were made between two marks.
+    fn fetch(&self, last: Option<usize>, marks: Option<Range<u64>>, call: &Call) -> Result<Vec<Report>>;
 }
 
 /// One trial as either store records it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Trial {
     id: i64,
     study: Arc<str>,
@@ -86,11 +90,11 @@ impl Trial {
         matches!(self.stage(), Stage::Finished | Stage::Pruned | Stage::Failed)
     }
 
-    /// `progress` changes whenever its reports do.
-    fn archived(self, progress: impl Hash, reports: impl Reports + 'static) -> Archived {
+    fn archived(self, reports: impl Reports + 'static) -> Archived {
         let (stage, mut hasher) = (self.stage(), DefaultHasher::new());
         // A pruned trial has a value too, but that is only its last report.
         let outcome = (stage == Stage::Finished).then(|| self.outcome());
+        let progress = (!self.has_ended()).then(|| reports.mark());
         (progress, &outcome).hash(&mut hasher);
         Archived {
             objectives: self.objectives(),
@@ -131,19 +135,32 @@ struct TrialRows<R> {
 }
 
 impl<R: Reports> History for TrialRows<R> {
-    fn emit(&self, want: Want, _: Option<u64>, call: &Call, out: &mut Out) -> Result<Fetch> {
+    /// Twice the mark of the reports, plus one if the trial has its outcome.
+    fn mark(&self) -> Option<u64> {
+        Some(2 * self.reports.mark() + u64::from(self.outcome.is_some()))
+    }
+
+    fn emit(&self, want: Want, end: Option<u64>, call: &Call, out: &mut Out) -> Result<Fetch> {
         let last = match want {
-            // Only a pin could refuse the last rows and admit earlier ones.
+            // Only a dtype override could refuse the last rows and admit earlier ones.
             _ if !call.options.dtype_overrides.is_empty() => None,
             Want::All | Want::After(_) => None,
             Want::Last(rows) => Some(rows),
             Want::Latest(_) => Some(1),
         };
-        let reports = self.reports.fetch(last, call)?;
+        let after = if let Want::After(mark) = want { mark } else { 0 };
+        let mut reports = self.reports.fetch(last, end.map(|end| after / 2..end / 2), call)?;
+        let has_outcome = |mark: u64| mark % 2 == 1;
+        let outcome = self.outcome.as_deref().filter(|_| !has_outcome(after) && end.is_none_or(has_outcome));
+        // The outcome belongs to the row of the highest step, which may have been reported before the mark.
+        if outcome.is_some() && after > 0 {
+            reports.extend(self.reports.fetch(Some(1), end.map(|end| 0..end / 2), call)?);
+            reports.dedup_by_key(|&mut (step, _)| step);
+        }
         let [step, intermediate] = [STEP, INTERMEDIATE].map(|name| out.decoder.names.intern(name));
-        let rows = reports.len().max(usize::from(self.outcome.is_some()));
+        let rows = reports.len().max(usize::from(outcome.is_some()));
         for row in 0..rows {
-            let outcome = self.outcome.as_deref().filter(|_| row + 1 == rows);
+            let outcome = outcome.filter(|_| row + 1 == rows);
             out.decoder.record.clear();
             match outcome.map(|json| (json, Flattener::new(Root::Log).parse(json, out.decoder))) {
                 Some((_, Ok(Some(clash)))) => out.clash(Position::File, clash),
