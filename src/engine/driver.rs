@@ -326,7 +326,7 @@ impl<'a> Driver<'a> {
             times: None,
         };
 
-        // The last row is never replaced.
+        // Only a restart marker can replace the last row.
         let is_last_row = matches!(take, Take::Last(..=1)) && self.decoder.names.admits_all();
         let seeks_resume = self.call.options.order != Order::Written && stream.sign() != Sign::None && !is_last_row;
         let since_restore = match stream.sign() {
@@ -377,7 +377,8 @@ impl<'a> Driver<'a> {
         let bytes = scanner.size_of((reach.from..body.end).into());
         self.covered.add(Covered { bytes, file_bytes: source.len(), has_varying_columns: !stream.has_fixed_columns() });
         let reaches_restore = since_restore.is_some_and(|rows| rows < reach.signs.records);
-        reach.signs.has_restart = seeks_resume && (reach.signs.has_restart || reaches_restore);
+        reach.signs.has_restart =
+            (seeks_resume || reach.signs.has_marker) && (reach.signs.has_restart || reaches_restore);
         Ok(reach)
     }
 }

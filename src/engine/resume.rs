@@ -87,9 +87,10 @@ impl Driver<'_> {
         let inherited = later.map(|later| later.cutoffs.clone()).unwrap_or_default();
         let markers = markers_of(&files);
         let cutoffs = cutoffs_by_later_files(&files, inherited);
+        let run_start = first_step_of_run(&files).filter(|_| later.is_none());
         let mut replaced = Vec::new();
         for (index, (file, cutoffs)) in files.iter().zip(cutoffs).enumerate() {
-            if later.is_none() && starts_anew(file, &cutoffs) {
+            if run_start.is_some() && file.first_step <= run_start && starts_anew(file, &cutoffs) {
                 self.note_new_training(inputs[index].path);
             }
             let attempts = cutoffs_by_attempt(file, reaching(file, &cutoffs));
@@ -185,6 +186,13 @@ fn reaching(file: &Surveyed, cutoffs: &Cutoffs) -> Cutoffs {
         reached.add(metric, from);
     }
     reached
+}
+
+/// The lowest step at which one of `files` starts, if all were surveyed whole. A file that starts above it is a resume,
+/// which may itself be resumed from the same checkpoint.
+fn first_step_of_run(files: &[Surveyed]) -> Option<Step> {
+    let are_whole = files.iter().all(|file| file.is_whole || file.attempts.is_empty());
+    files.iter().filter_map(|file| file.first_step).reduce(Step::min).filter(|_| are_whole)
 }
 
 /// Whether later files log one of the curves of `file` again from its very first step.

@@ -59,6 +59,16 @@ def test_files_that_were_written_side_by_side_replace_nothing(tmp_path):
     assert loss_of(rt.read(tmp_path)) == [100, 102, 104, 103, 106, 105]
 
 
+def test_resuming_twice_from_one_checkpoint_is_no_new_training(tmp_path):
+    write_tree(tmp_path, {FIRST: attempt(100, range(5)), SECOND: attempt(200, [2, 3]), THIRD: attempt(300, [2, 3, 4])})
+    assert_live(tmp_path, [100, 101, 302, 303, 304])
+
+
+def test_a_marker_at_the_very_end_replaces_even_the_last_row(tmp_path):
+    write_tree(tmp_path, {FIRST: attempt(100, range(5)) + restart(2, 200)})
+    assert loss_of(rt.tail(tmp_path, 1)) == loss_of(rt.follow(tmp_path, 1).frame()) == [101]
+
+
 def test_many_files_over_the_same_steps_leave_the_last(tmp_path):
     write_tree(tmp_path, {f"events.out.tfevents.{n}": attempt(100 * n, range(5)) for n in range(1, 201)})
     with warns("replaces this training", "194 more"):

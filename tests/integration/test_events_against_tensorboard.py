@@ -77,7 +77,7 @@ def test_by_step_the_points_are_those_that_the_data_server_shows(root):
     shown = data_server["load"](root).points.partition_by("run", "tag", as_dict=True)
     for run in runs_under(root):
         with whatever_it_warns():
-            frame = rt.read(run)
+            frame = rt.read(run, order="step")
         name = run.relative_to(root).as_posix()
         assert set(frame.columns[2:]) == {tag for own, tag in shown if own == name}, name
         for tag in frame.columns[2:]:
