@@ -44,10 +44,14 @@ impl Driver<'_> {
                 })
             });
             let fetch = fetch?;
+            // A metric's last point may be the first of a resume, unless it was logged without a step.
+            if matches!(want, Want::Latest(_)) && has_points && fetched.fallen_to > Some(0.0) {
+                return self.archived(log, run, Want::All, out);
+            }
             // Whether a falling step is a resume shows only in all of the rows, with all of their columns.
             let is_partial =
                 fetch != Fetch::Enough || (!has_points && self.call.options.columns.is_some() && !scope.needs_all);
-            if fetched.has_fall && sign == Sign::Pause && is_partial {
+            if fetched.fallen_to.is_some() && sign == Sign::Pause && is_partial {
                 (want, scope.needs_all) = (Want::All, self.call.options.order != Order::Written);
                 if fetch != Fetch::Enough || scope.needs_all {
                     continue;
@@ -110,14 +114,14 @@ struct Fetched {
     series: Vec<Series>,
     /// Where each metric is in `series`.
     indexes: HashMap<ColumnId, usize>,
-    /// Whether the step has fallen within a series.
-    has_fall: bool,
+    /// The highest step that a series has fallen to, if any has.
+    fallen_to: Option<f64>,
 }
 
 impl Fetched {
     fn new(has_points: bool, names: &mut Names) -> Self {
         let step = names.intern_quietly(STEP);
-        Self { has_points, step, series: Vec::new(), indexes: HashMap::default(), has_fall: false }
+        Self { has_points, step, series: Vec::new(), indexes: HashMap::default(), fallen_to: None }
     }
 }
 
@@ -131,7 +135,9 @@ impl Sink for Fetched {
         });
         let series = &mut self.series[index];
         let step = row.get(self.step).and_then(Value::as_float);
-        self.has_fall |= step.is_some() && step < series.last_step;
+        if step < series.last_step && step > self.fallen_to {
+            self.fallen_to = step;
+        }
         series.last_step = step.or(series.last_step);
         series.push(row);
         Ok(())
@@ -140,7 +146,7 @@ impl Sink for Fetched {
 
 impl Gather for Fetched {
     fn begin(&mut self, _: &Arc<Path>, _: &[(ColumnId, Kind)], _: &Names) -> Result<()> {
-        (self.series, self.indexes, self.has_fall) = Default::default();
+        (self.series, self.indexes, self.fallen_to) = Default::default();
         Ok(())
     }
 }

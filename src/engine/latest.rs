@@ -4,7 +4,7 @@ use super::Driver;
 use super::driver::{Covered, Input, Take};
 use super::tables::Tables;
 use crate::base::error::{Position, Result};
-use crate::log::{Access, Layout, Log, Want};
+use crate::log::{Access, Join, Layout, Log, Want};
 use crate::record::{ColumnId, Kind, Record, Row, Sink, Slots, Value};
 use crate::table::Table;
 
@@ -96,6 +96,8 @@ impl Driver<'_> {
                 let tables = self.load(log, |driver, out| driver.archived(log, run, want, out))?;
                 found.is_all = found.add(&tables, self) < SEARCHED_ROWS;
             }
+            // Any rank may have logged a column last, which only their merge tells.
+            Layout::Composite(composite) if composite.join == Join::Interleaved => self.search_tails(log, found)?,
             // A component that ends early may have none of its rows in the end of the join.
             Layout::Composite(composite) => {
                 let tables = self.load(log, |driver, out| driver.read(log, Some(1), None, out))?;
@@ -110,18 +112,23 @@ impl Driver<'_> {
                         Err(error) if error.ends_call() => return Err(error),
                         _ => is_all &= found.is_all,
                     }
+                    // The part of an attempt that was not searched may have later values than the attempts before it.
+                    if !is_all && composite.join == Join::InTurn {
+                        break;
+                    }
                 }
                 found.is_all = is_all;
             }
-            Layout::Files => self.search_files(log, found)?,
+            Layout::Files => self.search_tails(log, found)?,
         }
         Ok(())
     }
 
-    fn search_files(&mut self, log: &Log, found: &mut Found) -> Result<()> {
+    /// Searches ever longer tails of `log`.
+    fn search_tails(&mut self, log: &Log, found: &mut Found) -> Result<()> {
         const FIRST_ROWS: usize = 8;
-        let is_loaded_whole =
-            matches!(log.format.access, Access::Whole(_)) || !log.is_as_scanned(self.call.options.order);
+        let is_loaded_whole = matches!(log.format.access, Access::Whole(_))
+            || (log.layout == Layout::Files && !log.is_as_scanned(self.call.options.order));
         let mut last = (!is_loaded_whole).then_some(FIRST_ROWS);
         loop {
             self.covered = Covered::default();

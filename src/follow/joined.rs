@@ -9,6 +9,7 @@ use crate::base::error::Result;
 use crate::call::Call;
 use crate::engine::Ends;
 use crate::engine::join::merge::{Key, Sequences, key_of};
+use crate::engine::join::strays::Strays;
 use crate::log::{Composite, Join, Log, WALL_TIME};
 use crate::record::{ColumnId, Kind, Names, OwnedRow, Record, Scope, Slots, Value, Verdict, WORKER};
 use crate::syntax::Decoder;
@@ -75,7 +76,7 @@ impl Joined {
         let is_resuming = self.is_stale && self.components.iter_mut().any(awaits);
         let scope = if self.composite.join == Join::SideBySide { Scope::ALL_ROWS } else { Scope::default() };
         let count = self.components.len();
-        let size = context.size.max(LEAST_KEPT);
+        let size = rows_to_join(context).max(LEAST_KEPT);
         for (index, part) in self.components.iter_mut().enumerate() {
             if is_resuming && !awaits(part) {
                 continue;
@@ -110,10 +111,16 @@ impl Joined {
         let clash = |a: Pick, b: Pick| {
             metrics(a).any(|column| names.get(column).is_held && metrics(b).any(|other| other == column))
         };
-        let rows = Sequences::whole(sequences.iter().map(Vec::len), key);
+        let lens: Vec<_> = sequences.iter().map(Vec::len).collect();
         let picks = match self.composite.join {
-            Join::SideBySide => rows.last_shared(n, clash, |row| row.iter().copied().any(&is_new)),
-            _ => rows.last(n),
+            Join::SideBySide => {
+                let time =
+                    |component: usize, row: usize| sequences[component][row].row.as_row().get(wall_time)?.as_float();
+                let strays = Strays::find(&lens, key, time);
+                let key = |component, row| strays.key(component, row).unwrap_or_else(|| key(component, row));
+                Sequences::whole(lens.into_iter(), key).last_shared(n, clash, |row| row.iter().copied().any(&is_new))
+            }
+            _ => Sequences::whole(lens.into_iter(), key).last(n),
         };
 
         let (mut joined, mut slots) = (Vec::new(), Slots::default());
@@ -177,7 +184,8 @@ impl Joined {
             Join::SideBySide => context.decoder.names.having().is_some(),
         };
         if !needs_engine {
-            let last = |window: &Rows| window.range(window.len().saturating_sub(context.size)..).cloned().collect();
+            let last =
+                |window: &Rows| window.range(window.len().saturating_sub(rows_to_join(context))..).cloned().collect();
             let sequences: Vec<_> = windows().map(last).collect();
             self.window = self.join(&sequences, context.size, |_| true, &mut context.decoder.names).into();
         } else if self.is_waiting() {
@@ -192,6 +200,11 @@ impl Joined {
         self.has_news = false;
         Ok(())
     }
+}
+
+/// How many rows of each component the window is joined from. The first only tells whether the next is a [stray](Strays).
+fn rows_to_join(context: &Context) -> usize {
+    context.size.saturating_add(1)
 }
 
 /// Adds the values of `kept` to `record`. A joined row has the latest time of its parts.
@@ -209,7 +222,10 @@ fn add_cells(record: &mut Record, slots: &mut Slots, kept: &Kept, wall_time: Col
 impl Feed for Joined {
     fn update(&mut self, context: &mut Context) -> Result<News> {
         if self.is_stale {
-            self.composite.counters.iter().for_each(|name| _ = context.decoder.names.intern_needed(name));
+            for name in self.composite.counters.iter().map(|name| &**name).chain([WALL_TIME]) {
+                let column = context.decoder.names.intern_quietly(name);
+                context.decoder.names.hold(column);
+            }
         }
         self.ask_components(context)?;
         self.was_idle = !self.is_stale;

@@ -111,10 +111,10 @@ def test_each_series_keeps_its_order_wherever_its_step_goes(tmp_path):
     assert_is(
         rt.read(mlflow_run(tmp_path, metrics)),
         {
-            "step": [5, -1, 5, 2**33, 0, 5],
-            "wall_time": [1.0, 2.0, 4.0, 5.0, 6.0, 3.0],
-            "a": [1.0, 2.0, None, None, None, 3.0],
-            "b": [None, None, NAN, 7.0, 9.5, None],
+            "step": [5, -1, 5, 2**33, 0],
+            "wall_time": [1.0, 2.0, 4.0, 5.0, 6.0],
+            "a": [1.0, 2.0, 3.0, None, None],
+            "b": [None, None, NAN, 7.0, 9.5],
         },
     )
 

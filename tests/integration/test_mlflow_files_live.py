@@ -54,6 +54,6 @@ def test_each_row_arrives_once(job, tmp_path):
     points = sorted((row["step"], row.get("train/loss") or row["val/loss"]) for row in rows)
     assert points == sorted([(1, -1.0), *((step, step + 0.5) for step in range(STEPS))])
     sweep.update()
-    last = sweep.frame().select("run_id", "run_name", "config/lr", "config/layers", "step")
-    assert last.rows() == [(runs[0].name, "live", 0.1, [64, 64], STEPS - 1)]
+    last = sweep.frame().select("run_id", "run_name", "config/lr", "config/layers", "step", "train/loss", "val/loss")
+    assert last.rows() == [(runs[0].name, "live", 0.1, [64, 64], 1, -1.0, STEPS - 9.5)]
     assert rt.status(tmp_path)["status"].to_list() == ["finished"]

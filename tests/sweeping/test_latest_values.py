@@ -20,6 +20,10 @@ RUNS = {
     "a document": {"trainer_state.json": json.dumps({"log_history": [{"val": 0.75}, *TRAINING]}, indent=2)},
     "event files": {FIRST: attempt(0.75, [0], "val") + attempt(-198.5, range(200))},
     "ranks": {"log_rank0.csv": "step,loss,val\n1,1,0.75\n2,1,\n", "log_rank1.csv": "step,loss,val\n1,1,\n2,0.5,\n"},
+    "ranks, of which the first logged last": {
+        "log_rank0.csv": "step,loss,val\n1,1,\n2,1,0.75\n3,1,\n",
+        "log_rank1.csv": "step,loss,val\n1,1,0.9\n2,1,\n3,0.5,\n",
+    },
     "a file for each metric": {
         "meta.yaml": "experiment_id: '0'\nrun_id: abc\n",
         "metrics/val": "1000 0.9 0\n2000 0.75 1\n",
@@ -53,6 +57,13 @@ def test_only_a_named_column_is_sought_beyond_the_last_mebibyte(tmp_path):
     assert_has(rt.read_sweep(tmp_path, columns=["step", "val"]), {"step": [399_999], "val": [0.75]})
 
 
+def test_an_earlier_attempt_does_not_stand_in_for_a_value_beyond_the_last_mebibyte(tmp_path):
+    later = "step,val,loss\n3,0.75,\n" + "".join(f"{n},,0.5\n" for n in range(4, 400_000))
+    write_tree(tmp_path, {"log_20260301.csv": "step,val,loss\n1,0.9,1\n2,0.8,1\n", "log_20260302.csv": later})
+    assert_has(rt.read_sweep(tmp_path), {"val": [None]})
+    assert_has(rt.read_sweep(tmp_path, columns="val"), {"val": [0.75]})
+
+
 def test_having_gives_a_literal_row(tmp_path):
     write_tree(tmp_path, RUNS["a sparse table"])
     assert_has(rt.read_sweep(tmp_path, having="val"), {"step": [19], "loss": [None], "val": [0.75]})
@@ -81,3 +92,13 @@ def test_the_row_is_the_last_value_of_each_column_of_the_history(seed, tmp_path)
         pl.DataFrame(rows, infer_schema_length=None).write_csv(write(tmp_path / str(run) / "metrics.csv", ""))
     expected = rt.read_sweep(tmp_path, last=None).group_by("run", maintain_order=True).agg(pl.all().drop_nulls().last())
     assert_same(rt.read_sweep(tmp_path), expected)
+
+
+def test_the_first_point_of_a_resume_in_mlflow_is_not_taken_for_the_last_row(tmp_path):
+    store = Mlflow(tmp_path)
+    with writing(store.path) as database:
+        for metric in ("val", "loss"):
+            store.insert(database, 0, [(step, 0.75) for step in range(50)], metric)
+        database.execute("update metrics set timestamp = timestamp - 86400000")
+        store.insert(database, 0, [(20, 0.5)])
+    assert_has(rt.read_sweep(tmp_path), {"step": [rt.read(store.run(0))["step"][-1]], "loss": [0.5], "val": [0.75]})

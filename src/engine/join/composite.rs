@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::merge::{Key, key_of};
 use super::pull::{Files, Pulled, sequences, share_of};
+use super::strays::Strays;
 use crate::base::error::{Place, Result};
 use crate::base::notes::Topic;
 use crate::call::Order;
@@ -14,7 +15,7 @@ use crate::engine::driver::Input;
 use crate::engine::resume::Later;
 use crate::engine::tables::{Tables, concatenate};
 use crate::log::{Component, Composite, Join, Layout, Log, WALL_TIME};
-use crate::record::{Names, Scope};
+use crate::record::{Names, Scope, Value};
 use crate::table::{Cells, Pick, Picks};
 
 impl Driver<'_> {
@@ -161,9 +162,10 @@ impl Driver<'_> {
         read: impl Fn(&mut Driver, usize, Option<usize>, &mut Tables) -> Result<()> + Sync,
     ) -> Result<()> {
         hold(counters, &mut self.decoder.names);
+        hold(&[WALL_TIME.into()], &mut self.decoder.names);
         let having = held_having(&mut self.decoder.names);
         let blank = out.blank();
-        let first = last.filter(|_| !counters.is_empty()).map(|n| n.saturating_add(1));
+        let first = last.filter(|_| !counters.is_empty()).map(|n| n.saturating_add(2));
         let read = |driver: &mut Driver, index, last, out: &mut Tables| {
             driver.relaxing(Scope::ALL_ROWS, |driver| read(driver, index, last, out))
         };
@@ -177,6 +179,10 @@ impl Driver<'_> {
                 [] => (place as Key) << 64 | row as Key,
                 _ => key_in(&cells[place], row),
             };
+            let lens: Vec<_> = files.iter().map(|(_, file)| file.rows).collect();
+            let times = cells_of(files, WALL_TIME);
+            let strays = Strays::find(&lens, key, |place, row| times[place]?.number(row).and_then(Value::as_float));
+            let key = |place: usize, row: usize| strays.key(place, row).unwrap_or_else(|| key(place, row));
             let has = |cells: &[Option<Cells>], (place, row): Pick| {
                 cells[place as usize].is_some_and(|cells| cells.has(row as usize))
             };
@@ -184,14 +190,13 @@ impl Driver<'_> {
             let having = having.as_ref().map(|name| cells_of(files, name));
             let is_kept = |row: &[Pick]| having.as_ref().is_none_or(|cells| row.iter().any(|&pick| has(cells, pick)));
             let n = last.unwrap_or(usize::MAX);
-            driver.gather(
-                files,
-                &[],
-                &sequences(files, key),
-                last.is_some(),
-                |rows| rows.last_shared(n, clash, is_kept),
-                out,
-            )
+            let mut rows = sequences(files, key);
+            // Whether a row is a stray shows only beside the row before it.
+            rows.rows
+                .iter_mut()
+                .zip(&rows.have_earlier)
+                .for_each(|(rows, &has_earlier)| rows.start += usize::from(has_earlier));
+            driver.gather(files, &[], &rows, last.is_some(), |rows| rows.last_shared(n, clash, is_kept), out)
         });
         pulled.map(drop)
     }

@@ -7,6 +7,7 @@ mod composite;
 pub mod merge;
 mod pull;
 mod steps;
+pub mod strays;
 mod time;
 pub mod timeline;
 

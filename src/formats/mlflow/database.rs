@@ -189,15 +189,20 @@ impl Points {
     /// A condition that keeps the point that each metric logged last.
     ///
     /// What MLflow calls a latest value is the one of the highest step, which after a resume is the dead attempt's. Most
-    /// metrics are among the run's last few points, and only the others are looked for further back.
+    /// metrics are among the run's last few points, and only the others are looked for further back. A last
+    /// point below its metric's highest step comes with the point before it, which decides its place among the rows.
     fn last_of_each_metric(&self) -> String {
         let key = if self.store.has_step_index { "key" } else { "+key" };
         format!(
-            "rowid IN (SELECT ifnull(id, (SELECT max(+rowid) FROM metrics WHERE run_uuid = ?1 AND {key} = latest.key))
+            "rowid IN (WITH ends AS (SELECT key, step AS highest,
+                ifnull(id, (SELECT max(+rowid) FROM metrics WHERE run_uuid = ?1 AND {key} = latest.key)) AS id
             FROM latest_metrics AS latest LEFT JOIN (SELECT key, max(id) AS id FROM (
                 SELECT key, rowid AS id FROM metrics WHERE run_uuid = ?1
                 ORDER BY rowid DESC LIMIT (SELECT 2 * count(*) FROM ({METRICS}))
-            ) GROUP BY key) USING (key) WHERE run_uuid = ?1)"
+            ) GROUP BY key) USING (key) WHERE run_uuid = ?1)
+            SELECT id FROM ends UNION ALL
+            SELECT (SELECT max(+rowid) FROM metrics WHERE run_uuid = ?1 AND {key} = ends.key AND +rowid < ends.id)
+            FROM ends WHERE highest > (SELECT step FROM metrics WHERE rowid = ends.id))"
         )
     }
 
