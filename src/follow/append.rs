@@ -110,7 +110,7 @@ impl Append {
         let files = || self.files.iter().map(|(_, file)| file);
         let has_several = self.files.len() > 1;
         let has_sign = files().any(|file| file.signs.has_restart || (has_several && file.signs.has_marker));
-        let count: usize = files().filter_map(|file| Some(file.news.as_ref()?.count)).sum();
+        let count: usize = files().map(|file| file.added_rows).sum();
         let rows = if has_sign { Some(0) } else { self.rows_since_sign.map(|rows| rows + count) };
         let rows = rows.filter(|&rows| rows < context.size);
         if context.call.options.order == Order::Written || (rows.is_none() && !is_resumed) {
@@ -120,7 +120,10 @@ impl Append {
             self.current = Some(context.read_window(&self.log, &ends)?);
         }
         self.rows_since_sign = rows;
-        self.files.iter_mut().for_each(|(_, file)| (file.signs.has_restart, file.signs.has_marker) = (false, false));
+        for (_, file) in &mut self.files {
+            (file.signs.has_restart, file.signs.has_marker) = (false, false);
+            file.added_rows = 0;
+        }
         Ok(())
     }
 }

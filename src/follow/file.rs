@@ -66,6 +66,8 @@ pub struct StreamFile {
     pub holds_restart: Option<bool>,
     /// The signs of a resume that were met since its feed last cleared them.
     pub signs: Signs,
+    /// How many rows it has gained since its feed last cleared this. Unlike the news, a row that grows counts once.
+    pub added_rows: usize,
     /// `None` while nothing at all has changed.
     pub news: Option<News>,
     /// Where the news start, if the bookmark has moved since they were last taken.
@@ -91,6 +93,7 @@ impl StreamFile {
             holds_restart: None,
             news: None,
             signs: Signs::default(),
+            added_rows: 0,
             news_from: None,
             former: None,
         }
@@ -274,6 +277,7 @@ impl StreamFile {
         context.notes.append(notes);
         self.signs.extend(signs);
         (self.sessions, self.growing, self.stamp) = (rows.sessions, scanned.growing, Some(source.stamp()));
+        self.added_rows += rows.count.saturating_sub(usize::from(rows.growing.is_some()));
         if rows.growing.is_some() {
             self.window.pop_back();
         }
