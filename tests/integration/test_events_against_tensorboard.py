@@ -85,5 +85,6 @@ def test_by_step_the_points_are_those_that_the_data_server_shows(root):
             # Of a longer series the server keeps a sample, with its last point.
             assert theirs.height == min(ours.height, 1000), (name, tag)
             assert spelled(ours.filter(ours["step"].is_in(theirs["step"].to_list())).rows()) == spelled(theirs.rows())
-            last = rt.rank(run, tag, mode="max", columns="step", on_bad_lines="skip")["step"]
+            with whatever_it_warns():
+                last = rt.rank(run, tag, mode="max", columns="step")["step"]
             assert last.to_list() == [theirs["step"][-1]], (name, tag)
