@@ -12,7 +12,7 @@ use super::seen::TrackedFile;
 use crate::base::error::Result;
 use crate::call::{Call, Order};
 use crate::engine::join::merge::Sequences;
-use crate::engine::join::timeline::{Clocks, holds_restart};
+use crate::engine::join::timeline::{Clocks, Moment, holds_restart};
 use crate::log::{Log, Member, Timeline};
 use crate::record::{ColumnId, Kind, WORKER};
 use crate::syntax::Decoder;
@@ -29,6 +29,8 @@ pub struct Append {
     current: Option<Rows>,
     /// How many rows have come since the last sign of a resume, if there was one.
     rows_since_sign: Option<usize>,
+    /// When the last row of several files had been written at that sign. A slow writer's later rows may lie before it.
+    moment_of_sign: Option<Moment>,
     /// The files with rows that have left the log since the last update.
     lost: Vec<Arc<Path>>,
     was_idle: bool,
@@ -45,6 +47,7 @@ impl Append {
             merged: Rows::new(),
             current: None,
             rows_since_sign: None,
+            moment_of_sign: None,
             lost: Vec::new(),
             was_idle: false,
         };
@@ -113,7 +116,12 @@ impl Append {
         let count: usize = files().map(|file| file.added_rows).sum();
         let rows = if has_sign { Some(0) } else { self.rows_since_sign.map(|rows| rows + count) };
         let rows = rows.filter(|&rows| rows < context.size);
-        if context.call.options.order == Order::Written || (rows.is_none() && !is_resumed) {
+        if has_sign {
+            self.moment_of_sign = self.merged.back().map(|kept| kept.moment);
+        }
+        self.moment_of_sign.take_if(|sign| self.merged.front().is_none_or(|first| sign.is_before(first.moment)));
+        let is_near = is_resumed || rows.is_some() || self.moment_of_sign.is_some();
+        if context.call.options.order == Order::Written || !is_near {
             self.current = None;
         } else if !self.is_waiting() {
             let ends = self.files.iter().map(|(tracked, file)| (tracked.path.clone(), file.bookmark.cursor)).collect();
