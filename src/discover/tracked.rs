@@ -19,7 +19,7 @@ impl Run {
             Layout::Composite(attempts) if attempts.join == Join::InTurn => &attempts.components.last()?.log,
             _ => log,
         };
-        Some((if log.archived().is_some() { log.format.archive? } else { log.format.tracker? }, log))
+        Some((log.tracker()?, log))
     }
 
     /// Its [`RUN_ID`] and [`RUN_NAME`] as rows of defaults, unless the options have no use for either.

@@ -25,7 +25,7 @@ fn claim(folder: &Folder, fs: &TrackedFs) -> Vec<Claim> {
 }
 
 /// The step at which the checkpoint of this name was saved.
-fn step_of(name: &OsStr) -> Option<u64> {
+pub fn step_of(name: &OsStr) -> Option<u64> {
     name.to_str()?.strip_prefix("checkpoint-")?.parse().ok()
 }
 

@@ -108,6 +108,11 @@ impl Log {
         if let Layout::Archived(run) = &self.layout { Some(run) } else { None }
     }
 
+    /// The tracker that keeps it, if one does.
+    pub fn tracker(&self) -> Option<&'static dyn Tracker> {
+        Some(if self.archived().is_some() { self.format.archive? } else { self.format.tracker? })
+    }
+
     /// The logs that it is made of, if any.
     pub fn components(&self) -> &[Component] {
         if let Layout::Composite(composite) = &self.layout { &composite.components } else { &[] }

@@ -245,16 +245,17 @@ fn defaults(run: &Run, root: &Path, fs: &TrackedFs, decoder: &mut Decoder, notes
 /// `fs` hears of every file that they depend on.
 pub fn read_run(run: &Run, root: &Path, portion: &Portion, fs: &TrackedFs, reader: &mut Reader) -> Result<()> {
     reader.is_shallow = false;
-    read_run_once(run, root, portion, None, fs, reader)?;
+    read_run_once(run, run.log.as_ref(), root, portion, None, fs, reader)?;
     reader.done.are_shallow.extend(matches!(portion, Portion::Latest { .. }).then_some(reader.is_shallow));
     Ok(())
 }
 
-/// Reads the run's log, with the values `borrowed` from its other logs.
+/// Reads `log`, one of the run's, with the values `borrowed` from the others. The parameters are the same for each.
 ///
 /// That is `None` until the main log has proved to lack a named metric, and the run is then read once more.
 fn read_run_once(
     run: &Run,
+    log: Option<&Found>,
     root: &Path,
     portion: &Portion,
     borrowed: Option<Vec<OwnedRow>>,
@@ -263,7 +264,7 @@ fn read_run_once(
 ) -> Result<()> {
     let (call, policy) = (reader.call, reader.call.options.on_bad_lines);
     // An archived run that changes is found as another run, so its file may change without it.
-    let files = run.log.iter().filter(|_| run.archived().is_none()).flat_map(Found::members);
+    let files = log.into_iter().filter(|_| run.archived().is_none()).flat_map(Found::members);
     files.for_each(|member| fs.announce(&member.path));
     let before_run = reader.table.mark();
     // A log that is read in several batches is still one run.
@@ -274,25 +275,23 @@ fn read_run_once(
     borrowed.into_iter().flatten().try_for_each(|row| reader.add_defaults(row))?;
 
     let (before_log, tables) = (reader.table.mark(), reader.done.tables.len());
-    let read_log =
-        |reader: &mut Reader| run.log.as_ref().map_or(Ok(0), |log| reader.log(&*log.identify(call)?, portion));
+    let read_log = |reader: &mut Reader| log.map_or(Ok(0), |log| reader.log(&*log.identify(call)?, portion));
     let (had_workers, rows) = (reader.done.has_workers, read_log(reader));
     if !is_settled && rows.is_ok() && !reader.lacking.is_empty() {
-        let (log, borrowed) = match portion {
+        let (other, borrowed) = match portion {
             Portion::Latest { .. } => (None, latest_in_other_logs(run, fs, reader)?),
             _ => (run.log_with_named(fs)?, Vec::new()),
         };
-        if log.is_some() || !borrowed.is_empty() {
+        if other.is_some() || !borrowed.is_empty() {
             reader.has_dropped_rows |=
-                log.is_some() && (reader.table.rows() > before_log.rows || reader.done.tables.len() > tables);
+                other.is_some() && (reader.table.rows() > before_log.rows || reader.done.tables.len() > tables);
             if let Some(first) = reader.done.tables.drain(tables..).next() {
                 reader.table = first;
             }
             reader.table.rewind(before_run);
             reader.end_defaults()?;
             reader.done.has_workers = had_workers;
-            let run = &Run { log: log.or_else(|| run.log.clone()), ..run.clone() };
-            return read_run_once(run, root, portion, Some(borrowed), fs, reader);
+            return read_run_once(run, other.as_ref().or(log), root, portion, Some(borrowed), fs, reader);
         }
     }
     let rows = rows.or_else(|error| {

@@ -150,6 +150,18 @@ def test_a_trainer_has_the_arguments_of_its_latest_attempt(tmp_path):
     assert parameters(write_tree(tmp_path, files))["."] == {"seed": 2, "architectures": ["GPT2"], "n_embd": 8}
 
 
+def test_a_trainer_without_event_files_has_the_parameters_of_its_copy_in_wandb(tmp_path):
+    root = shutil.copytree(DATA / "trainer-on-slurm", tmp_path / "project", ignore=shutil.ignore_patterns("runs"))
+    truth = json.loads((root / "truth.json").read_text())
+    rates = {run: own["learning_rate"] for run, own in parameters(root).items()}
+    assert rates == {f"outputs/{run}": own["parameters"]["learning_rate"] for run, own in truth.items()}
+
+
+def test_the_parameters_are_the_same_whichever_log_has_the_rows(tmp_path):
+    write_tree(tmp_path, {"monitor.csv": monitor((1.0, 1, 1.0)), "progress.csv": LOG})
+    assert_has(rt.read_sweep(tmp_path, having="loss"), {"loss": [0.5], "config/env_id": ["Toy-v0"]})
+
+
 def test_a_tune_trial_opens_only_its_two_files(tmp_path):
     names = ["progress.csv", "events.out.tfevents.1.host", "stdout.log", "config.py"]
     files = {"t/params.json": '{"n": 1}', "t/result.json": '{"loss": 1}\n', ".hydra/config.yaml": "a: 1"}

@@ -12,15 +12,15 @@ use crate::base::error::Result;
 use crate::base::words;
 use crate::discover::parts::is_container;
 use crate::discover::walk::is_entered;
-use crate::discover::{Found, Run};
-use crate::formats;
+use crate::discover::{Found, Run, trainer};
+use crate::formats::{self, trainer_state};
 use crate::log::{Folder, Join, Layout, Log, Merging};
 
 /// Reads one source. It gives no rows where there is none.
 type Read = for<'a> fn(&mut Site<'a>, &mut Documents) -> Result<Layers>;
 
 /// All sources merge, and the earlier one wins a clash. Each comes with what it says of the run if it gives anything.
-const SOURCES: [(Read, Coverage); 14] = [
+const SOURCES: [(Read, Coverage); 15] = [
     (tracker, Coverage::Proper),
     (named_after_log, Coverage::Proper),
     (parameter_files, Coverage::Proper),
@@ -30,6 +30,7 @@ const SOURCES: [(Read, Coverage); 14] = [
     (ml_agents, Coverage::Proper),
     (hydra_above, Coverage::Proper),
     (logged, Coverage::Nothing),
+    (copies, Coverage::Nothing),
     (whole_above, Coverage::Nothing),
     (adapter, Coverage::Nothing),
     (python_config, Coverage::Nothing),
@@ -111,7 +112,7 @@ impl<'a> Site<'a> {
         if self.claim.is_some() {
             return Ok(());
         }
-        let untracked = self.logs.iter().filter(|log| log.format.tracker.is_none() && log.archived().is_none());
+        let untracked = self.logs.iter().filter(|log| log.tracker().is_none());
         let homes = untracked.flat_map(|log| &log.members).filter_map(|member| member.path.parent());
         let checkpoint = writers::newest_checkpoint(self.folder).filter(|_| !writers::is_tune_trial(self.folder));
         let mut listed = HashSet::default();
@@ -125,7 +126,7 @@ impl<'a> Site<'a> {
 
     /// The run's folders, from the nearest to its log on. A checkpoint is only a copy of what the run's folder has.
     fn folders(&self) -> impl Iterator<Item = &Folder> {
-        let is_checkpoint = |folder: &&Folder| folder.path.file_name().and_then(writers::checkpoint_step).is_some();
+        let is_checkpoint = |folder: &&Folder| folder.path.file_name().and_then(trainer_state::step_of).is_some();
         let parts = self.below.iter().filter(move |folder| !is_checkpoint(folder));
         parts.chain((!self.is_tracked).then_some(self.folder)).chain(self.below.iter().filter(is_checkpoint))
     }
@@ -182,16 +183,22 @@ fn merge_files(paths: impl IntoIterator<Item = PathBuf>, documents: &mut Documen
     Ok(rows)
 }
 
-/// What the run's tracker has recorded. Of several attempts, the latest that has any parameters counts.
 fn tracker(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
-    let tracker_of =
-        |log: &Log| if log.archived().is_some() { log.format.archive.map(|own| own as _) } else { log.format.tracker };
-    if site.run.is_some_and(|run| run.archived().is_some()) {
+    if site.run.and_then(Run::archived).is_some() {
         site.coverage = Coverage::Complete;
     }
-    for (tracker, log) in site.logs.iter().filter_map(|&log| Some((tracker_of(log)?, log))) {
-        if let Some(json) = tracker.parameters(site.folder, log, documents.fs)? {
-            site.is_tracked = site.run.and_then(Run::tracker).is_some();
+    let rows = recorded(&site.logs, site.folder, documents);
+    // A record that cannot be read is reported here, and not again as a file of the folder.
+    site.is_tracked = !rows.as_ref().is_ok_and(Vec::is_empty) && site.run.and_then(Run::tracker).is_some();
+    rows
+}
+
+/// What a tracker has recorded for the first of `logs` for which it has any parameters.
+fn recorded(logs: &[&Log], folder: &Folder, documents: &mut Documents) -> Result<Layers> {
+    for &log in logs {
+        if let Some(tracker) = log.tracker()
+            && let Some(json) = tracker.parameters(folder, log, documents.fs)?
+        {
             return documents.json(json, log.path()).map(Vec::from_iter);
         }
     }
@@ -296,8 +303,8 @@ fn logged(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
 /// The event files under a Trainer's `runs/`, oldest first, if its log does not have them.
 fn trainer_events(site: &Site, documents: &Documents) -> Result<Option<Vec<PathBuf>>> {
     let has_events = site.logs.iter().any(|log| log.format.parameters.is_some());
-    let is_trainer = || site.find("trainer_state.json").is_some();
-    let Some(runs) = site.subfolders(|name| name == "runs" && !has_events && is_trainer()).pop() else {
+    let is_trainer = || trainer_state::is_output(site.folder);
+    let Some(runs) = site.subfolders(|name| name == trainer::RUNS && !has_events && is_trainer()).pop() else {
         return Ok(None);
     };
     let Some(runs) = documents.list(&runs)? else { return Ok(None) };
@@ -308,6 +315,13 @@ fn trainer_events(site: &Site, documents: &Documents) -> Result<Option<Vec<PathB
     // A folder's name starts with the month in letters, and a file's with the time in seconds.
     paths.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
     Ok(Some(paths))
+}
+
+/// A tracker's copy of the run has its own record, which for a Trainer without event files is the only one.
+fn copies(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    let mut logs = Vec::new();
+    site.run.iter().flat_map(|run| &run.copies).filter_map(Found::known).for_each(|copy| add_leaves(copy, &mut logs));
+    recorded(&logs, site.folder, documents)
 }
 
 /// A part that is listed by itself, such as Keras' `train/`, takes the parameters of the folder that it is a part of.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 
 use super::files;
+use crate::formats::trainer_state;
 use crate::log::{Folder, plain_name};
 use crate::syntax::json::{members, object, text};
 use crate::syntax::literal;
@@ -57,13 +58,8 @@ pub fn is_model_config(path: &Path, json: &[u8]) -> bool {
     plain_name(path) == "config.json" && members(json).unwrap_or_default().iter().any(|(key, _)| KEYS.contains(&&**key))
 }
 
-/// The 500 of Trainer's `checkpoint-500`.
-pub fn checkpoint_step(name: &OsStr) -> Option<u64> {
-    name.to_str()?.strip_prefix("checkpoint-")?.parse().ok()
-}
-
 pub fn newest_checkpoint(folder: &Folder) -> Option<PathBuf> {
-    let (_, name) = folder.subfolders().filter_map(|name| Some((checkpoint_step(name)?, name))).max()?;
+    let (_, name) = folder.subfolders().filter_map(|name| Some((trainer_state::step_of(name)?, name))).max()?;
     Some(folder.path_of(name))
 }
 
