@@ -5,6 +5,7 @@ import re
 import polars as pl
 import pytest
 
+import runtail as rt
 from places import CASES, DATA, LOGS
 from runtail._analysis import guess
 from runtail._cli import main
@@ -42,8 +43,18 @@ def test_a_tune_sweep_needs_no_arguments(report, capsys):
 def test_monitors_are_judged_by_many_episodes(report):
     data = report(LOGS / "sb3-seeds")
     assert data["summary"] == "3 runs ranked by r (mean of the last 100), highest first"
-    assert drawn(data) == [("timesteps", "r"), ("timesteps", "l")]
+    assert drawn(data)[0] == ("timesteps", "r")
     assert [section["title"] for section in data["sections"]] == ["Curves"]
+
+
+def test_the_metrics_of_all_logs_are_offered_once_and_each_along_its_own_steps(report):
+    data = report(LOGS / "sb3-seeds", "r", "--columns", "train/value_*,l")
+    assert drawn(data) == [("timesteps", "r"), ("time/total_timesteps", "train/value_loss"), ("timesteps", "l")]
+    offered = [metric["name"] for metric in data["series"]["metrics"]]
+    assert len(offered) == len(set(offered))
+    assert "rollout/ep_rew_mean" in offered
+    losses = rt.read_sweep(LOGS / "sb3-seeds", last=None, having="train/value_loss")
+    assert sum(data["series"]["metrics"][1]["lengths"]) == losses.height
 
 
 def test_every_guess_can_be_overruled(report):

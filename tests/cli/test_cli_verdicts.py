@@ -17,6 +17,7 @@ from polars.testing import assert_frame_equal
 import runtail as rt
 from commands import exit_status, failure
 from places import LOGS
+from reading import monitor, write_tree
 from runtail._analysis.cells import with_ends, with_margins
 from runtail._analysis.text import printable
 from runtail._cli._markup import latex
@@ -242,6 +243,14 @@ def test_diff_shows_what_differs_and_nothing_else(runtail, tmp_path):
     ]
     assert runtail("diff", a, b, "-c", "config/*", "--to", "csv") == "name,a,b\nconfig/lr,0.1,0.2\nconfig/new,,x\n"
     assert runtail("diff", a / "result.json", a / "result.json", "--to", "jsonl") == ""
+
+
+def test_diff_has_the_metrics_of_all_logs_once(runtail, tmp_path):
+    for name, value in (("a", 1), ("b", 2)):
+        progress = f"time/total_timesteps,train/value_loss,r\n8,{value},9\n"
+        write_tree(tmp_path / name, {"monitor.csv": monitor((value, 5, 1.0)), "progress.csv": progress})
+    shown = runtail("diff", tmp_path / "a", tmp_path / "b", "--to", "csv")
+    assert shown == "name,a,b\nr,1.0,2.0\ntrain/value_loss,1,2\n"
 
 
 def test_diff_takes_a_run_that_has_logged_nothing(runtail, tmp_path):

@@ -29,16 +29,18 @@ def read_runs_or_log(path: str, last: int | None, options: Options) -> pl.DataFr
     try:
         return read_runs(path, last, options)
     except LogError:
-        if not os.path.isfile(path) or _is_store(path):
+        if not is_single_log(path):
             raise
     rows = read(path, **options).with_columns(run=pl.lit("."))
     return rows if last is None else rows.tail(last)
 
 
-def _is_store(file: str) -> bool:
-    """Whether a file holds a tracker's runs, and so can be the root of a sweep."""
-    try:
-        _core.Sweep(file, {})
-    except LogError:
+def is_single_log(path: str) -> bool:
+    """Whether it is a file that holds no tracker's runs, and so cannot be the root of a sweep."""
+    if not os.path.isfile(path):
         return False
-    return True
+    try:
+        _core.Sweep(path, {})
+    except LogError:
+        return True
+    return False

@@ -11,11 +11,12 @@ from runtail import _core
 from runtail._analysis import guess
 from runtail._analysis.columns import column, column_or_nulls, frame_of, full_names, matching, numbers, suggestion
 from runtail._analysis.divergence import gradient_norms, with_hidden_nans
-from runtail._analysis.logs import read_runs_or_log, scan_runs
+from runtail._analysis.logs import read_runs, read_runs_or_log, scan_runs
 from runtail._analysis.rank import Mode, Scope
 from runtail._analysis.text import run_labels
 from runtail._errors import held_warnings, warn
 from runtail._options import Options, with_private
+from runtail._summary import summarize
 
 _SAMPLE_ROWS = 100
 # One episode says little about a run.
@@ -62,7 +63,8 @@ class Study:
     def __init__(self, root: str, options: Options, metric: str | None = None) -> None:
         """A run whose log lacks `metric` is read from another of its logs that has it."""
         self._root = root
-        self._options = options
+        # The columns that are selected later must not lead to another log than the sample's.
+        self._options = with_private(options, _metrics=[])
         self._read_sample()
         if metric is not None and self._some_run_lacks(metric):
             self._options = with_private(options, _metrics=[metric])
@@ -87,6 +89,25 @@ class Study:
         """The columns that could serve as the x axis of some metric."""
         declared = [step for _, step in self._step_metrics if step in self.sample.columns]
         return [*dict.fromkeys([*guess.steps(self.sample.columns), *declared])]
+
+    @cached_property
+    def last_values(self) -> pl.DataFrame:
+        """A row for each run, with the metrics of all its logs. This reads them whole."""
+        with held_warnings():
+            return summarize(self._root, progress=False, **self._whole())
+
+    def by_log(self, metrics: Sequence[str]) -> list[tuple["Study", list[str]]]:
+        """Groups `metrics` by the log that they are read from, each group with a study of that log."""
+        groups: list[tuple[Study, set[str], list[str]]] = [(self, {*self.sample.columns}, [])]
+        for metric in metrics:
+            if metric in self.last_values.columns and not any(metric in known for _, known, _ in groups):
+                study = Study(self._root, self._options, metric)
+                # A rare metric is not in the sample, and nor are those that are logged with it.
+                with held_warnings():
+                    beside = read_runs(self._root, 1, {**self._whole(), "having": metric}, progress=False).columns
+                groups.append((study, {metric, *study.sample.columns, *beside}, []))
+            next((group for group in groups if metric in group[1]), groups[0])[2].append(metric)
+        return [(study, own) for study, _, own in groups]
 
     def labels(self, runs: Sequence[str]) -> list[str]:
         """What each of `runs` is shown as."""
@@ -181,9 +202,12 @@ class Study:
         names = ["run_name"] if "run_name" in self.sample.columns else []
         return {**self._options, "columns": [*metrics, *steps, *keys, *norms, *names]}
 
+    def _whole(self) -> Options:
+        return {**self._options, "columns": None}
+
     def _read_sample(self) -> None:
         with held_warnings() as self.warnings:
-            self.sample = read_runs_or_log(self._root, _SAMPLE_ROWS, {**self._options, "columns": None})
+            self.sample = read_runs_or_log(self._root, _SAMPLE_ROWS, self._whole())
 
     def _some_run_lacks(self, metric: str) -> bool:
         runs = self.sample["run"]

@@ -7,11 +7,12 @@ import polars as pl
 
 from runtail._analysis import guess
 from runtail._analysis.columns import column, frame_of, has_numbers, is_parameter, short_names, without_addresses
-from runtail._analysis.logs import read_runs_or_log
+from runtail._analysis.logs import is_single_log, read_runs_or_log
 from runtail._analysis.text import brief_text, exact_text, listed
 from runtail._cli._output import View
 from runtail._errors import LogError, held_warnings
 from runtail._options import Options
+from runtail._summary import summarize
 
 
 def difference(path_a: str, path_b: str, options: Options) -> tuple[pl.DataFrame, View]:
@@ -36,9 +37,9 @@ def difference(path_a: str, path_b: str, options: Options) -> tuple[pl.DataFrame
 
 
 def _last_values(path: str, options: Options) -> dict[str, object]:
-    """The last value of each parameter and of each metric. The whole log is read, since a metric may be rare."""
-    rows = read_runs_or_log(path, None, options)
-    with held_warnings():  # Only this read has a row for a run that has logged nothing.
+    """The last value of each parameter and of each metric. Every log is read whole, since a metric may be rare."""
+    rows = read_runs_or_log(path, None, options) if is_single_log(path) else summarize(path, progress=False, **options)
+    with held_warnings():  # A summary leaves out the Boolean columns.
         last_rows = read_runs_or_log(path, 1, options)
     runs = last_rows["run"].to_list()
     if "." not in runs and len(runs) > 1:

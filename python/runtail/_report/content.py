@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
@@ -85,8 +86,10 @@ def gather(root: str, wishes: Wishes, options: Options) -> Content:
     with held_warnings() as warnings:
         statuses = rt.status(root, stalled_after=wishes.stalled_after, **whole)
     by = None if wishes.by is None else study.full_names(wishes.by)
-    others = [name for name in likely if name != metric]
-    shown = [metric, *(as_list(options.get("columns")) or others[: _GUESSED_CURVES - 1])]
+    others = [name for name in dict.fromkeys([*likely, *guess.metrics(study.last_values)]) if name != metric]
+    known = [*dict.fromkeys([*study.sample.columns, *study.last_values.columns])]
+    chosen = (matching(known, text) if "*" in text else [text] for text in as_list(options.get("columns")))
+    shown = [*dict.fromkeys([metric, *(chain(*chosen) if options.get("columns") else others[: _GUESSED_CURVES - 1])])]
     with held_warnings():
         history = _history(study, ranking, shown, others, wishes.x, by or [])
 
@@ -98,7 +101,7 @@ def gather(root: str, wishes: Wishes, options: Options) -> Content:
         curves = history.metrics
         # What is guessed for episodes would flatten a metric that has few values.
         smoothing = {name: study.smoothing(name, wishes.smooth) if smooth else wishes.smooth for name in curves}
-        sections = [_curves(history, matching(history.names, shown), by, smoothing)] if curves else []
+        sections = [_curves(history, shown, by, smoothing)] if curves else []
         sections += _parameters(ranking, metric, scoring.mode)
     with held_warnings():
         redrawn = series(history, ranking, labels, by, tasks, smoothing) if curves else None
@@ -121,15 +124,14 @@ def _history(
     study: Study, ranking: pl.DataFrame, shown: list[str], others: list[str], x: str | None, by: list[str]
 ) -> History:
     """The metrics to offer: those `shown`, then as many of the `others` as there is room for."""
-    opening = {*matching(study.sample.columns, shown), *(name for name in shown if "*" not in name)}
     runs = max(study.sample["run"].n_unique(), 1)
-    room = min(_MOST_CURVES, POINTS // (runs * _POINTS_PER_CURVE)) - len(opening)
-    more = [name for name in others if name not in opening][: max(room, 0)]
-    history = History(study, ranking["run"], shown, more, x, by)
+    room = min(_MOST_CURVES, POINTS // (runs * _POINTS_PER_CURVE)) - len(shown)
+    more = [name for name in others if name not in shown][: max(room, 0)]
+    history = History(study, ranking["run"], [*shown, *more], x, by)
     if ranking["score"].count():
-        for name in [*as_list(x), *by, *matching(history.names, shown)]:
-            if name not in history.logged and name in history.names:
-                column(study.sample, name)  # Raises, with the nearest names.
+        for name in [*as_list(x), *by, *shown]:
+            if name not in history.logged and name in history.names and name not in study.sample.columns:
+                column(study.last_values, name)  # Raises, with the nearest names.
     return history
 
 

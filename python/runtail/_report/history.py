@@ -1,11 +1,11 @@
 """The curves of a report, which are read a batch at a time and thinned on the way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from runtail._analysis import guess
-from runtail._analysis.columns import column, column_or_nulls, frame_of, matching
+from runtail._analysis.columns import column, column_or_nulls, frame_of
 from runtail._analysis.curves import run_ids, run_points
 from runtail._analysis.study import Axis, Study
 from runtail._report.thinning import as_logged, line_ids, thinned
@@ -69,42 +69,43 @@ class Curve:
 
 
 class History:
-    """Some metrics of the runs in a ranking. `shown` may hold patterns, and `more` are names."""
+    """Some metrics of the runs in a ranking, from whichever of their logs has each."""
 
-    def __init__(
-        self, study: Study, ranked: pl.Series, shown: Sequence[str], more: Sequence[str], x: str | None, by: list[str]
-    ) -> None:
+    def __init__(self, study: Study, ranked: pl.Series, metrics: Sequence[str], x: str | None, by: list[str]) -> None:
         self._ranked = ranked
         self._run_labels = pl.Series(study.labels(ranked.to_list()), dtype=pl.String)
         self._keys = {name: f"key {place}" for place, name in enumerate(by) if name != "run"}
         #: The names that the logs were asked for, and those of them in which some row has a value.
-        self.names: list[str] = []
+        self.names: set[str] = set()
         self.logged: set[str] = set()
-        curves: dict[str, Curve] = {}
-        seen = []
-        for batch in study.batches([*shown, *more], x, by):
-            self.names = batch.columns
-            self.logged.update(series.name for series in batch if series.count())
-            metrics = [*dict.fromkeys([*matching(batch.columns, shown), *more])]
-            most = min(max(_BLOCKS // (len(ranked) * len(metrics)), _LEAST_BLOCKS), _MOST_BLOCKS)
-            for rows in batch.iter_slices(_ROWS_AT_ONCE):
-                rows, labels = self._labelled(rows)
-                seen.append(labels.unique(keep="last", maintain_order=True))
-                for metric in metrics if rows.height else []:
-                    if metric not in curves and column_or_nulls(rows, metric).count():
-                        curves[metric] = Curve(study.axis(rows, metric, x), [*self._keys.values()], most)
-                    if metric in curves:
-                        curves[metric].add(rows, labels, metric)
+        self._curves: dict[str, Curve] = {}
+        most = min(max(_BLOCKS // (max(len(ranked), 1) * len(metrics)), _LEAST_BLOCKS), _MOST_BLOCKS)
+        seen = [labels for log, own in study.by_log(metrics) for labels in self._read(log, own, x, by, most)]
 
         #: A row for each run and each value that `by` has in it, best first.
-        self._labels = pl.concat(seen).sort("run", maintain_order=True) if seen else pl.DataFrame()
-        found = {name: curves[name].points() for name in [*matching(self.names, shown), *more] if name in curves}
-        self._curves = curves
+        self._labels = (
+            pl.concat(seen, how="vertical_relaxed").sort("run", maintain_order=True) if seen else pl.DataFrame()
+        )
+        found = {name: self._curves[name].points() for name in metrics if name in self._curves}
         self._points = {
-            name: points
-            for name, points in found.items()
-            if name != curves[name].axis.name and points["y"].is_finite().any()
+            name: points for name, points in found.items() if name != self.x(name) and points["y"].is_finite().any()
         }
+
+    def _read(
+        self, study: Study, metrics: list[str], x: str | None, by: list[str], most: int
+    ) -> Iterator[pl.DataFrame]:
+        """Makes the curves of `metrics`, which are in one log, and yields the labels that each batch has."""
+        for batch in study.batches(metrics, x, by):
+            self.names.update(batch.columns)
+            self.logged.update(series.name for series in batch if series.count())
+            for rows in batch.iter_slices(_ROWS_AT_ONCE):
+                rows, labels = self._labelled(rows)
+                yield labels.unique(keep="last", maintain_order=True)
+                for metric in metrics if rows.height else []:
+                    if metric not in self._curves and column_or_nulls(rows, metric).count():
+                        self._curves[metric] = Curve(study.axis(rows, metric, x), [*self._keys.values()], most)
+                    if metric in self._curves:
+                        self._curves[metric].add(rows, labels, metric)
 
     @property
     def metrics(self) -> list[str]:
