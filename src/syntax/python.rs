@@ -1,6 +1,6 @@
 //! The literals in Python source, and in what Python prints, as JSON. The text is only parsed: nothing is ever run.
 
-use super::json;
+use super::{json, literal};
 
 /// Each level of brackets is one more pass over the text inside, so deeper values are not looked into.
 const DEPTH: usize = 32;
@@ -22,16 +22,21 @@ pub fn assignments(source: &str) -> Vec<u8> {
         let name = target.split(':').next().unwrap_or_default().trim();
         // In `cfg.optim.lr`, as yacs and ml_collections have it, the first name is only that of the whole.
         let name = name.split_once('.').map_or(name, |(_, inside)| inside);
-        if name.split('.').all(is_name) && !name.starts_with('_') {
+        if is_name(name) && !name.starts_with('_') && !name.contains('-') {
             members.push((name.to_owned(), Reading::Source.value(expression, 0)));
         }
     }
     json::object(json::last_of_each(members).filter_map(|(name, value)| Some((name, value?))))
 }
 
-/// The object that `text` is the `repr` of: a dict, or a call such as `Namespace(lr=0.1)`.
-pub fn printed_object(text: &str) -> Option<String> {
-    Reading::Printed.value(text, 0).filter(|json| json.starts_with('{'))
+/// The JSON for a value as Python prints it. A dict, or a call such as `Namespace(lr=0.1)`, is an object.
+pub fn printed(text: &str) -> String {
+    Reading::Printed.value(text, 0).unwrap_or_default()
+}
+
+/// The members of the printed `{'a': 1}` or `(a=1)` that `text` starts with, each value as JSON.
+pub fn printed_members(text: &str) -> Option<Vec<(String, String)>> {
+    Reading::Printed.members(&items(&text[..bracket_len(text)?]), text.starts_with('{'), 0)
 }
 
 /// What becomes of an expression that is no literal.
@@ -46,59 +51,66 @@ enum Reading {
 impl Reading {
     fn value(self, text: &str, depth: usize) -> Option<String> {
         let text = text.trim();
-        let literal = scalar(text).or_else(|| self.collection(text, depth));
-        literal.or_else(|| (self == Self::Printed).then(|| json::quote(text)))
+        match self {
+            Self::Source => scalar(text).or_else(|| self.collection(text, depth)),
+            // Python prints no number as `007` or `2026_01_01`, so those are ids.
+            Self::Printed if text.starts_with(|first: char| first.is_ascii_digit()) => Some(literal::to_json(text)),
+            Self::Printed => scalar(text).or_else(|| self.collection(text, depth)).or_else(|| Some(json::quote(text))),
+        }
     }
 
     fn collection(self, text: &str, depth: usize) -> Option<String> {
-        let open = text.find(['(', '[', '{']).filter(|_| depth < DEPTH)?;
-        let (callee, brackets) = text.split_at(open);
+        let (callee, brackets) = text.split_at(text.find(['(', '[', '{']).filter(|_| depth < DEPTH)?);
         // In `[1] + [2]` the first bracket closes before the end.
-        let closed_at = outline(brackets).find(|&(_, _, depth)| depth == 0).map(|(at, ..)| at);
-        let inside = brackets.get(1..closed_at.filter(|at| at + 1 == brackets.len())?)?;
-        let items: Vec<_> = split(inside, b',').into_iter().filter(|item| !item.trim().is_empty()).collect();
-        let value = |text: &str| self.value(text, depth + 1);
+        let items = (bracket_len(brackets)? == brackets.len()).then(|| items(brackets))?;
+        let value = |text: &&str| self.value(text, depth + 1);
+        let object = |is_dict| String::from_utf8(json::object(self.members(&items, is_dict, depth)?)).ok();
         match (callee, brackets.as_bytes()[0]) {
-            ("", b'(') if items.len() == 1 && !inside.trim_end().ends_with(',') => value(inside),
-            ("", b'(' | b'[') => {
-                Some(format!("[{}]", items.into_iter().map(value).collect::<Option<Vec<_>>>()?.join(", ")))
-            }
-            ("", b'{') => self.object(&items, b':', |key| json::text(scalar(key)?.as_bytes()), depth),
-            (_, b'(') if callee == "dict" || (self == Self::Printed && is_name(callee) && !items.is_empty()) => {
-                self.object(&items, b'=', |key| is_name(key).then(|| key.into()), depth)
-            }
+            ("", b'(') if items.len() == 1 && items[0].len() + 2 == brackets.len() => value(&items[0]),
+            ("", b'(' | b'[') => Some(format!("[{}]", items.iter().map(value).collect::<Option<Vec<_>>>()?.join(", "))),
+            ("", b'{') => object(true),
+            ("dict", b'(') => object(false),
+            (_, b'(') if self == Self::Printed && is_name(callee) && !items.is_empty() => object(false),
             _ => None,
         }
     }
 
-    /// `None` unless every item is a key that `name_of` knows, then the `separator`, and then a value.
-    fn object(
-        self,
-        items: &[&str],
-        separator: u8,
-        name_of: fn(&str) -> Option<String>,
-        depth: usize,
-    ) -> Option<String> {
-        let mut members = Vec::new();
+    /// `None` unless all `items` are like `'a': 1` in a dict, or else like `a=1`.
+    fn members(self, items: &[&str], is_dict: bool, depth: usize) -> Option<Vec<(String, String)>> {
+        let (separator, mut members) = (if is_dict { b':' } else { b'=' }, Vec::new());
         for item in items {
             let (at, ..) = outline(item).find(|&(_, byte, depth)| byte == separator && depth == 0)?;
-            members.push((name_of(item[..at].trim())?, &item[at + 1..]));
+            let key = item[..at].trim();
+            let name = if is_dict { json::text(scalar(key)?.as_bytes())? } else { is_name(key).then(|| key.into())? };
+            members.push((name, &item[at + 1..]));
         }
-        let members = json::last_of_each(members);
-        String::from_utf8(json::object(members.filter_map(|(name, text)| Some((name, self.value(text, depth + 1)?)))))
-            .ok()
+        Some(
+            json::last_of_each(members).filter_map(|(name, text)| Some((name, self.value(text, depth + 1)?))).collect(),
+        )
     }
 }
 
+/// The length of the brackets that `text` starts with, with all inside them. `None` if they never close.
+fn bracket_len(text: &str) -> Option<usize> {
+    outline(text).find(|&(_, _, depth)| depth == 0).filter(|_| text.starts_with(['(', '[', '{'])).map(|(at, ..)| at + 1)
+}
+
+/// What stands between the commas inside `brackets`.
+fn items(brackets: &str) -> Vec<&str> {
+    split(&brackets[1..brackets.len() - 1], b',').into_iter().filter(|item| !item.trim().is_empty()).collect()
+}
+
+/// A `Namespace` can have dots and dashes in its names.
 fn is_name(text: &str) -> bool {
-    text.starts_with(|first: char| !first.is_numeric()) && text.chars().all(|own| own.is_alphanumeric() || own == '_')
+    text.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        && text.chars().all(|own| own.is_alphanumeric() || "_.-".contains(own))
 }
 
 fn scalar(text: &str) -> Option<String> {
     match text {
-        "True" => Some("true".into()),
-        "False" => Some("false".into()),
-        "None" => Some("null".into()),
+        "True" | "true" => Some("true".into()),
+        "False" | "false" => Some("false".into()),
+        "None" | "null" => Some("null".into()),
         "inf" | "-inf" | "nan" => text.parse().ok().map(json::float),
         _ if text.trim_start_matches(['-', '+', '.']).starts_with(|first: char| first.is_ascii_digit()) => {
             let digits = text.replace('_', "");
@@ -121,11 +133,15 @@ fn string(text: &str) -> Option<String> {
     Some(content.split("\\\\").map(unescape).collect::<Vec<_>>().join("\\"))
 }
 
-/// The quote of the string that `text` starts with, and its length. One that is never closed takes all the rest.
+/// The quote of the string that `text` starts with, and its length. One that is never closed ends with its line,
+/// or with the text if it is in triple quotes.
 fn string_at(text: &[u8]) -> Option<(&'static str, usize)> {
     let quote = ["'''", "\"\"\"", "'", "\""].into_iter().find(|quote| text.starts_with(quote.as_bytes()))?;
     let mut at = quote.len();
     while at < text.len() && !text[at..].starts_with(quote.as_bytes()) {
+        if text[at] == b'\n' && quote.len() == 1 {
+            return Some((quote, at));
+        }
         at += if text[at] == b'\\' { 2 } else { 1 };
     }
     Some((quote, text.len().min(at + quote.len())))

@@ -8,8 +8,10 @@ pub fn to_json(text: &str) -> Vec<u8> {
     if text.starts_with('{') && json::is_value(text.as_bytes()) {
         return text.into();
     }
-    python::printed_object(text)
-        .map_or_else(|| literal::object(json::last_of_each(text.lines().filter_map(entry).collect())), Into::into)
+    match python::printed(text) {
+        object if object.starts_with('{') => object.into(),
+        _ => literal::object(json::last_of_each(text.lines().filter_map(entry).collect())),
+    }
 }
 
 /// The name and the value in `lr: 0.1`, `lr = 0.1` or `--lr 0.1`.

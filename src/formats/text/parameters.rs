@@ -8,14 +8,12 @@ use crate::base::words;
 use crate::call::Options;
 use crate::log::Embedded;
 use crate::source::Window;
-use crate::syntax::{json, literal};
+use crate::syntax::{json, python};
 
 /// The most bytes that are searched.
 const HEAD: u64 = 256 << 10;
 /// So many brackets are tried, each of which may cost a pass over the head.
 const TRIES: usize = 32;
-/// Deeper values are kept as text.
-const DEPTH: usize = 8;
 /// One of these names tells a list of settings from one of versions or devices.
 const USUAL: [&str; 5] = ["lr", "learning_rate", "batch_size", "seed", "epochs"];
 
@@ -37,7 +35,8 @@ pub fn printed(window: &mut Window, _: &Options) -> Result<Option<Embedded>> {
         words::is_metric(name) && !words::has_any(name, &["lr", "learning"]) && value.parse::<f64>().is_ok()
     };
     let is_settings = |members: &Members| members.len() > 1 && (has_start || !members.iter().any(is_result));
-    let found = || openings(&text).take(TRIES).filter_map(|(name, start)| Some((name, members(start, 0)?.0)));
+    let found =
+        || openings(&text).take(TRIES).filter_map(|(name, start)| Some((name, python::printed_members(start)?)));
     let namespace = found().find(|(name, members)| *name == "Namespace" && !members.is_empty());
     let members = namespace.map(|(_, members)| members).or_else(|| {
         let candidates = found().map(|(_, members)| members).chain(listed(&text));
@@ -63,93 +62,6 @@ fn openings(text: &str) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-/// The members of the `{'a': 1}` or `(a=1)` that `text` starts with, and what follows it.
-fn members(text: &str, depth: usize) -> Option<(Members, &str)> {
-    let (tie, close) = if text.starts_with('{') { (':', '}') } else { ('=', ')') };
-    let (mut members, mut rest) = (Members::new(), text[1..].trim_start());
-    loop {
-        if let Some(rest) = rest.strip_prefix(close) {
-            return Some((members, rest));
-        }
-        let bare = || rest.split_at(rest.find(|char: char| !is_in_name(char)).unwrap_or(rest.len()));
-        let (name, after) = string(rest).unwrap_or_else(|| (bare().0.into(), bare().1));
-        let (value, after) = value(after.trim_start().strip_prefix(tie)?.trim_start(), depth + 1)?;
-        members.push((name, value));
-        rest = after_item(after, close)?;
-    }
-}
-
-/// The JSON for the value that `text` starts with, and what follows it. What is no literal stays text.
-fn value(text: &str, depth: usize) -> Option<(String, &str)> {
-    let (whole, rest) = text.split_at(extent(text)?);
-    let whole = whole.trim_end();
-    let class = whole.find('(').filter(|&open| whole[..open].chars().all(is_in_name));
-    let parsed = match whole.bytes().next() {
-        _ if depth > DEPTH => None,
-        Some(b'\'' | b'"') => string(whole).map(|(string, rest)| (json::quote(&string), rest)),
-        Some(b'[') => items(whole, ']', depth),
-        Some(b'(') => items(whole, ')', depth),
-        Some(b'{') => members(whole, depth).map(|(members, rest)| (object(members), rest)),
-        _ if matches!(whole, "true" | "false" | "null") => Some((whole.into(), "")),
-        _ => class.and_then(|open| members(&whole[open..], depth)).map(|(members, rest)| (object(members), rest)),
-    };
-    Some((parsed.filter(|(_, rest)| rest.is_empty()).map_or_else(|| literal::to_json(whole), |(json, _)| json), rest))
-}
-
-/// The JSON for the list or tuple that `text` starts with, and what follows it.
-fn items(text: &str, close: char, depth: usize) -> Option<(String, &str)> {
-    let (mut items, mut rest) = (Vec::new(), text[1..].trim_start());
-    loop {
-        if let Some(rest) = rest.strip_prefix(close) {
-            return Some((format!("[{}]", items.join(", ")), rest));
-        }
-        let (item, after) = value(rest, depth + 1)?;
-        items.push(item);
-        rest = after_item(after, close)?;
-    }
-}
-
-/// Where the next item starts, or the bracket that closes the last.
-fn after_item(text: &str, close: char) -> Option<&str> {
-    text.strip_prefix(',').map(str::trim_start).or(text.starts_with(close).then_some(text))
-}
-
-/// The length of the value that `text` starts with: up to a comma or a closing bracket that is not its own.
-fn extent(text: &str) -> Option<usize> {
-    let (mut depth, mut quote, mut is_escaped) = (0, None, false);
-    text.bytes().position(|byte| {
-        match (quote, byte) {
-            (Some(_), _) if is_escaped => is_escaped = false,
-            (Some(_), b'\\') => is_escaped = true,
-            (Some(open), _) => quote = quote.filter(|_| byte != open && byte != b'\n'),
-            (None, b'\'' | b'"') => quote = Some(byte),
-            (None, b'(' | b'[' | b'{') => depth += 1,
-            (None, b')' | b']' | b'}' | b',') if depth == 0 => return true,
-            (None, b')' | b']' | b'}') => depth -= 1,
-            _ => {}
-        }
-        false
-    })
-}
-
-/// The content of the quoted string that `text` starts with, and what follows it.
-fn string(text: &str) -> Option<(String, &str)> {
-    let mut chars = text.chars();
-    let (quote, mut content) = (chars.next().filter(|char| matches!(char, '\'' | '"'))?, String::new());
-    loop {
-        match chars.next().filter(|&char| char != '\n')? {
-            '\\' => match chars.next()? {
-                'n' => content.push('\n'),
-                't' => content.push('\t'),
-                char @ ('\\' | '\'' | '"') => content.push(char),
-                char => content.extend(['\\', char]),
-            },
-            char if char == quote => return Some((content, chars.as_str())),
-            char => content.push(char),
-        }
-    }
-}
-
 /// The first run of lines like `lr: 0.1`, or Megatron's `lr ...... 0.1`, that is long enough and has a usual name.
 fn listed(text: &str) -> Option<Members> {
     const FEWEST: usize = 4;
@@ -166,10 +78,7 @@ fn setting(line: &str) -> Option<(String, String)> {
     if !name.starts_with(char::is_alphabetic) || value.contains(" = ") {
         return None;
     }
-    // A comma ends the value, as it would in a dict.
-    let (value, ended) = (value.trim(), format!("{},", value.trim()));
-    let json = self::value(&ended, 0).filter(|&(_, rest)| rest == ",").map(|(json, _)| json);
-    Some((name.into(), json.unwrap_or_else(|| json::quote(value))))
+    Some((name.into(), python::printed(value)))
 }
 
 fn is_in_name(char: char) -> bool {
