@@ -1,4 +1,4 @@
-//! Reads any bytes as the parameter file of a run.
+//! Reads any bytes as the parameter file of a run, and as the settings that it has printed.
 
 #![no_main]
 
@@ -14,6 +14,7 @@ use runtail_fuzz::check;
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let folder = tempfile::tempdir().unwrap();
     check::write_finished(&folder.path().join("hparams.yaml"), bytes);
+    check::write_finished(&folder.path().join("train.log"), &[b"Namespace(", bytes].concat());
     check::write_finished(&folder.path().join("metrics.csv"), b"loss\n1\n");
     let call = &Call { options: &Arc::default(), last: Some(1), cancellation: &Cancellation::default() };
     let reading = Sweep::find(folder.path(), call).unwrap().read(&Portion::Rows, call).unwrap();

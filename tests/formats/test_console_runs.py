@@ -114,6 +114,31 @@ JOBS = {
         "".join(f"\rEpoch {n}: 100%|##| 9/9 [00:01<00:00, 9.00it/s]\nloss: 0.{n}\n" for n in (1, 2)),
         [{"epoch": 1, "loss": 0.1}, {"epoch": 2, "loss": 0.2}],
     ),
+    "settings that repeat": (
+        "lr: 0.1\nlr: 0.2\nlr: 0.3\n" + "loss_scale: 1.5\n" * 3 + "step 1 loss 2.5\nstep 2 loss 1.5\n",
+        [{"step": 1, "loss": 2.5}, {"step": 2, "loss": 1.5}],
+    ),
+    "a framed heading": (
+        "-----Iteration: 10-----\nLoss: 2.5\n-----Iteration: 20-----\nLoss: 1.5\n",
+        [{"Iteration": 10, "Loss": 2.5}, {"Iteration": 20, "Loss": 1.5}],
+    ),
+    "an ordinal": (
+        "now at step: 1st\nloss:2.5\nnow at step: 2nd\nloss:1.5\n",
+        [{"step": 1, "loss": 2.5}, {"step": 2, "loss": 1.5}],
+    ),
+    "mmengine": (
+        "03/01 12:00:00 - mmengine - INFO - Iter(train) [ 50/900]  lr: 1.0e-02  eta: 0:01:02  loss: 2.5\n"
+        "03/01 12:00:09 - mmengine - INFO - Iter(val) [ 9/9]  mIoU: 40.5\n",
+        [{"iter": 50, "lr": 0.01, "loss": 2.5}, {"iter": 50, "val/mIoU": 40.5}],
+    ),
+    "detectron2": (
+        "SOLVER:\n  BASE_LR: 0.02\n[03/01 12:00:00 d2.utils.events]:  eta: 0:17:09  iter: 19  total_loss: 1.5\n",
+        [{"iter": 19, "total_loss": 1.5}],
+    ),
+    "speechbrain": (
+        "epoch: 1, lr: 1.00e+00 - train loss: 2.5 - valid loss: 1.5, valid WER: 20.5\n",
+        [{"epoch": 1, "lr": 1.0, "train loss": 2.5, "valid loss": 1.5, "valid WER": 20.5}],
+    ),
     "srun's labels": (
         "".join(f" {task}: step={step} loss={task}.5\n" for step in (1, 2) for task in (0, 1)),
         [{"step": step, "loss": task + 0.5, "worker": str(task)} for step in (1, 2) for task in (0, 1)],

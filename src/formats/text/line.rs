@@ -134,6 +134,7 @@ impl<'a> Line<'a> {
                 '0'..='9' => self.unnamed(&text[..text.len() - rest.len()], rest).unwrap_or(split_word(rest).1),
                 // A path, an address, or an option on a command line.
                 '/' | '\\' | '?' | '&' => skip_token(after),
+                '-' if after.starts_with("--") => after.trim_start_matches('-'),
                 '-' if after.starts_with('-') && after[1..].starts_with(char::is_alphabetic) => skip_token(after),
                 _ => after,
             };
@@ -168,8 +169,9 @@ impl<'a> Line<'a> {
             return Some(rest);
         }
         let has_unit = !text[..text.len() - number.rest.len()].ends_with(|char: char| char.is_ascii_digit());
-        (!self.has_measure && number.is_integer() && !has_unit).then(|| {
-            self.pairs.leads.push(number.value.bits as i64, number.rest.bytes().next().unwrap_or(b' '));
+        let mark = number.rest.bytes().next().unwrap_or(b' ');
+        (!self.has_measure && number.is_integer() && !has_unit && mark.is_ascii()).then(|| {
+            self.pairs.leads.push(number.value.bits as i64, mark);
             number.rest
         })
     }
@@ -196,11 +198,15 @@ impl<'a> Line<'a> {
         let after = split_word(text).1;
         let mut after = after_qualifier(after).unwrap_or(after);
         let word = &text[..text.len() - after.len()];
-        // MMEngine writes `Epoch(val) [3]`.
+        // MMEngine writes `Epoch(val) [3]` and `Iter(train) [50/900]`.
         if let Some((split, rest)) =
-            after.strip_prefix('(').filter(|_| word == "Epoch").and_then(|rest| rest.split_once(')'))
+            after.strip_prefix('(').filter(|_| matches!(word, "Epoch" | "Iter")).and_then(|rest| rest.split_once(')'))
         {
             self.label(split);
+            // The iterations of a validation are its own batches, and no progress of training.
+            if word == "Iter" && held_out(split).is_some() {
+                return rest;
+            }
             after = rest;
         }
         let (tie, value) = Tie::at(after);

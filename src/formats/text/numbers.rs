@@ -5,6 +5,7 @@ use crate::record::{Kind, Value};
 
 /// Units that may stand right after a number, and are dropped. `5k` and `5M` are not read, since those are no units.
 const UNITS: [&str; 12] = ["%", "s", "ms", "us", "sec", "min", "dB", "KB", "MB", "GB", "MiB", "GiB"];
+const ORDINALS: [&str; 4] = ["st", "nd", "rd", "th"];
 
 /// A number, and what follows it.
 #[derive(Clone, Copy)]
@@ -33,7 +34,8 @@ impl<'a> Number<'a> {
             }
             _ => (None, after),
         };
-        let mut rests = std::iter::once(after).chain(UNITS.iter().filter_map(|unit| after.strip_prefix(unit)));
+        let mut rests =
+            std::iter::once(after).chain(UNITS.iter().chain(&ORDINALS).filter_map(|unit| after.strip_prefix(unit)));
         rests.find(|rest| is_end(rest)).map(|rest| Self { value, total, rest })
     }
 
@@ -68,6 +70,8 @@ pub fn closing(text: &[u8], open: u8, close: u8) -> Option<usize> {
 fn is_end(rest: &str) -> bool {
     match rest.as_bytes() {
         [b',' | b':', next, ..] => !next.is_ascii_digit(),
+        // The rule that frames a heading, as in `--- Epoch 3---`.
+        [mark @ (b'-' | b'=' | b'*' | b'#'), next, ..] if mark == next => true,
         [b'.', next, ..] => matches!(next, b' ' | b'.' | b'\t'),
         [next, ..] => b" \t,:.;|()[]{}'\"!".contains(next) || !next.is_ascii(),
         [] => true,

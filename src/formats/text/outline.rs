@@ -9,6 +9,7 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use foldhash::fast::FixedState;
 
 use super::pairs::{LeadForm, Leads, Pairs};
@@ -17,7 +18,7 @@ use super::screen::Piece;
 use super::shapes::{Rank, is_code, is_rule};
 use crate::base::error::Result;
 use crate::base::words;
-use crate::record::Value;
+use crate::record::{Kind, Value};
 use crate::source::Window;
 
 /// The most bytes that are surveyed. A script that prints its own source can take a quarter of that.
@@ -111,6 +112,8 @@ struct Line {
     /// The number before it that may be the mark of a task.
     task: Option<u64>,
     has_metric: bool,
+    /// The first of its metrics that is a decimal and could be no setting.
+    metric: Option<f64>,
     is_held_out: bool,
     is_table: bool,
 }
@@ -164,6 +167,9 @@ impl Survey {
         }
         let count =
             |(name, value): (&str, Value)| Some(Count { name: name.into(), value: value.as_float()?, heading: None });
+        let is_result = |&(name, value): &(&str, Value)| {
+            value.kind == Kind::Float && words::is_metric(name) && !words::has_any(name, &["lr", "learning", "weight"])
+        };
         let line = Line {
             start,
             shape: FixedState::default().hash_one(Vec::from_iter(pairs.measures())),
@@ -171,6 +177,7 @@ impl Survey {
             leads: pairs.leads,
             task: rank.task.and_then(|task| task.parse().ok()),
             has_metric,
+            metric: pairs.iter().find(is_result).and_then(|(_, value)| value.as_float()),
             is_held_out: pairs.measures().any(words::is_held_out),
             is_table: is_rule(text),
         };
@@ -213,10 +220,13 @@ impl Survey {
         let first = self.rows[..first].iter().position(is_early).unwrap_or(first);
         let (before, rows) = self.rows.split_at(first);
 
-        // Lines that repeat before the first counter are no settings, but the batches of an epoch that is named after them.
-        let repeats = |row: &&Line| before.iter().filter(|other| other.shape == row.shape).count() >= 3;
+        // Results that vary before the first counter are no settings, but the batches of an epoch that is named after them.
+        let varies = |row: &&Line| {
+            let values = before.iter().filter(|other| other.shape == row.shape).filter_map(|other| other.metric);
+            values.map(f64::to_bits).collect::<HashSet<_>>().len() >= 3
+        };
         let mut batches =
-            before.iter().filter(|row| row.has_metric && row.counts.is_empty()).filter(repeats).peekable();
+            before.iter().filter(|row| row.metric.is_some() && row.counts.is_empty()).filter(varies).peekable();
         let heading = rows[0].counts.iter().find_map(|count| count.heading);
         outline.start = batches.peek().map_or(heading.unwrap_or(rows[0].start), |row| row.start);
         outline.counters = counters(rows, batches.any(|row| !row.is_held_out));
