@@ -170,7 +170,9 @@ impl Options {
     /// Whether a column says which run a row is of, or is a parameter. No search of a log is worth making for those.
     pub fn is_about_run(&self, name: &str) -> bool {
         matches!(name, "run" | "run_id" | "run_name" | "worker")
-            || name.strip_prefix("config").is_some_and(|rest| rest.starts_with(&self.key_sep))
+            || ["config", "tags"]
+                .iter()
+                .any(|group| name.strip_prefix(group).is_some_and(|rest| rest.starts_with(&self.key_sep)))
     }
 
     /// Whether `columns` asks for this one.

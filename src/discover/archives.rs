@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::walk::name_below;
 use super::{Found, Missing, Run};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Result, excerpt};
 use crate::base::notes::Notes;
 use crate::base::pattern;
 use crate::call::{Call, Options};
@@ -16,6 +16,7 @@ use crate::formats;
 use crate::log::{Archive, Archived, Catalog, File, Folder, Format, Log, Request, Sniff, Spool, TrackedFs, plain_name};
 use crate::source::sql::{self, Database};
 use crate::source::{Io, Source, Stamp, Window, with_retries};
+use crate::syntax::text::check_encoding;
 
 /// Databases are told by name, since a look into one as a plain file could cost a trainer its lock.
 const DATABASES: [&str; 4] = [".db", ".db3", ".sqlite", ".sqlite3"];
@@ -108,7 +109,15 @@ fn list(path: &Path, request: Request) -> Result<Result<(&'static Format, Catalo
     let Some(driver) = call.options.sql else { return Ok(Err(Foreign::File)) };
     let Some(database) = Database::open(path, driver, call.io())? else {
         let is_empty = call.options.store.stamp(path)?.len == 0;
-        return if is_empty { Ok(Err(Foreign::File)) } else { replay(path, &head(path, call)?, call) };
+        if is_empty {
+            return Ok(Err(Foreign::File));
+        }
+        let head = head(path, call)?;
+        let replayed = replay(path, &head, call)?;
+        if replayed.is_err() {
+            check_not_ruined(path, &head)?;
+        }
+        return Ok(replayed);
     };
     let names = database.names(call.io())?;
     let has = |sign: &&str| match sign.split_once('.') {
@@ -123,6 +132,22 @@ fn list(path: &Path, request: Request) -> Result<Result<(&'static Format, Catalo
     // A writer makes its tables one by one.
     let is_new = call.options.clock.since(call.options.store.stamp(path)?.modified) < Duration::from_secs(10);
     Ok(Err(if is_new { Foreign::NewDatabase } else { Foreign::Database }))
+}
+
+/// Fails if a file that SQLite does not take for a database shows, by its name or its `head`, that it once was one.
+fn check_not_ruined(path: &Path, head: &[u8]) -> Result<()> {
+    let name = plain_name(path);
+    let is_named = |(format, _): (&Format, _)| name.contains(format.name);
+    let has_a_stores_name = archives(&Options::default()).any(is_named) || is_hinted(&name);
+    let start = &head[..head.len().min(sql::MAGIC.len())];
+    let cause = match start {
+        _ if head.starts_with(b"version https://git-lfs.") => return check_encoding(head, path),
+        _ if sql::MAGIC.starts_with(start) => "its header is cut short or overwritten".into(),
+        _ if start.iter().all(|&byte| byte == 0) => "it starts with zeros, as after a crash or a failed copy".into(),
+        _ if has_a_stores_name => format!("it starts with {}", excerpt(start)),
+        _ => return Ok(()),
+    };
+    Err(Error::log(path, format!("this database is damaged: {cause}")))
 }
 
 fn head(path: &Path, call: &Call) -> Result<Vec<u8>> {

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::Run;
 use crate::base::error::{Error, Result};
-use crate::log::{Join, Layout, Log, Objective, RUN_ID, RUN_NAME, State, TrackedFs, Tracker};
+use crate::log::{Identity, Join, Layout, Log, Objective, RUN_ID, RUN_NAME, State, TAGS, TrackedFs, Tracker};
 use crate::record::{Names, OwnedRow};
 
 impl Run {
@@ -22,21 +22,26 @@ impl Run {
         Some((log.tracker()?, log))
     }
 
-    /// Its [`RUN_ID`] and [`RUN_NAME`] as rows of defaults, unless the options have no use for either.
+    /// Its [`RUN_ID`], its [`RUN_NAME`] and its [`TAGS`] as rows of defaults, unless the options have no use for any.
     pub fn identity(&self, fs: &TrackedFs, names: &mut Names) -> Result<Vec<OwnedRow>> {
+        let Some((tracker, log)) = self.tracker() else { return Ok(Vec::new()) };
         let options = fs.call.options;
+        let tag_prefix = format!("{TAGS}{}", options.key_sep);
         let is_wanted = |name| options.selects(name) || options.having.as_deref() == Some(name);
-        let Some((tracker, log)) = self.tracker().filter(|_| is_wanted(RUN_ID) || is_wanted(RUN_NAME)) else {
+        let patterns = options.columns.iter().flatten().map(|pattern| &**pattern.text());
+        let mut named = patterns.chain(options.having.as_deref());
+        if !is_wanted(RUN_ID) && !is_wanted(RUN_NAME) && !named.any(|name| name.starts_with(TAGS)) {
             return Ok(Vec::new());
-        };
-        let identity = tracker.identity(&self.folder, log, fs)?;
-        let label = |(column, text): (&str, String)| {
-            let mut row = OwnedRow::label(names.intern_verbatim(column), &text);
+        }
+        let Identity { id, name, tags } = tracker.identity(&self.folder, log, fs)?;
+        let label = |(column, text): (String, String)| {
+            let mut row = OwnedRow::label(names.intern(&column), &text);
             names.fit_overrides(&mut row.record, &row.line).map_err(|cause| Error::log(log.path(), cause))?;
             Ok(row)
         };
-        let known = [(RUN_ID, identity.id), (RUN_NAME, identity.name)];
-        known.into_iter().filter_map(|(column, text)| Some((column, text?))).map(label).collect()
+        let known =
+            [(RUN_ID, id), (RUN_NAME, name)].into_iter().filter_map(|(column, text)| Some((column.into(), text?)));
+        known.chain(tags.into_iter().map(|(key, text)| (format!("{tag_prefix}{key}"), text))).map(label).collect()
     }
 
     /// The state that its tracker has recorded.

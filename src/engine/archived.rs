@@ -186,7 +186,10 @@ impl Series {
 
     /// Leaves out the rows before the first whose step is at least `step`.
     fn skip_below(&mut self, step: i64) {
-        let is_below = |&(column, _, bits): &(_, _, u64)| column == self.step && (bits as i64) < step;
+        let is_below = |&(column, kind, bits): &(_, _, u64)| match kind {
+            Kind::Float => column == self.step && f64::from_bits(bits) < step as f64,
+            _ => column == self.step && (bits as i64) < step,
+        };
         self.skipped = (0..self.ends.len()).take_while(|&row| self.cells_of(row).iter().any(is_below)).count();
     }
 }

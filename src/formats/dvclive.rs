@@ -16,10 +16,10 @@ use crate::log::{
 };
 use crate::record::{ColumnId, Kind, Names, Record, Sink, Span, Value};
 use crate::source::Window;
-use crate::syntax::csv::as_number;
+use crate::syntax::csv::{Dialect, RawCell, Split, as_number, unescape};
 use crate::syntax::lines::{Beyond, Line, Parser};
 use crate::syntax::text::{check_encoding, first_line, strip_bom};
-use crate::syntax::{Decoder, json};
+use crate::syntax::{Decoder, json, yaml};
 
 pub static FORMAT: Format =
     Format { claim, merging: Merging::ByStep, tracker: Some(&DvcLive), ..Format::new("dvclive", Access::Lines(open)) };
@@ -30,6 +30,7 @@ static LATEST: Format = Format::new("dvclive", Access::Whole(load_summary));
 const PLOTS: &str = "plots";
 const TABLES: &str = "plots/metrics";
 const SUMMARY: &str = "metrics.json";
+const PARAMETERS: &str = "params.yaml";
 
 fn claim(folder: &Folder, fs: &TrackedFs) -> Vec<Claim> {
     let plots = folder.has_subfolder(PLOTS).then(|| fs.list(&folder.path.join(PLOTS)));
@@ -53,6 +54,13 @@ impl Tracker for DvcLive {
     fn keeps(&self, subfolder: &OsStr) -> bool {
         subfolder == PLOTS
     }
+
+    /// DVCLive writes YAML 1.2, which leaves the strings `no` and `on` bare.
+    fn parameters(&self, folder: &Folder, _: &Log, fs: &TrackedFs) -> Result<Option<Vec<u8>>> {
+        let Some(path) = folder.find(PARAMETERS) else { return Ok(None) };
+        let json = fs.parse(&path, |text| yaml::v1_2_to_json(&text).map_err(|cause| Error::log(&path, cause)))?;
+        Ok(Some(json).filter(|json| !json.is_empty()))
+    }
 }
 
 fn open(window: &mut Window, _: &Options, _: &mut Notes) -> Result<Arc<dyn Stream>> {
@@ -70,7 +78,8 @@ fn open(window: &mut Window, _: &Options, _: &mut Notes) -> Result<Arc<dyn Strea
     // The header has only the last part of the name.
     let top = path.ancestors().find(|folder| folder.ends_with(TABLES));
     let name = top.map_or_else(|| leaf.into(), |top| metric_of(top, path));
-    Ok(Arc::new(Table { name, has_time, start: header.len() as u64 }))
+    let dialect = Dialect::with_tabs(names.split('\t').map(Into::into).collect());
+    Ok(Arc::new(Table { name, has_time, dialect, start: header.len() as u64 }))
 }
 
 fn metric_of(top: &Path, table: &Path) -> String {
@@ -83,6 +92,7 @@ fn metric_of(top: &Path, table: &Path) -> String {
 struct Table {
     name: String,
     has_time: bool,
+    dialect: Dialect,
     start: u64,
 }
 
@@ -90,7 +100,11 @@ impl Stream for Table {
     fn scan(&self, window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
         let names = &mut out.decoder.names;
         let (point, column) = (PointColumns::new(names), metric_column(&self.name, names));
-        lines::scan(Points { point, column, has_time: self.has_time }, window, span, out)
+        lines::scan(Points { table: self, point, column, cells: Vec::new() }, window, span, out)
+    }
+
+    fn boundary_before(&self, window: &mut Window, span: Range<u64>, rows: usize) -> Result<u64> {
+        self.dialect.boundary_before(window, span, rows)
     }
 
     fn columns(&self, names: &mut Names) -> Vec<(ColumnId, Kind)> {
@@ -111,36 +125,49 @@ impl Stream for Table {
 }
 
 /// The parser of a [`Table`].
-struct Points {
+struct Points<'a> {
+    table: &'a Table,
     point: PointColumns,
     column: ColumnId,
-    has_time: bool,
+    /// The cells of the record that was split last.
+    cells: Vec<RawCell>,
 }
 
-impl Points {
-    fn read(&self, line: &[u8], record: &mut Record) -> Option<()> {
-        let mut cells = line.splitn(2 + usize::from(self.has_time), |&byte| byte == b'\t');
-        let time = if self.has_time { Some(as_number(cells.next()?)?.as_float()? / 1000.0) } else { None };
-        self.point.start(record, as_number(cells.next()?)?, time);
-        let cell = cells.next()?;
-        let text = Span::in_line(line.len() - cell.len()..line.len());
-        let value = as_number(cell).or_else(|| str::from_utf8(cell).ok().map(|_| Value::text(text)))?;
-        record.push(self.column, Value { text, ..value });
+impl Points<'_> {
+    fn read(&self, text: &[u8], record: &mut Record) -> Option<()> {
+        let number = |cell: &RawCell| as_number(&text[cell.range.clone()]);
+        let (time, step, cell) = match (&self.cells[..], self.table.has_time) {
+            ([time, step, cell], true) => (Some(number(time)?.as_float()? / 1000.0), step, cell),
+            ([step, cell], false) => (None, step, cell),
+            _ => return None,
+        };
+        self.point.start(record, Value { text: Span::in_line(step.range.clone()), ..number(step)? }, time);
+        let content = &text[cell.range.clone()];
+        let spelling = match cell.has_doubled_quotes {
+            true => record.keep(|out| unescape(content, out)),
+            false => Span::in_line(cell.range.clone()),
+        };
+        let value = number(cell).or_else(|| str::from_utf8(content).ok().map(|_| Value::text(spelling)))?;
+        record.push(self.column, Value { text: spelling, ..value });
         Some(())
     }
 }
 
-impl Parser for Points {
+impl Parser for Points<'_> {
     const ENDS_EVERY_ROW: bool = true;
 
-    fn parse(&mut self, text: &[u8], _: Beyond, decoder: &mut Decoder, _: &mut dyn Sink) -> (Line, usize) {
-        let line = first_line(text);
-        let outcome = match line.trim_ascii_end() {
+    fn parse(&mut self, text: &[u8], beyond: Beyond, decoder: &mut Decoder, _: &mut dyn Sink) -> (Line, usize) {
+        let len = match self.table.dialect.split(text, beyond, &mut self.cells) {
+            Split::Whole(len) => len,
+            Split::Open => return (Line::Open, text.len()),
+            Split::Malformed(cause) => return (Line::Bad(cause.into()), first_line(text).len()),
+        };
+        let outcome = match text[..len].trim_ascii_end() {
             [] => Line::Blank,
-            cells if self.read(cells, &mut decoder.record).is_some() => Line::Row,
+            _ if self.read(text, &mut decoder.record).is_some() => Line::Row,
             cells => Line::Bad(format!("not a step and a value: {}", excerpt(cells))),
         };
-        (outcome, line.len())
+        (outcome, len)
     }
 }
 

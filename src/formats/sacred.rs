@@ -253,7 +253,7 @@ impl Tracker for Sacred {
         let name = json::member(&run, "experiment").and_then(|experiment| json::member(experiment, "name"));
         // Only the folder's name has the id, unless someone has renamed it.
         let id = folder.path.file_name().and_then(|name| name.to_str()?.parse::<u64>().ok()).map(|id| id.to_string());
-        Ok(Identity { id, name: name.and_then(json::text) })
+        Ok(Identity::new(id, name.and_then(json::text)))
     }
 
     fn parameters(&self, folder: &Folder, _: &Log, fs: &TrackedFs) -> Result<Option<Vec<u8>>> {

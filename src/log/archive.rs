@@ -11,8 +11,9 @@ use super::{Folder, Identity, Log, Objective, Out, Sniff, State, TrackedFs, Trac
 use crate::base::error::{Error, Result};
 use crate::base::notes::Notes;
 use crate::call::Call;
+use crate::record::{Span, Value};
 use crate::source::Source;
-use crate::source::sql::Database;
+use crate::source::sql::{Database, Datum};
 
 /// How a format keeps many runs in one file.
 pub struct Archive {
@@ -122,6 +123,16 @@ pub enum Fetch {
     End,
     /// Its last points, among which are all from this step on.
     FromStep(i64),
+}
+
+/// A step from a database, where trackers store whatever they are given. `None` if it is no number.
+#[inline]
+pub fn stored_step(step: Datum) -> Option<Value> {
+    match step {
+        Datum::Int(step) => Some(Value::int(step, Span::default())),
+        Datum::Real(step) => Some(Value::float(step, Span::default())),
+        _ => None,
+    }
 }
 
 /// A name as a part of a key. One that a path could not carry has its punctuation spelled as in a URL.

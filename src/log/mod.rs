@@ -19,7 +19,7 @@ mod whole;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use archive::{Archive, Archived, Catalog, Fetch, History, Journal, Request, Spool, Want, key_part};
+pub use archive::{Archive, Archived, Catalog, Fetch, History, Journal, Request, Spool, Want, key_part, stored_step};
 pub use composite::{Component, Composite, Heading, Join, key_after};
 pub use folder::{File, Folder, files_below, name_below, plain_name, stem};
 pub use format::{Access, Claim, Embedded, Format, Load, Merging, Open, Search, Sniff};
@@ -28,7 +28,7 @@ pub use point::{PointColumns, metric_column};
 pub use search::search_on;
 pub use stream::{Entry, Scanned, Stream};
 pub use tracked_fs::TrackedFs;
-pub use tracker::{Direction, Identity, Objective, RUN_ID, RUN_NAME, Stage, State, Tracker};
+pub use tracker::{Direction, Identity, Objective, RUN_ID, RUN_NAME, Stage, State, TAGS, Tracker};
 pub use whole::{Extent, Whole};
 
 use crate::call::Order;

@@ -10,6 +10,8 @@ use crate::base::error::Result;
 pub const RUN_ID: &str = "run_id";
 /// The column in which a sweep gives [`Identity::name`].
 pub const RUN_NAME: &str = "run_name";
+/// What the columns of [`Identity::tags`] are named under.
+pub const TAGS: &str = "tags";
 
 /// Tells the facts of a format's runs. Each is asked for only when it is needed, so each may read what it takes.
 ///
@@ -66,6 +68,8 @@ pub struct Identity {
     pub id: Option<String>,
     /// The name for people, which need not be unique.
     pub name: Option<String>,
+    /// The labels that its owner gave it, each a key and a text.
+    pub tags: Vec<(String, String)>,
 }
 
 /// A column of a run's log that its tracker optimises.
@@ -100,9 +104,16 @@ pub enum Stage {
     /// A run that was killed stays so for ever, so `status` also looks at its age.
     Running,
     Finished,
-    /// It was ended early for being poor, so it gets no score in a ranking.
+    /// It was ended early for being poor, or broke a constraint of its study, so it gets no score in a ranking.
     Pruned,
     Failed,
+}
+
+impl Identity {
+    /// One without tags.
+    pub fn new(id: Option<String>, name: Option<String>) -> Self {
+        Self { id, name, tags: Vec::new() }
+    }
 }
 
 impl State {

@@ -5,7 +5,7 @@ use std::path::Path;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use pyo3::exceptions::{PyException, PyImportError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyCFunction, PyDict, PyTuple};
+use pyo3::types::{IntoPyDict, PyBytes, PyCFunction, PyDict};
 
 use super::{call, fork};
 use crate::source::sql::{Argument, Connection, Driver, Fault};
@@ -34,11 +34,7 @@ impl Driver for Sqlite3 {
 impl Connection for Open {
     fn row(&self, sql: &str, arguments: &[Argument]) -> Result<Vec<Vec<u8>>, Fault> {
         attached(|py| {
-            let plain = |argument: &Argument| match *argument {
-                Argument::Int(value) => value.into_pyobject(py).map(Bound::into_any),
-                Argument::Text(text) => text.into_pyobject(py).map(Bound::into_any),
-            };
-            let arguments = PyTuple::new(py, arguments.iter().flat_map(plain).collect::<Vec<_>>())?;
+            let arguments = arguments.iter().copied().into_py_dict(py)?;
             // Only a cursor that has been read to its end has let go of its lock.
             let rows = self.0.bind(py).call_method1("execute", (sql, arguments))?.call_method0("fetchall")?;
             let bytes = |value: &Bound<PyAny>| value.cast::<PyBytes>().map_or(Vec::new(), |own| own.as_bytes().into());
@@ -88,6 +84,8 @@ fn fault(py: Python, error: PyErr) -> Fault {
             Fault::NeedsWriting(cause)
         }
         "file is not a database" => Fault::NotADatabase,
+        "database disk image is malformed" => Fault::Damaged,
+        _ if cause.starts_with("malformed database schema") => Fault::Damaged,
         _ => Fault::Other(cause),
     }
 }

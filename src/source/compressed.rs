@@ -48,6 +48,12 @@ pub fn is_compressed(path: &Path) -> bool {
     codec(path).is_some()
 }
 
+/// Whether the first four bytes of a file show that it is plain text in spite of its name. A browser may have unpacked
+/// it, and MLflow names a file after its metric. Every codec's mark has a byte that is no printable ASCII.
+pub fn is_text(head: &[u8]) -> bool {
+    head.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace())
+}
+
 /// The name of the file before it was compressed.
 pub fn strip_suffix(name: &str) -> &str {
     split_suffix(name.as_bytes()).map_or(name, |(stem, _)| &name[..stem])

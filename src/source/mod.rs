@@ -65,6 +65,9 @@ impl Source {
         };
         let source = Self::new(path.into(), stamp.len, stamp, backing, io);
         let Some(codec) = compressed::codec(path) else { return utf16::decoded(source, io) };
+        if source.len > 0 && source.peek(0..source.len.min(4), io, compressed::is_text)? {
+            return Ok(source);
+        }
         let path = source.path.clone();
         let (stream, len) = compressed::Stream::open(source, codec, io.tuning.block, io.cancellation)?;
         utf16::decoded(Self::new(path, len, stamp, Backing::Compressed(Box::new(stream)), io), io)

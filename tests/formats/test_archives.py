@@ -5,6 +5,7 @@ import math
 import os
 import pickle
 import random
+import re
 import shutil
 import sqlite3
 import struct
@@ -188,7 +189,52 @@ def test_a_long_run_comes_in_pieces_between_which_a_writer_gets_in(tmp_path, mon
 
     monkeypatch.setattr(sqlite3, "connect", lambda *given, **named: connect(*given, **named, factory=Yielding))
     assert rt.read(store.run(0))["loss"].to_list() == list(range(50_010))
-    assert sum("rowid BETWEEN" in sql for sql in sizes) == 2
+    assert sum("json_each" in sql for sql in sizes) == 3
+
+
+def test_a_piece_is_bounded_in_bytes(tmp_path, queries):
+    store = Trackio(tmp_path)
+    store.add(0, [0.0] * 40)
+    with writing(store.path) as database:
+        text = """'{"loss": ' || step || ', "text": "' || hex(zeroblob(step % 2 * 500000)) || '"}'"""
+        database.execute(f"update metrics set metrics = {text}")
+    frame = rt.read(store.run(0))
+    assert frame.select("loss", pl.col("text").str.len_bytes()).rows() == [(n, n % 2 * 10**6) for n in range(40)]
+    assert max(size for _, size in queries) < 8.1 * 2**20
+
+
+def test_no_query_has_numbered_placeholders(tmp_path, queries):
+    """Python 3.12.0 to 3.12.3 warn of those."""
+    for writer in DATABASES:
+        store = writer(tmp_path)
+        store.add(0, [0.5, 0.25])
+        assert rt.tail(store.run(0), 1).height == 1
+    assert [sql for sql, _ in queries if re.search(r"\?\d", sql)] == []
+
+
+@pytest.mark.parametrize("writer", [Mlflow, Trackio])
+def test_a_long_run_costs_no_more_beside_others(writer, tmp_path, monkeypatch):
+    """The work is counted in instructions of SQLite's virtual machine."""
+    connect, work = sqlite3.connect, []
+
+    def counting(*given, **named):
+        connection = connect(*given, **named)
+        connection.set_progress_handler(lambda: work.append(1), 1000)
+        return connection
+
+    def work_beside(others):
+        store = writer(tmp_path, f"{others}.db")
+        with writing(store.path) as database:
+            for first in range(0, 20_000, 10_000):
+                for number in range(others + 1):
+                    store.insert(database, number, [(step, 0.5) for step in range(first, first + 10_000)])
+        with monkeypatch.context() as patch:
+            patch.setattr(sqlite3, "connect", counting)
+            work.clear()
+            assert rt.read(store.run(0))["step"].to_list() == list(range(20_000))
+        return len(work)
+
+    assert work_beside(4) < 1.05 * work_beside(0)
 
 
 def test_a_reader_waits_for_a_writer_that_has_the_lock(tmp_path):
@@ -222,6 +268,18 @@ def test_rows_that_are_only_in_the_write_ahead_log_are_followed(tmp_path):
         store.insert(writer, 0, [(1, 0.25)])
         assert (follower.update(), sweep.update(), store.path.stat().st_mtime_ns) == (1, 1, stamp)
         assert sweep.frame()["loss"].to_list() == [0.25]
+
+
+def test_no_index_is_left_beside_a_copied_write_ahead_log(tmp_path):
+    store, copy = Trackio(tmp_path), tmp_path / "copy"
+    copy.mkdir()
+    with closing(sqlite3.connect(store.path, isolation_level=None)) as writer:
+        store.insert(writer, 0, [(0, 0.5)])
+        for ending in ("", "-wal"):
+            shutil.copy(f"{store.path}{ending}", copy)
+    before = files_in(copy)
+    assert rt.read_sweep(copy)["loss"].to_list() == [0.5]
+    assert files_in(copy) == before
 
 
 def test_what_a_dead_writer_left_half_done_is_undone_in_a_copy(tmp_path):
@@ -264,10 +322,32 @@ def test_a_database_of_another_kind_is_passed_over_or_refused_by_name(tmp_path):
 def test_a_damaged_database_costs_only_itself(writer, tmp_path):
     writer(tmp_path).add(0, [0.5])
     (tmp_path / "cut.db").write_bytes((tmp_path / writer.file).read_bytes()[:6000])
-    with warns("cut.db", "SQLite cannot read"):
+    with warns("cut.db", "damaged or cut short"):
         assert rt.read_sweep(tmp_path).height == 1
-    with refuses("SQLite cannot read"):
+    with refuses("damaged or cut short"):
         rt.read_sweep(tmp_path, on_bad_lines="error")
+
+
+@pytest.mark.parametrize(
+    ("name", "ruin", "cause"),
+    [
+        ("runs.db", lambda content: bytes(4096) + content[4096:], "damaged: it starts with zeros"),
+        ("runs.db", lambda content: content[:10], "damaged: its header"),
+        ("runs.db", lambda content: content[:16] + b"\xff" * 84 + content[100:], "damaged: its header"),
+        ("runs.db", lambda content: content[:8192] + b"\xff" * (len(content) - 8192), "damaged or cut short"),
+        ("mlflow.db", lambda content: b"Traceback" + content[9:], "damaged: it starts with"),
+        ("runs.db", lambda _: b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
+    ],
+)
+def test_a_ruined_database_says_so(name, ruin, cause, tmp_path):
+    Optuna(tmp_path).add(0, [0.5])
+    store = Mlflow(tmp_path, name)
+    store.path.write_bytes(ruin(store.path.read_bytes()))
+    with warns(name, cause):
+        assert rt.read_sweep(tmp_path).height == 1
+    for read, path in ((rt.read_sweep, store.path), (rt.read, store.path), (rt.read, store.run(0))):
+        with refuses(name, cause):
+            read(path)
 
 
 @pytest.mark.parametrize(

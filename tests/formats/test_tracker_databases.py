@@ -4,7 +4,9 @@ import json
 import math
 import random
 import sys
+import time
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -259,3 +261,121 @@ def test_older_versions_of_mlflow(version):
         rows = rt.read_sweep(STORES / "older" / f"mlflow-{version}.db.gz", last=last)
         assert series(rows, "b") == logged(enumerate([math.nan, math.inf, 1e-30, -1]))[-last:]
         assert rows.select("run_name", "config/lr", "config/l", "a").row(-1) == ("named", 0.1, [1, 2], 1.0)
+
+
+def test_an_odd_value_of_mlflow_costs_at_most_its_point(tmp_path):
+    store = Mlflow(tmp_path)
+    store.add(0, [0.5])
+    steps = [0.1, np.int64(1), np.int32(2), "a,b", 3, 4.5]
+    times = [1000, 2000.5, "noon", 4000, 5000, 6000.25]
+    with writing(store.path) as database:
+        store.insert(database, 1, [(index, index / 4) for index in range(6)])
+        for index, row in enumerate(zip(steps, times, strict=True)):
+            database.execute("update metrics set step = ?, timestamp = ? where rowid = ?", (*row, index + 2))
+        database.execute("update metrics set value = 'high' where step = 3")
+        database.execute("update latest_metrics set timestamp = 6000.25, step = 4.5 where run_uuid = 'run1'")
+    with warns("skipped 2 bad lines", '"loss"'):
+        assert rt.read(store.run(1)).rows() == [
+            (0.1, 1.0, 0.0),
+            (1, 2.0005, 0.25),
+            (2, None, 0.5),
+            (4.5, 6.00025, 1.25),
+        ]
+    assert rt.read_sweep(tmp_path)["loss"].to_list() == [0.5, 1.25]
+
+
+def test_a_tail_of_mlflow_holds_whole_rows_among_fractional_steps(tmp_path):
+    store = Mlflow(tmp_path)
+    with writing(store.path) as database:
+        store.insert(database, 0, [(0.5, 1.0), (1, 2.0), (1.5, 3.0), (2, 4.0)], "a")
+        store.insert(database, 0, [(0.5, 5.0), (1.5, 6.0), (2, 7.0)], "b")
+    for n in range(6):
+        assert cells(rt.tail(store.run(0), n)) == cells(rt.read(store.run(0)).tail(n))
+
+
+@pytest.mark.parametrize("steps", [[0.5, 1, 1.5], np.arange(3)])
+def test_trackio_keeps_steps_of_any_type(steps, tmp_path):
+    store = Trackio(tmp_path)
+    with writing(store.path) as database:
+        store.insert(database, 0, [(step, 0.5) for step in steps])
+    assert rt.read(store.run(0))["step"].to_list() == list(steps)
+
+
+def test_the_rows_of_trackio_go_by_their_times(tmp_path):
+    store = Trackio(tmp_path)
+    with writing(store.path) as database:
+        store.insert(database, 0, [(step, step / 4) for step in [2, 3, 4, 0, 1]])
+        database.execute("update metrics set timestamp = strftime('%Y-%m-%dT%H:%M:%S', 'now', (step - 4) || ' hours')")
+    for n in range(1, 6):
+        assert rt.tail(store.run(0), n)["step"].to_list() == [*range(5)][-n:]
+    assert rt.read_sweep(tmp_path)["loss"].to_list() == [1.0]
+    assert rt.status(tmp_path)["status"].to_list() == ["running"]
+
+
+def test_a_resumed_run_of_mlflow_is_running_below_its_highest_step(tmp_path):
+    store = Mlflow(tmp_path)
+    store.add(0, [0.5] * 10)
+    with writing(store.path) as database:
+        database.execute("insert into metrics values ('loss', 0.25, ?, 'run0', 5, 0)", (time.time() * 1000,))
+    assert rt.status(tmp_path)["status"].to_list() == ["running"]
+
+
+@pytest.mark.parametrize("store", ["mlflow-sqlite", "mlflow-files"])
+def test_the_tags_of_mlflow_are_columns(store):
+    sweep = rt.read_sweep(STORES / store)
+    assert sorted(name for name in sweep.columns if "tags/" in name) == ["tags/mlflow.parentRunId", "tags/team"]
+    assert set(sweep["tags/mlflow.parentRunId"].drop_nulls()) < set(sweep["run_id"])
+    tagged = sweep.drop_nulls("tags/team").select("run", "tags/team")
+    assert tagged.rows() == rt.read_sweep(STORES / store, columns="tags/team").drop_nulls().rows() != []
+    chosen = rt.read_sweep(STORES / store, where=pl.col("tags/team") == tagged["tags/team"][0])
+    assert chosen["run"].to_list() == tagged["run"].to_list()
+
+
+def test_text_is_a_number_only_as_python_prints_it(tmp_path):
+    rng, store = random.Random(0), Mlflow(tmp_path)
+    numbers = [0, -7, 0.0, 1e-05, 0.0001, 1e16, 1e15, -1.5e300, 2.0**-25, [0.1, 2.5]]
+    numbers += [rng.random() * 10.0 ** rng.randrange(-30, 30) for _ in range(200)]
+    texts = ["3.10", "1e5", "5481e27", "1e-5", "1E-05", "1.0e-05", "0.00001", "-0", "1.", "[0.10, 2]"]
+    store.add(0, [0.5])
+    with writing(store.path) as database:
+        rows = [(f"p{index}", str(value)) for index, value in enumerate(numbers + texts)]
+        database.executemany("insert into params values (?, ?, 'run0')", rows)
+    row = rt.read_sweep(tmp_path).row(0, named=True)
+    assert spelled(row[f"config/{name}"] for name, _ in rows) == spelled(numbers + texts)
+
+
+@pytest.mark.parametrize("writer", [Optuna, Journal])
+def test_a_trial_that_breaks_a_constraint_never_wins(writer, tmp_path):
+    store = writer(tmp_path)
+    attributes = [
+        ("constraints", [-1.0, 0.5]),
+        ("constraints:size", 2.0),
+        ("constraints", [0.0]),
+        ("constraints", None),
+    ]
+    for number, (key, value) in enumerate(attributes):
+        store.add(number, [number / 4])
+        if writer is Journal:
+            store.log(9, trial_id=number, system_attr={key: value})
+            store.log(6, trial_id=number, state=1, values=[number / 4])
+            continue
+        with writing(store.path) as database:
+            attribute = (number + 1, key, json.dumps(value))
+            database.execute("replace into trial_system_attributes values (null, ?, ?, ?)", attribute)
+            database.execute("insert into trial_values values (null, ?, 0, ?, 'FINITE')", (number + 1, number / 4))
+            database.execute("update trials set state = 'COMPLETE'")
+    assert rt.rank(tmp_path, "value", mode="min")["score"].to_list() == [0.5, 0.75, None, None]
+    constraints = rt.read_sweep(tmp_path).select("constraints/0", "constraints/1", "constraints/size")
+    assert constraints.rows() == [(-1.0, 0.5, None), (None, None, 2.0), (0.0, None, None), (None, None, None)]
+    states = rt.status(tmp_path)
+    assert set(states["status"]) == {"finished"}
+    assert 'breaks the constraint "size"' in states["evidence"][1]
+
+
+def test_the_journal_compares_choices_by_value(tmp_path):
+    journal = Journal(tmp_path)
+    for number, choices in enumerate([[0, 0.5, math.nan], [0.0, 0.5, math.nan], [False, 0.5, math.nan], ["0", 0.5, 1]]):
+        journal.add(number, [])
+        distribution = json.dumps({"type": "categorical", "choices": choices})
+        journal.log(5, trial_id=number, param_name="dropout", param_value_internal=1, distribution=distribution)
+    assert rt.read_sweep(tmp_path)["config/dropout"].to_list() == [0.5, 0.5, 0.5, None]

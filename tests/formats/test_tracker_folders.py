@@ -1,5 +1,7 @@
 """The stores that are folders of plain files: MLflow's file store, Sacred, DVCLive and trackio's inbox."""
 
+import csv
+import gzip
 import json
 import shutil
 
@@ -126,6 +128,22 @@ def test_a_metric_of_mlflow_may_have_any_name(tmp_path):
     assert_is(rt.read(run / "metrics/metrics/mAP50"), {"step": [3], "wall_time": [1.7e9], "metrics/mAP50": [0.5]})
 
 
+def test_a_name_of_mlflow_may_look_like_that_of_a_hidden_or_a_compressed_file(tmp_path):
+    names, line = [".5_recall", ".hidden/a", "size", "size.gz", "size.zst"], "1000 0.5 3\n"
+    litter = dict.fromkeys([".size.swp", ".size.Ab12Cd", "._size", ".nfs0001", ".ipynb_checkpoints/size"], line)
+    packed = dict.fromkeys(["packed.gz", ".5_recall.gz"], gzip.compress(line.encode()))
+    parameters = {f"params/{name}": "7" for name in names}
+    run = mlflow_run(tmp_path, dict.fromkeys(names, line) | litter | packed, **parameters)
+    assert rt.read(run).to_dicts() == [{"step": 3, "wall_time": 1.0} | dict.fromkeys([*names, "packed"], 0.5)]
+    assert_has(rt.read_sweep(run), {f"config/{name}": [7] for name in names})
+
+
+def test_fractional_steps_and_times_in_files(tmp_path):
+    assert rt.read(mlflow_run(tmp_path, {"a": "1000.5 1.0 0.5\n2000 2.0 1\n"})).rows() == [(0.5, 1.0005, 1), (1, 2, 2)]
+    write(tmp_path / "inbox/a/00000000.jsonl", inbox_line(1).replace('"step": 1', '"step": 0.5'))
+    assert_has(rt.read(tmp_path / "inbox" / "abc"), {"step": [0.5]})
+
+
 def test_an_old_or_renamed_run_of_mlflow_and_one_without_metrics(tmp_path):
     old = {"meta.yaml": "experiment_id: 0\nname: ''\nrun_uuid: abc\n", "tags/mlflow.runName": "it's: old"}
     write_tree(tmp_path / "kept", {**old, "params/lr": "0.5\n"})
@@ -234,6 +252,19 @@ def test_dvclive_keeps_text_and_survives_a_cut_summary(tmp_path):
         assert rt.read(tmp_path).schema == {"step": pl.Int64, "phase": pl.String}
 
 
+def test_dvclive_unquotes_text_also_in_a_tail(tmp_path):
+    texts = ['say "hi"', "a\tb", "two\nlines", "a table:\n7\tseven\n8\teight", "plain"]
+    with write(tmp_path / "plots/metrics/sample.tsv", "").open("w", newline="") as file:
+        csv.writer(file, delimiter="\t").writerows([("step", "sample"), *enumerate(texts)])
+    for n in range(1, 7):
+        assert rt.tail(tmp_path, n).rows() == list(enumerate(texts))[-n:]
+
+
+def test_the_parameters_of_dvclive_are_yaml_1_2(tmp_path):
+    write_tree(tmp_path, {"plots/metrics/a.tsv": "step\ta\n0\t1\n", "params.yaml": "eval: no\namp: On\nfp16: false\n"})
+    assert_has(rt.read_sweep(tmp_path), {"config/eval": ["no"], "config/amp": ["On"], "config/fp16": [False]})
+
+
 def inbox_line(step, run="abc", **changes):
     time, config = f"2026-01-01T00:00:0{step}+00:00", None if step else {"lr": 0.5, "_Group": None}
     line = {"v": 1, "kind": "metric", "project": "p", "run": "first", "run_id": run, "metrics": {"loss": step / 2}}
@@ -271,6 +302,12 @@ def test_the_inbox_is_followed_across_files_and_writers(tmp_path):
     assert_same(follower.frame(), rt.tail(tmp_path / "inbox" / "abc", 3))
     sweep.update()
     assert_has(sweep.frame(), {"run": ["inbox/abc", "inbox/other"], "step": [2, 0], "config/lr": [0.5, 0.5]})
+
+
+def test_writers_of_an_inbox_that_overlap_merge_by_time(tmp_path):
+    write(tmp_path / "inbox/a/00000000.jsonl", inbox_line(1) + inbox_line(2))
+    write(tmp_path / "inbox/b/00000000.jsonl", inbox_line(0) + inbox_line(3))
+    assert_has(rt.read(tmp_path / "inbox" / "abc"), {"step": [0, 1, 2, 3]})
 
 
 def test_a_damaged_a_later_and_a_foreign_inbox(tmp_path):

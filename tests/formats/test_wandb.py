@@ -216,6 +216,12 @@ def test_status_and_rank_go_by_the_exit_code(tmp_path):
     assert_has(rt.rank(tmp_path, "loss", mode="min", top=1), {"run": ["done"]})
 
 
+def test_the_exit_counts_however_many_pending_rows_follow_it(tmp_path):
+    pending = [history(_step=step) for step in range(500)]
+    write(tmp_path / "run-abc.wandb", run_file(run_record(), exit_record(0), *pending, field(22, b"")))
+    assert_has(rt.status(tmp_path), {"status": ["finished"]})
+
+
 @pytest.fixture(params=["wandb", ".wandb"])
 def online(request, tmp_path):
     """A project with one run, laid out as it is when it has a server to talk to."""

@@ -107,4 +107,8 @@ def test_a_name_and_content_that_disagree_are_refused(suffix, tmp_path):
     with refuses(suffix):
         rt.read(write(tmp_path / "log.csv", COMPRESS[suffix](b"x\n1\n")))
     with refuses("decompress"):
-        rt.read(write(tmp_path / f"log.csv{suffix}", "x,y\n1,2\n3,4\n5,6\n"))
+        rt.read(write(tmp_path / f"log.csv{suffix}", b"\x00\x01" * 20))
+
+
+def test_a_file_that_was_unpacked_and_kept_its_name_is_read(suffix, tmp_path):
+    assert rt.read(write(tmp_path / f"log.csv{suffix}", "x,y\n1,2\n3,4\n")).rows() == [(1, 2), (3, 4)]

@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use memchr::memmem;
 
+use super::{NAME_TAG, OWN_TAGS, PARENT_TAG, names};
 use crate::base::error::{Error, Result, excerpt};
 use crate::base::notes::Notes;
 use crate::call::Options;
 use crate::log::resume::Sign;
 use crate::log::{
     Access, Claim, Folder, Format, Identity, Log, Merging, Out, PointColumns, Scanned, Sniff, State, Stream, TrackedFs,
-    Tracker, lines, metric_column, name_below,
+    Tracker, lines, metric_column,
 };
 use crate::record::{ColumnId, Kind, Names, Sink, Span, Value};
 use crate::source::{Store, Window};
@@ -46,7 +47,10 @@ fn claim(folder: &Folder, fs: &TrackedFs) -> Vec<Claim> {
         return Vec::new();
     }
     // A folder that cannot be listed stands in for its files, so that reading the run says what is wrong.
-    let mut paths = fs.files_below(folder, METRICS).unwrap_or_else(|_| vec![folder.path.join(METRICS)]);
+    let mut paths = match names::files(folder, METRICS, fs) {
+        Ok(files) => files.into_iter().map(|(_, path)| path).collect(),
+        Err(_) => vec![folder.path.join(METRICS)],
+    };
     if paths.is_empty() {
         paths.push(folder.path.join(META));
     }
@@ -63,10 +67,11 @@ fn sniff(head: &[u8]) -> Sniff {
 
 fn open(window: &mut Window, options: &Options, _: &mut Notes) -> Result<Arc<dyn Stream>> {
     let path = window.source.path();
+    let is_packed = !window.source.is_seekable();
     let name = match metrics_folder(path, &options.store) {
-        Some(folder) => Some(name_below(folder, path)),
+        Some(folder) => Some(names::below(folder, path, is_packed)),
         None if path.ends_with(META) => None,
-        None => Some(name_below(path.parent().unwrap_or(path), path)),
+        None => Some(names::below(path.parent().unwrap_or(path), path, is_packed)),
     };
     Ok(Arc::new(MetricFile { name }))
 }
@@ -123,7 +128,7 @@ impl Parser for Points {
         let line = first_line(text);
         let outcome = match Point::parse(text) {
             Some(Point { milliseconds, value, step }) => {
-                self.0.start(&mut decoder.record, Value::int(step, Span::default()), Some(milliseconds / 1000.0));
+                self.0.start(&mut decoder.record, step, Some(milliseconds / 1000.0));
                 decoder.record.push(self.1, Value::float(value, Span::default()));
                 Line::Row
             }
@@ -137,7 +142,7 @@ impl Parser for Points {
 struct Point {
     milliseconds: f64,
     value: f64,
-    step: i64,
+    step: Value,
 }
 
 impl Point {
@@ -147,9 +152,11 @@ impl Point {
         let (time, end) = field(text, text.len() - strip_bom(text).len())?;
         let (value, end) = (text.get(end) == Some(&b' ')).then(|| field(text, end + 1))??;
         let step = match text.get(end) {
-            Some(b' ') => field(text, end + 1)?.0.fit(Kind::Int)?.bits as i64,
-            _ => 0,
+            Some(b' ') => field(text, end + 1)?.0,
+            _ => Value::int(0, Span::default()),
         };
+        // MLflow writes a step as it came, even a fraction.
+        let step = Value { text: Span::default(), ..step.fit(Kind::Int).unwrap_or(step) };
         Some(Self { milliseconds: time.as_float()?, value: value.as_float()?, step })
     }
 }
@@ -204,18 +211,16 @@ impl Tracker for FileStore {
         [METRICS, PARAMETERS, TAGS, "inputs", "outputs"].iter().any(|&own| subfolder == own)
     }
 
-    /// Before MLflow 2 a run's name was only a tag.
     fn identity(&self, folder: &Folder, _: &Log, fs: &TrackedFs) -> Result<Identity> {
         let meta = Meta::read(folder, fs)?;
-        let tag = || read_text(&folder.path.join(TAGS).join("mlflow.runName"), fs).ok();
-        Ok(Identity { id: meta.id(), name: meta.get("run_name").or_else(tag).or_else(|| meta.get("name")) })
+        let tagged_name = || read_text(&folder.path.join(TAGS).join(NAME_TAG), fs).ok();
+        let name = meta.get("run_name").or_else(tagged_name).or_else(|| meta.get("name"));
+        let tags = texts(folder, TAGS, |key| !key.starts_with(OWN_TAGS) || key == PARENT_TAG, fs)?;
+        Ok(Identity { id: meta.id(), name, tags })
     }
 
     fn parameters(&self, folder: &Folder, _: &Log, fs: &TrackedFs) -> Result<Option<Vec<u8>>> {
-        let top = folder.path.join(PARAMETERS);
-        let read = |path| Ok((name_below(&top, path), read_text(path, fs)?));
-        let paths = fs.files_below(folder, PARAMETERS)?;
-        let members = paths.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
+        let members = texts(folder, PARAMETERS, |_| true, fs)?;
         Ok((!members.is_empty()).then(|| literal::object(members)))
     }
 
@@ -233,6 +238,12 @@ impl Tracker for FileStore {
         let says_so = |text: Vec<u8>| Ok(memmem::find(&text, b"\nlifecycle_stage: deleted").is_some());
         fs.parse(&folder.path.join(META), says_so).unwrap_or(false)
     }
+}
+
+/// The name and the text of each file below the subfolder `name` of `run` whose name `is_wanted`.
+fn texts(run: &Folder, name: &str, is_wanted: fn(&str) -> bool, fs: &TrackedFs) -> Result<Vec<(String, String)>> {
+    let files = names::files(run, name, fs)?.into_iter().filter(|(name, _)| is_wanted(name));
+    files.map(|(name, path)| Ok((name, read_text(&path, fs)?))).collect()
 }
 
 /// MLflow writes no line end after a value, so one that is there was added by an editor or by a hook of git.

@@ -2,8 +2,16 @@
 
 mod database;
 pub mod files;
+mod names;
 
 use crate::log::{Stage, State};
+
+/// What the keys of MLflow's own tags start with. Of those, a sweep shows only [`PARENT_TAG`].
+const OWN_TAGS: &str = "mlflow.";
+/// Before MLflow 2 a run's name was only this tag.
+const NAME_TAG: &str = "mlflow.runName";
+/// Holds the id of the run that a nested run belongs to.
+const PARENT_TAG: &str = "mlflow.parentRunId";
 
 /// The state that MLflow has this word for.
 fn state(word: String) -> State {

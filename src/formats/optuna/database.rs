@@ -7,12 +7,12 @@ use std::time::{Duration, UNIX_EPOCH};
 use foldhash::HashMap;
 
 use super::distribution::Distributions;
-use super::{ARCHIVE, Report, Reports, Trial};
+use super::{ARCHIVE, CONSTRAINTS, Report, Reports, Trial};
 use crate::base::error::{Place, Result, excerpt};
 use crate::base::notes::{Notes, Topic};
 use crate::call::Call;
 use crate::log::{Archived, Catalog, Direction, Request};
-use crate::source::sql::Column::{Int, Real, Text};
+use crate::source::sql::Column::{Int, Name, Real, Text};
 use crate::source::sql::{Database, Datum, Select};
 
 /// The number in `version_info`, which has stayed the same through all migrations so far.
@@ -69,7 +69,7 @@ pub fn list(database: &Arc<Database>, Request { call, only, .. }: Request) -> Re
     let (id, arguments, mut distributions) = (Int("trial_id"), &[], Distributions::default());
 
     ARCHIVE.columns(database, "trial_params", &["trial_id", "param_name", "param_value", "distribution_json"], call)?;
-    let columns = [id, Text("param_name"), Real("param_value"), Text("distribution_json")];
+    let columns = [id, Name("param_name"), Real("param_value"), Text("distribution_json")];
     database.select(Select { table: "trial_params", columns, filter, arguments }, io, |[id, name, stored, kind]| {
         let Some(&place) = places.get(&id.int()) else { return Ok(()) };
         match distributions.get(kind.bytes()).and_then(|kind| kind.value(stored.real().unwrap_or(f64::NAN))) {
@@ -89,12 +89,27 @@ pub fn list(database: &Arc<Database>, Request { call, only, .. }: Request) -> Re
     })?;
     values.sort_by_key(|&(objective, ..)| objective);
     values.into_iter().for_each(|(_, place, value)| trials[place].values.push(value));
-    let (table, columns) = ("trial_user_attributes", [id, Text("key"), Text("value_json")]);
-    database.select(Select { table, columns, filter, arguments }, io, |[id, name, json]| {
-        let attribute = (name.text().into(), json.text().into());
-        places.get(&id.int()).into_iter().for_each(|&place| trials[place].attributes.push(attribute.clone()));
-        Ok(())
-    })?;
+    let columns = [id, Name("key"), Text("value_json")];
+    database.select(
+        Select { table: "trial_user_attributes", columns, filter, arguments },
+        io,
+        |[id, name, json]| {
+            let attribute = (name.text().into(), json.text().into());
+            places.get(&id.int()).into_iter().for_each(|&place| trials[place].attributes.push(attribute.clone()));
+            Ok(())
+        },
+    )?;
+    if has("trial_system_attributes") {
+        let filter = &format!("substr(key, 1, {}) = '{CONSTRAINTS}' AND {filter}", CONSTRAINTS.len());
+        database.select(
+            Select { table: "trial_system_attributes", columns, filter, arguments },
+            io,
+            |[id, key, json]| {
+                places.get(&id.int()).inspect(|&&place| trials[place].set_system_attribute(&key.text(), json.bytes()));
+                Ok(())
+            },
+        )?;
+    }
     let mut heartbeats = HashMap::default();
     if has("trial_heartbeats") {
         let columns = [id, Int("strftime('%s', heartbeat)")];
@@ -143,7 +158,7 @@ fn trials(database: &Arc<Database>, number: Option<i64>, call: &Call) -> Result<
     let is_numbered =
         ARCHIVE.columns(database, "trials", &["trial_id", "study_id", "state"], call)?.contains(&"number".into());
     let filter = &number.filter(|_| is_numbered).map_or("1".into(), |number| format!("number = {number}"));
-    let columns = [Int("trial_id"), Int("study_id"), Int(if is_numbered { "number" } else { "NULL" }), Text("state")];
+    let columns = [Int("trial_id"), Int("study_id"), Int(if is_numbered { "number" } else { "NULL" }), Name("state")];
     let (mut rows, mut counts, mut studies) = (Vec::new(), HashMap::default(), HashMap::default());
     database.select(
         Select { table: "trials", columns, filter, arguments: &[] },
@@ -274,7 +289,7 @@ impl Page {
     /// The reports that meet `filter`, each with its trial. They are sorted by trial, and then by step.
     fn select(&self, filter: &str, call: &Call) -> Result<Vec<(i64, Report)>> {
         let (table, value) = &self.layout.reports;
-        let (columns, mut reports) = ([Int("trial_id"), Int("step"), Real(value)], Vec::new());
+        let (columns, mut reports) = ([Int("trial_id"), Int("CAST(step AS INTEGER)"), Real(value)], Vec::new());
         self.database.select(Select { table, columns, filter, arguments: &[] }, call.io(), |row| {
             if let [Datum::Int(trial), Datum::Int(step), value] = row {
                 reports.push((trial, (step, value.real().unwrap_or(f64::NAN))));

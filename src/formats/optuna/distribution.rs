@@ -15,8 +15,19 @@ pub enum Distribution {
     Int {
         is_log: bool,
     },
-    /// The float is an index into these, each of which is JSON.
-    Choice(Vec<String>),
+    /// The float is an index into these.
+    Categorical(Vec<Choice>),
+}
+
+/// One value of a categorical parameter, as JSON.
+pub struct Choice(String);
+
+/// Choices are equal as they are in Python, where `0`, `0.0` and `False` are, except that NaN equals itself.
+impl PartialEq for Choice {
+    fn eq(&self, other: &Self) -> bool {
+        let number = |Self(json): &Self| json.parse::<f64>().ok().or(json.parse::<bool>().ok().map(f64::from));
+        self.0 == other.0 || number(self).is_some_and(|value| Some(value) == number(other))
+    }
 }
 
 /// The distributions met so far, by their JSON. A study has few, and repeats them for every trial.
@@ -43,8 +54,10 @@ impl Distribution {
             "Float" | "float" | "Uniform" | "LogUniform" | "DiscreteUniform" => Self::Float { is_log },
             "Int" | "int" | "IntUniform" | "IntLogUniform" => Self::Int { is_log },
             "Categorical" | "categorical" => {
-                let choices = items(json::member(attributes, "choices")?)?;
-                Self::Choice(choices.into_iter().map(|choice| String::from_utf8_lossy(choice).into()).collect())
+                let choices = json::items(json::member(attributes, "choices")?)?;
+                Self::Categorical(
+                    choices.into_iter().map(|json| Choice(String::from_utf8_lossy(json).into())).collect(),
+                )
             }
             _ => return None,
         })
@@ -55,20 +68,9 @@ impl Distribution {
         match self {
             Self::Float { .. } => Some(json::float(stored)),
             Self::Int { .. } => stored.is_finite().then(|| format!("{:.0}", stored.trunc() + 0.0)),
-            Self::Choice(choices) => choices.get(stored as usize).filter(|_| stored >= 0.0).cloned(),
+            Self::Categorical(choices) => {
+                choices.get(stored as usize).filter(|_| stored >= 0.0).map(|choice| choice.0.clone())
+            }
         }
     }
-}
-
-/// The items of the JSON list `json`, each as it is written.
-pub fn items(json: &[u8]) -> Option<Vec<&[u8]>> {
-    let (mut parser, mut items) = (jiter::Jiter::new(json).with_allow_inf_nan(), Vec::new());
-    let mut next = parser.next_array().ok()?;
-    while let Some(peek) = next {
-        let start = parser.current_index();
-        parser.known_skip(peek).ok()?;
-        items.push(&json[start..parser.current_index()]);
-        next = parser.array_step().ok()?;
-    }
-    Some(items)
 }

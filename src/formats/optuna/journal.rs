@@ -8,14 +8,14 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::distribution::{Distribution, Distributions, items};
-use super::{ARCHIVE, Report, Reports, Trial};
+use super::distribution::{Distribution, Distributions};
+use super::{ARCHIVE, Report, Reports, Trial, set};
 use crate::base::error::{Position, Result, excerpt};
 use crate::base::notes::Notes;
 use crate::call::Call;
 use crate::log::{Archived, Catalog, Direction, Sniff, search_on};
 use crate::source::{Source, Window};
-use crate::syntax::json;
+use crate::syntax::json::{self, items};
 use crate::syntax::text::strip_bom;
 
 const STATES: [&str; 5] = ["RUNNING", "COMPLETE", "PRUNED", "FAIL", "WAITING"];
@@ -209,7 +209,7 @@ impl Replay {
                 .into_iter()
                 .for_each(|study| study.is_deleted = true),
             4 => self.create(change)?,
-            5..=8 => self.update(code, change)?,
+            5..=9 => self.update(code, change)?,
             _ => {}
         }
         Some(())
@@ -238,6 +238,9 @@ impl Replay {
         }
         for (name, json) in change.entries("user_attrs")? {
             set(&mut replayed.trial.attributes, name, String::from_utf8_lossy(json).into());
+        }
+        for (key, json) in change.entries("system_attrs")? {
+            replayed.trial.set_system_attribute(&key, json);
         }
         let kinds = Change(change.entries("distributions")?);
         for (name, stored) in change.entries("params")? {
@@ -271,20 +274,16 @@ impl Replay {
                 }
             }
             7 => replayed.reports.push((change.number("step")?, change.number("intermediate_value")?)),
-            _ => {
+            8 => {
                 for (name, json) in change.entries("user_attr")? {
                     set(&mut replayed.trial.attributes, name, String::from_utf8_lossy(json).into());
                 }
             }
+            _ => change
+                .entries("system_attr")?
+                .iter()
+                .for_each(|(key, json)| replayed.trial.set_system_attribute(key, json)),
         }
         Some(())
-    }
-}
-
-/// Adds an entry, or replaces the one of that name.
-fn set(entries: &mut Vec<(String, String)>, name: String, json: String) {
-    match entries.iter_mut().find(|(known, _)| *known == name) {
-        Some((_, known)) => *known = json,
-        None => entries.push((name, json)),
     }
 }

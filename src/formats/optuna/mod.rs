@@ -16,7 +16,7 @@ use crate::log::{
     State, Want, key_part,
 };
 use crate::record::{Span, Value};
-use crate::syntax::json::{self, Flattener, Root};
+use crate::syntax::json::{self, Flattener, Root, items};
 
 pub static FORMAT: Format = Format {
     sniff: journal::sniff,
@@ -40,6 +40,9 @@ pub(super) fn refusal(path: &Path) -> Error {
 
 /// The column of the values that a trial reports on its way.
 const INTERMEDIATE: &str = "intermediate_value";
+
+/// The system attribute that holds a sampler's list of constraints, and what their columns are named under.
+const CONSTRAINTS: &str = "constraints";
 
 /// The column of one among `count` objectives.
 fn value_column(index: usize, count: usize) -> String {
@@ -65,9 +68,10 @@ struct Trial {
     study: Arc<str>,
     number: i64,
     state: String,
-    /// Each value is JSON, here and in `attributes`.
+    /// Each value is JSON, here and in the next two.
     parameters: Vec<(String, String)>,
     attributes: Vec<(String, String)>,
+    constraints: Vec<(String, String)>,
     /// One for each objective.
     values: Vec<f64>,
     /// The study's, one for each objective. `None` is a direction that was never set.
@@ -90,6 +94,29 @@ impl Trial {
         matches!(self.stage(), Stage::Finished | Stage::Pruned | Stage::Failed)
     }
 
+    /// Keeps the attribute if it holds constraints: a sampler's list of them, or one that the trial has set by name.
+    fn set_system_attribute(&mut self, key: &str, json: &[u8]) {
+        let mut add = |name, json| set(&mut self.constraints, name, String::from_utf8_lossy(json).into());
+        match key.split_once(':') {
+            Some((CONSTRAINTS, name)) => add(name.into(), json),
+            None if key == CONSTRAINTS => {
+                items(json).into_iter().flatten().enumerate().for_each(|(index, json)| add(index.to_string(), json));
+            }
+            _ => {}
+        }
+    }
+
+    /// Optuna chooses its best trial among those whose constraints are all at most zero.
+    fn state(&self) -> State {
+        let is_met = |json: &str| json.parse().is_ok_and(|value: f64| value <= 0.0);
+        match self.constraints.iter().find(|(_, json)| !is_met(json)).filter(|_| self.stage() == Stage::Finished) {
+            Some((name, _)) => {
+                State::new(Stage::Pruned, format!("{}, but it breaks the constraint {name:?}", self.state))
+            }
+            None => State::new(self.stage(), &self.state),
+        }
+    }
+
     fn archived(self, reports: impl Reports + 'static) -> Archived {
         let (stage, mut hasher) = (self.stage(), DefaultHasher::new());
         // A pruned trial has a value too, but that is only its last report.
@@ -99,9 +126,9 @@ impl Trial {
         Archived {
             objectives: self.objectives(),
             key: format!("{}/{}", key_part(&self.study), self.number),
-            identity: Identity { id: Some(self.id.to_string()), name: Some(format!("{}/{}", self.study, self.number)) },
+            identity: Identity::new(Some(self.id.to_string()), Some(format!("{}/{}", self.study, self.number))),
+            state: Some(self.state()),
             parameters: json::object(self.parameters),
-            state: Some(State::new(stage, self.state)),
             is_deleted: false,
             written: None,
             revision: hasher.finish(),
@@ -122,9 +149,17 @@ impl Trial {
     fn outcome(&self) -> Vec<u8> {
         let name = |index| value_column(index, self.values.len());
         let values = self.values.iter().enumerate().map(|(index, &value)| (name(index), json::float(value).into()));
-        let attributes = (!self.attributes.is_empty())
-            .then(|| ("user_attrs".into(), json::object(self.attributes.iter().map(|(name, json)| (name, json)))));
-        json::object(values.chain(attributes))
+        let groups = [(CONSTRAINTS, &self.constraints), ("user_attrs", &self.attributes)];
+        let groups = groups.into_iter().filter(|(_, entries)| !entries.is_empty());
+        json::object(values.chain(groups.map(|(name, entries)| (name.into(), json::object(entries.clone())))))
+    }
+}
+
+/// Adds an entry, or replaces the one of that name.
+fn set(entries: &mut Vec<(String, String)>, name: String, json: String) {
+    match entries.iter_mut().find(|(known, _)| *known == name) {
+        Some((_, value)) => *value = json,
+        None => entries.push((name, json)),
     }
 }
 

@@ -6,9 +6,9 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use crate::base::error::{Position, Result};
 use crate::call::Call;
-use crate::log::{Archive, Archived, Catalog, Fetch, History, Identity, Out, Request, Want, key_part};
-use crate::source::sql::Column::{Int, Text};
-use crate::source::sql::{Argument, Database, Select};
+use crate::log::{Archive, Archived, Catalog, Fetch, History, Identity, Out, Request, Want, key_part, stored_step};
+use crate::source::sql::Column::{Int, Name, Text};
+use crate::source::sql::{Database, Select};
 use crate::syntax::time;
 
 pub static ARCHIVE: Archive = Archive {
@@ -25,7 +25,7 @@ pub static ARCHIVE: Archive = Archive {
 struct Facts {
     name: String,
     config: Option<Vec<u8>>,
-    /// The id and the time of its last row.
+    /// The highest id among its rows, and their latest time.
     last: Option<(i64, String)>,
 }
 
@@ -33,12 +33,12 @@ fn list(database: &Arc<Database>, Request { call, only, .. }: Request) -> Result
     // Early versions know a run only by its name.
     let id_in = |columns: &[String]| if columns.iter().any(|name| name == "run_id") { "run_id" } else { "run_name" };
     let id = id_in(&ARCHIVE.columns(database, "metrics", &["step", "timestamp"], call)?);
-    let (filter, arguments) = (&only.map_or("1".into(), |_| format!("{id} = ?1")), only.map(Argument::Text));
+    let (filter, arguments) = (&only.map_or("1".into(), |_| format!("{id} = :run")), only.map(|run| ("run", run)));
     let (arguments, mut runs) = (arguments.as_slice(), BTreeMap::<String, Facts>::new());
 
     if !database.columns("configs", call.io())?.is_empty() {
         ARCHIVE.columns(database, "configs", &[id, "run_name", "config"], call)?;
-        let columns = [Text(id), Text("run_name"), Text("config")];
+        let columns = [Name(id), Name("run_name"), Text("config")];
         database.select(Select { table: "configs", columns, filter, arguments }, call.io(), |[id, name, config]| {
             let facts = Facts { name: name.text().into(), config: Some(super::parameters(config.bytes())), last: None };
             runs.insert(id.text().into(), facts);
@@ -46,7 +46,8 @@ fn list(database: &Arc<Database>, Request { call, only, .. }: Request) -> Result
         })?;
     }
     let filter = &format!("rowid IN (SELECT max(rowid) FROM metrics WHERE {filter} GROUP BY {id})");
-    let columns = [Text(id), Text("run_name"), Int("rowid"), Text("timestamp")];
+    let latest = &format!("(SELECT max(timestamp) FROM metrics AS calls WHERE calls.{id} = metrics.{id})");
+    let columns = [Name(id), Name("run_name"), Int("rowid"), Name(latest)];
     database.select(Select { table: "metrics", columns, filter, arguments }, call.io(), |[id, name, row, time]| {
         let facts = runs.entry(id.text().into()).or_default();
         (facts.name, facts.last) = (name.text().into(), row.int().map(|row| (row, time.text().into())));
@@ -58,7 +59,7 @@ fn list(database: &Arc<Database>, Request { call, only, .. }: Request) -> Result
         let mark = last.map_or(0, |(row, _)| row as u64);
         Arc::new(Archived {
             key: key_part(&run),
-            identity: Identity { id: Some(run.clone()), name: Some(name) },
+            identity: Identity::new(Some(run.clone()), Some(name)),
             parameters: config.unwrap_or_default(),
             state: None,
             objectives: Vec::new(),
@@ -88,22 +89,26 @@ impl History for Calls {
 
     fn emit(&self, want: Want, end: Option<u64>, call: &Call, out: &mut Out) -> Result<Fetch> {
         let up_to = end.map(|end| format!("AND +rowid <= {end}")).unwrap_or_default();
-        let (own, mut rows) = (format!("{} = ?1 {up_to}", self.id), 0);
+        let (own, mut rows) = (format!("{} = :run {up_to}", self.id), 0);
         let last = want.last_rows().and_then(|last| i64::try_from(last).ok());
         let filter = &match (want, last) {
             (Want::After(mark), _) => format!("+{own} AND rowid > {mark}"),
             (_, Some(last)) => {
-                format!("rowid IN (SELECT rowid FROM metrics WHERE {own} ORDER BY +rowid DESC LIMIT {last})")
+                format!(
+                    "rowid IN (SELECT rowid FROM metrics WHERE {own} ORDER BY timestamp DESC, rowid DESC LIMIT {last})"
+                )
             }
             (_, None) => own,
         };
-        let (columns, arguments) = ([Int("step"), Text("timestamp"), Text("metrics")], &[Argument::Text(&self.run)]);
-        self.database.select(
-            Select { table: "metrics", columns, filter, arguments },
+        let columns = [Int("step"), Name("timestamp"), Text("metrics")];
+        // trackio imports its inbox in the order of random names, so row ids do not tell what was logged first.
+        self.database.select_by(
+            "timestamp",
+            Select { table: "metrics", columns, filter, arguments: &[("run", &self.run)] },
             call.io(),
             |[step, time, json]| {
                 rows += 1;
-                super::emit(step.int(), &time.text(), json.bytes(), Position::File, out)
+                super::emit(stored_step(step), &time.text(), json.bytes(), Position::File, out)
             },
         )?;
         Ok(if last.is_none_or(|last| rows < last) { Fetch::Enough } else { Fetch::End })

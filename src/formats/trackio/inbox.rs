@@ -13,7 +13,9 @@ use crate::base::error::{Position, Result, excerpt};
 use crate::base::notes::Notes;
 use crate::call::Call;
 use crate::log::{Archived, Catalog, Fetch, File, Folder, History, Identity, Out, Spool, TrackedFs, Want, key_part};
+use crate::record::{Span, Value};
 use crate::source::{Stamp, with_retries};
+use crate::syntax::csv::as_number;
 use crate::syntax::text::strip_bom;
 use crate::syntax::{json, time};
 
@@ -25,7 +27,7 @@ struct Entry {
     run_name: Option<String>,
     /// A line that was sent twice has the same.
     log_id: Option<String>,
-    step: Option<i64>,
+    step: Option<Value>,
     timestamp: String,
     metrics: Vec<u8>,
     config: Option<Vec<u8>>,
@@ -66,8 +68,6 @@ fn list(inbox: &Folder, fs: &TrackedFs) -> Result<Option<Catalog>> {
     }
     memo.set(inbox.path.clone(), Arc::new(batches), fs.call.cancellation)?;
 
-    // Writers have random names, and a run that is resumed gets another.
-    writers.sort_by_cached_key(|own| own.iter().find_map(|batch| Some(batch.entries.first()?.timestamp.clone())));
     let (mut runs, mut seen, mut notes) = (BTreeMap::<_, Vec<_>>::new(), HashSet::default(), Notes::default());
     for batch in writers.iter().flatten() {
         notes.append(batch.notes.clone());
@@ -123,7 +123,7 @@ impl Entry {
             run_id: text("run_id").or_else(|| text("run"))?,
             run_name: text("run"),
             log_id: text("log_id"),
-            step: text("step").and_then(|step| step.parse().ok()),
+            step: get("step").and_then(as_number).map(|step| Value { text: Span::default(), ..step }),
             timestamp: text("timestamp").unwrap_or_default(),
             metrics: get("metrics")?.into(),
             config: get("config").filter(|&config| config != b"null").map(Into::into),
@@ -131,14 +131,16 @@ impl Entry {
     }
 }
 
-fn archived(entries: Vec<Arc<Entry>>) -> Option<Arc<Archived>> {
+fn archived(mut entries: Vec<Arc<Entry>>) -> Option<Arc<Archived>> {
+    // Writers have random names, and a run may have several, in turn or at once.
+    entries.sort_by(|a, b| a.timestamp.cmp(&b.timestamp));
     let (last, mut revision) = (entries.last()?.clone(), DefaultHasher::new());
     (entries.len(), &last.log_id, &last.timestamp).hash(&mut revision);
     let config = entries.iter().rev().find_map(|entry| entry.config.as_deref());
     let age = time::seconds(&last.timestamp).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     Some(Arc::new(Archived {
         key: key_part(&last.run_id),
-        identity: Identity { id: Some(last.run_id.clone()), name: last.run_name.clone() },
+        identity: Identity::new(Some(last.run_id.clone()), last.run_name.clone()),
         parameters: config.map(super::parameters).unwrap_or_default(),
         state: None,
         objectives: Vec::new(),

@@ -19,7 +19,7 @@ pub static FORMAT: Format = Format {
 };
 
 /// Reports one call of `log`, whose `metrics` are a JSON object and whose `timestamp` is ISO 8601.
-fn emit(step: Option<i64>, timestamp: &str, metrics: &[u8], position: Position, out: &mut Out) -> Result<()> {
+fn emit(step: Option<Value>, timestamp: &str, metrics: &[u8], position: Position, out: &mut Out) -> Result<()> {
     let metrics = with_bare_non_finite(metrics);
     let own = [STEP, WALL_TIME].map(|name| out.decoder.names.intern(name));
     match Flattener::new(Root::Log).parse(&metrics, out.decoder) {
@@ -30,7 +30,7 @@ fn emit(step: Option<i64>, timestamp: &str, metrics: &[u8], position: Position, 
     for cell in record.cells.iter_mut().filter(|cell| own.contains(&cell.column)) {
         cell.column = metric_column(&names.get(cell.column).text.clone(), names);
     }
-    record.push(own[0], step.map_or(Value::NULL, |step| Value::int(step, Span::default())));
+    record.push(own[0], step.unwrap_or(Value::NULL));
     record.push(own[1], time::seconds(timestamp).map_or(Value::NULL, |time| Value::float(time, Span::default())));
     record.cells.rotate_right(own.len());
     out.row(&metrics, position)

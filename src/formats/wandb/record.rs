@@ -14,6 +14,7 @@ pub enum Kind {
     RawOutput = 13,
     Run = 17,
     Exit = 18,
+    Footer = 22,
 }
 
 impl Kind {
@@ -21,7 +22,7 @@ impl Kind {
     #[inline(always)]
     fn of_field(number: u64) -> Option<Self> {
         use Kind::*;
-        [History, Summary, Output, Config, SystemMetrics, Metric, RawOutput, Run, Exit]
+        [History, Summary, Output, Config, SystemMetrics, Metric, RawOutput, Run, Exit, Footer]
             .into_iter()
             .find(|&kind| kind as u64 == number)
     }

@@ -29,8 +29,8 @@ impl Tracker for WeightsAndBiases {
     }
 
     fn identity(&self, _: &Folder, log: &Log, fs: &TrackedFs) -> Result<Identity> {
-        let Identity { id, name } = Facts::anywhere(log, fs)?.identity;
-        Ok(Identity { id: id.or_else(|| id_in_name(log)), name })
+        let Identity { id, name, .. } = Facts::anywhere(log, fs)?.identity;
+        Ok(Identity::new(id.or_else(|| id_in_name(log)), name))
     }
 
     fn parameters(&self, _: &Folder, log: &Log, fs: &TrackedFs) -> Result<Option<Vec<u8>>> {
@@ -65,6 +65,8 @@ struct Facts {
     /// What `define_metric` has declared, in order.
     step_metrics: Vec<(String, String)>,
     exit_code: Option<i64>,
+    /// Whether the writer has closed the file, which it does only after an exit.
+    has_footer: bool,
 }
 
 impl Facts {
@@ -85,13 +87,21 @@ impl Facts {
         })
     }
 
-    /// The exit is the last record, but W&B up to 0.17 lets a pending row, the summary and a few others follow.
+    /// The exit is the last record, but W&B up to 0.17 lets any number of pending rows follow, and then a footer.
     fn at_the_end(log: &Log, fs: &TrackedFs) -> Result<Self> {
-        const RECORDS: usize = 200;
+        const FIRST_RECORDS: usize = 200;
         Self::gather(log, fs, |window, first| {
-            let (mut facts, len) = (Self::default(), window.source.len());
-            let start = frames::start_before(window, first..len, RECORDS, |_| true)?;
-            facts.scan(window, start..len).map(|_| facts)
+            let len = window.source.len();
+            let mut records = FIRST_RECORDS;
+            loop {
+                let start = frames::start_before(window, first..len, records, |_| true)?;
+                let mut facts = Self::default();
+                facts.scan(window, start..len)?;
+                if facts.exit_code.is_some() || !facts.has_footer || start == first {
+                    return Ok(facts);
+                }
+                records = records.saturating_mul(16);
+            }
         })
     }
 
@@ -122,6 +132,10 @@ impl Facts {
             Some((Kind::Config, changes)) => self.config.apply(changes),
             Some((Kind::Metric, metric)) => self.take_metric(metric),
             Some((Kind::Exit, exit)) => record::first_integer(exit).map(|code| self.exit_code = Some(code)),
+            Some((Kind::Footer, _)) => {
+                self.has_footer = true;
+                Ok(())
+            }
             _ => Ok(()),
         }
     }

@@ -25,6 +25,8 @@ pub const MAGIC: &[u8] = b"SQLite format 3\0";
 /// The endings of the files beside a database that hold its latest, and its unfinished, transactions.
 const WAL: &str = "-wal";
 const JOURNAL: &str = "-journal";
+/// The ending of the index of a write-ahead log.
+const WAL_INDEX: &str = "-shm";
 
 /// Opens databases.
 pub trait Driver: Sync {
@@ -38,12 +40,8 @@ pub trait Connection: Send {
     fn row(&self, sql: &str, arguments: &[Argument]) -> Result<Vec<Vec<u8>>, Fault>;
 }
 
-/// The value of `?1`, `?2`, and so on.
-#[derive(Clone, Copy)]
-pub enum Argument<'a> {
-    Int(i64),
-    Text(&'a str),
-}
+/// The name of a placeholder, such as `run` for `:run`, and its value. A query need not use all that it is given.
+pub type Argument<'a> = (&'a str, &'a str);
 
 /// Why a query failed.
 pub enum Fault {
@@ -52,6 +50,8 @@ pub enum Fault {
     /// SQLite would have to write first: to undo a dead writer's transaction, or to index a write-ahead log.
     NeedsWriting(String),
     NotADatabase,
+    /// The file is cut short, or some of its pages are overwritten.
+    Damaged,
     /// The caller has been interrupted.
     Stopped,
     Other(String),
@@ -106,7 +106,7 @@ impl Database {
             return Ok(None);
         }
         let new = |copy| Arc::new(Self { path: path.into(), driver, copy, turns: Turns::new() });
-        let mut is_copied = io.store.is_remote() || is_compressed(path);
+        let mut is_copied = io.store.is_remote() || is_compressed(path) || lacks_wal_index(path, io);
         loop {
             let database = new(is_copied.then(|| copy(path, io)).transpose()?);
             match database.try_row("SELECT CAST(count(*) AS BLOB) FROM sqlite_master", &[], io) {
@@ -135,7 +135,7 @@ impl Database {
 
     /// The names of a table's columns. A table that is not there has none.
     pub fn columns(self: &Arc<Self>, table: &str, io: Io) -> Result<Vec<String>> {
-        self.words("SELECT name FROM pragma_table_info(?1)", &[Argument::Text(table)], io)
+        self.words("SELECT name FROM pragma_table_info(:table)", &[("table", table)], io)
     }
 
     fn words(self: &Arc<Self>, names: &str, arguments: &[Argument], io: Io) -> Result<Vec<String>> {
@@ -214,10 +214,19 @@ impl Database {
             Fault::Stopped => return ErrorKind::Stopped.into(),
             Fault::Busy => "a writer has kept the database locked for half a minute".into(),
             Fault::NotADatabase => "this is no longer a SQLite database".into(),
+            Fault::Damaged => {
+                "this database is damaged or cut short; sqlite3's .recover may save some of its rows".into()
+            }
             Fault::NeedsWriting(cause) | Fault::Other(cause) => format!("SQLite cannot read this database: {cause}"),
         };
         Error::log(&self.path, cause)
     }
+}
+
+/// Whether the database has a write-ahead log without its index, which even a reader would make and leave behind.
+fn lacks_wal_index(path: &Path, io: Io) -> bool {
+    let has = |ending| io.store.stamp(&beside(&real_path(path), ending)).is_ok();
+    has(WAL) && !has(WAL_INDEX)
 }
 
 /// Where a link leads, which is where SQLite keeps a database's other files.

@@ -1,24 +1,33 @@
 //! Selecting many rows in short pieces, each of which SQLite packs into one.
 //!
-//! Python's `sqlite3` takes the GIL again after every row. Beside a busy thread that costs 5 ms a row, all of it with
-//! the database locked against its writer. A piece that SQLite joins into text costs that once, and makes no objects.
+//! Python's `sqlite3` takes the GIL again after every row. Beside a busy thread that costs up to 5 ms a row, all of it
+//! with the database locked against its writer, and two threads that fetch plain rows use over three times the CPU.
+//! A piece that SQLite joins into text takes the GIL once, and makes no objects.
 
 use std::borrow::Cow;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::{Argument, Database};
 use crate::base::error::{Error, Result};
 use crate::source::Io;
 
 /// The most rows in a piece: some tens of milliseconds, where a writer waits for five seconds or more.
-const PIECE: i64 = 50_000;
+const PIECE_ROWS: usize = 16 << 10;
+/// The most text in a column of a piece, unless a single row has more.
+const PIECE_BYTES: usize = 8 << 20;
+/// The longest text that every row of a full piece may have.
+const SHORT_TEXT: usize = PIECE_BYTES / PIECE_ROWS;
 
-/// An expression to select, by the type of its values.
+/// An expression to select, by the type that its values should have. SQLite lets a writer store any other.
 #[derive(Clone, Copy)]
 pub enum Column<'a> {
     Int(&'a str),
     Real(&'a str),
-    /// Text or a blob. A null is empty.
+    /// Text that its writer keeps short, such as an id or a key. A null is empty.
+    Name(&'a str),
+    /// Text or a blob of any length. A null is empty.
     Text(&'a str),
 }
 
@@ -29,6 +38,8 @@ pub enum Datum<'a> {
     Int(i64),
     Real(f64),
     Text(&'a [u8]),
+    /// Something else, in a column of numbers.
+    NotANumber,
 }
 
 impl<'a> Datum<'a> {
@@ -36,8 +47,9 @@ impl<'a> Datum<'a> {
         if let Self::Int(value) = self { Some(value) } else { None }
     }
 
+    /// The value of a number of either type.
     pub fn real(self) -> Option<f64> {
-        if let Self::Real(value) = self { Some(value) } else { None }
+        if let Self::Real(value) = self { Some(value) } else { self.int().map(|value| value as f64) }
     }
 
     pub fn bytes(self) -> &'a [u8] {
@@ -58,85 +70,242 @@ pub struct Select<'a, const N: usize> {
     pub arguments: &'a [Argument<'a>],
 }
 
+/// How a piece is packed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Packing {
+    /// Holds integers and short texts, which is all that most pieces have, and the length of every text.
+    Quick,
+    /// Holds any value. The caller must know that its rows fit [`PIECE_BYTES`].
+    Full,
+}
+
+/// Some rows as SQLite has packed them.
+struct Piece {
+    packing: Packing,
+    /// The id of each row.
+    ids: Vec<i64>,
+    /// One list for each column of numbers. A column of text has two: its lengths, and its bytes.
+    lists: Vec<Vec<u8>>,
+}
+
 impl Database {
     /// Hands `take` the selected rows in the order in which they were added. A writer may get in between two pieces.
+    ///
+    /// The cost follows the rows that the filter picks, however far apart they lie in the table.
     pub fn select<const N: usize>(
         self: &Arc<Self>,
         select: Select<N>,
         io: Io,
         mut take: impl FnMut([Datum; N]) -> Result<()>,
     ) -> Result<()> {
-        let Select { table, filter, arguments, .. } = select;
-        let mut unpack = |blobs: &[Vec<u8>]| {
-            let cause = || format!("a value in the table {table:?} is not of its column's type");
-            let rows = select.unpack(blobs).ok_or_else(|| Error::log(&self.path, cause()))?;
-            rows.into_iter().try_for_each(|(_, row)| take(row))
-        };
-        let piece = self.row(&select.sql(&format!("WHERE {filter} LIMIT {PIECE}")), arguments, io)?;
-        if count(&piece) < PIECE as usize {
-            return unpack(&piece);
+        let condition = format!("{} LIMIT {PIECE_ROWS}", select.filter);
+        let first = self.piece(&select, Packing::Quick, &condition, select.arguments, io)?;
+        let mut ids = if first.ids.len() < PIECE_ROWS { first.ids.clone() } else { self.ids(&select, "", io)? };
+        ids.sort_unstable();
+        let holds_the_start = first.ids.len() < PIECE_ROWS || ids.starts_with(&first.ids);
+        let (start, rest) = ids.split_at(if holds_the_start { first.ids.len() } else { 0 });
+        if holds_the_start {
+            self.deliver(&select, first, start, io, &mut take)?;
         }
-        // So many rows are worth a walk over that stretch of the table, whose pieces are short whatever the indexes.
-        let end = |which| self.int(&format!("(SELECT {which}(+rowid) FROM {table} WHERE {filter})"), arguments, io);
-        let (mut next, last) = (end("min")?, end("max")?.unwrap_or(i64::MIN));
-        while let Some(first) = next.filter(|&first| first <= last) {
-            let until = last.min(first.saturating_add(PIECE - 1));
-            let stretch = format!("NOT INDEXED WHERE rowid BETWEEN {first} AND {until} AND ({filter}) LIMIT {PIECE}");
-            unpack(&self.row(&select.sql(&stretch), arguments, io)?)?;
-            next = self.int(&format!("(SELECT min(rowid) FROM {table} WHERE rowid > {until})"), &[], io)?;
-        }
-        Ok(())
+        self.deliver_by_id(&select, rest, io, &mut take)
     }
-}
 
-/// How many rows a piece has. Its first blob lists their ids.
-fn count(piece: &[Vec<u8>]) -> usize {
-    piece.first().filter(|ids| !ids.is_empty()).map_or(0, |ids| memchr::memchr_iter(b',', ids).count() + 1)
+    /// As [`Self::select`], but in the order of the column `key`, and only among equals in that of adding.
+    pub fn select_by<const N: usize>(
+        self: &Arc<Self>,
+        key: &str,
+        select: Select<N>,
+        io: Io,
+        mut take: impl FnMut([Datum; N]) -> Result<()>,
+    ) -> Result<()> {
+        let ids = self.ids(&select, &format!("ORDER BY {key}, rowid"), io)?;
+        self.deliver_by_id(&select, &ids, io, &mut take)
+    }
+
+    /// The ids of all selected rows. An index usually has them, at a tenth of the cost of the rows.
+    fn ids<const N: usize>(self: &Arc<Self>, select: &Select<N>, order: &str, io: Io) -> Result<Vec<i64>> {
+        let Select { table, filter, arguments, .. } = select;
+        let rows = format!("SELECT rowid AS id FROM {table} WHERE {filter} {order}");
+        let lists = self.row(&format!("SELECT CAST(group_concat(id) AS BLOB) FROM ({rows})"), arguments, io)?;
+        lists.first().and_then(|list| integers(list)).ok_or_else(|| self.unreadable(table))
+    }
+
+    fn deliver_by_id<const N: usize>(
+        self: &Arc<Self>,
+        select: &Select<N>,
+        ids: &[i64],
+        io: Io,
+        take: &mut impl FnMut([Datum; N]) -> Result<()>,
+    ) -> Result<()> {
+        ids.chunks(PIECE_ROWS)
+            .try_for_each(|ids| self.deliver(select, self.piece_of(select, Packing::Quick, ids, io)?, ids, io, take))
+    }
+
+    /// Hands `take` the rows of `piece` in the order of `ids`. A quick piece that lacks a value is fetched again in full.
+    fn deliver<const N: usize>(
+        self: &Arc<Self>,
+        select: &Select<N>,
+        piece: Piece,
+        ids: &[i64],
+        io: Io,
+        take: &mut impl FnMut([Datum; N]) -> Result<()>,
+    ) -> Result<()> {
+        if let Some(mut rows) = piece.unpack(select.columns) {
+            if piece.ids != ids {
+                let by_id: HashMap<_, _> = piece.ids.iter().zip(rows).collect();
+                rows = ids.iter().filter_map(|id| by_id.get(id).copied()).collect();
+            }
+            return rows.into_iter().try_for_each(take);
+        }
+        let sizes = piece.sizes(select.columns).filter(|_| piece.packing == Packing::Quick);
+        let sizes = sizes.ok_or_else(|| self.unreadable(select.table))?;
+        let mut bytes = 0;
+        let fits = |previous: &i64, next: &i64| {
+            let size = |id| sizes.get(id).copied().unwrap_or(0);
+            bytes += size(previous);
+            let fits = bytes + size(next) <= PIECE_BYTES;
+            bytes = if fits { bytes } else { 0 };
+            fits
+        };
+        ids.chunk_by(fits)
+            .try_for_each(|ids| self.deliver(select, self.piece_of(select, Packing::Full, ids, io)?, ids, io, take))
+    }
+
+    fn piece_of<const N: usize>(
+        self: &Arc<Self>,
+        select: &Select<N>,
+        packing: Packing,
+        ids: &[i64],
+        io: Io,
+    ) -> Result<Piece> {
+        // As an argument, the ids leave the statement the same, so that it is compiled once.
+        let condition = "rowid IN (SELECT value FROM json_each(:ids)) LIMIT -1";
+        self.piece(select, packing, condition, &[("ids", &format!("{ids:?}"))], io)
+    }
+
+    fn piece<const N: usize>(
+        self: &Arc<Self>,
+        select: &Select<N>,
+        packing: Packing,
+        condition: &str,
+        arguments: &[Argument],
+        io: Io,
+    ) -> Result<Piece> {
+        let mut lists = self.row(&select.sql(packing, condition), arguments, io)?.into_iter();
+        let ids = lists.next().and_then(|list| integers(&list)).ok_or_else(|| self.unreadable(select.table))?;
+        Ok(Piece { packing, ids, lists: lists.collect() })
+    }
+
+    fn unreadable(&self, table: &str) -> Error {
+        Error::log(&self.path, format!("the table {table:?} cannot be read; its text may not be UTF-8"))
+    }
 }
 
 impl<const N: usize> Select<'_, N> {
-    /// The query for a blob of row ids, and then for one blob for each number and two for each text.
-    fn sql(&self, which_rows: &str) -> String {
-        let (mut inner, mut outer) = ("rowid AS id".to_owned(), "CAST(group_concat(id) AS BLOB)".to_owned());
+    /// The query for a list of row ids, and then for the lists of a [`Piece`].
+    ///
+    /// `condition` has to end in a `LIMIT`, without which SQLite would repeat each expression wherever it is used.
+    fn sql(&self, packing: Packing, condition: &str) -> String {
+        let mut inner = "rowid AS id".to_owned();
+        let mut outer = "CAST(group_concat(id) AS BLOB)".to_owned();
         for (index, column) in self.columns.iter().enumerate() {
             let name = format!("c{index}");
-            let (expression, lists) = match *column {
-                Column::Int(sql) => (sql.into(), vec![format!("ifnull({name}, 'n')")]),
-                Column::Real(sql) => (sql.into(), vec![exactly(&name)]),
-                Column::Text(sql) => {
-                    (format!("CAST(ifnull({sql}, '') AS BLOB)"), vec![format!("length({name})"), format!("{name}, ''")])
-                }
+            let lists = match (column, packing) {
+                (Column::Int(_), Packing::Quick) => vec![format!("ifnull({name}, 'n')")],
+                (Column::Int(_), Packing::Full) => vec![any_number(&name)],
+                (Column::Real(_), _) => vec![exactly(&name)],
+                (Column::Text(_), Packing::Quick) => vec![
+                    format!("length({name})"),
+                    format!("CASE WHEN length({name}) <= {SHORT_TEXT} THEN {name} END, ''"),
+                ],
+                (Column::Name(_) | Column::Text(_), _) => vec![format!("length({name})"), format!("{name}, ''")],
             };
-            inner += &format!(", {expression} AS {name}");
+            inner += &match column {
+                Column::Int(sql) | Column::Real(sql) => format!(", {sql} AS {name}"),
+                Column::Name(sql) | Column::Text(sql) => format!(", CAST(ifnull({sql}, '') AS BLOB) AS {name}"),
+            };
             outer.extend(lists.iter().map(|list| format!(", CAST(group_concat({list}) AS BLOB)")));
         }
-        format!("SELECT {outer} FROM (SELECT {inner} FROM {} {which_rows})", self.table)
+        format!("SELECT {outer} FROM (SELECT {inner} FROM {} WHERE {condition})", self.table)
     }
+}
 
-    /// The rows of a piece with their ids, in order. `None` if a value is of another type.
-    fn unpack<'b>(&self, piece: &'b [Vec<u8>]) -> Option<Vec<(i64, [Datum<'b>; N])>> {
-        let items = |list: &'b Vec<u8>| str::from_utf8(list).ok().map(|list| list.split_terminator(','));
-        let mut lists = piece.iter();
-        let ids = items(lists.next()?)?.map(|id| Some((id.parse().ok()?, [Datum::Null; N])));
-        let mut rows = ids.collect::<Option<Vec<_>>>()?;
-        for (index, column) in self.columns.iter().enumerate() {
+impl Piece {
+    /// A row for each id. `None` if the packing has lost a value.
+    fn unpack<const N: usize>(&self, columns: [Column; N]) -> Option<Vec<[Datum<'_>; N]>> {
+        let mut rows = vec![[Datum::Null; N]; self.ids.len()];
+        let mut lists = self.lists.iter();
+        for (index, column) in columns.into_iter().enumerate() {
             let mut items = items(lists.next()?)?;
-            let mut texts: &[u8] = if matches!(column, Column::Text(_)) { lists.next()? } else { &[] };
-            for (_, row) in &mut rows {
+            let mut texts: &[u8] = if column.is_text() { lists.next()? } else { &[] };
+            for row in &mut rows {
                 row[index] = match (column, items.next()?) {
                     (_, "n") => Datum::Null,
-                    (Column::Int(_), item) => Datum::Int(item.parse().ok()?),
-                    (Column::Real(_), item) => Datum::Real(real(item)?),
-                    (Column::Text(_), len) => Datum::Text(texts.split_off(..len.parse::<usize>().ok()?)?),
+                    (Column::Int(_), item) if self.packing == Packing::Quick => Datum::Int(item.parse().ok()?),
+                    (Column::Int(_) | Column::Real(_), item) => number(item),
+                    (_, len) => Datum::Text(texts.split_off(..len.parse::<usize>().ok()?)?),
                 };
             }
             if items.next().is_some() || !texts.is_empty() {
                 return None;
             }
         }
-        rows.sort_by_key(|&(id, _)| id);
         Some(rows)
     }
+
+    /// How many bytes of text each row has, by its id.
+    fn sizes<const N: usize>(&self, columns: [Column; N]) -> Option<HashMap<i64, usize>> {
+        let mut sizes = HashMap::default();
+        let mut lists = self.lists.iter();
+        for column in columns {
+            let list = lists.next()?;
+            if column.is_text() {
+                for (&id, len) in self.ids.iter().zip(integers(list)?) {
+                    *sizes.entry(id).or_default() += len as usize;
+                }
+                lists.next();
+            }
+        }
+        Some(sizes)
+    }
+}
+
+impl Column<'_> {
+    fn is_text(self) -> bool {
+        matches!(self, Self::Name(_) | Self::Text(_))
+    }
+}
+
+fn items(list: &[u8]) -> Option<impl Iterator<Item = &str>> {
+    str::from_utf8(list).ok().map(|list| list.split_terminator(','))
+}
+
+fn integers(list: &[u8]) -> Option<Vec<i64>> {
+    items(list)?.map(|item| item.parse().ok()).collect()
+}
+
+/// SQL that spells `x`, which should be an integer, whatever it is.
+///
+/// Python's `sqlite3` stores one of NumPy's integers as a blob of its eight or four bytes, the lowest first.
+fn any_number(x: &str) -> String {
+    let otherwise = exactly(x);
+    format!(
+        "CASE WHEN typeof({x}) = 'integer' THEN 'i' || {x}
+        WHEN typeof({x}) = 'blob' AND length({x}) IN (4, 8) THEN 'x' || hex({x}) ELSE {otherwise} END"
+    )
+}
+
+/// Reads what [`any_number`] or [`exactly`] spells.
+#[inline]
+fn number(item: &str) -> Datum<'static> {
+    /// Four bytes that make a larger integer than this are more likely a `float32`.
+    const LARGEST_INT32: u32 = 1 << 28;
+    let from_bytes = |hex: &str| match hex.len() {
+        16 => Some(u64::from_str_radix(hex, 16).ok()?.swap_bytes() as i64),
+        _ => Some(u32::from_str_radix(hex, 16).ok()?.swap_bytes()).filter(|&int| int < LARGEST_INT32).map(i64::from),
+    };
+    let int = || item.strip_prefix('i').map_or_else(|| from_bytes(item.strip_prefix('x')?), |int| int.parse().ok());
+    real(item).map(Datum::Real).or_else(|| int().map(Datum::Int)).unwrap_or(Datum::NotANumber)
 }
 
 /// The power of two that makes whole numbers of the most usual floats, those from 0.001 to 2.

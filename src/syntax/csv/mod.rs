@@ -14,6 +14,7 @@ use memchr::memchr;
 
 pub use cell::as_number;
 pub use header::{DELIMITERS, HEAD, read_header};
+pub use split::{RawCell, Split, unescape};
 
 use super::lines::{Beyond, Line, Parser, line_start_before};
 use super::text::{first_line, strip_bom};
@@ -24,7 +25,6 @@ use crate::record::spelled::{self, Decimal};
 use crate::record::{Bulk, Cell, ColumnId, Kind, Names, Record, Sink, Span, TRIAL_ID, Tile, Value};
 use crate::source::Window;
 use numbers::Numbers;
-use split::{RawCell, Split};
 
 /// How one file spells its table, as its first lines show.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,6 +45,17 @@ impl Dialect {
     pub fn with_names(names: Vec<String>) -> Self {
         let header = names.join(",").into_bytes();
         Self { delimiter: b',', decimal: Decimal::Point, spans_lines: names.len() > 3, names, header }
+    }
+
+    /// Tabs under these names, as Python's `csv` module writes them.
+    pub fn with_tabs(names: Vec<String>) -> Self {
+        let header = names.join("\t").into_bytes();
+        Self { delimiter: b'\t', decimal: Decimal::Point, spans_lines: true, names, header }
+    }
+
+    /// Splits the record that `text` starts with, which may span lines.
+    pub fn split(&self, text: &[u8], beyond: Beyond, cells: &mut Vec<RawCell>) -> Split {
+        split::record(text, self, beyond, cells)
     }
 
     /// Gives the first columns other names, or says why not.

@@ -15,7 +15,7 @@ pub use assemble::Assembler;
 pub use flatten::{Fault, Flattener};
 pub use keys::{KeyId, Keys, Root};
 pub use steady::ends_steadily;
-pub use value::{member, scalar, text};
+pub use value::{items, member, scalar, text};
 
 use super::Decoder;
 use super::lines::{Beyond, Line, Parser};

@@ -29,3 +29,16 @@ pub fn scalar(json: &[u8], record: &mut Record) -> Value {
         None => text(json).map_or(Value::NULL, |text| Value::text(keep(text.as_bytes()))),
     }
 }
+
+/// The items of the JSON list `json`, each as it is written.
+pub fn items(json: &[u8]) -> Option<Vec<&[u8]>> {
+    let (mut parser, mut items) = (Jiter::new(json).with_allow_inf_nan(), Vec::new());
+    let mut next = parser.next_array().ok()?;
+    while let Some(peek) = next {
+        let start = parser.current_index();
+        parser.known_skip(peek).ok()?;
+        items.push(&json[start..parser.current_index()]);
+        next = parser.array_step().ok()?;
+    }
+    Some(items)
+}

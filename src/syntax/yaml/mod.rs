@@ -22,10 +22,27 @@ enum Node {
 ///
 /// If every value `is_wanted` as a column, a document with far too many is refused without being read to its end.
 pub fn to_json(bytes: &[u8], is_wanted: bool) -> Result<Vec<u8>, String> {
+    convert(bytes, is_wanted, Version::V1_1)
+}
+
+/// As [`to_json`], for a writer that is known to follow YAML 1.2.
+pub fn v1_2_to_json(bytes: &[u8]) -> Result<Vec<u8>, String> {
+    convert(bytes, false, Version::V1_2)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Version {
+    /// PyYAML's, in which `yes`, `no`, `on` and `off` are booleans.
+    V1_1,
+    V1_2,
+}
+
+fn convert(bytes: &[u8], is_wanted: bool, version: Version) -> Result<Vec<u8>, String> {
     let text = str::from_utf8(strip_bom(bytes)).map_err(|_| "the text is not UTF-8; save the file as UTF-8")?;
     // Keys that are repeated or merged away make no column, so the exact check is the table's.
     let room = is_wanted.then_some(2 * limits::COLUMNS);
-    let mut builder = Builder { parser: Parser::new_from_str(text), anchors: HashMap::default(), copied: 0, room };
+    let mut builder =
+        Builder { parser: Parser::new_from_str(text), version, anchors: HashMap::default(), copied: 0, room };
     let Some(root) = builder.document()? else { return Ok(Vec::new()) };
     match (&root, builder.document()?) {
         (Node::Map(_), None) => Ok(root.to_json().into_bytes()),
@@ -36,6 +53,7 @@ pub fn to_json(bytes: &[u8], is_wanted: bool) -> Result<Vec<u8>, String> {
 
 struct Builder<'a> {
     parser: Parser<'a, saphyr_parser::StrInput<'a>>,
+    version: Version,
     anchors: HashMap<usize, Node>,
     /// How many bytes anchors and aliases have copied so far, which has a limit.
     copied: usize,
@@ -80,7 +98,9 @@ impl<'a> Builder<'a> {
                 Some(node) => return copy(node, depth, &mut self.copied),
                 None => return Ok(Node::Scalar("null".into())),
             },
-            Event::Scalar(text, style, anchor, tag) => (anchor, Node::Scalar(scalar(&text, style, tag.as_deref()))),
+            Event::Scalar(text, style, anchor, tag) => {
+                (anchor, Node::Scalar(scalar(&text, style, tag.as_deref(), self.version)))
+            }
             Event::SequenceStart(anchor, tag) => {
                 let room = self.room.take();
                 let items = self.children(false, depth)?;
@@ -176,7 +196,7 @@ fn sequence(mut items: Vec<Node>, tag: Option<&Tag>) -> Node {
 }
 
 /// A scalar as JSON, by PyYAML's rules, except that `1e-05` is the number that everyone means by it.
-fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> String {
+fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>, version: Version) -> String {
     match tag.map(|tag| tag.suffix.as_str()) {
         Some("null" | "bool" | "int" | "float") => {}
         None if style == ScalarStyle::Plain => {}
@@ -186,8 +206,10 @@ fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> String {
     }
     let known = match text {
         "" | "~" | "null" | "Null" | "NULL" => "null",
-        "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => "true",
-        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => "false",
+        "true" | "True" | "TRUE" => "true",
+        "false" | "False" | "FALSE" => "false",
+        "yes" | "Yes" | "YES" | "on" | "On" | "ON" if version == Version::V1_1 => "true",
+        "no" | "No" | "NO" | "off" | "Off" | "OFF" if version == Version::V1_1 => "false",
         ".nan" | ".NaN" | ".NAN" => "NaN",
         ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => "Infinity",
         "-.inf" | "-.Inf" | "-.INF" => "-Infinity",

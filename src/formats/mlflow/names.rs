@@ -1,0 +1,64 @@
+//! The names of metrics, parameters and tags in the file store, which are those of their files.
+//!
+//! A name may start with a point or end in `.gz`, so the usual rules for hidden and compressed files would lose it.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use crate::base::error::Result;
+use crate::base::natural;
+use crate::log::{Folder, TrackedFs};
+use crate::source::{EntryKind, Io, Source, is_compressed, strip_suffix};
+
+/// The files below the subfolder `name` of `run`, each with the name that it stands for.
+///
+/// A folder's files come before those of its subfolders. Of a file and its compressed copy, only the file is given.
+pub fn files(run: &Folder, name: &str, fs: &TrackedFs) -> Result<Vec<(String, PathBuf)>> {
+    let top = run.path.join(name);
+    let mut folders = Vec::from_iter(run.has_subfolder(name).then(|| top.clone()));
+    let mut files = Vec::new();
+    while let Some(path) = folders.pop() {
+        let folder = fs.list(&path)?;
+        let of_kind = |kind| {
+            let entries = folder.entries.iter().filter(|entry| entry.kind == kind && !is_litter(&entry.name));
+            let mut names: Vec<_> = entries.map(|entry| &*entry.name).collect();
+            natural::sort(&mut names, |name| name.as_encoded_bytes());
+            names.into_iter().map(|name| folder.path_of(name))
+        };
+        for path in of_kind(EntryKind::File) {
+            let is_packed = is_compressed(&path) && is_packed(&path, fs.call.io());
+            let name = below(&top, &path, is_packed);
+            if !is_packed || files.iter().rev().all(|(known, _)| *known != name) {
+                files.push((name, path));
+            }
+        }
+        folders.extend(of_kind(EntryKind::Folder).rev());
+    }
+    Ok(files)
+}
+
+/// The name that `file` stands for below `top`. The ending of one that `is_packed` is no part of it.
+pub fn below(top: &Path, file: &Path, is_packed: bool) -> String {
+    let parts: Vec<_> = file.strip_prefix(top).unwrap_or(file).iter().map(OsStr::to_string_lossy).collect();
+    let name = parts.join("/");
+    if is_packed { strip_suffix(&name).into() } else { name }
+}
+
+/// Whether a file that is named like a compressed one is so. One that cannot be opened is for its reader to report.
+fn is_packed(path: &Path, io: Io) -> bool {
+    Source::open(path, io).is_ok_and(|source| !source.is_seekable())
+}
+
+/// Whether a name is one that macOS, NFS, git, Jupyter, an editor or rsync leaves in a folder.
+fn is_litter(name: &OsStr) -> bool {
+    const STARTS: [&str; 6] = ["_", "#", "DS_Store", "nfs", "git", "ipynb_checkpoints"];
+    let name = name.to_string_lossy();
+    let Some(hidden) = name.strip_prefix('.') else { return false };
+    // Vim writes `.loss.swp`, and rsync `.loss.Ab12Cd`.
+    let is_temporary = |ending: &str| match ending.len() {
+        3 => ending.starts_with("sw"),
+        len => len == 6 && ending.bytes().all(|byte| byte.is_ascii_alphanumeric()),
+    };
+    STARTS.iter().any(|start| hidden.starts_with(start))
+        || hidden.rsplit_once('.').is_some_and(|(_, ending)| is_temporary(ending))
+}
