@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::content::{self, MISSES, may_be_log};
 use super::walk::is_entered;
-use super::{Found, archives, choose};
+use super::{Found, archives, choose, stores};
 use crate::base::error::Result;
 use crate::log::{Folder, Format, Log, TrackedFs};
 
@@ -26,6 +26,7 @@ pub fn passed_over(
     let others =
         usual.iter().filter(|path| !is_taken(path)).cloned().chain(examined.logs.into_iter().map(|log| log.path));
     let mut reasons: Vec<_> = others.map(|path| (path, "another log; log= can name it".into())).collect();
+    reasons.extend(stores::unread(folder));
     reasons.extend(examined.passed_over);
     reasons.extend(archives::passed_over(folder, &is_taken, fs)?);
     if examined.unseen > 0 {

@@ -1,4 +1,6 @@
-//! Folders that a tracker lays out in its own way. Read file by file they would be misread, so they are known first.
+//! Folders that a tracker lays out in its own way, which file by file would be misread, and stores that cannot be read.
+
+use std::path::PathBuf;
 
 use super::content::{self, MISSES, may_be_log};
 use super::counters::{self, Counted};
@@ -8,6 +10,31 @@ use crate::log::{Component, Folder, Join, TrackedFs};
 
 /// Where TorchRL's `CSVLogger` keeps a file for each metric. A `/` in a metric's name makes a subfolder.
 pub const SCALARS: &str = "scalars";
+
+/// The folders in which trackers keep what runtail cannot read, each with what to call it.
+const UNREAD_FOLDERS: [(&str, &str); 3] =
+    [(".aim", "Aim's store"), (".cometml-runs", "Comet's offline archives"), (".neptune", "Neptune's store")];
+/// Likewise the endings of tables.
+const UNREAD_FILES: [(&str, &str); 3] =
+    [(".parquet", "a Parquet file"), (".feather", "a Feather file"), (".xlsx", "a workbook")];
+
+/// The stores in `folder` that runtail knows of and cannot read, each with a reason that names it.
+///
+/// A data set may have thousands of such files, so the first of a kind stands for all.
+pub fn unread(folder: &Folder) -> Vec<(PathBuf, String)> {
+    let store = |&(name, what): &(&str, &str)| {
+        let path = folder.has_subfolder(name).then(|| folder.path.join(name));
+        let path = path.or_else(|| folder.path.ends_with(name).then(|| folder.path.clone()))?;
+        Some((path, format!("{what}, which runtail cannot read")))
+    };
+    let table = |&(ending, what): &(&str, &str)| {
+        let paths = folder.paths(folder.files().filter(|file| file.plain.ends_with(ending)).map(|file| file.name));
+        let (first, others) = paths.split_first()?;
+        let others = if others.is_empty() { String::new() } else { format!(", like {} more here", others.len()) };
+        Some((first.clone(), format!("{what}{others}, which Polars reads and runtail does not")))
+    };
+    UNREAD_FOLDERS.iter().filter_map(store).chain(UNREAD_FILES.iter().filter_map(table)).collect()
+}
 
 /// The log in a [`SCALARS`] subfolder, if there is one.
 pub fn scalars(folder: &Folder, fs: &TrackedFs) -> Result<Option<Found>> {

@@ -30,7 +30,10 @@ impl Run {
         let is_wanted = |name| options.selects(name) || options.having.as_deref() == Some(name);
         let patterns = options.columns.iter().flatten().map(|pattern| &**pattern.text());
         let mut named = patterns.chain(options.having.as_deref());
-        if !is_wanted(RUN_ID) && !is_wanted(RUN_NAME) && !named.any(|name| name.starts_with(TAGS)) {
+        if !is_wanted(RUN_ID)
+            && !is_wanted(RUN_NAME)
+            && !named.any(|name| name.starts_with(TAGS) || name.starts_with('*'))
+        {
             return Ok(Vec::new());
         }
         let Identity { id, name, tags } = tracker.identity(&self.folder, log, fs)?;

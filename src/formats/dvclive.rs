@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::base::error::{Error, Position, Result, excerpt};
@@ -34,8 +34,9 @@ const PARAMETERS: &str = "params.yaml";
 
 fn claim(folder: &Folder, fs: &TrackedFs) -> Vec<Claim> {
     let plots = folder.has_subfolder(PLOTS).then(|| fs.list(&folder.path.join(PLOTS)));
-    let Some(Ok(mut paths)) = plots.map(|plots| fs.files_below(&plots?, "metrics")) else { return Vec::new() };
-    paths.retain(|path| plain_name(path).ends_with(".tsv"));
+    let Some(Ok(files)) = plots.map(|plots| fs.files_below(&plots?, "metrics")) else { return Vec::new() };
+    let paths: Vec<_> =
+        files.into_iter().map(|(_, path)| path).filter(|path| plain_name(path).ends_with(".tsv")).collect();
     if paths.is_empty() {
         return Vec::new();
     }
@@ -83,7 +84,7 @@ fn open(window: &mut Window, _: &Options, _: &mut Notes) -> Result<Arc<dyn Strea
 }
 
 fn metric_of(top: &Path, table: &Path) -> String {
-    let name = name_below(top, table);
+    let name = name_below(top, table, true);
     name.strip_suffix(".tsv").unwrap_or(&name).into()
 }
 
@@ -174,8 +175,8 @@ impl Parser for Points<'_> {
 fn load_summary(window: &mut Window) -> Result<Box<dyn Whole>> {
     let (source, store) = (window.source, window.io.store);
     let (top, document) = (source.path().with_file_name(TABLES), source.read_all(window.io.cancellation)?);
-    let tables = files_below(&top, |folder| Folder::list(folder, store))?;
-    let plotted: Vec<_> = tables.iter().map(|table: &PathBuf| metric_of(&top, table)).collect();
+    let tables = files_below(&top, window.io, |folder| Folder::list(folder, store))?;
+    let plotted: Vec<_> = tables.iter().map(|(_, table)| metric_of(&top, table)).collect();
     let mut values = Vec::new();
     let is_object = flatten(strip_bom(&document), "", 0, &mut values).is_some();
     if !is_object && source.may_be_mid_write() {

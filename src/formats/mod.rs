@@ -6,10 +6,12 @@ mod evaluations;
 mod events;
 mod json;
 mod jsonl;
+mod keras_tuner;
 mod mlflow;
 mod monitor;
 mod optuna;
 mod sacred;
+mod swanlab;
 mod text;
 mod trackio;
 pub mod trainer_state;
@@ -43,6 +45,8 @@ pub static REGISTRY: &[(&Format, &[&str])] = &[
     (&text::FORMAT, &[]),
     (&optuna::FORMAT, &[]),
     (&trackio::FORMAT, &[]),
+    (&swanlab::FORMAT, &[]),
+    (&keras_tuner::FORMAT, &[]),
 ];
 
 /// The format that reads by [`Options::pattern`](crate::call::Options::pattern).

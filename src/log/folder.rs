@@ -32,27 +32,6 @@ fn plain(name: &OsStr) -> Cow<'_, str> {
     }
 }
 
-/// The way from the folder `top` to a file below it, with slashes on any system, and without `.gz` or `.zst`.
-pub fn name_below(top: &Path, file: &Path) -> String {
-    let parts: Vec<_> = file.strip_prefix(top).unwrap_or(file).iter().map(OsStr::to_string_lossy).collect();
-    strip_suffix(&parts.join("/")).into()
-}
-
-/// The [files](Folder::files) in the folder `top` and then those in its subfolders, each in natural order.
-pub fn files_below(top: &Path, list: impl Fn(&Path) -> Result<Folder>) -> Result<Vec<PathBuf>> {
-    let (mut files, mut folders) = (Vec::new(), vec![top.to_owned()]);
-    while let Some(path) = folders.pop() {
-        let folder = list(&path)?;
-        files.extend(folder.paths(folder.files().map(|file| file.name)));
-        // A link could lead in a circle, and `.ipynb_checkpoints` holds copies.
-        let is_entered =
-            |entry: &&Entry| entry.kind == EntryKind::Folder && !entry.name.as_encoded_bytes().starts_with(b".");
-        let below = folder.entries.iter().filter(is_entered).map(|entry| &*entry.name);
-        folders.extend(folder.paths(below).into_iter().rev());
-    }
-    Ok(files)
-}
-
 /// A folder with what it held when it was listed.
 #[derive(Debug)]
 pub struct Folder {

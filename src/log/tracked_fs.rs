@@ -50,10 +50,10 @@ impl<'a> TrackedFs<'a> {
         Folder::list(folder, &self.call.options.store)
     }
 
-    /// The files in the subfolder `name` of `folder`, at any depth. None if there is no such subfolder.
-    pub fn files_below(&self, folder: &Folder, name: &str) -> Result<Vec<PathBuf>> {
+    /// The [named files](files_below) in the subfolder `name` of `folder`. None if there is no such subfolder.
+    pub fn files_below(&self, folder: &Folder, name: &str) -> Result<Vec<(String, PathBuf)>> {
         if folder.has_subfolder(name) {
-            files_below(&folder.path.join(name), |path| self.list(path))
+            files_below(&folder.path.join(name), self.call.io(), |path| self.list(path))
         } else {
             Ok(Vec::new())
         }

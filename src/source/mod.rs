@@ -58,19 +58,33 @@ enum Backing {
 impl Source {
     /// Opens the file at `path`. A folder fails with [`std::io::ErrorKind::IsADirectory`].
     pub fn open(path: &Path, io: Io) -> Result<Self> {
+        let source = Self::open_raw(path, io)?;
+        let Some(codec) = source.codec(io)? else { return utf16::decoded(source, io) };
+        let stamp = source.stamp;
+        let path = source.path.clone();
+        let (stream, len) = compressed::Stream::open(source, codec, io.tuning.block, io.cancellation)?;
+        utf16::decoded(Self::new(path, len, stamp, Backing::Compressed(Box::new(stream)), io), io)
+    }
+
+    /// Whether the file at `path` can be opened and is compressed. Only one that is named so is looked at.
+    pub fn is_packed(path: &Path, io: Io) -> bool {
+        is_compressed(path) && matches!(Self::open_raw(path, io).and_then(|source| source.codec(io)), Ok(Some(_)))
+    }
+
+    fn open_raw(path: &Path, io: Io) -> Result<Self> {
         io.expect_call()?;
         let (backing, stamp) = match io.store {
             Store::Local => local::open(path).map(|(file, stamp)| (Backing::File(file), stamp))?,
             Store::Bucket(bucket) => bucket.open(path).map(|(object, stamp)| (Backing::Object(object), stamp))?,
         };
-        let source = Self::new(path.into(), stamp.len, stamp, backing, io);
-        let Some(codec) = compressed::codec(path) else { return utf16::decoded(source, io) };
-        if source.len > 0 && source.peek(0..source.len.min(4), io, compressed::is_text)? {
-            return Ok(source);
-        }
-        let path = source.path.clone();
-        let (stream, len) = compressed::Stream::open(source, codec, io.tuning.block, io.cancellation)?;
-        utf16::decoded(Self::new(path, len, stamp, Backing::Compressed(Box::new(stream)), io), io)
+        Ok(Self::new(path.into(), stamp.len, stamp, backing, io))
+    }
+
+    /// The codec that the file's name means, unless its bytes are [text](compressed::is_text).
+    fn codec(&self, io: Io) -> Result<Option<compressed::Codec>> {
+        let codec = compressed::codec(&self.path);
+        let is_text = codec.is_some() && self.len > 0 && self.peek(0..self.len.min(4), io, compressed::is_text)?;
+        Ok(codec.filter(|_| !is_text))
     }
 
     /// Stands for a file that is not there.

@@ -4,6 +4,7 @@ pub mod csv;
 pub mod cut;
 mod decoder;
 pub mod json;
+pub mod leveldb;
 pub mod lines;
 pub mod literal;
 pub mod number;

@@ -62,6 +62,18 @@ pub fn bytes(message: &[u8], number: u64) -> Result<&[u8], Malformed> {
     Ok(found)
 }
 
+/// The last integer field `number` of `message`; zero if there is none, as a writer leaves a zero out.
+pub fn integer(message: &[u8], number: u64) -> Result<i64, Malformed> {
+    let mut found = 0;
+    fields(message, |at, field| {
+        if let (true, Field::Varint(value)) = (at == number, field) {
+            found = value as i64;
+        }
+        Ok(())
+    })?;
+    Ok(found)
+}
+
 /// Takes one variable-length integer off the front of `bytes`.
 #[inline]
 pub fn varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {

@@ -29,6 +29,10 @@ pub fn check_encoding(head: &[u8], path: &Path) -> Result<()> {
         [0x1F, 0x8B, ..] => "the file is gzip-compressed; give it a name that ends in .gz",
         [0x28, 0xB5, 0x2F, 0xFD, ..] => "the file is zstd-compressed; give it a name that ends in .zst",
         [b'P', b'K', 3, 4, ..] => "the file is a zip archive or a workbook, not a log; save it as CSV",
+        [b'P', b'A', b'R', b'1', 0x15, ..] => {
+            "the file is Parquet, which polars.read_parquet reads and runtail does not"
+        }
+        _ if head.starts_with(b"ARROW1\0") => "the file is Feather, which polars.read_ipc reads and runtail does not",
         _ if head.starts_with(b"version https://git-lfs.") => {
             "the file is a Git LFS pointer, not the log itself; `git lfs pull` fetches that"
         }

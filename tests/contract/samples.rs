@@ -1,7 +1,7 @@
 //! A writer for each format. A format that has none fails the suite.
 
 use crate::archive::{npy, npz};
-use crate::run_file::{history, run_file};
+use crate::run_file::{history, run_file, scalar, swanlab_file};
 use crate::tfrecord::{event, framed, simple_value, summary};
 
 /// What a sample is asked to write next.
@@ -39,6 +39,9 @@ pub const SAMPLES: &[Sample] = &[
     Sample { format: "sacred", file: "metrics.json", column: "n", write: sacred },
     Sample { format: "dvclive", file: "plots/metrics/n.tsv", column: "n", write: dvclive_metric },
     Sample { format: "text", file: "slurm-1.out", column: "n", write: console },
+    Sample { format: "swanlab", file: "run-abc.swanlab", column: "n", write: swanlab },
+    Sample { format: "swanlab", file: "backup.swanlab", column: "n", write: old_swanlab },
+    Sample { format: "keras_tuner", file: "trial.json", column: "n", write: keras_tuner },
 ];
 
 impl Sample {
@@ -132,6 +135,43 @@ fn wandb(records: &[Record]) -> Vec<u8> {
         Record::Bad => b"Traceback".into(),
     };
     run_file(records.iter().map(record)).0
+}
+
+fn swanlab(records: &[Record]) -> Vec<u8> {
+    scalars(records, |key, step, value| scalar(key.as_bytes(), step as usize, value.into()))
+}
+
+fn old_swanlab(records: &[Record]) -> Vec<u8> {
+    scalars(records, |key, step, value| {
+        let metric = format!(r#"{{"index": {step}, "data": {value}, "create_time": "2026-01-01T00:00:00+00:00"}}"#);
+        format!("{{\"model_type\": \"Scalar\", \"data\": {{\"metric\": {metric}, \"key\": {key:?}}}}}\n").into()
+    })
+}
+
+/// A file of SwanLab, in which `scalar` spells a key, a step and a value.
+fn scalars(records: &[Record], scalar: impl Fn(&str, u32, u32) -> Vec<u8>) -> Vec<u8> {
+    swanlab_file(records.iter().flat_map(|record| match *record {
+        Record::Good(n) => vec![scalar("n", n, n)],
+        Record::Clash(n) => vec![scalar("n", n, n), scalar("step", n, 1), scalar("metric/step", n, 2)],
+        Record::Bad => vec![b"Traceback".into()],
+    }))
+}
+
+fn keras_tuner(records: &[Record]) -> Vec<u8> {
+    let observation = |record: &Record| match record {
+        Record::Good(n) | Record::Clash(n) => format!(r#"{{"value": [{n}], "step": {n}}}"#),
+        Record::Bad => "null".into(),
+    };
+    let metric = |name: &str, records: &[Record]| {
+        let observations: Vec<_> = records.iter().map(observation).collect();
+        format!(r#"{name:?}: {{"direction": "min", "observations": [{}]}}"#, observations.join(", "))
+    };
+    let mut metrics = vec![metric("n", records)];
+    if records.iter().any(|record| matches!(record, Record::Clash(_))) {
+        metrics.extend([metric("run", &[Record::Good(1)]), metric("log/run", &[Record::Good(2)])]);
+    }
+    let start = r#"{"trial_id": "0", "hyperparameters": {"space": [], "values": {}}"#;
+    format!(r#"{start}, "metrics": {{"metrics": {{{}}}}}, "status": "RUNNING"}}"#, metrics.join(", ")).into()
 }
 
 /// The mean of `results` is called `mean_reward`, which is how an array can clash.

@@ -260,9 +260,13 @@ def test_dvclive_unquotes_text_also_in_a_tail(tmp_path):
         assert rt.tail(tmp_path, n).rows() == list(enumerate(texts))[-n:]
 
 
-def test_the_parameters_of_dvclive_are_yaml_1_2(tmp_path):
-    write_tree(tmp_path, {"plots/metrics/a.tsv": "step\ta\n0\t1\n", "params.yaml": "eval: no\namp: On\nfp16: false\n"})
-    assert_has(rt.read_sweep(tmp_path), {"config/eval": ["no"], "config/amp": ["On"], "config/fp16": [False]})
+def test_dvclive_writes_yaml_1_2_and_names_that_start_with_a_point(tmp_path):
+    write_tree(
+        tmp_path, {"plots/metrics/.5.tsv": "step\t.5\n0\t1\n", "params.yaml": "eval: no\namp: On\nfp16: false\n"}
+    )
+    assert_has(
+        rt.read_sweep(tmp_path), {".5": [1], "config/eval": ["no"], "config/amp": ["On"], "config/fp16": [False]}
+    )
 
 
 def inbox_line(step, run="abc", **changes):
@@ -321,3 +325,17 @@ def test_a_damaged_a_later_and_a_foreign_inbox(tmp_path):
         rt.read_sweep(tmp_path)
     write(file, '{"step": 1, "loss": 2}\n{"step": 2, "loss": 1}\n')
     assert rt.read_sweep(tmp_path)["run"].to_list() == ["inbox/a"]
+
+
+@pytest.mark.parametrize(
+    ("file", "named"),
+    [("project/.aim/meta/index/CURRENT", "Aim's store"), ("project/metrics.parquet", "a Parquet file")],
+)
+def test_a_store_that_cannot_be_read_is_named(file, named, tmp_path, runtail):
+    pl.DataFrame({"step": [1], "loss": [0.5]}).write_parquet(write(tmp_path / file, ""))
+    for read, path in ((rt.read, tmp_path / "project"), (rt.read_sweep, tmp_path)):
+        with refuses(named):
+            read(path)
+    assert named in runtail("ls", tmp_path)
+    with refuses("Parquet"):
+        rt.read(tmp_path / file)

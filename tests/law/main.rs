@@ -6,6 +6,7 @@ mod logs;
 mod resumes;
 mod run_file;
 mod scan;
+mod swanlab;
 mod tfrecord;
 mod wandb;
 

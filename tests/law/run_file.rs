@@ -1,4 +1,4 @@
-//! Writing W&B's run files, from the wire format up. The contract suite and the fuzz targets share this file.
+//! Writing the run files of W&B and SwanLab, from the wire format up. The contract suite and the fuzz targets share this file.
 
 pub const BLOCK: usize = 32 << 10;
 
@@ -20,9 +20,24 @@ pub fn history(items: &[(&[&str], String)]) -> Vec<u8> {
     field(2, &items.iter().flat_map(item).collect::<Vec<_>>())
 }
 
-/// The file of these records, and where each of them ends.
+/// W&B's file of these records, and where each of them ends.
 pub fn run_file(records: impl IntoIterator<Item = Vec<u8>>) -> (Vec<u8>, Vec<usize>) {
-    let (mut file, mut ends) = (b":W&B\xE1\xBE\0".to_vec(), Vec::new());
+    framed(b":W&B\xE1\xBE\0", records)
+}
+
+/// A record of SwanLab with one value of the metric `key`.
+pub fn scalar(key: &[u8], step: usize, value: f64) -> Vec<u8> {
+    let value = field(5, &[&[1 << 3 | 1][..], &value.to_le_bytes()].concat());
+    field(13, &[field(1, key), vec![2 << 3], varint(step), field(4, &[1 << 3, 7]), value].concat())
+}
+
+/// SwanLab's file of these records.
+pub fn swanlab_file(records: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
+    framed(b":SWL\xD6\xE1\x02", records).0
+}
+
+fn framed(header: &[u8], records: impl IntoIterator<Item = Vec<u8>>) -> (Vec<u8>, Vec<usize>) {
+    let (mut file, mut ends) = (header.to_vec(), Vec::new());
     for record in records {
         let (mut rest, mut is_first) = (&record[..], true);
         while is_first || !rest.is_empty() {

@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use memchr::memmem;
 
-use super::{NAME_TAG, OWN_TAGS, PARENT_TAG, names};
+use super::{NAME_TAG, OWN_TAGS, PARENT_TAG};
 use crate::base::error::{Error, Result, excerpt};
 use crate::base::notes::Notes;
 use crate::call::Options;
 use crate::log::resume::Sign;
 use crate::log::{
     Access, Claim, Folder, Format, Identity, Log, Merging, Out, PointColumns, Scanned, Sniff, State, Stream, TrackedFs,
-    Tracker, lines, metric_column,
+    Tracker, lines, metric_column, name_below,
 };
 use crate::record::{ColumnId, Kind, Names, Sink, Span, Value};
 use crate::source::{Store, Window};
@@ -47,7 +47,7 @@ fn claim(folder: &Folder, fs: &TrackedFs) -> Vec<Claim> {
         return Vec::new();
     }
     // A folder that cannot be listed stands in for its files, so that reading the run says what is wrong.
-    let mut paths = match names::files(folder, METRICS, fs) {
+    let mut paths = match fs.files_below(folder, METRICS) {
         Ok(files) => files.into_iter().map(|(_, path)| path).collect(),
         Err(_) => vec![folder.path.join(METRICS)],
     };
@@ -69,9 +69,9 @@ fn open(window: &mut Window, options: &Options, _: &mut Notes) -> Result<Arc<dyn
     let path = window.source.path();
     let is_packed = !window.source.is_seekable();
     let name = match metrics_folder(path, &options.store) {
-        Some(folder) => Some(names::below(folder, path, is_packed)),
+        Some(folder) => Some(name_below(folder, path, is_packed)),
         None if path.ends_with(META) => None,
-        None => Some(names::below(path.parent().unwrap_or(path), path, is_packed)),
+        None => Some(name_below(path.parent().unwrap_or(path), path, is_packed)),
     };
     Ok(Arc::new(MetricFile { name }))
 }
@@ -242,7 +242,7 @@ impl Tracker for FileStore {
 
 /// The name and the text of each file below the subfolder `name` of `run` whose name `is_wanted`.
 fn texts(run: &Folder, name: &str, is_wanted: fn(&str) -> bool, fs: &TrackedFs) -> Result<Vec<(String, String)>> {
-    let files = names::files(run, name, fs)?.into_iter().filter(|(name, _)| is_wanted(name));
+    let files = fs.files_below(run, name)?.into_iter().filter(|(name, _)| is_wanted(name));
     files.map(|(name, path)| Ok((name, read_text(&path, fs)?))).collect()
 }
 

@@ -2,7 +2,6 @@
 
 mod database;
 pub mod files;
-mod names;
 
 use crate::log::{Stage, State};
 

@@ -3,15 +3,14 @@
 use std::ops::Range;
 
 use super::alphabet::Alphabet;
-use super::frames::{self, Stop};
 use super::record::{self, Datum, Kind};
 use crate::base::error::{Error, Position, Result};
-use crate::log::{Ending, Out, Scanned};
+use crate::log::{Out, Scanned, framed};
 use crate::record::{ColumnId, Record, Span, Value};
 use crate::source::Window;
-use crate::syntax::Decoder;
 use crate::syntax::json::{Assembler, Fault, KeyId};
 use crate::syntax::protobuf::{self, Field, Malformed};
+use crate::syntax::{Decoder, leveldb};
 
 pub const STEP: &str = "_step";
 
@@ -20,7 +19,7 @@ pub fn scan(window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scan
     let (source, sample) = (window.source, window.io.tuning.block as u64);
     let mut rows = HistoryDecoder::new(out.decoder);
     let mut has_made_room = false;
-    let stop = frames::scan(window, span.clone(), |at, record| {
+    let stop = leveldb::scan(window, span.clone(), |at, record| {
         let position = Position::Byte(at);
         let row = match record.map(record::content) {
             Ok(Ok(Some((Kind::History, row)))) => row,
@@ -44,16 +43,7 @@ pub fn scan(window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scan
             Err(Flaw::Json(fault, json)) => out.bad(position, fault.describe(json)),
         }
     })?;
-    let (Stop::Clean(end) | Stop::Unfinished(end) | Stop::Damaged(end, _)) = stop;
-    match stop {
-        // W&B writes whole blocks, so this is how the file of any run ends that was killed.
-        Stop::Unfinished(_) if source.len().is_multiple_of(frames::BLOCK) => {}
-        Stop::Unfinished(_) => out.unfinished(source, Position::Byte(end), "record"),
-        // A follower comes back to it, and reports it once a record follows.
-        Stop::Damaged(_, damage) if out.ending == Ending::Final => out.bad(Position::Byte(end), damage)?,
-        _ => {}
-    }
-    Ok(Scanned { end, ..Scanned::default() })
+    framed::report_stop(stop, source, out)
 }
 
 const MALFORMED: &str = "a record is not one of W&B's";
@@ -94,7 +84,7 @@ impl HistoryDecoder {
         while !rest.is_empty() {
             match protobuf::field(&mut rest)? {
                 (1, Field::Bytes(item)) => self.item(item, row, decoder)?,
-                (2, Field::Bytes(message)) => step = Some(record::first_integer(message)?),
+                (2, Field::Bytes(message)) => step = Some(protobuf::integer(message, 1)?),
                 _ => {}
             }
         }

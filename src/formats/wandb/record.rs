@@ -101,15 +101,3 @@ pub fn usual_item(item: &[u8]) -> Option<(&[u8], &[u8])> {
         _ => None,
     }
 }
-
-/// The integer in the first field of `message`, which is left out when it is zero.
-pub fn first_integer(message: &[u8]) -> Result<i64, Malformed> {
-    let mut found = 0;
-    protobuf::fields(message, |number, field| {
-        if let (1, Field::Varint(value)) = (number, field) {
-            found = value as i64;
-        }
-        Ok(())
-    })?;
-    Ok(found)
-}

@@ -3,21 +3,20 @@
 use std::ffi::OsStr;
 use std::ops::Range;
 
+use super::HEADER;
 use super::config::Config;
-use super::frames::Stop;
 use super::record::{self, Kind};
-use super::{RunFile, frames};
 use crate::base::error::Result;
-use crate::base::notes::Notes;
 use crate::log::{Folder, Identity, Log, Stage, State, TrackedFs, Tracker, search_on};
-use crate::source::{Window, strip_suffix, with_retries};
+use crate::source::{Window, strip_suffix};
+use crate::syntax::leveldb;
 use crate::syntax::protobuf::{self, Malformed};
 
 pub struct WeightsAndBiases;
 
 impl Tracker for WeightsAndBiases {
     fn title(&self) -> &'static str {
-        "W&B"
+        HEADER.title
     }
 
     fn keeps(&self, subfolder: &OsStr) -> bool {
@@ -74,11 +73,11 @@ impl Facts {
     fn anywhere(log: &Log, fs: &TrackedFs) -> Result<Self> {
         const SKIMMED: u64 = 256 << 10;
         let options = fs.call.options;
-        Self::gather(log, fs, |window, first| {
+        HEADER.facts(log.path(), fs, |window, first| {
             search_on(window, options, |window, facts: &mut Self, from| {
                 let (len, mut start) = (window.source.len(), from.max(first));
                 if from == 0 && options.skims_parameters && len > 3 * SKIMMED {
-                    start = frames::start_before(window, first..len - SKIMMED, 1, |_| true)?;
+                    start = leveldb::start_before(window, first..len - SKIMMED, 1, |_| true)?;
                     facts.scan(window, first..start.min(SKIMMED))?;
                 }
                 window.source.consider_mapping(len - start, options.memory_map);
@@ -90,11 +89,11 @@ impl Facts {
     /// The exit is the last record, but W&B up to 0.17 lets any number of pending rows follow, and then a footer.
     fn at_the_end(log: &Log, fs: &TrackedFs) -> Result<Self> {
         const FIRST_RECORDS: usize = 200;
-        Self::gather(log, fs, |window, first| {
+        HEADER.facts(log.path(), fs, |window, first| {
             let len = window.source.len();
             let mut records = FIRST_RECORDS;
             loop {
-                let start = frames::start_before(window, first..len, records, |_| true)?;
+                let start = leveldb::start_before(window, first..len, records, |_| true)?;
                 let mut facts = Self::default();
                 facts.scan(window, start..len)?;
                 if facts.exit_code.is_some() || !facts.has_footer || start == first {
@@ -105,24 +104,13 @@ impl Facts {
         })
     }
 
-    /// Calls `read` with the offset of the first record. A file that cannot be read is for the reader of rows to report.
-    fn gather(log: &Log, fs: &TrackedFs, read: impl Fn(&mut Window, u64) -> Result<Self>) -> Result<Self> {
-        let io = fs.call.io();
-        fs.announce(log.path());
-        let facts = with_retries(log.path(), io, &mut Notes::default(), |source, _| {
-            let window = &mut Window::new(source, io);
-            RunFile::open(window)?.start.map_or_else(|| Ok(Self::default()), |first| read(window, first))
-        });
-        facts.or_else(|error| if error.ends_call() { Err(error) } else { Ok(Self::default()) })
-    }
-
     /// Takes in the sound records in `span` without decoding a row, and returns where the last whole one ends.
     fn scan(&mut self, window: &mut Window, span: Range<u64>) -> Result<u64> {
-        let stop = frames::scan(window, span, |_, record| {
+        let stop = leveldb::scan(window, span, |_, record| {
             _ = record.map(|record| self.take(record));
             Ok(())
         });
-        stop.map(|(Stop::Clean(at) | Stop::Unfinished(at) | Stop::Damaged(at, _))| at)
+        stop.map(|stop| stop.offset())
     }
 
     #[inline(always)]
@@ -131,7 +119,7 @@ impl Facts {
             Some((Kind::Run, run)) => self.take_run(run),
             Some((Kind::Config, changes)) => self.config.apply(changes),
             Some((Kind::Metric, metric)) => self.take_metric(metric),
-            Some((Kind::Exit, exit)) => record::first_integer(exit).map(|code| self.exit_code = Some(code)),
+            Some((Kind::Exit, exit)) => protobuf::integer(exit, 1).map(|code| self.exit_code = Some(code)),
             Some((Kind::Footer, _)) => {
                 self.has_footer = true;
                 Ok(())

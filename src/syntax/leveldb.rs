@@ -1,4 +1,4 @@
-//! The framing of a `.wandb` file, which is LevelDB's: records are cut into fragments, none of which crosses a block.
+//! The framing of LevelDB's log, which W&B and SwanLab use: records are cut into fragments, none of which crosses a block.
 //!
 //! So every block starts with a fragment and can be read alone. Both directions find fragments through [`Fragments`],
 //! from the start of a block or from a fragment found that way, and so agree on every boundary even after damage.
@@ -100,6 +100,13 @@ pub enum Stop {
     Unfinished(u64),
     /// At damage that no record follows yet.
     Damaged(u64, Damage),
+}
+
+impl Stop {
+    pub fn offset(&self) -> u64 {
+        let (Self::Clean(at) | Self::Unfinished(at) | Self::Damaged(at, _)) = *self;
+        at
+    }
 }
 
 /// What a scan is in the middle of, and where that began.

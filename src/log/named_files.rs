@@ -1,24 +1,24 @@
-//! The names of metrics, parameters and tags in the file store, which are those of their files.
+//! Folders in which a tracker names a file after each metric, parameter or tag.
 //!
-//! A name may start with a point or end in `.gz`, so the usual rules for hidden and compressed files would lose it.
+//! Such a name may start with a point or end in `.gz`, so the usual rules for hidden and compressed files would lose it.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use super::Folder;
 use crate::base::error::Result;
 use crate::base::natural;
-use crate::log::{Folder, TrackedFs};
-use crate::source::{EntryKind, Io, Source, is_compressed, strip_suffix};
+use crate::source::{EntryKind, Io, Source, strip_suffix};
 
-/// The files below the subfolder `name` of `run`, each with the name that it stands for.
+/// The files below the folder `top`, each with the name that it stands for.
 ///
-/// A folder's files come before those of its subfolders. Of a file and its compressed copy, only the file is given.
-pub fn files(run: &Folder, name: &str, fs: &TrackedFs) -> Result<Vec<(String, PathBuf)>> {
-    let top = run.path.join(name);
-    let mut folders = Vec::from_iter(run.has_subfolder(name).then(|| top.clone()));
+/// A folder's files come in natural order, before those of its subfolders. Of a file and its compressed copy, only the
+/// file is given. Links to folders are not followed, since they could lead in a circle.
+pub fn files_below(top: &Path, io: Io, list: impl Fn(&Path) -> Result<Folder>) -> Result<Vec<(String, PathBuf)>> {
+    let mut folders = vec![top.to_owned()];
     let mut files = Vec::new();
     while let Some(path) = folders.pop() {
-        let folder = fs.list(&path)?;
+        let folder = list(&path)?;
         let of_kind = |kind| {
             let entries = folder.entries.iter().filter(|entry| entry.kind == kind && !is_litter(&entry.name));
             let mut names: Vec<_> = entries.map(|entry| &*entry.name).collect();
@@ -26,8 +26,8 @@ pub fn files(run: &Folder, name: &str, fs: &TrackedFs) -> Result<Vec<(String, Pa
             names.into_iter().map(|name| folder.path_of(name))
         };
         for path in of_kind(EntryKind::File) {
-            let is_packed = is_compressed(&path) && is_packed(&path, fs.call.io());
-            let name = below(&top, &path, is_packed);
+            let is_packed = Source::is_packed(&path, io);
+            let name = name_below(top, &path, is_packed);
             if !is_packed || files.iter().rev().all(|(known, _)| *known != name) {
                 files.push((name, path));
             }
@@ -37,16 +37,11 @@ pub fn files(run: &Folder, name: &str, fs: &TrackedFs) -> Result<Vec<(String, Pa
     Ok(files)
 }
 
-/// The name that `file` stands for below `top`. The ending of one that `is_packed` is no part of it.
-pub fn below(top: &Path, file: &Path, is_packed: bool) -> String {
+/// The way from `top` to a file below it, with slashes on any system, and without the ending of one that `is_packed`.
+pub fn name_below(top: &Path, file: &Path, is_packed: bool) -> String {
     let parts: Vec<_> = file.strip_prefix(top).unwrap_or(file).iter().map(OsStr::to_string_lossy).collect();
     let name = parts.join("/");
     if is_packed { strip_suffix(&name).into() } else { name }
-}
-
-/// Whether a file that is named like a compressed one is so. One that cannot be opened is for its reader to report.
-fn is_packed(path: &Path, io: Io) -> bool {
-    Source::open(path, io).is_ok_and(|source| !source.is_seekable())
 }
 
 /// Whether a name is one that macOS, NFS, git, Jupyter, an editor or rsync leaves in a folder.
