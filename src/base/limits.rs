@@ -16,6 +16,8 @@ pub const TOML_BYTES: usize = 4 << 20;
 pub const ALIAS_BYTES: usize = 16 << 20;
 /// Not a limit on input: how many names are remembered before those that `columns` leaves out no longer are.
 pub const UNASKED_NAMES: usize = 1 << 15;
+/// How far back a log is searched for the latest values of columns that nobody has named.
+pub const SEARCHED_BYTES: u64 = 1 << 20;
 
 const MODEST_FRAME_BYTES: usize = 512 << 20;
 const BLOW_UP: usize = 256;

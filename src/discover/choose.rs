@@ -10,13 +10,13 @@ use super::content::{self, Candidate, may_be_log};
 use super::conventions::{self, Convention};
 use super::identify::{Found, format_by_name};
 use super::sample::{HEAD, Sample};
-use super::{Run, attempts, last_resort, layout, parts, probe, stores, trainer};
+use super::{Run, attempts, last_resort, layout, parts, probe, stores, tracked, trainer};
 use crate::base::error::{Error, Result};
 use crate::base::pattern::Pattern;
 use crate::base::words;
 use crate::call::{Call, Options};
 use crate::formats::{self, REGISTRY, trainer_state};
-use crate::log::{Claim, File, Folder, Format, Log, Merging, TrackedFs, plain_name};
+use crate::log::{Claim, File, Folder, Format, Log, Merging, TrackedFs, Tracker, plain_name};
 use crate::source::strip_suffix;
 
 /// The runs in a folder that have a log, each with its name there if it is not the folder itself.
@@ -279,6 +279,14 @@ fn by_pattern(folder: &Folder, pattern: &Pattern, fs: &TrackedFs) -> Result<Runs
         .collect();
     if !named.is_empty() {
         return join(folder, &named.iter().collect::<Vec<_>>(), fs);
+    }
+    let sides = || formats::all().filter_map(|format| format.tracker).flat_map(Tracker::side_logs);
+    if sides().any(|side| side.name == &**pattern.text())
+        && let Some(Ok(runs)) = usual(folder, fs).next()
+        && let [(None, Found::Log(main))] = &runs[..]
+    {
+        let named = tracked::side_logs(folder, main).into_iter().filter(|(side, _)| side.name == &**pattern.text());
+        return Ok(named.map(|(_, log)| (None, Found::Log(log))).collect());
     }
     let is_named = |claim: &Claim| claim.log.path().file_name().is_some_and(matches);
     Ok(formats::all().flat_map(|format| claims(format, folder, fs)).filter(is_named).map(found).collect())

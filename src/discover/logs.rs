@@ -4,9 +4,9 @@
 
 use super::content::{self, may_be_log};
 use super::conventions::{self, Convention};
-use super::{Found, Run, choose, last_resort, layout, parts, probe, rank};
+use super::{Found, Run, choose, last_resort, layout, parts, probe, rank, tracked};
 use crate::base::error::Result;
-use crate::log::{File, TrackedFs, plain_name};
+use crate::log::{File, Purpose, TrackedFs, plain_name};
 
 /// One of a run's logs besides the main one.
 pub struct OtherLog {
@@ -20,11 +20,14 @@ pub enum Role {
     More,
     /// It holds the main log's metrics, perhaps under other names.
     Copy,
+    /// It holds readings of the machine, which count only when they are asked for by name.
+    System,
     Console,
 }
 
 impl Run {
-    /// Its logs after the main one: by name, by content, those of its parts, its copies, its scores and its console.
+    /// Its logs after the main one: by name, by content, those of its parts, its copies, its scores, its console,
+    /// and those that its tracker keeps.
     pub fn other_logs(&self, fs: &TrackedFs) -> Result<Vec<OtherLog>> {
         let (options, folder) = (fs.call.options, &*self.folder);
         let Some(main) = self.log.as_ref().filter(|_| options.log.is_none() && self.archived().is_none()) else {
@@ -74,6 +77,14 @@ impl Run {
             if !main.holds(first) && !distinct.iter().any(|known| known.log.holds(first)) {
                 distinct.push(other);
             }
+        }
+        for (side, log) in main.known().map_or_else(Vec::new, |main| tracked::side_logs(folder, main)) {
+            let role = match side.purpose {
+                Purpose::Results => Role::More,
+                Purpose::System => Role::System,
+                Purpose::Console => Role::Console,
+            };
+            distinct.push(OtherLog { log: Found::Log(log), role });
         }
         Ok(distinct)
     }

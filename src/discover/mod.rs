@@ -39,6 +39,7 @@ pub use logs::{OtherLog, Role};
 pub use parts::owners;
 pub use probe::{has_a_row, last_value};
 pub use roots::{Missing, find_runs, find_runs_again, find_with_deleted};
+pub use tracked::side_log_name;
 pub use walk::unescaped;
 
 use crate::log::{Archived, Folder};

@@ -115,6 +115,7 @@ impl Sample {
         let (mut window, mut decoder) = (Window::new(head, call.io()), Decoder::new(call.options, false));
         let notes = &mut Notes::default();
         match format.access {
+            Access::Inner(..) => unreachable!("no file is taken for a log inside it"),
             Access::Whole(load) => {
                 let (whole, mut out) = (load(&mut window)?, Out::new(head.path(), &mut decoder, &mut sample, notes));
                 (0..whole.records().min(ROWS)).try_for_each(|index| whole.emit(index, &mut out))?;

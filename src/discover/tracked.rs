@@ -5,20 +5,21 @@ use std::path::PathBuf;
 
 use foldhash::HashSet;
 
-use super::Run;
+use super::{Found, Run};
 use crate::base::error::{Error, Result};
-use crate::log::{Identity, Join, Layout, Log, Objective, RUN_ID, RUN_NAME, State, TAGS, TrackedFs, Tracker};
+use crate::log::{
+    Composite, Folder, Identity, Join, Layout, Log, Objective, RUN_ID, RUN_NAME, SideLog, State, TAGS, TrackedFs,
+    Tracker,
+};
 use crate::record::{Names, OwnedRow};
+use crate::syntax::Decoder;
+use crate::syntax::json::{Flattener, Root};
 
 impl Run {
     /// The tracker that keeps it, and the log that the tracker knows it by.
     pub fn tracker(&self) -> Option<(&'static dyn Tracker, &Log)> {
-        let log = self.log.as_ref()?.known()?;
         // Of several attempts, the last has the last word.
-        let log = match &log.layout {
-            Layout::Composite(attempts) if attempts.join == Join::InTurn => &attempts.components.last()?.log,
-            _ => log,
-        };
+        let log = attempts(self.log.as_ref()?.known()?).next_back()?;
         Some((log.tracker()?, log))
     }
 
@@ -47,6 +48,26 @@ impl Run {
         known.chain(tags.into_iter().map(|(key, text)| (format!("{tag_prefix}{key}"), text))).map(label).collect()
     }
 
+    /// The final values that its tracker keeps beside the history, as rows of defaults: one for each attempt that has any.
+    pub fn results(&self, fs: &TrackedFs, decoder: &mut Decoder) -> Result<Vec<OwnedRow>> {
+        let Some(((tracker, _), main)) = self.tracker().zip(self.log.as_ref().and_then(Found::known)) else {
+            return Ok(Vec::new());
+        };
+        let mut rows = Vec::new();
+        for log in attempts(main) {
+            let json = tracker.results(&self.folder, log, fs)?;
+            if json.is_empty() {
+                continue;
+            }
+            let refuse = |cause| Error::log(log.path(), cause);
+            Flattener::new(Root::Log).parse(&json, decoder).map_err(|fault| refuse(fault.describe(&json)))?;
+            decoder.names.interpret_text(&mut decoder.record, &json);
+            decoder.names.fit_overrides(&mut decoder.record, &json).map_err(refuse)?;
+            rows.push(OwnedRow { record: decoder.record.clone(), line: json });
+        }
+        Ok(rows)
+    }
+
     /// The state that its tracker has recorded.
     pub fn state(&self, fs: &TrackedFs) -> Result<Option<State>> {
         self.tracker().map_or(Ok(None), |(tracker, log)| tracker.state(&self.folder, log, fs))
@@ -62,6 +83,33 @@ impl Run {
         let (tracker, _) = self.tracker().filter(|(tracker, log)| tracker.is_deleted(&self.folder, log, fs))?;
         Some(format!("deleted in {}; read still opens it", tracker.title()))
     }
+}
+
+/// The log of each attempt in `log`, of which there is at least one.
+fn attempts(log: &Log) -> impl DoubleEndedIterator<Item = &Log> {
+    let has_several = matches!(&log.layout, Layout::Composite(composite) if composite.join == Join::InTurn);
+    let several = log.components().iter().filter(move |_| has_several).map(|attempt| &attempt.log);
+    several.chain((!has_several).then_some(log))
+}
+
+/// The [side logs](Tracker::side_logs) of the run in `folder` whose history is `main`. Any of them may be empty.
+pub(super) fn side_logs(folder: &Folder, main: &Log) -> Vec<(&'static SideLog, Log)> {
+    let log_of = |side: &SideLog| match (side.file, &Vec::from_iter(attempts(main))[..]) {
+        (Some(name), _) => Some(Log::of_file(side.format, folder.find(name)?)),
+        (None, [only]) => Some(Log::of_file(side.format, only.path().into())),
+        (None, attempts) => {
+            let components = attempts.iter().map(|log| Log::of_file(side.format, log.path().into()).into()).collect();
+            Some(Composite { components, join: Join::InTurn, counters: Vec::new() }.into())
+        }
+    };
+    let sides = main.format.tracker.map_or(&[][..], Tracker::side_logs);
+    sides.iter().filter_map(|side| Some((side, log_of(side)?))).collect()
+}
+
+/// What `log=` calls `log`, if it is a side log.
+pub fn side_log_name(log: &Found) -> Option<&'static str> {
+    let format = log.known()?.format;
+    format.tracker?.side_logs().iter().find(|side| side.format == format).map(|side| side.name)
 }
 
 /// Drops each run in a tracker's [shortcut](Tracker::shortcut) whose log a run beside it has too. Copying a folder, or

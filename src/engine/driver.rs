@@ -256,9 +256,18 @@ impl<'a> Driver<'a> {
         let mut is_retry = false;
         let result = with_retries(input.path, io, &mut notes, |source, notes| {
             self.has_dropped_rows |= std::mem::replace(&mut is_retry, true);
+            let content;
+            let (source, access) = match access {
+                Access::Inner(extract, format) => {
+                    content = source.with_content(extract(&mut Window::new(source, io), options)?);
+                    (&content, format.access)
+                }
+                access => (source, access),
+            };
             let mut window = Window::new(source, io);
             let (stream, items);
             let mut scanner = match access {
+                Access::Inner(..) => unreachable!("no inner log lies in another"),
                 Access::Whole(load) => {
                     items = Items::load(load, &mut window, options, notes)?;
                     self.has_met_cut |= items.whole.extent() != Extent::All;

@@ -4,12 +4,11 @@ use super::Driver;
 use super::driver::{Covered, Input, Take};
 use super::tables::Tables;
 use crate::base::error::{Position, Result};
+use crate::base::limits::SEARCHED_BYTES;
 use crate::log::{Access, Join, Layout, Log, Want};
 use crate::record::{ColumnId, Kind, Record, Row, Sink, Slots, Value};
 use crate::table::Table;
 
-/// How far back a log is searched for columns that nobody has named.
-const SEARCHED_BYTES: u64 = 1 << 20;
 /// How far back a database is searched: about as many rows as [`SEARCHED_BYTES`] would hold.
 const SEARCHED_ROWS: usize = 4096;
 

@@ -33,7 +33,7 @@ impl Opener {
         match access {
             Access::Lines(open) => Some(Self { open, is_lines: true }),
             Access::Records(open) => Some(Self { open, is_lines: false }),
-            Access::Whole(_) => None,
+            Access::Whole(_) | Access::Inner(..) => None,
         }
     }
 

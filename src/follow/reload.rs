@@ -76,7 +76,9 @@ impl Reload {
     fn ends_at_entries(&self, call: &Call) -> Result<Option<Ends>> {
         let mut ends = Ends::default();
         for (path, bookmark) in self.paths.iter().zip(&self.entries) {
-            let bookmark = bookmark.clone().unwrap_or_default();
+            // An offset in a file says nothing about a log inside it.
+            let is_inner = matches!(self.log.format.access, Access::Inner(..));
+            let bookmark = bookmark.clone().filter(|_| !is_inner).unwrap_or_default();
             let source = Source::open(path, call.io())?;
             let mut window = Window::new(&source, call.io());
             let stands = match (self.log.format.access, bookmark.cursor as usize) {

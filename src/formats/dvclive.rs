@@ -56,6 +56,10 @@ impl Tracker for DvcLive {
         subfolder == PLOTS
     }
 
+    fn parameter_file(&self) -> Option<&'static str> {
+        Some(PARAMETERS)
+    }
+
     /// DVCLive writes YAML 1.2, which leaves the strings `no` and `on` bare.
     fn parameters(&self, folder: &Folder, _: &Log, fs: &TrackedFs) -> Result<Option<Vec<u8>>> {
         let Some(path) = folder.find(PARAMETERS) else { return Ok(None) };

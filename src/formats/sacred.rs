@@ -5,11 +5,13 @@ use std::path::Path;
 
 use jiter::{Jiter, Peek};
 
+use super::jsonl;
 use crate::base::error::{Error, Position, Result, excerpt};
 use crate::base::limits;
+use crate::call::Options;
 use crate::log::{
-    Access, Claim, Extent, Folder, Format, Identity, Log, Merging, Out, PointColumns, Sniff, Stage, State, TrackedFs,
-    Tracker, Whole, metric_column, plain_name,
+    Access, Claim, Extent, Folder, Format, Identity, Log, Merging, Out, PointColumns, Purpose, SideLog, Sniff, Stage,
+    State, TrackedFs, Tracker, Whole, metric_column, plain_name,
 };
 use crate::source::{Source, Window};
 use crate::syntax::csv::as_number;
@@ -32,6 +34,8 @@ const INFO: &str = "info.json";
 const RUN: &str = "run.json";
 const CONFIG: &str = "config.json";
 const OUTPUT: &str = "cout.txt";
+/// The key of what the main function returned, and its column.
+const RESULT: &str = "result";
 const LISTS: [&str; 3] = ["steps", "timestamps", "values"];
 
 /// Home-made code uses the same names, so a folder without Sacred's captured output has to show its metrics.
@@ -241,6 +245,27 @@ fn read_object(folder: &Folder, name: &str, fs: &TrackedFs) -> Result<Option<Vec
     })
 }
 
+static SIDE_LOGS: [SideLog; 1] =
+    [SideLog { name: RESULT, purpose: Purpose::Results, file: Some(RUN), format: &RETURNED }];
+
+static RETURNED: Format =
+    Format { tracker: Some(&Sacred), ..Format::new("sacred result", Access::Inner(extract_result, &jsonl::FORMAT)) };
+
+fn extract_result(window: &mut Window, _: &Options) -> Result<Vec<u8>> {
+    let run = window.source.read_all(window.io.cancellation)?;
+    if !json::is_value(strip_bom(&run)) && window.source.may_be_mid_write() {
+        return Err(window.source.raced());
+    }
+    Ok(result(strip_bom(&run)).unwrap_or_default())
+}
+
+/// What the main function returned, as a JSON line, from the text of `run.json`. `None` for a pickled object.
+fn result(run: &[u8]) -> Option<Vec<u8>> {
+    let value = without_wrappers(json::member(run, RESULT).filter(|&json| json != b"null")?, 0);
+    let is_pickled = json::members(&value).is_some_and(|members| members.iter().any(|(key, _)| key.starts_with("py/")));
+    (!is_pickled).then(|| json::line(json::object([(RESULT, value)])))
+}
+
 struct Sacred;
 
 impl Tracker for Sacred {
@@ -258,6 +283,18 @@ impl Tracker for Sacred {
 
     fn parameters(&self, folder: &Folder, _: &Log, fs: &TrackedFs) -> Result<Option<Vec<u8>>> {
         Ok(read_object(folder, CONFIG, fs)?.map(|config| without_wrappers(&config, 0)))
+    }
+
+    fn parameter_file(&self) -> Option<&'static str> {
+        Some(CONFIG)
+    }
+
+    fn side_logs(&self) -> &'static [SideLog] {
+        &SIDE_LOGS
+    }
+
+    fn results(&self, folder: &Folder, _: &Log, fs: &TrackedFs) -> Result<Vec<u8>> {
+        Ok(read_object(folder, RUN, fs)?.and_then(|run| result(&run)).unwrap_or_default())
     }
 
     fn state(&self, folder: &Folder, _: &Log, fs: &TrackedFs) -> Result<Option<State>> {

@@ -46,6 +46,8 @@ pub struct Format {
 pub type Open = fn(&mut Window, &Options, &mut Notes) -> Result<Arc<dyn Stream>>;
 /// Reads all of a file.
 pub type Load = fn(&mut Window) -> Result<Box<dyn Whole>>;
+/// Takes the text of a log out of a file that holds more.
+pub type Extract = fn(&mut Window, &Options) -> Result<Vec<u8>>;
 /// Looks for parameters in a file.
 pub type Search = fn(&mut Window, &Options) -> Result<Option<Embedded>>;
 
@@ -58,6 +60,8 @@ pub enum Access {
     Records(Open),
     /// A document, which is written anew each time.
     Whole(Load),
+    /// A log inside a file that holds more. Its text is taken out, and then read in this format, which has a stream.
+    Inner(Extract, &'static Format),
 }
 
 /// How several files of a format in one folder become one log.

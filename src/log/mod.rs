@@ -24,14 +24,14 @@ use std::sync::Arc;
 pub use archive::{Archive, Archived, Catalog, Fetch, History, Journal, Request, Spool, Want, key_part, stored_step};
 pub use composite::{Component, Composite, Heading, Join, key_after};
 pub use folder::{File, Folder, plain_name, stem};
-pub use format::{Access, Claim, Embedded, Format, Load, Merging, Open, Search, Sniff};
+pub use format::{Access, Claim, Embedded, Extract, Format, Load, Merging, Open, Search, Sniff};
 pub use named_files::{files_below, name_below};
 pub use out::{Ending, Out, note_clash};
 pub use point::{PointColumns, metric_column};
 pub use search::search_on;
 pub use stream::{Entry, Scanned, Stream};
 pub use tracked_fs::TrackedFs;
-pub use tracker::{Direction, Identity, Objective, RUN_ID, RUN_NAME, Stage, State, TAGS, Tracker};
+pub use tracker::{Direction, Identity, Objective, Purpose, RUN_ID, RUN_NAME, SideLog, Stage, State, TAGS, Tracker};
 pub use whole::{Extent, Whole};
 
 use crate::call::Order;

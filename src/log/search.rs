@@ -1,6 +1,6 @@
 //! A search of a growing file for facts that may stand anywhere in it, such as its run's parameters.
 
-use std::any::Any;
+use std::any::{Any, type_name};
 use std::sync::Arc;
 
 use crate::base::error::Result;
@@ -29,14 +29,16 @@ pub fn search_on<T: Any + Clone + Default + Send + Sync>(
     search: impl FnOnce(&mut Window, &mut T, u64) -> Result<u64>,
 ) -> Result<T> {
     let (path, len) = (window.source.path(), window.source.len());
-    let (mut found, start) = match options.memo.get::<Searched<T>>(path) {
+    // One file may be searched for several things.
+    let key = path.join(type_name::<T>());
+    let (mut found, start) = match options.memo.get::<Searched<T>>(&key) {
         Some(known) if known.end <= len && known.edges == edges(window, known.end)? => (known.found.clone(), known.end),
         _ => (T::default(), 0),
     };
     let end = search(window, &mut found, start)?.min(len);
     if end > start && end >= WORTH_REMEMBERING {
         let searched = Searched { found: found.clone(), end, edges: edges(window, end)? };
-        options.memo.set(path.to_path_buf(), Arc::new(searched), window.io.cancellation)?;
+        options.memo.set(key, Arc::new(searched), window.io.cancellation)?;
     }
     Ok(found)
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::time::SystemTime;
 
-use super::{Folder, Log, TrackedFs};
+use super::{Folder, Format, Log, TrackedFs};
 use crate::base::error::Result;
 
 /// The column in which a sweep gives [`Identity::id`].
@@ -36,6 +36,11 @@ pub trait Tracker: Sync {
         Ok(None)
     }
 
+    /// The file below the run's folder that [`Self::parameters`] come from, if that is not the log.
+    fn parameter_file(&self) -> Option<&'static str> {
+        None
+    }
+
     /// `None` if no state is recorded. The age of the log then decides.
     fn state(&self, _folder: &Folder, _log: &Log, _look: &TrackedFs) -> Result<Option<State>> {
         Ok(None)
@@ -51,6 +56,18 @@ pub trait Tracker: Sync {
         Ok(Vec::new())
     }
 
+    /// The logs that it keeps for a run besides the history.
+    fn side_logs(&self) -> &'static [SideLog] {
+        &[]
+    }
+
+    /// What a sweep's row takes from its [`Purpose::Results`], as a JSON object. It is empty if there is nothing.
+    ///
+    /// Like any search for latest values, this covers only the end of a long file.
+    fn results(&self, _folder: &Folder, _log: &Log, _look: &TrackedFs) -> Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
+
     /// The name of the link that it keeps beside its runs, to the newest of them.
     fn shortcut(&self) -> Option<&'static str> {
         None
@@ -60,6 +77,26 @@ pub trait Tracker: Sync {
     fn is_deleted(&self, _folder: &Folder, _log: &Log, _look: &TrackedFs) -> bool {
         false
     }
+}
+
+/// One of a run's other logs, which lies [inside](super::Access::Inner) a file of its tracker.
+pub struct SideLog {
+    /// What `log=` calls it.
+    pub name: &'static str,
+    pub purpose: Purpose,
+    /// The name of its file in the run's folder. `None` if that is the file of the history.
+    pub file: Option<&'static str>,
+    pub format: &'static Format,
+}
+
+/// What a [`SideLog`] holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// One row of final values that the history lacks.
+    Results,
+    /// Readings of the machine.
+    System,
+    Console,
 }
 
 /// What a tracker calls a run.

@@ -50,9 +50,16 @@ pub fn list(root: &Path, call: &Call) -> Result<(Vec<Listed>, Notes)> {
         let mut row = Listed { run: run.name.clone(), format, ..Listed::default() };
         row.files = files.iter().map(|path| spell(path)).collect();
         row.parameters = parameters.iter().map(|path| spell(path)).collect();
-        let tables = others.iter().filter(|other| other.role != Role::Console);
-        row.other_logs = tables.map(|other| spell(&other.log.members()[0].path)).collect();
         row.consoles = consoles.iter().map(|path| spell(path)).collect();
+        for OtherLog { log, role } in &others {
+            let file = spell(&log.members()[0].path);
+            match (discover::side_log_name(log), role) {
+                (None, Role::Console) => {}
+                (None, _) => row.other_logs.push(file),
+                (Some(name), Role::Console) => row.consoles.push(format!("{file} ({name})")),
+                (Some(name), _) => row.other_logs.push(format!("{file} ({name})")),
+            }
+        }
         taken.extend(
             others.iter().flat_map(|other| other.log.members()).map(|member| member.path.clone()).chain(consoles),
         );
@@ -101,6 +108,9 @@ impl Sources {
             return Ok(Self { refusal: Some((run.path(), reason)), ..sources });
         }
         sources.others = run.other_logs(fs)?;
+        sources.others.retain(|OtherLog { log, .. }| {
+            discover::side_log_name(log).is_none() || discover::has_a_row(log, call).unwrap_or(false)
+        });
         if let Some(main) = &run.log {
             match (discover::has_a_row(main, call), run.log_with_named(fs)?) {
                 (Err(error), _) if error.ends_call() => return Err(error),

@@ -271,6 +271,13 @@ fn read_run_once(
     let notes = if portion.is_first() { &mut reader.done.notes } else { &mut Notes::default() };
     defaults(run, root, fs, &mut reader.decoder, notes)?.into_iter().try_for_each(|row| reader.add_defaults(row))?;
 
+    if matches!(portion, Portion::Latest { .. }) && call.options.log.is_none() && !call.options.names_all_columns() {
+        match run.results(fs, &mut reader.decoder) {
+            Ok(rows) => rows.into_iter().try_for_each(|row| reader.add_defaults(row))?,
+            Err(error) => reader.done.notes.unreadable(policy, error)?,
+        }
+    }
+
     let is_settled = borrowed.is_some() || matches!(portion, Portion::Bytes(..));
     borrowed.into_iter().flatten().try_for_each(|row| reader.add_defaults(row))?;
 

@@ -11,7 +11,7 @@ use crate::base::notes::{Notes, Topic};
 use crate::base::parallel;
 use crate::base::pattern::Pattern;
 use crate::call::{Call, Options};
-use crate::discover::{Found, OtherLog, Role, Run};
+use crate::discover::{Found, OtherLog, Role, Run, has_a_row};
 use crate::engine::tally::{Goal, Makeup, Scope, Tally};
 use crate::engine::{Parsed, Reader};
 use crate::log::{Stage, TrackedFs};
@@ -246,7 +246,9 @@ fn add_other_logs(run: &Run, reader: &mut Reader, tally: &mut Tally) -> Result<(
     }
     for OtherLog { log, role } in run.other_logs(fs)? {
         let takes_all = wants_all && role == Role::More;
-        if takes_all || lacks_named(tally, &reader.decoder.names) {
+        // A tracker's console is among the logs whatever it holds, and one without a number would bring a warning.
+        let may_have_it = || role != Role::Console || has_a_row(&log, call).unwrap_or(false);
+        if takes_all || (lacks_named(tally, &reader.decoder.names) && may_have_it()) {
             let mut other = tally.blank(&reader.decoder.names);
             let had_workers = reader.done.has_workers;
             match read_log(&log, reader, &mut other) {

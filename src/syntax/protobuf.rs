@@ -74,6 +74,11 @@ pub fn integer(message: &[u8], number: u64) -> Result<i64, Malformed> {
     Ok(found)
 }
 
+/// A `google.protobuf.Timestamp` in seconds since 1970.
+pub fn seconds(timestamp: &[u8]) -> Result<f64, Malformed> {
+    Ok(integer(timestamp, 1)? as f64 + integer(timestamp, 2)? as f64 / 1e9)
+}
+
 /// Takes one variable-length integer off the front of `bytes`.
 #[inline]
 pub fn varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {

@@ -54,7 +54,8 @@ def test_a_sweep_has_each_runs_name_config_and_state(version):
     assert version == "0.6.2" or all(run.endswith(run_id) for run, run_id in sweep.select("run", "run_id").rows())
     assert rt.status(root)["status"].to_list() == ["finished", "failed"]
     assert rt.rank(root, "train/loss", mode="min")["score"].to_list() == [0.25 / 32, 0.5 / 32]
-    assert rt.list_runs(root)["format"].to_list() == ["swanlab"] * 2
+    listed = rt.list_runs(root).select("format", "parameters").rows()
+    assert listed == [("swanlab", [f"{run}/files/config.yaml"]) for run in sweep["run"]]
 
 
 @pytest.mark.parametrize("version", [JSON, PROTOBUF])
@@ -100,6 +101,12 @@ def test_reading_the_index_leaves_nothing_beside_it(tmp_path):
     before = sorted(root.iterdir())
     assert rt.read_sweep(root).height == 2
     assert sorted(root.iterdir()) == before
+
+
+def test_the_folders_of_one_id_are_one_run(tmp_path):
+    run = copied(PROTOBUF, tmp_path)
+    shutil.copytree(run, run.with_name(f"run-20300101_000000-{run.name.rpartition('-')[2]}"))
+    assert rt.read_sweep(run.parent)["run_name"].to_list() == ["baseline", "crashed"]
 
 
 def test_a_later_version_is_refused(tmp_path):

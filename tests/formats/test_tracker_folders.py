@@ -205,6 +205,17 @@ def test_sacred_unwraps_numpy_and_never_unpickles(tmp_path):
     assert_has(sweep.head(1), {"config/net/sizes": [[1, 2]], "config/lr": [0.5]})
 
 
+def test_the_result_of_sacred_is_in_a_runs_row_its_summary_and_its_rank(tmp_path):
+    results = [0.5, 0.25, None, None, None]
+    for frame in (rt.read_sweep(STORES / "sacred"), rt.summarize(STORES / "sacred")):
+        assert frame["result"].to_list() == results
+    assert rt.rank(STORES / "sacred", "result", mode="min")["score"].to_list() == [0.25, 0.5, None, None, None]
+    for name, result in {"1": {"acc": 0.5, "top": {"5": 1}}, "2": {"py/reduce": []}}.items():
+        sacred_run(tmp_path / name, {}, **{"run.json": json.dumps({"result": result}, indent=2)})
+    assert rt.read_sweep(tmp_path, columns="result*").rows() == [("1", 0.5, 1), ("2", None, None)]
+    assert_is(rt.read(tmp_path / "1", log="result"), {"result/acc": [0.5], "result/top/5": [1]})
+
+
 def test_sacred_without_metrics_has_those_of_pymarl_or_none(tmp_path):
     info = {
         "return_mean": [1.5, 2.5],

@@ -1,6 +1,7 @@
 """The run files of Weights & Biases, from real writers and made by hand."""
 
 import json
+import pickle
 import random
 import shutil
 import struct
@@ -279,3 +280,68 @@ def test_a_copy_that_made_a_folder_of_the_latest_run_has_it_once(online, tmp_pat
 def test_runs_under_a_folder_with_a_log_are_no_parts_of_it(tmp_path):
     write_tree(tmp_path, {"metrics.csv": "step,a\n0,1\n", "wandb/a/run-a.wandb": run_file(history(b=2))})
     assert_has(rt.read_sweep(tmp_path, merge_subfolders=True), {"run": [".", "wandb/a"], "b": [None, 2]})
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_value_that_is_only_in_the_summary_is_in_a_runs_row_its_summary_and_its_rank(version):
+    run = real_run(version, "base0001")
+    assert_is(rt.read(run, log="summary"), {"test/acc": [0.913]})
+    for frame in (rt.read_sweep(run), rt.read_sweep(run, columns=["test/acc", "val/*"]), rt.summarize(run)):
+        assert_has(frame, {"test/acc": [0.913], "val/acc": [0.6223]})
+        assert "val/acc/max" not in frame.columns
+    assert_has(rt.rank(run, "test/acc", mode="max"), {"score": [0.913], "config/lr": [0.001]})
+    assert "test/acc" not in rt.read_sweep(run, last=None).columns
+    assert rt.list_runs(run)["other_logs"].to_list() == [["run-base0001.wandb (summary)"]]
+
+
+def summary(removed=(), **values):
+    return field(3, items(values) + items(dict.fromkeys(removed), number=2))
+
+
+def test_the_summary_is_what_its_changes_add_up_to_over_all_attempts(tmp_path):
+    first = [summary(loss=9, best=1, gone=1, scores={"f1": 0.5}), history(_step=0, loss=2), summary(["gone"], best=2)]
+    write(tmp_path / "run-20260301_120000-abc/run-abc.wandb", run_file(run_record(), *first))
+    follower = rt.follow_sweep(tmp_path)
+    assert_has(follower.frame(), {"loss": [2], "best": [2], "scores/f1": [0.5]})
+    second = [history(_step=1, loss=1), summary(best=3, _runtime=7)]
+    write(tmp_path / "run-20260302_120000-abc/run-abc.wandb", run_file(run_record(), *second))
+    follower.update()
+    for frame in (follower.frame(), rt.read_sweep(tmp_path), rt.summarize(tmp_path)):
+        assert frame.select("loss", "best", "scores/f1").rows() == [(1, 3, 0.5)]
+        assert "gone" not in frame.columns
+
+
+def system(seconds, **metrics):
+    return field(7, field(2, b"\x08" + varint(seconds)) + items(metrics, number=3))
+
+
+def printed(text):
+    return field(13, field(3, text))
+
+
+def test_system_metrics_and_the_console_are_other_logs(tmp_path):
+    records = [run_record(lr=0.1), history(_step=0, loss=1.5), system(10, memory=3, cpu=0.5), system(25, cpu=0.75)]
+    records += [printed(text) for text in ["step=1 ppl", "=4.5", "\n", "saving\nstep=2 ppl=3.5\n"]]
+    write(tmp_path / "run-abc.wandb", run_file(*records))
+    readings = {"_timestamp": [10.0, 25.0], "system/cpu": [0.5, 0.75], "system/memory": [3, None]}
+    assert_is(rt.read(tmp_path, log="system"), readings)
+    assert_is(rt.read(tmp_path, log="console"), {"step": [1, 2], "ppl": [4.5, 3.5]})
+    assert_is(rt.tail(tmp_path, 1, columns="system/cpu"), {"system/cpu": [0.75]})
+    assert_has(rt.rank(tmp_path, "ppl", mode="min"), {"score": [3.5], "config/lr": [0.1]})
+    assert_has(rt.summarize(tmp_path, "max", columns=["system/cpu", "loss"]), {"system/cpu": [0.75], "loss": [1.5]})
+    assert {"ppl", "system/cpu"}.isdisjoint(rt.summarize(tmp_path).columns + rt.read_sweep(tmp_path).columns)
+    listed = rt.list_runs(tmp_path).select("other_logs", "consoles")
+    assert listed.rows() == [(["run-abc.wandb (system)"], ["run-abc.wandb (console)"])]
+
+
+@pytest.mark.parametrize("options", [{"log": "system"}, {"columns": "system/cpu"}])
+def test_a_follower_hands_over_each_reading_of_the_system_once(options, tmp_path):
+    records = [run_record(), history(_step=0, loss=1.5)]
+    write(tmp_path / "run-abc.wandb", run_file(*records), age=1)
+    with whatever_it_warns():
+        follower = rt.follow(tmp_path, **options)
+    for reading in range(3):
+        records += [system(reading, cpu=reading + 0.5), history(_step=reading + 1, loss=1)]
+        write(tmp_path / "run-abc.wandb", run_file(*records), age=1)
+        assert follower.poll()["system/cpu"].to_list() == [reading + 0.5]
+        follower = pickle.loads(pickle.dumps(follower))

@@ -199,7 +199,8 @@ fn recorded(logs: &[&Log], folder: &Folder, documents: &mut Documents) -> Result
         if let Some(tracker) = log.tracker()
             && let Some(json) = tracker.parameters(folder, log, documents.fs)?
         {
-            return documents.json(json, log.path()).map(Vec::from_iter);
+            let file = tracker.parameter_file().map(|name| folder.path.join(name));
+            return documents.json(json, file.as_deref().unwrap_or(log.path())).map(Vec::from_iter);
         }
     }
     Ok(Vec::new())

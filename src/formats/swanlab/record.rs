@@ -85,9 +85,7 @@ fn scalar(message: &[u8]) -> Result<Entry<'_>, Malformed> {
         match (number, field) {
             (KEY, Field::Bytes(text)) => key = str::from_utf8(text).map_err(|_| Malformed)?,
             (STEP, Field::Varint(step)) => point.step = step as i64,
-            (TIME, Field::Bytes(time)) => {
-                point.time = Some(protobuf::integer(time, 1)? as f64 + protobuf::integer(time, 2)? as f64 / 1e9);
-            }
+            (TIME, Field::Bytes(time)) => point.time = Some(protobuf::seconds(time)?),
             (VALUE, Field::Bytes(value)) => protobuf::fields(value, |number, field| {
                 if let (1, Field::Fixed64(bytes)) = (number, field) {
                     point.value = f64::from_le_bytes(*bytes);

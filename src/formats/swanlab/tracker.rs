@@ -12,7 +12,7 @@ use crate::log::{Folder, Identity, Log, Stage, State, TrackedFs, Tracker};
 use crate::source::Window;
 use crate::syntax::{json, leveldb, yaml};
 
-const FILES: &str = "files";
+const CONFIG: &str = "files/config.yaml";
 
 pub struct SwanLab;
 
@@ -22,7 +22,7 @@ impl Tracker for SwanLab {
     }
 
     fn keeps(&self, subfolder: &OsStr) -> bool {
-        [FILES, slices::LOGS, "media", "console", "debug"].iter().any(|kept| subfolder == *kept)
+        ["files", slices::LOGS, "media", "console", "debug"].iter().any(|kept| subfolder == *kept)
     }
 
     fn identity(&self, folder: &Folder, log: &Log, fs: &TrackedFs) -> Result<Identity> {
@@ -39,11 +39,15 @@ impl Tracker for SwanLab {
     }
 
     fn parameters(&self, folder: &Folder, _: &Log, fs: &TrackedFs) -> Result<Option<Vec<u8>>> {
-        let path = folder.path.join(FILES).join("config.yaml");
+        let path = folder.path.join(CONFIG);
         match fs.parse(&path, |text| yaml::to_json(&text, false).map_err(|cause| Error::log(&path, cause))) {
             Err(error) if error.is_io(io::ErrorKind::NotFound) => Ok(None),
             config => Ok(unwrapped(&config?)),
         }
+    }
+
+    fn parameter_file(&self) -> Option<&'static str> {
+        Some(CONFIG)
     }
 
     fn state(&self, folder: &Folder, log: &Log, fs: &TrackedFs) -> Result<Option<State>> {

@@ -1,4 +1,4 @@
-//! A run's config, as the changes that its records make to it add up.
+//! A run's config or its summary, as the changes that its records make to it add up.
 
 use foldhash::HashMap;
 
@@ -24,19 +24,28 @@ enum Entry {
 impl Config {
     /// Applies a `ConfigRecord`: items to set, and items to remove.
     pub fn apply(&mut self, changes: &[u8]) -> Result<(), Malformed> {
-        protobuf::fields(changes, |number, field| {
-            let (1 | 2, Field::Bytes(item)) = (number, field) else { return Ok(()) };
-            let mut path = Vec::new();
-            let datum = record::item(item, |key| path.push(String::from_utf8_lossy(key).into_owned()))?;
-            match (number, datum) {
-                // W&B keeps notes of its own under `_wandb`.
-                _ if path[0] == "_wandb" || path.len() > limits::NESTING => {}
-                (1, Some(Datum::Json(json))) if json::is_value(json) => self.change(&path, Some(json)),
-                (2, _) => self.change(&path, None),
-                _ => {}
-            }
-            Ok(())
+        protobuf::fields(changes, |number, field| match (number, field) {
+            (1 | 2, Field::Bytes(item)) => self.apply_item(number, item),
+            _ => Ok(()),
         })
+    }
+
+    /// Applies the item in the field `number` of such a record: 1 sets its value, and 2 removes it.
+    pub fn apply_item(&mut self, number: u64, item: &[u8]) -> Result<(), Malformed> {
+        let mut path = Vec::new();
+        let datum = record::item(item, |key| path.push(String::from_utf8_lossy(key).into_owned()))?;
+        match (number, datum) {
+            // W&B keeps notes of its own under `_wandb`.
+            _ if path[0] == "_wandb" || path.len() > limits::NESTING => {}
+            (1, Some(Datum::Json(json))) if json::is_value(json) => self.change(&path, Some(json)),
+            (2, _) => self.change(&path, None),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn remove(&mut self, key: &str) {
+        self.entries.remove(key);
     }
 
     /// Sets the value at the end of `path`, or removes it.

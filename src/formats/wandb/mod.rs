@@ -4,6 +4,7 @@ mod alphabet;
 mod config;
 mod history;
 mod record;
+mod side_logs;
 mod tracker;
 
 use std::ops::Range;

@@ -3,11 +3,12 @@
 use std::ffi::OsStr;
 use std::ops::Range;
 
-use super::HEADER;
 use super::config::Config;
 use super::record::{self, Kind};
+use super::{HEADER, side_logs};
 use crate::base::error::Result;
-use crate::log::{Folder, Identity, Log, Stage, State, TrackedFs, Tracker, search_on};
+use crate::base::limits;
+use crate::log::{Folder, Identity, Log, SideLog, Stage, State, TrackedFs, Tracker, search_on};
 use crate::source::{Window, strip_suffix};
 use crate::syntax::leveldb;
 use crate::syntax::protobuf::{self, Malformed};
@@ -39,6 +40,18 @@ impl Tracker for WeightsAndBiases {
 
     fn step_metrics(&self, log: &Log, fs: &TrackedFs) -> Result<Vec<(String, String)>> {
         Ok(Facts::anywhere(log, fs)?.step_metrics)
+    }
+
+    fn side_logs(&self) -> &'static [SideLog] {
+        &side_logs::ALL
+    }
+
+    fn results(&self, _: &Folder, log: &Log, fs: &TrackedFs) -> Result<Vec<u8>> {
+        HEADER.facts(log.path(), fs, |window, first| {
+            let before = window.source.len().saturating_sub(limits::SEARCHED_BYTES).max(first);
+            let start = leveldb::start_before(window, first..before, 1, |_| true)?;
+            side_logs::summary_from(window, start)
+        })
     }
 
     fn state(&self, _: &Folder, log: &Log, fs: &TrackedFs) -> Result<Option<State>> {

@@ -190,3 +190,10 @@ pub fn last_of_each<T>(members: Vec<(String, T)>) -> impl Iterator<Item = (Strin
     let kept: Vec<_> = members.into_iter().rev().filter(|(name, _)| names.insert(name.clone())).collect();
     kept.into_iter().rev()
 }
+
+/// Puts `json` on one line. A line end can stand in it only as white space.
+pub fn line(mut json: Vec<u8>) -> Vec<u8> {
+    json.retain(|&byte| byte != b'\n');
+    json.push(b'\n');
+    json
+}
