@@ -63,7 +63,9 @@ pub fn last_value(log: &Found, column: &str, fs: &TrackedFs, names: &mut Names) 
 pub fn has_column(log: &Found, column: &str, fs: &TrackedFs) -> Result<bool> {
     /// No row takes fewer bytes.
     const ROW_BYTES: u64 = 2;
-    let (call, key) = (fs.call, log.members()[0].path.join("has").join(column));
+    let call = fs.call;
+    // A tracker keeps several logs in one file.
+    let key = log.members()[0].path.join(super::side_log_name(log).unwrap_or_default()).join("has").join(column);
     let sizes = log.members().iter().filter(|_| fs.is_tracked()).filter_map(|member| fs.stamp(&member.path).ok());
     let size: u64 = sizes.map(|stamp| stamp.len).sum();
     let known = call.options.memo.get::<(u64, bool)>(&key).filter(|known| fs.is_tracked() && known.0 <= size);

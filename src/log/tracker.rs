@@ -142,7 +142,7 @@ pub enum Stage {
     Running,
     Finished,
     /// It was ended early for being poor, or broke a constraint of its study, so it gets no score in a ranking.
-    Pruned,
+    RuledOut,
     Failed,
 }
 

@@ -139,7 +139,7 @@ impl Sweep {
             let status = match stage {
                 Stage::Unknown => "unknown",
                 Stage::Running => "running",
-                Stage::Finished | Stage::Pruned => "finished",
+                Stage::Finished | Stage::RuledOut => "finished",
                 Stage::Failed => "failed",
             };
             Ok(Some((status, word, alive.map(seconds))))

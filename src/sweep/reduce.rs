@@ -100,7 +100,7 @@ impl Sweep {
         let Reduced { findings, metrics, mut part, schema } =
             self.reduce(&goal, true, &Call { options: &Arc::new(options), ..*call }, find)?;
         let (mut scores, diverged): (Vec<_>, _) = findings.into_iter().flatten().unzip();
-        self.drop_pruned(&mut scores, call, &mut part.notes)?;
+        self.drop_ruled_out(&mut scores, call, &mut part.notes)?;
         let makeup = metrics.get(metric).cloned().unwrap_or_default();
         if let Some((_, text)) = makeup.offender.as_deref().filter(|_| !makeup.has_numbers() && !makeup.has_booleans) {
             return Err(Error::log(&self.root, format!("{metric:?} holds no numbers; its first value is {text}")));
@@ -111,14 +111,14 @@ impl Sweep {
         Ok((Scores { rows: Frame::new(part.tables, &fields, &self.root, call)?, scores, diverged, names }, part.notes))
     }
 
-    /// Takes the score from each run that its tracker says was ended early for being poor.
-    fn drop_pruned(&self, scores: &mut [Option<f64>], call: &Call, notes: &mut Notes) -> Result<()> {
+    /// Takes the score from each run that its tracker has [ruled out](Stage::RuledOut).
+    fn drop_ruled_out(&self, scores: &mut [Option<f64>], call: &Call, notes: &mut Notes) -> Result<()> {
         let tracked = |&index: &usize| scores[index].is_some() && self.runs[index].tracker().is_some();
         let tracked: Vec<_> = (0..scores.len()).filter(tracked).collect();
         let states = call.map_small(&tracked, |&index| Ok(self.runs[index].state(&TrackedFs::new(call))))?;
         for (index, state) in tracked.into_iter().zip(states) {
             match state {
-                Ok(state) => _ = scores[index].take_if(|_| state.is_some_and(|state| state.stage == Stage::Pruned)),
+                Ok(state) => _ = scores[index].take_if(|_| state.is_some_and(|state| state.stage == Stage::RuledOut)),
                 Err(error) => notes.unreadable(call.options.on_bad_lines, error)?,
             }
         }

@@ -91,8 +91,8 @@ def points(frame, name):
 @pytest.mark.parametrize("version", VERSIONS)
 def test_real_runs_give_what_their_writers_reader_gives(version):
     for run in expected_runs(version):
-        with whatever_it_warns():
-            frame, last = rt.read(STORES / version / run["folder"]), rt.tail(STORES / version / run["folder"], 3)
+        (file,) = (STORES / version / run["folder"]).glob("*.wandb")
+        frame, last = rt.read(file), rt.tail(file, 3)
         logged = run["metrics"] | run["extra"]["non_numeric"]
         assert frame.columns[:3] == ["_step", "_timestamp", "_runtime"]
         assert (frame.height, set(frame.columns[3:])) == (run["extra"]["history_rows"], set(logged))
@@ -109,14 +109,16 @@ def test_a_sweep_has_each_runs_id_name_config_and_state(version, tmp_path):
     with whatever_it_warns():
         summary, states = rt.summarize(root), dict(rt.status(root).select("run", "status").iter_rows())
     rows = {row["run"]: row for row in summary.to_dicts()}
-    assert set(rows) == {run["folder"] for run in expected_runs(version)}
-    for run in expected_runs(version):
-        row = rows[run["folder"]]
+    # A resumed run has the folder of its first attempt, and the facts of its last.
+    folders = {run["id"]: run["folder"] for run in reversed(expected_runs(version))}
+    assert set(rows) == set(folders.values())
+    for run in {run["id"]: run for run in expected_runs(version)}.values():
+        row = rows[folders[run["id"]]]
         config = {name[7:]: value for name, value in row.items() if name.startswith("config/") and value is not None}
         assert config == {name: value for name, value in run["params"].items() if value is not None}
         assert (row["run_id"], row["run_name"]) == (run["id"], run["name"])
         assert row["_step"] == max((values[-1][0] for values in run["metrics"].values()), default=None)
-        assert states[run["folder"]] == run["status"].replace("unfinished", "stalled")
+        assert states[row["run"]] == run["status"].replace("unfinished", "stalled")
 
 
 def test_every_version_gives_the_same_columns_in_the_same_order():
@@ -135,10 +137,11 @@ def test_many_shuffled_keys_keep_their_values_and_come_in_order(tmp_path):
     assert_is(frame[:, 3:], {name: [row.get(name) for row in rows] for name in order})
 
 
-def test_a_run_that_was_killed_inside_a_record_says_so(tmp_path):
-    path = write(tmp_path / "run-a.wandb", (real_run("wandb-offline", "kill0006") / "run-kill0006.wandb").read_bytes())
+def test_a_killed_run_ends_with_a_block_and_only_a_cut_elsewhere_is_worth_a_warning(tmp_path):
+    content = (real_run("wandb-offline", "kill0006") / "run-kill0006.wandb").read_bytes()
+    assert rt.tail(write(tmp_path / "run-a.wandb", content), 1).height == 1
     with warns("the last record is unfinished"):
-        assert rt.tail(path, 1).height == 1
+        assert rt.tail(write(tmp_path / "run-a.wandb", content[:-1]), 1).height == 1
 
 
 @pytest.mark.parametrize("content", [b"", b":W&", run_file()])
@@ -277,9 +280,10 @@ def test_a_copy_that_made_a_folder_of_the_latest_run_has_it_once(online, tmp_pat
     assert_has(rt.read_sweep(copy), {"run": ["latest-run"]})
 
 
-def test_runs_under_a_folder_with_a_log_are_no_parts_of_it(tmp_path):
+def test_a_run_that_is_kept_inside_another_is_one_of_its_logs(tmp_path):
     write_tree(tmp_path, {"metrics.csv": "step,a\n0,1\n", "wandb/a/run-a.wandb": run_file(history(b=2))})
-    assert_has(rt.read_sweep(tmp_path, merge_subfolders=True), {"run": [".", "wandb/a"], "b": [None, 2]})
+    assert_has(rt.read_sweep(tmp_path, columns=["a", "b"]), {"run": ["."], "a": [1], "b": [2]})
+    assert_has(rt.read_sweep(tmp_path, merge_subfolders=False), {"run": [".", "wandb/a"], "b": [None, 2]})
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -338,8 +342,9 @@ def test_system_metrics_and_the_console_are_other_logs(tmp_path):
 def test_a_follower_hands_over_each_reading_of_the_system_once(options, tmp_path):
     records = [run_record(), history(_step=0, loss=1.5)]
     write(tmp_path / "run-abc.wandb", run_file(*records), age=1)
+    follower = rt.follow(tmp_path, **options)
     with whatever_it_warns():
-        follower = rt.follow(tmp_path, **options)
+        follower.poll()
     for reading in range(3):
         records += [system(reading, cpu=reading + 0.5), history(_step=reading + 1, loss=1)]
         write(tmp_path / "run-abc.wandb", run_file(*records), age=1)

@@ -83,7 +83,7 @@ impl Trial {
         match &*self.state {
             "RUNNING" => Stage::Running,
             "COMPLETE" => Stage::Finished,
-            "PRUNED" => Stage::Pruned,
+            "PRUNED" => Stage::RuledOut,
             "FAIL" => Stage::Failed,
             _ => Stage::Unknown,
         }
@@ -91,7 +91,7 @@ impl Trial {
 
     /// Whether Optuna refuses any further change to it.
     fn has_ended(&self) -> bool {
-        matches!(self.stage(), Stage::Finished | Stage::Pruned | Stage::Failed)
+        matches!(self.stage(), Stage::Finished | Stage::RuledOut | Stage::Failed)
     }
 
     /// Keeps the attribute if it holds constraints: a sampler's list of them, or one that the trial has set by name.
@@ -111,7 +111,7 @@ impl Trial {
         let is_met = |json: &str| json.parse().is_ok_and(|value: f64| value <= 0.0);
         match self.constraints.iter().find(|(_, json)| !is_met(json)).filter(|_| self.stage() == Stage::Finished) {
             Some((name, _)) => {
-                State::new(Stage::Pruned, format!("{}, but it breaks the constraint {name:?}", self.state))
+                State::new(Stage::RuledOut, format!("{}, but it breaks the constraint {name:?}", self.state))
             }
             None => State::new(self.stage(), &self.state),
         }
