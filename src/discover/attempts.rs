@@ -1,7 +1,9 @@
 //! Folders side by side that hold the attempts of one run: those of one tracker id, and those that resume each other.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
 use foldhash::HashMap;
 
@@ -12,10 +14,11 @@ use crate::base::error::Result;
 use crate::base::{natural, words};
 use crate::call::Call;
 use crate::log::{Component, Composite, Join, Layout, Log, TrackedFs};
+use crate::source::Stamp;
 
 const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 /// With so many digits in a row, apart from separators, a name holds a time.
-const TIME_DIGITS: usize = 8;
+pub const TIME_DIGITS: usize = 8;
 
 /// Where a folder stands among those that may be attempts of its run.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -96,17 +99,13 @@ pub fn with_siblings(path: &Path, log: Found, fs: &TrackedFs) -> Result<Found> {
     let place = path.file_name().and_then(Place::of).filter(|_| log.known().is_some_and(may_be_attempt));
     let (Some(place), Some(log)) = (place, log.known()) else { return Ok(log) };
     let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
-    let Some(above) = unless_unreadable(fs.list(parent.unwrap_or(Path::new("."))))? else {
-        return Ok(Found::Log(log.clone()));
-    };
-    let sibling =
-        |name| Some((Place::of(name).filter(|other| other.family == place.family)?, path.with_file_name(name)));
-    let mut family: Vec<(Place, PathBuf)> = above.subfolders().filter_map(sibling).collect();
-    family.sort();
+    let dated = dated_folders(parent.unwrap_or(Path::new(".")), fs)?;
+    let family = &dated[dated.partition_point(|(other, _)| other.family < place.family)..];
+    let family = &family[..family.partition_point(|(other, _)| other.family == place.family)];
     let start = family.partition_point(|(other, _)| *other < place);
     let log_in = |place: usize| -> Result<Option<Log>> {
-        let runs =
-            unless_unreadable(fs.list(&family[place % family.len()].1).and_then(|folder| own_runs(&folder, fs)))?;
+        let sibling = path.with_file_name(&family[place % family.len()].1);
+        let runs = unless_unreadable(fs.list(&sibling).and_then(|folder| own_runs(&folder, fs)))?;
         Ok(if let Some([(None, Found::Log(log))]) = runs.as_deref() { Some(log.clone()) } else { None })
     };
     let mut chain = std::collections::VecDeque::from([log.clone()]);
@@ -125,6 +124,28 @@ pub fn with_siblings(path: &Path, log: Found, fs: &TrackedFs) -> Result<Found> {
         }
     }
     in_turn(chain.into(), fs).map(Found::Log)
+}
+
+/// The subfolders of `parent` that may be attempts, in their order.
+///
+/// Each of thousands of runs may ask, so the answer is remembered for as long as `parent` stays as it is.
+fn dated_folders(parent: &Path, fs: &TrackedFs) -> Result<Arc<[(Place, OsString)]>> {
+    /// Within the coarsest timestamps there are, a change may leave the stamp as it is.
+    const TICK: Duration = Duration::from_secs(2);
+    type Known = (Stamp, Arc<[(Place, OsString)]>);
+    let (options, key) = (fs.call.options, parent.join("dated folders"));
+    let stamp = (!options.store.is_remote()).then(|| fs.stamp(parent).ok()).flatten();
+    if let Some(known) = options.memo.get::<Known>(&key).filter(|known| Some(known.0) == stamp) {
+        return Ok(known.1.clone());
+    }
+    let Some(folder) = unless_unreadable(fs.list(parent))? else { return Ok(Arc::default()) };
+    let mut dated: Vec<_> = folder.subfolders().filter_map(|name| Some((Place::of(name)?, name.into()))).collect();
+    dated.sort();
+    let dated: Arc<[_]> = dated.into();
+    if let Some(stamp) = stamp.filter(|stamp| options.clock.since(stamp.changed) > TICK) {
+        options.memo.set(key, Arc::<Known>::new((stamp, dated.clone())), fs.call.cancellation)?;
+    }
+    Ok(dated)
 }
 
 fn may_be_attempt(log: &Log) -> bool {

@@ -1,12 +1,13 @@
 //! Which files of a folder make its log: those that `log=` names, those with a usual name, or those that hold one.
 
+use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::content::{self, Candidate, may_be_log};
+use super::content::{self, Candidate, Examined, may_be_log};
 use super::conventions::{self, Convention};
 use super::identify::{Found, format_by_name};
 use super::sample::{HEAD, Sample};
@@ -64,51 +65,38 @@ pub(super) fn choose(folder: &Arc<Folder>, fs: &TrackedFs, recall: Recall) -> Re
     }
 }
 
-fn with_parts(mut runs: Runs, folder: &Folder, fs: &TrackedFs) -> Result<Choice> {
-    let (options, mut taken) = (fs.call.options, Vec::new());
-    let main = match &runs[..] {
-        _ if !folder.subfolders().any(parts::may_hold_parts) => return Ok((runs, taken)),
+/// Adds to the one run of `folder` what its subfolders hold of it. They may make a run where `runs` has none.
+fn with_parts(runs: Runs, folder: &Folder, fs: &TrackedFs) -> Result<Choice> {
+    let mut main = match &runs[..] {
+        _ if !folder.subfolders().any(parts::may_hold_parts) => return Ok((runs, Vec::new())),
         [] => None,
-        [(None, log)] => Some(log),
-        _ => return Ok((runs, taken)),
+        [(None, log)] => Some(log.clone()),
+        _ => return Ok((runs, Vec::new())),
     };
-    let folders = main
-        .iter()
-        .flat_map(|log| log.known())
-        .flat_map(Log::components)
-        .filter_map(|component| component.log.path().parent());
-    taken.extend(folders.filter(|&path| path != folder.path).map(PathBuf::from));
-    let state = main.and_then(Found::known).filter(|log| log.format == &trainer_state::FORMAT);
-    let merges = options.merge_subfolders && options.log.is_none();
-    if merges
-        && folder.has_subfolder(trainer::RUNS)
-        && (state.is_some() || main.is_none() || trainer_state::is_output(folder))
-    {
-        let state = if state.is_none() && main.is_some() { trainer_state::newest(folder, fs) } else { state.cloned() };
-        if let Some((history, attempts)) = trainer::history(folder, state.as_ref(), fs)? {
-            if runs.first().is_none_or(|(_, main)| main.known() == state.as_ref()) {
-                runs = vec![(None, Found::Log(history))];
-            }
-            taken.extend(attempts);
-        }
+    let components = main.iter().flat_map(Found::known).flat_map(Log::components);
+    let homes = components.filter_map(|component| component.log.path().parent());
+    let mut taken: HashSet<_> = homes.filter(|&path| path != folder.path).map(PathBuf::from).collect();
+
+    let merges = fs.call.options.merge_subfolders && fs.call.options.log.is_none();
+    if merges {
+        taken.extend(trainer::carry_on(&mut main, folder, fs)?);
     }
     // A sweep would never list Sample Factory's hidden folder by itself.
-    let is_hidden = runs.is_empty() && folder.has_subfolder(parts::HIDDEN);
-    let is_tracked = runs.first().is_some_and(|(_, log)| log.is_tracked());
-    if (merges || is_hidden) && !is_tracked {
-        let mut parts = parts::find(folder, runs.first().map(|(_, log)| log), fs)?;
+    let is_hidden = main.is_none() && folder.has_subfolder(parts::HIDDEN);
+    if (merges || is_hidden) && !main.as_ref().is_some_and(Found::is_tracked) {
+        let mut parts = parts::find(folder, main.as_ref(), fs)?;
         parts.retain(|part| {
             !taken.contains(&part.folder) && (merges || part.folder.starts_with(folder.path.join(parts::HIDDEN)))
         });
         if !parts.is_empty() {
-            let main = runs.pop().map(|(_, found)| found.identify(fs.call).map(|log| log.into_owned())).transpose()?;
-            runs.extend(parts::merge(main, &parts, fs)?.map(|found| (None, found)));
+            let own = main.map(|found| found.identify(fs.call).map(Cow::into_owned)).transpose()?;
+            main = parts::merge(own, &parts, fs)?;
             taken.extend(parts.into_iter().map(|part| part.folder));
         }
     }
     // The folders between are taken too, so that the `logs` of `logs/train` is not a second run.
     let on_the_way = taken.iter().flat_map(|part| part.ancestors().take_while(|&path| path != folder.path));
-    Ok((runs, on_the_way.map(PathBuf::from).collect()))
+    Ok((main.into_iter().map(|log| (None, log)).collect(), on_the_way.map(PathBuf::from).collect()))
 }
 
 /// The runs in `folder` without any of their parts.
@@ -125,7 +113,7 @@ fn is_settled(named: &Runs, folder: &Folder, options: &Options) -> bool {
         [(None, main)] => main,
         _ => return true,
     };
-    let (path, format) = (&main.members()[0].path, main.known().map(|log| log.format));
+    let (path, format) = (main.path(), main.known().map(|log| log.format));
     let stands = |convention| match convention {
         Convention::MainBeside(other) => folder.holds(other),
         convention => convention == Convention::Main,
@@ -136,7 +124,11 @@ fn is_settled(named: &Runs, folder: &Folder, options: &Options) -> bool {
         _ if conventions::of(&plain_name(path)).any(stands) => true,
         // People give this name to documents too.
         _ if path.ends_with("result.json") => false,
-        _ => !folder.files().any(|file| is_rival(&file) && !main.holds(&folder.path_of(file.name))),
+        // Each of the log's own files counts as a rival too.
+        _ => {
+            let own = main.members().iter().filter(|member| member.path.parent() == Some(&folder.path));
+            folder.files().filter(is_rival).count() <= own.count()
+        }
     }
 }
 
@@ -146,63 +138,67 @@ fn is_rival(file: &File) -> bool {
     (is_data && may_be_log(file)) || formats::usual_place(&file.plain).is_some()
 }
 
-/// The runs that a look into the files finds, or else the `named` ones.
+/// The runs that a look into the files finds, where the `named` ones are not [settled](is_settled).
 fn by_content(named: Runs, folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
-    let is_firm = |(_, log): &(_, Found)| !log.known().is_some_and(|log| log.format.is_last_resort);
-    let has_named = named.iter().any(is_firm);
-    if !has_named && let Some(log) = stores::scalars(folder, fs)? {
+    if let [(_, log)] = &named[..]
+        && !log.is_last_resort()
+    {
+        return against_rivals(log, folder, fs);
+    } else if let Some(log) = stores::scalars(folder, fs)? {
         return Ok(vec![(None, log)]);
     }
-    let examined = content::examine(folder, |file| may_be_log(file) && (!has_named || is_rival(file)), fs)?;
-    let mut logs = examined.logs;
-    if has_named {
-        logs.retain(|log| log.heading.is_none());
-        // Binary logs, and a state inside a checkpoint, are known by their names alone.
-        let usual: Vec<_> = usual(folder, fs)
-            .flatten()
-            .flatten()
-            .map(|(_, log)| log)
-            .filter(|log| is_firm(&(None, log.clone())))
-            .collect();
-        for log in &usual {
-            let path = &log.members()[0].path;
-            let is_judged =
-                logs.iter().any(|log| log.path == *path) || examined.passed_over.iter().any(|(other, _)| other == path);
-            if !is_judged && probe::unless_unreadable(probe::has_a_row(log, fs.call))? == Some(true) {
-                let sample = probe::unless_unreadable(Sample::of(path, HEAD, fs))?;
-                logs.extend(sample.map(|sample| Candidate { path: path.clone(), sample, heading: None }));
-            }
-        }
-        // A usual name needs no proof of a history, unless people give it to final scores too.
-        let first = &named[0].1.members()[0].path;
-        if !logs.iter().any(|log| log.path == *first) {
-            let is_readable =
-                || Ok::<_, Error>(probe::unless_unreadable(probe::has_a_row(&named[0].1, fs.call))?.is_some());
-            if let Some(document) = as_document(&named[0].1, fs)? {
-                logs.extend(
-                    content::judge(first.clone(), false, &fs.with(&Call { options: &document, ..*fs.call }))?.ok(),
-                );
-                if logs.is_empty() {
-                    return Ok(vec![(None, Found::file(first.clone(), &document))]);
-                }
-            } else if logs.is_empty() || (!content::may_be_final(first) && is_readable()?) {
-                return Ok(named);
-            }
-        }
-        let whole = |found: Found| {
-            let is_same = |log: &&Found| {
-                log.members()[0].path == found.members()[0].path && log.members().len() > found.members().len()
-            };
-            usual.iter().find(is_same).cloned().unwrap_or(found)
-        };
-        return Ok(layout::runs(logs, fs)?.into_iter().map(|(claim, found)| (claim, whole(found))).collect());
-    }
-    let mut runs = layout::runs(logs, fs)?;
+    let examined = content::examine(folder, may_be_log, fs)?;
+    let mut runs = layout::runs(examined.logs, fs)?;
     if runs.is_empty() {
-        // Reading such a file names the cause.
+        // A history that cannot be decoded stays a run, so that reading it reports the cause.
         runs.extend(examined.undecodable.map(|path| (None, Found::file(path, fs.call.options))));
     }
     Ok(if runs.is_empty() { named } else { runs })
+}
+
+/// The runs in a folder where the log `named` has a usual name, and other files may hold a history too.
+fn against_rivals(named: &Found, folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
+    let (path, alone) = (named.path(), |log: Found| Ok(vec![(None, log)]));
+    let is_readable = || probe::unless_unreadable(probe::has_a_row(named, fs.call)).map(|answer| answer.is_some());
+    if conventions::says(&plain_name(path), Convention::MainIfReadable) && is_readable()? {
+        return alone(named.clone());
+    }
+    let usual: Vec<_> = usual_logs(folder, fs).filter(|log| !log.is_last_resort()).collect();
+    let mut logs = rivals(folder, &usual, fs)?;
+    if !logs.iter().any(|log| log.path == path) {
+        if let Some(options) = &as_document(named, fs)? {
+            logs.extend(content::judge(path.into(), false, &fs.with(&Call { options, ..*fs.call }))?.ok());
+            if logs.is_empty() {
+                return alone(Found::file(path.into(), options));
+            }
+        } else if logs.is_empty() || (!content::may_be_final(path) && is_readable()?) {
+            // A usual name needs no proof of a history, unless people give it to final scores too.
+            return alone(named.clone());
+        }
+    }
+    // Of a log with several files, such as event files, only the first was looked at.
+    let with_all_files = |found: Found| {
+        let whole = usual.iter().find(|log| log.path() == found.path() && log.members().len() > found.members().len());
+        whole.cloned().unwrap_or(found)
+    };
+    Ok(layout::runs(logs, fs)?.into_iter().map(|(claim, found)| (claim, with_all_files(found))).collect())
+}
+
+/// The histories among the [rivals](is_rival) in `folder`, and among its `usual` logs.
+fn rivals(folder: &Folder, usual: &[Found], fs: &TrackedFs) -> Result<Vec<Candidate>> {
+    let Examined { mut logs, passed_over, .. } =
+        content::examine(folder, |file| may_be_log(file) && is_rival(file), fs)?;
+    logs.retain(|log| log.heading.is_none());
+    let judged = logs.iter().map(|log| log.path.clone()).chain(passed_over.into_iter().map(|(path, _)| path));
+    let judged: HashSet<_> = judged.collect();
+    // Binary logs, and a state inside a checkpoint, are histories as soon as they have a row.
+    for log in usual.iter().filter(|log| !judged.contains(log.path())) {
+        if probe::unless_unreadable(probe::has_a_row(log, fs.call))? == Some(true) {
+            let sample = probe::unless_unreadable(Sample::of(log.path(), HEAD, fs))?;
+            logs.extend(sample.map(|sample| Candidate { path: log.path().into(), sample, heading: None }));
+        }
+    }
+    Ok(logs)
 }
 
 /// Options that read `log` as a document, if it is one under a name that means lines, such as `result.json`.
@@ -220,8 +216,13 @@ pub(super) fn by_name(folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
     Ok(usual(folder, fs).next().transpose()?.unwrap_or_default())
 }
 
-/// The logs under each of the usual names that `folder` has, in the order of the registry.
-pub(super) fn usual(folder: &Folder, fs: &TrackedFs) -> impl Iterator<Item = Result<Runs>> {
+/// Every log in `folder` that has a usual name, in the order of the registry.
+pub(super) fn usual_logs(folder: &Folder, fs: &TrackedFs) -> impl Iterator<Item = Found> {
+    usual(folder, fs).flatten().flatten().map(|(_, log)| log)
+}
+
+/// The runs under each of the usual names that `folder` has, in the order of the registry.
+fn usual(folder: &Folder, fs: &TrackedFs) -> impl Iterator<Item = Result<Runs>> {
     let files: Vec<_> = folder.files().collect();
     // The usual names of another format count only if the one that was asked for has none here.
     let rows = |asked: bool| REGISTRY.iter().filter(move |(format, _)| is_asked(format, fs.call.options) == asked);

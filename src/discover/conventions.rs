@@ -7,21 +7,25 @@ use crate::base::pattern::Pattern;
 pub enum Convention {
     /// The file is the main log, without a look at any other, if the folder also holds this one.
     MainBeside(&'static str),
-    /// It is in any case.
+    /// The file is the main log, whatever lies beside it.
     Main,
+    /// The file is the main log if it is in the format that its name means. Home-made tables have such names too.
+    MainIfReadable,
     /// The file repeats this main log in another form.
     CopyOf(&'static str),
     /// The file lies beside logs, and never is one.
     NoLog,
     /// The subfolder holds a log of the folder above it.
     Container,
+    /// The folder was a link to the newest run beside it, until someone copied or uploaded it.
+    Shortcut,
     /// The file may hold a run's final scores.
     Scores,
 }
 
 use Convention::*;
 
-/// Lower-case names, each of which may have a `*` at either end.
+/// Lower-case names, each of which may have a `*` at its start, or at both ends.
 const CONVENTIONS: &[(&str, Convention)] = &[
     // Ray Tune
     ("result.json", MainBeside("params.json")),
@@ -32,7 +36,8 @@ const CONVENTIONS: &[(&str, Convention)] = &[
     ("*search_gen_state*", NoLog),
     ("error.txt", NoLog),
     // Stable-Baselines3, its forerunners and RL Zoo
-    ("*monitor.csv", Main),
+    ("*.monitor.csv", Main),
+    ("*monitor.csv", MainIfReadable),
     ("*monitor.json", Main),
     ("progress.json", Main),
     ("progress.csv", Main),
@@ -51,7 +56,7 @@ const CONVENTIONS: &[(&str, Convention)] = &[
     ("*.index.json", NoLog),
     ("merges.txt", NoLog),
     // Weights & Biases
-    ("wandb-summary.json", NoLog),
+    ("latest-run", Shortcut),
     ("wandb-metadata.json", NoLog),
     // ML-Agents
     ("training_status.json", NoLog),
@@ -68,12 +73,17 @@ const CONVENTIONS: &[(&str, Convention)] = &[
     ("*readme*", NoLog),
     ("*license*", NoLog),
     ("tb", Container),
-    ("tb_log*", Container),
-    ("tblog*", Container),
-    ("tensorboard*", Container),
+    ("*_tb", Container),
+    ("*tb_log*", Container),
+    ("*tblog*", Container),
+    ("*tensorboard*", Container),
+    ("tboard", Container),
+    ("events", Container),
+    ("tfevents", Container),
     ("tf_logs", Container),
     ("log", Container),
     ("logs", Container),
+    ("summary", Container),
     ("summaries", Container),
     ("*summary*", Scores),
     ("*result*", Scores),
@@ -94,4 +104,16 @@ pub fn of(name: &str) -> impl Iterator<Item = Convention> {
 /// Whether the lower-case `name` follows `convention`.
 pub fn says(name: &str, convention: Convention) -> bool {
     CONVENTIONS.iter().any(|&(pattern, known)| known == convention && Pattern::matches_ends(pattern, name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{CONVENTIONS, says};
+
+    #[test]
+    fn every_row_matches_the_name_that_it_spells() {
+        for &(pattern, convention) in CONVENTIONS {
+            assert!(says(&pattern.replace('*', "x"), convention), "{pattern}");
+        }
+    }
 }

@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
+
 use super::content::{self, MISSES, may_be_log};
 use super::walk::is_entered;
 use super::{Found, archives, choose, stores};
@@ -18,10 +20,11 @@ pub fn passed_over(
     is_taken: impl Fn(&Path) -> bool,
     fs: &TrackedFs,
 ) -> Result<Vec<(PathBuf, String)>> {
-    let usual: Vec<_> = choose::usual(folder, fs).flatten().flatten().map(|(_, found)| found).collect();
+    let usual: Vec<_> = choose::usual_logs(folder, fs).collect();
     let kept = usual.first().map_or_else(Vec::new, |own| kept_by_tracker(folder, own, fs));
     let usual: Vec<_> = usual.iter().chain(&kept).flat_map(Found::members).map(|member| member.path.clone()).collect();
-    let is_free = |path: PathBuf| !is_taken(&path) && !usual.contains(&path);
+    let named: HashSet<_> = usual.iter().collect();
+    let is_free = |path: PathBuf| !is_taken(&path) && !named.contains(&path);
     let examined = content::examine(folder, |file| may_be_log(file) && is_free(folder.path_of(file.name)), fs)?;
     let others =
         usual.iter().filter(|path| !is_taken(path)).cloned().chain(examined.logs.into_iter().map(|log| log.path));

@@ -4,42 +4,34 @@ use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 
+use super::conventions::{self, Convention};
 use super::last_resort::{self, Mentions};
 use super::walk::{name_below, sort};
-use super::{Found, Recall, Run, Stage, attempts, content, parameters, parts, probe};
+use super::{Found, Recall, Run, Stage, attempts, content, copies, parameters, parts, probe};
 use crate::base::error::Result;
 use crate::base::words;
 use crate::call::Call;
 use crate::log::{TrackedFs, plain_name, stem};
-use crate::syntax::json;
-
-/// The parameters in which a training says where its output goes.
-const OUTPUT_KEYS: [&str; 10] = [
-    "output_dir",
-    "out_dir",
-    "save_dir",
-    "log_dir",
-    "logdir",
-    "run_dir",
-    "exp_dir",
-    "work_dir",
-    "default_root_dir",
-    "save_path",
-];
 
 /// Leaves one of `runs` for each training. Those without a log are folders that may have one of last resort.
 pub fn settle(runs: &mut Vec<Run>, recall: Recall, call: &Call) -> Result<()> {
-    if call.options.log.is_none() {
-        drop_tables_about_runs(runs, call)?;
+    if call.options.log.is_some() {
+        return attempts::join(runs, call);
     }
+    drop_tables_about_runs(runs, call)?;
     attempts::join(runs, call)?;
-    if call.options.log.is_none() && call.options.merge_subfolders {
-        join_copies(runs, call)?;
+    if call.options.merge_subfolders {
+        copies::join_by_place(runs, call)?;
     }
-    add_last_resorts(runs, recall, call)
+    add_last_resorts(runs, recall, call)?;
+    if call.options.merge_subfolders {
+        copies::join_by_values(runs, call)?;
+    }
+    Ok(())
 }
 
-fn retain_unless(runs: &mut Vec<Run>, dropped: &HashSet<usize>) {
+/// Drops the runs at the indexes in `dropped`.
+pub(super) fn retain_unless(runs: &mut Vec<Run>, dropped: &HashSet<usize>) {
     let mut indexes = 0..;
     runs.retain(|_| indexes.next().is_some_and(|index| !dropped.contains(&index)));
 }
@@ -54,7 +46,7 @@ fn above_runs(runs: &[Run]) -> HashSet<&Path> {
     above
 }
 
-/// Drops what is about trainings and is none: their final scores above them, and the episodes of their evaluations.
+/// Drops what is about trainings and is none: final scores or evaluations above them, and evaluation episodes.
 fn drop_tables_about_runs(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     let path_of = |index: usize| Some(&*runs[index].log.as_ref().filter(|log| !log.is_tracked())?.members()[0].path);
     let may_be_evaluation = |path: &Path| {
@@ -69,10 +61,12 @@ fn drop_tables_about_runs(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
         .collect();
     let verdicts = call.map_small(&doubtful, |&index| {
         let (Some(path), fs) = (path_of(index), &TrackedFs::new(call)) else { return Ok(false) };
-        let is_one_table = runs[index]
-            .log
-            .as_ref()
-            .is_some_and(|log| log.members().len() == 1 && !log.known().is_some_and(|log| log.has_workers()));
+        let log = runs[index].log.as_ref();
+        if is_above(index) && log.is_some_and(Found::is_last_resort) {
+            return Ok(true);
+        }
+        let is_one_table =
+            log.is_some_and(|log| log.members().len() == 1 && !log.known().is_some_and(|log| log.has_workers()));
         let Some(sample) = probe::first_rows(path, fs)?.filter(|sample| is_one_table && !sample.is_events()) else {
             return Ok(false);
         };
@@ -82,88 +76,11 @@ fn drop_tables_about_runs(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     })?;
     let dropped: HashSet<_> =
         doubtful.into_iter().zip(verdicts).filter(|(_, is_dropped)| *is_dropped).map(|(index, _)| index).collect();
-    // Whoever points at nothing else means those.
+    // Where there is nothing but such tables, they are what the caller wants to see.
     if runs.iter().enumerate().any(|(index, run)| run.log.is_some() && !dropped.contains(&index)) {
         retain_unless(runs, &dropped);
     }
     Ok(())
-}
-
-/// Makes a run that only repeats another one of that run's logs.
-fn join_copies(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
-    let is_plain = |run: &Run| run.claim.is_none() && run.log.is_some() && run.tracker().is_none();
-    let has_trackers = runs.iter().any(|run| run.tracker().is_some());
-    let may_have_copies = |run: &Run| is_plain(run) && (has_trackers || run.folder.subfolders().next().is_some());
-    let homes: HashMap<_, _> = runs
-        .iter()
-        .zip(0..)
-        .filter(|(run, _)| may_have_copies(run))
-        .map(|(run, index)| (&*run.folder.path, index))
-        .collect();
-    if homes.is_empty() {
-        return Ok(());
-    }
-    let mut by_name: HashMap<_, Vec<usize>> = HashMap::default();
-    homes
-        .iter()
-        .filter(|_| has_trackers)
-        .for_each(|(path, &index)| by_name.entry(path.file_name()).or_default().push(index));
-
-    let originals = call.map_small(runs, |run| {
-        let (Some(log), fs) = (&run.log, &TrackedFs::new(call)) else { return Ok(None) };
-        let above = run.folder.path.ancestors().skip(1).find_map(|folder| homes.get(folder).copied());
-        if let Some((tracker, tracked)) = run.tracker() {
-            let parameters =
-                probe::unless_unreadable(tracker.parameters(&run.folder, tracked, fs))?.flatten().unwrap_or_default();
-            let named = output_folders(&parameters).into_iter().find_map(|folder| {
-                let candidates = by_name.get(&Path::new(&folder).file_name())?;
-                nearest(Path::new(&folder), candidates, runs)
-            });
-            let is_kept_inside = |&above: &usize| {
-                tracker.shortcut().is_some() && run.folder.path.ancestors().nth(2) == Some(&runs[above].folder.path)
-            };
-            return Ok(named.or(above.filter(is_kept_inside)));
-        }
-        let Some((above, Some(original))) = above.map(|above| (above, &runs[above].log)) else { return Ok(None) };
-        let [copy, original] = [log, original].map(|log| probe::first_rows(&log.members()[0].path, fs));
-        Ok(copy?.zip(original?).is_some_and(|(copy, original)| copy.has_values_of(&original)).then_some(above))
-    })?;
-
-    // Trainings that wrote to one folder in turn are runs of their own, and only the last has left its files there.
-    let mut latest = HashMap::default();
-    for (index, original) in originals.into_iter().enumerate().filter_map(|(index, original)| Some((index, original?)))
-    {
-        latest.insert((original, runs[index].tracker().map_or(Err(index), |(tracker, _)| Ok(tracker.title()))), index);
-    }
-    let mut copies: Vec<_> = latest.into_iter().map(|((original, _), copy)| (copy, original)).collect();
-    copies.sort_unstable();
-    for &(copy, original) in &copies {
-        let log = runs[copy].log.clone();
-        runs[original].copies.extend(log);
-    }
-    retain_unless(runs, &copies.into_iter().map(|(copy, _)| copy).collect());
-    Ok(())
-}
-
-fn output_folders(parameters: &[u8]) -> Vec<String> {
-    let members = json::members(parameters).unwrap_or_default();
-    let value = |key: &&str| {
-        members
-            .iter()
-            .find(|(name, _)| name == key)
-            .and_then(|(_, value)| jiter::Jiter::new(value).next_str().ok().map(String::from))
-    };
-    OUTPUT_KEYS.iter().filter_map(value).collect()
-}
-
-/// The one of the `candidates` among `runs` whose path ends most like `folder`, which was written down elsewhere.
-fn nearest(folder: &Path, candidates: &[usize], runs: &[Run]) -> Option<usize> {
-    let shared = |&index: &usize| {
-        runs[index].folder.path.iter().rev().zip(folder.iter().rev()).take_while(|(a, b)| a == b).count()
-    };
-    let most = candidates.iter().map(shared).max()?;
-    let mut best = candidates.iter().filter(|index| shared(index) == most);
-    best.next().filter(|_| best.next().is_none()).copied()
 }
 
 /// Gives each run without a log its console or its final scores, unless those are another run's. Drops it if it has nothing.
@@ -171,43 +88,12 @@ fn add_last_resorts(runs: &mut Vec<Run>, recall: Recall, call: &Call) -> Result<
     let bare: Vec<_> = (0..runs.len())
         .filter(|&index| runs[index].log.is_none() && last_resort::is_possible(&runs[index].folder))
         .collect();
-    if bare.is_empty() || call.options.log.is_some() {
+    if bare.is_empty() {
         return Ok(());
     }
-    let logged = || runs.iter().enumerate().filter(|(_, run)| run.log.is_some());
-    let (above, mentions) = (above_runs(runs), Mentions::of(logged()));
-    let homes: HashSet<_> = logged().map(|(_, run)| &*run.folder.path).collect();
-    let found = call.map_small(&bare, |&index| {
-        let folder = &runs[index].folder;
-        if above.contains(&*folder.path) || parts::owners(&folder.path).any(|owner| homes.contains(owner)) {
-            return Ok(Vec::new());
-        }
-        let (found, _) = recall(folder, Stage::LastResort, &|fs| Ok((last_resort::runs(folder, fs)?, Vec::new())))?;
-        let is_in_a_run = folder.path.ancestors().any(|above| homes.contains(above));
-        let mut unowned = Vec::new();
-        for (claim, log) in found {
-            let is_console = log.known().is_some_and(|log| log.format == crate::formats::BY_PATTERN);
-            let is_owned = if is_console {
-                !homes.is_empty() && mentions.in_console(&log.members()[0].path, call)?.is_some()
-            } else {
-                is_in_a_run
-            };
-            unowned.extend((!is_owned).then_some((claim, log)));
-        }
-        Ok(unowned)
-    })?;
-
-    // Of two such folders, one above the other, the upper holds what is about the lower.
-    let mut added = Vec::new();
-    for (&index, logs) in bare.iter().zip(found) {
-        let Run { name, folder, .. } = &runs[index];
-        added.extend(logs.into_iter().map(|(claim, log): (_, Found)| {
-            let name = claim.as_ref().map_or_else(|| name.clone(), |file: &std::ffi::OsString| name_below(name, file));
-            Run::new(name, folder.clone(), claim, Some(log))
-        }));
-    }
-    let above: HashSet<_> = above_runs(&added).into_iter().map(Path::to_owned).collect();
-    added.retain(|run| !above.contains(&run.folder.path));
+    let mut added = unowned_last_resorts(runs, &bare, recall, call)?;
+    drop_shortcuts(&mut added, runs);
+    drop_nested(&mut added, call)?;
     let filled: HashSet<_> = added.iter().map(|run| &run.folder.path).collect();
     let is_spent =
         |&index: &usize| filled.contains(&runs[index].folder.path) || !parameters::make_a_run(&runs[index].folder);
@@ -215,5 +101,87 @@ fn add_last_resorts(runs: &mut Vec<Run>, recall: Recall, call: &Call) -> Result<
     retain_unless(runs, &spent);
     runs.extend(added);
     sort(runs);
+    Ok(())
+}
+
+/// The runs that the `bare` ones among `runs` make, of the consoles and final scores that belong to no run with a log.
+fn unowned_last_resorts(runs: &[Run], bare: &[usize], recall: Recall, call: &Call) -> Result<Vec<Run>> {
+    let logged = || runs.iter().enumerate().filter(|(_, run)| run.log.is_some());
+    let (above, mentions) = (above_runs(runs), Mentions::of(logged()));
+    let homes: HashSet<_> = logged().map(|(_, run)| &*run.folder.path).collect();
+    let found = call.map_small(bare, |&index| {
+        let Run { name, folder, .. } = &runs[index];
+        if above.contains(&*folder.path) || parts::owners(&folder.path).any(|owner| homes.contains(owner)) {
+            return Ok(Vec::new());
+        }
+        let (found, _) = recall(folder, Stage::LastResort, &|fs| Ok((last_resort::runs(folder, fs)?, Vec::new())))?;
+        let is_in_a_run = folder.path.ancestors().any(|above| homes.contains(above));
+        let mut unowned = Vec::new();
+        for (claim, log) in found {
+            let is_owned = if log.is_console() {
+                !homes.is_empty() && mentions.in_console(log.path(), call)?.is_some()
+            } else {
+                is_in_a_run
+            };
+            if !is_owned {
+                let name = claim.as_ref().map_or_else(|| name.clone(), |file| name_below(name, file));
+                unowned.push(Run::new(name, folder.clone(), claim, Some(log)));
+            }
+        }
+        Ok(unowned)
+    })?;
+    Ok(found.into_iter().flatten().collect())
+}
+
+/// Drops those of the `added` runs that lie in a [shortcut](Convention::Shortcut) to another of them, or of `runs`.
+fn drop_shortcuts(added: &mut Vec<Run>, runs: &[Run]) {
+    fn shortcut(run: &Run) -> Option<&Path> {
+        run.folder.path.ancestors().take(2).find(|path| conventions::says(&plain_name(path), Convention::Shortcut))
+    }
+    if added.iter().any(|run| shortcut(run).is_some()) {
+        let others = runs.iter().chain(&*added).filter(|run| run.log.is_some() && shortcut(run).is_none());
+        let above: HashSet<_> = others.flat_map(|run| run.folder.path.ancestors()).map(Path::to_owned).collect();
+        added.retain(|run| !shortcut(run).and_then(Path::parent).is_some_and(|parent| above.contains(parent)));
+    }
+}
+
+/// Where runs of last resort lie below one another, drops those that are only about another.
+///
+/// A console above other consoles is a training of its own if its values are. One object of scores below a console is
+/// that training's result, whereas several are the runs of a job that printed them all.
+fn drop_nested(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
+    let above = above_runs(runs);
+    if !runs.iter().any(|run| above.contains(&*run.folder.path)) {
+        return Ok(());
+    }
+    let is_console = |run: &Run| run.log.as_ref().is_some_and(Found::is_console);
+    let fingerprints = call.map_small(runs, |run| {
+        let Some(log) = run.log.as_ref().filter(|log| log.is_console()) else { return Ok(HashSet::default()) };
+        Ok(probe::start_of(log, &TrackedFs::new(call))?.map(|sample| sample.fingerprints()).unwrap_or_default())
+    })?;
+    let (mut scores_below, mut consoles_below) = (HashMap::<_, Vec<_>>::default(), HashMap::<_, HashSet<_>>::default());
+    for (index, run) in runs.iter().enumerate() {
+        for folder in run.folder.path.ancestors().skip(1) {
+            if is_console(run) {
+                consoles_below.entry(folder).or_default().extend(&fingerprints[index]);
+            } else {
+                scores_below.entry(folder).or_default().push(index);
+            }
+        }
+    }
+    let mut dropped = HashSet::default();
+    for (index, run) in runs.iter().enumerate().filter(|(_, run)| above.contains(&*run.folder.path)) {
+        let (folder, own) = (&*run.folder.path, &fingerprints[index]);
+        let scores = scores_below.get(folder).map_or(&[][..], Vec::as_slice);
+        let may_repeat = |below: &HashSet<_>| own.is_empty() || own.iter().any(|start| below.contains(start));
+        if parameters::make_a_run(&run.folder) {
+            continue;
+        } else if !is_console(run) || scores.len() > 1 || consoles_below.get(folder).is_some_and(may_repeat) {
+            dropped.insert(index);
+        } else {
+            dropped.extend(scores);
+        }
+    }
+    retain_unless(runs, &dropped);
     Ok(())
 }

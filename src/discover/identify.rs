@@ -46,6 +46,20 @@ impl Found {
         }
     }
 
+    /// The path of its first file.
+    pub fn path(&self) -> &Path {
+        &self.members()[0].path
+    }
+
+    /// Whether its format gives way to any other log of its run, as that of `evaluations.npz` does.
+    pub(super) fn is_last_resort(&self) -> bool {
+        self.known().is_some_and(|log| log.format.is_last_resort)
+    }
+
+    pub(super) fn is_console(&self) -> bool {
+        self.known().is_some_and(|log| log.format == formats::BY_PATTERN)
+    }
+
     /// The log, if the names have settled its format.
     pub fn known(&self) -> Option<&Log> {
         if let Self::Log(log) = self { Some(log) } else { None }

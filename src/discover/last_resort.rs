@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::choose::Runs;
 use super::content::{self, Candidate, MISSES, may_be_log};
 use super::conventions::{self, Convention};
 use super::probe::unless_unreadable;
 use super::sample::{HEAD, Sample};
-use super::{Found, Run, layout, parts};
+use super::{Found, Run, layout, parameters, parts, rank};
 use crate::base::error::Result;
 use crate::base::notes::Notes;
 use crate::base::words;
@@ -46,14 +46,17 @@ pub fn runs(folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
     if !consoles.is_empty() || fs.call.options.format.is_some() {
         return Ok(consoles);
     }
-    let mut scores = scores(folder, fs)?;
-    // `all_results.json` holds what `train_results.json` and `eval_results.json` do.
-    let is_part_of_another = |log: &Found| super::rank::run_key(&log.members()[0].path).is_empty();
-    if scores.iter().any(is_part_of_another) || scores.len() == 1 {
-        scores.sort_by_key(|log| !is_part_of_another(log));
-        return Ok(vec![(None, scores.remove(0))]);
+    // `all_results.json` holds what `train_results.json` and `eval_results.json` do, and comes first.
+    let mut scores: Vec<_> = scores(folder, fs)?.into_iter().map(|log| (rank::run_key(log.path()), log)).collect();
+    scores.sort_by_key(|(key, _)| !key.is_empty());
+    let mut keys = HashSet::default();
+    scores.retain(|(key, _)| keys.insert(key.clone()));
+    let named = scores.iter().filter(|(key, _)| !key.is_empty());
+    // A folder with a parameter file is one training, however often that was scored.
+    if named.clone().count() < 2 || parameters::has_file(folder) {
+        return Ok(scores.into_iter().take(1).map(|(_, log)| (None, log)).collect());
     }
-    Ok(scores.into_iter().map(|log| (log.members()[0].path.file_name().map(Into::into), log)).collect())
+    Ok(named.map(|(_, log)| (log.path().file_name().map(Into::into), log.clone())).collect())
 }
 
 /// The consoles in `folder` that have a metric against a rising counter.
@@ -67,7 +70,7 @@ pub(super) fn console_histories(folder: &Folder, fs: &TrackedFs) -> Result<Vec<C
     let options = &Arc::new(Options { format: Some(formats::BY_PATTERN.name), ..(**options).clone() });
     let call = &Call { options, ..*fs.call };
     let mut logs = content::examine(folder, may_be_console, &fs.with(call))?.logs;
-    logs.retain(|log| log.sample.rises());
+    logs.retain(|log| log.sample.rises() || log.sample.is_in_first_epoch());
     Ok(logs)
 }
 
@@ -85,28 +88,24 @@ pub(super) fn scores(folder: &Folder, fs: &TrackedFs) -> Result<Vec<Found>> {
 
 /// Knows runs by what a job prints of them: the end of their folder's path, or the name of a tracker's folder.
 pub(super) struct Mentions<'a> {
-    /// The runs whose folders have each name.
-    by_name: HashMap<&'a str, Vec<(usize, &'a Path)>>,
+    /// For the last two names in a folder's path, its run. `None` if several runs have such a folder.
+    by_names: HashMap<[&'a str; 2], Option<usize>>,
 }
 
 impl<'a> Mentions<'a> {
     pub fn of(runs: impl Iterator<Item = (usize, &'a Run)>) -> Self {
-        let mut by_name: HashMap<_, Vec<_>> = HashMap::default();
+        let mut by_names = HashMap::default();
         for (index, run) in runs.filter(|(_, run)| run.claim.is_none()) {
-            let tracked = run
-                .log
-                .iter()
-                .chain(&run.copies)
-                .filter(|log| log.known().is_some_and(|log| log.format.tracker.is_some()));
+            let tracked = run.log.iter().chain(&run.copies).filter(|log| log.is_tracked());
             let attempts = tracked.flat_map(Found::members).filter_map(|member| member.path.parent());
             for folder in attempts.chain([&*run.folder.path]) {
-                by_name
-                    .entry(folder.file_name().and_then(|name| name.to_str()).unwrap_or_default())
-                    .or_default()
-                    .push((index, folder));
+                let mut names = folder.iter().rev().map(|name| name.to_str().unwrap_or_default());
+                if let Some((own, above)) = names.next().zip(names.next()) {
+                    by_names.entry([above, own]).or_insert(Some(index)).take_if(|first| *first != index);
+                }
             }
         }
-        Self { by_name }
+        Self { by_names }
     }
 
     /// The one run that the start or the end of the console at `path` names.
@@ -119,22 +118,13 @@ impl<'a> Mentions<'a> {
         }))?;
         let text = String::from_utf8_lossy(text.as_deref().unwrap_or_default());
         let tokens = text.split(|char: char| char.is_whitespace() || "'\"(),:[]`".contains(char));
-        let mut named = Vec::new();
+        let mut named = HashSet::default();
         for token in tokens.filter(|token| token.contains('/')) {
-            let parts: Vec<_> = token.split('/').collect();
+            let names: Vec<_> = token.split(['/', '=']).collect();
             // A folder's own name could be any word or number, so the one above it has to agree as well.
-            for pair in parts.windows(2) {
-                let is_meant = |(_, folder): &&(usize, &Path)| {
-                    folder.parent().and_then(Path::file_name).and_then(|name| name.to_str()).is_some_and(|above| {
-                        pair[0] == above || pair[0].strip_suffix(above).is_some_and(|option| option.ends_with('='))
-                    })
-                };
-                named.extend(self.by_name.get(pair[1]).into_iter().flatten().filter(is_meant).map(|&(index, _)| index));
-            }
+            named.extend(names.windows(2).filter_map(|pair| self.by_names.get(&[pair[0], pair[1]]).copied()));
         }
-        named.sort_unstable();
-        named.dedup();
-        Ok(if let [only] = named[..] { Some(only) } else { None })
+        Ok(if named.len() == 1 { named.into_iter().next().flatten() } else { None })
     }
 }
 

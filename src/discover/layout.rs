@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::attempts::TIME_DIGITS;
 use super::choose::Runs;
 use super::content::Candidate;
 use super::counters::{self, Counted};
@@ -9,19 +10,42 @@ use super::sample::INDEX;
 use super::{Found, rank};
 use crate::base::error::Result;
 use crate::base::words;
+use crate::call::Options;
 use crate::formats;
 use crate::log::{Component, Heading, Join, Log, STEP, TrackedFs, WALL_TIME, stem};
 
 /// What stands before the number of a rank in a file's name.
 const RANKS: [&str; 8] = ["rank", "r", "worker", "gpu", "proc", "process", "node", "device"];
-/// With so many digits, the part of a name that differs is a time.
-const TIME_DIGITS: usize = 8;
 /// The letters that a time may have.
 const TIME_WORDS: [&str; 17] =
     ["t", "z", "h", "m", "s", "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
-/// The runs that `logs` make, each with its name in the folder if there are several.
+/// The runs that `logs` make, each with its name in the folder if there are several. Both are in natural order.
 pub fn runs(mut logs: Vec<Candidate>, fs: &TrackedFs) -> Result<Runs> {
+    drop_lesser(&mut logs);
+    if let Some(log) = composite(&logs) {
+        return Ok(vec![(None, Found::Log(log))]);
+    }
+    let ranked = rank::sorted(&logs, fs)?;
+    let Some(&best) = ranked.first() else { return Ok(Vec::new()) };
+    let main_logs = rank::main_logs(&ranked);
+
+    // A log of another kind, such as a JSON file beside `train.csv` and `val.csv`, must not keep those apart.
+    let is_alike =
+        |log: &Candidate| log.path.extension() == best.path.extension() && log.sample.format == best.sample.format;
+    let kin: Vec<_> = logs.iter().filter(|log| main_logs.contains(&*log.path) || is_alike(log)).collect();
+    if kin.len() < logs.len()
+        && let Some(log) = composite(kin).map(Found::Log).filter(|log| log.holds(&best.path))
+    {
+        return Ok(vec![(None, log)]);
+    }
+    let claim = |log: &Candidate| log.path.file_name().filter(|_| main_logs.len() > 1).map(Into::into);
+    let runs = logs.iter().filter(|log| main_logs.contains(&*log.path));
+    Ok(runs.map(|log| (claim(log), log.found_for_later(fs.call.options))).collect())
+}
+
+/// Drops the logs that never stand for a run beside the others. [`Run::other_logs`](super::Run::other_logs) has them.
+fn drop_lesser(logs: &mut Vec<Candidate>) {
     // Files of one metric each are the log only for want of a proper one.
     if logs.iter().any(|log| log.heading.is_none()) {
         logs.retain(|log| log.heading.is_none());
@@ -35,58 +59,18 @@ pub fn runs(mut logs: Vec<Candidate>, fs: &TrackedFs) -> Result<Runs> {
     if logs.iter().all(|log| is_finer(log) || words::is_split(&stem(&log.path))) {
         logs.retain(|log| !is_finer(log));
     }
-    if let Some(log) = composite(&logs) {
-        return Ok(vec![(None, Found::Log(log))]);
-    }
-    let natural: HashMap<_, _> = logs.iter().map(|log| log.path.clone()).zip(0..).collect();
-    rank::sort(&mut logs, fs)?;
-    let Some((main, rest)) = logs.split_first() else { return Ok(Vec::new()) };
-    let mut is_run: Vec<_> = [true].into_iter().chain(rest.iter().map(|log| log.is_peer_of(main))).collect();
-    // Where there are several runs, so is each file that has a name of its own.
-    if is_run[1..].contains(&true) {
-        let mut keys: HashSet<_> =
-            logs.iter().zip(&is_run).filter(|(_, is_run)| **is_run).map(|(log, _)| rank::run_key(&log.path)).collect();
-        keys.insert(String::new());
-        is_run.iter_mut().zip(&logs).for_each(|(is_run, log)| *is_run |= keys.insert(rank::run_key(&log.path)));
-    }
-    let (main_ending, format) = (main.path.extension().map(ToOwned::to_owned), main.sample.format);
-    let is_alone = !is_run[1..].contains(&true);
-    let mut is_run = is_run.into_iter();
-    // The run's other kinds of log must not keep its splits or its ranks apart.
-    let (mut runs, rest): (Vec<_>, Vec<_>) = logs.into_iter().partition(|_| is_run.next() == Some(true));
-    let main = runs[0].path.clone();
-    let is_alike = |log: &Candidate| log.path.extension() == main_ending.as_deref() && log.sample.format == format;
-    let alone: Vec<_> = runs.iter().map(|log| log.path.clone()).collect();
-    runs.extend(rest.into_iter().filter(is_alike));
-    runs.sort_by_key(|log| natural[&log.path]);
-    if runs.len() < natural.len()
-        && let Some(log) = composite(&runs).filter(|log| log.members.iter().any(|member| member.path == main))
-    {
-        return Ok(vec![(None, Found::Log(log))]);
-    }
-    let alone: HashSet<_> = alone.into_iter().collect();
-    runs.retain(|log| alone.contains(&log.path));
-    let found = |log: Candidate| match Found::file(log.path.clone(), fs.call.options) {
-        named
-            if log.sample.format != formats::BY_PATTERN
-                && named.known().is_none_or(|known| known.format == log.sample.format) =>
-        {
-            named
-        }
-        _ => log.found(),
-    };
-    Ok(runs.into_iter().map(|log| (log.path.file_name().filter(|_| !is_alone).map(Into::into), found(log))).collect())
 }
 
 /// One log of all of `logs`, if their names and their counters show that they belong together.
-pub fn composite(logs: &[Candidate]) -> Option<Log> {
-    let mut components: Vec<_> = logs.iter().map(Candidate::component).collect();
+pub fn composite<'a>(logs: impl IntoIterator<Item = &'a Candidate>) -> Option<Log> {
+    let logs = &Vec::from_iter(logs)[..];
+    let mut components: Vec<_> = logs.iter().map(|log| log.component()).collect();
     let stems: Vec<_> = logs.iter().map(|log| stem(&log.path)).collect();
     let join = if logs.first()?.heading.is_some() {
         logs.iter().all(|log| log.heading.is_some()).then_some(())?;
         // Bare values cannot be joined with steps.
-        if logs.iter().any(is_stepped_metric) {
-            components = logs.iter().filter(|log| is_stepped_metric(log)).map(Candidate::component).collect();
+        if logs.iter().any(|log| is_stepped_metric(log)) {
+            components = logs.iter().filter(|log| is_stepped_metric(log)).map(|log| log.component()).collect();
         }
         Join::SideBySide
     } else if logs.len() == 1 || logs.iter().any(|log| log.sample.is_events()) {
@@ -95,7 +79,7 @@ pub fn composite(logs: &[Candidate]) -> Option<Log> {
         components.iter_mut().zip(ranks).for_each(|(component, rank)| component.worker = Some(rank.into()));
         Join::Interleaved
     } else if (differ_by_time(&stems) || are_jobs(logs, &stems))
-        && logs.windows(2).all(|pair| carries_on(&pair[0], &pair[1]))
+        && logs.windows(2).all(|pair| carries_on(pair[0], pair[1]))
     {
         Join::InTurn
     } else if !share_a_counter(logs) {
@@ -118,10 +102,9 @@ pub fn composite(logs: &[Candidate]) -> Option<Log> {
     } else {
         return None;
     };
-    let sample_of =
-        |component: &Component| logs.iter().find(|log| log.path == component.log.path()).map(|log| &log.sample);
+    let samples: HashMap<_, _> = logs.iter().map(|log| (&*log.path, &log.sample)).collect();
     let counted: Vec<_> =
-        components.iter().filter_map(|own| Some(Counted::of(sample_of(own)?, own.heading.as_ref()))).collect();
+        components.iter().map(|own| Counted::of(samples[own.log.path()], own.heading.as_ref())).collect();
     Some(counters::compose(components, join, &counted))
 }
 
@@ -159,6 +142,14 @@ impl Candidate {
         } else if !self.metrics().eq([&*file]) {
             component.prefix = vec![file];
         }
+    }
+
+    /// As [`Self::found`], but a format that only the content has shown is told again when the rows are read.
+    /// The first line of a log of JSON lines looks like a document until there is a second.
+    fn found_for_later(&self, options: &Options) -> Found {
+        let named = Found::file(self.path.clone(), options);
+        let is_same = named.known().is_none_or(|known| known.format == self.sample.format);
+        if is_same && self.sample.format != formats::BY_PATTERN { named } else { self.found() }
     }
 
     pub fn component(&self) -> Component {
@@ -210,14 +201,15 @@ fn splits(stems: &[String]) -> Option<Vec<String>> {
 
 /// Whether each name is that of a metric, and has no word of its own that could be a run's, as `loss_seed1` has.
 fn name_metrics(stems: &[String]) -> bool {
-    let is_common = |word: &str| stems.iter().all(|stem| words::of(stem).any(|own| own == word));
+    let is_in_all = |word: &&str| stems.iter().all(|stem| words::of(stem).any(|own| own == *word));
+    let common: Vec<_> = words::of(&stems[0]).filter(is_in_all).collect();
     let is_plain = |word: &str| {
         let is_bare =
             !word.ends_with(|last: char| last.is_ascii_digit()) || words::has_any(word, &["f1", "top1", "top5"]);
         is_bare && (words::is_metric(word) || words::is_measure(word) || words::is_filler(word))
     };
     let is_metric = |stem: &String| words::is_metric(stem) || words::is_measure(stem);
-    stems.iter().all(|stem| is_metric(stem) && words::of(stem).all(|word| is_plain(word) || is_common(word)))
+    stems.iter().all(|stem| is_metric(stem) && words::of(stem).all(|word| is_plain(word) || common.contains(&word)))
         && are_distinct(&stems.iter().map(String::as_str).collect::<Vec<_>>())
 }
 
@@ -236,7 +228,7 @@ fn differ_by_time(stems: &[String]) -> bool {
 }
 
 /// Whether `logs` are consoles whose names differ only in a number, as those of a job that was submitted again do.
-fn are_jobs(logs: &[Candidate], stems: &[String]) -> bool {
+fn are_jobs(logs: &[&Candidate], stems: &[String]) -> bool {
     let numbers = differing(&stems.iter().map(|stem| pieces(stem)).collect::<Vec<_>>());
     logs.iter().all(|log| log.sample.format == formats::BY_PATTERN)
         && numbers.is_some_and(|(_, numbers)| numbers.iter().all(|number| is_number(number)))
@@ -257,7 +249,7 @@ fn carries_on(earlier: &Candidate, later: &Candidate) -> bool {
     deciding.is_some_and(|((first, last), (start, _))| start > first && start * 2.0 >= last)
 }
 
-fn share_a_counter(logs: &[Candidate]) -> bool {
+fn share_a_counter(logs: &[&Candidate]) -> bool {
     let has = |log: &Candidate, name: &str| log.sample.counters().iter().any(|counter| *counter.name == *name);
     logs[0].sample.counters().iter().any(|counter| logs.iter().all(|log| has(log, &counter.name)))
         || logs.iter().all(|log| log.sample.counters().is_empty())

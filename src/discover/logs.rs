@@ -2,11 +2,17 @@
 //!
 //! Finding them takes looks into files, so that is left until someone needs more than the main log.
 
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
 use super::content::{self, may_be_log};
 use super::conventions::{self, Convention};
 use super::{Found, Run, choose, last_resort, layout, parts, probe, rank, tracked};
 use crate::base::error::Result;
-use crate::log::{File, Purpose, TrackedFs, plain_name};
+use crate::call::Call;
+use crate::log::{File, Folder, Purpose, TrackedFs, plain_name};
+use crate::source::{Entry, EntryKind};
 
 /// One of a run's logs besides the main one.
 pub struct OtherLog {
@@ -29,64 +35,73 @@ impl Run {
     /// Its logs after the main one: by name, by content, those of its parts, its copies, its scores, its console,
     /// and those that its tracker keeps.
     pub fn other_logs(&self, fs: &TrackedFs) -> Result<Vec<OtherLog>> {
-        let (options, folder) = (fs.call.options, &*self.folder);
+        let options = fs.call.options;
         let Some(main) = self.log.as_ref().filter(|_| options.log.is_none() && self.archived().is_none()) else {
             return Ok(Vec::new());
         };
-        let main_name = plain_name(&main.members()[0].path);
-        let role = |log: &Found| {
-            let mut known = conventions::of(&plain_name(&log.members()[0].path)).collect::<Vec<_>>().into_iter();
-            if known.any(|known| matches!(known, Convention::CopyOf(name) if name == main_name)) {
-                Role::Copy
-            } else {
-                Role::More
-            }
-        };
-        let mut logs: Vec<_> = choose::usual(folder, fs).flatten().flatten().map(|(_, found)| found).collect();
-        let is_new = |file: &File| !logs.iter().chain([main]).any(|log| log.holds(&folder.path_of(file.name)));
-        let examined = content::examine(folder, |file| may_be_log(file) && is_new(file), fs)?.logs;
+        let folder = &*self.own_files(fs.call)?;
+        let mut logs: Vec<_> = choose::usual_logs(folder, fs).collect();
+        let named: HashSet<_> = logs.iter().chain([main]).flat_map(Found::members).map(|file| &file.path).collect();
+        let is_new = |file: &File| may_be_log(file) && !named.contains(&folder.path_of(file.name));
+        let examined = content::examine(folder, is_new, fs)?.logs;
         match layout::composite(&examined).filter(|_| self.claim.is_none()) {
             Some(log) => logs.push(Found::Log(log)),
             None => logs.extend(examined.iter().map(|log| Found::file(log.path.clone(), options))),
         }
         if self.claim.is_none() && options.merge_subfolders && self.tracker().is_none() {
-            let mut parts = parts::find(folder, Some(main), fs)?;
-            let below = parts.iter().filter_map(|part| probe::unless_unreadable(fs.list(&part.folder)).transpose());
-            let below = below.collect::<Result<Vec<_>>>()?;
-            while let Some(format) = parts.first().map(|part| part.log.format) {
-                let count = if parts[0].log.has_workers() { 1 } else { usize::MAX };
-                let alike: Vec<_> = parts.extract_if(.., |part| part.log.format == format).take(count).collect();
-                logs.extend(parts::merge(None, &alike, fs)?);
-            }
-            logs.extend(
-                below.iter().flat_map(|part| choose::usual(part, fs)).flatten().flatten().map(|(_, found)| found),
-            );
+            logs.extend(in_parts(folder, main, fs)?);
         }
+
+        let main_name = plain_name(main.path());
+        let role = |log: &Found| {
+            let is_copy = |known| matches!(known, Convention::CopyOf(name) if name == main_name);
+            if conventions::of(&plain_name(log.path())).any(is_copy) { Role::Copy } else { Role::More }
+        };
         let mut others: Vec<_> = logs.into_iter().map(|log| OtherLog { role: role(&log), log }).collect();
         others.extend(self.copies.iter().map(|log| OtherLog { log: log.clone(), role: Role::Copy }));
         others.extend(last_resort::scores(folder, fs)?.into_iter().map(|log| OtherLog { log, role: Role::More }));
         let consoles = last_resort::console_histories(folder, fs)?;
         others.extend(consoles.iter().map(|log| OtherLog { log: log.found(), role: Role::Console }));
 
-        // In a folder of several runs, a file belongs to the one whose name it shares.
-        let key = self.claim.as_ref().map(|name| rank::run_key(name.as_ref()));
-        let is_its = |log: &Found| key.as_ref().is_none_or(|key| *key == rank::run_key(&log.members()[0].path));
-        let mut distinct: Vec<OtherLog> = Vec::new();
-        for other in others.into_iter().filter(|other| is_its(&other.log)) {
-            let first = &other.log.members()[0].path;
-            if !main.holds(first) && !distinct.iter().any(|known| known.log.holds(first)) {
-                distinct.push(other);
-            }
-        }
-        for (side, log) in main.known().map_or_else(Vec::new, |main| tracked::side_logs(folder, main)) {
+        let mut met: HashSet<_> = main.members().iter().map(|file| file.path.clone()).collect();
+        others.retain(|OtherLog { log, .. }| {
+            let is_new = !met.contains(log.path());
+            met.extend(log.members().iter().filter(|_| is_new).map(|file| file.path.clone()));
+            is_new
+        });
+        // These lie in the main log's own file, which the check above would take for a repeat.
+        for (side, log) in main.known().map_or_else(Vec::new, |main| tracked::side_logs(&self.folder, main)) {
             let role = match side.purpose {
                 Purpose::Results => Role::More,
                 Purpose::System => Role::System,
                 Purpose::Console => Role::Console,
             };
-            distinct.push(OtherLog { log: Found::Log(log), role });
+            others.push(OtherLog { log: Found::Log(log), role });
         }
-        Ok(distinct)
+        Ok(others)
+    }
+
+    /// The listing of its folder. Where that holds several runs, only the files that share its [key](rank::run_key).
+    fn own_files(&self, call: &Call) -> Result<Arc<Folder>> {
+        /// A listing, and its files by their keys. Each of thousands of runs may ask, so this is made once.
+        type Shares = (Arc<Folder>, HashMap<String, Vec<Entry>>);
+        let Some(claim) = &self.claim else { return Ok(self.folder.clone()) };
+        let (memo, key) = (&call.options.memo, self.folder.path.join("files by run"));
+        let shares = match memo.get::<Shares>(&key).filter(|known| Arc::ptr_eq(&known.0, &self.folder)) {
+            Some(known) => known,
+            None => {
+                let mut by_key: HashMap<_, Vec<_>> = HashMap::default();
+                for entry in self.folder.entries.iter().filter(|entry| entry.kind == EntryKind::File) {
+                    by_key.entry(rank::run_key(entry.name.as_ref())).or_default().push(entry.clone());
+                }
+                let shares = Arc::new((self.folder.clone(), by_key));
+                memo.set(key, shares.clone(), call.cancellation)?;
+                shares
+            }
+        };
+        let mut own = Folder::empty(&self.folder.path);
+        own.entries = shares.1.get(&rank::run_key(claim.as_ref())).cloned().unwrap_or_default();
+        Ok(own.into())
     }
 
     /// The log that has the most of the [named metrics](crate::call::Options::named_metrics), if that is not the main one.
@@ -116,4 +131,19 @@ impl Run {
         }
         Ok(best)
     }
+}
+
+/// The logs in the parts of `folder`: one of all the parts of each format, and then each log with a usual name.
+fn in_parts(folder: &Folder, main: &Found, fs: &TrackedFs) -> Result<Vec<Found>> {
+    let mut parts = parts::find(folder, Some(main), fs)?;
+    let listings = parts.iter().filter_map(|part| probe::unless_unreadable(fs.list(&part.folder)).transpose());
+    let listings = listings.collect::<Result<Vec<_>>>()?;
+    let mut logs = Vec::new();
+    while let Some(format) = parts.first().map(|part| part.log.format) {
+        let count = if parts[0].log.has_workers() { 1 } else { usize::MAX };
+        let alike: Vec<_> = parts.extract_if(.., |part| part.log.format == format).take(count).collect();
+        logs.extend(parts::merge(None, &alike, fs)?);
+    }
+    logs.extend(listings.iter().flat_map(|part| choose::usual_logs(part, fs)));
+    Ok(logs)
 }

@@ -1,14 +1,15 @@
 //! What makes a run. One training is one run: all its attempts, its logs, its parameters and its console output.
 //!
 //! A plan is made in three steps. [`content`] and [`sample`] *classify* a file as a history or something else.
-//! [`layout`], [`parts`], [`attempts`] and [`group`] *group* histories into runs. [`rank`] says which of a run's logs is
-//! the main one, and [`logs`] which come after it. [`conventions`] has what is known about particular writers.
+//! [`layout`], [`parts`], [`attempts`], [`copies`] and [`group`] *group* histories into runs. [`rank`] says which of a
+//! run's logs is the main one, and [`logs`] which come after it. [`conventions`] has what is known about particular writers.
 
 pub mod archives;
 mod attempts;
 mod choose;
 mod content;
 mod conventions;
+mod copies;
 mod counters;
 mod explain;
 mod group;

@@ -19,6 +19,8 @@ use crate::log::{Component, Folder, Join, Log, TrackedFs, key_after};
 pub const HIDDEN: &str = ".summary";
 /// How many folders deep a part may lie.
 const DEPTH: usize = 4;
+/// No run has more splits than this.
+const SPLITS: usize = 8;
 
 /// A subfolder with a log that belongs to a run above it.
 pub struct Part {
@@ -57,8 +59,8 @@ pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec
     let mut parts = Vec::new();
     for subfolder in subfolders(folder, is_part, fs) {
         let (subfolder, mut found) = (subfolder?, Vec::new());
-        let is_plain = gather(&subfolder, &[], fs, &mut found)?;
         let name = subfolder.path.file_name().unwrap_or_default().to_string_lossy();
+        let is_plain = gather(&subfolder, &[], fs, &mut found)?;
         let is_split = |part: &Part| part.prefix.last().is_some_and(|last| words::is_split(last));
         let is_together = |part: &Part| part.folder.parent() == found[0].folder.parent();
         let leads_to_one =
@@ -85,7 +87,9 @@ pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec
             }
         }
     }
-    parts.sort_by_key(|part| !part.prefix.first().is_none_or(|name| name.to_ascii_lowercase().starts_with("train")));
+    let is_training =
+        |part: &Part| part.prefix.first().is_none_or(|name| name.to_ascii_lowercase().starts_with("train"));
+    parts.sort_by_key(|part| (part.log.format.is_last_resort, !is_training(part)));
     Ok(parts)
 }
 
@@ -157,6 +161,10 @@ fn gather(folder: &Folder, way: &[String], fs: &TrackedFs, parts: &mut Vec<Part>
     let mut is_plain = true;
     for subfolder in subfolders(folder, |_| way.len() < DEPTH, fs) {
         is_plain &= gather(&subfolder?, &way, fs, parts)?;
+        // A container that holds a whole sweep is left to the walk, which looks at its folders in parallel.
+        if is_container(&way[0]) && (!is_plain || parts.len() > SPLITS) {
+            return Ok(false);
+        }
     }
     Ok(is_plain)
 }
@@ -176,9 +184,11 @@ fn sole_own_log(folder: &Folder, fs: &TrackedFs) -> Result<Option<Log>> {
 }
 
 /// The log of a run with these parts: its `own` or else its first part's, with the parts of the same kind.
+/// Evaluations of its own give way to a part's history.
 ///
 /// Logs that have a file for each worker count episodes, not steps, and so never stand side by side.
 pub fn merge(own: Option<Log>, parts: &[Part], fs: &TrackedFs) -> Result<Option<Found>> {
+    let own = own.filter(|own| !own.format.is_last_resort || parts.iter().all(|part| part.log.format.is_last_resort));
     let component = |part: &Part| Component { prefix: part.prefix.clone(), ..part.log.clone().into() };
     let mut components: Vec<_> = own.map(Component::from).into_iter().chain(parts.iter().map(component)).collect();
     let Some(first) = components.first().map(|first| first.log.clone()) else { return Ok(None) };

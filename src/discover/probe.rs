@@ -10,6 +10,7 @@ use crate::base::notes::OnBadLines;
 use crate::base::pattern::Pattern;
 use crate::call::{Call, Options};
 use crate::engine::{Parsed, Portion, Reader};
+use crate::formats;
 use crate::log::TrackedFs;
 use crate::record::{Names, OwnedRow, Slots};
 use crate::source::Stamp;
@@ -29,7 +30,7 @@ fn end(log: &Found, column: Option<&str>, skips_nulls: bool, rows: usize, call: 
         ..(**call.options).clone()
     };
     let call = &Call { options: &Arc::new(options), last: Some(rows), ..*call };
-    let mut reader = Reader::new(&log.members()[0].path, TextColumns::default(), call);
+    let mut reader = Reader::new(log.path(), TextColumns::default(), call);
     reader.log(&*log.identify(call)?, &Portion::Rows)?;
     reader.finish()
 }
@@ -84,7 +85,8 @@ pub fn has_column(log: &Found, column: &str, fs: &TrackedFs) -> Result<bool> {
 
 /// The first rows of the file at `path`, if it can be read. A follower reads them again only while they can change.
 pub fn first_rows(path: &Path, fs: &TrackedFs) -> Result<Option<Arc<Sample>>> {
-    let (options, key) = (fs.call.options, path.join("first rows"));
+    let options = fs.call.options;
+    let key = path.join("first rows").join(options.format.unwrap_or_default());
     let Some(stamp) = unless_unreadable(fs.stamp(path))? else { return Ok(None) };
     let stands = |(then, sample): &(Stamp, Arc<Sample>)| {
         *then == stamp || (sample.has_more && then.identity == stamp.identity && then.len < stamp.len)
@@ -95,4 +97,13 @@ pub fn first_rows(path: &Path, fs: &TrackedFs) -> Result<Option<Arc<Sample>>> {
     let Some(sample) = unless_unreadable(Sample::of(path, HEAD, fs))?.map(Arc::new) else { return Ok(None) };
     options.memo.set(key, Arc::new((stamp, sample.clone())), fs.call.cancellation)?;
     Ok(Some(sample))
+}
+
+/// The [`first_rows`] of the first file of `log`, which may be console output.
+pub fn start_of(log: &Found, fs: &TrackedFs) -> Result<Option<Arc<Sample>>> {
+    if !log.is_console() {
+        return first_rows(log.path(), fs);
+    }
+    let options = &Arc::new(Options { format: Some(formats::BY_PATTERN.name), ..(**fs.call.options).clone() });
+    first_rows(log.path(), &fs.with(&Call { options, ..*fs.call }))
 }

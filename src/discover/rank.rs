@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use foldhash::{HashMap, HashSet};
+
 use super::content::Candidate;
 use super::{Found, probe};
 use crate::base::error::Result;
@@ -9,18 +11,46 @@ use crate::base::words;
 use crate::formats;
 use crate::log::{Log, TrackedFs, plain_name, stem};
 
+/// Words in a file's name that say what it holds, and nothing about whose it is.
+const PLAIN_WORDS: [&str; 13] = [
+    "trainer", "state", "logging", "scalars", "summary", "out", "output", "report", "model", "weights", "best", "last",
+    "final",
+];
+
 /// Sorts `logs` by how well each would stand for its run. The most complete history comes first.
-pub fn sort(logs: &mut [Candidate], fs: &TrackedFs) -> Result<()> {
+pub fn sorted<'a>(logs: &'a [Candidate], fs: &TrackedFs) -> Result<Vec<&'a Candidate>> {
+    let mut logs = Vec::from_iter(logs);
     logs.sort_by_cached_key(|log| {
         let usual = formats::usual_place(&plain_name(&log.path)).unwrap_or(usize::MAX);
         (words::is_held_out(&stem(&log.path)), usual, std::cmp::Reverse(log.metrics().count()))
     });
     for index in 1..logs.len() {
-        if !logs[index].is_peer_of(&logs[0]) && logs[index].goes_beyond(&logs[0], fs)? {
+        if !logs[index].is_peer_of(logs[0]) && logs[index].goes_beyond(logs[0], fs)? {
             logs[..=index].rotate_right(1);
         }
     }
-    Ok(())
+    Ok(logs)
+}
+
+/// Those of the [`sorted`] `logs`, of which there is at least one, that are each the main log of a run.
+pub fn main_logs<'a>(logs: &[&'a Candidate]) -> HashSet<&'a Path> {
+    let best = logs[0];
+    let has_several_runs = logs[1..].iter().any(|log| log.is_peer_of(best));
+    let mut by_key = HashMap::from_iter([(run_key(&best.path), best)]);
+    let mut main_logs = HashSet::from_iter([&*best.path]);
+    for &log in &logs[1..] {
+        let key = run_key(&log.path);
+        let is_main = match by_key.get(&key) {
+            // `gru_history.csv` is one more log of the run in `gru_history.json`, whatever else lies beside them.
+            Some(namesake) => log.is_peer_of(namesake),
+            None => log.is_peer_of(best) || (has_several_runs && !key.is_empty()),
+        };
+        if is_main {
+            by_key.entry(key).or_insert(log);
+            main_logs.insert(&log.path);
+        }
+    }
+    main_logs
 }
 
 /// The words of a file's name that could tell one run from another, such as the `seed2` of `train_log_seed2.csv`.
@@ -33,7 +63,7 @@ pub fn run_key(path: &Path) -> String {
             || words::counter(letters).is_some()
             || words::is_metric(word)
             || words::is_measure(word)
-            || words::has_any(letters, &["trainer", "state", "logging", "scalars", "summary", "out", "output"]);
+            || words::has_any(letters, &PLAIN_WORDS);
         key += if is_plain && !words::has_any(word, &["f1", "top1", "top5"]) { &word[letters.len()..] } else { word };
     }
     key
@@ -59,7 +89,7 @@ impl Candidate {
             words::of(&name).filter(tells_view).collect::<String>()
         };
         let ending = |log: &Self| plain_name(&log.path).rsplit('.').next().map(String::from);
-        let shared = self.metrics().filter(|name| other.metrics().any(|theirs| theirs == *name)).count();
+        let shared = self.metrics().filter(|name| other.sample.column(name).is_some()).count();
         let is_one_kind =
             ending(self) == ending(other) && 3 * shared >= self.metrics().count() + other.metrics().count();
         let keys = [self, other].map(|log| run_key(&log.path));

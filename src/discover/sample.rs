@@ -204,7 +204,7 @@ impl Sample {
     }
 
     /// A log of batches may count only epochs, the first of which goes on past the sample.
-    fn is_in_first_epoch(&self) -> bool {
+    pub fn is_in_first_epoch(&self) -> bool {
         let is_first = |counter: &&Column| {
             let first = counter.numbers[0].filter(|first| *first <= 1.0);
             words::counts_training(&counter.name) && first.is_some() && counter.numbers.iter().all(|own| *own == first)
@@ -232,21 +232,32 @@ impl Sample {
             && !self.numeric().any(|name| name.to_ascii_lowercase().contains("loss"))
     }
 
+    /// The values of its first few metrics that could tell one training from another. A schedule could not.
+    fn series(&self) -> impl Iterator<Item = Vec<f64>> {
+        const METRICS: usize = 64;
+        let is_metric =
+            |column: &&Column| words::is_metric(&column.name) && !words::has_any(&column.name, &["lr", "rate"]);
+        let values = |column: &Column| column.numbers.iter().flatten().copied().collect::<Vec<_>>();
+        let varies = |values: &Vec<f64>| {
+            values.len() >= 3 && values.iter().any(|value| value.fract() != 0.0 && *value != values[0])
+        };
+        self.columns.iter().filter(is_metric).map(values).filter(varies).take(METRICS)
+    }
+
     /// Whether one of its metrics starts with the same values as one of `other`, perhaps rounded.
     pub fn has_values_of(&self, other: &Self) -> bool {
-        const ENOUGH: usize = 3;
-        let series = |sample: &Self| {
-            let is_metric =
-                |column: &&Column| words::is_metric(&column.name) && !words::has_any(&column.name, &["lr", "rate"]);
-            let values = |column: &Column| column.numbers.iter().flatten().copied().collect::<Vec<_>>();
-            let varies = |values: &Vec<f64>| {
-                values.len() >= ENOUGH && values.iter().any(|value| value.fract() != 0.0 && *value != values[0])
-            };
-            sample.columns.iter().filter(is_metric).map(values).filter(varies).collect::<Vec<_>>()
-        };
-        let agree = |a: &[f64], b: &[f64]| a.iter().zip(b).all(|(a, b)| (a - b).abs() <= 1e-4 * a.abs());
-        let theirs = series(other);
-        self.format != other.format && series(self).iter().any(|ours| theirs.iter().any(|theirs| agree(ours, theirs)))
+        let agree = |a: &[f64], b: &[f64]| a.iter().zip(b).all(|(a, b)| (a - b).abs() <= 1e-3 * a.abs());
+        let theirs: Vec<_> = other.series().collect();
+        self.series().any(|ours| theirs.iter().any(|theirs| agree(&ours, theirs)))
+    }
+
+    /// The rounded first values of each metric, where there are enough that hardly another training has the same.
+    pub fn fingerprints(&self) -> HashSet<Vec<String>> {
+        const VALUES: usize = 5;
+        // An event file keeps only so much of a value, which may round the other way.
+        let spell = |value: &f64| format!("{:.2e}", *value as f32);
+        let starts = self.series().filter_map(|values| Some(values.get(..VALUES)?.iter().map(spell).collect()));
+        starts.filter(|start: &Vec<_>| HashSet::from_iter(start).len() == VALUES).collect()
     }
 
     /// If it starts well after the first row of `earlier`: their finest counter that shows so, and where it starts.

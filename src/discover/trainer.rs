@@ -13,7 +13,7 @@ use crate::formats::trainer_state;
 use crate::log::{Component, Composite, Folder, Join, Log, STEP, TrackedFs, WALL_TIME};
 use crate::record::HIDDEN;
 
-pub const RUNS: &str = "runs";
+const RUNS: &str = "runs";
 /// How the start of a tag becomes that of the state's key.
 const KEYS: &[(&str, &str)] = &[("train/", ""), ("eval/", "eval_"), ("test/", "test_"), (WALL_TIME, HIDDEN)];
 
@@ -25,11 +25,29 @@ struct Training {
     first_step: Option<f64>,
 }
 
+/// If `folder` is a Trainer's output, makes its `main` log the whole history. Returns the subfolders that this takes in.
+pub fn carry_on(main: &mut Option<Found>, folder: &Folder, fs: &TrackedFs) -> Result<Vec<PathBuf>> {
+    if !folder.has_subfolder(RUNS) {
+        return Ok(Vec::new());
+    }
+    let own_state = main.as_ref().and_then(Found::known).filter(|log| log.format == &trainer_state::FORMAT).cloned();
+    // Another main log, such as a home-made table, stays. The event folders are still no runs then.
+    let keeps_main = main.is_some() && own_state.is_none();
+    if keeps_main && !trainer_state::is_output(folder) {
+        return Ok(Vec::new());
+    }
+    let state = if keeps_main { trainer_state::newest(folder, fs) } else { own_state };
+    let Some((history, attempts)) = history(folder, state.as_ref(), fs)? else { return Ok(Vec::new()) };
+    if !keeps_main {
+        *main = Some(Found::Log(history));
+    }
+    Ok(attempts)
+}
+
 /// The history of the Trainer whose output `folder` is, given its `state`, and the subfolders that this takes in.
 /// `None` if it has no event files there.
-pub fn history(folder: &Folder, state: Option<&Log>, fs: &TrackedFs) -> Result<Option<(Log, Vec<PathBuf>)>> {
-    let runs = folder.has_subfolder(RUNS).then(|| unless_unreadable(fs.list(&folder.path.join(RUNS)))).transpose()?;
-    let Some(runs) = runs.flatten() else { return Ok(None) };
+fn history(folder: &Folder, state: Option<&Log>, fs: &TrackedFs) -> Result<Option<(Log, Vec<PathBuf>)>> {
+    let Some(runs) = unless_unreadable(fs.list(&folder.path.join(RUNS)))? else { return Ok(None) };
     let mut attempts = Vec::new();
     for path in runs.paths(runs.subfolders().filter(|name| attempts::is_dated(name))) {
         let found = unless_unreadable(fs.list(&path).and_then(|attempt| by_name(&attempt, fs)))?;

@@ -191,7 +191,7 @@ fn visit(name: &str, folder: Arc<Folder>, is_part: bool, recall: Recall, call: &
     let held =
         archives::in_folder(&folder, name, visit.runs.iter().any(|run| run.log.is_some()), &TrackedFs::new(call));
     // `log=` may have named an archive.
-    visit.runs.retain(|run| !run.log.as_ref().is_some_and(|log| held.files.contains(&log.members()[0].path)));
+    visit.runs.retain(|run| !run.log.as_ref().is_some_and(|log| held.files.iter().any(|file| file == log.path())));
     visit.runs.retain(|run| run.log.is_some() || held.runs.is_empty() || parameters::make_a_run(&folder));
     visit.folders.retain(|_| !held.is_spool);
     visit.runs.extend(held.runs);

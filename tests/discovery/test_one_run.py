@@ -1,7 +1,9 @@
 """One training is one run: its attempts, its parts, its copies, its other logs and its console."""
 
+import io
 import json
 
+import numpy as np
 import pytest
 
 import runtail as rt
@@ -149,3 +151,106 @@ def test_a_run_whose_file_is_being_saved_stays_in_a_followed_sweep(tmp_path):
     write(tmp_path / "b/history.json", "", age=0)
     sweep.update()
     assert sweep.frame()["run"].to_list() == ["a", "b"]
+
+
+LOSSES = [2.3172, 1.9045, 1.5521, 1.3308, 1.2164, 1.1479]
+OTHER_LOSSES = [2.4011, 2.0376, 1.7793, 1.6102, 1.5238, 1.4655]
+
+
+def as_table(losses):
+    return "step,loss\n" + "".join(f"{step},{loss}\n" for step, loss in enumerate(losses))
+
+
+def as_console(losses):
+    return "Starting\n" + "".join(f"step {step} | loss: {loss}\n" for step, loss in enumerate(losses))
+
+
+def as_events(losses):
+    return b"".join(scalars(step, {"train/loss": loss, "grad_norm": 4}) for step, loss in enumerate(losses))
+
+
+def evaluations():
+    np.savez(buffer := io.BytesIO(), timesteps=[10, 20], results=[[1.0], [2.0]], ep_lengths=[[3], [4]])
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("container", ["tensorboard", "tensorboard_logs", "ppo_tensorboard", "tb_logs", "events"])
+@pytest.mark.parametrize("place", ["evaluations.npz", "logs/evaluations.npz"])
+def test_events_in_a_container_are_the_main_log_beside_evaluations(container, place, tmp_path):
+    write_tree(tmp_path / "run", {place: evaluations(), **under(f"{container}/PPO_1", events(1, [0, 1]))})
+    assert rt.read_sweep(tmp_path)["run", "loss"].rows() == [("run", 2)]
+    assert rt.read(tmp_path / "run", having="mean_reward")["mean_reward"].to_list() == [1, 2]
+
+
+def test_evaluations_above_trainings_are_no_run(tmp_path):
+    files = {"evaluations.npz": evaluations(), **under("PPO_1", events(1, [0])), **under("PPO_2", events(2, [0]))}
+    assert runs(write_tree(tmp_path, files)) == ["PPO_1", "PPO_2"]
+
+
+def test_a_home_made_table_with_a_monitors_name_hides_no_history(tmp_path):
+    write_tree(tmp_path, {"gpu_monitor.csv": "time,watts\n1,250\n2,260\n", "history.csv": TABLE})
+    assert rt.read(tmp_path)["loss"].to_list() == [1.5, 0.75, 0.5]
+
+
+def test_the_same_values_in_another_medium_and_folder_are_a_copy(tmp_path):
+    files = {
+        "results/history.csv": as_table(LOSSES),
+        "board/a/events.out.tfevents.1.host": as_events(LOSSES),
+        "board/b/events.out.tfevents.2.host": as_events(OTHER_LOSSES),
+        "jobs/train.log": as_console(LOSSES),
+    }
+    assert runs(write_tree(tmp_path, files)) == ["board/b", "results"]
+    assert rt.read_sweep(tmp_path, columns=["grad_norm"])["grad_norm"].to_list() == [4, 4]
+    assert len(runs(tmp_path, merge_subfolders=False)) == 4
+
+
+def test_trainings_that_start_alike_are_no_copies(tmp_path):
+    files = {f"{name}/history.csv": as_table(LOSSES) for name in "ab"}
+    assert runs(write_tree(tmp_path, {**files, "c/events.out.tfevents.1.host": as_events(LOSSES)})) == ["a", "b", "c"]
+
+
+def test_a_console_above_another_is_a_run_unless_it_repeats_that(tmp_path):
+    files = {"sft.log": as_console(LOSSES), "slurm-7.out": as_console(OTHER_LOSSES)}
+    write_tree(tmp_path, {**files, "lora/train.log": as_console(OTHER_LOSSES)})
+    assert runs(tmp_path) == ["lora", "sft.log"]
+
+
+def test_a_console_wins_over_one_result_below_it_and_not_over_a_sweep_of_them(tmp_path):
+    write_tree(tmp_path, {"train.log": CONSOLE, "a/scores.json": '{"accuracy": 0.5}'})
+    assert runs(tmp_path) == ["."]
+    write(tmp_path / "b/scores.json", '{"accuracy": 0.75}')
+    assert runs(tmp_path) == ["a", "b"]
+
+
+def test_a_console_that_is_still_in_its_first_epoch_is_a_run(tmp_path):
+    write(tmp_path / "train.log", "".join(f"Epoch: 1, loss: {1 / batch:.4f}\n" for batch in range(1, 300)))
+    assert runs(tmp_path) == ["."]
+
+
+def test_each_of_several_runs_in_a_folder_may_have_several_logs(tmp_path):
+    for name, losses in {"gru": LOSSES, "lstm": OTHER_LOSSES}.items():
+        write(tmp_path / f"{name}_history.csv", as_table(losses))
+        write(tmp_path / f"{name}_history.json", json.dumps({"loss": losses}))
+    assert rt.list_runs(tmp_path)["run", "other_logs"].rows() == [
+        ("gru_history.csv", ["gru_history.json"]),
+        ("lstm_history.csv", ["lstm_history.json"]),
+    ]
+
+
+def test_a_run_among_many_in_a_folder_looks_only_into_its_own_files(tmp_path):
+    with opened(write_tree(tmp_path, {f"seed{seed}.csv": TABLE for seed in range(20)})) as names:
+        assert rt.summarize(tmp_path).height == 20
+    assert names.count("seed7.csv") <= 3
+
+
+def test_final_scores_are_a_run_for_each_name_of_their_own(tmp_path):
+    names = ["a/metrics_best", "a/metrics_last", "b/gru_metrics", "b/lstm_metrics", "b/lstm_results", "b/summary"]
+    write_tree(tmp_path, {f"{name}.json": '{"accuracy": 0.5}' for name in names})
+    assert runs(tmp_path) == ["a", "b/gru_metrics.json", "b/lstm_metrics.json"]
+
+
+def test_a_wandb_folder_without_its_run_file_is_read_from_what_is_left(tmp_path):
+    first, second = "run-20260301_120000-abc/files", "run-20260302_120000-xyz/files"
+    files = {f"{folder}/output.log": CONSOLE for folder in (second, "latest-run/files")}
+    write_tree(tmp_path, {**files, f"{first}/wandb-summary.json": '{"loss": 0.5, "_step": 9}'})
+    assert rt.read_sweep(tmp_path)["run", "loss"].rows() == [(first, 0.5), (second, 0.25)]
