@@ -13,7 +13,7 @@ use crate::formats::trainer_state;
 use crate::log::{Component, Composite, Folder, Join, Log, STEP, TrackedFs, WALL_TIME};
 use crate::record::HIDDEN;
 
-const RUNS: &str = "runs";
+pub const RUNS: &str = "runs";
 /// How the start of a tag becomes that of the state's key.
 const KEYS: &[(&str, &str)] = &[("train/", ""), ("eval/", "eval_"), ("test/", "test_"), (WALL_TIME, HIDDEN)];
 
