@@ -33,7 +33,7 @@ const OWN_COUNTERS: [&str; 7] = ["generation", "epoch", "episode", "iteration", 
 const OBJECTIVES: Quantities = Quantities { gains: "rew ret eprew eprewmean elbo", costs: "nll", others: "" };
 const METRICS: Quantities = Quantities {
     gains: "prec map ap f1 auc auroc iou miou dice top1 top5 r2 bleu rouge psnr snr ssim ndcg mrr",
-    costs: "trl xent bpb ppl perplexity mse mae rmse mape fid wer cer bpc bpb",
+    costs: "trl tel xent ppl perplexity mse mae rmse mape fid wer cer bpc bpb",
     others: "lr",
 };
 /// Words that are as likely in a data set.

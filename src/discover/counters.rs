@@ -51,7 +51,7 @@ impl Counted {
 fn keeps_rising<'a>(numbers: impl Iterator<Item = &'a f64>) -> bool {
     let numbers: Vec<_> = numbers.collect();
     let falls = numbers.windows(2).filter(|pair| pair[1] < pair[0]).count();
-    falls == 0 || (falls == 1 && numbers.len() > 4)
+    falls == 0 || (falls == 1 && numbers.len() > 2)
 }
 
 /// One log of `components`, whose logs with rows have the counters in `counted`.

@@ -70,8 +70,13 @@ fn drop_tables_about_runs(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
         let Some(sample) = probe::first_rows(path, fs)?.filter(|sample| is_one_table && !sample.is_events()) else {
             return Ok(false);
         };
-        let is_scores =
-            || sample.rows > 0 && sample.objection(&stem(path), call.options).is_some() && content::may_be_final(path);
+        // With a counter, it may be a history that has only just begun.
+        let is_scores = || {
+            content::may_be_final(path)
+                && sample.has_metric()
+                && sample.counters().is_empty()
+                && sample.objection(&stem(path), call.options).is_some()
+        };
         Ok((is_above(index) && is_scores()) || (may_be_evaluation(path) && sample.has_only_episodes()))
     })?;
     let dropped: HashSet<_> =

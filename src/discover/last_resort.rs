@@ -47,7 +47,8 @@ pub fn runs(folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
         return Ok(consoles);
     }
     // `all_results.json` holds what `train_results.json` and `eval_results.json` do, and comes first.
-    let mut scores: Vec<_> = scores(folder, fs)?.into_iter().map(|log| (rank::run_key(log.path()), log)).collect();
+    let mut scores: Vec<_> =
+        scores(folder, |_| true, fs)?.into_iter().map(|log| (rank::run_key(log.path()), log)).collect();
     scores.sort_by_key(|(key, _)| !key.is_empty());
     let mut keys = HashSet::default();
     scores.retain(|(key, _)| keys.insert(key.clone()));
@@ -74,10 +75,11 @@ pub(super) fn console_histories(folder: &Folder, fs: &TrackedFs) -> Result<Vec<C
     Ok(logs)
 }
 
-/// The documents in `folder` that are one object with a metric in it.
-pub(super) fn scores(folder: &Folder, fs: &TrackedFs) -> Result<Vec<Found>> {
+/// Those `wanted` documents in `folder` that are one object with a metric in it.
+pub(super) fn scores(folder: &Folder, wanted: impl Fn(&File) -> bool, fs: &TrackedFs) -> Result<Vec<Found>> {
     let mut logs = Vec::new();
-    for path in folder.paths(folder.files().filter(may_be_scores).map(|file| file.name)).into_iter().take(MISSES) {
+    let files = folder.files().filter(|file| may_be_scores(file) && wanted(file));
+    for path in folder.paths(files.map(|file| file.name)).into_iter().take(MISSES) {
         let is_scores = |sample: Sample| sample.rows == 1 && !sample.has_more && sample.has_metric();
         if unless_unreadable(Sample::of(&path, HEAD, fs))?.is_some_and(is_scores) {
             logs.push(Found::file(path, fs.call.options));

@@ -79,7 +79,7 @@ pub fn composite<'a>(logs: impl IntoIterator<Item = &'a Candidate>) -> Option<Lo
         components.iter_mut().zip(ranks).for_each(|(component, rank)| component.worker = Some(rank.into()));
         Join::Interleaved
     } else if (differ_by_time(&stems) || are_jobs(logs, &stems))
-        && logs.windows(2).all(|pair| carries_on(pair[0], pair[1]))
+        && logs.windows(2).all(|pair| carries_on(logs[0], pair[0], pair[1]))
     {
         Join::InTurn
     } else if !share_a_counter(logs) {
@@ -235,18 +235,19 @@ fn are_jobs(logs: &[&Candidate], stems: &[String]) -> bool {
         && logs.windows(2).all(|pair| pair[1].sample.late_start(&pair[0].sample).is_some())
 }
 
-/// A resumed run starts at a checkpoint, which may lie somewhat before the end of the attempt before it.
-fn carries_on(earlier: &Candidate, later: &Candidate) -> bool {
+/// A resumed run starts at a checkpoint: past the start of its `first` attempt, and in the second half of the `earlier`.
+fn carries_on(first: &Candidate, earlier: &Candidate, later: &Candidate) -> bool {
     let ends = |log: &Candidate, name: &str| {
         let counter = log.sample.counters().into_iter().find(|counter| *counter.name == *name)?;
         let numbers = || counter.numbers.iter().flatten().copied();
         Some((numbers().next()?, numbers().next_back()?))
     };
     // The coarsest counter that starts elsewhere decides.
-    let counters = earlier.sample.counters();
-    let mut pairs = counters.iter().filter_map(|counter| ends(earlier, &counter.name).zip(ends(later, &counter.name)));
-    let deciding = pairs.find(|((first, _), (start, _))| first != start);
-    deciding.is_some_and(|((first, last), (start, _))| start > first && start * 2.0 >= last)
+    let verdict = |name: &str| {
+        let ((origin, _), (_, last), (start, _)) = (ends(first, name)?, ends(earlier, name)?, ends(later, name)?);
+        (start != origin).then_some(start > origin && start * 2.0 >= last)
+    };
+    earlier.sample.counters().iter().find_map(|counter| verdict(&counter.name)) == Some(true)
 }
 
 fn share_a_counter(logs: &[&Candidate]) -> bool {

@@ -59,7 +59,8 @@ impl Run {
         };
         let mut others: Vec<_> = logs.into_iter().map(|log| OtherLog { role: role(&log), log }).collect();
         others.extend(self.copies.iter().map(|log| OtherLog { log: log.clone(), role: Role::Copy }));
-        others.extend(last_resort::scores(folder, fs)?.into_iter().map(|log| OtherLog { log, role: Role::More }));
+        let scores = last_resort::scores(folder, |file| !main.holds(&folder.path_of(file.name)), fs)?;
+        others.extend(scores.into_iter().map(|log| OtherLog { log, role: Role::More }));
         let consoles = last_resort::console_histories(folder, fs)?;
         others.extend(consoles.iter().map(|log| OtherLog { log: log.found(), role: Role::Console }));
 

@@ -285,7 +285,7 @@ impl Sample {
         self.rises_by(&counters) || counters.chunks(1).any(|counter| self.rises_by(counter))
     }
 
-    /// Whether `counters` rise at least four times as often as they fall.
+    /// Whether `counters` rise at least four times as often as they fall, apart from a resume.
     pub fn rises_by(&self, counters: &[&Column]) -> bool {
         let at = |row: usize| counters.iter().map(|column| *column.numbers.get(row)?).collect::<Option<Vec<_>>>();
         let rows: Vec<_> = (0..self.rows).filter_map(|row| Some((row, at(row)?))).collect();
@@ -297,7 +297,10 @@ impl Sample {
             order => order,
         };
         let count = |wanted: Ordering| rows.windows(2).filter(|pair| order(pair) == Some(wanted)).count();
-        count(Ordering::Less) >= (4 * count(Ordering::Greater)).max(1)
+        // A short history may have been resumed once, and then counts a step a second time.
+        let repeats = |at: usize| rows[at].1 < rows[at - 1].1 && rows[..at].iter().any(|own| own.1 == rows[at].1);
+        let falls = Some(count(Ordering::Greater)).filter(|&falls| falls != 1 || !(1..rows.len()).any(repeats));
+        count(Ordering::Less) >= falls.map_or(1, |falls| (4 * falls).max(1))
     }
 
     /// Whether its rows are rounds of training that nothing numbers, rather than samples or settings.

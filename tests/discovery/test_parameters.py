@@ -257,13 +257,13 @@ def test_a_follower_sees_parameters_appear_change_and_vanish(tmp_path, file):
         assert_has(follower.frame(), {"config/n": [value]})
     (tmp_path / file).unlink()
     follower.update()
-    assert follower.frame().columns == ["run", "step", "loss"]
+    assert follower.frame().columns == ["run", "step", "train/loss"]
 
 
 @pytest.mark.parametrize(
     ("names", "run", "expected"),
     [
-        ("{env}__{algo}__{seed}__*", "Toy-v4__ppo_x__1__17/train", {"env": "Toy-v4", "algo": "ppo_x", "seed": 1}),
+        ("{env}__{algo}__{seed}__*", "Toy-v4__ppo_x__1__17/first", {"env": "Toy-v4", "algo": "ppo_x", "seed": 1}),
         ("*/é{lr}_{id}", "a/b/é1e-05_007", {"lr": 1e-05, "id": "007"}),
         ("key=value", "algo=ppo/lr=0.01_batch_size=32", {"algo": "ppo", "lr": 0.01, "batch_size": 32}),
         ("key=value", "act=leaky_relu,a.b=-1/x/lr=1e-3-wd=0", {"act": "leaky_relu", "a.b": -1, "lr": 0.001, "wd": 0}),

@@ -208,13 +208,9 @@ def test_it_is_the_format_of_a_named_log_that_is_nothing_else(tmp_path):
         assert rt.read(write(tmp_path / "pip.log", "Unpacking\nDone\n")).is_empty()
 
 
-def test_a_sweep_takes_console_output_only_when_it_is_named(tmp_path):
+def test_a_sweep_takes_the_output_of_each_job_as_a_run(tmp_path):
     write_tree(tmp_path, {f"slurm-{job}.out": f"step=1 loss=9\nstep=2 loss={job}\n" for job in (1, 2)})
-    with refuses("no folder here holds"):
-        rt.read_sweep(tmp_path)
-    assert_is(
-        rt.read_sweep(tmp_path, log="*.out"), {"run": ["slurm-1.out", "slurm-2.out"], "step": [2, 2], "loss": [1, 2]}
-    )
+    assert_is(rt.read_sweep(tmp_path), {"run": ["slurm-1.out", "slurm-2.out"], "step": [2, 2], "loss": [1, 2]})
     assert rt.rank(tmp_path, "loss", mode="max", log="*.out")["run"].to_list() == ["slurm-2.out", "slurm-1.out"]
 
 

@@ -102,8 +102,7 @@ def test_it_is_a_folders_log_only_where_there_is_no_other(tmp_path):
     formats = dict(rt.list_runs(tmp_path).select("run", "format").iter_rows())
     assert formats == {"alone": "evaluations", "named": "monitor", "own": "csv"}
     assert_has(rt.summarize(tmp_path, log="evaluations.npz"), {"mean_reward": [3.0] * 3})
-    with warns("evaluations.npz"):
-        assert_has(rt.rank(tmp_path, "mean_reward", mode="max"), {"score": [3.0] * 3})
+    assert_has(rt.rank(tmp_path, "mean_reward", mode="max"), {"score": [3.0] * 3})
 
 
 def test_a_follower_waits_out_each_rewrite(tmp_path):

@@ -270,10 +270,10 @@ def test_hparams_are_the_parameters_of_last_resort(tmp_path):
     assert_has(rt.read_sweep(tmp_path), {**expected, "loss": [1.0]})
     assert rt.read(tmp_path).columns == ["step", "wall_time", "loss"]
 
-    write(tmp_path / "metrics.csv", "acc\n0.5\n")
+    write(tmp_path / "metrics.csv", "step,acc\n1,0.25\n2,0.5\n")
     assert_has(rt.read_sweep(tmp_path), {**expected, "acc": [0.5]})
     write(tmp_path / "hparams.yaml", "seed: 1\n")
-    assert_is(rt.read_sweep(tmp_path), {"run": ["."], "config/seed": [1], "acc": [0.5]})
+    assert_is(rt.read_sweep(tmp_path), {"run": ["."], "config/seed": [1], "step": [2], "acc": [0.5]})
 
 
 def test_add_hparams_makes_a_run_of_its_own(tmp_path):

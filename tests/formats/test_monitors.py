@@ -209,6 +209,6 @@ def test_an_evaluation_monitor_is_another_log(tmp_path, name):
     assert rt.read(tmp_path)["r"].to_list() == [10] * 3
     assert rt.follow(tmp_path).mean("r") == rt.summarize(tmp_path, "mean")["r"].item() == 10
     assert rt.read(tmp_path, log=name)["r"].to_list() == [500]
-    assert rt.list_runs(tmp_path)["passed_over"].item().to_list() == [f"{name}: another log; log= can name it"]
+    assert rt.list_runs(tmp_path)["other_logs"].item().to_list() == [name]
     with warns("may not belong together"):
         assert rt.compat.load_results(tmp_path)["r"].tolist() == [10, 10, 10, 500]

@@ -1,5 +1,7 @@
 """Every log in examples/logs and in the corpus, against independent readers."""
 
+import re
+
 import polars as pl
 import pytest
 
@@ -92,16 +94,16 @@ def test_trainer_states(path):
 
 
 @each("*tfevents*", folders=True)
-def test_event_files(path):
-    rows = plain.event_rows(path)
+def test_event_files_by_step(path):
+    rows, options = plain.event_rows(path), {"log": "*tfevents*", "order": "step"}
     if any(path.match(pattern) for pattern in FAULTS):
         with warns("unfinished"):
-            frame = rt.read(path, log="*tfevents*")
+            frame = rt.read(path, **options)
     else:
-        frame = rt.read(path, log="*tfevents*")
+        frame = rt.read(path, **options)
     assert frame.columns[:2] == ["step", "wall_time"]
     plain.assert_points(frame, rows)
-    last = rt.tail(path, 3, log="*tfevents*", on_bad_lines="skip")
+    last = rt.tail(path, 3, **options, on_bad_lines="skip")
     assert_same(last, frame.tail(3).select(last.columns))
 
 
@@ -149,6 +151,7 @@ def test_console_text_is_no_monitor_log(read):
 def test_an_rl_zoo_run_has_its_arguments_and_hyperparameters():
     run = CORPUS / "monitor/zoo-8-workers/CartPole-v1_2"
     expected = plain.parameters(run / "CartPole-v1/args.yml") | plain.parameters(run / "CartPole-v1/config.yml")
+    expected["config/env_id"] = "CartPole-v1"  # from the monitors' header
     summary = rt.read_sweep(run, columns="config/*").drop("run")
     assert set(summary.columns) == set(expected)
     assert_rows(summary, [expected], summary.columns)
@@ -158,7 +161,8 @@ def test_an_rl_zoo_run_has_its_arguments_and_hyperparameters():
 def test_the_corpus_as_one_sweep():
     logs = ["*monitor.csv", "progress.*", "result.json", "metrics.csv", "trainer_state.json", "*tfevents*"]
     folders = {path.parent.relative_to(CORPUS).as_posix() for log in logs for path in CORPUS.rglob(log)}
-    runs = sorted((run for run in folders if "checkpoint-" not in run), key=plain.natural)
+    wholes = {re.sub("/(logs|train|validation)$", "", run) for run in folders if "checkpoint-" not in run}
+    runs = sorted(wholes, key=plain.natural)
     with warns("could not read 1 path", "stdout-overwrote"):
         summary = rt.read_sweep(CORPUS)
     assert summary["run"].to_list() == runs

@@ -37,7 +37,9 @@ def twin(root, **options):
 def assert_is_its_twin(root, **options):
     expected, summary = twin(root, **options), rt.summarize(root, STATISTICS, **options)
     summary = summary.filter(pl.col("run").is_in(expected["run"].to_list()))
-    assert_frame_equal(summary, expected, check_column_order=False)
+    # A history comes from the main log alone, whereas a summary has the metrics of the other logs too.
+    has_others = "log" not in options and rt.list_runs(root)["other_logs"].list.len().sum() > 0
+    assert_frame_equal(summary.select(expected.columns) if has_others else summary, expected, check_column_order=False)
     # Named metrics are looked for from the end.
     last = rt.summarize(root, **options)
     for name in [name for name in last.columns[1:] if not name.startswith(("config/", "run_"))][:6]:
@@ -232,8 +234,7 @@ def test_an_unreadable_run_costs_only_itself(tmp_path):
 
 def test_a_metric_is_found_in_another_log_of_the_run(tmp_path):
     write_tree(tmp_path, {"0.monitor.csv": monitor("1.0,2,3.0"), "progress.csv": "step,loss\n1,0.5\n"})
-    with warns("progress.csv"):
-        assert rt.summarize(tmp_path, columns="loss").rows() == [(".", 0.5)]
+    assert rt.summarize(tmp_path, columns="loss").rows() == [(".", 0.5)]
 
 
 def test_a_misspelt_metric_gets_near_names():

@@ -53,7 +53,7 @@ def test_last_may_be_zero(sweep):
 
 
 def test_runs_come_in_natural_order(tmp_path):
-    runs = [".", "1", "02", "10", "trial_2", "trial_2/eval", "trial_10", "trial_" + "9" * 30, "trial_1" + "0" * 30]
+    runs = [".", "1", "02", "10", "trial_2", "trial_2/again", "trial_10", "trial_" + "9" * 30, "trial_1" + "0" * 30]
     assert runs_among(tmp_path, reversed(runs)) == runs
 
 
