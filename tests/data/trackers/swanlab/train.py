@@ -1,6 +1,7 @@
 """Each folder here is what that version of SwanLab wrote for `train.py MODE FOLDER`, less its notes on the machine.
 
 MODE was "offline", except for 0.4.12, which has only "local". Run it without a network.
+The paths in the files were replaced by a made-up one of the same length, and the checksums were renewed.
 """
 
 import sys
