@@ -11,7 +11,7 @@ use runtail::engine::Portion;
 use runtail::sweep::{self, Sweep};
 use runtail_fuzz::check;
 
-const NAMES: [&str; 20] = [
+const NAMES: [&str; 24] = [
     "home/history.json",
     "home/train.txt",
     "home/val.txt",
@@ -32,6 +32,10 @@ const NAMES: [&str; 20] = [
     "dvclive/plots/metrics/loss.tsv",
     "optuna/journal.log",
     "inbox/0123456789abcdef/00000000.jsonl",
+    "tuner/oracle.json",
+    "tuner/trial_0/trial.json",
+    "swanlog/run-0/files/config.yaml",
+    "swanlog/run-0/logs/0/1000.log",
 ];
 
 // The input is cut into files, and the first byte of each picks its name.

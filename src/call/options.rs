@@ -169,10 +169,12 @@ impl Options {
 
     /// Whether a column says which run a row is of, or is a parameter. No search of a log is worth making for those.
     pub fn is_about_run(&self, name: &str) -> bool {
-        matches!(name, "run" | "run_id" | "run_name" | "worker")
-            || ["config", "tags"]
-                .iter()
-                .any(|group| name.strip_prefix(group).is_some_and(|rest| rest.starts_with(&self.key_sep)))
+        matches!(name, "run" | "run_id" | "run_name" | "worker") || self.is_under("config", name)
+    }
+
+    /// Whether a column's `name` starts with `group` and the separator of keys.
+    pub fn is_under(&self, group: &str, name: &str) -> bool {
+        name.strip_prefix(group).is_some_and(|rest| rest.starts_with(&self.key_sep))
     }
 
     /// Whether `columns` asks for this one.

@@ -5,7 +5,7 @@ use super::driver::{Covered, Input, Take};
 use super::tables::Tables;
 use crate::base::error::{Position, Result};
 use crate::base::limits::SEARCHED_BYTES;
-use crate::log::{Access, Join, Layout, Log, Want};
+use crate::log::{Access, Join, Layout, Log, TAGS, Want};
 use crate::record::{ColumnId, Kind, Record, Row, Sink, Slots, Value};
 use crate::table::Table;
 
@@ -41,7 +41,7 @@ impl Driver<'_> {
         // A column that is asked for by name is sought as far back as it takes.
         let mut rows = SEARCHED_ROWS;
         let mut is_all = found.is_all;
-        while !is_all && self.lacks_named(|id| found.has(id)) {
+        while !is_all && self.lacks_named(log, |id| found.has(id)) {
             rows = rows.saturating_mul(16);
             let tables;
             (tables, notes) =
@@ -76,14 +76,15 @@ impl Driver<'_> {
                 false => is_steady.then_some(Proof::Steady),
             })
         })?;
-        Ok(proof.filter(|&proof| proof == Proof::Certain || !self.lacks_named(|id| out.table.last_row_has(id))))
+        Ok(proof.filter(|&proof| proof == Proof::Certain || !self.lacks_named(log, |id| out.table.last_row_has(id))))
     }
 
-    /// Whether `columns` names a metric, without a wildcard, for which `has` is false.
-    fn lacks_named(&self, has: impl Fn(ColumnId) -> bool) -> bool {
+    /// Whether `columns` names a metric of `log`, without a wildcard, for which `has` is false.
+    fn lacks_named(&self, log: &Log, has: impl Fn(ColumnId) -> bool) -> bool {
         let (options, names) = (self.call.options, &self.decoder.names);
         let named = options.columns.iter().flatten().filter(|pattern| pattern.is_exact()).map(|pattern| pattern.text());
-        let mut metrics = named.filter(|name| !options.is_about_run(name));
+        let is_tag = |name: &str| log.format.has_tags && options.is_under(TAGS, name);
+        let mut metrics = named.filter(|name| !options.is_about_run(name) && !is_tag(name));
         metrics.any(|name| !names.find(name).is_some_and(&has))
     }
 
@@ -136,7 +137,7 @@ impl Driver<'_> {
             let (tables, Covered { bytes: read, file_bytes: size, has_varying_columns }) = (tables?, self.covered);
             let rows: usize = tables.iter().map(Table::rows).sum();
             let has_all_named = self.call.options.names_all_columns()
-                && !self.lacks_named(|id| has_value(&tables, &self.decoder.names.get(id).text));
+                && !self.lacks_named(log, |id| has_value(&tables, &self.decoder.names.get(id).text));
             let is_full = !has_varying_columns && tables[0].all_cells().all(|(name, _)| has_value(&tables, name));
             found.is_all = last.is_none_or(|asked| rows < asked) || is_full;
             if found.is_all || has_all_named || read >= SEARCHED_BYTES {

@@ -26,15 +26,18 @@ pub static FORMAT: Format = Format {
 };
 
 const TRIAL: &str = "trial.json";
+/// The state of the search, beside the trials' folders.
+const ORACLE: &str = "oracle.json";
 /// The column of the best value of the tuner's objective.
 const SCORE: &str = "score";
 
-/// Home-made code uses the same name, so the file has to show what it is.
+/// Home-made code uses the same name, so the file has to show what it is, or to lie beside the tuner's [`ORACLE`].
 fn claim(folder: &Folder, fs: &TrackedFs) -> Vec<Claim> {
     let io = fs.call.io();
     let verdict = |path: &Path| Window::new(&Source::open(path, io)?, io).after(0, 256).map(sniff);
     let path = folder.find(TRIAL).inspect(|path| fs.announce(path));
-    let trial = path.filter(|path| verdict(path).is_ok_and(|verdict| verdict != Sniff::No));
+    let has_oracle = || fs.stamp(&folder.path.with_file_name(ORACLE)).is_ok();
+    let trial = path.filter(|path| verdict(path).is_ok_and(|verdict| verdict != Sniff::No) || has_oracle());
     Vec::from_iter(trial.map(|path| Claim { name: None, log: Log::of_file(&FORMAT, path) }))
 }
 

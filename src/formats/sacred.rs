@@ -259,11 +259,18 @@ fn extract_result(window: &mut Window, _: &Options) -> Result<Vec<u8>> {
     Ok(result(strip_bom(&run)).unwrap_or_default())
 }
 
-/// What the main function returned, as a JSON line, from the text of `run.json`. `None` for a pickled object.
+/// What the main function returned, as a JSON line, from the text of `run.json`. Pickled objects are left out.
 fn result(run: &[u8]) -> Option<Vec<u8>> {
     let value = without_wrappers(json::member(run, RESULT).filter(|&json| json != b"null")?, 0);
-    let is_pickled = json::members(&value).is_some_and(|members| members.iter().any(|(key, _)| key.starts_with("py/")));
-    (!is_pickled).then(|| json::line(json::object([(RESULT, value)])))
+    Some(json::line(json::object([(RESULT, without_pickles(&value, 0)?)])))
+}
+
+/// `None` if `json` is itself a pickled object.
+fn without_pickles(json: &[u8], depth: usize) -> Option<Vec<u8>> {
+    let Some(members) = json::members(json).filter(|_| depth < limits::NESTING) else { return Some(json.into()) };
+    let is_pickled = members.iter().any(|(key, _)| key.starts_with("py/"));
+    let kept = members.into_iter().filter_map(|(key, json)| Some((key, without_pickles(json, depth + 1)?)));
+    (!is_pickled).then(|| json::object(kept))
 }
 
 struct Sacred;

@@ -38,6 +38,8 @@ pub struct Format {
     pub tracker: Option<&'static dyn Tracker>,
     /// Whether its file is named after the run's id, so that those of one name are attempts of one run.
     pub is_named_by_id: bool,
+    /// Whether its runs have [tags](super::Identity::tags). In any other format, a column named like a tag is a metric.
+    pub has_tags: bool,
     /// Its way to keep many runs in one file, if it has one. `access` is for its other files.
     pub archive: Option<&'static Archive>,
 }
@@ -116,6 +118,7 @@ impl Format {
             header_parameters: None,
             tracker: None,
             is_named_by_id: false,
+            has_tags: false,
             archive: None,
         }
     }

@@ -44,14 +44,14 @@ pub fn name_below(top: &Path, file: &Path, is_packed: bool) -> String {
     if is_packed { strip_suffix(&name).into() } else { name }
 }
 
-/// Whether a name is one that macOS, NFS, git, Jupyter, an editor or rsync leaves in a folder.
+/// Whether a name is one that a file system, git, Jupyter, an editor or a tool that copies files leaves in a folder.
 fn is_litter(name: &OsStr) -> bool {
-    const STARTS: [&str; 6] = ["_", "#", "DS_Store", "nfs", "git", "ipynb_checkpoints"];
+    const STARTS: [&str; 8] = ["_", "#", "DS_Store", "fuse_hidden", "git", "ipynb_checkpoints", "keep", "nfs"];
     let name = name.to_string_lossy();
     let Some(hidden) = name.strip_prefix('.') else { return false };
-    // Vim writes `.loss.swp`, and rsync `.loss.Ab12Cd`.
+    // Vim writes `.loss.swp`, Hadoop `.loss.crc`, Syncthing `.syncthing.loss.tmp`, and rsync `.loss.Ab12Cd`.
     let is_temporary = |ending: &str| match ending.len() {
-        3 => ending.starts_with("sw"),
+        3 => ending.starts_with("sw") || matches!(ending, "crc" | "tmp"),
         len => len == 6 && ending.bytes().all(|byte| byte.is_ascii_alphanumeric()),
     };
     STARTS.iter().any(|start| hidden.starts_with(start))

@@ -63,7 +63,7 @@ pub trait Tracker: Sync {
 
     /// What a sweep's row takes from its [`Purpose::Results`], as a JSON object. It is empty if there is nothing.
     ///
-    /// Like any search for latest values, this covers only the end of a long file.
+    /// Like any search for latest values, this may miss what is far from the end of a long file.
     fn results(&self, _folder: &Folder, _log: &Log, _look: &TrackedFs) -> Result<Vec<u8>> {
         Ok(Vec::new())
     }

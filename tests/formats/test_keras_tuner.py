@@ -7,7 +7,7 @@ import pytest
 
 import runtail as rt
 from places import DATA
-from reading import assert_has, assert_is, write, write_tree
+from reading import assert_has, assert_is, warns, write, write_tree
 
 STORE = DATA / "trackers" / "keras-tuner"
 TRIALS = json.loads((STORE / "trials.expected").read_text(encoding="utf-8"))
@@ -49,6 +49,14 @@ def test_a_follower_of_a_sweep_sees_a_trial_end(tmp_path):
     shutil.copyfile(STORE / "loop/trial_0/trial.json", path)
     follower.update()
     assert_has(follower.frame(), {"score": [trial["score"]]})
+
+
+@pytest.mark.parametrize("content", [b"", bytes(900), b'{"trial_id": "00'])
+def test_a_ruined_trial_keeps_its_row_and_is_named(content, tmp_path):
+    root = shutil.copytree(STORE / "grid", tmp_path / "grid")
+    write(root / "trial_0000/trial.json", content)
+    with warns("trial_0000", "trial.json"):
+        assert_has(rt.read_sweep(root), {"run_id": [None, "0001", "0002"]})
 
 
 def test_another_file_of_that_name_is_not_its(tmp_path):

@@ -96,6 +96,23 @@ def test_slices_without_their_index_are_named_by_their_folders(tmp_path):
     assert rt.read(run).columns == ["step", "wall_time", "1", "2", "3", "train/loss"]
 
 
+@pytest.mark.parametrize("ruin", [lambda content: content[:5000], lambda content: bytes(len(content))])
+def test_a_damaged_index_is_named(ruin, tmp_path):
+    run = copied(SLICED, tmp_path)
+    index = run.parent / "runs.swanlab"
+    write(index, ruin(index.read_bytes()))
+    with warns("runs.swanlab", "damaged"):
+        assert_has(rt.read_sweep(run), {"0": [0.5 / 32]})
+
+
+def test_slices_are_found_in_the_working_directory_and_in_a_renamed_folder(tmp_path, monkeypatch):
+    run = copied(SLICED, tmp_path)
+    with monkeypatch.context() as patch:
+        patch.chdir(run)
+        assert_same(rt.read("."), rt.read(run))
+    assert rt.read(run.rename(run.with_name("baseline"))).columns == ["step", "wall_time", "0", "1", "2", "3"]
+
+
 def test_reading_the_index_leaves_nothing_beside_it(tmp_path):
     root = copied(SLICED, tmp_path).parent
     before = sorted(root.iterdir())

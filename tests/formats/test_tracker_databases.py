@@ -12,7 +12,7 @@ import pytest
 
 import runtail as rt
 from archives import FLOAT, STORES, Journal, Mlflow, Optuna, Trackio, expected_runs, writing
-from reading import refuses, spelled, warns, whatever_it_warns
+from reading import refuses, spelled, warns, whatever_it_warns, write
 
 
 def series(frame, metric):
@@ -329,6 +329,15 @@ def test_the_tags_of_mlflow_are_columns(store):
     assert tagged.rows() == rt.read_sweep(STORES / store, columns="tags/team").drop_nulls().rows() != []
     chosen = rt.read_sweep(STORES / store, where=pl.col("tags/team") == tagged["tags/team"][0])
     assert chosen["run"].to_list() == tagged["run"].to_list()
+
+
+def test_a_metric_that_is_named_like_a_tag_is_sought_as_any_other(tmp_path):
+    later = "".join(f'{{"step": {step}, "loss": 1}}\n' for step in range(1, 100))
+    write(tmp_path / "early/metrics.jsonl", '{"step": 0, "tags": {"f1": 0.5}}\n' + later)
+    write(tmp_path / "apart/metrics.csv", "step,loss\n1,2\n2,1\n")
+    write(tmp_path / "apart/eval.csv", "step,tags/f1\n1,0.125\n2,0.25\n")
+    assert rt.read_sweep(tmp_path, columns="tags/f1").rows() == [("apart", 0.25), ("early", 0.5)]
+    assert rt.read(tmp_path / "apart", columns="tags/f1").rows() == [(0.125,), (0.25,)]
 
 
 def test_text_is_a_number_only_as_python_prints_it(tmp_path):

@@ -131,6 +131,7 @@ def test_a_metric_of_mlflow_may_have_any_name(tmp_path):
 def test_a_name_of_mlflow_may_look_like_that_of_a_hidden_or_a_compressed_file(tmp_path):
     names, line = [".5_recall", ".hidden/a", "size", "size.gz", "size.zst"], "1000 0.5 3\n"
     litter = dict.fromkeys([".size.swp", ".size.Ab12Cd", "._size", ".nfs0001", ".ipynb_checkpoints/size"], line)
+    litter |= dict.fromkeys([".keep", ".fuse_hidden0001", ".size.crc", ".syncthing.size.tmp"], line)
     packed = dict.fromkeys(["packed.gz", ".5_recall.gz"], gzip.compress(line.encode()))
     parameters = {f"params/{name}": "7" for name in names}
     run = mlflow_run(tmp_path, dict.fromkeys(names, line) | litter | packed, **parameters)
@@ -210,7 +211,8 @@ def test_the_result_of_sacred_is_in_a_runs_row_its_summary_and_its_rank(tmp_path
     for frame in (rt.read_sweep(STORES / "sacred"), rt.summarize(STORES / "sacred")):
         assert frame["result"].to_list() == results
     assert rt.rank(STORES / "sacred", "result", mode="min")["score"].to_list() == [0.25, 0.5, None, None, None]
-    for name, result in {"1": {"acc": 0.5, "top": {"5": 1}}, "2": {"py/reduce": []}}.items():
+    pickled = {"py/reduce": []}
+    for name, result in {"1": {"acc": 0.5, "top": {"5": 1}, "loss": pickled}, "2": pickled}.items():
         sacred_run(tmp_path / name, {}, **{"run.json": json.dumps({"result": result}, indent=2)})
     assert rt.read_sweep(tmp_path, columns="result*").rows() == [("1", 0.5, 1), ("2", None, None)]
     assert_is(rt.read(tmp_path / "1", log="result"), {"result/acc": [0.5], "result/top/5": [1]})

@@ -60,10 +60,13 @@ def exit_record(code):
     return field(18, b"\x08" + varint(code % 2**64) if code else b"")
 
 
+def fragment(record):
+    return struct.pack("<IHB", zlib.crc32(b"\x01" + record), len(record), 1) + record
+
+
 def run_file(*records, version=0):
     """Records that are small enough not to need the end of a block."""
-    framed = (struct.pack("<IHB", zlib.crc32(b"\x01" + record), len(record), 1) + record for record in records)
-    content = b":W&B\xe1\xbe" + bytes([version]) + b"".join(framed)
+    content = b":W&B\xe1\xbe" + bytes([version]) + b"".join(map(fragment, records))
     assert len(content) < BLOCK
     return content
 
@@ -313,6 +316,18 @@ def test_the_summary_is_what_its_changes_add_up_to_over_all_attempts(tmp_path):
     for frame in (follower.frame(), rt.read_sweep(tmp_path), rt.summarize(tmp_path)):
         assert frame.select("loss", "best", "scores/f1").rows() == [(1, 3, 0.5)]
         assert "gone" not in frame.columns
+
+
+def test_the_summary_of_a_key_that_was_logged_long_before_is_not_in_a_runs_row(tmp_path):
+    def filled(content):
+        """Adds a record that ends the block. Its frame, its tag and its length take 12 bytes."""
+        return content + fragment(field(16, bytes(BLOCK - len(content) - 12)))
+
+    end = fragment(history(_step=1, loss=1)) + fragment(summary(val={"max": 0.5}, test=0.125))
+    write(tmp_path / "run-abc.wandb", filled(run_file(history(_step=0, val=0.5))) + filled(b"") * 40 + end)
+    for frame in (rt.read_sweep(tmp_path), rt.summarize(tmp_path)):
+        assert_has(frame, {"test": [0.125]})
+        assert "val/max" not in frame.columns
 
 
 def system(seconds, **metrics):

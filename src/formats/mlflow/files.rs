@@ -27,6 +27,7 @@ pub static FORMAT: Format = Format {
     claim,
     merging: Merging::ByStep,
     tracker: Some(&FileStore),
+    has_tags: true,
     archive: Some(&super::database::ARCHIVE),
     ..Format::new("mlflow", Access::Lines(open))
 };

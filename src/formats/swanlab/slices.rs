@@ -3,6 +3,7 @@
 //! A metric's folder is named by a number. Its name, and the run's name and state, are in the index: a SQLite file,
 //! `runs.swanlab`, beside the runs' folders.
 
+use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use percent_encoding::percent_decode_str;
 
 use super::record::{self, Point, SYSTEM_KEYS};
 use super::tracker::SwanLab;
-use crate::base::error::{Result, excerpt};
+use crate::base::error::{Error, Result, excerpt};
 use crate::base::notes::Notes;
 use crate::call::Options;
 use crate::log::{
@@ -40,7 +41,9 @@ pub fn is_sliced(log: &Log) -> bool {
 
 /// The log of `run`, if that is a run's folder in this layout.
 pub fn find(run: &Folder, fs: &TrackedFs) -> Option<Log> {
-    if !run.has_subfolder(LOGS) || !run.path.file_name()?.as_encoded_bytes().starts_with(b"run-") {
+    let is_named_so = run.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"run-"));
+    let is_laid_out_so = || run.has_subfolder("files") && run.has_subfolder("console");
+    if !run.has_subfolder(LOGS) || !(is_named_so || is_laid_out_so()) {
         return None;
     }
     let logs = fs.list(&run.path.join(LOGS)).ok()?;
@@ -51,7 +54,11 @@ pub fn find(run: &Folder, fs: &TrackedFs) -> Option<Log> {
         (!slices.is_empty()).then_some((path.file_name()?.to_string_lossy().into_owned(), slices))
     };
     let metrics: Vec<_> = logs.paths(logs.subfolders()).iter().filter_map(slices_in).collect();
-    let names = if metrics.is_empty() { return None } else { Indexed::of(&run.path, fs).ok()?.metrics };
+    if metrics.is_empty() {
+        return None;
+    }
+    // An index that cannot be read is reported when the run's identity is asked for.
+    let names = Indexed::of(&run.path, fs).unwrap_or_default().metrics;
     let series = |(folder, slices): (String, Vec<PathBuf>)| {
         let indexed = names.iter().find(|(known, _)| *known == folder).map(|(_, name)| name.clone());
         // The first versions named the folder after the metric.
@@ -79,7 +86,12 @@ pub struct Indexed {
 impl Indexed {
     /// A run that was copied without its index has no such facts.
     pub fn of(run: &Path, fs: &TrackedFs) -> Result<Self> {
-        Self::read(run, fs).or_else(|error| if error.ends_call() { Err(error) } else { Ok(Self::default()) })
+        // The index knows a run by the name of its folder, which a path such as `.` does not spell.
+        let named = run.file_name().is_none().then(|| run.canonicalize().ok()).flatten();
+        match Self::read(named.as_deref().unwrap_or(run), fs) {
+            Err(error) if error.is_io(io::ErrorKind::NotFound) => Ok(Self::default()),
+            indexed => indexed,
+        }
     }
 
     fn read(run: &Path, fs: &TrackedFs) -> Result<Self> {
@@ -87,8 +99,10 @@ impl Indexed {
         fs.announce(&path);
         fs.announce(&sql::wal_of(&path));
         let mut indexed = Self::default();
-        let opened = fs.call.options.sql.map(|driver| Database::open(&path, driver, io)).transpose()?;
-        let Some(database) = opened.flatten() else { return Ok(indexed) };
+        let Some(driver) = fs.call.options.sql else { return Ok(indexed) };
+        let Some(database) = Database::open(&path, driver, io)? else {
+            return Err(Error::log(&path, "this database is damaged, so SwanLab's metrics are named by their numbers"));
+        };
         let id = run.file_name().unwrap_or_default().to_string_lossy();
         let arguments = &[("run", &*id)];
         let columns = [Name("name"), Int("status")];

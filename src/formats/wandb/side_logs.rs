@@ -7,6 +7,7 @@ use super::config::Config;
 use super::record::{self, Datum, Kind};
 use super::tracker::WeightsAndBiases;
 use crate::base::error::Result;
+use crate::base::limits;
 use crate::call::Options;
 use crate::formats::{jsonl, text};
 use crate::log::{Access, Extract, Format, Purpose, SideLog, search_on};
@@ -53,10 +54,15 @@ fn extract<T: Transcript>(window: &mut Window, options: &Options) -> Result<Vec<
         .map(T::into_text)
 }
 
-/// The [`Summary`] that the records from `start` on add up to, as JSON.
-pub fn summary_from(window: &mut Window, start: u64) -> Result<Vec<u8>> {
+/// The [`Summary`] as JSON, if the end of the file adds to it. The first record is at `first`.
+pub fn late_summary(window: &mut Window, first: u64, options: &Options) -> Result<Vec<u8>> {
+    let before = window.source.len().saturating_sub(limits::SEARCHED_BYTES).max(first);
+    let start = leveldb::start_before(window, first..before, 1, |_| true)?;
     let mut summary = Summary::default();
-    summary.scan(window, start).map(|_| summary.into_text())
+    summary.scan(window, start)?;
+    // Only the rest of the file can show that these keys were never logged.
+    let is_unproven = start > first && !summary.values.is_empty() && !options.skims_parameters;
+    if is_unproven { extract::<Summary>(window, options) } else { Ok(summary.into_text()) }
 }
 
 /// The values that were set through `run.summary` under keys that the history never has, as one JSON line.

@@ -7,7 +7,6 @@ use super::config::Config;
 use super::record::{self, Kind};
 use super::{HEADER, side_logs};
 use crate::base::error::Result;
-use crate::base::limits;
 use crate::log::{Folder, Identity, Log, SideLog, Stage, State, TrackedFs, Tracker, search_on};
 use crate::source::{Window, strip_suffix};
 use crate::syntax::leveldb;
@@ -47,11 +46,7 @@ impl Tracker for WeightsAndBiases {
     }
 
     fn results(&self, _: &Folder, log: &Log, fs: &TrackedFs) -> Result<Vec<u8>> {
-        HEADER.facts(log.path(), fs, |window, first| {
-            let before = window.source.len().saturating_sub(limits::SEARCHED_BYTES).max(first);
-            let start = leveldb::start_before(window, first..before, 1, |_| true)?;
-            side_logs::summary_from(window, start)
-        })
+        HEADER.facts(log.path(), fs, |window, first| side_logs::late_summary(window, first, fs.call.options))
     }
 
     fn state(&self, _: &Folder, log: &Log, fs: &TrackedFs) -> Result<Option<State>> {
