@@ -29,7 +29,7 @@ pub struct Append {
     current: Option<Rows>,
     /// How many rows have come since the last sign of a resume, if there was one.
     rows_since_sign: Option<usize>,
-    /// When the last row of several files had been written at that sign. A slow writer's later rows may lie before it.
+    /// When the last of those rows was written, if there are several files. A slow writer's rows may still land before it.
     moment_of_sign: Option<Moment>,
     /// The files with rows that have left the log since the last update.
     lost: Vec<Arc<Path>>,
@@ -116,7 +116,7 @@ impl Append {
         let count: usize = files().map(|file| file.added_rows).sum();
         let rows = if has_sign { Some(0) } else { self.rows_since_sign.map(|rows| rows + count) };
         let rows = rows.filter(|&rows| rows < context.size);
-        if has_sign {
+        if has_sign || self.rows_since_sign.is_some() {
             self.moment_of_sign = self.merged.back().map(|kept| kept.moment);
         }
         self.moment_of_sign.take_if(|sign| self.merged.front().is_none_or(|first| sign.is_before(first.moment)));

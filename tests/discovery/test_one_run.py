@@ -258,11 +258,11 @@ def test_a_wandb_folder_without_its_run_file_is_read_from_what_is_left(tmp_path)
 
 def test_dated_logs_that_resume_twice_from_one_checkpoint_are_one_run(tmp_path):
     for day, steps in enumerate([range(100), range(50, 80), range(50, 90)], 1):
-        write(tmp_path / f"log_2026010{day}_120000.jsonl", json_lines([{"step": at, "loss": day} for at in steps]))
+        write(tmp_path / f"log_2026010{day}_120000.jsonl", json_lines(*({"step": at, "loss": day} for at in steps)))
     assert_has(rt.read(tmp_path), {"step": list(range(90)), "loss": [1] * 50 + [3] * 40})
 
 
 def test_a_short_split_that_was_resumed_stays_in_its_run(tmp_path):
     write(tmp_path / "train.csv", "step,loss\n" + "".join(f"{step},0.5\n" for step in range(12)))
-    write(tmp_path / "val.csv", "step,loss\n3,1\n10,2\nstep,loss\n3,4\n")
-    assert rt.read(tmp_path).drop_nulls("val/loss").select("step", "val/loss").rows() == [(3, 4)]
+    write(tmp_path / "val.csv", "step,loss\n3,1\n6,2\n9,3\nstep,loss\n6,4\n")
+    assert rt.read(tmp_path).drop_nulls("val/loss").select("step", "val/loss").rows() == [(3, 1), (6, 4)]

@@ -263,7 +263,7 @@ def test_one_unreadable_file_is_a_warning(tmp_path):
         assert_has(rt.read(tmp_path), {"loss": [1.0]})
 
 
-def test_hparams_are_the_parameters_of_last_resort(tmp_path):
+def test_hparams_are_parameters_beside_those_of_files(tmp_path):
     hparams = record(summary=hparams_pb({"lr": 0.1, "optimizer": "adam", "bias": False, "depth": 0}))
     write(tmp_path / FIRST, VERSION + hparams + losses((1, 1)))
     expected = {"config/lr": [0.1], "config/optimizer": ["adam"], "config/bias": [False], "config/depth": [0.0]}
@@ -273,7 +273,7 @@ def test_hparams_are_the_parameters_of_last_resort(tmp_path):
     write(tmp_path / "metrics.csv", "step,acc\n1,0.25\n2,0.5\n")
     assert_has(rt.read_sweep(tmp_path), {**expected, "acc": [0.5]})
     write(tmp_path / "hparams.yaml", "seed: 1\n")
-    assert_is(rt.read_sweep(tmp_path), {"run": ["."], "config/seed": [1], "step": [2], "acc": [0.5]})
+    assert_has(rt.read_sweep(tmp_path), {**expected, "config/seed": [1], "acc": [0.5]})
 
 
 def test_add_hparams_makes_a_run_of_its_own(tmp_path):

@@ -161,7 +161,7 @@ def test_an_rl_zoo_run_has_its_arguments_and_hyperparameters():
 def test_the_corpus_as_one_sweep():
     logs = ["*monitor.csv", "progress.*", "result.json", "metrics.csv", "trainer_state.json", "*tfevents*"]
     folders = {path.parent.relative_to(CORPUS).as_posix() for log in logs for path in CORPUS.rglob(log)}
-    wholes = {re.sub("/(logs|train|validation)$", "", run) for run in folders if "checkpoint-" not in run}
+    wholes = {re.sub("/(logs|tb_logs_at_.*)$", "", run) for run in folders if "checkpoint-" not in run}
     runs = sorted(wholes, key=plain.natural)
     with warns("could not read 1 path", "stdout-overwrote"):
         summary = rt.read_sweep(CORPUS)
