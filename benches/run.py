@@ -13,6 +13,7 @@ SUITES = [
     "release",
     "start_up",
     "readers",
+    "wild",
     "events",
     "growing",
     "summaries",

@@ -42,10 +42,12 @@ impl PartialEq for Items {
 
 impl Stream for Items {
     fn scan(&self, window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
-        for number in span.clone() {
+        /// So many records are reported between two checks for a cancellation, each of which reads the clock.
+        const BATCH: usize = 1024;
+        let end = span.end as usize;
+        for first in (span.start as usize..end).step_by(BATCH) {
             window.io.cancellation.spend(0)?;
-            out.record_number = Some(number);
-            self.whole.emit(number as usize, out)?;
+            self.whole.emit_all(first..end.min(first + BATCH), out)?;
         }
         Ok(Scanned { end: span.end, ..Scanned::default() })
     }

@@ -81,7 +81,12 @@ impl Tables {
 pub fn concatenate(tables: &mut Vec<Table>, names: &mut Names) -> Result<()> {
     if tables.len() > 1 {
         let mut all = tables[0].blank();
-        tables.drain(..).try_for_each(|table| all.extend(&table, names))?;
+        let mut left: usize = tables.iter().map(Table::rows).sum();
+        for table in tables.drain(..) {
+            all.extend(&table, names)?;
+            left -= table.rows();
+            all.make_room(left);
+        }
         tables.push(all);
     }
     Ok(())

@@ -5,13 +5,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use jiter::{Jiter, Peek};
+use jiter::{Jiter, JiterError, Peek};
 
-use crate::base::error::{Error, Place, Position, Result};
+use crate::base::error::{Error, Result};
 use crate::base::notes::Notes;
 use crate::log::{Access, Claim, Extent, Folder, Format, Log, Out, TrackedFs, Whole};
 use crate::source::{Io, Window, with_retries};
-use crate::syntax::json::Fault;
+use crate::syntax::json::{Fault, items_from};
 use crate::syntax::number;
 use crate::syntax::text::{check_encoding, strip_bom};
 
@@ -97,25 +97,22 @@ fn history(document: &[u8], rows: &mut Option<Vec<Range<usize>>>) -> Result<(), 
     if text.trim_ascii().is_empty() {
         return Ok(());
     }
-    let offset = document.len() - text.len();
-    let mut json = Jiter::new(text).with_allow_inf_nan();
-    let mut key = json.next_object()?.map(|key| key == "log_history");
-    while let Some(is_history) = key {
-        if is_history && json.peek()? == Peek::Array {
-            let rows = rows.insert(Vec::new());
-            let mut next = json.known_array()?;
-            while let Some(peek) = next {
-                let start = json.current_index();
-                json.known_skip(peek)?;
-                rows.push(offset + start..offset + json.current_index());
-                next = json.array_step()?;
-            }
+    let mut at = document.len() - text.len();
+    let reader = |at: usize| Jiter::new(&document[at..]).with_allow_inf_nan();
+    let placed = |at: usize| move |error: JiterError| JiterError { index: at + error.index, ..error };
+    let is_history = |key: Option<&str>| key.map(|key| key == "log_history");
+    let mut json = reader(at);
+    let mut key = is_history(json.next_object().map_err(placed(at))?);
+    while let Some(is_wanted) = key {
+        if is_wanted && json.peek().map_err(placed(at))? == Peek::Array {
+            at = items_from(document, at + json.current_index(), rows.insert(Vec::new()))?;
+            json = reader(at);
         } else {
-            json.next_skip()?;
+            json.next_skip().map_err(placed(at))?;
         }
-        key = json.next_key()?.map(|key| key == "log_history");
+        key = is_history(json.next_key().map_err(placed(at))?);
     }
-    Ok(json.finish()?)
+    Ok(json.finish().map_err(placed(at))?)
 }
 
 impl Whole for TrainerState {
@@ -124,8 +121,16 @@ impl Whole for TrainerState {
     }
 
     fn emit(&self, index: usize, out: &mut Out) -> Result<()> {
-        let position = Position::Line(self.entries[index].start as u64);
-        super::json::emit(self.bytes(index), Place { path: self.path.clone(), position }, out)
+        self.emit_all(index..index + 1, out)
+    }
+
+    fn emit_all(&self, indexes: Range<usize>, out: &mut Out) -> Result<()> {
+        super::json::emit_items(
+            &self.document,
+            indexes.map(|index| (index, self.entries[index].clone())),
+            &self.path,
+            out,
+        )
     }
 
     fn bytes(&self, index: usize) -> &[u8] {

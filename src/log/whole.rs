@@ -1,5 +1,7 @@
 //! A file that has to be loaded in one piece, after which any of its rows can be had.
 
+use std::ops::Range;
+
 use super::Out;
 use crate::base::error::Result;
 
@@ -10,6 +12,14 @@ pub trait Whole: Send + Sync {
 
     /// Reports one record to `out`.
     fn emit(&self, index: usize, out: &mut Out) -> Result<()>;
+
+    /// Reports neighbouring records, for a document that gains by knowing the one before.
+    fn emit_all(&self, indexes: Range<usize>, out: &mut Out) -> Result<()> {
+        indexes.into_iter().try_for_each(|index| {
+            out.record_number = Some(index as u64);
+            self.emit(index, out)
+        })
+    }
 
     /// The bytes of one record, by which a bookmark of state version 1 or 2 knows it again.
     fn bytes(&self, index: usize) -> &[u8];

@@ -1,7 +1,8 @@
 //! `.gz` and `.zst` files as a source like any other, in bounded memory.
 //!
-//! Opening decompresses the file once, to learn its length, and keeps both ends: that serves a tail, and all of a
-//! small file. Any other read decompresses forward from where the last one stopped, or else from the start.
+//! Opening decompresses the file once, to learn its length. For a whole read it keeps all of the content, if that is
+//! within a bound, and threads can then share it. Otherwise it keeps both ends, which serves a tail. Any other read
+//! decompresses forward from where the last one stopped, or else from the start.
 
 use std::io::{self, Read};
 use std::ops::Range;
@@ -10,7 +11,7 @@ use std::sync::{Arc, Mutex};
 
 use memchr::{memchr, memrchr};
 
-use super::Source;
+use super::{Io, Source};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::parallel::{Cancellation, lock};
@@ -19,7 +20,9 @@ use crate::base::parallel::{Cancellation, lock};
 const HEAD: usize = 256 << 10;
 /// The least that is kept of the latest output.
 const KEPT: usize = 8 << 20;
-/// How much is decompressed between two looks at the watch.
+/// The most that is kept whole.
+const WHOLE: usize = 128 << 20;
+/// How much is decompressed between two checks for a cancellation.
 const STEP: usize = 256 << 10;
 
 /// A way in which a file is compressed.
@@ -80,14 +83,20 @@ struct Pass {
 
 impl Stream {
     /// Decompresses all of `packed` once, and also returns the length of the content.
-    pub fn open(packed: Source, codec: Codec, block: usize, cancellation: &Cancellation) -> Result<(Self, u64)> {
+    pub fn open(packed: Source, codec: Codec, io: Io) -> Result<(Self, u64)> {
+        let (block, cancellation) = (io.tuning.block, io.cancellation);
         let packed = Arc::new(packed);
         let failed = |error: io::Error| Error::log(packed.path(), format!("cannot be decompressed: {error}"));
         let mut pass = Pass::start(&packed, codec, block)?;
         let (mut head, mut damage, mut line_start) = (Vec::new(), None, 0);
+        let mut keeps_all = !io.is_tail;
         while !packed.is_empty() && damage.is_none() {
             cancellation.spend(STEP)?;
-            match pass.advance(u64::MAX) {
+            // Room that is never filled costs nothing, and growing by steps would need twice as much.
+            let room = (WHOLE + 2 * STEP).saturating_sub(pass.kept.len());
+            keeps_all &=
+                pass.kept.len() < KEPT || (pass.kept.len() <= WHOLE && pass.kept.try_reserve_exact(room).is_ok());
+            match pass.advance(if keeps_all { 0 } else { u64::MAX }) {
                 Ok(0) => break,
                 Ok(len) => {
                     let after_last = memrchr(b'\n', &pass.kept[pass.kept.len() - len..]).map(|at| len - at - 1);
@@ -105,7 +114,16 @@ impl Stream {
             }
         }
         let len = pass.end();
+        if pass.kept_from == 0 {
+            head = std::mem::take(&mut pass.kept);
+        }
+        pass.kept.shrink_to(4 * KEPT);
         Ok((Self { packed, codec, block, head, damage, pass: Mutex::new(pass) }, len))
+    }
+
+    /// The start of the content, which may be all of it.
+    pub fn head(&self) -> &[u8] {
+        &self.head
     }
 
     /// Why the content ends before its proper end, if it does.

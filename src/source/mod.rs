@@ -62,7 +62,7 @@ impl Source {
         let Some(codec) = source.codec(io)? else { return utf16::decoded(source, io) };
         let stamp = source.stamp;
         let path = source.path.clone();
-        let (stream, len) = compressed::Stream::open(source, codec, io.tuning.block, io.cancellation)?;
+        let (stream, len) = compressed::Stream::open(source, codec, io)?;
         utf16::decoded(Self::new(path, len, stamp, Backing::Compressed(Box::new(stream)), io), io)
     }
 
@@ -156,7 +156,7 @@ impl Source {
 
     /// Whether threads can read different parts at once.
     pub fn is_seekable(&self) -> bool {
-        !matches!(self.backing, Backing::Compressed(_))
+        !matches!(&self.backing, Backing::Compressed(stream) if (stream.head().len() as u64) < self.len)
     }
 
     /// Whether the writer may still be in the middle of the write that made the stamp.
@@ -271,7 +271,11 @@ impl Source {
 
     /// All of the bytes, if they can be had without a copy.
     fn resident(&self) -> Result<Option<&[u8]>> {
-        if let Backing::Memory(bytes) = &self.backing { Ok(Some(bytes)) } else { self.mapped() }
+        match &self.backing {
+            Backing::Memory(bytes) => Ok(Some(bytes)),
+            Backing::Compressed(stream) => Ok(self.is_seekable().then(|| stream.head())),
+            _ => self.mapped(),
+        }
     }
 
     /// Fills all of `out`. Falling short is a race, because the file had those bytes when it was opened.

@@ -23,8 +23,14 @@ impl<'a> Window<'a> {
 
     /// The bytes in `range`, which must lie within the source.
     pub fn get(&mut self, range: Range<u64>) -> Result<&[u8]> {
+        self.io.cancellation.spend((range.end - range.start) as usize)?;
+        self.get_again(range)
+    }
+
+    /// As [`Self::get`], for bytes that it has just given. They are not announced again, which would read the clock.
+    #[inline]
+    pub fn get_again(&mut self, range: Range<u64>) -> Result<&[u8]> {
         let len = (range.end - range.start) as usize;
-        self.io.cancellation.spend(len)?;
         if let Some(bytes) = self.source.resident()? {
             return bytes.get(range.start as usize..range.end as usize).ok_or_else(|| self.source.raced());
         }

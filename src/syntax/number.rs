@@ -28,7 +28,8 @@ pub fn scan<const CONVERT: bool>(text: &[u8], start: usize) -> Option<(Value, us
     usual::<CONVERT>(text, start).or_else(|| any::<CONVERT>(text, start))
 }
 
-/// The twin of [`any`] for up to seven digits before the point and no exponent. Its window needs no bounds checks.
+/// The twin of [`any`] for up to seven digits before the point, and no exponent but one like `e-05`.
+/// Its window needs no bounds checks.
 ///
 /// A hot loop calls it by itself, since a result that may also come from a call is passed through memory.
 #[inline(always)]
@@ -57,14 +58,18 @@ pub fn usual<const CONVERT: bool>(text: &[u8], start: usize) -> Option<(Value, u
         }
         mantissa = digits.after(mantissa);
     }
+    let mut places = end.saturating_sub(point + 1);
     if matches!(window[end], b'e' | b'E') {
-        return None;
+        let [b'-', tens @ b'0'..=b'9', ones @ b'0'..=b'9', ..b'0' | b':'..] = *window[end + 1..].first_chunk()? else {
+            return None;
+        };
+        (places, end) = (places + usize::from((tens - b'0') * 10 + (ones - b'0')), end + 4);
     }
     let span = Span::in_line(start..start + end);
     let value = match () {
         _ if !CONVERT => Value::NULL,
         _ if end == point => Value::int(if is_negative { -(mantissa as i64) } else { mantissa as i64 }, span),
-        _ => Value::float(signed(round(mantissa, (point + 1) as i64 - end as i64)?, is_negative), span),
+        _ => Value::float(signed(round(mantissa, -(places as i64))?, is_negative), span),
     };
     Some((value, start + end))
 }
@@ -258,6 +263,7 @@ mod tests {
                 0 => format!("-{whole}.{}", digits(24)),
                 1 => format!("0.0000{}", digits(21)),
                 2 => format!("{whole}.{}e-{}", digits(18), digits(3)),
+                3 if round % 4 == 0 => format!("{whole}e-{}", digits(3)),
                 3 => format!("{whole}E+{}", digits(3)),
                 _ => format!("{whole}.{}", digits(9)),
             };

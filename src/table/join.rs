@@ -34,7 +34,12 @@ impl Picks {
 #[derive(Clone, Copy)]
 pub struct Cells<'a>(&'a Column);
 
-impl Cells<'_> {
+impl<'a> Cells<'a> {
+    /// Its first rows, if it holds integers and none is null. Otherwise nothing.
+    pub fn dense_ints(self) -> &'a [u64] {
+        self.0.values.dense_ints().filter(|_| self.0.start == 0).unwrap_or_default()
+    }
+
     #[inline]
     pub fn has(self, row: usize) -> bool {
         self.0.values.has(row.wrapping_sub(self.0.start))
@@ -78,6 +83,14 @@ impl Table {
         self.rows += later.rows;
         self.input_bytes += later.input_bytes;
         Ok(())
+    }
+
+    /// Makes room for `rows` more in the columns that have had a value in each row so far.
+    pub fn make_room(&mut self, rows: usize) {
+        for column in self.columns.iter_mut().filter(|column| column.values.len() == self.rows) {
+            column.values.reserve(self.rows + rows);
+            column.values.prepare(self.rows + rows.min(self.rows));
+        }
     }
 
     /// Gives this finished table the defaults of `other`. Returns false, and does nothing, if it has such a column.

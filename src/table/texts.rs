@@ -51,6 +51,11 @@ impl Texts {
         }
     }
 
+    /// Whether every string lives in its view.
+    pub fn are_inline(&self) -> bool {
+        self.heaps.is_empty()
+    }
+
     /// Shows `read` the string in `row`.
     pub fn with<T>(&self, row: usize, read: impl FnOnce(&[u8]) -> T) -> T {
         let (view, bytes) = (self.views[row], self.views[row].to_le_bytes());

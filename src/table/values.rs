@@ -233,12 +233,19 @@ impl Values {
         self.reserve(self.len + picks.len());
         self.prepare(self.len + picks.len());
         self.has_missing |= sources.iter().any(|(_, source)| source.has_missing);
+        let are_alike = sources.iter().all(|(_, source)| source.kind == self.kind || source.kind == Kind::Null);
+        if are_alike && self.kind.is_word() {
+            self.len += picks.len();
+            return gather_plain(&mut self.words, &mut self.nulls, sources, |source| &source.words, picks);
+        } else if are_alike && self.kind == Kind::Text && sources.iter().all(|(_, own)| own.texts.are_inline()) {
+            self.len += picks.len();
+            return gather_plain(&mut self.texts.views, &mut self.nulls, sources, |source| &source.texts.views, picks);
+        }
         for &(source, row) in picks {
             let (start, source) = sources[source as usize];
             let row = (row as usize).wrapping_sub(start);
             match self.kind {
                 _ if row >= source.len || source.nulls.contains(row) => self.push_nulls(1),
-                kind if kind == source.kind && kind.is_word() => self.push_word(source.words[row]),
                 Kind::Text if source.kind == Kind::Text => {
                     self.texts.push_from(&source.texts, row);
                     self.len += 1;
@@ -280,6 +287,11 @@ impl Values {
             }
             _ => {}
         }
+    }
+
+    /// The bits of its values, if they are integers and none is null.
+    pub fn dense_ints(&self) -> Option<&[u64]> {
+        (self.kind == Kind::Int && self.nulls.is_empty()).then_some(&self.words)
     }
 
     /// Whether `row` has a value. It may lie past the end.
@@ -343,6 +355,27 @@ impl Values {
             Kind::Int => Arc::new(Int64Array::new(Buffer::from_vec(words).into(), nulls)),
             _ => Arc::new(Float64Array::new(Buffer::from_vec(words).into(), nulls)),
         }
+    }
+}
+
+/// As [`Values::gather`], where a value is all in one of the `slots` of its source.
+fn gather_plain<T: Copy + Default>(
+    values: &mut Vec<T>,
+    nulls: &mut Nulls,
+    sources: &[(usize, &Values)],
+    slots: impl Fn(&Values) -> &[T],
+    picks: &[(u32, u32)],
+) {
+    for picks in picks.chunks(u64::BITS as usize) {
+        let (first, mut missing) = (values.len(), 0);
+        values.extend(picks.iter().zip(0..u64::BITS).map(|(&(source, row), bit)| {
+            let (start, source) = sources[source as usize];
+            let row = (row as usize).wrapping_sub(start);
+            let value = slots(source).get(row).filter(|_| !source.nulls.contains(row));
+            missing |= u64::from(value.is_none()) << bit;
+            value.copied().unwrap_or_default()
+        }));
+        nulls.add_mask(first, missing);
     }
 }
 

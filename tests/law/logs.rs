@@ -68,6 +68,29 @@ pub fn csv(random: &mut Rng, rarity: usize) -> Vec<u8> {
     damaged(random, head, lines, rarity)
 }
 
+/// A long table whose columns keep their kinds, with gaps, and an odd cell about once in `rarity`.
+pub fn steady_csv(random: &mut Rng, rarity: usize) -> Vec<u8> {
+    let kinds: Vec<_> = (0..random.usize(1..9)).map(|_| (random.u8(..6), random.u8(..4))).collect();
+    let name = |(column, (kind, _)): (usize, &(u8, u8))| {
+        if (column, *kind) == (0, 3) { "trial_id".into() } else { format!("loss{column}") }
+    };
+    let head = kinds.iter().enumerate().map(name).collect::<Vec<String>>().join(",") + line_end(random);
+    let cell = |random: &mut Rng, &(kind, gaps): &(u8, u8)| match kind {
+        _ if random.usize(..rarity) == 0 => {
+            pick(random, &["N/A", "None", "7%", "[1]", " 1", "\"\"", "1e999", "x ", "a\tb", "é", "\"1\"", "#"]).into()
+        }
+        _ if random.u8(..4) < gaps => String::new(),
+        0 => random.i64(-9..1 << 60).wrapping_shr(random.u32(..60)).to_string(),
+        1 | 2 => number(random),
+        3 => pick(random, &["ab12f_00003", "2026-03-01_12-00-00", "\"[3, 64]\"", "a b"]).into(),
+        4 => pick(random, &["True", "false"]).into(),
+        _ => String::new(),
+    };
+    let row = |random: &mut Rng| kinds.iter().map(|kind| cell(random, kind)).collect::<Vec<_>>().join(",");
+    let lines = (0..random.usize(..400)).map(|_| row(random)).collect();
+    damaged(random, head, lines, rarity)
+}
+
 /// `t` falls a little now and then, and restarts `resumes` times.
 pub fn monitor(random: &mut Rng, resumes: usize, rarity: usize) -> Vec<u8> {
     let has_extra = random.bool();

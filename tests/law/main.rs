@@ -69,6 +69,15 @@ fn ragged_lines_read_the_same_in_bulk_and_one_by_one() {
 }
 
 #[test]
+fn a_sparse_table_of_any_kinds_reads_the_same_in_tiles_and_row_by_row() {
+    for_seeds(|random, folder| {
+        let (path, rarity) = (folder.join("metrics.csv"), random.usize(50..2000));
+        write_finished(&path, &logs::steady_csv(random, rarity));
+        check_law(&path, &Options::default(), random.usize(500..20_000), &[random.usize(..400)]);
+    });
+}
+
+#[test]
 fn resumed_workers_keep_the_law() {
     for_seeds(|random, folder| {
         for worker in 0..random.usize(1..5) {

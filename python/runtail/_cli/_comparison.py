@@ -33,6 +33,8 @@ from runtail.stats._bootstrap import Method
 from runtail.stats._compare import How
 
 _TITLES: dict[How, str] = {"iqm": "IQM", "mean": "mean", "median": "median", "optimality_gap": "optimality gap"}
+# The most scores that are drawn for one statistic, which takes about half a second.
+_DRAWS = 40_000_000
 
 
 class Result(NamedTuple):
@@ -56,6 +58,8 @@ class Comparison:
         #: The runs with the scores that are pooled over tasks, and the direction of those.
         self._pooled, self._pooled_mode = self._runs, mode
         self._is_normalized = False
+        # With thousands of runs an interval is narrow, and few resamples place its ends well enough.
+        self._reps = min(max(_DRAWS // max(runs.height, 1), 400), 10_000)
         self.has_several_tasks = group_ids(runs, self._tasks).n_unique() > 1
 
         #: What was decided for the user, in sentences.
@@ -97,7 +101,13 @@ class Comparison:
         hows = [how for how in _TITLES if how != "optimality_gap" or self._is_normalized]
         found = {
             how: stats.aggregate(
-                self._pooled, self._by, task=self._tasks, how=how, mode=self._pooled_mode, method=self._method
+                self._pooled,
+                self._by,
+                task=self._tasks,
+                how=how,
+                mode=self._pooled_mode,
+                method=self._method,
+                reps=self._reps,
             )
             for how in hows
         }
@@ -111,6 +121,7 @@ class Comparison:
             task=self._tasks,
             mode=self._mode,
             method=self._method,
+            reps=self._reps,
         )
         results = {str(how): self._in_order_of(groups, frame) for how, frame in found.items()}
         results["improvement"] = self._in_order_of(groups, chances.rename({"probability": "estimate"}))
@@ -185,7 +196,7 @@ class Comparison:
         )
 
     def _importance(self) -> Result:
-        found = stats.importance(self._runs, task=self._tasks)
+        found = stats.importance(self._runs, task=self._tasks, reps=min(self._reps // 2, 2_000))
         shown = found.with_columns(pl.col("importance").round(2), pl.col("p_value").round_sig_figs(2))
         shown = shown.with_columns(parameter=pl.Series(short_names(found["parameter"].to_list()), dtype=pl.String))
         heading = f"Share of the variance{' within tasks' if self._tasks else ''} that each parameter explains"

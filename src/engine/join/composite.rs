@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::merge::{Key, key_of};
+use super::merge::{Key, key_of, key_of_int};
 use super::pull::{Files, Pulled, sequences, share_of};
 use super::strays::Strays;
 use crate::base::error::{Place, Result};
@@ -142,11 +142,12 @@ impl Driver<'_> {
         let workers: Vec<_> = components.iter().filter_map(|component| component.worker.as_deref()).collect();
         let blank = out.blank();
         let first = last.map(|n| share_of(n, count));
+        let threads = self.threads_for(count, first);
         // Without counters, the logs come one after another.
-        let pulled = self.pull(count, (first, last), pulling(&blank, read), |driver, files| {
+        let pulled = self.pull(count, threads, (first, last), pulling(&blank, read), |driver, files| {
             driver.concatenate(files)?;
-            let cells = counter_cells(files, counters);
-            let rows = sequences(files, |place, row| key_in(&cells[place], row));
+            let cells = Counters::of_each(files, counters);
+            let rows = sequences(files, |place, row| cells[place].key(row));
             driver.gather(files, &workers, &rows, last.is_some(), |rows| rows.last(last.unwrap_or(usize::MAX)), out)
         });
         pulled.map(drop)
@@ -169,15 +170,18 @@ impl Driver<'_> {
         let read = |driver: &mut Driver, index, last, out: &mut Tables| {
             driver.relaxing(Scope::ALL_ROWS, |driver| read(driver, index, last, out))
         };
-        let pulled = self.pull(count, (first, last), pulling(&blank, read), |driver, files| {
+        let threads = self.threads_for(count, first);
+        // One split is often most of a run. So where the files cannot keep the threads busy, those share each in turn.
+        let threads = if first.is_none() && count <= threads && threads == self.threads() { 1 } else { threads };
+        let pulled = self.pull(count, threads, (first, last), pulling(&blank, read), |driver, files| {
             driver.concatenate(files)?;
-            let cells = counter_cells(files, counters);
+            let cells = Counters::of_each(files, counters);
             let contested = contested(files, counters);
             let is_paired = !counters.is_empty() || driver.are_equally_long(files);
             let key = |place: usize, row: usize| match counters {
                 [] if is_paired => row as Key,
                 [] => (place as Key) << 64 | row as Key,
-                _ => key_in(&cells[place], row),
+                _ => cells[place].key(row),
             };
             let lens: Vec<_> = files.iter().map(|(_, file)| file.rows).collect();
             let times = cells_of(files, WALL_TIME);
@@ -244,14 +248,31 @@ fn cells_of<'a>(files: &'a Files<()>, name: &str) -> Vec<Option<Cells<'a>>> {
     files.iter().map(|(_, file)| file.tables[0].cells(name)).collect()
 }
 
-/// For each file, its column for each of `counters`.
-fn counter_cells<'a>(files: &'a Files<()>, counters: &[Arc<str>]) -> Vec<Vec<Option<Cells<'a>>>> {
-    files.iter().map(|(_, file)| counters.iter().map(|name| file.tables[0].cells(name)).collect()).collect()
+/// The columns by which the rows of one file are merged.
+struct Counters<'a> {
+    cells: Vec<Option<Cells<'a>>>,
+    /// The values of the only one, if those are integers without a gap, as steps mostly are. Otherwise empty.
+    steps: &'a [u64],
 }
 
-#[inline]
-fn key_in(counters: &[Option<Cells>], row: usize) -> Key {
-    key_of(counters.iter().map(|cells| (*cells)?.number(row)))
+impl<'a> Counters<'a> {
+    fn of_each(files: &'a Files<()>, names: &[Arc<str>]) -> Vec<Self> {
+        let of = |cells: Vec<Option<Cells<'a>>>| Self {
+            steps: if let [Some(only)] = cells[..] { only.dense_ints() } else { &[] },
+            cells,
+        };
+        files.iter().map(|(_, file)| of(names.iter().map(|name| file.tables[0].cells(name)).collect())).collect()
+    }
+
+    #[inline(always)]
+    fn key(&self, row: usize) -> Key {
+        self.steps.get(row).map_or_else(|| self.any_key(row), |&step| key_of_int(step))
+    }
+
+    #[inline(never)]
+    fn any_key(&self, row: usize) -> Key {
+        key_of(self.cells.iter().map(|cells| (*cells)?.number(row)))
+    }
 }
 
 /// The metrics that several files have, each with its column in every file. Sharing a row would lose such a value.

@@ -4,8 +4,7 @@
 //! sequence keeps its own order, so no row is lost where a key repeats or falls, and an epoch's one validation row
 //! meets the last of that epoch's training rows.
 
-use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use crate::record::{Kind, Value};
@@ -43,15 +42,11 @@ impl<K: Fn(usize, usize) -> Key> Sequences<K> {
         let mut picks = Vec::with_capacity(n.min(self.rows.iter().map(Range::len).sum()));
         while picks.len() < n {
             ran_out.map_or(Ok(()), |sequence| Err(RanOut(sequence)))?;
-            let Some(mut head) = heads.peek_mut() else { break };
-            let (_, sequence, row) = *head;
+            let Some((_, sequence, row)) = heads.pop() else { break };
             picks.push((sequence, row));
             match self.head_before((sequence, row)) {
-                Some(next) => *head = next,
-                None => {
-                    PeekMut::pop(head);
-                    ran_out = Some(sequence as usize).filter(|&sequence| self.have_earlier[sequence]);
-                }
+                Some(next) => heads.push(next),
+                None => ran_out = Some(sequence as usize).filter(|&sequence| self.have_earlier[sequence]),
             }
         }
         picks.reverse();
@@ -77,8 +72,7 @@ impl<K: Fn(usize, usize) -> Key> Sequences<K> {
             let Some((key, sequence, row)) = heads.pop() else { break };
             ties.clear();
             ties.push((sequence, row));
-            while let Some(tie) = heads.peek_mut().filter(|head| head.0 == key && key != NO_KEY) {
-                let (_, sequence, row) = PeekMut::pop(tie);
+            while let Some((_, sequence, row)) = heads.pop_at(key) {
                 ties.push((sequence, row));
             }
             let mut rest = &ties[..];
@@ -136,16 +130,59 @@ impl<K: Fn(usize, usize) -> Key> Sequences<K> {
         stretches
     }
 
-    fn heads(&self) -> BinaryHeap<(Key, u32, u32)> {
-        self.rows.iter().zip(0..).filter_map(|(rows, sequence)| self.head_before((sequence, rows.end as u32))).collect()
+    fn heads(&self) -> Heads {
+        let last_rows = self.rows.iter().zip(0..).map(|(rows, sequence)| (sequence, rows.end as u32));
+        let mut heads: Vec<_> = last_rows.filter_map(|end| self.head_before(end)).collect();
+        heads.sort_unstable();
+        Heads(heads.into())
     }
 
     /// The row before `pick` in its sequence, with its key.
     #[inline]
-    fn head_before(&self, (sequence, row): Pick) -> Option<(Key, u32, u32)> {
+    fn head_before(&self, (sequence, row): Pick) -> Option<Head> {
         let has_more = row as usize > self.rows[sequence as usize].start;
         has_more.then(|| ((self.key)(sequence as usize, row as usize - 1), sequence, row - 1))
     }
+}
+
+/// The last row of a sequence that is not yet picked, as its key, its sequence and its number.
+type Head = (Key, u32, u32);
+
+/// The heads of the sequences, from the lowest up.
+///
+/// Writers mostly take turns, or one leads for long. A new head then goes to either end, which a heap cannot exploit.
+struct Heads(VecDeque<Head>);
+
+impl Heads {
+    #[inline(always)]
+    fn pop(&mut self) -> Option<Head> {
+        self.0.pop_back()
+    }
+
+    /// Takes the highest head if it can share a row with one that has `key`.
+    #[inline(always)]
+    fn pop_at(&mut self, key: Key) -> Option<Head> {
+        self.0.back().filter(|head| head.0 == key && key != NO_KEY)?;
+        self.pop()
+    }
+
+    #[inline(always)]
+    fn push(&mut self, head: Head) {
+        let is_below = |other: &Head| (other.0, other.1) < (head.0, head.1);
+        if self.0.back().is_none_or(is_below) {
+            self.0.push_back(head);
+        } else if !is_below(&self.0[0]) {
+            self.0.push_front(head);
+        } else {
+            self.0.insert(self.0.partition_point(is_below), head);
+        }
+    }
+}
+
+/// The key of a row whose one counter is an integer with these `bits`.
+#[inline(always)]
+pub fn key_of_int(bits: u64) -> Key {
+    Key::from(bits ^ 1 << 63) << 64
 }
 
 /// The key of a row by its `counters`, of which there are one or two.
@@ -154,7 +191,7 @@ pub fn key_of(counters: impl Iterator<Item = Option<Value>>) -> Key {
     let mut counters = counters.map(|counter| counter.filter(|value| value.as_float().is_some_and(f64::is_finite)));
     match (counters.next().flatten(), counters.next()) {
         // A step in two parts, so that both a large integer and half an epoch are exact.
-        (Some(Value { kind: Kind::Int, bits, .. }), None) => Key::from(bits ^ 1 << 63) << 64,
+        (Some(Value { kind: Kind::Int, bits, .. }), None) => key_of_int(bits),
         (Some(step), None) => ((step.as_float().unwrap_or_default() * 2_f64.powi(64)) as i128) as Key ^ 1 << 127,
         (Some(coarse), Some(Some(fine))) => {
             let [coarse, fine] =

@@ -46,15 +46,16 @@ pub fn share_of(n: usize, files: usize) -> usize {
 }
 
 impl Driver<'_> {
-    /// Reads the last `first` rows of each of `count` files, or all. Then reads more of each one that `merge` runs out of.
+    /// Reads the last `first` rows of each of `count` files, or all, `threads` files at a time. Then reads more of each
+    /// one that `merge` runs out of.
     pub(super) fn pull<T: Send>(
         &mut self,
         count: usize,
+        threads: usize,
         (first, last): (Option<usize>, Option<usize>),
         read: impl Fn(&mut Driver, usize, Option<usize>) -> Result<Pulled<T>> + Sync,
         mut merge: impl FnMut(&mut Self, &mut Files<T>) -> Result<Result<(), RanOut>>,
     ) -> Result<Vec<(usize, Pulled<T>)>> {
-        let threads = self.threads_for(count, first);
         let (results, mut notes): (Vec<_>, Vec<_>) =
             self.each(count, threads, |driver, file| read(driver, file, first))?.into_iter().unzip();
         let mut files = self.readable(results)?;

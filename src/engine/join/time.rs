@@ -49,19 +49,34 @@ impl Driver<'_> {
                 Pulled::new(rows.tables, last, Dates { moments: rows.moments, worker, reach, shift: 0.0 })
             };
             let first = last.map(|n| share_of(n, inputs.len()));
-            let files = driver.pull(inputs.len(), (first, last), read, |driver, files| {
-                out.rewind();
-                let workers: Vec<_> = files.iter().map(|(_, file)| file.extra.worker).collect();
-                let clocks = Clocks::new(&workers, |place| holds_restart(log, files[place].0, timeline, driver.call))?;
-                align(files, &clocks, timeline);
-                if let Some(order) = (last.is_none() && names.is_empty()).then(|| in_turn(files, &clocks)).flatten() {
-                    let tables =
-                        order.into_iter().flat_map(|place| std::mem::take(&mut files[place].1.tables)).collect();
-                    return out.append(tables, &mut driver.decoder.names).map(Ok);
-                }
-                let rows = sequences(files, |place, row| clocks.key(place, files[place].1.extra.moments[row]));
-                driver.gather(files, &names, &rows, last.is_some(), |rows| rows.last(last.unwrap_or(usize::MAX)), out)
-            })?;
+            let files = driver.pull(
+                inputs.len(),
+                driver.threads_for(inputs.len(), first),
+                (first, last),
+                read,
+                |driver, files| {
+                    out.rewind();
+                    let workers: Vec<_> = files.iter().map(|(_, file)| file.extra.worker).collect();
+                    let clocks =
+                        Clocks::new(&workers, |place| holds_restart(log, files[place].0, timeline, driver.call))?;
+                    align(files, &clocks, timeline);
+                    if let Some(order) = (last.is_none() && names.is_empty()).then(|| in_turn(files, &clocks)).flatten()
+                    {
+                        let tables =
+                            order.into_iter().flat_map(|place| std::mem::take(&mut files[place].1.tables)).collect();
+                        return out.append(tables, &mut driver.decoder.names).map(Ok);
+                    }
+                    let rows = sequences(files, |place, row| clocks.key(place, files[place].1.extra.moments[row]));
+                    driver.gather(
+                        files,
+                        &names,
+                        &rows,
+                        last.is_some(),
+                        |rows| rows.last(last.unwrap_or(usize::MAX)),
+                        out,
+                    )
+                },
+            )?;
             let mut reaches = vec![None; inputs.len()];
             files.iter().for_each(|(index, file)| reaches[*index] = Some(file.extra.reach));
             Ok(reaches)

@@ -17,6 +17,7 @@ use crate::call::Options;
 use crate::log::{Access, Embedded, Extent, Format, Out, STEP, Sniff, WALL_TIME, Whole, stem};
 use crate::source::Window;
 use crate::syntax::json::{self, Fault, Flattener, Root, quote};
+use crate::syntax::lines::Line;
 use crate::syntax::text::{check_encoding, first_line, strip_bom};
 
 pub static FORMAT: Format = Format {
@@ -216,6 +217,25 @@ impl Whole for History {
     fn left_out(&self) -> &[String] {
         &self.choice.left_out
     }
+}
+
+/// Reports the objects that stand at `items` of `document`, each with its number among the records.
+pub(super) fn emit_items(
+    document: &[u8],
+    items: impl Iterator<Item = (usize, Range<usize>)>,
+    path: &Arc<Path>,
+    out: &mut Out,
+) -> Result<()> {
+    let mut parser = json::Lines::new(Root::Log, false, out.decoder);
+    for (number, item) in items {
+        let (text, position) = (&document[item.start..], Position::Line(item.start as u64));
+        out.record_number = Some(number as u64);
+        match parser.parse_item(text, item.len(), out.decoder, out.sink) {
+            Line::Row => out.row(&text[..item.len()], position)?,
+            _ => emit(&text[..item.len()], Place { path: path.clone(), position }, out)?,
+        }
+    }
+    Ok(())
 }
 
 /// Reports `text`, an object at `place` in a document, as a row.

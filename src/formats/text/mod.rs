@@ -9,6 +9,7 @@ mod parameters;
 mod rows;
 mod screen;
 mod shapes;
+mod template;
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -29,6 +29,7 @@ pub struct Meaning {
     pub is_metric: bool,
 }
 
+#[derive(Clone)]
 struct Pair {
     name: Range<usize>,
     value: Value,
@@ -38,7 +39,7 @@ struct Pair {
 
 /// The last two integers that lead a line without being named, as in `7 val 0.5` and `[3, 200] loss: 0.5`.
 /// They are counters only in a log that has shown them to rise.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Leads {
     pub form: LeadForm,
     values: [i64; 2],
@@ -84,6 +85,26 @@ impl Pairs {
         self.names.clear();
         self.found.clear();
         self.leads = Leads::default();
+    }
+
+    /// Takes on the pairs and the leads of `other`.
+    pub fn copy(&mut self, other: &Self) {
+        self.names.clone_from(&other.names);
+        self.found.clone_from(&other.found);
+        self.leads = other.leads;
+    }
+
+    /// Whether both would make the same row, wherever they stood.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let facts = |pair: &Pair| (pair.value.kind, pair.value.bits, pair.proof, pair.is_counter);
+        let agree = |(a, b): (&Pair, &Pair)| facts(a) == facts(b) && self.name(a) == other.name(b);
+        self.leads == other.leads
+            && self.found.len() == other.found.len()
+            && self.found.iter().zip(&other.found).all(agree)
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.found.iter_mut().map(|pair| &mut pair.value)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, Value)> {

@@ -11,6 +11,7 @@ use super::outline::{Outline, Survey};
 use super::pairs::Pairs;
 use super::screen::{End, Piece, Screen};
 use super::shapes::{Bar, Keras, Rank, Trace, epoch_heading, epoch_message, is_rule, table_cells};
+use super::template::Templates;
 use super::{has_a_row, line, numbers};
 use crate::base::error::{Position, Result};
 use crate::log::{Ending, Out};
@@ -39,6 +40,7 @@ pub fn scan(
         Target::Survey(_) => ("/".into(), true),
     };
     let mut rows = RowAssembler {
+        templates: Templates::new(window.io.tuning.fast_paths),
         screen: Screen::new(window),
         target,
         may_wait,
@@ -76,6 +78,7 @@ struct RowAssembler<'a, 'w, 't, 'o> {
     outline: &'a Outline,
     above: Above<'a>,
     separator: String,
+    templates: Templates,
     pairs: Pairs,
     /// The piece that was last looked ahead to.
     ahead: Piece,
@@ -197,7 +200,6 @@ impl RowAssembler<'_, '_, '_, '_> {
 
     /// Reports the named numbers in `text`, if they make a row.
     fn report_line(&mut self, text: &str, piece: &Piece) -> Result<()> {
-        self.pairs.clear();
         let keras = Keras::of(text);
         match keras {
             // Into a file, older versions print each redraw on a line of its own.
@@ -207,7 +209,7 @@ impl RowAssembler<'_, '_, '_, '_> {
             None if text.starts_with("wandb: ") => return Ok(()),
             _ => {}
         }
-        line::read(&[text], &self.separator, &mut self.pairs);
+        self.templates.read(text, &self.separator, &mut self.pairs);
         if self.pairs.iter().next().is_none() || self.is_source_code(piece)? {
             return Ok(());
         } else if keras.is_none() {

@@ -45,7 +45,12 @@ impl Piece {
             _ => End::Unwritten,
         };
         self.text.clear();
-        let text = String::from_utf8_lossy(raw.trim_ascii_end());
+        let raw = raw.trim_ascii_end();
+        // Without an early exit, this compiles to vector instructions.
+        if raw.iter().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(byte)) {
+            return self.text.push_str(str::from_utf8(raw).unwrap_or_default());
+        }
+        let text = String::from_utf8_lossy(raw);
         let mut rest = text.trim_start_matches('\u{feff}');
         while let Some(index) = rest.bytes().position(|byte| byte.is_ascii_control() && byte != b'\t') {
             self.text.push_str(&rest[..index]);
@@ -65,6 +70,19 @@ fn piece_len(bytes: &[u8]) -> Option<usize> {
     }
 }
 
+/// Whether `bytes` start with a whole piece that differs from `piece` only in the values of its digits.
+#[inline]
+fn starts_alike(bytes: &[u8], piece: &[u8]) -> bool {
+    const WIDTH: usize = 16;
+    let agree = |a: &[u8; WIDTH], b: &[u8; WIDTH]| {
+        a.iter().zip(b).fold(true, |all, (a, b)| all & ((a == b) | (a.is_ascii_digit() & b.is_ascii_digit())))
+    };
+    let Some((own, [next, ..])) = bytes.split_at_checked(piece.len()) else { return false };
+    *next != b'\n'
+        && own.last_chunk().zip(piece.last_chunk()).is_some_and(|(a, b)| agree(a, b))
+        && own.as_chunks().0.iter().zip(piece.as_chunks().0).all(|(a, b)| agree(a, b))
+}
+
 /// What follows the escape sequence whose first character came just before `text`.
 fn after_escape(text: &str) -> &str {
     let after = |rest: &'_ str, is_last: fn(char) -> bool| rest.split_once(is_last).map_or(0, |(_, after)| after.len());
@@ -82,6 +100,8 @@ pub struct Screen<'a, 'w> {
     pub window: &'a mut Window<'w>,
     /// The bytes that the window was last asked for, which it still holds.
     held: Range<u64>,
+    /// The last piece that was [skipped](Self::skip).
+    idle: Vec<u8>,
 }
 
 impl<'a, 'w> Screen<'a, 'w> {
@@ -89,7 +109,7 @@ impl<'a, 'w> Screen<'a, 'w> {
     const FIRST: usize = 8 << 10;
 
     pub fn new(window: &'a mut Window<'w>) -> Self {
-        Self { window, held: 0..0 }
+        Self { window, held: 0..0, idle: Vec::new() }
     }
 
     /// Reads the piece that starts at `start`. Returns `false` at the end of the file.
@@ -102,18 +122,28 @@ impl<'a, 'w> Screen<'a, 'w> {
         Ok(true)
     }
 
-    /// Where the first piece in `span` starts whose bytes are not `idle`. The file's last piece never is, as it may grow.
-    pub fn skip(&mut self, span: Range<u64>, idle: impl Fn(&[u8]) -> bool) -> Result<u64> {
+    /// Where the first piece in `span` starts that is not `idle`. The file's last piece never is, as it may grow.
+    ///
+    /// `is_idle` must treat all digits alike. Then it is spared the pieces that differ from an idle one only in digits.
+    pub fn skip(&mut self, span: Range<u64>, is_idle: impl Fn(&[u8]) -> bool) -> Result<u64> {
         let (mut start, file_end) = (span.start, self.window.source.len());
+        let compares = self.window.io.tuning.fast_paths;
         while start < span.end.min(file_end) {
-            let (mut bytes, first) = self.from(start)?;
-            let mut next = Some(first);
-            while let Some(len) = next {
-                if start >= span.end || start + len as u64 == file_end || !idle(&bytes[..len]) {
+            self.from(start)?;
+            let mut bytes = self.window.get_again(start..self.held.end)?;
+            loop {
+                let repeat = starts_alike(bytes, &self.idle).then_some(self.idle.len());
+                let Some(len) = repeat.or_else(|| piece_len(bytes)) else { break };
+                if start >= span.end || start + len as u64 == file_end || (repeat.is_none() && !is_idle(&bytes[..len]))
+                {
                     return Ok(start);
+                } else if repeat.is_none() && compares {
+                    bytes[..len].clone_into(&mut self.idle);
                 }
                 (start, bytes) = (start + len as u64, &bytes[len..]);
-                next = piece_len(bytes);
+            }
+            if self.held.end == file_end {
+                break;
             }
         }
         Ok(start)
@@ -124,9 +154,9 @@ impl<'a, 'w> Screen<'a, 'w> {
         let file_end = self.window.source.len();
         loop {
             if self.held.contains(&start) {
-                let rest = self.window.get(start..self.held.end)?;
+                let rest = self.window.get_again(start..self.held.end)?;
                 if let Some(len) = piece_len(rest).or((self.held.end == file_end).then_some(rest.len())) {
-                    return Ok((self.window.get(start..self.held.end)?, len));
+                    return Ok((self.window.get_again(start..self.held.end)?, len));
                 }
             }
             let seen = if self.held.contains(&start) { self.held.end - start } else { 0 };
@@ -139,7 +169,7 @@ impl<'a, 'w> Screen<'a, 'w> {
         loop {
             let is_held = self.held.start < end && end <= self.held.end;
             if is_held {
-                let before = self.window.get(self.held.start..end)?;
+                let before = self.window.get_again(self.held.start..end)?;
                 let before = before.strip_suffix(b"\r\n").unwrap_or(&before[..before.len() - 1]);
                 match memrchr2(b'\n', b'\r', before) {
                     Some(index) => return Ok(self.held.start + index as u64 + 1),
@@ -157,7 +187,7 @@ impl<'a, 'w> Screen<'a, 'w> {
         let (mut piece, mut end) = (Piece::default(), span.end);
         while end > span.start {
             let start = self.start_before(end)?;
-            piece.set(start, self.window.get(start..end)?);
+            piece.set(start, self.window.get_again(start..end)?);
             if let Some(answer) = judge(&piece).filter(|_| start >= span.start) {
                 return Ok(Some(answer));
             }

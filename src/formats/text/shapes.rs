@@ -83,7 +83,9 @@ pub enum Keras {
 impl Keras {
     /// Knows `3/3 ━━━ 1s 9ms/step - loss: 0.5`, `3/3 [===] - 1s - loss: 0.5`, `3/3 - 1s - …`, and the old `- 1s - …`.
     pub fn of(text: &str) -> Option<Self> {
-        let (first, rest) = text.trim_start().split_once(' ')?;
+        let text =
+            Some(text.trim_start()).filter(|text| text.starts_with(|own: char| own.is_ascii_digit() || own == '-'))?;
+        let (first, rest) = text.split_once(' ')?;
         let is_seconds = |word: &str| word.strip_suffix('s').is_some_and(is_digits);
         match first.split_once('/') {
             Some((done, total)) if is_digits(done) && (rest.starts_with(['━', '[']) || rest.starts_with("- ")) => {
@@ -140,7 +142,9 @@ impl Trace {
         match () {
             _ if content.starts_with("File \"") && content.contains("\", line ") => Self::Place,
             _ if text.starts_with("    ") || (text.starts_with("  ") && content.contains(['(', ')'])) => Self::Indented,
-            _ if text.contains("Warning: ") && text.contains(".py:") => Self::Place,
+            _ if memchr(b'W', text.as_bytes()).is_some() && text.contains("Warning: ") && text.contains(".py:") => {
+                Self::Place
+            }
             _ => Self::Other,
         }
     }

@@ -3,9 +3,9 @@
 mod boundary;
 mod cell;
 mod header;
-mod numbers;
 pub mod prose;
 mod split;
+mod tiled;
 
 use std::ops::Range;
 
@@ -22,9 +22,9 @@ use super::tries::Tries;
 use super::{Decoder, number};
 use crate::base::error::Result;
 use crate::record::spelled::{self, Decimal};
-use crate::record::{Bulk, Cell, ColumnId, Kind, Names, Record, Sink, Span, TRIAL_ID, Tile, Value};
+use crate::record::{Bulk, ColumnId, Kind, Names, Record, Sink, Span, TRIAL_ID, Tile, Value};
 use crate::source::Window;
-use numbers::Numbers;
+use tiled::Tiled;
 
 /// How one file spells its table, as its first lines show.
 #[derive(Clone, Debug, PartialEq)]
@@ -130,6 +130,8 @@ pub fn count_cells(text: &[u8]) -> usize {
 struct Column {
     id: ColumnId,
     reading: Reading,
+    /// Whether its format refuses a row that has no number there.
+    is_required: bool,
 }
 
 /// What is done with the cells of one column.
@@ -151,7 +153,7 @@ pub struct RowParser<'a> {
     dialect: &'a Dialect,
     columns: Vec<Column>,
     is_fast: bool,
-    /// For runs of rows that hold only numbers.
+    /// For runs of rows that fit a tile.
     tries: Tries,
     /// A column that two names of the header stand for, once runtail has renamed one.
     clash: Option<ColumnId>,
@@ -174,12 +176,10 @@ impl<'a> RowParser<'a> {
                 name if name.dtype_override.is_none() && text == TRIAL_ID => Reading::Identifier,
                 _ => Reading::Inferred,
             };
-            Column { id, reading }
+            Column { id, reading, is_required: numeric.contains(&id) }
         };
         let mut columns: Vec<Column> = dialect.names.iter().enumerate().map(column).collect();
-        let is_plain =
-            is_fast && names.admits_all() && columns.iter().all(|column| column.reading == Reading::Inferred);
-        let (mut clash, tries) = (None, Tries::new(4, is_plain));
+        let mut clash = None;
         if !columns.is_sorted_by(|a, b| a.id < b.id) {
             let mut later = HashSet::default();
             for column in columns.iter_mut().rev().filter(|column| column.reading != Reading::Skipped) {
@@ -188,7 +188,10 @@ impl<'a> RowParser<'a> {
                 }
             }
         }
-        Self { dialect, columns, is_fast: is_fast && clash.is_none(), tries, clash, cells: Vec::new() }
+        let is_fast = is_fast && clash.is_none();
+        let is_plain = |column: &Column| !matches!(column.reading, Reading::Verbatim | Reading::Unnamed);
+        let tries = Tries::new(16, is_fast && names.admits_all() && columns.iter().all(is_plain));
+        Self { dialect, columns, is_fast, tries, clash, cells: Vec::new() }
     }
 
     /// A line of ASCII without quotes, split and converted in one pass. `None` for anything else.
@@ -229,17 +232,28 @@ impl<'a> RowParser<'a> {
         None
     }
 
-    /// Hands `sink` the rows that `text` starts with, as long as they are numbers that fit the lanes of `tile`.
+    /// Hands `sink` the rows that `text` starts with, as long as they fit the kinds that it has for their columns.
     #[inline(never)]
-    fn push_numbers(&mut self, text: &[u8], tile: &mut Tile, sink: &mut dyn Bulk) -> Result<(usize, usize)> {
-        let (mut numbers, mut rows, mut at) = (Numbers::new(self.dialect.delimiter), 0, 0);
+    fn push_tiles(&self, text: &[u8], tile: &mut Tile, sink: &mut dyn Bulk) -> Result<(usize, usize)> {
+        let mut open = |column: &Column| {
+            let kind = sink.tile_kind(column.id).filter(|kind| !column.is_required || kind.is_number());
+            kind.is_some_and(|kind| tile.open(column.id, kind).is_some())
+        };
+        if !self.columns.iter().filter(|column| column.reading != Reading::Skipped).all(&mut open) {
+            return Ok((0, 0));
+        }
+        let is_number = |column: &Column| {
+            column.reading == Reading::Inferred && sink.tile_kind(column.id).is_some_and(Kind::is_number)
+        };
+        let (mut parser, mut rows, mut start) =
+            (Tiled::new(self.dialect, &self.columns, self.columns.iter().all(is_number)), 0, 0);
         loop {
-            let start = at;
-            tile.fill_rows(|lanes, row| numbers.parse(&text[at..], lanes, row).map(|len| at += len));
-            sink.push_tile(tile, &text[start..at])?;
-            rows += tile.rows;
+            let (rest, mut len) = (&text[start..], 0);
+            tile.fill_rows(|lanes, row| parser.parse(rest, len, lanes, row).map(|next| len = next));
+            sink.push_tile(tile, &rest[..len])?;
+            (rows, start) = (rows + tile.rows, start + len);
             if tile.rows < Tile::ROWS {
-                return Ok((rows, at));
+                return Ok((rows, start));
             }
         }
     }
@@ -319,13 +333,11 @@ impl Parser for RowParser<'_> {
 
     #[inline(always)]
     fn parse_alike(&mut self, text: &[u8], decoder: &mut Decoder, sink: &mut dyn Bulk) -> Result<(usize, usize)> {
-        let Decoder { record, tile, .. } = decoder;
-        let is_number = |cell: &Cell| matches!(cell.value.kind, Kind::Int | Kind::Float);
-        if !self.tries.are_left() || record.cells.len() != self.columns.len() || !record.cells.iter().all(is_number) {
+        if !self.tries.are_left() {
             return Ok((0, 0));
         }
-        let (rows, len) =
-            if tile.open_like(&record.cells, sink) { self.push_numbers(text, tile, sink)? } else { (0, 0) };
+        decoder.tile.clear();
+        let (rows, len) = self.push_tiles(text, &mut decoder.tile, sink)?;
         self.tries.spend(rows);
         Ok((rows, len))
     }

@@ -5,6 +5,7 @@ mod assemble;
 mod first_line_template;
 mod flatten;
 mod keys;
+mod list;
 mod ragged;
 mod scan;
 mod shape;
@@ -14,6 +15,7 @@ mod value;
 pub use assemble::Assembler;
 pub use flatten::{Fault, Flattener};
 pub use keys::{KeyId, Keys, Root};
+pub use list::items_from;
 pub use steady::ends_steadily;
 pub use value::{items, member, scalar, text};
 
@@ -52,23 +54,31 @@ impl Lines {
         Self { flattener: Flattener::new(root), shape, ragged, predicts, failures: 0, pause: 0 }
     }
 
+    /// Reads the value in the first `len` bytes of `text`, which is an item of a list and may span lines.
+    #[inline]
+    pub fn parse_item(&mut self, text: &[u8], len: usize, decoder: &mut Decoder, sink: &mut dyn Sink) -> Line {
+        match self.shape.parse(text, &mut decoder.record) {
+            Some(own) if own == len => Line::Row,
+            _ => self.parse_any(&text[..len], true, decoder, sink),
+        }
+    }
+
+    /// Reads any `line`, and learns its shape if it `is_model` for what follows.
     #[inline(never)]
-    fn parse_any(&mut self, text: &[u8], beyond: Beyond, decoder: &mut Decoder, sink: &mut dyn Sink) -> (Line, usize) {
+    fn parse_any(&mut self, line: &[u8], is_model: bool, decoder: &mut Decoder, sink: &mut dyn Sink) -> Line {
         if let Some(hits) = self.shape.retire(sink) {
             // Learning costs about as much as parsing, so a log without a steady shape gets rare attempts.
             let least_hits = if self.ragged.is_worth_trying() { 4 } else { 1 };
             self.failures = if hits < least_hits { self.failures + 1 } else { self.failures / 2 };
             self.pause = (1 << self.failures.saturating_sub(4).min(6)) - 1;
         }
-        let line = first_line(text);
-        let len = line.len();
-        let outcome = match self.flattener.parse(line, decoder) {
+        match self.flattener.parse(line, decoder) {
             Ok(None) if self.pause > 0 => {
                 self.pause -= 1;
                 Line::Row
             }
             Ok(None) => {
-                if self.predicts && (len < text.len() || (beyond == Beyond::More && line.ends_with(b"\n"))) {
+                if self.predicts && is_model {
                     self.shape.learn(line, self.flattener.leaves(), decoder);
                 }
                 Line::Row
@@ -77,18 +87,19 @@ impl Lines {
             Err(_) if strip_bom(line).trim_ascii().is_empty() => Line::Blank,
             Err(fault) if fault.is_past_limit() => Line::PastLimit(fault.describe(line)),
             Err(fault) => Line::Bad(fault.describe(line)),
-        };
-        (outcome, len)
+        }
     }
 }
 
 impl Parser for Lines {
     #[inline(always)]
     fn parse(&mut self, text: &[u8], beyond: Beyond, decoder: &mut Decoder, sink: &mut dyn Sink) -> (Line, usize) {
-        match self.shape.parse(text, &mut decoder.record) {
-            Some(len) => (Line::Row, len),
-            None => self.parse_any(text, beyond, decoder, sink),
+        if let Some(len) = self.shape.parse(text, &mut decoder.record) {
+            return (Line::Row, len);
         }
+        let line = first_line(text);
+        let has_more = line.len() < text.len() || (beyond == Beyond::More && line.ends_with(b"\n"));
+        (self.parse_any(line, has_more, decoder, sink), line.len())
     }
 
     #[inline(always)]

@@ -50,7 +50,7 @@ impl Shape {
         }
     }
 
-    /// `line` must end in a line end, and must be the next row that the sink gets.
+    /// `line` must end in a line end or a bracket, and must be the next row that the sink gets.
     pub fn learn(&mut self, line: &[u8], leaves: &[Leaf], decoder: &mut Decoder) {
         self.line.extend_from_slice(line);
         self.tries = Tries::new(2, self.repeats);
