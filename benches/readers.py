@@ -65,18 +65,6 @@ def tail_of_workers(title: str, data: Path) -> None:
     race(title, lambda: rt.tail(folder, 100), others, ignore=["worker"], tolerance=CLOCK_ERROR)
 
 
-@suite.add("read(monitor-1m/0.monitor.csv), a whole CSV")
-def whole_monitor(title: str, data: Path) -> None:
-    path = data / MONITOR
-    others = {
-        "Polars": lambda: pl.read_csv(path, skip_lines=1),
-        "Polars, with a schema and no quotes": lambda: pl.read_csv(
-            path, skip_lines=1, schema=rivals.MONITOR_SCHEMA, quote_char=None
-        ),
-    }
-    race(title, lambda: rt.read(path), others)
-
-
 @suite.add("read_sweep(sweep), the summary")
 def sweep_summary(title: str, data: Path) -> None:
     root = data / "sweep"

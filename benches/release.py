@@ -1,13 +1,16 @@
 """The hot paths against a released commit. A ratio under 1 means that the working tree has become slower."""
 
+import shutil
 from functools import partial
 from pathlib import Path
 
+import polars.selectors as cs
 from polars.testing import assert_frame_equal
 
 import released
 import runtail as rt
 import sweep_floor
+import workloads
 from suite import Suite
 from timing import AfterPause, compare
 
@@ -17,6 +20,7 @@ run = suite.run
 # A follower trusts a file's timestamps only once it has looked again after the clock's tick.
 FOLLOWING = "import time; follower = rt.follow(path, 100); time.sleep(2.1); follower.update()"
 SUMMARY = "rt.read_sweep(path, progress=False)"
+EVENTS = min((released.ROOT / "examples/logs").rglob("*tfevents*"))
 ASKING = "follower.update(), follower.mean('r')"
 
 # For each title: the workload that `path` stands for, the expression to time, and what to run before it.
@@ -41,6 +45,22 @@ def race(workload: str, expression: str, setup: str, title: str, data: Path) -> 
 
 for name, call in CALLS.items():
     suite.add(f"{name} against the release")(partial(race, *call))
+
+
+def write_whole_trials(root: Path) -> None:
+    """Beside its results, Tune gives each trial the same rows as a table and as an event file."""
+    for trial in range(2_000):
+        folder = root / f"trial_{trial:05d}"
+        workloads.write_trial(folder, trial, 20)
+        rt.read(folder).select(cs.numeric()).write_csv(folder / "progress.csv")
+        shutil.copy(EVENTS, folder)
+    workloads.finish(root)
+
+
+@suite.add("read_sweep of trials with three logs each, against the release")
+def whole_trials(title: str, data: Path) -> None:
+    root = workloads.kept(data, "whole-trials", write_whole_trials)
+    released.race(title, data, "rt.read_sweep(path, last=1, progress=False)", path=root)
 
 
 @suite.add("read_sweep(sweep) after a pause, against the release")

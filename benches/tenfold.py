@@ -11,8 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import polars as pl
+
 import runtail as rt
 import workloads
+from memory import usage
 from runtail._cli import main
 from suite import Suite
 from timing import duration
@@ -131,3 +134,25 @@ def watch_against_status(title: str, data: Path) -> None:
     status, watch = seconds(partial(command, "status", root), partial(command, "watch", "--once", root))
     print(f"  {'runtail status':<36}{duration(status):>10}")
     print(f"  {'runtail watch --once':<36}{duration(watch):>10}{watch / status:8.2f}x")
+
+
+def write_trials(root: Path) -> None:
+    for trial in range(100_000):
+        workloads.write_trial(root / f"trial_{trial:06}", trial, 5)
+    workloads.finish(root)
+
+
+def followed(root: Path, memory_map: bool) -> pl.DataFrame:
+    return rt.follow_sweep(root, memory_map=memory_map).frame()
+
+
+@suite.add("compare and follow_sweep, on 100,000 runs")
+def at_scale(title: str, data: Path) -> None:
+    root, metric = workloads.kept(data, "trials-100k", write_trials), "episode_reward_mean"
+    print(f"\n{title}")
+    rank, compare = seconds(
+        partial(command, "rank", root, metric, "--max"), partial(command, "compare", root, metric, "--by", "batch")
+    )
+    print(f"  {'runtail rank':<36}{duration(rank):>10}")
+    print(f"  {'runtail compare':<36}{duration(compare):>10}{compare / rank:8.2f}x")
+    print(f"  {'follow_sweep, with its frame':<36}{usage(partial(followed, root))}")

@@ -6,6 +6,7 @@ pub mod kind;
 pub mod limits;
 pub mod natural;
 pub mod notes;
+pub mod pages;
 pub mod parallel;
 pub mod pattern;
 pub mod template;

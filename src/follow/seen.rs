@@ -135,7 +135,10 @@ impl Dependencies {
             let before = self.0.get(paths.len()).filter(|(known, _)| known == path).and_then(|&(_, seen)| seen);
             paths.push((path.into(), Seen::check(path, before, call.options).map_or(None, |seen| seen.or(before))));
         };
-        (call.cancellation.unless_ended(decide(&TrackedFs::tracking(call, &observer))), Self(paths.into_inner()))
+        (
+            call.cancellation.unless_ended(decide(&TrackedFs::tracking(call, &observer))),
+            Self(paths.take().into_boxed_slice().into()),
+        )
     }
 
     /// Whether every path is surely as it was, at the cost of one `stat` each.

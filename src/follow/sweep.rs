@@ -19,9 +19,10 @@ use crate::call::{Call, Options};
 use crate::discover::{Found, Missing, Recall, Run, find_runs_again};
 use crate::engine::{Parsed, Portion, Reader};
 use crate::log::Folder;
+use crate::record::Names;
 use crate::run::Reading;
 use crate::sweep::{read_run, worth_a_search};
-use crate::table::{Schema, Table, TextColumns, add_text_columns};
+use crate::table::{Outlines, Packed, Schema, TextColumns, add_text_columns};
 
 /// The last rows of every run under a root, kept up to date.
 pub struct SweepFollower {
@@ -35,7 +36,7 @@ pub struct SweepFollower {
     runs: Vec<Arc<Followed>>,
     as_text: TextColumns,
     filter_cache: FilterCache,
-    schema: Schema,
+    outlines: Outlines,
     /// Built on demand, and kept until a run changes.
     reading: Option<Reading>,
 }
@@ -45,16 +46,23 @@ struct Followed {
     /// Every file that the last read of the run looked at.
     files: Dependencies,
     /// `None` until the run has been read as these files now are.
-    part: Option<Arc<Parsed>>,
+    part: Option<Arc<Part>>,
     /// Whether its last row has proved not to have all of its latest values.
     searches: bool,
+}
+
+/// What was read of one run.
+struct Part {
+    tables: Box<[Packed]>,
+    /// It has no tables.
+    rest: Parsed,
 }
 
 impl SweepFollower {
     /// Reads nothing until the first update.
     pub fn new(root: &Path, last: Option<usize>, portion: Portion, options: &Options) -> Self {
         let options = Arc::new(Options { memory_map: Some(false), ..options.clone() });
-        let (folders, choices, reopening, runs, as_text, filter_cache, schema) = Default::default();
+        let (folders, choices, reopening, runs, as_text, filter_cache, outlines) = Default::default();
         Self {
             root: root.into(),
             last,
@@ -66,18 +74,16 @@ impl SweepFollower {
             runs,
             as_text,
             filter_cache,
-            schema,
+            outlines,
             reading: None,
         }
     }
 
     /// Makes a follower that stands where this one does. It shares the rows, and leaves out all that is only a cache.
     pub fn twin(&self) -> Self {
-        let (runs, as_text, schema) = (self.runs.clone(), self.as_text.clone(), self.schema.clone());
         Self {
-            runs,
-            as_text,
-            schema,
+            runs: self.runs.clone(),
+            as_text: self.as_text.clone(),
             filter_cache: self.filter_cache.clone(),
             ..Self::new(&self.root, self.last, self.portion.clone(), &self.options)
         }
@@ -104,12 +110,12 @@ impl SweepFollower {
             changed -= usize::from(old.is_some());
             if !old.is_some_and(|old| Arc::ptr_eq(old, followed) || old.is_like(followed)) {
                 changed += 1;
-                followed.part.iter().for_each(|part| notes.append(part.notes.clone()));
+                followed.part.iter().for_each(|part| notes.append(part.rest.notes.clone()));
             }
         }
         cancellation.check()?;
         if changed > 0 {
-            self.schema = self.settle(&mut runs, &mut as_text, call)?;
+            self.settle(&mut runs, &mut as_text, call)?;
             self.reading = None;
         }
         (self.runs, self.as_text) = (runs, as_text);
@@ -123,10 +129,13 @@ impl SweepFollower {
         if let Some(reading) = &self.reading {
             return Ok(reading.clone());
         }
-        let parts = self.runs.iter().filter_map(|followed| followed.part.as_deref().cloned());
-        let part = Parsed { notes: Notes::default(), ..parts.fold(Parsed::default(), Parsed::followed_by) };
+        let parts = self.runs.iter().filter_map(|followed| Some(followed.part.as_ref()?.rest.clone()));
+        let packed = self.runs.iter().flat_map(|followed| followed.tables());
+        let tables = Packed::unpack_all(packed, &mut Names::new(&self.options, true))?;
+        let schema = Schema::of(&tables);
+        let part = Parsed { tables, notes: Notes::default(), ..parts.fold(Parsed::default(), Parsed::followed_by) };
         let call = &Call { options: &self.options, last: self.last, cancellation };
-        Ok(self.reading.insert(Reading::new(part, &self.schema, true, &self.root, call)?).clone())
+        Ok(self.reading.insert(Reading::new(part, &schema, true, &self.root, call)?).clone())
     }
 
     /// Lists only the folders that have changed.
@@ -187,10 +196,10 @@ impl SweepFollower {
         if is_unchanged || self.portion == Portion::Rows {
             return Ok(());
         }
-        let are_shallow: Vec<_> =
-            runs.iter().flat_map(|own| &own.part).flat_map(|part| part.are_shallow.clone()).collect();
-        let tables: Vec<_> = runs.iter().flat_map(|followed| followed.tables()).collect();
-        for run in worth_a_search(tables.iter().copied(), &are_shallow, call.options) {
+        let parts = runs.iter().flat_map(|followed| &followed.part);
+        let are_shallow: Vec<_> = parts.flat_map(|part| &part.rest.are_shallow).copied().collect();
+        let tables = runs.iter().flat_map(|followed| followed.tables()).map(Packed::unpack);
+        for run in worth_a_search(tables, &are_shallow, call.options) {
             let Followed { run: own, files, .. } = &*runs[run];
             runs[run] = Arc::new(Followed { run: own.clone(), files: files.clone(), part: None, searches: true });
         }
@@ -209,16 +218,20 @@ impl SweepFollower {
             due.iter().flat_map(|followed| followed.run.log.iter().flat_map(Found::members)).map(|file| &*file.path),
         )?;
         let threads = if due.len() < 2 { 1 } else { call.options.lanes() };
+        let config = call.options.config_prefix();
         parallel::map(due, threads, call.cancellation, |followed| {
             let mut reader = Reader::new(&self.root, as_text.clone(), call).in_sweep(1);
             let portion = if followed.searches { &Portion::Latest { searches: true } } else { &self.portion };
             let (read, files) =
                 followed.files.record(call, |fs| read_run(&followed.run, &self.root, portion, fs, &mut reader));
             read?;
+            let mut rest = reader.finish()?;
+            let pack = |table| self.outlines.pack(table, |name| !name.starts_with(&config));
+            let tables = std::mem::take(&mut rest.tables).into_iter().map(pack).collect();
             *followed = Arc::new(Followed {
                 run: followed.run.clone(),
                 files,
-                part: Some(Arc::new(reader.finish()?)),
+                part: Some(Arc::new(Part { tables, rest })),
                 searches: followed.searches,
             });
             Ok(())
@@ -227,8 +240,10 @@ impl SweepFollower {
     }
 
     /// Reads runs again until exactly those columns hold text that a fresh read would give as text.
-    fn settle(&self, runs: &mut [Arc<Followed>], as_text: &mut TextColumns, call: &Call) -> Result<Schema> {
-        let schema_of = |runs: &[Arc<Followed>]| Schema::of(runs.iter().flat_map(|followed| followed.tables()));
+    fn settle(&self, runs: &mut [Arc<Followed>], as_text: &mut TextColumns, call: &Call) -> Result<()> {
+        let schema_of = |runs: &[Arc<Followed>]| {
+            Schema::of(runs.iter().flat_map(|followed| followed.tables()).map(Packed::outline))
+        };
         let mut schema = schema_of(runs);
         if schema.has_needless_text() {
             *as_text = TextColumns::default();
@@ -237,21 +252,21 @@ impl SweepFollower {
         }
         while schema.has_outdated_tables() {
             add_text_columns(as_text, schema.text_columns());
-            self.read(runs, |followed| followed.tables().any(|table| schema.outdates(table)), as_text, call)?;
+            self.read(runs, |followed| followed.tables().any(|table| schema.outdates(table.outline())), as_text, call)?;
             schema = schema_of(runs);
         }
-        Ok(schema)
+        Ok(())
     }
 }
 
 impl Followed {
-    fn tables(&self) -> impl Iterator<Item = &Table> {
+    fn tables(&self) -> impl Iterator<Item = &Packed> {
         self.part.iter().flat_map(|part| &part.tables)
     }
 
     /// A failure can pass without any file changing.
     fn has_failed(&self) -> bool {
-        self.part.as_ref().is_some_and(|part| part.notes.has(Topic::Unreadable))
+        self.part.as_ref().is_some_and(|part| part.rest.notes.has(Topic::Unreadable))
     }
 
     /// Whether the same rows were read from files of the same sizes.
@@ -263,6 +278,6 @@ impl Followed {
             && self.run.archived().map(|run| (&run.state, run.written))
                 == other.run.archived().map(|run| (&run.state, run.written))
             && self.tables().count() == other.tables().count()
-            && self.tables().zip(other.tables()).all(|(own, other)| own.has_same_values(other))
+            && self.tables().zip(other.tables()).all(|(own, other)| own.unpack().has_same_values(&other.unpack()))
     }
 }

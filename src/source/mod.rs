@@ -27,9 +27,9 @@ pub use window::Window;
 
 use crate::base::clock::Clock;
 use crate::base::error::{Error, ErrorKind, Place, Position, Result};
-use crate::base::limits;
 use crate::base::notes::{Notes, Topic};
 use crate::base::parallel::{Cancellation, lock};
+use crate::base::{limits, pages};
 use buffer::Buffer;
 
 /// A file left alone for this long counts as finished.
@@ -190,7 +190,7 @@ impl Source {
     /// Copies exactly `len` bytes. Fails as a race if the file no longer has them.
     pub fn read(&self, offset: u64, len: usize, cancellation: &Cancellation) -> Result<Vec<u8>> {
         cancellation.spend(len)?;
-        let mut bytes = vec![0; len];
+        let mut bytes = pages::zeroed(len);
         self.fill(offset, &mut bytes, cancellation)?;
         Ok(bytes)
     }

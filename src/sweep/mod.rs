@@ -8,6 +8,7 @@ mod reduce;
 mod scan;
 mod summary;
 
+use std::borrow::Borrow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -179,20 +180,25 @@ impl Sweep {
 /// The runs whose latest values were taken from a last row, and lack a metric that another run has.
 ///
 /// `tables` have a row for each run, and `are_shallow` says of each how it was read.
-pub fn worth_a_search<'a>(
-    tables: impl IntoIterator<Item = &'a Table>,
+pub fn worth_a_search(
+    tables: impl IntoIterator<Item = impl Borrow<Table>>,
     are_shallow: &[bool],
     options: &Options,
 ) -> Vec<usize> {
-    let mut metrics = HashSet::default();
+    if !are_shallow.contains(&true) {
+        return Vec::new();
+    }
+    let mut metrics = HashSet::<String>::default();
     let mut counts = Vec::with_capacity(are_shallow.len());
-    for table in tables.into_iter().filter(|_| are_shallow.contains(&true)) {
-        let first = counts.len();
+    for table in tables {
+        let (table, first) = (table.borrow(), counts.len());
         counts.resize(first + table.rows(), 0);
         for (name, cells) in table.all_cells().filter(|(name, _)| options.selects(name) && !options.is_about_run(name))
         {
             let filled = (0..table.rows()).filter(|&row| cells.has(row)).map(|row| counts[first + row] += 1);
-            metrics.extend((filled.count() > 0).then_some(name));
+            if filled.count() > 0 && !metrics.contains(name) {
+                metrics.insert(name.into());
+            }
         }
     }
     (0..counts.len()).filter(|&run| are_shallow[run] && counts[run] < metrics.len()).collect()

@@ -44,19 +44,20 @@ pub fn usual<const CONVERT: bool>(text: &[u8], start: usize) -> Option<(Value, u
     let point = first + whole.count;
     let (mut mantissa, mut end) = (whole.after(0), point);
     if window[point] == b'.' {
-        let mut digits = Digits::at(window, point + 1);
-        end += 1;
-        for at in [point + 9, point + 17] {
-            if digits.count < 8 {
-                break;
+        let head = Digits::at(window, point + 1);
+        (mantissa, end) = (head.after(mantissa), point + 1 + head.count);
+        if head.count == 8 {
+            // A printed float has 15 to 17 digits at random, so a branch on their number would often be mispredicted.
+            let (middle, mut last) = (Digits::at(window, point + 9), Digits::at(window, point + 17));
+            last.count *= usize::from(middle.count == 8);
+            let more = middle.count + last.count;
+            if last.count == 8 || mantissa >= POWERS_OF_TEN[EXACT_DIGITS - more] {
+                return None;
             }
-            (mantissa, end, digits) = (digits.all_after(mantissa), at, Digits::at(window, at));
-        }
-        end += digits.count;
-        if end == point + 1 || end - first > EXACT_DIGITS + 1 {
+            (mantissa, end) = (last.after(middle.after(mantissa)), end + more);
+        } else if head.count == 0 {
             return None;
         }
-        mantissa = digits.after(mantissa);
     }
     let mut places = end.saturating_sub(point + 1);
     if matches!(window[end], b'e' | b'E') {
@@ -129,7 +130,7 @@ fn digits(text: &[u8], mut at: usize, mut value: u64) -> (u64, usize) {
         if digits.count < 8 {
             return (digits.after(value), at + digits.count);
         }
-        (value, at) = (digits.all_after(value), at + 8);
+        (value, at) = (digits.after(value), at + 8);
     }
 }
 
@@ -147,17 +148,12 @@ impl Digits {
         Self { offsets, count: others.trailing_zeros() as usize / 8 }
     }
 
-    /// Fewer than eight, appended to `value`.
+    /// The digits, appended to `value`.
     #[inline(always)]
     fn after(&self, value: u64) -> u64 {
         // In two steps, because no digits would be a shift by 64.
-        let aligned = self.offsets << (56 - 8 * self.count) << 8;
-        value.wrapping_mul(POWERS_OF_TEN[self.count]).wrapping_add(eight_digits(aligned))
-    }
-
-    #[inline(always)]
-    fn all_after(&self, value: u64) -> u64 {
-        value.wrapping_mul(POWERS_OF_TEN[8]).wrapping_add(eight_digits(self.offsets))
+        let half = 32 - 4 * self.count;
+        value.wrapping_mul(POWERS_OF_TEN[self.count]).wrapping_add(eight_digits(self.offsets << half << half))
     }
 }
 

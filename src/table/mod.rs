@@ -9,7 +9,7 @@ mod frame;
 mod join;
 mod misspelt;
 mod nulls;
-mod pages;
+mod packed;
 mod rows;
 mod schema;
 mod texts;
@@ -25,6 +25,7 @@ use column::Column;
 pub use frame::{Frame, Shape};
 pub use join::{Cells, Pick, Picks};
 pub use misspelt::review_names;
+pub use packed::{Outlines, Packed};
 pub use schema::Schema;
 
 use crate::base::error::{Error, ErrorKind, Place, Position, Result};

@@ -8,8 +8,8 @@ use arrow_buffer::{BooleanBuffer, Buffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::Field;
 
 use super::nulls::Nulls;
-use super::pages;
 use super::texts::Texts;
+use crate::base::pages;
 use crate::record::spelled::{self, Decimal};
 use crate::record::{Kind, Lane, Record, Row, Span, Tile, Value};
 
@@ -327,6 +327,53 @@ impl Values {
                 Value::list(kind, start..record.items.len(), Span::default())
             }
             (kind, None) => Value { kind, bits: self.words[row], ..Value::NULL },
+        }
+    }
+
+    /// No values, of the same kind as these.
+    pub fn emptied(&self) -> Self {
+        let items = self.items.as_ref().map(|items| items.emptied().into());
+        Self { kind: self.kind, has_missing: self.has_missing, items, ..Self::default() }
+    }
+
+    /// Writes `rows` to `out`: for each, whether it has a value, and then its bits, or its length and its content.
+    pub fn pack(&self, rows: Range<usize>, out: &mut Vec<u8>) {
+        for row in rows {
+            out.push(self.has(row).into());
+            match (self.kind, &self.items) {
+                _ if !self.has(row) => {}
+                (Kind::Text, _) => self.texts.with(row, |text| out.extend(text.len().to_ne_bytes().iter().chain(text))),
+                (_, Some(items)) => {
+                    out.extend(self.item_range(row..row + 1).len().to_ne_bytes());
+                    items.pack(self.item_range(row..row + 1), out);
+                }
+                _ => out.extend(self.words[row].to_ne_bytes()),
+            }
+        }
+    }
+
+    /// Takes `count` values off `bytes`, which [`Self::pack`] wrote for values of this kind.
+    pub fn unpack(&mut self, count: usize, bytes: &mut &[u8]) {
+        fn take<const N: usize>(bytes: &mut &[u8]) -> [u8; N] {
+            *bytes.split_off(..N).and_then(<[u8]>::first_chunk).expect("they were packed whole")
+        }
+        for _ in 0..count {
+            if take(bytes) == [0] {
+                self.push_nulls(1);
+                continue;
+            }
+            match (self.kind, &mut self.items) {
+                (Kind::Text, _) => {
+                    let len = usize::from_ne_bytes(take(bytes));
+                    self.texts.push(bytes.split_off(..len).unwrap_or_default());
+                }
+                (_, Some(items)) => {
+                    items.unpack(usize::from_ne_bytes(take(bytes)), bytes);
+                    self.words.push(items.len as u64);
+                }
+                _ => self.words.push(u64::from_ne_bytes(take(bytes))),
+            }
+            self.len += 1;
         }
     }
 

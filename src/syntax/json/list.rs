@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use jiter::{Jiter, JiterError};
-use memchr::memchr3;
+use memchr::{memchr_iter, memchr3};
 
 /// Adds to `items` where those of the list at `start` stand in `text`, and returns where the list ends.
 ///
@@ -30,6 +30,6 @@ fn flat_object_len(text: &[u8]) -> Option<usize> {
     let inside = text.strip_prefix(b"{")?;
     let end = memchr3(b'}', b'{', b'\\', inside).filter(|&end| inside[end] == b'}')?;
     // After an odd number of quotes, the brace is part of a string.
-    let is_quoted = inside[..end].iter().fold(0, |odd, &byte| odd ^ u8::from(byte == b'"')) == 1;
+    let is_quoted = memchr_iter(b'"', &inside[..end]).count() % 2 == 1;
     (!is_quoted).then_some(end + 2)
 }

@@ -1,13 +1,23 @@
-//! Asking the system for a column's memory many pages at a time.
+//! Asking the system for memory many pages at a time.
 //!
 //! Fresh memory arrives by one fault for each page that is touched. For a large frame those faults cost as much as
 //! parsing, and threads contend for the same locks in them. One call for many pages takes about half the time.
 
+/// Less is likely to be memory that the allocator has used before.
+const WORTH_A_CALL: usize = 32 << 10;
+
+/// Zeros that are about to be overwritten.
+pub fn zeroed(len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    if len >= 32 * WORTH_A_CALL {
+        populate(&mut bytes);
+    }
+    bytes
+}
+
 /// Makes the memory resident that `values` has spare, up to a length of `len`. This is a hint, and changes no value.
 #[inline]
 pub fn prepare<T>(values: &mut Vec<T>, len: usize) {
-    /// Less is likely to be memory that the allocator has used before.
-    const WORTH_A_CALL: usize = 32 << 10;
     let count = len.min(values.capacity()).saturating_sub(values.len());
     if count * size_of::<T>() >= WORTH_A_CALL {
         populate(&mut values.spare_capacity_mut()[..count]);
