@@ -19,7 +19,6 @@ import simdjson
 Frame = pl.DataFrame | pd.DataFrame | pa.Table
 Rivals = dict[str, Callable[[], Frame]]
 
-MONITOR_SCHEMA = {"r": pl.Float64, "l": pl.Int64, "t": pl.Float64}
 BLOCK = 4096
 # Rows from which the tuned DuckDB infers types. Its default of 20,480 is safer, and much of its time.
 SAMPLE = 500
