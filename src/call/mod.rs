@@ -30,7 +30,7 @@ impl<'a> Call<'a> {
     /// The part of the call that reading bytes needs.
     pub fn io(&self) -> Io<'a> {
         let Options { store, clock, tuning, .. } = &**self.options;
-        Io { store, clock, tuning, cancellation: self.cancellation, is_tail: self.last.is_some() }
+        Io { store, clock, tuning, cancellation: self.cancellation, is_tail: self.last.is_some(), is_shared: false }
     }
 
     /// Reports a record that cannot be read, for a format that meets it outside any scan. The options may make it an error.

@@ -242,7 +242,7 @@ impl<'a> Driver<'a> {
         is_tail: bool,
         mut read: impl FnMut(&mut Self, &mut Scanner) -> Result<T>,
     ) -> Result<T> {
-        let io = Io { is_tail, ..self.call.io() };
+        let io = Io { is_tail, is_shared: !is_tail && self.threads != Some(1), ..self.call.io() };
         let options = self.call.options;
         let access = match input.content {
             Content::File(access) => access,

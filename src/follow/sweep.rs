@@ -131,7 +131,9 @@ impl SweepFollower {
         }
         let parts = self.runs.iter().filter_map(|followed| Some(followed.part.as_ref()?.rest.clone()));
         let packed = self.runs.iter().flat_map(|followed| followed.tables());
-        let tables = Packed::unpack_all(packed, &mut Names::new(&self.options, true))?;
+        let mut names = Names::new(&self.options, true);
+        names.run();
+        let tables = Packed::unpack_all(packed, &mut names)?;
         let schema = Schema::of(&tables);
         let part = Parsed { tables, notes: Notes::default(), ..parts.fold(Parsed::default(), Parsed::followed_by) };
         let call = &Call { options: &self.options, last: self.last, cancellation };

@@ -1,7 +1,7 @@
 //! `.gz` and `.zst` files as a source like any other, in bounded memory.
 //!
-//! Opening decompresses the file once, to learn its length. For a whole read it keeps all of the content, if that is
-//! within a bound, and threads can then share it. Otherwise it keeps both ends, which serves a tail. Any other read
+//! Opening decompresses the file once, to learn its length. If threads are to share the content, it keeps all of
+//! that, within a bound. Otherwise it keeps both ends, which serves a tail. Any other read
 //! decompresses forward from where the last one stopped, or else from the start.
 
 use std::io::{self, Read};
@@ -89,7 +89,7 @@ impl Stream {
         let failed = |error: io::Error| Error::log(packed.path(), format!("cannot be decompressed: {error}"));
         let mut pass = Pass::start(&packed, codec, block)?;
         let (mut head, mut damage, mut line_start) = (Vec::new(), None, 0);
-        let mut keeps_all = !io.is_tail;
+        let mut keeps_all = io.is_shared;
         while !packed.is_empty() && damage.is_none() {
             cancellation.spend(STEP)?;
             // Room that is never filled costs nothing, and growing by steps would need twice as much.

@@ -16,6 +16,8 @@ pub struct Io<'a> {
     pub cancellation: &'a Cancellation<'a>,
     /// Whether only the end of each log is wanted, so that a read is short however long its file is.
     pub is_tail: bool,
+    /// Whether threads are going to share all of one file, so that the content of a compressed one is worth keeping.
+    pub is_shared: bool,
 }
 
 impl Io<'_> {

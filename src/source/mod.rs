@@ -154,6 +154,10 @@ impl Source {
         self.clock.since(self.stamp.modified) < FINISHED_AFTER
     }
 
+    pub fn is_compressed(&self) -> bool {
+        matches!(self.backing, Backing::Compressed(_))
+    }
+
     /// Whether threads can read different parts at once.
     pub fn is_seekable(&self) -> bool {
         !matches!(&self.backing, Backing::Compressed(stream) if (stream.head().len() as u64) < self.len)

@@ -6,8 +6,8 @@
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
-use super::Table;
 use super::column::{Column, Evidence};
+use super::{Table, TextColumns};
 use crate::base::error::{Place, Result};
 use crate::base::parallel::lock;
 use crate::record::Names;
@@ -83,7 +83,11 @@ impl Packed {
         let (mut tables, mut joined) = (Vec::new(), None);
         for packed in all {
             match packed.unpack() {
-                Cow::Owned(small) => joined.get_or_insert_with(|| small.blank()).extend(&small, names)?,
+                Cow::Owned(small) => {
+                    // The outline may be that of a table which was read with other columns as text.
+                    let blank = || Table::new(small.origin.clone(), TextColumns::default());
+                    joined.get_or_insert_with(blank).extend(&small, names)?
+                }
                 Cow::Borrowed(large) => tables.extend(joined.take().into_iter().chain([large.clone()])),
             }
         }

@@ -115,10 +115,11 @@ def test_a_damaged_run_is_reported_when_it_changes_and_costs_no_other(tmp_path):
 
 
 @pytest.mark.parametrize("last", [1, 4, None])
-def test_random_changes_leave_what_read_sweep_gives(tmp_path, last):
+@pytest.mark.parametrize("columns", [None, "config/*"])
+def test_random_changes_leave_what_read_sweep_gives(tmp_path, last, columns):
     rng, rows = random.Random(0), {}
     add_run(tmp_path / "keeper", seed=0)
-    follower = rt.follow_sweep(tmp_path, last=last)
+    follower = rt.follow_sweep(tmp_path, last=last, columns=columns)
     for _ in range(60):
         trials = rng.sample(range(12), rng.randint(0, 3))
         for trial in trials:
@@ -130,4 +131,4 @@ def test_random_changes_leave_what_read_sweep_gives(tmp_path, last):
                 parameters = {rng.choice("abc"): rng.choice([1, 0.5, "auto", None])}
                 add_run(tmp_path / f"trial_{trial}", FORMATS[trial % len(FORMATS)], range(rows[trial]), **parameters)
         assert follower.update() == len(trials)
-        assert_frame_equal(follower.frame(), rt.read_sweep(tmp_path, last=last))
+        assert_frame_equal(follower.frame(), rt.read_sweep(tmp_path, last=last, columns=columns))

@@ -252,3 +252,11 @@ def test_settings_before_the_first_row_are_parameters(tmp_path, head, parameters
     (row,) = filled(rt.read_sweep(tmp_path, log="*.log"))
     found = {name.removeprefix("config/"): value for name, value in row.items() if name.startswith("config/")}
     assert (found, row["loss"]) == (parameters, 1.5)
+
+
+def test_a_quoted_zero_with_an_exponent_is_no_id(tmp_path):
+    lines = [
+        f"{{'loss': '0.5', 'learning_rate': '{rate}', 'step': {step}}}\n"
+        for step, rate in enumerate(["1e-05", "0e+00"])
+    ]
+    assert rt.read(write(tmp_path / "job.out", "".join(lines)))["learning_rate"].to_list() == [1e-05, 0.0]

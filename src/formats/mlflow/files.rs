@@ -68,7 +68,7 @@ fn sniff(head: &[u8]) -> Sniff {
 
 fn open(window: &mut Window, options: &Options, _: &mut Notes) -> Result<Arc<dyn Stream>> {
     let path = window.source.path();
-    let is_packed = !window.source.is_seekable();
+    let is_packed = window.source.is_compressed();
     let name = match metrics_folder(path, &options.store) {
         Some(folder) => Some(name_below(folder, path, is_packed)),
         None if path.ends_with(META) => None,

@@ -313,7 +313,7 @@ impl<'a> Line<'a> {
             '[' => (None, after_closing(&value[1..], b'[', b']')),
             quote @ ('\'' | '"') => {
                 let (string, rest) = value[1..].split_once(quote).unwrap_or_default();
-                let is_id = string.len() > 1 && string.starts_with('0') && !string.contains('.');
+                let is_id = matches!(string.as_bytes(), [b'0', b'0'..=b'9', ..]);
                 (numbers::whole(string).filter(|_| !is_id), rest)
             }
             _ => Number::at(value).map_or((None, value), |number| (Some(number.value), number.rest)),

@@ -19,6 +19,9 @@ const LONGEST: [usize; 2] = [18, 24];
 /// The fewest and the most lines that are read in full between two lessons. A lesson costs as much as three to five.
 const WAIT: Range<u32> = 8..1024;
 
+/// No text has this byte.
+const ANY_DIGIT: u8 = 0xFF;
+
 /// Reads lines as [`line::read`] does, and remembers their templates.
 pub struct Templates {
     known: Vec<Template>,
@@ -30,11 +33,10 @@ pub struct Templates {
 }
 
 struct Template {
+    /// The line, with [`ANY_DIGIT`] for each digit that may change.
     line: Vec<u8>,
     /// Where each of `pairs` has its number in the line, and of what kind that is.
     holes: Vec<(Range<usize>, Kind)>,
-    /// Whether a digit outside the holes stands for any digit.
-    takes_any_digit: bool,
     pairs: Pairs,
 }
 
@@ -74,14 +76,15 @@ impl Template {
             (!goes_on).then_some((start..end, value.kind))
         };
         let holes: Vec<_> = pairs.iter().map(|(_, value)| hole(value)).collect::<Option<_>>()?;
-        let mut template = Self { line: line.into(), holes, takes_any_digit: true, pairs: Pairs::default() };
+        let mut template = Self { line: with_any_digits(line), holes, pairs: Pairs::default() };
         template.pairs.copy(pairs);
         if !template.holes.is_sorted_by(|(a, _), (b, _)| a.end < b.start) {
             return None;
-        } else if !template.passes_trial(separator) {
-            template.takes_any_digit = false;
+        } else if template.passes_trial(separator) {
+            return Some(template);
         }
-        (template.takes_any_digit || template.passes_trial(separator)).then_some(template)
+        template.line = line.into();
+        template.passes_trial(separator).then_some(template)
     }
 
     fn passes_trial(&mut self, separator: &str) -> bool {
@@ -98,9 +101,9 @@ impl Template {
         })
     }
 
-    /// The line with a `number` in each hole and, if other digits may change, with `digit` for those.
+    /// The line with a `number` in each hole and `digit` for the digits that may change.
     fn rewritten(&self, number: impl Fn(usize, Kind) -> String, digit: u8) -> Vec<u8> {
-        let change = |&byte: &u8| if self.takes_any_digit && byte.is_ascii_digit() { digit } else { byte };
+        let change = |&byte: &u8| if byte == ANY_DIGIT { digit } else { byte };
         let (mut text, mut at) = (Vec::new(), 0);
         for (index, (hole, kind)) in self.holes.iter().enumerate() {
             text.extend(self.line[at..hole.start].iter().map(change).chain(number(index, *kind).bytes()));
@@ -114,8 +117,8 @@ impl Template {
     fn fill(&mut self, text: &[u8], pairs: &mut Pairs) -> Option<()> {
         let after = |fixed: &[u8], at: usize| {
             let own = text.get(at..at + fixed.len())?;
-            let agree = |(a, b): (&u8, &u8)| a == b || (a.is_ascii_digit() && b.is_ascii_digit());
-            (own == fixed || (self.takes_any_digit && own.iter().zip(fixed).all(agree))).then_some(at + fixed.len())
+            let agree = |(a, b): (&u8, &u8)| a == b || (a.is_ascii_digit() && *b == ANY_DIGIT);
+            (own == fixed || own.iter().zip(fixed).all(agree)).then_some(at + fixed.len())
         };
         let (mut at, mut done) = (0, 0);
         for ((hole, kind), value) in self.holes.iter().zip(self.pairs.values_mut()) {
@@ -135,6 +138,17 @@ impl Template {
     }
 }
 
+/// `line` with [`ANY_DIGIT`] for its digits, but for those that follow a letter in their word: `f1` is not `f2`.
+fn with_any_digits(line: &[u8]) -> Vec<u8> {
+    let mut is_name = false;
+    let mark = |&byte: &u8| {
+        let is_letter = byte.is_ascii_alphabetic() || byte == b'_' || !byte.is_ascii();
+        is_name = is_letter || (is_name && (byte.is_ascii_digit() || b"./-@".contains(&byte)));
+        if byte.is_ascii_digit() && !is_name { ANY_DIGIT } else { byte }
+    };
+    line.iter().map(mark).collect()
+}
+
 fn is_same(a: Value, b: Value) -> bool {
     (a.kind, a.bits) == (b.kind, b.bits)
 }
@@ -145,7 +159,7 @@ mod tests {
 
     #[test]
     fn a_line_that_fits_a_template_reads_as_it_does_in_full() {
-        const LINES: [&str; 9] = [
+        const LINES: [&str; 10] = [
             "{'loss': F, 'grad_norm': F, 'top5': F, 'epoch': I}",
             "{'loss': 'F', 'id': 'I'}",
             "2026-01-02 03:04:DD,DDD INFO step=I loss=F took Fs",
@@ -155,6 +169,7 @@ mod tests {
             "step:I/500 val_loss:F time:Ims",
             "iter I: loss F, time Fms, mfu F%",
             "s:I trl:F lr:F",
+            "step=I time=F fD F",
         ];
         let (mut random, mut taught) = (fastrand::Rng::with_seed(1), 0);
         for pattern in LINES {

@@ -129,7 +129,7 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(file.path(), vec![b'a'; LEN]).unwrap();
         let (clock, tuning, cancellation) = (&Clock::default(), &Tuning::default(), &Cancellation::default());
-        test(file.path(), Io { store: &Store::Local, clock, tuning, cancellation, is_tail: false });
+        test(file.path(), Io { store: &Store::Local, clock, tuning, cancellation, is_tail: false, is_shared: false });
     }
 
     /// Copies the file, and calls `meddle` while the bytes are in hand if they come from a map.

@@ -98,6 +98,7 @@ impl<'a> Tiled<'a> {
             }
             let first = *text.get(start)?;
             let lane = if column.reading == Reading::Skipped { None } else { Some(lanes.next()?) };
+            // Any control character but a line end then fails the check for a delimiter.
             if first == delimiter || first <= b'\r' {
                 end = start;
                 match lane {
