@@ -69,7 +69,7 @@ def test_a_follower_gets_each_row_once_wherever_the_writer_pauses(tmp_path, run)
         ("Epoch [3/10], Step [100/600], Loss: 0.5", {"epoch": 3, "step": 100, "Loss": 0.5}),
         (
             "Epoch: [3][ 10/500]\tTime  0.25 ( 0.3)\tLoss 1.5 (1.7)\tAcc@1  70.5",
-            {"Epoch": 3, "Time": 0.25, "Loss": 1.5, "Acc@1": 70.5},
+            {"Epoch": 3, "batch": 10, "Time": 0.25, "Loss": 1.5, "Acc@1": 70.5},
         ),
         ("step 20: train loss 4.25, val loss 4.5", {"step": 20, "train loss": 4.25, "val loss": 4.5}),
         (

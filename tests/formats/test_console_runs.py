@@ -139,6 +139,34 @@ JOBS = {
         "epoch: 1, lr: 1.00e+00 - train loss: 2.5 - valid loss: 1.5, valid WER: 20.5\n",
         [{"epoch": 1, "lr": 1.0, "train loss": 2.5, "valid loss": 1.5, "valid WER": 20.5}],
     ),
+    "mindspore": ("epoch: 1 step: 9, loss is 2.5\n", [{"epoch": 1, "step": 9, "loss": 2.5}]),
+    "a clause before the number": (
+        "Mean loss at step 10: 2.5\nMean loss at step 20: 1.5\nAccuracy on the test set is 0.5\nloss is 3\n",
+        [{"step": 10, "Mean loss": 2.5}, {"step": 20, "Mean loss": 1.5}, {"step": 20, "test/Accuracy": 0.5}],
+    ),
+    "an arrow and a spread": ("Epoch 1 loss -> 2.5, reward=1.5+/-0.25\n", [{"epoch": 1, "loss": 2.5, "reward": 1.5}]),
+    "a dash and a share": ("Epoch 1 - loss - 2.5 acc: 1/4=0.25\n", [{"epoch": 1, "loss": 2.5, "acc": 0.25}]),
+    "a counter in one word with its number": (
+        "Epoch1 loss: 3.5\nepoch_2 loss: 2.5\nEpoch(3/9) loss: 1.5\n",
+        [{"epoch": 1, "loss": 3.5}, {"epoch": 2, "loss": 2.5}, {"epoch": 3, "loss": 1.5}],
+    ),
+    "a counter after its number": (
+        "1st epoch, loss: 2.5\nAfter 2 training epochs, loss: 1.5\nNo gain after 7 epochs\nacc: 0.5\n",
+        [{"epoch": 1, "loss": 2.5}, {"epoch": 2, "loss": 1.5}, {"epoch": 2, "acc": 0.5}],
+    ),
+    "batches in brackets": (
+        "Epoch: [1][10/90] loss: 2.5\nEpoch:[1/1](20/90), loss: 1.5\n",
+        [{"Epoch": 1, "batch": 10, "loss": 2.5}, {"Epoch": 1, "batch": 20, "loss": 1.5}],
+    ),
+    "whole rewards": (
+        "Episode 1 ended with reward 12\nepisode=2, reward=[30.]\n",
+        [{"episode": 1, "reward": 12}, {"episode": 2, "reward": 30}],
+    ),
+    "losses that differ in the word before": (
+        "step=1 total loss=2.5 critic loss=1.5\n",
+        [{"step": 1, "loss": 2.5, "critic loss": 1.5}],
+    ),
+    "loguru": (f"{STAMP} | INFO | __main__:train:58 - step=1 loss=2.5\n", [{"step": 1, "loss": 2.5}]),
     "srun's labels": (
         "".join(f" {task}: step={step} loss={task}.5\n" for step in (1, 2) for task in (0, 1)),
         [{"step": step, "loss": task + 0.5, "worker": str(task)} for step in (1, 2) for task in (0, 1)],
@@ -244,6 +272,27 @@ def test_other_output_has_no_metric_against_a_counter(tmp_path, text):
             "  lr ...... 0.1\n  seed .... 7\n  fp16 .... True\n  name .... a b\n",
             {"lr": 0.1, "seed": 7, "fp16": True, "name": "a b"},
         ),
+        (
+            "Overriding config with a.py:\n# small\nseed = 7\nname='a' # short\n\nlr = 1e-3\nlayers = 2 * 3\n"
+            "Overriding: seed = 8\n",
+            {"seed": 8, "name": "a", "lr": 0.001, "layers": "2 * 3"},
+        ),
+        (
+            'class Adam:\n    """\n    Takes:\n    lr: a rate\n    a: b\n    c: d\n    e: f\n    """\n'
+            "class Settings:\n    lr : float = 0.1\n    seed: int = 7\n    a: int = 1\n    b = 2\n",
+            {"lr": 0.1, "seed": 7, "a": 1, "b": 2},
+        ),
+        (
+            f"{STAMP} INFO Config:\nnet:\n  name: a\n  sizes:\n  - 8\noptim:\n  name: b\n  lr: 0.1\nseed: 7\n",
+            {"net/name": "a", "optim/name": "b", "optim/lr": 0.1, "seed": 7},
+        ),
+        (
+            "Settings:\n  Batch size: 8\n  Learning rate: 0.1\n  Device: cpu\n  Number of layers: 2\n",
+            {"Batch size": 8, "Learning rate": 0.1, "Device": "cpu", "Number of layers": 2},
+        ),
+        (f"{STAMP} INFO starting with lr=0.1, seed=7, net=small\n", {"lr": 0.1, "seed": 7, "net": "small"}),
+        ("main.<locals>.Hyperparameters(lr=0.1, seed=7)\n", {"lr": 0.1, "seed": 7}),
+        ("{'Accuracy': tensor(0.5), 'Matrix': 'none'}\n", {}),
         ("", {}),
     ],
 )

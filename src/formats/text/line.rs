@@ -2,6 +2,7 @@
 
 use super::numbers::{self, Number, closing};
 use super::pairs::{Leads, Meaning, Pairs, Proof};
+use super::sentences;
 use crate::base::words;
 use crate::record::{Span, Value};
 
@@ -169,11 +170,34 @@ impl<'a> Line<'a> {
             return Some(rest);
         }
         let has_unit = !text[..text.len() - number.rest.len()].ends_with(|char: char| char.is_ascii_digit());
+        if has_unit && let Some(rest) = self.counter_after(number) {
+            return Some(rest);
+        }
+        // Batches are counted in brackets after the epoch, as in `Epoch: [3][50/100]`.
+        let follows_epoch = || self.pairs.counters().map(|(name, _)| name.eq_ignore_ascii_case("epoch")).eq([true]);
+        let is_bracketed = number.rest.starts_with([']', ')']) && before.trim_end().ends_with(['[', '(']);
+        let is_training = !self.has_measure && matches!(self.section, Section::None);
+        if number.total.is_some() && is_bracketed && is_training && follows_epoch() {
+            self.pairs.add("batch", number.value, Proof::Counter);
+            return Some(number.rest);
+        }
         let mark = number.rest.bytes().next().unwrap_or(b' ');
         (!self.has_measure && number.is_integer() && !has_unit && mark.is_ascii()).then(|| {
             self.pairs.leads.push(number.value.bits as i64, mark);
             number.rest
         })
+    }
+
+    /// Takes `number` for the line's first counter if the name of one follows it, and returns the rest.
+    fn counter_after(&mut self, number: Number<'a>) -> Option<&'a str> {
+        let (name, rest) =
+            sentences::counter_after(number.rest).filter(|_| number.is_integer() && !self.has_begun())?;
+        self.pairs.add(name, number.value, Proof::Counter);
+        Some(rest)
+    }
+
+    fn has_begun(&self) -> bool {
+        self.has_measure || self.pairs.has_counter()
     }
 
     /// Ends a phrase that has named no number.
@@ -195,6 +219,12 @@ impl<'a> Line<'a> {
 
     /// Reads the word that `text` starts with, and the number that it names. Returns what follows.
     fn word(&mut self, text: &'a str, phrase: &mut Phrase<'a>) -> &'a str {
+        if phrase.last.is_empty()
+            && let Some((name, number)) = sentences::glued_counter(text).filter(|_| !self.has_measure)
+        {
+            self.pairs.add(name, number.value, Proof::Counter);
+            return number.rest;
+        }
         let after = split_word(text).1;
         let mut after = after_qualifier(after).unwrap_or(after);
         let word = &text[..text.len() - after.len()];
@@ -209,7 +239,7 @@ impl<'a> Line<'a> {
             }
             after = rest;
         }
-        let (tie, value) = Tie::at(after);
+        let (mut tie, mut value) = Tie::at(after);
         if let Some(rest) = after_non_name(word, after, phrase.last) {
             self.end(phrase);
             phrase.last = word;
@@ -217,6 +247,10 @@ impl<'a> Line<'a> {
         }
         if phrase.count == 0 {
             phrase.from = text;
+        }
+        if let Some((clause, number)) = sentences::predicate(word, after) {
+            self.read(clause);
+            (tie, value) = (Tie::Loose, number);
         }
         if let Some(rest) = self.pair(word, tie, value, text, *phrase) {
             *phrase = Phrase::default();
@@ -242,6 +276,9 @@ impl<'a> Line<'a> {
             self.pairs.add("epoch", number.value, Proof::Counter);
             return Some(number.rest);
         }
+        if word == "After" {
+            return self.counter_after(number);
+        }
         let Meaning { is_counter, is_metric } = self.pairs.meaning(word);
         // In `skipped iterations: 0`, the word before is part of the name.
         let is_tally = word.ends_with('s') && tie != Tie::Equals && !is_among(phrase.last, &["global", "total"]);
@@ -252,21 +289,24 @@ impl<'a> Line<'a> {
             return Some(number.rest);
         }
         // nnU-Net prints a score for each class, and there is often just one.
-        let is_lone_score = is_metric && !number.is_integer() && number.rest.starts_with(']');
+        let is_lone_score = is_metric && number.rest.starts_with(if number.is_integer() { ".]" } else { "]" });
         if in_brackets.is_some() && !is_lone_score && (!is_counter || number.rest.starts_with(',')) {
             return None;
         }
         let (is_known, is_integer, next) = (is_counter || is_metric, number.is_integer(), number.rest.trim_start());
         let fills_cell =
             phrase.is_in_cell && phrase.count < 2 && (next.starts_with('|') || (next.is_empty() && self.has_measure));
-        let has_begun = self.has_measure || self.pairs.has_counter();
+        // Loguru names the function and the line that logged, as in `train:58`.
+        let is_place = || word.contains('.') || !(self.has_begun() || (is_known && !words::is_split(word)));
         let proof = match tie {
             _ if is_among(word.rsplit(['_', '.']).next()?, &NOT_MEASURES) => return None,
-            Tie::TightColon if is_integer && (word.contains('.') || !(is_known || has_begun)) => return None,
+            Tie::TightColon if is_integer && is_place() => return None,
             Tie::Loose if is_integer && !is_known && is_prose(next) => return None,
             Tie::Equals | Tie::TightColon | Tie::Loose => Proof::Sure,
             Tie::Space if is_counter => Proof::Counter,
             Tie::Space if fills_cell => Proof::Sure,
+            // Many games give whole rewards.
+            Tie::Space if is_integer && self.pairs.has_counter() && words::is_gain(word) => Proof::Sure,
             Tie::Space if is_integer => return None,
             Tie::Space if is_metric => Proof::Sure,
             Tie::Space => Proof::Nearness,
@@ -278,6 +318,10 @@ impl<'a> Line<'a> {
         };
 
         let words_before = match tie {
+            // In `actor loss=1 critic loss=2`, only the word before tells the second from the first.
+            Tie::Equals if phrase.count > 0 && is_metric && self.pairs.has(word) && held_out(phrase.last).is_none() => {
+                1
+            }
             Tie::Equals if !is_qualified || !self.pairs.meaning(word).is_counter => 0,
             _ if is_counter => usize::from(is_among(phrase.last, &["global", "total"])),
             _ if phrase.count < NAME_WORDS - usize::from(tie == Tie::Space) => phrase.count,

@@ -8,6 +8,7 @@ mod pairs;
 mod parameters;
 mod rows;
 mod screen;
+mod sentences;
 mod shapes;
 mod template;
 
@@ -39,7 +40,8 @@ fn takes_over(name: &str, head: &[u8], other: Option<&Format>) -> Sniff {
     let is_named_so = [".log", ".out", ".err", ".txt"].iter().any(|ending| name.ends_with(ending));
     let Some(first) = first_content(head).filter(|_| is_named_so) else { return Sniff::No };
     let lines = || head.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.starts_with(b"#"));
-    let is_printed = |line: &&[u8]| line.starts_with(b"| ") || has_a_row(line, None);
+    let has_two_cells = |line: &[u8]| line.starts_with(b"| ") && memchr::memchr_iter(b'|', line).count() <= 3;
+    let is_printed = |line: &&[u8]| has_two_cells(line) || has_a_row(line, None);
     let is_console = match other.map(|other| other.name) {
         None => true,
         Some("jsonl" | "json") => first.starts_with(b"{'") || has_prose_after_json(head),

@@ -72,7 +72,12 @@ fn is_end(rest: &str) -> bool {
         [b',' | b':', next, ..] => !next.is_ascii_digit(),
         // The rule that frames a heading, as in `--- Epoch 3---`.
         [mark @ (b'-' | b'=' | b'*' | b'#'), next, ..] if mark == next => true,
-        [b'.', next, ..] => matches!(next, b' ' | b'.' | b'\t'),
+        // A share that is worked out, as in `1/4=0.25`.
+        [b'=', b'0'..=b'9', ..] => true,
+        // A spread, as in `0.5+/-0.1`.
+        [b'+', b'/' | b'-', ..] => true,
+        // NumPy prints a whole float as `[3.]`.
+        [b'.', next, ..] => matches!(next, b' ' | b'.' | b'\t' | b']'),
         [next, ..] => b" \t,:.;|()[]{}'\"!".contains(next) || !next.is_ascii(),
         [] => true,
     }

@@ -14,14 +14,21 @@ use crate::syntax::{json, python};
 const HEAD: u64 = 256 << 10;
 /// So many brackets are tried, each of which may cost a pass over the head.
 const TRIES: usize = 32;
-/// One of these names tells a list of settings from one of versions or devices.
-const USUAL: [&str; 5] = ["lr", "learning_rate", "batch_size", "seed", "epochs"];
+/// A number whose name ends in one of these tells a list of settings from one of versions or devices.
+const USUAL: [&[&str]; 5] = [&["lr"], &["learning", "rate"], &["batch", "size"], &["seed"], &["epochs"]];
+/// What the classes end in whose instances are printed settings.
+const CLASSES: [&str; 8] =
+    ["Namespace", "Arguments", "Args", "Config", "Configuration", "Hyperparameters", "Params", "Options"];
+/// How the lines start that neither are settings nor end a list of them. nanoGPT names each file that it prints.
+const ASIDES: [&str; 3] = ["#", "nohup: ", "Overriding config with "];
+/// What the fields of a data class are annotated with.
+const TYPES: [&str; 4] = ["int", "float", "str", "bool"];
 
 /// Names, each with its value as JSON.
 type Members = Vec<(String, String)>;
 
-/// Finds argparse's `Namespace(...)`, else a dict or a `TrainingArguments(...)`, else a list with a setting to a line.
-pub fn printed(window: &mut Window, _: &Options) -> Result<Option<Embedded>> {
+/// Finds argparse's `Namespace(...)`, else a dict or a `TrainingArguments(...)`, else a list of settings.
+pub fn printed(window: &mut Window, options: &Options) -> Result<Option<Embedded>> {
     let outline = Outline::of(window)?;
     let has_start = !outline.counters.is_empty();
     let end = if has_start { outline.start } else { window.source.len() };
@@ -30,23 +37,30 @@ pub fn printed(window: &mut Window, _: &Options) -> Result<Option<Embedded>> {
         piece.set(0, raw);
         text.extend([outline.split(&piece).1, "\n"]);
     }
-    // In a log without counters, nothing but its names tells a dict of settings from a row.
+    // Only its names tell a dict of settings from a row in a log without counters, or from a first validation.
     let is_result = |(name, value): &(String, String)| {
-        words::is_metric(name) && !words::has_any(name, &["lr", "learning"]) && value.parse::<f64>().is_ok()
+        let is_number = value.parse::<f64>().is_ok() || value.starts_with("\"tensor(");
+        words::is_metric(name) && !words::has_any(name, &["lr", "learning"]) && is_number
     };
-    let is_settings = |members: &Members| members.len() > 1 && (has_start || !members.iter().any(is_result));
+    let is_settings =
+        |members: &Members| members.len() > 1 && ((has_start && has_usual(members)) || !members.iter().any(is_result));
     let found =
         || openings(&text).take(TRIES).filter_map(|(name, start)| Some((name, python::printed_members(start)?)));
     let namespace = found().find(|(name, members)| *name == "Namespace" && !members.is_empty());
     let members = namespace.map(|(_, members)| members).or_else(|| {
-        let candidates = found().map(|(_, members)| members).chain(listed(&text));
+        let candidates = found().map(|(_, members)| members).chain(listed(&text, &options.key_sep));
+        let candidates = candidates.chain(in_one_line(&text));
         candidates.filter(is_settings).min_by_key(|members| !has_usual(members))
     });
     Ok(members.map(|members| Embedded { json: object(members), is_text: true }))
 }
 
 fn has_usual(members: &Members) -> bool {
-    members.iter().any(|(name, _)| USUAL.iter().any(|usual| name.eq_ignore_ascii_case(usual)))
+    members.iter().filter(|(_, value)| value.parse::<f64>().is_ok()).any(|(name, _)| {
+        let name = name.to_ascii_lowercase();
+        let words = Vec::from_iter(words::of(&name));
+        USUAL.iter().any(|usual| words.ends_with(usual))
+    })
 }
 
 /// The first bracket of each line that may open settings: the name of its class, if it has one, and `text` from it on.
@@ -55,30 +69,100 @@ fn openings(text: &str) -> impl Iterator<Item = (&str, &str)> {
     lines.filter(|(_, line)| !line.starts_with("  ") && !is_code(line)).filter_map(|(start, line)| {
         line.match_indices(['(', '{']).find_map(|(index, bracket)| {
             let name = line[..index].rsplit(|char: char| !char.is_alphanumeric()).next()?;
-            let is_class = ["Namespace", "Arguments", "Args", "Config"].iter().any(|end| name.ends_with(end));
+            let is_class = CLASSES.iter().any(|end| name.ends_with(end));
             let has_keys = || text[start + index + 1..].trim_start().starts_with(['\'', '"']);
             (if bracket == "(" { is_class } else { has_keys() }).then(|| (name, &text[start + index..]))
         })
     })
 }
 
-/// The first run of lines like `lr: 0.1`, or Megatron's `lr ...... 0.1`, that is long enough and has a usual name.
-fn listed(text: &str) -> Option<Members> {
+/// The first run of lines with a setting each that is long enough and has a usual name. A later line overrides.
+fn listed(text: &str, separator: &str) -> Option<Members> {
     const FEWEST: usize = 4;
-    let settings: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).map(setting).collect();
-    let mut runs = settings.split(Option::is_none).map(|run| run.iter().flatten().cloned().collect::<Members>());
-    runs.find(|run| run.len() >= FEWEST && has_usual(run))
+    let is_aside = |line: &str| {
+        let is_item = line.starts_with("- ") && !line.contains([':', '=']);
+        let is_rule = !line.contains(char::is_alphanumeric);
+        is_rule || is_item || ASIDES.iter().any(|start| line.starts_with(start))
+    };
+    let settings: Vec<_> = text.lines().filter(|line| !is_aside(line.trim())).map(Setting::of).collect();
+    let mut runs = settings.split(Option::is_none).map(|run| nested(&Vec::from_iter(run.iter().flatten()), separator));
+    runs.find(|run| run.len() >= FEWEST && has_usual(run)).map(|run| json::last_of_each(run).collect())
 }
 
-/// The setting that a line ends in, after whatever its logger puts first.
-fn setting(line: &str) -> Option<(String, String)> {
-    let dotted = line.split_once(" ...").map(|(name, value)| (name, value.trim_start_matches('.')));
-    let (before, value) = dotted.or_else(|| line.rsplit_once(": ")).or_else(|| line.strip_suffix(':').zip(Some("")))?;
-    let name = before.split_whitespace().next_back().filter(|name| name.chars().all(is_in_name))?;
-    if !name.starts_with(char::is_alphabetic) || value.contains(" = ") {
-        return None;
+/// Names each of `settings` under the headings that it is indented below, as in YAML. A title is no heading.
+fn nested(settings: &[&Setting], separator: &str) -> Members {
+    let (mut members, mut headings) = (Members::new(), Vec::<&Setting>::new());
+    for (index, &setting) in settings.iter().enumerate() {
+        headings.retain(|heading| heading.holds(setting));
+        let is_title = || {
+            let is_capitalized =
+                setting.name.starts_with(char::is_uppercase) && setting.name.ends_with(char::is_lowercase);
+            is_capitalized || (index == 0 && settings[1..].iter().all(|later| setting.holds(later)))
+        };
+        if !setting.value.is_empty() {
+            let names: Vec<_> = headings.iter().chain([&setting]).map(|own| own.name).collect();
+            members.push((names.join(separator), python::printed(setting.value)));
+        } else if !is_title() {
+            headings.push(setting);
+        }
     }
-    Some((name.into(), python::printed(value)))
+    members
+}
+
+/// What a line ends in, after whatever its logger puts first: `lr: 0.1`, `lr = 0.1`, or Megatron's `lr ...... 0.1`.
+struct Setting<'a> {
+    name: &'a str,
+    value: &'a str,
+    /// Where the name starts in its line.
+    column: usize,
+}
+
+impl<'a> Setting<'a> {
+    fn of(line: &'a str) -> Option<Self> {
+        /// The most words in a name, as in `Number of epochs`.
+        const WORDS: usize = 3;
+        let line = line.split(" # ").next().filter(|line| !line.starts_with("class "))?.trim_end();
+        let dotted = line.split_once(" ...").map(|(name, value)| (name, value.trim_start_matches('.')));
+        let assigned = || {
+            let (target, value) =
+                line.split_once('=').filter(|(_, value)| !value.contains('=') && !value.contains(": "))?;
+            let annotated = target.rsplit_once(':').filter(|(_, kind)| TYPES.contains(&kind.trim()));
+            Some((annotated.map_or(target, |(name, _)| name), value))
+        };
+        let (before, value) = dotted
+            .or_else(assigned)
+            .or_else(|| line.rsplit_once(": "))
+            .or_else(|| line.strip_suffix(':').zip(Some("")))?;
+        let before = before.trim_end();
+        let phrase = before.rsplit(|char| char != ' ' && !is_in_name(char)).next()?;
+        let phrase = phrase.rsplit("  ").next()?.rsplit("- ").next()?.trim_start();
+        // A logger's prefix has numbers and levels in it.
+        let is_plain = |word: &str| word.contains(char::is_lowercase) && word.chars().all(char::is_alphabetic);
+        let is_name = phrase.split(' ').count() <= WORDS && phrase.split(' ').all(is_plain);
+        let name = if is_name { phrase } else { before.split_whitespace().next_back()? };
+        (name.starts_with(char::is_alphabetic) && name.chars().all(|char| char == ' ' || is_in_name(char)))
+            .then(|| Self { name, value: value.trim(), column: before.len() - name.len() })
+    }
+
+    /// Whether `later` is indented below it. Names that are aligned at their ends only look so, unless by YAML's two spaces.
+    fn holds(&self, later: &Self) -> bool {
+        let is_aligned = later.column + later.name.len() == self.column + self.name.len();
+        later.column > self.column && (!is_aligned || later.column - self.column == 2)
+    }
+}
+
+/// The first line with several settings such as `lr=0.1, seed=7`, among which is a usual name.
+fn in_one_line(text: &str) -> Option<Members> {
+    const FEWEST: usize = 3;
+    let pair = |token: &str| {
+        let (name, value) = token.trim_start_matches('-').split_once('=')?;
+        let is_name = name.starts_with(char::is_alphabetic) && name.chars().all(is_in_name);
+        (is_name && !value.is_empty() && !value.contains(['(', ')', '[', ']']))
+            .then(|| (name.into(), python::printed(value)))
+    };
+    let lines = text.lines().filter(|line| !is_code(line) && !line.contains('('));
+    let mut lists = lines.map(|line| line.split([' ', ',', '|', ';', '\t']).filter_map(pair).collect::<Members>());
+    lists.find(|members| members.len() >= FEWEST && has_usual(members))
 }
 
 fn is_in_name(char: char) -> bool {
