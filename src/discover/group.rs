@@ -1,5 +1,6 @@
 //! What only a view of the whole sweep can tell: which of the runs that the walk has found belong to others.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
@@ -126,7 +127,9 @@ fn unowned_last_resorts(runs: &[Run], bare: &[usize], recall: Recall, call: &Cal
             let is_owned = if log.is_console() {
                 !homes.is_empty() && mentions.in_console(log.path(), call)?.is_some()
             } else {
-                is_in_a_run
+                // Beside trainings, the scores in `eval/` are about one of them.
+                let is_split = folder.path.file_name().and_then(OsStr::to_str).is_some_and(words::is_split);
+                is_in_a_run || (is_split && folder.path.parent().is_some_and(|parent| above.contains(parent)))
             };
             if !is_owned {
                 let name = claim.as_ref().map_or_else(|| name.clone(), |file| name_below(name, file));

@@ -71,7 +71,7 @@ pub(super) fn console_histories(folder: &Folder, fs: &TrackedFs) -> Result<Vec<C
     let options = &Arc::new(Options { format: Some(formats::BY_PATTERN.name), ..(**options).clone() });
     let call = &Call { options, ..*fs.call };
     let mut logs = content::examine(folder, may_be_console, &fs.with(call))?.logs;
-    logs.retain(|log| log.sample.rises() || log.sample.is_in_first_epoch());
+    logs.retain(|log| (log.sample.rises() || log.sample.is_in_first_epoch()) && !log.sample.is_only_scoring());
     Ok(logs)
 }
 

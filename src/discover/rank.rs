@@ -38,12 +38,15 @@ pub fn main_logs<'a>(logs: &[&'a Candidate]) -> HashSet<&'a Path> {
     let has_several_runs = logs[1..].iter().any(|log| log.is_peer_of(best));
     let mut by_key = HashMap::from_iter([(run_key(&best.path), best)]);
     let mut main_logs = HashSet::from_iter([&*best.path]);
-    for &log in &logs[1..] {
+    // A plain name comes last, since it may be the peer of any other.
+    let (plain, named): (Vec<&Candidate>, Vec<_>) = logs[1..].iter().partition(|log| run_key(&log.path).is_empty());
+    for log in named.into_iter().chain(plain) {
         let key = run_key(&log.path);
         let is_main = match by_key.get(&key) {
             // `gru_history.csv` is one more log of the run in `gru_history.json`, whatever else lies beside them.
             Some(namesake) => log.is_peer_of(namesake),
-            None => log.is_peer_of(best) || (has_several_runs && !key.is_empty()),
+            None if key.is_empty() => by_key.values().any(|main| log.is_peer_of(main)),
+            None => log.is_peer_of(best) || has_several_runs,
         };
         if is_main {
             by_key.entry(key).or_insert(log);

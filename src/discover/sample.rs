@@ -13,7 +13,7 @@ use crate::base::words;
 use crate::call::{Call, Options};
 use crate::engine::Scanner;
 use crate::formats;
-use crate::log::{Access, Ending, Format, Merging, Out, TrackedFs};
+use crate::log::{Access, Ending, Format, Merging, Out, STEP, TrackedFs};
 use crate::record::spelled::{self, Decimal};
 use crate::record::{Kind, Names, Row, Sink, Value};
 use crate::source::{Io, Source, Window, is_compressed};
@@ -155,7 +155,7 @@ impl Sample {
             _ if self.lists_runs(stem) => "a table of many runs; log= can name it",
             // Whoever reads tables without names has given up on the test by names.
             _ if !self.has_header && options.new_columns.is_empty() && self.numeric().count() > 0 => return None,
-            _ if !self.has_metric() => "no column of numbers is named like a metric",
+            _ if !self.has_metric() && !self.has_losses_by_name(stem) => "no column of numbers is named like a metric",
             _ if self.rises() || self.is_in_first_epoch() || self.is_history(stem) => return None,
             _ => "no step, epoch or episode that rises",
         })
@@ -180,6 +180,23 @@ impl Sample {
             || (self.numeric().any(|name| name.eq_ignore_ascii_case("value")) && tags.any(|tag| words::is_metric(tag)))
     }
 
+    /// Whether only the file's name says what was measured in each epoch, as with `G_L1` and `D_real` in `loss_log.txt`.
+    fn has_losses_by_name(&self, stem: &str) -> bool {
+        let has_fractions = |column: &Column| column.numbers.iter().flatten().any(|number| number.fract() != 0.0);
+        (words::is_objective(stem) || (words::is_history(stem) && words::has_split(stem)))
+            && self.numeric().any(words::counts_training)
+            && self.columns.iter().any(|column| !words::is_bookkeeping(&column.name) && has_fractions(column))
+    }
+
+    /// Whether it has only scores against a step, as a job that goes through a test set prints them.
+    pub fn is_only_scoring(&self) -> bool {
+        let shows_training = |name: &str| {
+            let is_training_metric = words::is_metric(name) && !words::is_gain(name);
+            is_training_metric || words::is_objective(name) || words::has_split(name)
+        };
+        self.counters().iter().all(|counter| &*counter.name == STEP) && !self.numeric().any(shows_training)
+    }
+
     /// Whether it has one row, and a second could make it a log.
     pub fn has_just_begun(&self) -> bool {
         self.rows == 1 && self.has_metric() && !self.counters().is_empty()
@@ -195,6 +212,7 @@ impl Sample {
         let is_one_run = |labels: &Vec<String>| labels.iter().all(|label| *label == labels[0] && label != ".");
         let is_history = |first: &Column| words::is_history(stem) && first.labels.as_ref().is_some_and(is_one_run);
         self.columns.first().is_some_and(|first| &*first.name == "run" && !first.is_numeric() && !is_history(first))
+            || self.columns.first().is_some_and(|first| &*first.name == "name" && differs(first))
             || self.labels(&RUNS).any(differs)
     }
 
@@ -256,8 +274,8 @@ impl Sample {
         const VALUES: usize = 5;
         // An event file keeps only so much of a value, which may round the other way.
         let spell = |value: &f64| format!("{:.2e}", *value as f32);
-        let starts = self.series().filter_map(|values| Some(values.get(..VALUES)?.iter().map(spell).collect()));
-        starts.filter(|start: &Vec<_>| HashSet::from_iter(start).len() == VALUES).collect()
+        let starts = self.series().map(|values| values.iter().take(VALUES).map(spell).collect());
+        starts.filter(|start: &Vec<_>| HashSet::from_iter(start).len() == start.len()).collect()
     }
 
     /// If it starts well after the first row of `earlier`: their finest counter that shows so, and where it starts.

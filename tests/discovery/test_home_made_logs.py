@@ -265,3 +265,49 @@ def test_a_history_of_uneven_lists_is_never_one_row(tmp_path, name, more):
     for read in (rt.read, lambda log: rt.tail(log, 1)):
         with refuses("one JSON document"):
             read(log)
+
+
+def test_a_file_named_after_losses_needs_no_column_named_so(tmp_path):
+    text = "".join(f"(epoch: {epoch}, time: 0.5) G_L1: {loss}\n" for epoch, loss in zip(EPOCHS, LOSS, strict=True))
+    write_tree(tmp_path, {"gan/loss_log.txt": text, "chain/node_log.txt": text})
+    assert rt.read_sweep(tmp_path).select("run", "G_L1").rows() == [("gan", 0.5)]
+
+
+def test_the_progress_of_an_evaluation_is_no_run(tmp_path):
+    scoring = "".join(f"[{n}0/30] acc=0.{n}\n" for n in EPOCHS)
+    write_tree(tmp_path, {"a/job.log": scoring, "b/job.log": scoring.replace("acc", "loss")})
+    assert runs(tmp_path) == ["b"]
+
+
+def test_a_table_with_a_name_for_each_row_is_no_run(tmp_path):
+    settings = table("name,n_steps,mean_reward", "abc", [8, 16, 32], LOSS)
+    write_tree(tmp_path, {"a/tried.csv": settings, "b/history.json": json.dumps(RECORDS)})
+    assert runs(tmp_path) == ["b"]
+
+
+def test_a_short_history_and_its_console_are_one_run(tmp_path):
+    printed = "".join(f"epoch={record['epoch']} loss={record['loss']}\n" for record in RECORDS)
+    write_tree(tmp_path, {"printed/job.log": printed, "saved/history.json": json.dumps(RECORDS)})
+    assert runs(tmp_path) == ["saved"]
+
+
+def test_scores_in_an_evaluation_folder_beside_a_training_are_no_run(tmp_path):
+    write_tree(tmp_path, {"eval/results.json": '{"accuracy": 0.5}', "out/history.json": json.dumps(RECORDS)})
+    assert runs(tmp_path) == ["out"]
+
+
+def test_a_console_in_a_runs_log_folder_gives_its_parameters(tmp_path):
+    write_tree(tmp_path, {"a/logs/job.log": "Namespace(lr=0.1)\n", "a/history.json": json.dumps(RECORDS)})
+    assert rt.read_sweep(tmp_path).select("run", "config/lr").rows() == [("a", 0.1)]
+
+
+def test_a_plain_name_is_a_run_if_any_run_beside_it_is_of_its_kind(tmp_path):
+    wide = table("epoch,loss,a,b,c,d", EPOCHS, *[HELD] * 5)
+    files = {"log.csv": table("epoch,loss", EPOCHS, LOSS), "log_v2.csv": table("epoch,loss", EPOCHS, HELD)}
+    write_tree(tmp_path, {**files, "log_wide.csv": wide})
+    assert runs(tmp_path) == ["log.csv", "log_v2.csv", "log_wide.csv"]
+
+
+def test_a_printed_table_between_bars_is_read_as_one(tmp_path):
+    write(tmp_path / "train.log", "| epoch | loss | acc |\n| 1 | 2.5 | 0.5 |\n| 2 | 1.5 | 0.75 |\n")
+    assert rt.read(tmp_path)["loss"].to_list() == [2.5, 1.5]

@@ -350,11 +350,15 @@ fn headers(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     let logs = || site.logs.iter().copied().chain(&identified);
     let own =
         logs().map(|log| (log.format, log.path().to_owned())).filter(|(format, _)| format.header_parameters.is_some());
-    let consoles = match site.claim {
+    let mut consoles = match site.claim {
         _ if site.is_tracked => Vec::new(),
         Some(log) => files::named_after(log, site.folder, &[".log", ".out", ".txt"]),
         None => embedded::console_files(site.folder),
     };
+    let is_wanted = consoles.is_empty() && site.coverage == Coverage::Nothing;
+    for path in site.subfolders(|name| is_wanted && (name == "log" || name == "logs")) {
+        consoles.extend(documents.list(&path)?.iter().flat_map(embedded::console_files));
+    }
     let is_read = |path: &PathBuf| logs().any(|log| log.format == formats::BY_PATTERN && log.path() == path);
     let printed = consoles.into_iter().filter(|path| !is_read(path)).map(|path| (formats::BY_PATTERN, path));
     let mut rows = Vec::new();
