@@ -160,7 +160,7 @@ pub fn is_metric(name: &str) -> bool {
     let has = |parts: &[&str]| parts.iter().any(|part| lower.contains(part));
     is_objective(name)
         || (has(&["acc"]) && !has(&["acce", "acco", "acci", "vacc"]))
-        || has(&["learning_rate", "learning rate"])
+        || has(&["learning_rate", "learning rate", "winrate", "win_rate", "win rate", "success_rate", "success rate"])
         || METRICS.occur_in(name)
         || (has_split(name) && is_measure(name))
 }

@@ -85,8 +85,12 @@ pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, fs: &TrackedF
     let mut paths: Vec<_> =
         folder.paths(folder.files().filter(is_wanted).map(|file| file.name)).into_iter().enumerate().collect();
     // The files of a data set are numbered, and may well be called `train_0001.json`.
+    let is_console = |path: &Path| formats::is_console_name(&plain_name(path));
+    let printed: HashSet<_> = paths.iter().filter(|(_, path)| is_console(path)).map(|(_, path)| stem(path)).collect();
     paths.sort_by_cached_key(|(_, path)| {
-        (!is_promising(path), stem(path).ends_with(|last: char| last.is_ascii_digit()))
+        // Many consoles would use up the looks before the `a.json` beside `a.log` had one.
+        let has_console = !is_console(path) && printed.contains(&stem(path));
+        (!has_console, !is_promising(path), stem(path).ends_with(|last: char| last.is_ascii_digit()))
     });
     let (mut logs, mut misses, mut unseen) = (Vec::new(), Vec::new(), paths.len());
     for (place, path) in paths {

@@ -1,15 +1,16 @@
 //! Runs that only repeat another one, because a training wrote to several places. They become logs of that run.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
 use super::group::retain_unless;
-use super::{Run, parameters, probe};
+use super::{Found, Run, parameters, probe};
 use crate::base::error::Result;
 use crate::call::Call;
-use crate::log::TrackedFs;
+use crate::log::{Log, TrackedFs};
 use crate::syntax::json;
 
 /// The parameters in which a training says where its output goes.
@@ -42,6 +43,7 @@ pub fn join_by_place(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
         return Ok(());
     }
     let endings = Endings::of(homes.iter().filter(|_| has_trackers).map(|(&path, &index)| (path, index)));
+    let event_files = event_files(homes.values().filter(|_| has_trackers).map(|&index| (&runs[index], index)));
 
     let found = call.map_small(runs, |run| {
         let (Some(log), fs) = (&run.log, &TrackedFs::new(call)) else { return Ok(None) };
@@ -53,9 +55,17 @@ pub fn join_by_place(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
             let is_kept_inside = |&above: &usize| {
                 tracker.shortcut().is_some() && run.folder.path.ancestors().nth(2) == Some(&runs[above].folder.path)
             };
-            return Ok(named.or(above.filter(is_kept_inside)));
+            // With `sync_tensorboard`, W&B keeps a copy of each event file.
+            let files = (!event_files.is_empty() && run.folder.has_subfolder("files"))
+                .then(|| fs.list(&run.folder.path.join("files")));
+            let files = files.map(probe::unless_unreadable).transpose()?.flatten();
+            let synced = files.and_then(|files| files.files().find_map(|file| event_files.get(file.name).copied()));
+            return Ok(named.or(synced).or(above.filter(is_kept_inside)));
         }
         let Some(original) = above.and_then(|above| runs[above].log.as_ref()) else { return Ok(None) };
+        if above.is_some_and(|above| is_learner_of(run, &runs[above])) {
+            return Ok(above);
+        }
         let samples = probe::start_of(log, fs)?.zip(probe::start_of(original, fs)?);
         Ok(above.filter(|_| {
             samples.is_some_and(|(copy, original)| copy.format != original.format && copy.has_values_of(&original))
@@ -71,6 +81,25 @@ pub fn join_by_place(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     }
     absorb(runs, &originals);
     Ok(())
+}
+
+/// The run of each event file. Their names hold a time and a host, and so tell one training from all others.
+fn event_files<'a>(homes: impl Iterator<Item = (&'a Run, usize)>) -> HashMap<&'a OsStr, usize> {
+    let files = homes.flat_map(|(run, index)| run.folder.files().map(move |file| (file, index)));
+    files.filter(|(file, _)| file.plain.contains("tfevents")).map(|(file, index)| (file.name, index)).collect()
+}
+
+/// Whether `run` is the `PPO_1` that Stable-Baselines3 has made beside the monitors of `above`, and no `PPO_2` followed.
+fn is_learner_of(run: &Run, above: &Run) -> bool {
+    let is_numbered = |name: &&OsStr| {
+        name.to_str().and_then(|name| name.rsplit_once('_')).is_some_and(|(_, number)| number.parse::<u32>().is_ok())
+    };
+    let mut numbered = above.folder.subfolders().filter(is_numbered);
+    above.log.as_ref().and_then(Found::known).is_some_and(Log::has_workers)
+        && Medium::of(run) == Some(Medium::Events)
+        && numbered
+            .next()
+            .is_some_and(|name| above.folder.path_of(name) == run.folder.path && numbered.next().is_none())
 }
 
 fn output_folders(parameters: &[u8]) -> Vec<String> {

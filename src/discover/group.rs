@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::conventions::{self, Convention};
 use super::last_resort::{self, Mentions};
+use super::sample::Column;
 use super::walk::{name_below, sort};
 use super::{Found, Recall, Run, Stage, attempts, content, copies, parameters, parts, probe};
 use crate::base::error::Result;
@@ -47,18 +48,21 @@ fn above_runs(runs: &[Run]) -> HashSet<&Path> {
     above
 }
 
-/// Drops what is about trainings and is none: final scores or evaluations above them, and evaluation episodes.
+/// Drops what is about trainings and is none: scores above them or compared in `results/`, and evaluation episodes.
 fn drop_tables_about_runs(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     let path_of = |index: usize| Some(&*runs[index].log.as_ref().filter(|log| !log.is_tracked())?.members()[0].path);
     let may_be_evaluation = |path: &Path| {
         let folder = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
         [&*folder, &*plain_name(path)].iter().any(|name| words::may_be_held_out(name) && words::is_held_out(name))
     };
+    let is_in_results = |path: &Path| path.parent().is_some_and(|folder| folder.ends_with("results"));
     let has_subfolders = |run: &Run| run.claim.is_none() && run.folder.subfolders().next().is_some();
     let above = if runs.iter().any(has_subfolders) { above_runs(runs) } else { HashSet::default() };
     let is_above = |index: usize| has_subfolders(&runs[index]) && above.contains(&*runs[index].folder.path);
     let doubtful: Vec<_> = (0..runs.len())
-        .filter(|&index| path_of(index).is_some_and(|path| is_above(index) || may_be_evaluation(path)))
+        .filter(|&index| {
+            path_of(index).is_some_and(|path| is_above(index) || may_be_evaluation(path) || is_in_results(path))
+        })
         .collect();
     let verdicts = call.map_small(&doubtful, |&index| {
         let (Some(path), fs) = (path_of(index), &TrackedFs::new(call)) else { return Ok(false) };
@@ -75,10 +79,13 @@ fn drop_tables_about_runs(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
         let is_scores = || {
             content::may_be_final(path)
                 && sample.has_metric()
-                && sample.counters().is_empty()
+                && sample.counters().iter().all(|counter| counter.name.ends_with('s'))
                 && sample.objection(&stem(path), call.options).is_some()
         };
-        Ok((is_above(index) && is_scores()) || (may_be_evaluation(path) && sample.has_only_episodes()))
+        let is_comparison =
+            is_in_results(path) && sample.rows > 1 && !sample.columns.first().is_some_and(Column::is_numeric);
+        Ok(((is_above(index) || is_comparison) && is_scores())
+            || (may_be_evaluation(path) && sample.has_only_episodes()))
     })?;
     let dropped: HashSet<_> =
         doubtful.into_iter().zip(verdicts).filter(|(_, is_dropped)| *is_dropped).map(|(index, _)| index).collect();

@@ -171,7 +171,7 @@ pub(super) const PRINTED: &str = "console output, whose numbers format=\"text\" 
 
 /// Whether a text file would be read as console output if it were called `.log`. Else it has the format `other`.
 pub(super) fn looks_printed(path: &Path, head: &[u8], other: Option<&Format>) -> bool {
-    [".txt", ".log", ".out", ".err"].iter().any(|ending| plain_name(path).ends_with(ending))
+    formats::is_console_name(&plain_name(path))
         && (formats::BY_PATTERN.takes_over)(".log", &head[..head.len().min(HEAD)], other) == Sniff::Yes
 }
 

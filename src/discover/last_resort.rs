@@ -19,16 +19,11 @@ use crate::formats;
 use crate::log::{File, Folder, TrackedFs};
 use crate::source::{Io, Window, with_retries};
 
-const CONSOLE_ENDINGS: [&str; 4] = [".out", ".log", ".txt", ".err"];
 /// How much of each end of a console is searched for the name of a run.
 const SEARCHED: u64 = 16 << 10;
 
 fn may_be_console(file: &File) -> bool {
-    // PBS and Grid Engine end a job's output in `.o` and its number.
-    let is_numbered = |(_, number): (&str, &str)| number.parse::<u64>().is_ok();
-    (CONSOLE_ENDINGS.iter().any(|ending| file.plain.ends_with(ending))
-        || file.plain.rsplit_once(".o").is_some_and(is_numbered))
-        && !conventions::says(&file.plain, Convention::NoLog)
+    formats::is_console_name(&file.plain) && !conventions::says(&file.plain, Convention::NoLog)
 }
 
 fn may_be_scores(file: &File) -> bool {

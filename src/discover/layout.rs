@@ -227,11 +227,10 @@ fn differ_by_time(stems: &[String]) -> bool {
     names[0].contains(&None) && names.iter().all(|name| *name == names[0])
 }
 
-/// Whether `logs` are consoles whose names differ only in a number, as those of a job that was submitted again do.
+/// Whether the names of `logs` differ only in a number, as those of a job that was submitted again do.
 fn are_jobs(logs: &[&Candidate], stems: &[String]) -> bool {
     let numbers = differing(&stems.iter().map(|stem| pieces(stem)).collect::<Vec<_>>());
-    logs.iter().all(|log| log.sample.format == formats::BY_PATTERN)
-        && numbers.is_some_and(|(_, numbers)| numbers.iter().all(|number| is_number(number)))
+    numbers.is_some_and(|(_, numbers)| numbers.iter().all(|number| is_number(number)))
         && logs.windows(2).all(|pair| pair[1].sample.late_start(&pair[0].sample).is_some())
 }
 

@@ -221,13 +221,18 @@ impl Sample {
         self.columns.iter().any(|column| is_item(&column.name) && words::counter(&column.name).is_none())
     }
 
-    /// A log of batches may count only epochs, the first of which goes on past the sample.
+    /// A log of batches may count only epochs, the first of which goes on past the sample or is the only one.
     pub fn is_in_first_epoch(&self) -> bool {
         let is_first = |counter: &&Column| {
             let first = counter.numbers[0].filter(|first| *first <= 1.0);
-            words::counts_training(&counter.name) && first.is_some() && counter.numbers.iter().all(|own| *own == first)
+            words::counts_training(&counter.name)
+                && !counter.name.ends_with('s')
+                && first.is_some()
+                && counter.numbers.iter().all(|own| *own == first)
         };
-        self.has_more && self.counters().iter().any(is_first) && !self.is_about_items()
+        (self.has_more || self.numeric().any(words::is_objective))
+            && self.counters().iter().any(is_first)
+            && !self.is_about_items()
     }
 
     pub fn column(&self, name: &str) -> Option<&Column> {

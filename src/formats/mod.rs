@@ -51,6 +51,7 @@ pub static REGISTRY: &[(&Format, &[&str])] = &[
 
 /// The format that reads by [`Options::pattern`](crate::call::Options::pattern).
 pub static BY_PATTERN: &Format = &text::FORMAT;
+pub use text::is_console_name;
 
 /// Every format once, in the order of the registry.
 pub fn all() -> impl Iterator<Item = &'static Format> {

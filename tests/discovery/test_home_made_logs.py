@@ -311,3 +311,41 @@ def test_a_plain_name_is_a_run_if_any_run_beside_it_is_of_its_kind(tmp_path):
 def test_a_printed_table_between_bars_is_read_as_one(tmp_path):
     write(tmp_path / "train.log", "| epoch | loss | acc |\n| 1 | 2.5 | 0.5 |\n| 2 | 1.5 | 0.75 |\n")
     assert rt.read(tmp_path)["loss"].to_list() == [2.5, 1.5]
+
+
+@pytest.mark.parametrize("name", ["job.o123", "log_monday"])
+def test_a_console_without_a_usual_ending_is_a_run_that_can_be_read(tmp_path, name):
+    for own in (name, "other.log"):
+        write(
+            tmp_path / own, f"starting\nepoch=1 loss=2.5\nepoch=2 loss={len(own)}.5\n".replace("2.5", f"{len(own)}.75")
+        )
+    assert runs(tmp_path) == [name, "other.log"]
+    assert rt.read(tmp_path / name)["epoch"].to_list() == [1, 2]
+
+
+def test_a_training_of_one_epoch_is_a_run(tmp_path):
+    write(tmp_path / "job.log", "".join(f"Epoch 1/1 - loss: {loss}\n" for loss in LOSS))
+    assert rt.read_sweep(tmp_path)["loss"].to_list() == [0.5]
+
+
+def test_numbered_tables_that_carry_on_are_one_run(tmp_path):
+    write_tree(tmp_path, {f"ppo_{n}.csv": table("episode,reward", [3 * n + e for e in EPOCHS], LOSS) for n in (0, 1)})
+    assert rt.read(tmp_path)["episode"].to_list() == [1, 2, 3, 4, 5, 6]
+
+
+def test_many_consoles_do_not_hide_the_histories_beside_them(tmp_path):
+    for n in range(20):
+        write_tree(tmp_path, {f"net{n}.log": "step=1 loss=2.5\nstep=2 loss=1.5\n", f"net{n}.json": json.dumps(RECORDS)})
+    assert runs(tmp_path) == [f"net{n}.json" for n in range(20)]
+
+
+@pytest.mark.parametrize(
+    "scores",
+    [
+        {"results/metrics.csv": "method,psnr\na,20.5\nb,21.5\n"},
+        {"out/metrics.json": '{"epochs": 3, "mAP": 0.5}'},
+    ],
+)
+def test_scores_that_are_about_a_training_are_no_run(tmp_path, scores):
+    write_tree(tmp_path, {**scores, "out/a/history.json": json.dumps(RECORDS)})
+    assert runs(tmp_path) == ["out/a"]

@@ -266,3 +266,8 @@ def test_a_short_split_that_was_resumed_stays_in_its_run(tmp_path):
     write(tmp_path / "train.csv", "step,loss\n" + "".join(f"{step},0.5\n" for step in range(12)))
     write(tmp_path / "val.csv", "step,loss\n3,1\n6,2\n9,3\nstep,loss\n6,4\n")
     assert rt.read(tmp_path).drop_nulls("val/loss").select("step", "val/loss").rows() == [(3, 1), (6, 4)]
+
+
+def test_the_only_learner_beside_monitors_is_their_run(tmp_path):
+    files = {"monitor.csv": monitor((1, 1, 1)), **under("PPO_1", events(1, [0]))}
+    assert runs(write_tree(tmp_path, files)) == ["."]

@@ -166,6 +166,10 @@ JOBS = {
         "step=1 total loss=2.5 critic loss=1.5\n",
         [{"step": 1, "loss": 2.5, "critic loss": 1.5}],
     ),
+    "a dev set": (
+        "[train] step:1 loss:2.5\n[dev] loss:3.5\n",
+        [{"step": 1, "loss": 2.5}, {"step": 1, "dev/loss": 3.5}],
+    ),
     "loguru": (f"{STAMP} | INFO | __main__:train:58 - step=1 loss=2.5\n", [{"step": 1, "loss": 2.5}]),
     "srun's labels": (
         "".join(f" {task}: step={step} loss={task}.5\n" for step in (1, 2) for task in (0, 1)),
@@ -293,6 +297,15 @@ def test_other_output_has_no_metric_against_a_counter(tmp_path, text):
         (f"{STAMP} INFO starting with lr=0.1, seed=7, net=small\n", {"lr": 0.1, "seed": 7, "net": "small"}),
         ("main.<locals>.Hyperparameters(lr=0.1, seed=7)\n", {"lr": 0.1, "seed": 7}),
         ("{'Accuracy': tensor(0.5), 'Matrix': 'none'}\n", {}),
+        (
+            "start: {'cpus': 2, 'gpus': 1}\n(Runner pid=7) {'actor': {'lr': 0.1,\n(Runner pid=7)  'kl': 2}, 'n': 4}\n",
+            {"actor/lr": 0.1, "actor/kl": 2, "n": 4},
+        ),
+        (
+            "+---+---+\n| learning rate (LR) | 0.1 |\n| layers | 2 |\n+---+---+\n| heads | 4 |\n| device | a |\n",
+            {"learning rate (LR)": 0.1, "layers": 2, "heads": 4, "device": "a"},
+        ),
+        ("Batch size: 8\nloading\nOptimizer: Adam (lr=0.1, decay=0.5)\n", {"Batch size": 8, "lr": 0.1}),
         ("", {}),
     ],
 )

@@ -10,7 +10,7 @@ pub const LIGHTNING: &str = "hparams.yaml";
 pub const HYDRA: &str = ".hydra/config.yaml";
 
 /// A parameter file has one of these stems. Where two files of a folder clash, the earlier stem wins.
-const STEMS: [&str; 38] = [
+const STEMS: [&str; 40] = [
     "params",
     "hparams",
     "config",
@@ -46,6 +46,8 @@ const STEMS: [&str; 38] = [
     "experiment_config",
     "exp_config",
     "sft_args",
+    "sft_config",
+    "finetune_config",
     "commandline_args",
     "model_args",
     "model_config",

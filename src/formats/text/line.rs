@@ -28,7 +28,7 @@ const NOT_MEASURES: [&str; 10] =
 /// After one of these, the number of a counter's name is a setting or a result, and does not say how far training is.
 const NOT_PROGRESS: [&str; 8] = ["best", "last", "max", "min", "per", "start", "stop", "warmup"];
 /// A line that says one of these is not about training, and its names must not be taken for those of training.
-const HELD_OUT: [&str; 7] = ["val", "valid", "validation", "eval", "evaluation", "test", "testing"];
+const HELD_OUT: [&str; 8] = ["val", "valid", "validation", "dev", "eval", "evaluation", "test", "testing"];
 
 /// Adds to `pairs` those in the `parts` of one line. `separator` joins a name to what it stands under.
 pub fn read(parts: &[&str], separator: &str, pairs: &mut Pairs) {

@@ -35,10 +35,21 @@ use shapes::Bar;
 pub static FORMAT: Format =
     Format { takes_over, header_parameters: Some(parameters::printed), ..Format::new("text", Access::Records(open)) };
 
+/// Whether console output may have this [plain name](crate::log::plain_name).
+pub fn is_console_name(name: &str) -> bool {
+    match name.rsplit_once('.') {
+        // PBS and Grid Engine end a job's output in `.o` and its number.
+        Some((_, ending)) => {
+            ["log", "out", "err", "txt"].contains(&ending)
+                || ending.strip_prefix('o').is_some_and(|number| number.parse::<u64>().is_ok())
+        }
+        None => words::has_any(name, &["log"]),
+    }
+}
+
 /// Takes a file with the name of a console that is nothing else, or that only starts a little like a table or like JSON.
 fn takes_over(name: &str, head: &[u8], other: Option<&Format>) -> Sniff {
-    let is_named_so = [".log", ".out", ".err", ".txt"].iter().any(|ending| name.ends_with(ending));
-    let Some(first) = first_content(head).filter(|_| is_named_so) else { return Sniff::No };
+    let Some(first) = first_content(head).filter(|_| is_console_name(name)) else { return Sniff::No };
     let lines = || head.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.starts_with(b"#"));
     let has_two_cells = |line: &[u8]| line.starts_with(b"| ") && memchr::memchr_iter(b'|', line).count() <= 3;
     let is_printed = |line: &&[u8]| has_two_cells(line) || has_a_row(line, None);

@@ -2,7 +2,7 @@
 
 use super::outline::Outline;
 use super::screen::Piece;
-use super::shapes::is_code;
+use super::shapes::{is_code, table_cells};
 use crate::base::error::Result;
 use crate::base::words;
 use crate::call::Options;
@@ -15,7 +15,8 @@ const HEAD: u64 = 256 << 10;
 /// So many brackets are tried, each of which may cost a pass over the head.
 const TRIES: usize = 32;
 /// A number whose name ends in one of these tells a list of settings from one of versions or devices.
-const USUAL: [&[&str]; 5] = [&["lr"], &["learning", "rate"], &["batch", "size"], &["seed"], &["epochs"]];
+const USUAL: [&[&str]; 7] =
+    [&["lr"], &["learning", "rate"], &["batch", "size"], &["seed"], &["epochs"], &["iterations"], &["iters"]];
 /// What the classes end in whose instances are printed settings.
 const CLASSES: [&str; 8] =
     ["Namespace", "Arguments", "Args", "Config", "Configuration", "Hyperparameters", "Params", "Options"];
@@ -35,7 +36,7 @@ pub fn printed(window: &mut Window, options: &Options) -> Result<Option<Embedded
     let (mut piece, mut text) = (Piece::default(), String::new());
     for raw in window.get(0..end.min(HEAD))?.split_inclusive(|&byte| byte == b'\n') {
         piece.set(0, raw);
-        text.extend([outline.split(&piece).1, "\n"]);
+        text.extend([without_actor(outline.split(&piece).1), "\n"]);
     }
     // Only its names tell a dict of settings from a row in a log without counters, or from a first validation.
     let is_result = |(name, value): &(String, String)| {
@@ -52,15 +53,29 @@ pub fn printed(window: &mut Window, options: &Options) -> Result<Option<Embedded
         let candidates = candidates.chain(in_one_line(&text));
         candidates.filter(is_settings).min_by_key(|members| !has_usual(members))
     });
+    let members = members.or_else(|| scattered(&text).filter(|_| has_start));
     Ok(members.map(|members| Embedded { json: object(members), is_text: true }))
 }
 
+/// Drops the `(Runner pid=7) ` that Ray puts before each line of an actor.
+fn without_actor(line: &str) -> &str {
+    let split = line.strip_prefix('(').and_then(|line| line.split_once(") "));
+    split.filter(|(actor, _)| actor.contains("pid=")).map_or(line, |(_, rest)| rest)
+}
+
 fn has_usual(members: &Members) -> bool {
-    members.iter().filter(|(_, value)| value.parse::<f64>().is_ok()).any(|(name, _)| {
-        let name = name.to_ascii_lowercase();
-        let words = Vec::from_iter(words::of(&name));
-        USUAL.iter().any(|usual| words.ends_with(usual))
-    })
+    members.iter().any(|(name, value)| is_usual(name, value.as_bytes()))
+}
+
+/// Whether `value` is a number with a [usual](USUAL) name, or an object that holds one.
+fn is_usual(name: &str, value: &[u8]) -> bool {
+    if value.starts_with(b"{") {
+        return json::members(value).unwrap_or_default().iter().any(|(name, value)| is_usual(name, value));
+    }
+    let name = name.to_ascii_lowercase();
+    let words = Vec::from_iter(words::of(&name));
+    USUAL.iter().any(|usual| words.ends_with(usual))
+        && str::from_utf8(value).is_ok_and(|own| own.parse::<f64>().is_ok())
 }
 
 /// The first bracket of each line that may open settings: the name of its class, if it has one, and `text` from it on.
@@ -109,7 +124,7 @@ fn nested(settings: &[&Setting], separator: &str) -> Members {
     members
 }
 
-/// What a line ends in, after whatever its logger puts first: `lr: 0.1`, `lr = 0.1`, or Megatron's `lr ...... 0.1`.
+/// What a line ends in, after whatever its logger puts first: `lr: 0.1`, `lr = 0.1`, `| lr | 0.1 |`, or Megatron's `lr ...... 0.1`.
 struct Setting<'a> {
     name: &'a str,
     value: &'a str,
@@ -121,6 +136,9 @@ impl<'a> Setting<'a> {
     fn of(line: &'a str) -> Option<Self> {
         /// The most words in a name, as in `Number of epochs`.
         const WORDS: usize = 3;
+        if let Some((name, value)) = table_cells(line).filter(|(name, _)| !name.trim().is_empty()) {
+            return Some(Self { name: name.trim(), value, column: 0 });
+        }
         let line = line.split(" # ").next().filter(|line| !line.starts_with("class "))?.trim_end();
         let dotted = line.split_once(" ...").map(|(name, value)| (name, value.trim_start_matches('.')));
         let assigned = || {
@@ -151,18 +169,27 @@ impl<'a> Setting<'a> {
     }
 }
 
-/// The first line with several settings such as `lr=0.1, seed=7`, among which is a usual name.
-fn in_one_line(text: &str) -> Option<Members> {
-    const FEWEST: usize = 3;
-    let pair = |token: &str| {
+/// The pairs such as `lr=0.1` in `line`.
+fn pairs(line: &str) -> impl Iterator<Item = (String, String)> {
+    line.split([' ', ',', '|', ';', '\t', '(', ')']).filter_map(|token| {
         let (name, value) = token.trim_start_matches('-').split_once('=')?;
         let is_name = name.starts_with(char::is_alphabetic) && name.chars().all(is_in_name);
-        (is_name && !value.is_empty() && !value.contains(['(', ')', '[', ']']))
-            .then(|| (name.into(), python::printed(value)))
-    };
+        (is_name && !value.is_empty() && !value.contains('[')).then(|| (name.into(), python::printed(value)))
+    })
+}
+
+/// The first line with several [`pairs`], among which is a usual name.
+fn in_one_line(text: &str) -> Option<Members> {
+    const FEWEST: usize = 3;
     let lines = text.lines().filter(|line| !is_code(line) && !line.contains('('));
-    let mut lists = lines.map(|line| line.split([' ', ',', '|', ';', '\t']).filter_map(pair).collect::<Members>());
-    lists.find(|members| members.len() >= FEWEST && has_usual(members))
+    lines.map(|line| pairs(line).collect()).find(|members: &Members| members.len() >= FEWEST && has_usual(members))
+}
+
+/// The settings with usual names, where a job mentions each among other messages.
+fn scattered(text: &str) -> Option<Members> {
+    let listed = |line| Setting::of(line).map(|own| (own.name.into(), python::printed(own.value)));
+    let all = text.lines().filter(|line| !is_code(line)).flat_map(|line| listed(line).into_iter().chain(pairs(line)));
+    Some(all.filter(|(name, value)| is_usual(name, value.as_bytes())).collect()).filter(|all: &Members| !all.is_empty())
 }
 
 fn is_in_name(char: char) -> bool {
