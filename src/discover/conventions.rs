@@ -80,6 +80,7 @@ const CONVENTIONS: &[(&str, Convention)] = &[
     ("tboard", Container),
     ("events", Container),
     ("tfevents", Container),
+    ("tf", Container),
     ("tf_logs", Container),
     ("log", Container),
     ("logs", Container),

@@ -13,7 +13,7 @@ use super::{Found, Recall, Run, Stage, attempts, content, copies, parameters, pa
 use crate::base::error::Result;
 use crate::base::words;
 use crate::call::Call;
-use crate::log::{TrackedFs, plain_name, stem};
+use crate::log::{Access, TrackedFs, plain_name, stem};
 
 /// Leaves one of `runs` for each training. Those without a log are folders that may have one of last resort.
 pub fn settle(runs: &mut Vec<Run>, recall: Recall, call: &Call) -> Result<()> {
@@ -75,11 +75,11 @@ fn drop_tables_about_runs(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
         let Some(sample) = probe::first_rows(path, fs)?.filter(|sample| is_one_table && !sample.is_events()) else {
             return Ok(false);
         };
-        // With a counter, it may be a history that has only just begun.
+        // With a counter, a file of lines may be a history that has only just begun.
         let is_scores = || {
             content::may_be_final(path)
                 && sample.has_metric()
-                && sample.counters().iter().all(|counter| counter.name.ends_with('s'))
+                && (sample.counters().is_empty() || matches!(sample.format.access, Access::Whole(_)))
                 && sample.objection(&stem(path), call.options).is_some()
         };
         let is_comparison =

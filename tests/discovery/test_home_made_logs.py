@@ -343,7 +343,7 @@ def test_many_consoles_do_not_hide_the_histories_beside_them(tmp_path):
     "scores",
     [
         {"results/metrics.csv": "method,psnr\na,20.5\nb,21.5\n"},
-        {"out/metrics.json": '{"epochs": 3, "mAP": 0.5}'},
+        {"out/metrics.json": json.dumps({"epochs": 3, "batch": 8, "mAP": 0.5}, indent=1)},
     ],
 )
 def test_scores_that_are_about_a_training_are_no_run(tmp_path, scores):

@@ -268,6 +268,12 @@ def test_a_short_split_that_was_resumed_stays_in_its_run(tmp_path):
     assert rt.read(tmp_path).drop_nulls("val/loss").select("step", "val/loss").rows() == [(3, 1), (6, 4)]
 
 
+def test_events_in_the_tf_folder_of_an_old_lightning_are_a_part(tmp_path):
+    assert runs(write_tree(tmp_path, {"version_0/metrics.csv": TABLE, **under("version_0/tf", events(1, [0]))})) == [
+        "version_0"
+    ]
+
+
 def test_the_only_learner_beside_monitors_is_their_run(tmp_path):
     files = {"monitor.csv": monitor((1, 1, 1)), **under("PPO_1", events(1, [0]))}
     assert runs(write_tree(tmp_path, files)) == ["."]

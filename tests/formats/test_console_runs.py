@@ -243,6 +243,12 @@ def test_a_first_line_does_not_make_a_table_of_it(tmp_path, first, preamble):
     assert rt.read(path).rows() == [(1, 2.5), (2, 1.5)]
 
 
+def test_printed_lists_do_not_make_a_table_of_it(tmp_path):
+    lists = f"{STAMP} - ids: [{', '.join('7' * 50)}]\n" * 30
+    path = write(tmp_path / "job.log", f"{STAMP} - start\n{lists}Epoch 1: loss=2.5\nEpoch 2: loss=1.5\n")
+    assert rt.read(path).rows() == [(1, 2.5), (2, 1.5)]
+
+
 def test_a_table_stays_one_though_its_rows_read_like_names_and_numbers(tmp_path):
     path = write(tmp_path / "log.txt", "epoch\tsplit\tloss\n1\ttrain\t2.5\n1\tval\t3.5\n")
     assert rt.read(path).rows() == [(1, "train", 2.5), (1, "val", 3.5)]
@@ -306,6 +312,7 @@ def test_other_output_has_no_metric_against_a_counter(tmp_path, text):
             {"learning rate (LR)": 0.1, "layers": 2, "heads": 4, "device": "a"},
         ),
         ("Batch size: 8\nloading\nOptimizer: Adam (lr=0.1, decay=0.5)\n", {"Batch size": 8, "lr": 0.1}),
+        ("Seed set to 7\n", {"Seed": 7}),
         ("", {}),
     ],
 )

@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 
 import runtail as rt
+from event_records import attempt
 from places import DATA
 from reading import INF, NAN, assert_has, assert_is, assert_same, refuses, warns, whatever_it_warns, write, write_tree
 from runtail._analysis.chart import chart
@@ -281,6 +282,14 @@ def test_a_copy_that_made_a_folder_of_the_latest_run_has_it_once(online, tmp_pat
     assert_has(rt.read_sweep(copy / "latest-run"), {"run": ["."]})
     shutil.rmtree(copy / online.name)
     assert_has(rt.read_sweep(copy), {"run": ["latest-run"]})
+
+
+def test_a_run_that_has_synced_the_event_file_of_another_is_one_of_its_logs(tmp_path):
+    name, events = "events.out.tfevents.1.host", attempt(1, [0, 1])
+    files = {f"tb/a/{name}": events, f"wandb/b/files/{name}": events, "wandb/b/run-b.wandb": run_file(history(b=2))}
+    assert_has(
+        rt.read_sweep(write_tree(tmp_path, {**files, "out/metrics.csv": "step,a\n0,1\n"})), {"run": ["out", "tb/a"]}
+    )
 
 
 def test_a_run_that_is_kept_inside_another_is_one_of_its_logs(tmp_path):

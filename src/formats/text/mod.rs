@@ -56,7 +56,7 @@ fn takes_over(name: &str, head: &[u8], other: Option<&Format>) -> Sniff {
     let is_console = match other.map(|other| other.name) {
         None => true,
         Some("jsonl" | "json") => first.starts_with(b"{'") || has_prose_after_json(head),
-        Some("csv") => !prose::is_table(head, |line| is_printed(&line)),
+        Some("csv") => starts_with_time(first) || !prose::is_table(head, |line| is_printed(&line)),
         Some(_) => false,
     };
     let is_ended = |line: &&[u8]| line.ends_with(b"\n") || line.contains(&b'\r');
@@ -66,6 +66,13 @@ fn takes_over(name: &str, head: &[u8], other: Option<&Format>) -> Sniff {
         true => Sniff::SoFar,
         false => Sniff::No,
     }
+}
+
+/// Whether `line` starts with the time of Python's `logging`, whose comma parts no cells.
+fn starts_with_time(line: &[u8]) -> bool {
+    const TIME: &[u8] = b"0000-00-00 00:00:00,000 ";
+    let fits = |(own, wanted): (&u8, &u8)| if *wanted == b'0' { own.is_ascii_digit() } else { own == wanted };
+    line.len() > TIME.len() && line.iter().zip(TIME).all(fits)
 }
 
 /// Whether `head` starts with an object, as of a job's settings, and then is mostly no JSON.

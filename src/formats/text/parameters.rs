@@ -149,6 +149,7 @@ impl<'a> Setting<'a> {
         };
         let (before, value) = dotted
             .or_else(assigned)
+            .or_else(|| line.rsplit_once(" set to "))
             .or_else(|| line.rsplit_once(": "))
             .or_else(|| line.strip_suffix(':').zip(Some("")))?;
         let before = before.trim_end();
