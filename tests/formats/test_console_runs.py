@@ -312,7 +312,7 @@ def test_other_output_has_no_metric_against_a_counter(tmp_path, text):
             {"learning rate (LR)": 0.1, "layers": 2, "heads": 4, "device": "a"},
         ),
         ("Batch size: 8\nloading\nOptimizer: Adam (lr=0.1, decay=0.5)\n", {"Batch size": 8, "lr": 0.1}),
-        ("Seed set to 7\n", {"Seed": 7}),
+        ("Seed set to 7\n" + "".join(f"{kind}PU available: False, used: False\n" for kind in "GTH"), {"Seed": 7}),
         ("", {}),
     ],
 )

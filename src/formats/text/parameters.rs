@@ -20,8 +20,10 @@ const USUAL: [&[&str]; 7] =
 /// What the classes end in whose instances are printed settings.
 const CLASSES: [&str; 8] =
     ["Namespace", "Arguments", "Args", "Config", "Configuration", "Hyperparameters", "Params", "Options"];
-/// How the lines start that neither are settings nor end a list of them. nanoGPT names each file that it prints.
-const ASIDES: [&str; 3] = ["#", "nohup: ", "Overriding config with "];
+/// How the lines start that neither are settings nor end a list of them. nanoGPT names each file that it prints,
+/// and Lightning each kind of device.
+const ASIDES: [&str; 7] =
+    ["#", "nohup: ", "Overriding config with ", "GPU available", "TPU available", "IPU available", "HPU available"];
 /// What the fields of a data class are annotated with.
 const TYPES: [&str; 4] = ["int", "float", "str", "bool"];
 
