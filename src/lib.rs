@@ -30,5 +30,7 @@ pub mod sweep;
 
 pub mod follow;
 
+pub mod health;
+
 #[cfg(feature = "python")]
 mod python;

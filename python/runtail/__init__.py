@@ -15,6 +15,7 @@ __all__ = [
     "curves",
     "follow",
     "follow_sweep",
+    "incidents",
     "list_runs",
     "merge_steps",
     "rank",
@@ -33,13 +34,14 @@ _HOMES = {
     "curves": "_analysis.curves",
     "follow": "_follow",
     "follow_sweep": "_follow",
+    "incidents": "_analysis.health",
     "list_runs": "_listing",
     "merge_steps": "_analysis.steps",
     "rank": "_analysis.rank",
     "read": "_readers",
     "read_sweep": "_readers",
     "scan_sweep": "_scan",
-    "status": "_analysis.status",
+    "status": "_analysis.health",
     "summarize": "_summary",
     "tail": "_readers",
 }
@@ -56,7 +58,7 @@ if TYPE_CHECKING:
     from runtail import stats as stats
     from runtail._analysis.curves import curves
     from runtail._analysis.rank import rank
-    from runtail._analysis.status import status
+    from runtail._analysis.health import incidents, status
     from runtail._analysis.steps import merge_steps
     from runtail._follow import Follower, SweepFollower, follow, follow_sweep
     from runtail._listing import list_runs

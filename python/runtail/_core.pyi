@@ -100,14 +100,28 @@ def score(
     every name in the sweep.
     """
 
+_Status: TypeAlias = Literal["running", "stalled", "failed", "finished", "unknown"]
+#: The fields of `Verdict`.
+_Verdict: TypeAlias = tuple[str, _Status, str, str | None, float | None, float | None, float | None, float | None, bool]
+#: The run, the kind, the step, the metric, the value and the evidence.
+_Incident: TypeAlias = tuple[str, str, float | None, str | None, float | None, str]
+
+def duration(seconds: float) -> str:
+    """A length of time, for people."""
+
+class Memory:
+    """What earlier looks at a sweep have found, so that a later one reads only what has changed."""
+
 class Sweep:
-    """The runs under a root, or `only` those at some addresses. Other paths are relative to the root."""
+    """The runs under a root, or `only` those at some addresses."""
 
     def __new__(cls, root: StrPath, options: _Options, only: Sequence[_Address] | None = None) -> Sweep: ...
     def runs(self) -> list[tuple[str, int, float | None]]:
         """Each run's name, the bytes in its log, and the time of the last write to it, if it has one."""
-    def states(self) -> list[tuple[Literal["running", "failed", "finished", "unknown"], str, float | None] | None]:
-        """For each of `runs`, the state that a tracker recorded, the evidence, and maybe the last sign of life."""
+    def verdicts(self, stalled_after: float, memory: Memory | None = None) -> list[_Verdict]:
+        """For each of `runs`, how it is doing. It reads only the ends of files."""
+    def incidents(self, stalled_after: float, memory: Memory | None = None) -> list[_Incident]:
+        """Reads every log."""
     def objectives(self) -> list[list[tuple[str, Literal["min", "max"]]]]:
         """For each of `runs`, the columns that its tracker optimises and their directions, the main one first."""
     def step_metrics(self) -> list[list[tuple[str, str]]]:
@@ -116,8 +130,8 @@ class Sweep:
         """Where each of `runs` is. Its name cannot tell, since that is escaped."""
     def refresh(self) -> None:
         """Forgets what is remembered of a bucket, and lists it again. The runs stay the same."""
-    def endings(self) -> tuple[list[str], dict[str, list[tuple[str, float]]]]:
-        """Reads every log. Returns the runs whose last row has `done` true, and by run the metrics that diverged."""
+    def endings(self) -> list[tuple[int | None, list[tuple[str, float]]]]:
+        """Reads every log. Returns each run's number of attempts, and the metrics that diverged with their values."""
     def logs(self) -> list[StrPath]:
         """The files of every run's log."""
     def survey(self) -> object:
@@ -125,9 +139,6 @@ class Sweep:
     def schema(self, surveys: Sequence[object] | None = None) -> _Fields:
         """The columns of the whole sweep, from the surveys of its parts in order, or else from one made now."""
     def scan(self, fields: _Fields, limit: int | None = None) -> Iterator[_Frame]: ...
-    def files(self, folder: str) -> list[str]: ...
-    def modified(self, file: str) -> float: ...
-    def read_bytes(self, file: str) -> bytes: ...
 
 class Follower:
     def __new__(cls, path: StrPath, window: int, options: _Options, state: _State | None = None) -> Self: ...

@@ -1,6 +1,7 @@
 //! What every other layer needs, and which itself knows nothing of files or logs.
 
 pub mod clock;
+pub mod duration;
 pub mod error;
 pub mod kind;
 pub mod limits;

@@ -111,6 +111,11 @@ pub fn counter(name: &str) -> Option<usize> {
     COUNTERS.iter().position(|counter| is(own, counter)).filter(|_| !is_measured)
 }
 
+/// What a [`counter`] counts, as one of [`COUNTERS`].
+pub fn counted(name: &str) -> Option<&'static str> {
+    counter(name).map(|index| COUNTERS[index])
+}
+
 /// The coarsest and the finest [`counter`] among `names`, which together order the rows of a log.
 pub fn outer_counters<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Arc<str>> {
     let mut counters: Vec<_> = names.filter_map(|name| Some((counter(name)?, name))).collect();
@@ -191,6 +196,19 @@ pub fn is_bookkeeping(name: &str) -> bool {
         || name.contains("episodes_")
         || mentions(name, WORDS);
     counter(name).is_some() || (is_booked && !is_gain(name) && !is_cost(name))
+}
+
+/// Whether `name` is that of a loss, and not of its weight or its scale.
+pub fn is_loss(name: &str) -> bool {
+    let is_setting = mentions(name, "scale scaler weight coef");
+    (name.to_ascii_lowercase().contains("loss") || mentions(name, "nll trl")) && !is_setting
+}
+
+/// Whether `name` is that of the norm of all gradients, rather than of one layer's.
+pub fn is_gradient_norm(name: &str) -> bool {
+    let own = name.rsplit('/').next().unwrap_or(name).to_ascii_lowercase().replace(['_', '-', ' ', '.'], "");
+    let own = ["train", "global", "total"].iter().fold(&*own, |own, start| own.strip_prefix(start).unwrap_or(own));
+    matches!(own, "norm" | "gnorm" | "gradnorm" | "gradientnorm" | "gradnormtotal" | "grad20normtotal")
 }
 
 /// Whether `name` is that of an extreme or a spread of some metric, as `reward_max` is.

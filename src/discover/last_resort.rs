@@ -149,6 +149,11 @@ pub fn consoles(runs: &[Run], folders: &[Arc<Folder>], call: &Call) -> Result<Ve
     Ok(consoles)
 }
 
+/// Whether `folder` has a file that [`consoles`] would look at.
+pub fn has_job_output(folder: &Folder) -> bool {
+    folder.files().any(|file| is_job_output(&file))
+}
+
 /// Whether a file's name alone says that a job printed it.
 fn is_job_output(file: &File) -> bool {
     may_be_console(file)

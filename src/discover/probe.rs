@@ -47,6 +47,11 @@ pub fn last_number(log: &Found, column: &str, fs: &TrackedFs) -> Result<Option<f
     Ok(parsed.tables.iter().find_map(|table| table.cells(column)?.number(0)?.as_float()))
 }
 
+/// The first number that `log` has in `column`, if that is among its first rows.
+pub fn first_number(log: &Found, column: &str, fs: &TrackedFs) -> Result<Option<f64>> {
+    Ok(start_of(log, fs)?.and_then(|sample| sample.column(column)?.first()))
+}
+
 /// The last value that `log` has in `column`, as a row with that one cell.
 pub fn last_value(log: &Found, column: &str, fs: &TrackedFs, names: &mut Names) -> Result<Option<OwnedRow>> {
     log.members().iter().for_each(|member| fs.announce(&member.path));

@@ -7,6 +7,7 @@ use foldhash::HashSet;
 
 use super::{Found, Run};
 use crate::base::error::{Error, Result};
+use crate::formats::tune;
 use crate::log::{
     Composite, Folder, Identity, Join, Layout, Log, Objective, RUN_ID, RUN_NAME, SideLog, State, TAGS, TrackedFs,
     Tracker,
@@ -68,9 +69,20 @@ impl Run {
         Ok(rows)
     }
 
-    /// The state that its tracker has recorded.
+    /// The state that its tracker has recorded, or Tune if it is one of its trials.
     pub fn state(&self, fs: &TrackedFs) -> Result<Option<State>> {
-        self.tracker().map_or(Ok(None), |(tracker, log)| tracker.state(&self.folder, log, fs))
+        match self.tracker() {
+            Some((tracker, log)) => tracker.state(&self.folder, log, fs),
+            None if self.claim.is_some() => Ok(None),
+            // A log tells better when its trial was last alive.
+            None => Ok(tune::state(&self.folder.path, fs)?
+                .map(|state| State { alive: state.alive.filter(|_| self.log.is_none()), ..state })),
+        }
+    }
+
+    /// Who has recorded its [state](Self::state), for messages.
+    pub fn recorder(&self) -> &'static str {
+        self.tracker().map_or(tune::TITLE, |(tracker, _)| tracker.title())
     }
 
     /// The columns that its tracker optimises.

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use foldhash::HashMap;
 
 use super::items::Items;
-use super::{Scanner, Span};
+use super::{Resume, Scanner, Span};
 use crate::base::error::{Error, Result};
 use crate::base::notes::{Notes, OnBadLines};
 use crate::base::parallel;
@@ -57,6 +57,8 @@ pub struct Driver<'a> {
     pub has_dropped_rows: bool,
     /// Whether a document ended too early.
     pub has_met_cut: bool,
+    /// The resumes in the rows that it has read, in order.
+    pub resumes: Vec<Resume>,
     pub(super) covered: Covered,
 }
 
@@ -144,6 +146,7 @@ impl<'a> Driver<'a> {
             ends: None,
             has_dropped_rows: false,
             has_met_cut: false,
+            resumes: Vec::new(),
             covered: Covered::default(),
         }
     }
@@ -224,14 +227,15 @@ impl<'a> Driver<'a> {
     }
 
     fn into_trace(self) -> Trace {
-        let Self { notes, has_dropped_rows, has_met_cut, covered, .. } = self;
-        Trace { notes, has_dropped_rows, has_met_cut, covered }
+        let Self { notes, has_dropped_rows, has_met_cut, resumes, covered, .. } = self;
+        Trace { notes, has_dropped_rows, has_met_cut, resumes, covered }
     }
 
     fn add_trace(&mut self, trace: Trace) {
         self.notes.append(trace.notes);
         self.has_dropped_rows |= trace.has_dropped_rows;
         self.has_met_cut |= trace.has_met_cut;
+        self.note_resumes(trace.resumes);
         self.covered.add(trace.covered);
     }
 
@@ -397,6 +401,7 @@ struct Trace {
     notes: Notes,
     has_dropped_rows: bool,
     has_met_cut: bool,
+    resumes: Vec<Resume>,
     covered: Covered,
 }
 

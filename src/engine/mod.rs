@@ -19,6 +19,7 @@ pub mod tally;
 
 pub use driver::{Driver, Ends, Gather};
 pub use reader::{Parsed, Portion, Reader};
+pub use resume::Resume;
 pub use scanner::{Scanner, Span, open};
 pub use settle::settle;
 

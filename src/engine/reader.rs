@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Driver;
 use super::driver::{Input, Take};
 use super::join::check_workers;
 use super::latest::Proof;
 use super::tables::Tables;
+use super::{Driver, Gather, Resume};
 use crate::base::error::Result;
 use crate::base::notes::Notes;
 use crate::call::{Call, Order};
@@ -143,6 +143,11 @@ impl<'a> Reader<'a> {
             self.done.tables.extend(out.later);
         }
         read.map(|()| rows)
+    }
+
+    /// Hands `sink` the `last` rows of `log`, or all of them. Returns the resumes that it has met.
+    pub fn feed(&mut self, log: &Log, last: Option<usize>, sink: &mut impl Gather) -> Result<Vec<Resume>> {
+        self.drive(log, |driver| driver.rows(log, last, sink).map(|()| std::mem::take(&mut driver.resumes)))
     }
 
     /// What resumes have replaced in a log of one file.

@@ -23,7 +23,25 @@ pub(super) struct Later {
     pub cutoffs: Cutoffs,
 }
 
+/// The start of an attempt that went on from a checkpoint.
+#[derive(Clone, Debug)]
+pub struct Resume {
+    /// The file with its first rows.
+    pub path: Arc<Path>,
+    /// The first step that it has logged.
+    pub step: Option<f64>,
+    /// The last step of the attempt before it.
+    pub reached: Option<f64>,
+}
+
 impl Driver<'_> {
+    /// Keeps the fuller account. A file may be surveyed twice, and each rank or metric of a run shows the same resumes.
+    pub(super) fn note_resumes(&mut self, resumes: Vec<Resume>) {
+        if resumes.len() > self.resumes.len() {
+            self.resumes = resumes;
+        }
+    }
+
     /// Calls `read` with the replaced points of each input, and again whenever its rows reveal another resume.
     ///
     /// `read` must discard the rows of its earlier calls, and return how far it reached in each readable input.
@@ -84,6 +102,7 @@ impl Driver<'_> {
                 surveyed => surveyed.unwrap_or_default(),
             });
         }
+        self.note_resumes(resumes_in(&files, inputs));
         let inherited = later.map(|later| later.cutoffs.clone()).unwrap_or_default();
         let markers = markers_of(&files);
         let cutoffs = cutoffs_by_later_files(&files, inherited);
@@ -123,6 +142,37 @@ impl Later {
     pub fn add(&mut self, file: &Surveyed) {
         file.attempts.iter().for_each(|attempt| add_metrics(&mut self.cutoffs, attempt));
     }
+}
+
+/// The resumes in the `files` of one log: inside each, and where one starts after all earlier ones have ended.
+fn resumes_in(files: &[Surveyed], inputs: &[Input]) -> Vec<Resume> {
+    let mut order: Vec<_> = files.iter().zip(inputs).filter(|(file, _)| first_step(&file.attempts).is_some()).collect();
+    let start = |file: &Surveyed| earliest_time(&file.attempts).unwrap_or_default();
+    order.sort_by(|(a, _), (b, _)| start(a).total_cmp(&start(b)));
+    let origin = order.iter().filter_map(|(file, _)| file.first_step).reduce(Step::min);
+    let (mut resumes, mut end, mut reached) = (Vec::new(), None, None);
+    for (file, input) in order {
+        // A file that is written side by side with another, as by a second rank, shows the same resumes again.
+        let follows = end.is_none_or(|end| start(file) > end);
+        let attempts = file.attempts.iter().filter_map(|attempt| Some((attempt, attempt.steps?)));
+        for (index, (attempt, steps)) in attempts.enumerate().filter(|_| follows) {
+            let is_resume = match reached {
+                None => false,
+                // A later file with one point of each metric holds only a final evaluation.
+                Some(last) if index == 0 => steps.first < last || attempt.metrics.values().any(|own| own.has_several),
+                Some(last) => steps.first <= last,
+            };
+            if Some(steps.first) <= origin {
+                resumes.clear();
+            } else if is_resume {
+                let (step, reached) = (Some(steps.first.finest()), reached.map(Step::finest));
+                resumes.push(Resume { path: input.path.into(), step, reached });
+            }
+            reached = Some(steps.last);
+        }
+        end = file.attempts.iter().filter_map(|attempt| Some(attempt.times?.1)).chain(end).reduce(f64::max);
+    }
+    resumes
 }
 
 /// Whether a resume may have replaced some of the rows that were read.

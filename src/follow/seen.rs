@@ -168,8 +168,13 @@ impl Dependencies {
 }
 
 /// What was decided from some files, which holds until one of them changes.
-#[derive(Default)]
 pub struct Remembered<T>(Mutex<(Dependencies, Option<T>)>);
+
+impl<T> Default for Remembered<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
 
 impl<T: Clone> Remembered<T> {
     /// Runs `decide`, unless it has succeeded before and all that it looked at is as it was.

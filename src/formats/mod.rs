@@ -12,9 +12,10 @@ mod monitor;
 mod optuna;
 mod sacred;
 mod swanlab;
-mod text;
+pub mod text;
 mod trackio;
 pub mod trainer_state;
+pub mod tune;
 mod wandb;
 
 use std::cmp::Reverse;

@@ -128,7 +128,7 @@ impl<'a> Out<'a> {
 
     /// Whether a format may leave out cells that have not changed, and report them through [`Bulk::repeat`].
     pub fn takes_changes(&mut self) -> bool {
-        !self.decoder.names.scope.needs_all && self.bulk().is_some()
+        !self.decoder.names.scope.needs_all && self.bulk().is_some_and(|(_, sink)| sink.takes_repeats())
     }
 
     /// The decoder, and the sink's way to take many rows, if nothing here has to see each of them.

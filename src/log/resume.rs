@@ -78,6 +78,11 @@ impl Step {
         step.iter().any(|counter| !counter.is_nan()).then_some(Self(step))
     }
 
+    /// The finer of its counters.
+    pub fn finest(self) -> f64 {
+        if self.0[1].is_nan() { self.0[0] } else { self.0[1] }
+    }
+
     pub fn min(self, other: Self) -> Self {
         if other < self { other } else { self }
     }

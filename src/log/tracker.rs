@@ -131,6 +131,10 @@ pub struct State {
     pub word: String,
     /// The run's last sign of life, where the time of its log's last write would not tell it.
     pub alive: Option<SystemTime>,
+    /// When it began, in seconds by its writer's clock. That says nothing by itself, only beside the runs of its store.
+    pub began: Option<i64>,
+    /// When it last reported or ended, by the same clock.
+    pub reported: Option<i64>,
 }
 
 /// The states that all trackers' words come down to.
@@ -155,6 +159,6 @@ impl Identity {
 
 impl State {
     pub fn new(stage: Stage, word: impl Into<String>) -> Self {
-        Self { stage, word: word.into(), alive: None }
+        Self { stage, word: word.into(), alive: None, began: None, reported: None }
     }
 }

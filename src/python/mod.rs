@@ -9,6 +9,7 @@ mod clock;
 mod filter;
 mod follow;
 mod fork;
+mod health;
 mod reduce;
 mod shared;
 mod sql;
@@ -34,7 +35,9 @@ mod _core {
         clock::Clock,
         follow::{Follower, SweepFollower},
         fork::{DelayForks, after_fork_in_child, after_fork_in_parent, before_fork},
-        format_names, numbers, read,
+        format_names,
+        health::{Memory, duration},
+        numbers, read,
         reduce::{score, summarize},
         sweep::{Sweep, list_runs, read_sweep},
         words::{axes, counter, is_bookkeeping, is_cost, is_gain, is_per_episode, is_spread, is_validation},

@@ -1,6 +1,5 @@
 //! Sweeps: read at once, or found now and read later in batches.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -8,18 +7,18 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::PyDict;
 
 use super::arguments;
 use super::call::{Caller, Told, lock};
+use super::health::{Ended, Judged, Memory, Reported, ended, judged, reported};
 use crate::base::error;
 use crate::base::notes::Notes;
 use crate::call::{Call, Options};
 use crate::discover::{Address, Found, Run};
-use crate::follow::Remembered;
-use crate::log::{Direction, Objective, Stage, State, TrackedFs};
+use crate::health::{self, Checkup, Consoles};
+use crate::log::{Direction, Objective, TrackedFs};
 use crate::record::Kind;
-use crate::source::{EntryKind, with_retries};
 use crate::sweep::{self, Survey};
 use crate::table::Frame;
 
@@ -76,12 +75,6 @@ pub fn list_runs(py: Python, root: PathBuf, options: &Bound<PyDict>) -> PyResult
 /// An [`Address`] as plain values.
 type Addressed = (OsString, Option<OsString>);
 
-/// A [`State`] as `status` shows it: its own word, the evidence, and the last sign of life.
-type Recorded = (&'static str, String, Option<f64>);
-
-/// For each run that has any, the metrics that have diverged, with their last values.
-type Diverged<'a> = HashMap<&'a str, Vec<(String, f64)>>;
-
 /// A [`Survey`] as plain values, with each kind by its number.
 type Surveyed = (Vec<(String, usize)>, Vec<String>, bool);
 
@@ -92,11 +85,10 @@ pub struct Sweep {
     inner: Arc<sweep::Sweep>,
     /// The warning that finding the schema gave, which a scan does not repeat.
     told: Mutex<String>,
-    /// For each run, since a tracker may keep the state in the log, and a live table asks at every look.
-    states: Vec<Remembered<Option<State>>>,
+    consoles: Consoles,
 }
 
-fn seconds(time: SystemTime) -> f64 {
+pub(super) fn seconds(time: SystemTime) -> f64 {
     time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
 }
 
@@ -114,8 +106,7 @@ impl Sweep {
             }
             None => sweep::Sweep::find(&root, call),
         })?;
-        let states = sweep.runs.iter().map(|_| Remembered::default()).collect();
-        Ok(Self { options, inner: sweep.into(), told: Mutex::default(), states })
+        Ok(Self { options, inner: sweep.into(), told: Mutex::default(), consoles: Consoles::default() })
     }
 
     fn runs(&self, py: Python) -> PyResult<Vec<(&str, u64, Option<f64>)>> {
@@ -127,25 +118,23 @@ impl Sweep {
         Ok(runs.collect())
     }
 
-    fn states(&self, py: Python) -> PyResult<Vec<Option<Recorded>>> {
-        let recorded = |run: &Run, state: &Remembered<_>, call: &Call| {
-            let Some((tracker, _)) = run.tracker() else { return Ok(None) };
-            let State { stage, word, alive } = match state.get(call, |fs| run.state(fs)) {
-                Ok(None) => return Ok(None),
-                Ok(Some(state)) => State { word: format!("{} says {}", tracker.title(), state.word), ..state },
-                Err(error) if error.ends_call() => return Err(error),
-                Err(error) => State::new(Stage::Unknown, format!("its state could not be read: {error}")),
-            };
-            let status = match stage {
-                Stage::Unknown => "unknown",
-                Stage::Running => "running",
-                Stage::Finished | Stage::RuledOut => "finished",
-                Stage::Failed => "failed",
-            };
-            Ok(Some((status, word, alive.map(seconds))))
-        };
-        let runs = Vec::from_iter(self.inner.runs.iter().zip(&self.states));
-        self.caller(py).detached(|call| call.map_small(&runs, |(run, state)| recorded(run, state, call)))
+    #[pyo3(signature = (stalled_after, memory = None))]
+    fn verdicts(&self, py: Python, stalled_after: f64, memory: Option<&Memory>) -> PyResult<Vec<Judged>> {
+        let checkup = self.checkup(stalled_after, memory);
+        let told = self.caller(py).detached(|call| {
+            health::verdicts(checkup, true, call).map(|(verdicts, notes)| Told::new(verdicts, &notes, call))
+        })?;
+        Ok(self.inner.runs.iter().zip(told.deliver(py)?).map(judged).collect())
+    }
+
+    #[pyo3(signature = (stalled_after, memory = None))]
+    fn incidents(&self, py: Python, stalled_after: f64, memory: Option<&Memory>) -> PyResult<Vec<Reported>> {
+        let checkup = self.checkup(stalled_after, memory);
+        let told = self.caller(py).detached(|call| {
+            health::incidents(checkup, call).map(|(incidents, notes)| Told::new(incidents, &notes, call))
+        })?;
+        let runs = self.inner.runs.iter().zip(told.deliver(py)?);
+        Ok(runs.flat_map(|(run, own)| own.into_iter().map(|incident| reported(run, incident))).collect())
     }
 
     fn objectives(&self, py: Python) -> PyResult<Vec<Vec<(String, &'static str)>>> {
@@ -179,18 +168,11 @@ impl Sweep {
             .detached(|_| roots.filter(|_| store.is_remote()).try_for_each(|root| store.list(&root).map(drop)))
     }
 
-    fn endings(&self, py: Python) -> PyResult<(Vec<&str>, Diverged<'_>)> {
+    fn endings(&self, py: Python) -> PyResult<Vec<Ended>> {
         let told = self
             .caller(py)
             .detached(|call| self.inner.endings(call).map(|(own, notes)| Told::new(own, &notes, call)))?;
-        let (mut done, mut diverged) = (Vec::new(), Diverged::new());
-        for (run, ending) in self.inner.runs.iter().zip(told.deliver(py)?) {
-            done.extend(ending.is_done.then_some(&*run.name));
-            for (metric, last) in ending.diverged {
-                diverged.entry(&*run.name).or_default().push((metric.to_string(), last));
-            }
-        }
-        Ok((done, diverged))
+        Ok(self.inner.runs.iter().zip(told.deliver(py)?).map(ended).collect())
     }
 
     fn logs(&self) -> Vec<&Path> {
@@ -236,29 +218,15 @@ impl Sweep {
         let inner = Mutex::new(sweep::Scan::new(self.inner.clone(), &self.options, fields, limit));
         Ok(Scan { options: self.options.clone(), inner, told: lock(py, &self.told)?.clone() })
     }
-
-    fn files(&self, py: Python, folder: PathBuf) -> PyResult<Vec<OsString>> {
-        let entries = self.caller(py).detached(|call| call.options.store.list(&self.inner.path_of(&folder)))?;
-        let files = entries.iter().filter(|entry| entry.kind == EntryKind::File);
-        Ok(files.map(|entry| entry.name.clone()).collect())
-    }
-
-    fn modified(&self, py: Python, file: PathBuf) -> PyResult<f64> {
-        Ok(seconds(self.caller(py).briefly(|call| call.options.store.stamp(&self.inner.path_of(&file)))?.modified))
-    }
-
-    fn read_bytes<'py>(&self, py: Python<'py>, file: PathBuf) -> PyResult<Bound<'py, PyBytes>> {
-        let path = self.inner.path_of(&file);
-        let read = |call: &Call| {
-            with_retries(&path, call.io(), &mut Notes::default(), |source, _| source.read_all(call.cancellation))
-        };
-        Ok(PyBytes::new(py, &self.caller(py).detached(read)?))
-    }
 }
 
 impl Sweep {
     fn caller<'a>(&'a self, py: Python<'a>) -> Caller<'a> {
         Caller::new(py, &self.options, None)
+    }
+
+    fn checkup<'a>(&'a self, stalled_after: f64, memory: Option<&'a Memory>) -> Checkup<'a> {
+        Checkup { sweep: &self.inner, consoles: &self.consoles, stalled_after, memory: memory.map(|own| &own.0) }
     }
 }
 

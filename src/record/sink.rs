@@ -35,6 +35,11 @@ pub trait Bulk {
 
     /// Is told that the rows since the last value of each of `columns` all had that value, and left it out.
     fn repeat(&mut self, columns: &[ColumnId]);
+
+    /// Whether a format may leave values out in that way.
+    fn takes_repeats(&self) -> bool {
+        true
+    }
 }
 
 /// A sign in a log that a new process began to write, such as a header among the rows.

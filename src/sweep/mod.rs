@@ -10,13 +10,13 @@ mod summary;
 
 use std::borrow::Borrow;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use foldhash::{HashMap, HashSet};
 
 pub use filter::Candidate;
 pub use listing::{Listed, list};
-pub use reduce::Scores;
+pub use reduce::{Ending, Scores, with_gradient_norms};
 pub use scan::{Scan, Survey};
 pub use summary::Statistic;
 
@@ -40,6 +40,8 @@ pub struct Sweep {
     pub runs: Vec<Run>,
     /// About the folders that could not be looked into.
     pub notes: Notes,
+    /// The folders that may hold console output. Whose that is, only a look into it tells.
+    pub with_output: Vec<Arc<Folder>>,
 }
 
 /// A run, and what is to be read of its log.
@@ -48,9 +50,16 @@ type Job<'a> = (&'a Run, Portion);
 impl Sweep {
     /// Walks the folders under `root`, and keeps the runs that the options' filter does. Fails if it finds no run.
     pub fn find(root: &Path, call: &Call) -> Result<Self> {
-        let list = |path: &Path| Folder::list(path, &call.options.store).map(Arc::new);
-        let (runs, notes) = discover::find_runs(root, Missing::IsAnError, call, list)?;
-        let mut sweep = Self { root: root.into(), runs, notes };
+        let with_output = Mutex::new(Vec::new());
+        let (runs, notes) = discover::find_runs(root, Missing::IsAnError, call, |path| {
+            let folder = Arc::new(Folder::list(path, &call.options.store)?);
+            if discover::has_job_output(&folder) {
+                parallel::lock(&with_output).push(folder.clone());
+            }
+            Ok(folder)
+        })?;
+        let with_output = std::mem::take(&mut *parallel::lock(&with_output));
+        let mut sweep = Self { root: root.into(), runs, notes, with_output };
         if sweep.runs.is_empty() {
             let cause = match &call.options.log {
                 Some(pattern) => {
@@ -76,7 +85,7 @@ impl Sweep {
 
     /// The runs at these addresses, without a walk.
     pub fn of(root: &Path, addresses: &[Address], call: &Call) -> Result<Self> {
-        let mut sweep = Self { root: root.into(), runs: Vec::new(), notes: Notes::default() };
+        let mut sweep = Self { root: root.into(), runs: Vec::new(), notes: Notes::default(), with_output: Vec::new() };
         let list = |path: &Path| Folder::list(path, &call.options.store).map(Arc::new);
         // The runs of one folder are neighbours, and are all found by the same look.
         let find = |addresses: &[Address]| -> Result<Vec<Run>> {

@@ -15,8 +15,8 @@ use crate::discover::{Found, OtherLog, Role, Run, has_a_row};
 use crate::engine::tally::{Goal, Makeup, Scope, Tally};
 use crate::engine::{Parsed, Reader};
 use crate::log::{Stage, TrackedFs};
+use crate::record::Names;
 use crate::record::hidden_nan::{self, NORM_BESIDE_LOSS};
-use crate::record::{Kind, Names, Row, Value};
 use crate::table::{Frame, Schema, Shape, TextColumns, review_names};
 
 /// What is left of a sweep after the pass.
@@ -75,13 +75,10 @@ pub struct Scores {
     pub names: Vec<Arc<str>>,
 }
 
-/// The column in which a run's last row may say that it has finished.
-const DONE: &str = "done";
-
 /// How a run's log ends.
 pub struct Ending {
-    /// Whether the last row that the options admit has [`DONE`] true. They must select it for that.
-    pub is_done: bool,
+    /// How often it was resumed.
+    pub resumes: usize,
     /// The metrics that ended as NaN or infinite: each name, and its last value. Only a training loss counts without
     /// having been finite, since many writers log NaN for a metric that has no value yet.
     pub diverged: Vec<(Arc<str>, f64)>,
@@ -135,17 +132,12 @@ impl Sweep {
                 .filter_map(|(id, own)| Some((id, own.last?.float())));
             let diverged =
                 ends.filter(|(_, last)| !last.is_finite()).map(|(id, last)| (names.get(id).text.clone(), last));
-            let is_true = |row: Row, value: Value| {
-                (value.kind == Kind::Bool && value.bits != 0) || matches!(row.text(value), b"true" | b"True")
-            };
-            let row = tally.row().map(|record| Row { record, line: &[] });
-            let is_done = row.is_some_and(|row| row.record.cells.iter().any(|cell| is_true(row, cell.value)));
-            endings.push(Ending { is_done, diverged: diverged.collect() });
+            endings.push(Ending { resumes: tally.resumes, diverged: diverged.collect() });
         };
         let options = call.options;
         let names_parameters = (options.columns.is_some() && options.needs_parameters())
             || options.having.as_ref().is_some_and(|name| name.starts_with(&options.config_prefix()));
-        let reduced = self.reduce(&Goal::Ends(DONE), names_parameters, call, find)?;
+        let reduced = self.reduce(&Goal::Ends, names_parameters, call, find)?;
         Ok((reduced.findings.into_iter().flatten().collect(), reduced.part.notes))
     }
 
@@ -218,7 +210,7 @@ impl Sweep {
 }
 
 /// The options, with the gradient norm selected beside each loss that may [hide a NaN](hidden_nan).
-fn with_gradient_norms(asked: &Options) -> Arc<Options> {
+pub fn with_gradient_norms(asked: &Options) -> Arc<Options> {
     let mut options = asked.clone();
     for (_, norm) in NORM_BESIDE_LOSS.into_iter().filter(|(loss, _)| asked.selects(loss)) {
         options.columns.iter_mut().for_each(|columns| columns.push(Pattern::exact(norm.into())));

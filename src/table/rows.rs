@@ -15,7 +15,10 @@ impl Table {
     pub fn replay(&self, sink: &mut dyn Sink, names: &mut Names, cancellation: &Cancellation) -> Result<()> {
         let (ids, mut record) = (self.ids(names), Record::default());
         for row in 0..self.rows {
-            cancellation.spend(0)?;
+            // Each check reads the clock.
+            if row % 1024 == 0 {
+                cancellation.spend(0)?;
+            }
             record.clear();
             for (column, &id) in self.columns.iter().zip(&ids) {
                 let value = column.values.get(row.wrapping_sub(column.start), &mut record);

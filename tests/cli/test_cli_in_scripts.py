@@ -27,7 +27,7 @@ def test_check_fails_on_each_kind_of_trouble(tmp_path):
 
 
 def test_check_fails_on_a_stalled_run(monkeypatch, tmp_path):
-    monkeypatch.setattr("runtail._analysis.status._Judge._by_files", lambda *_: ("stalled", ""))
+    monkeypatch.setattr("runtail._analysis.health._Judge._by_files", lambda *_: ("stalled", ""))
     assert exit_status("status", write_values(tmp_path, a=[1.0]), "--check") == 3
 
 

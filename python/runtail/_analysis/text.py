@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
+from runtail import _core
+
 # Control characters, line separators, surrogates, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # Tune names a folder `<trainable>_<trial id>_<number>_<parameters>_<date>`.
@@ -51,12 +53,12 @@ def two_lines(text: str, width: int) -> list[str]:
 
 
 def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    for unit, size in (("d", 86_400), ("h", 3_600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds // size:.0f} {unit}"
-    return f"{seconds // 1:.0f} s"
+    return "" if seconds is None else _core.duration(seconds)
+
+
+def percent(share: float | None) -> str:
+    """Rounded down, so that only what is done is 100%."""
+    return "" if share is None else f"{int(100 * share + 1e-9)}%"
 
 
 def counted(count: int, noun: str) -> str:

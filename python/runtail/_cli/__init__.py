@@ -26,6 +26,7 @@ _COMMANDS = [
     "compare",
     "diff",
     "status",
+    "incidents",
     "wait",
     "watch",
     "plot",

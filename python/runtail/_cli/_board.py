@@ -6,7 +6,7 @@ Text from logs goes through `printable` into `Text`, which reads no markup.
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +16,8 @@ from rich.text import Span, Text
 
 from runtail._analysis import guess
 from runtail._analysis.rank import Mode
-from runtail._analysis.status import STATUSES, Verdict
-from runtail._analysis.text import brief_text, counted, duration, printable, run_labels
+from runtail._analysis.health import STATUSES, Verdict
+from runtail._analysis.text import brief_text, counted, duration, percent, printable, run_labels, shortened
 from runtail._cli._snapshot import Snapshot
 
 _STYLES = {"running": "green", "stalled": "yellow", "failed": "red", "finished": "blue", "unknown": "dim"}
@@ -48,6 +48,14 @@ class Board:
         self._labels: dict[str, str] = {}
         self._label_width = 3
         self._parameter_widths: dict[str, int] = {}
+        #: By its title: what a column says of a run, and its style.
+        self._health: dict[str, tuple[Callable[[Verdict], str], str]] = {
+            "done": (lambda run: percent(run.progress), ""),
+            "left": (lambda run: duration(run.eta), ""),
+            "cause": (lambda run: shortened(printable(run.cause or "").encode("ascii", "replace").decode(), 20), "red"),
+            "incidents": (lambda run: str(self._snapshot.alarms[run.run] or ""), "yellow"),
+        }
+        self._health_widths = dict.fromkeys(self._health, 0)
         #: The metric to sort by; `None` sorts by status.
         self._sort = sort
         self._is_reversed = False
@@ -63,6 +71,8 @@ class Board:
         labels = run_labels(names, [snapshot.tracked_names.get(name) for name in names])
         self._labels = dict(zip(names, map(printable, labels), strict=True))
         self._label_width = max([3, *map(cell_len, self._labels.values())])
+        for title, (text, _) in self._health.items():
+            self._health_widths[title] = max(map(len, map(text, snapshot.runs)), default=0)
         self._parameter_widths = {
             name: min(max(map(cell_len, {printable(name), *values.values()})), _PARAMETER_WIDTH)
             for name, values in snapshot.parameters.items()
@@ -130,7 +140,7 @@ class Board:
             return sorted(self._snapshot.runs, key=lambda run: STATUSES.index(run.status), reverse=self._is_reversed)
         sign = -1 if self._is_descending(self._sort) else 1
         latest = {run: sign * value for run, value in self._snapshot.latest(self._sort).items() if math.isfinite(value)}
-        return sorted(self._snapshot.runs, key=lambda verdict: latest.get(verdict.run, math.inf))
+        return sorted(self._snapshot.runs, key=lambda own: (own.is_ruled_out, latest.get(own.run, math.inf)))
 
     def _title(self) -> Text:
         tally = Counter(verdict.status for verdict in self._snapshot.runs)
@@ -160,6 +170,7 @@ class Board:
             steps = [brief_text(latest.get(run.run)) for run in runs]
             step_width = max([9, *map(len, steps)])
             columns.append(_Column([text.rjust(step_width) for text in ["step", *steps]]))
+        columns += self._health_columns(runs)
         room = width - _span(columns) + len(_GAP)
         if may_overflow:
             parameters = self._parameter_columns(runs, math.inf)
@@ -176,6 +187,12 @@ class Board:
             self._metrics_in_view = self._snapshot.metrics[self._first_metric :][:count]
             columns += [self._metric_column(metric, runs) for metric in self._metrics_in_view]
         return columns, width
+
+    def _health_columns(self, runs: list[Verdict]) -> Iterator[_Column]:
+        """Only those in which some run has a value. Their widths go by all runs."""
+        for title, (text, style) in self._health.items():
+            if width := self._health_widths[title]:
+                yield _Column([cell.rjust(max(width, len(title))) for cell in [title, *map(text, runs)]], style)
 
     def _parameter_columns(self, runs: list[Verdict], room: float) -> list[_Column]:
         """As many as fit. Their widths go by all runs, so that scrolling moves no column."""

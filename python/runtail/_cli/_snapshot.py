@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -23,7 +25,7 @@ from runtail._analysis.columns import (
     without_addresses,
 )
 from runtail._analysis.divergence import gradient_norms, with_hidden_nans
-from runtail._analysis.status import Verdict, done_runs, judge
+from runtail._analysis.health import ALARMS, Verdict, judge
 from runtail._analysis.text import brief_text
 from runtail._errors import held_warnings
 from runtail._options import Options, with_private
@@ -36,6 +38,8 @@ _MOST_PARAMETERS = 30
 @dataclass(frozen=True)
 class Snapshot:
     runs: list[Verdict] = field(default_factory=list)
+    #: How many spikes, divergences and deaths each run has had.
+    alarms: Counter[str] = field(default_factory=Counter)
     #: The latest rows of every run.
     rows: pl.DataFrame = field(default_factory=pl.DataFrame)
     step: str | None = None
@@ -121,38 +125,44 @@ class Source:
             ]
         with held_warnings() as self._read_warnings:
             self._follower = follow(root, last=last, **self._options)
-        #: Follows each log's last row, which may say `done`, if the rows that are shown can lack that.
-        self._ends = None
-        if self._chosen is not None or options.get("having") is not None or not last:
-            ends = with_private({**self._options, "columns": ["done"], "having": None}, _metrics=[])
-            with held_warnings():
-                self._ends = follow(root, last=1, **ends)
-        self._is_new = True
-        #: What holds until a log changes: the rows, and the runs with those of them that are done.
+        self._is_new, self._is_live = True, is_live
+        #: What holds until a log changes: the rows, and the runs.
         self._latest: Snapshot | None = None
-        self._runs: tuple[_core.Sweep, set[str]] | None = None
+        self._sweep: _core.Sweep | None = None
+        self._memory = _core.Memory() if is_live else None
+        self._alarms: Counter[str] = Counter()
+        self._alarms_due = 0.0
 
     def snapshot(self) -> Snapshot:
         """Reads only the logs that have changed. The first one is of the moment at which the source was made."""
         is_first, self._is_new = self._is_new, False
         with held_warnings() as read_warnings:
             if (not is_first and self._follower.update()) or self._latest is None:
-                self._latest = self._runs = None
+                self._latest = self._sweep = None
                 self._latest = self._of_rows(self._follower.frame())
         self._read_warnings = read_warnings or self._read_warnings
         with held_warnings():
-            if self._ends is not None and not is_first and self._ends.update():
-                self._runs = None
-            if self._runs is None:
-                rows = self._latest.rows if self._ends is None else self._ends.frame()
-                self._runs = _core.Sweep(self._root, self._options), done_runs(rows)
-                self._latest = self._with_objectives(self._latest, guess.objectives(self._runs[0]))
+            if self._sweep is None:
+                # The columns that are shown have no bearing on a run's health.
+                self._sweep = _core.Sweep(self._root, {**self._options, "columns": None, "having": None})
+                self._latest = self._with_objectives(self._latest, guess.objectives(self._sweep))
             else:
-                self._runs[0].refresh()
+                self._sweep.refresh()
+            # A live table is first drawn without them.
+            if not (is_first and self._is_live):
+                self._count_alarms(self._sweep)
         with held_warnings() as status_warnings:
-            runs = judge(*self._runs, self._stalled_after)
+            runs = judge(self._sweep, self._stalled_after, self._memory)
         messages = [*self._latest.warnings, *self._read_warnings, *status_warnings]
-        return replace(self._latest, runs=runs, warnings=[*dict.fromkeys(" ".join(text.split()) for text in messages)])
+        warnings = [*dict.fromkeys(" ".join(text.split()) for text in messages)]
+        return replace(self._latest, runs=runs, alarms=self._alarms, warnings=warnings)
+
+    def _count_alarms(self, sweep: _core.Sweep) -> None:
+        """That reads all of each log that has changed, so it gets at most a twentieth of the time."""
+        if (start := time.monotonic()) >= self._alarms_due:
+            found = sweep.incidents(self._stalled_after, self._memory)
+            self._alarms = Counter(run for run, kind, *_ in found if kind in ALARMS)
+            self._alarms_due = start + 20 * (time.monotonic() - start)
 
     def snapshot_or_error(self) -> Snapshot:
         """A root may be yet to appear, and a mount or a store may be away for a moment."""

@@ -18,7 +18,9 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "tail", "show the last rows of a run")
     parser.add_argument("path", metavar="PATH", help="a log, or a run's folder; a path or a URL")
     parser.add_argument("-n", type=count, default=10, help="the number of rows (default: 10)")
-    parser.add_argument("-f", "--follow", action="store_true", help="then show each new row, until Ctrl-C")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("-f", "--follow", action="store_true", help="then show each new row, until Ctrl-C")
+    which.add_argument("--around", metavar="STEP", type=float, help="show the rows on both sides of this step instead")
     add_interval(parser, 1.0)
     add_reading(parser)
     add_output(parser)
@@ -28,6 +30,11 @@ def register(commands: Commands) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     if arguments.follow:
         _follow(arguments)
+        return
+    if arguments.around is not None:
+        from runtail._analysis.around import rows_around
+
+        emit(rows_around(arguments.path, arguments.around, arguments.n, reading_options(arguments)), arguments, arguments.path)
         return
     rows = _core.read(arguments.path, arguments.n, reading_options(arguments))
     if wants_table(arguments):

@@ -1,6 +1,7 @@
 """What a report says about a sweep."""
 
 import os
+from collections import Counter
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from runtail._analysis import guess
 from runtail._analysis.chart import Chart, chart, with_shared_colours
 from runtail._analysis.columns import as_list, column, frame_of, full_names, matching, varying_parameters
 from runtail._analysis.design import find_tasks
+from runtail._analysis.health import ALARMS
 from runtail._analysis.rank import Mode, Scope
 from runtail._analysis.study import Study
 from runtail._analysis.text import counted
@@ -58,6 +60,8 @@ class Content:
     #: The results of `rank` and `status`.
     ranking: pl.DataFrame
     statuses: pl.DataFrame
+    #: How many spikes, divergences and deaths each run has had.
+    alarms: Counter[str]
     #: What each run is shown as.
     labels: dict[str, str]
     #: The table over seeds, and that of importances.
@@ -83,6 +87,7 @@ def gather(root: str, wishes: Wishes, options: Options) -> Content:
     # The status scan meets every line, so the reads around it have nothing to add.
     with held_warnings():
         ranking = rt.rank(root, metric, mode=scoring.mode, scope=scoring.scope, **whole)
+        incidents = rt.incidents(root, stalled_after=wishes.stalled_after, **whole)
     with held_warnings() as warnings:
         statuses = rt.status(root, stalled_after=wishes.stalled_after, **whole)
     by = None if wishes.by is None else study.full_names(wishes.by)
@@ -111,6 +116,7 @@ def gather(root: str, wishes: Wishes, options: Options) -> Content:
         metric=metric,
         ranking=ranking,
         statuses=statuses,
+        alarms=Counter(incidents["run"].filter(incidents["kind"].is_in(ALARMS))),
         labels=labels,
         settings=settings_table(ranking, scoring.mode, over, tasks),
         importance=importance_table(ranking, scoring.mode, over, tasks),

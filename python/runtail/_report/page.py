@@ -14,8 +14,8 @@ from plotly.offline import get_plotlyjs
 from runtail import __version__
 from runtail._analysis.columns import column, short_names, varying, without_addresses
 from runtail._analysis.settings import parameter_columns
-from runtail._analysis.status import STATUSES
-from runtail._analysis.text import brief_text, duration, printable
+from runtail._analysis.health import STATUSES
+from runtail._analysis.text import brief_text, duration, percent, printable
 from runtail._report.content import Content
 from runtail._report.tables import Table
 
@@ -76,6 +76,12 @@ def _leaderboard(content: Content, parameters: dict[str, str]) -> dict[str, Any]
     runs = ranking["run"].to_list()
     places = [None if score is None else place for place, score in enumerate(ranking["score"], 1)]
     states = statuses["status"].fill_null("unknown")
+    alarms = pl.Series([content.alarms[run] or None for run in runs], dtype=pl.Int64)
+    health = [
+        _column("done", statuses["progress"], "age") | {"texts": [*map(percent, statuses["progress"])]},
+        _column("left", statuses["eta"], "age") | {"texts": [*map(duration, statuses["eta"])]},
+        _column("incidents", alarms, "age"),
+    ]
     return {
         "runs": [
             {"name": printable(run), "status": state, "diverged": bool(diverged), "evidence": brief_text(evidence)}
@@ -89,6 +95,7 @@ def _leaderboard(content: Content, parameters: dict[str, str]) -> dict[str, Any]
             _column("status", states, "status"),
             _column(content.metric, ranking["score"], "score", digits=6),
             *(_column(short, column(ranking, name), "parameter") for name, short in parameters.items()),
+            *(own for own in health if any(own["texts"])),
             _column("age", statuses["age"], "age") | {"texts": [duration(age) for age in statuses["age"]]},
         ],
     }

@@ -28,6 +28,11 @@ pub fn make_a_run(folder: &Folder) -> bool {
     folder.holds(files::TUNE) || folder.holds(files::LIGHTNING)
 }
 
+/// The file in `folder` that a writer has saved as its training began, if there is one.
+pub fn saved_at_start(folder: &Folder) -> Option<PathBuf> {
+    folder.find(files::TUNE).or_else(|| folder.find(files::LIGHTNING))
+}
+
 /// Whether a folder has a parameter file of its own, going by its listing.
 pub(super) fn has_file(folder: &Folder) -> bool {
     make_a_run(folder) || !files::in_folder(folder).is_empty()

@@ -10,13 +10,13 @@ use super::strays::Strays;
 use crate::base::error::{Place, Result};
 use crate::base::notes::Topic;
 use crate::call::Order;
-use crate::engine::Driver;
 use crate::engine::driver::Input;
 use crate::engine::resume::Later;
 use crate::engine::tables::{Tables, concatenate};
+use crate::engine::{Driver, Resume};
 use crate::log::{Component, Composite, Join, Layout, Log, WALL_TIME};
 use crate::record::{Names, Scope, Value};
-use crate::table::{Cells, Pick, Picks};
+use crate::table::{Cells, Pick, Picks, Table};
 
 impl Driver<'_> {
     pub(in crate::engine) fn composite(
@@ -87,6 +87,7 @@ impl Driver<'_> {
             later.cloned().unwrap_or_else(|| Later { counters: composite.counters.clone(), ..Later::default() });
         let mut results = Vec::new();
         let mut missing = last;
+        let (earlier, mut later_resumes) = (std::mem::take(&mut self.resumes), Vec::new());
         for index in (0..composite.components.len()).rev() {
             let mut attempt = out.blank();
             let (read, notes) =
@@ -97,7 +98,14 @@ impl Driver<'_> {
                 && composite.components[index].after.is_none()
                 && missing != Some(0)
                 && self.call.options.order != Order::Written;
-            results.push((read.and_then(|()| attempt.finish()), notes));
+            let tables = read.and_then(|()| attempt.finish());
+            later_resumes.splice(..0, self.resumes.drain(..));
+            if let Some(tables) = tables.as_ref().ok().filter(|_| resumes) {
+                let first = |table: &Table| table.cells(composite.counters.last()?)?.number(0)?.as_float();
+                let path = composite.components[index].log.path().into();
+                later_resumes.insert(0, Resume { path, step: tables.iter().find_map(first), reached: None });
+            }
+            results.push((tables, notes));
             if missing == Some(0) {
                 break;
             } else if resumes {
@@ -106,6 +114,8 @@ impl Driver<'_> {
                 })?;
             }
         }
+        self.resumes = earlier;
+        self.note_resumes(later_resumes);
         let (results, notes): (Vec<_>, Vec<_>) = results.into_iter().rev().unzip();
         notes.into_iter().for_each(|notes| self.notes.append(notes));
         let tables = self.readable(results)?.into_iter().flat_map(|(_, tables)| tables).collect();

@@ -23,8 +23,8 @@ use score::Score;
 pub enum Goal {
     /// The figures of every selected metric, and the parameters of the last row.
     Figures { has_means: bool, is_only_last: bool },
-    /// The figures of every selected metric but their means, and the cell that the last row has in this column.
-    Ends(&'static str),
+    /// The figures of every selected metric but their means.
+    Ends,
     /// The last number of each of these metrics, and the parameters of the last row.
     LastOf(Vec<Arc<str>>),
     /// The score by a metric, which must be selected, and the other selected cells of the scored row.
@@ -83,6 +83,8 @@ pub struct Tally<'a> {
     run: Vec<u64>,
     /// The file being read, for messages.
     origin: Arc<Path>,
+    /// How often the run was resumed, if all of its log was read.
+    pub resumes: usize,
 }
 
 #[derive(Default)]
@@ -113,7 +115,7 @@ impl<'a> Tally<'a> {
     pub fn new(goal: &'a Goal, names: &Names, origin: Arc<Path>) -> Self {
         let (sums, score, shows_passed) = match goal {
             Goal::Figures { has_means, .. } => (*has_means, None, false),
-            Goal::Ends(_) | Goal::LastOf(_) => (false, None, false),
+            Goal::Ends | Goal::LastOf(_) => (false, None, false),
             Goal::Score { metric, scope, .. } => {
                 (*scope == Scope::Mean, Some(Score::new(*scope)), names.options().having.as_deref() == Some(metric))
             }
@@ -135,6 +137,7 @@ impl<'a> Tally<'a> {
             shows_passed,
             run,
             origin,
+            resumes: 0,
         }
     }
 
@@ -151,7 +154,7 @@ impl<'a> Tally<'a> {
             column.figures.clear();
         }
         self.score.iter_mut().for_each(Score::clear);
-        (self.rows, self.absorbed_rows, self.scored_row, self.now, self.last_row) = Default::default();
+        (self.rows, self.absorbed_rows, self.scored_row, self.now, self.last_row, self.resumes) = Default::default();
     }
 
     pub fn rows(&self) -> usize {
@@ -251,10 +254,7 @@ impl<'a> Tally<'a> {
             Goal::Score { .. } => Role { is_shown: name.selected, ..Role::default() },
             _ => Role {
                 is_counted: name.selected && !name.is_parameter && name.dtype_override != Some(Kind::Text),
-                is_shown: match self.goal {
-                    Goal::Ends(shown) => *name.text == **shown,
-                    _ => name.selected && name.is_parameter,
-                },
+                is_shown: name.selected && name.is_parameter && !matches!(self.goal, Goal::Ends),
                 unwraps: name.may_hold_wrapped_numbers(),
                 loss: loss(),
             },

@@ -37,6 +37,7 @@ impl Reader<'_> {
                     break;
                 }
             }
+            tally.resumes = driver.resumes.len();
             driver.show_last_row(log, tally)
         })
     }

@@ -155,18 +155,37 @@ fn check_version(database: &Arc<Database>, has_revision: bool, call: &Call, note
 fn trials(database: &Arc<Database>, number: Option<i64>, call: &Call) -> Result<Vec<Trial>> {
     ARCHIVE.columns(database, "studies", &["study_id", "study_name"], call)?;
     // Before 1.3 a trial's number was only its place in its study.
-    let is_numbered =
-        ARCHIVE.columns(database, "trials", &["trial_id", "study_id", "state"], call)?.contains(&"number".into());
+    let known = ARCHIVE.columns(database, "trials", &["trial_id", "study_id", "state"], call)?;
+    let (is_numbered, has_times) = (known.contains(&"number".into()), known.contains(&"datetime_complete".into()));
     let filter = &number.filter(|_| is_numbered).map_or("1".into(), |number| format!("number = {number}"));
-    let columns = [Int("trial_id"), Int("study_id"), Int(if is_numbered { "number" } else { "NULL" }), Name("state")];
+    let times = ["strftime('%s', datetime_start)", "strftime('%s', datetime_complete)"];
+    let [began, ended] = times.map(|time| Int(if has_times { time } else { "NULL" }));
+    let columns = [
+        Int("trial_id"),
+        Int("study_id"),
+        Int(if is_numbered { "number" } else { "NULL" }),
+        Name("state"),
+        began,
+        ended,
+    ];
     let (mut rows, mut counts, mut studies) = (Vec::new(), HashMap::default(), HashMap::default());
     database.select(
         Select { table: "trials", columns, filter, arguments: &[] },
         call.io(),
-        |[id, study, number, state]| {
+        |[id, study, number, state, began, ended]| {
             let place = *counts.entry(study.int()).and_modify(|count| *count += 1).or_insert(0);
             let (id, number) = (id.int().unwrap_or(0), number.int().unwrap_or(place));
-            rows.push((study.int(), Trial { id, number, state: state.text().into(), ..Trial::default() }));
+            rows.push((
+                study.int(),
+                Trial {
+                    id,
+                    number,
+                    state: state.text().into(),
+                    began: began.int(),
+                    ended: ended.int(),
+                    ..Trial::default()
+                },
+            ));
             Ok(())
         },
     )?;

@@ -101,6 +101,12 @@ impl<'a> Change<'a> {
         number(self.get(key)?)
     }
 
+    /// A time in ISO format, as seconds. Its zone is left out, since it is only compared with others of the journal.
+    fn time(&self, key: &str) -> Option<i64> {
+        let text = str::from_utf8(self.get(key)?.get(1..20)?).ok()?;
+        Some(text.parse::<chrono::NaiveDateTime>().ok()?.and_utc().timestamp())
+    }
+
     /// The entries of an object, which has none if it is missing.
     fn entries(&self, key: &str) -> Option<Vec<(String, &'a [u8])>> {
         self.get(key).map_or(Some(Vec::new()), json::members)
@@ -226,6 +232,8 @@ impl Replay {
             number: study.trials,
             state,
             directions: study.directions.clone(),
+            began: change.time("datetime_start"),
+            ended: change.time("datetime_complete"),
             ..Trial::default()
         };
         study.trials += 1;
@@ -269,6 +277,8 @@ impl Replay {
             }
             6 => {
                 replayed.trial.state = STATES.get(change.number::<usize>("state")?)?.to_string();
+                replayed.trial.began = change.time("datetime_start").or(replayed.trial.began);
+                replayed.trial.ended = change.time("datetime_complete");
                 if change.get("values").is_some() {
                     replayed.trial.values = change.values()?;
                 }

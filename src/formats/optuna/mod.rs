@@ -76,6 +76,9 @@ struct Trial {
     values: Vec<f64>,
     /// The study's, one for each objective. `None` is a direction that was never set.
     directions: Vec<Option<Direction>>,
+    /// As [`State::began`].
+    began: Option<i64>,
+    ended: Option<i64>,
 }
 
 impl Trial {
@@ -109,12 +112,14 @@ impl Trial {
     /// Optuna chooses its best trial among those whose constraints are all at most zero.
     fn state(&self) -> State {
         let is_met = |json: &str| json.parse().is_ok_and(|value: f64| value <= 0.0);
-        match self.constraints.iter().find(|(_, json)| !is_met(json)).filter(|_| self.stage() == Stage::Finished) {
-            Some((name, _)) => {
-                State::new(Stage::RuledOut, format!("{}, but it breaks the constraint {name:?}", self.state))
-            }
-            None => State::new(self.stage(), &self.state),
-        }
+        let state =
+            match self.constraints.iter().find(|(_, json)| !is_met(json)).filter(|_| self.stage() == Stage::Finished) {
+                Some((name, _)) => {
+                    State::new(Stage::RuledOut, format!("{}, but it breaks the constraint {name:?}", self.state))
+                }
+                None => State::new(self.stage(), &self.state),
+            };
+        State { began: self.began, reported: self.ended, ..state }
     }
 
     fn archived(self, reports: impl Reports + 'static) -> Archived {

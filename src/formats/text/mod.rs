@@ -1,6 +1,7 @@
 //! Console output, such as `slurm-123.out`: whatever a job has printed, with named numbers here and there.
 
 mod above;
+pub mod ending;
 mod line;
 mod numbers;
 mod outline;

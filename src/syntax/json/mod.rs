@@ -50,7 +50,7 @@ impl Lines {
     pub fn new(root: Root, repeats: bool, decoder: &mut Decoder) -> Self {
         decoder.keys.forget_values();
         let predicts = decoder.names.options().tuning.fast_paths;
-        let (shape, ragged) = (Shape::new(repeats), Ragged::new(root, predicts && repeats));
+        let (shape, ragged) = (Shape::new(repeats), Ragged::new(root, predicts));
         Self { flattener: Flattener::new(root), shape, ragged, predicts, failures: 0, pause: 0 }
     }
 

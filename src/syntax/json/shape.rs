@@ -53,7 +53,7 @@ impl Shape {
     /// `line` must end in a line end or a bracket, and must be the next row that the sink gets.
     pub fn learn(&mut self, line: &[u8], leaves: &[Leaf], decoder: &mut Decoder) {
         self.line.extend_from_slice(line);
-        self.tries = Tries::new(2, self.repeats);
+        self.tries = Tries::new(2, true);
         for leaf in leaves {
             decoder.keys.observe(leaf.key, &line[leaf.range.clone()]);
             let key = decoder.keys.get(leaf.key);

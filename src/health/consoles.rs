@@ -1,0 +1,119 @@
+//! What a run's last attempt printed last, and the file in which Tune keeps a trial's error.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
+
+use crate::base::error::Result;
+use crate::base::notes::Notes;
+use crate::base::words;
+use crate::call::Call;
+use crate::discover::{self, Run, unless_unreadable};
+use crate::formats::BY_PATTERN;
+use crate::formats::text::ending::{Death, Ending};
+use crate::log::{TrackedFs, plain_name};
+use crate::source::{Io, Window, with_retries};
+use crate::sweep::Sweep;
+
+/// A job's files are written, or copied, within so long of each other.
+pub const TOGETHER: Duration = Duration::from_secs(60);
+const ERROR_FILE: &str = "error.txt";
+
+/// The console output of each run of one sweep, which is looked for when it is first needed.
+#[derive(Default)]
+pub struct Consoles(OnceLock<Vec<Vec<PathBuf>>>);
+
+impl Consoles {
+    pub fn of(&self, sweep: &Sweep, call: &Call) -> Result<&[Vec<PathBuf>]> {
+        if let Some(known) = self.0.get() {
+            return Ok(known);
+        }
+        let mut folders = sweep.with_output.clone();
+        folders.sort_by(|a, b| a.path.cmp(&b.path));
+        folders.dedup_by(|a, b| a.path == b.path);
+        let mut consoles = match &folders[..] {
+            [] => vec![Vec::new(); sweep.runs.len()],
+            folders => discover::consoles(&sweep.runs, folders, call)?,
+        };
+        // A file that is a run's log is no other run's console.
+        let logs = sweep.runs.iter().flat_map(|run| &run.log).flat_map(|log| log.members()).map(|member| &member.path);
+        let logs: foldhash::HashSet<_> = logs.filter(|_| !folders.is_empty()).collect();
+        consoles.iter_mut().for_each(|own| own.retain(|path| !logs.contains(path)));
+        Ok(self.0.get_or_init(|| consoles))
+    }
+}
+
+/// The end of what a run's last attempt has printed.
+#[derive(Clone, Default)]
+pub struct LastWords {
+    /// A death, with its file and the time of the last write to that.
+    pub death: Option<(Death, PathBuf, SystemTime)>,
+    /// When it last printed, if that was a metric or a progress bar.
+    pub busy: Option<SystemTime>,
+}
+
+impl LastWords {
+    /// `consoles` are those beside the run's log, which may be console output itself.
+    pub fn of(run: &Run, consoles: &[PathBuf], fs: &TrackedFs) -> Result<Self> {
+        let log = run.log.as_ref().map(|log| unless_unreadable(log.identify(fs.call))).transpose()?.flatten();
+        let own = log.iter().filter(|log| log.format == BY_PATTERN).flat_map(|log| &log.members).map(|file| &file.path);
+        let paths: Vec<_> = consoles.iter().chain(own).collect();
+        let last_job = paths.iter().filter_map(|path| job(path)).max();
+        let paths = paths.into_iter().filter(|path| job(path).is_none_or(|own| Some(own) == last_job));
+        let mut files: Vec<_> = paths.filter_map(|path| Some((path, fs.stamp(path).ok()?.modified))).collect();
+        let newest = files.iter().map(|&(_, modified)| modified).max();
+        files.retain(|&(_, modified)| Some(modified + TOGETHER) >= newest);
+
+        let mut words = Self::default();
+        for (path, modified) in files {
+            let Some(ending) = unless_unreadable(ending_of(path, fs))? else { continue };
+            words.busy = words.busy.max(ending.is_busy.then_some(modified));
+            let deaths =
+                words.death.take().into_iter().chain(ending.death.map(|death| (death, path.clone(), modified)));
+            words.death = deaths.min_by_key(|(death, ..)| (death.is_logged, death.rank));
+        }
+        Ok(words)
+    }
+}
+
+/// The number of the job that has printed the file at `path`, which orders attempts better than a copy's times do.
+fn job(path: &Path) -> Option<u64> {
+    let name = plain_name(path);
+    let is_of_process =
+        words::of(&name).any(|word| ["rank", "worker", "gpu", "node"].iter().any(|own| word.starts_with(own)));
+    let digits: String = name.chars().filter(char::is_ascii_digit).collect();
+    digits.parse().ok().filter(|_| !is_of_process)
+}
+
+fn ending_of(path: &Path, fs: &TrackedFs) -> Result<Ending> {
+    let io = Io { is_tail: true, ..fs.call.io() };
+    with_retries(path, io, &mut Notes::default(), |source, _| Ending::read(&mut Window::new(source, io)))
+}
+
+/// The file in which Tune has saved the traceback of a trial's last error.
+pub struct ErrorFile {
+    pub name: String,
+    pub modified: SystemTime,
+    path: PathBuf,
+}
+
+impl ErrorFile {
+    /// The run's listing may be older than the file, if `may_be_new`.
+    pub fn of(run: &Run, may_be_new: bool, fs: &TrackedFs) -> Option<Self> {
+        // Old versions put a date into its name.
+        let is_one = |name: &&str| {
+            let date = name.strip_prefix("error").and_then(|rest| rest.strip_suffix(".txt"));
+            date.is_some_and(|date| date.bytes().all(|byte| byte.is_ascii_digit() || b"_-".contains(&byte)))
+        };
+        let listed = run.folder.entries.iter().filter_map(|entry| entry.name.to_str()).filter(is_one).max();
+        let name = listed.or(may_be_new.then_some(ERROR_FILE))?;
+        let path = run.folder.path.join(name);
+        Some(Self { name: name.into(), modified: fs.stamp(&path).ok()?.modified, path })
+    }
+
+    /// Its last line, or else why there is none.
+    pub fn last_line(&self, fs: &TrackedFs) -> Result<Result<String, String>> {
+        let unreadable = || format!("{} is a pipe or a device, or cannot be read", self.name);
+        Ok(unless_unreadable(ending_of(&self.path, fs))?.map(|ending| ending.last_line).ok_or_else(unreadable))
+    }
+}
