@@ -17,6 +17,7 @@ SUITES = [
     "events",
     "growing",
     "summaries",
+    "health",
     "trackers",
     "memory",
     "growth",

@@ -57,8 +57,8 @@ if TYPE_CHECKING:
     from runtail import spaces as spaces
     from runtail import stats as stats
     from runtail._analysis.curves import curves
-    from runtail._analysis.rank import rank
     from runtail._analysis.health import incidents, status
+    from runtail._analysis.rank import rank
     from runtail._analysis.steps import merge_steps
     from runtail._follow import Follower, SweepFollower, follow, follow_sweep
     from runtail._listing import list_runs

@@ -27,7 +27,7 @@ def statuses(root, **options):
 
 def test_a_real_sweep():
     frame = rt.status(ASHA)
-    assert frame.columns == ["run", "status", "evidence", "diverged", "age"]
+    assert frame.columns == ["run", "status", "evidence", "diverged", "age", "step", "progress", "eta", "attempts"]
     assert trial_numbers(frame) == list(range(9))
     assert frame["status"].to_list() == ["finished", "failed", *["finished"] * 6, "failed"]
     assert trial_numbers(frame.filter("diverged")) == [0]
@@ -105,7 +105,7 @@ def test_without_a_state(tmp_path, done, log_age, error_age, expected):
 def test_runs_that_never_reported(tmp_path):
     assert statuses(CASES / "ray-trial-never-reported")[1] == "failed"
     (write_run(tmp_path, "a", []) / "result.json").unlink()
-    assert rt.status(tmp_path).rows() == [("a", "unknown", "no log yet", False, None)]
+    assert rt.status(tmp_path).rows() == [("a", "unknown", "no log yet", False, *[None] * 5)]
 
 
 def test_monitors_have_no_record_of_an_end():
@@ -184,7 +184,7 @@ def test_an_odd_error_file_costs_only_the_cause_of_its_own_run(tmp_path, kind):
             file.truncate(2 << 30)
     runs = rt.status(tmp_path)
     assert runs["status"].to_list() == ["failed", "running"]
-    assert "error.txt is a pipe, a device or too large" in runs["evidence"][0]
+    assert ("error.txt is a pipe" in runs["evidence"][0]) == (kind == "pipe")
 
 
 @pytest.mark.parametrize("options", [{}, {"columns": "m"}, {"columns": []}, {"having": "m"}])

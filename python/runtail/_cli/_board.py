@@ -15,8 +15,8 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Span, Text
 
 from runtail._analysis import guess
-from runtail._analysis.rank import Mode
 from runtail._analysis.health import STATUSES, Verdict
+from runtail._analysis.rank import Mode
 from runtail._analysis.text import brief_text, counted, duration, percent, printable, run_labels, shortened
 from runtail._cli._snapshot import Snapshot
 

@@ -34,7 +34,11 @@ def _run(arguments: argparse.Namespace) -> None:
     if arguments.around is not None:
         from runtail._analysis.around import rows_around
 
-        emit(rows_around(arguments.path, arguments.around, arguments.n, reading_options(arguments)), arguments, arguments.path)
+        emit(
+            rows_around(arguments.path, arguments.around, arguments.n, reading_options(arguments)),
+            arguments,
+            arguments.path,
+        )
         return
     rows = _core.read(arguments.path, arguments.n, reading_options(arguments))
     if wants_table(arguments):

@@ -13,8 +13,8 @@ from plotly.offline import get_plotlyjs
 
 from runtail import __version__
 from runtail._analysis.columns import column, short_names, varying, without_addresses
-from runtail._analysis.settings import parameter_columns
 from runtail._analysis.health import STATUSES
+from runtail._analysis.settings import parameter_columns
 from runtail._analysis.text import brief_text, duration, percent, printable
 from runtail._report.content import Content
 from runtail._report.tables import Table
