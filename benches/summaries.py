@@ -91,4 +91,6 @@ def rank(title: str, data: Path) -> None:
 
 @suite.add("status(sweep) against the release")
 def status(title: str, data: Path) -> None:
-    released.race(title, data, "rt.status(root).drop('age')", rounds=ROUNDS, root=data / "sweep")
+    released.race(
+        title, data, "rt.status(root)['run', 'status', 'evidence', 'diverged']", rounds=ROUNDS, root=data / "sweep"
+    )

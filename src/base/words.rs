@@ -241,6 +241,13 @@ pub fn is_result(name: &str) -> bool {
         || ((is_metric(name) || is_measure(name)) && !is_setting)
 }
 
+/// Whether a parameter of this name may differ between the attempts of one training, as `resume_from` does.
+pub fn is_about_attempt(name: &str) -> bool {
+    const WORDS: &str = "resume restore restart load ckpt checkpoint pretrained init dir folder path file output name id \
+        version job time timestamp date host hostname port pid url gpu device node worker rank epoch step iter timestep";
+    mentions(name, WORDS)
+}
+
 /// Whether a column of this name holds numbers, so that text in it which looks like one is no id.
 pub fn is_numeric(name: &str) -> bool {
     const QUANTITIES: &str = "norm grad token throughput mfu fps";

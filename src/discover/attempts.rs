@@ -1,24 +1,30 @@
 //! Folders side by side that hold the attempts of one run: those of one tracker id, and those that resume each other.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::choose::own_runs;
 use super::probe::{self, unless_unreadable};
-use super::{Found, Run};
+use super::{Found, Run, parameters};
 use crate::base::error::Result;
+use crate::base::notes::Notes;
 use crate::base::{natural, words};
-use crate::call::Call;
+use crate::call::{Call, Options};
 use crate::log::{Component, Composite, Join, Layout, Log, TrackedFs};
 use crate::source::Stamp;
+use crate::syntax::Decoder;
 
 const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 /// With so many digits in a row, apart from separators, a name holds a time.
 pub const TIME_DIGITS: usize = 8;
+/// How many folders apart two attempts of one run may lie.
+const SIDE_BY_SIDE: usize = 16;
 
 /// Where a folder stands among those that may be attempts of its run.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -56,7 +62,7 @@ pub fn is_dated(name: &OsStr) -> bool {
 
 /// Makes one run of those in `runs` that are attempts of one training. It keeps the first one's name.
 pub fn join(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
-    let mut families: HashMap<(&Path, String), Vec<(Vec<u8>, usize)>> = HashMap::default();
+    let mut families: HashMap<_, Vec<_>> = HashMap::default();
     for (index, run) in runs.iter().enumerate().filter(|(_, run)| run.claim.is_none()) {
         let (path, Some(Found::Log(log))) = (&run.folder.path, &run.log) else { continue };
         if may_be_attempt(log)
@@ -70,14 +76,18 @@ pub fn join(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     for mut family in families {
         family.sort();
         let logs: Vec<_> = family.iter().filter_map(|&(_, index)| runs[index].log.as_ref()?.known()).collect();
-        // Names without a year start again in January, so the first may follow the last.
         let places = Vec::from_iter(0..logs.len());
-        let before = |place: usize| (place + logs.len() - 1) % logs.len();
-        let goes_on =
-            call.map_small(&places, |&place| resumes(logs[place], logs[before(place)], &TrackedFs::new(call)))?;
-        for first in places.iter().copied().filter(|&place| !goes_on[place]) {
-            let later = (first + 1..).map(|place| place % logs.len()).take_while(|&place| goes_on[place]);
-            let chain: Vec<_> = [first].into_iter().chain(later).collect();
+        let log_in = |place: usize| Ok(Some(logs[place].clone()));
+        let before =
+            call.map_small(&places, |&place| predecessor(place, logs.len(), &log_in, &TrackedFs::new(call)))?;
+        // Of two that resume the same attempt, the second is a run of its own.
+        let mut after = vec![None; logs.len()];
+        for (place, before) in before.into_iter().enumerate().rev() {
+            before.inspect(|&before| after[before] = Some(place));
+        }
+        let later: HashSet<_> = after.iter().flatten().collect();
+        for first in places.iter().copied().filter(|place| !later.contains(place)) {
+            let chain: Vec<_> = std::iter::successors(Some(first), |&place| after[place]).collect();
             if chain.len() > 1 {
                 let log = in_turn(chain.iter().map(|&place| logs[place].clone()).collect(), &TrackedFs::new(call))?;
                 joined.push((Vec::from_iter(chain.iter().map(|&place| family[place].1)), log));
@@ -103,27 +113,31 @@ pub fn with_siblings(path: &Path, log: Found, fs: &TrackedFs) -> Result<Found> {
     let family = &dated[dated.partition_point(|(other, _)| other.family < place.family)..];
     let family = &family[..family.partition_point(|(other, _)| other.family == place.family)];
     let start = family.partition_point(|(other, _)| *other < place);
+    let known = RefCell::new(HashMap::from_iter([(start, Some(log.clone()))]));
     let log_in = |place: usize| -> Result<Option<Log>> {
-        let sibling = path.with_file_name(&family[place % family.len()].1);
+        if let Some(log) = known.borrow().get(&place) {
+            return Ok(log.clone());
+        }
+        let sibling = path.with_file_name(&family[place].1);
         let runs = unless_unreadable(fs.list(&sibling).and_then(|folder| own_runs(&folder, fs)))?;
-        Ok(if let Some([(None, Found::Log(log))]) = runs.as_deref() { Some(log.clone()) } else { None })
+        let log = if let Some([(None, Found::Log(log))]) = runs.as_deref() { Some(log.clone()) } else { None };
+        Ok(known.borrow_mut().entry(place).or_insert(log).clone())
     };
-    let mut chain = std::collections::VecDeque::from([log.clone()]);
-    for place in start + 1..start + family.len() {
-        match log_in(place)? {
-            Some(later) if resumes(&later, &chain[chain.len() - 1], fs)? => chain.push_back(later),
-            Some(_) => break,
-            None => {}
+    let (count, mut chain) = (family.len().max(start + 1), VecDeque::from([start]));
+    let before = |place: usize| predecessor(place, count, &log_in, fs);
+    'forward: while let Some(&last) = chain.back() {
+        for place in (1..count.min(SIDE_BY_SIDE + 1)).map(|ahead| (last + ahead) % count) {
+            if !chain.contains(&place) && before(place)? == Some(last) {
+                chain.push_back(place);
+                continue 'forward;
+            }
         }
+        break;
     }
-    for place in (start + chain.len()..start + family.len()).rev() {
-        match log_in(place)? {
-            Some(earlier) if resumes(&chain[0], &earlier, fs)? => chain.push_front(earlier),
-            Some(_) => break,
-            None => {}
-        }
+    while let Some(earlier) = before(chain[0])?.filter(|place| !chain.contains(place)) {
+        chain.push_front(earlier);
     }
-    in_turn(chain.into(), fs).map(Found::Log)
+    in_turn(chain.into_iter().filter_map(|place| log_in(place).transpose()).collect::<Result<_>>()?, fs).map(Found::Log)
 }
 
 /// The subfolders of `parent` that may be attempts, in their order.
@@ -152,27 +166,77 @@ fn may_be_attempt(log: &Log) -> bool {
     log.layout == Layout::Files && !log.has_workers()
 }
 
-/// Whether the `later` log goes on with the training of the `earlier` one, whose folder is named alike.
-fn resumes(later: &Log, earlier: &Log, fs: &TrackedFs) -> Result<bool> {
+/// The place of the attempt that the one at `place` resumes, among `count` folders that are named alike.
+///
+/// That is the one before it, unless trainings with other parameters, such as other seeds, lie in between.
+fn predecessor(
+    place: usize,
+    count: usize,
+    log_in: &dyn Fn(usize) -> Result<Option<Log>>,
+    fs: &TrackedFs,
+) -> Result<Option<usize>> {
+    let Some(later) = log_in(place)? else { return Ok(None) };
+    // Names without a year start again in January, so the first may follow the last.
+    for before in (1..count.min(SIDE_BY_SIDE + 1)).map(|back| (place + count - back) % count) {
+        match log_in(before)?.map(|earlier| link(&later, &earlier, fs)).transpose()? {
+            Some(Link::Resumes) => return Ok(Some(before)),
+            Some(Link::None) => break,
+            Some(Link::Other) | None => {}
+        }
+    }
+    Ok(None)
+}
+
+/// What a log is to an earlier one, whose folder is named alike.
+enum Link {
+    Resumes,
+    /// It starts late, but the earlier one had other parameters.
+    Other,
+    None,
+}
+
+fn link(later: &Log, earlier: &Log, fs: &TrackedFs) -> Result<Link> {
+    let verdict = |resumes: bool| Ok(if resumes { Link::Resumes } else { Link::None });
     let ([later_name, earlier_name], [later_place, earlier_place]) = (
         [later, earlier].map(|log| log.path().file_name()),
         [later, earlier].map(|log| Place::of(log.path().parent()?.file_name()?)),
     );
     if later.format != earlier.format || !may_be_attempt(later) || !may_be_attempt(earlier) {
-        return Ok(false);
+        return Ok(Link::None);
     } else if later.format.tracker.is_some() {
         // A tracker names its file after the run's id.
-        return Ok(later.format.is_named_by_id && later_name == earlier_name && later_place > earlier_place);
+        return verdict(later.format.is_named_by_id && later_name == earlier_name && later_place > earlier_place);
     }
     // An event file has its time in its name.
     let is_later = if later.timeline().is_some() { later_name > earlier_name } else { later_place > earlier_place };
     let firsts = is_later.then(|| [later, earlier].map(|log| probe::first_rows(log.path(), fs)));
-    let Some([later_rows, earlier_rows]) = firsts else { return Ok(false) };
-    let Some((later_rows, earlier_rows)) = later_rows?.zip(earlier_rows?) else { return Ok(false) };
-    let Some((counter, start)) = later_rows.late_start(&earlier_rows) else { return Ok(false) };
+    let Some([later_rows, earlier_rows]) = firsts else { return Ok(Link::None) };
+    let Some((later_rows, earlier_rows)) = later_rows?.zip(earlier_rows?) else { return Ok(Link::None) };
+    let Some((counter, start)) = later_rows.late_start(&earlier_rows) else { return Ok(Link::None) };
+    if are_set_apart(later, earlier, fs)? {
+        return Ok(Link::Other);
+    }
     let end = probe::last_number(&Found::Log(earlier.clone()), &counter.name, fs)?;
     // The checkpoint lies somewhat before the end of the earlier attempt, or after its last row.
-    Ok(end.is_some_and(|end| 2.0 * start >= end && start <= end + 4.0 * counter.gap().unwrap_or(end)))
+    verdict(end.is_some_and(|end| 2.0 * start >= end && start <= end + 4.0 * counter.gap().unwrap_or(end)))
+}
+
+/// Whether some parameter of both logs differs, other than those that a resume changes.
+fn are_set_apart(a: &Log, b: &Log, fs: &TrackedFs) -> Result<bool> {
+    let options =
+        &Arc::new(Options { columns: None, having: None, skims_parameters: true, ..(**fs.call.options).clone() });
+    let call = &Call { options, ..*fs.call };
+    let (fs, mut decoder) = (&fs.with(call), Decoder::new(options, true));
+    let mut settings = |log: &Log| -> Result<HashMap<_, _>> {
+        let home = log.path().parent().unwrap_or(log.path());
+        let run = Run::new(String::new(), fs.list(home)?.into(), None, Some(Found::Log(log.clone())));
+        let rows = parameters::read(&run, home, fs, &mut decoder, &mut Notes::default())?;
+        let cells = rows.iter().flat_map(|row| row.record.cells.iter().map(move |cell| (row.as_row(), cell)));
+        Ok(cells.map(|(row, cell)| (cell.column, row.text(cell.value).to_vec())).collect())
+    };
+    let Some((a, b)) = unless_unreadable(settings(a))?.zip(unless_unreadable(settings(b))?) else { return Ok(false) };
+    let differs = |(id, value): &(_, _)| b.get(*id).is_some_and(|other| other != *value);
+    Ok(a.iter().filter(differs).any(|(&id, _)| !words::is_about_attempt(&decoder.names.get(id).text)))
 }
 
 /// One log of `attempts`, of which there is at least one.

@@ -51,7 +51,12 @@ pub fn join_by_place(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
         if let Some((tracker, tracked)) = run.tracker() {
             let parameters =
                 probe::unless_unreadable(tracker.parameters(&run.folder, tracked, fs))?.flatten().unwrap_or_default();
-            let named = output_folders(&parameters).iter().find_map(|folder| endings.nearest(folder.as_ref()));
+            let named = match output_folders(&parameters).iter().find_map(|folder| endings.nearest(folder.as_ref())) {
+                Some((index, true)) => Some(index),
+                // `lr3/seed0` ends like `lr4/seed0`, and a folder that has been moved like itself.
+                Some((index, false)) => repeats(log, &runs[index], fs)?.then_some(index),
+                None => None,
+            };
             let is_kept_inside = |&above: &usize| {
                 tracker.shortcut().is_some() && run.folder.path.ancestors().nth(2) == Some(&runs[above].folder.path)
             };
@@ -81,6 +86,12 @@ pub fn join_by_place(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     }
     absorb(runs, &originals);
     Ok(())
+}
+
+/// Whether `log` starts with the values of some metric of `original`.
+fn repeats(log: &Found, original: &Run, fs: &TrackedFs) -> Result<bool> {
+    let theirs = original.log.as_ref().map_or(Ok(None), |own| probe::start_of(own, fs))?;
+    Ok(probe::start_of(log, fs)?.zip(theirs).is_some_and(|(own, theirs)| own.has_values_of(&theirs)))
 }
 
 /// The run of each event file. Their names hold a time and a host, and so tell one training from all others.
@@ -130,9 +141,10 @@ impl Endings {
         (0..path.iter().count()).map(|skipped| path.iter().skip(skipped).collect())
     }
 
-    /// The one run whose path ends most like `folder`.
-    fn nearest(&self, folder: &Path) -> Option<usize> {
-        Self::all(folder).find_map(|ending| self.0.get(&ending).copied()).flatten()
+    /// The one run whose path ends most like `folder`, and whether more than one name, or all of `folder`, says so.
+    fn nearest(&self, folder: &Path) -> Option<(usize, bool)> {
+        let (ending, run) = Self::all(folder).find_map(|ending| self.0.get_key_value(&ending))?;
+        Some(((*run)?, ending.iter().count() > 1 || folder.strip_prefix(".").unwrap_or(folder) == ending))
     }
 }
 
@@ -140,16 +152,18 @@ impl Endings {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Medium {
     Table,
+    Tracker,
     Events,
     Console,
     Evaluations,
 }
 
 impl Medium {
-    /// `None` for a tracker's run, which has an identity of its own, and for monitors, which nothing else repeats.
+    /// `None` for monitors, which nothing else repeats, and for a run in a database, which has no first rows to look at.
     fn of(run: &Run) -> Option<Self> {
-        let found = run.log.as_ref().filter(|log| !log.is_tracked())?;
+        let found = run.log.as_ref().filter(|_| run.archived().is_none())?;
         match found.known() {
+            _ if found.is_tracked() => Some(Self::Tracker),
             Some(log) if log.has_workers() => None,
             _ if found.is_console() => Some(Self::Console),
             _ if found.is_last_resort() => Some(Self::Evaluations),

@@ -21,12 +21,14 @@ const MARKS: [(&str, &str); 3] = [
     ("train/train_runtime", "Trainer has logged its final train_runtime"),
 ];
 
+/// A row, and the finite number that it has in some column.
+type Point = (usize, f64);
+
 /// Some of a log's last rows.
 #[derive(Default)]
 pub struct Ends {
     pub rows: usize,
-    /// Each column's finite numbers, with their rows.
-    columns: Vec<(Arc<str>, Vec<(usize, f64)>)>,
+    columns: Vec<(Arc<str>, Vec<Point>)>,
 }
 
 impl Ends {
@@ -45,7 +47,7 @@ impl Ends {
         CLOCKS.into_iter().find(|clock| !self.points(clock).is_empty())
     }
 
-    fn points(&self, name: &str) -> &[(usize, f64)] {
+    fn points(&self, name: &str) -> &[Point] {
         self.columns.iter().find(|(own, _)| **own == *name).map_or(&[], |(_, points)| points)
     }
 

@@ -17,6 +17,8 @@ const FEW_ROWS: usize = 16;
 /// How many outlines are remembered for sharing.
 const OUTLINES: usize = 64;
 
+type Offender = Arc<(Place, String)>;
+
 /// A finished table.
 #[derive(Clone)]
 pub struct Packed {
@@ -24,7 +26,7 @@ pub struct Packed {
     /// The length and the values of each column in turn. `None` if `outline` is the whole table.
     values: Option<Box<[u8]>>,
     /// The [`Evidence::offender`]s, each with the index of its column.
-    offenders: Box<[(usize, Arc<(Place, String)>)]>,
+    offenders: Box<[(usize, Offender)]>,
     input_bytes: usize,
 }
 

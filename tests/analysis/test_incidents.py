@@ -43,7 +43,7 @@ def test_trainings_on_slurm():
         ("lr3e-3_seed1", "failed", 280),
         ("lr3e-4_seed1", "resumed", 105),
     ]
-    assert found["evidence"][0] == "grad_norm is NaN from here on; so is loss from step 190"
+    assert found["evidence"][0] == "grad_norm is NaN from here on; so is loss from step 190 and eval_loss from step 200"
     assert found["metric", "value"].row(4) == ("loss", pytest.approx(4.4677, abs=1e-4))
     assert "with grad_norm from" in found["evidence"][4]
     assert found["evidence"][4].endswith("recovered at step 230")

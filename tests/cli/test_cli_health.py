@@ -25,10 +25,8 @@ def test_status_shows_how_far_each_run_is(runtail):
 def test_watch_shows_progress_causes_and_incidents(runtail):
     lines = runtail("watch", SLURM, "--once").splitlines()
     assert {"done", "cause", "incidents"} <= set(lines[2].split())
-    assert [" ".join(line.split()).split("%")[1].split(" 1")[0] for line in lines[3:5]] == [
-        " out of memory",
-        " pre-empted",
-    ]
+    assert "43% out of memory 1 " in " ".join(lines[3].split())
+    assert "93% pre-empted 1 " in " ".join(lines[4].split())
 
 
 def test_the_report_shows_progress_and_incidents(runtail, tmp_path):

@@ -26,9 +26,9 @@ def test_check_fails_on_each_kind_of_trouble(tmp_path):
     assert (exit_status("status", ASHA), exit_status("status", ASHA, "--check", "--to", "csv")) == (0, 3)
 
 
-def test_check_fails_on_a_stalled_run(monkeypatch, tmp_path):
-    monkeypatch.setattr("runtail._analysis.health._Judge._by_files", lambda *_: ("stalled", ""))
-    assert exit_status("status", write_values(tmp_path, a=[1.0]), "--check") == 3
+def test_check_fails_on_a_stalled_run(tmp_path):
+    set_age(write_run(tmp_path, "a", [{"step": 1, "loss": 0.5}], {"max_steps": 100}), 86_400)
+    assert exit_status("status", tmp_path, "--check") == 3
 
 
 def test_a_closed_pipe_does_not_hide_the_trouble():

@@ -5,12 +5,12 @@ import shutil
 import signal
 import sys
 import time
-from pathlib import Path
 
 import pytest
 from tensorboardX import SummaryWriter
 
 import runtail as rt
+from opened import bytes_read, counts_bytes
 from places import DATA
 from reading import write
 from runtail._cli import main
@@ -148,18 +148,12 @@ def test_a_pipe_gets_every_parameter_that_varies(capsys):
     assert {"clip", "optim/lr", "sched/warmup", "reward"} <= {*capsys.readouterr().out.splitlines()[2].split()}
 
 
-counts_bytes = pytest.mark.skipif(sys.platform != "linux", reason="counts bytes through /proc")
-
-
 def bytes_of_an_idle_look(source):
-    def so_far():
-        return int(re.search(r"rchar: (\d+)", Path("/proc/self/io").read_text())[1])
-
     time.sleep(0.06)  # A file's time stands for its content only once it is read after the clock's next tick.
     source.snapshot()
-    before = so_far()
+    before = bytes_read()
     source.snapshot()
-    return so_far() - before
+    return bytes_read() - before
 
 
 @pytest.mark.parametrize("store", ["wandb-offline", "mlflow-files", "sacred"])

@@ -277,3 +277,33 @@ def test_events_in_the_tf_folder_of_an_old_lightning_are_a_part(tmp_path):
 def test_the_only_learner_beside_monitors_is_their_run(tmp_path):
     files = {"monitor.csv": monitor((1, 1, 1)), **under("PPO_1", events(1, [0]))}
     assert runs(write_tree(tmp_path, files)) == ["."]
+
+
+def test_seeds_that_are_resumed_in_turn_are_not_spliced(tmp_path):
+    for version, (seed, steps) in enumerate(
+        [(0, range(100)), (1, range(60)), (0, range(90, 150)), (1, range(50, 150))]
+    ):
+        files = {"hparams.yaml": f"seed: {seed}\nckpt_path: {version}\n"}
+        files["metrics.csv"] = "step,loss\n" + "".join(f"{step},{seed}.5\n" for step in steps)
+        write_tree(tmp_path, under(f"version_{version}", files))
+    assert_has(rt.read_sweep(tmp_path), {"run": ["version_0", "version_1"], "config/seed": [0, 1]})
+    for version in range(4):
+        assert_has(rt.read(tmp_path / f"version_{version}"), {"step": [*range(150)], "loss": [version % 2 + 0.5] * 150})
+
+
+def mlflow_run(losses, output):
+    points = "".join(f"{1_700_000_000_000 + step} {loss} {step}\n" for step, loss in enumerate(losses))
+    meta = f"experiment_id: '1'\nlifecycle_stage: active\nrun_id: {'a' * 32}\nstatus: 3\n"
+    return under(f"mlruns/1/{'a' * 32}", {"meta.yaml": meta, "metrics/loss": points, "params/output_dir": output})
+
+
+@pytest.mark.parametrize(("losses", "count"), [([1.5, 0.75, 0.5], 1), ([2.5, 1.25, 0.25], 2)])
+def test_the_last_name_of_an_output_folder_makes_a_copy_only_with_its_values(tmp_path, losses, count):
+    write_tree(tmp_path, {"lr4/seed0/metrics.csv": TABLE} | mlflow_run(losses, "lr3/seed0"))
+    assert len(runs(tmp_path)) == count
+
+
+def test_a_tracker_and_a_table_with_the_same_values_are_one_run(tmp_path):
+    losses = [1.51, 0.75, 0.52, 0.43, 0.34, 0.25]
+    table = "step,loss\n" + "".join(f"{step},{loss}\n" for step, loss in enumerate(losses))
+    assert runs(write_tree(tmp_path, {"out/metrics.csv": table} | mlflow_run(losses, "elsewhere"))) == ["out"]

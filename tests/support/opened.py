@@ -1,15 +1,24 @@
-"""Watches which files the core opens, which no hook in Python can see."""
+"""Watches which files the core opens and how much it reads, which no hook in Python can see."""
 
 import ctypes
 import os
+import re
 import struct
 import sys
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
 _OPEN, _CLOSE, _IS_FOLDER = 0x20, 0x10, 0x40000000
 _EVENT = struct.Struct("iIII")
+
+counts_bytes = pytest.mark.skipif(sys.platform != "linux", reason="counts bytes through /proc")
+
+
+def bytes_read():
+    """By this process so far."""
+    return int(re.search(r"rchar: (\d+)", Path("/proc/self/io").read_text())[1])
 
 
 @contextmanager

@@ -170,13 +170,15 @@ class Board:
             steps = [brief_text(latest.get(run.run)) for run in runs]
             step_width = max([9, *map(len, steps)])
             columns.append(_Column([text.rjust(step_width) for text in ["step", *steps]]))
-        columns += self._health_columns(runs)
         room = width - _span(columns) + len(_GAP)
+        health = self._health_columns(runs, math.inf if may_overflow else room - _METRIC_WIDTH - len(_GAP))
+        columns += health
         if may_overflow:
             parameters = self._parameter_columns(runs, math.inf)
-            width += _span(parameters)
+            width += _span(parameters) + _span(health)
         else:
             # The first metric comes before any parameter, and the others share the rest with them.
+            room -= _span(health)
             spare = room - _METRIC_WIDTH - len(_GAP)
             share = room if self._shows_only_parameters else min(spare, max(spare // 2, 2 * _PARAMETER_WIDTH))
             parameters = self._parameter_columns(runs, share)
@@ -188,11 +190,14 @@ class Board:
             columns += [self._metric_column(metric, runs) for metric in self._metrics_in_view]
         return columns, width
 
-    def _health_columns(self, runs: list[Verdict]) -> Iterator[_Column]:
-        """Only those in which some run has a value. Their widths go by all runs."""
+    def _health_columns(self, runs: list[Verdict], room: float) -> list[_Column]:
+        """Those in which some run has a value, as far as they fit. Their widths go by all runs."""
+        columns: list[_Column] = []
         for title, (text, style) in self._health.items():
-            if width := self._health_widths[title]:
-                yield _Column([cell.rjust(max(width, len(title))) for cell in [title, *map(text, runs)]], style)
+            width = max(self._health_widths[title], len(title))
+            if self._health_widths[title] and _span(columns) + width + len(_GAP) <= room:
+                columns.append(_Column([cell.rjust(width) for cell in [title, *map(text, runs)]], style))
+        return columns
 
     def _parameter_columns(self, runs: list[Verdict], room: float) -> list[_Column]:
         """As many as fit. Their widths go by all runs, so that scrolling moves no column."""
