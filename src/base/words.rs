@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-const SPLITS: [&str; 7] = ["train", "training", "val", "valid", "validation", "eval", "test"];
+const SPLITS: [&str; 8] = ["train", "training", "val", "valid", "validation", "eval", "evaluation", "test"];
 /// From the coarsest to the finest.
 const COUNTERS: [&str; 17] = [
     "generation",
@@ -25,8 +25,30 @@ const COUNTERS: [&str; 17] = [
     "batch",
 ];
 /// Words that leave a counter a counter, as in `global_step` and `batch_idx`.
-const QUALIFIERS: &str = "global current cur total train training trainer env time local comm communication optimizer \
-    n nb nr no num number idx index count";
+const QUALIFIERS: [&str; 22] = [
+    "global",
+    "current",
+    "cur",
+    "total",
+    "train",
+    "training",
+    "trainer",
+    "env",
+    "time",
+    "local",
+    "comm",
+    "communication",
+    "optimizer",
+    "n",
+    "nb",
+    "nr",
+    "no",
+    "num",
+    "number",
+    "idx",
+    "index",
+    "count",
+];
 /// The counters that hardly anything but training has.
 const OWN_COUNTERS: [&str; 7] = ["generation", "epoch", "episode", "iteration", "iter", "itr", "timestep"];
 /// What training tries to improve.
@@ -101,7 +123,7 @@ pub fn has_split(name: &str) -> bool {
 
 /// If a column counts the progress of training, how finely: an epoch gives a lower number than a step.
 pub fn counter(name: &str) -> Option<usize> {
-    let is_qualifier = |own: &str| QUALIFIERS.split(' ').any(|word| own.eq_ignore_ascii_case(word));
+    let is_qualifier = |own: &str| QUALIFIERS.iter().any(|word| own.eq_ignore_ascii_case(word));
     // StyleGAN logs even its counters as statistics.
     let name = name.strip_suffix("/mean").unwrap_or(name).rsplit('/').next()?;
     let mut words = humps(name).filter(|own| !is_qualifier(own));
@@ -133,6 +155,7 @@ pub fn axes<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
             "timestep" | "interact" => 0,
             // The trainer's own step. A tracker's `step` or `_step` may only count the calls that logged something.
             "globalstep" => 1,
+            "step" if name == "step" => 2,
             "step" if mentions(name, "global") => 1,
             "step" if name == "_step" => 3,
             "step" if !name.ends_with(['s', 'S']) => 2,

@@ -11,6 +11,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::choose::own_runs;
 use super::probe::{self, unless_unreadable};
+use super::sample::Column;
 use super::{Found, Run, parameters};
 use crate::base::error::Result;
 use crate::base::notes::Notes;
@@ -212,10 +213,11 @@ fn link(later: &Log, earlier: &Log, fs: &TrackedFs) -> Result<Link> {
     let firsts = is_later.then(|| [later, earlier].map(|log| probe::first_rows(log.path(), fs)));
     let Some([later_rows, earlier_rows]) = firsts else { return Ok(Link::None) };
     let Some((later_rows, earlier_rows)) = later_rows?.zip(earlier_rows?) else { return Ok(Link::None) };
-    let Some((counter, start)) = later_rows.late_start(&earlier_rows) else { return Ok(Link::None) };
-    if are_set_apart(later, earlier, fs)? {
+    let is_late = |counter: &&Column| counter.first().zip(counter.gap()).is_some_and(|(start, gap)| start > 1.5 * gap);
+    if later_rows.counters().iter().any(is_late) && are_set_apart(later, earlier, fs)? {
         return Ok(Link::Other);
     }
+    let Some((counter, start)) = later_rows.late_start(&earlier_rows) else { return Ok(Link::None) };
     let end = probe::last_number(&Found::Log(earlier.clone()), &counter.name, fs)?;
     // The checkpoint lies somewhat before the end of the earlier attempt, or after its last row.
     verdict(end.is_some_and(|end| 2.0 * start >= end && start <= end + 4.0 * counter.gap().unwrap_or(end)))

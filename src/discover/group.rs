@@ -51,11 +51,13 @@ fn above_runs(runs: &[Run]) -> HashSet<&Path> {
 /// Drops what is about trainings and is none: scores above them or compared in `results/`, and evaluation episodes.
 fn drop_tables_about_runs(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     let path_of = |index: usize| Some(&*runs[index].log.as_ref().filter(|log| !log.is_tracked())?.members()[0].path);
-    let may_be_evaluation = |path: &Path| {
-        let folder = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-        [&*folder, &*plain_name(path)].iter().any(|name| words::may_be_held_out(name) && words::is_held_out(name))
-    };
-    let is_in_results = |path: &Path| path.parent().is_some_and(|folder| folder.ends_with("results"));
+    // Every run is asked, and going by components would cost a tenth of a sweep's walk.
+    fn last_names(path: &Path) -> impl Iterator<Item = &str> {
+        path.to_str().unwrap_or_default().rsplit(std::path::is_separator).take(2)
+    }
+    let may_be_evaluation =
+        |path: &Path| last_names(path).any(|name| words::may_be_held_out(name) && words::is_held_out(name));
+    let is_in_results = |path: &Path| last_names(path).nth(1) == Some("results");
     let has_subfolders = |run: &Run| run.claim.is_none() && run.folder.subfolders().next().is_some();
     let above = if runs.iter().any(has_subfolders) { above_runs(runs) } else { HashSet::default() };
     let is_above = |index: usize| has_subfolders(&runs[index]) && above.contains(&*runs[index].folder.path);

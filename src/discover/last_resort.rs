@@ -137,10 +137,27 @@ pub fn consoles(runs: &[Run], folders: &[Arc<Folder>], call: &Call) -> Result<Ve
     let files =
         folders.iter().flat_map(|folder| folder.paths(folder.files().filter(is_job_output).map(|file| file.name)));
     let files: Vec<_> = files.collect();
+    // Under Slurm, Lightning numbers its versions by their jobs.
+    let mut versions = HashMap::default();
+    for (run, index) in runs.iter().zip(0..) {
+        let folders = run.log.iter().flat_map(Found::members).filter_map(|member| member.path.parent()?.file_name());
+        for number in folders.filter_map(|name| name.to_str()?.strip_prefix("version_")) {
+            versions.entry(number).or_insert(Some(index)).take_if(|first| *first != index);
+        }
+    }
+    let by_job = |path: &Path| {
+        let job = path.file_stem()?.to_str()?.strip_prefix("slurm-")?;
+        let is_above_only_run = runs.len() == 1 && runs[0].folder.path.starts_with(path.parent()?);
+        versions.get(job).copied().unwrap_or(is_above_only_run.then_some(0))
+    };
     let owner = |path: &PathBuf| {
         let home = parts::owners(path.parent().unwrap_or(path)).find_map(|folder| homes.get(folder).copied());
         let is_log = |&run: &usize| runs[run].log.as_ref().is_some_and(|log| log.holds(path));
-        if home.as_ref().is_some_and(is_log) { Ok(None) } else { Ok(mentions.in_console(path, call)?.or(home)) }
+        if home.as_ref().is_some_and(is_log) {
+            Ok(None)
+        } else {
+            Ok(mentions.in_console(path, call)?.or(home).or_else(|| by_job(path)))
+        }
     };
     let mut consoles = vec![Vec::new(); runs.len()];
     for (path, owner) in files.iter().zip(call.map_small(&files, owner)?) {

@@ -52,13 +52,22 @@ pub fn newest(folder: &Folder, fs: &TrackedFs) -> Option<Log> {
 
 /// The step at which the state at `path` was saved. The Trainer sorts its keys, so that stands before the history.
 pub fn saved_step(path: &Path, fs: &TrackedFs) -> Result<Option<u64>> {
-    const KEY: &[u8] = b"\"global_step\":";
+    count_at(path, b"\"global_step\":", |len| 0..len.min(4096), fs)
+}
+
+/// The step at which the training is to end. That stands after the history.
+pub fn max_steps(path: &Path, fs: &TrackedFs) -> Result<Option<u64>> {
+    count_at(path, b"\"max_steps\":", |len| len.saturating_sub(16 << 10)..len, fs)
+}
+
+/// The number after `key` in that `part` of the file at `path`, which is given the file's length.
+fn count_at(path: &Path, key: &[u8], part: fn(u64) -> Range<u64>, fs: &TrackedFs) -> Result<Option<u64>> {
     fs.announce(path);
     let io = Io { is_tail: true, ..fs.call.io() };
     with_retries(path, io, &mut Notes::default(), |source, _| {
         let mut window = Window::new(source, io);
-        let head = window.after(0, 4096)?;
-        let value = memchr::memmem::find(head, KEY).map(|at| head[at + KEY.len()..].trim_ascii_start());
+        let text = window.get(part(source.len()))?;
+        let value = memchr::memmem::find(text, key).map(|at| text[at + key.len()..].trim_ascii_start());
         Ok(value.and_then(|value| u64::try_from(number::scan::<true>(value, 0)?.0.as_float()? as i64).ok()))
     })
 }

@@ -2,7 +2,7 @@
 
 use super::ends::Ends;
 use crate::base::words;
-use crate::record::{Names, OwnedRow};
+use crate::record::{Cell, Names};
 
 /// What a budget is given in.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,10 +18,9 @@ pub enum Unit {
 use Unit::*;
 
 /// The names of the parameters that are budgets, the most telling first.
-const BUDGETS: [(&str, Unit); 27] = [
+const BUDGETS: [(&str, Unit); 26] = [
     ("total_timesteps", Timesteps),
     ("n_timesteps", Timesteps),
-    ("num_timesteps", Timesteps),
     ("num_env_steps", Timesteps),
     ("train_for_env_steps", Timesteps),
     ("max_steps", Steps),
@@ -57,12 +56,12 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// Those among a run's `parameters`, of which a later row overrides an earlier one, in the order of [`BUDGETS`].
-    pub fn all_in(parameters: &[OwnedRow], names: &Names) -> Vec<Self> {
+    /// Those among a run's `parameters`, of which a later cell overrides an earlier one, in the order of [`BUDGETS`].
+    pub fn all_in<'a>(parameters: impl Iterator<Item = &'a Cell>, names: &Names) -> Vec<Self> {
         /// An evaluation, an environment or a schedule may have a length of the same name.
         const OTHERS: [&str; 7] = ["eval", "evaluation", "test", "val", "env", "scheduler", "warmup"];
         let mut totals = [None; BUDGETS.len()];
-        for cell in parameters.iter().flat_map(|row| &row.record.cells) {
+        for cell in parameters {
             let (Some(total), name) = (cell.value.as_float(), &*names.get(cell.column).text) else { continue };
             let own = name.rsplit(['/', '.']).next().unwrap_or(name);
             let own =
@@ -92,7 +91,11 @@ impl Budget {
             Timesteps => counting(&["timestep", "interact", "globalstep", "step"]),
             // Beside episodes or timesteps, `max_steps` is the length of an episode.
             Steps if self.name == "max_steps" && counting(&["episode", "timestep"]).is_some() => None,
-            Steps => counting(&["globalstep", "step", "iteration", "iter", "itr", "it", "update"]),
+            // A step that starts again counts the batches of an epoch.
+            Steps => counting(&["globalstep", "step", "iteration", "iter", "itr", "it", "update"])
+                .filter(|name| ends.values(name).is_sorted() || counting(&["epoch"]).is_none()),
+            // PPO makes so many passes over each batch.
+            Epochs if self.name == "n_epochs" && counting(&["episode", "timestep"]).is_some() => None,
             Epochs => counting(&["epoch", "ep"]),
             Episodes => counting(&["episode", "ep"]),
         }

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
+use foldhash::{HashMap, HashSet};
+
 use crate::base::error::Result;
 use crate::base::notes::Notes;
 use crate::base::words;
@@ -11,7 +13,7 @@ use crate::call::Call;
 use crate::discover::{self, Run, unless_unreadable};
 use crate::formats::BY_PATTERN;
 use crate::formats::text::ending::{Death, Ending};
-use crate::log::{TrackedFs, plain_name};
+use crate::log::{TrackedFs, stem};
 use crate::source::{Io, Window, with_retries};
 use crate::sweep::Sweep;
 
@@ -37,7 +39,7 @@ impl Consoles {
         };
         // A file that is a run's log is no other run's console.
         let logs = sweep.runs.iter().flat_map(|run| &run.log).flat_map(|log| log.members()).map(|member| &member.path);
-        let logs: foldhash::HashSet<_> = logs.filter(|_| !folders.is_empty()).collect();
+        let logs: HashSet<_> = logs.filter(|_| !folders.is_empty()).collect();
         consoles.iter_mut().for_each(|own| own.retain(|path| !logs.contains(path)));
         Ok(self.0.get_or_init(|| consoles))
     }
@@ -48,6 +50,8 @@ impl Consoles {
 pub struct LastWords {
     /// A death, with its file and the time of the last write to that.
     pub death: Option<(Death, PathBuf, SystemTime)>,
+    /// A line that says that training has ended, with its file.
+    pub farewell: Option<(String, PathBuf)>,
     /// When it last printed, if that was a metric or a progress bar.
     pub busy: Option<SystemTime>,
 }
@@ -58,8 +62,12 @@ impl LastWords {
         let log = run.log.as_ref().map(|log| unless_unreadable(log.identify(fs.call))).transpose()?.flatten();
         let own = log.iter().filter(|log| log.format == BY_PATTERN).flat_map(|log| &log.members).map(|file| &file.path);
         let paths: Vec<_> = consoles.iter().chain(own).collect();
-        let last_job = paths.iter().filter_map(|path| job(path)).max();
-        let paths = paths.into_iter().filter(|path| job(path).is_none_or(|own| Some(own) == last_job));
+        let mut last_jobs = HashMap::default();
+        for (shape, number) in paths.iter().filter_map(|path| job(path)) {
+            last_jobs.entry(shape).and_modify(|last: &mut u64| *last = number.max(*last)).or_insert(number);
+        }
+        let paths =
+            paths.into_iter().filter(|path| job(path).is_none_or(|(shape, number)| last_jobs[&shape] == number));
         let mut files: Vec<_> = paths.filter_map(|path| Some((path, fs.stamp(path).ok()?.modified))).collect();
         let newest = files.iter().map(|&(_, modified)| modified).max();
         files.retain(|&(_, modified)| Some(modified + TOGETHER) >= newest);
@@ -68,21 +76,24 @@ impl LastWords {
         for (path, modified) in files {
             let Some(ending) = unless_unreadable(ending_of(path, fs))? else { continue };
             words.busy = words.busy.max(ending.is_busy.then_some(modified));
-            let deaths =
-                words.death.take().into_iter().chain(ending.death.map(|death| (death, path.clone(), modified)));
-            words.death = deaths.min_by_key(|(death, ..)| (death.is_logged, death.rank));
+            words.farewell = words.farewell.or(ending.farewell.map(|line| (line, path.clone())));
+            if let Some(death) =
+                ending.death.filter(|own| words.death.as_ref().is_none_or(|(known, ..)| own.is_clearer_than(known)))
+            {
+                words.death = Some((death, path.clone(), modified));
+            }
         }
         Ok(words)
     }
 }
 
-/// The number of the job that has printed the file at `path`, which orders attempts better than a copy's times do.
-fn job(path: &Path) -> Option<u64> {
-    let name = plain_name(path);
+/// The rest of the name at `path`, and the number in it. That orders attempts better than a copy's times do.
+fn job(path: &Path) -> Option<(String, u64)> {
+    let name = stem(path).to_ascii_lowercase();
     let is_of_process =
         words::of(&name).any(|word| ["rank", "worker", "gpu", "node"].iter().any(|own| word.starts_with(own)));
-    let digits: String = name.chars().filter(char::is_ascii_digit).collect();
-    digits.parse().ok().filter(|_| !is_of_process)
+    let (digits, rest): (String, String) = name.chars().partition(char::is_ascii_digit);
+    Some((rest, digits.parse().ok().filter(|_| !is_of_process)?))
 }
 
 fn ending_of(path: &Path, fs: &TrackedFs) -> Result<Ending> {

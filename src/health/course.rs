@@ -9,6 +9,7 @@ use crate::base::error::Result;
 use crate::base::notes::Notes;
 use crate::discover::{Found, Run, first_number, parameters, unless_unreadable};
 use crate::engine::Reader;
+use crate::formats::trainer_state;
 use crate::log::{Log, TrackedFs};
 
 /// How many rows tell a run's pace.
@@ -43,23 +44,14 @@ pub struct Progress {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
     Short,
-    /// The budget ends before another row would be due.
+    /// No other row seems to be due, which only silence can confirm.
     LastRow,
     Reached,
 }
 
-/// How much there is to find out.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Depth {
-    LastRow,
-    Budget,
-    /// Also the pace of a run that has no budget.
-    Pace,
-}
-
 impl Course {
-    /// `reader` must select every column.
-    pub fn of(run: &Run, root: &Path, depth: Depth, reader: &mut Reader, fs: &TrackedFs) -> Result<Self> {
+    /// `reader` must select every column. A run that `may_stall` gets its pace even if it has no budget.
+    pub fn of(run: &Run, root: &Path, may_stall: bool, reader: &mut Reader, fs: &TrackedFs) -> Result<Self> {
         let Some(found) = &run.log else { return Ok(Self::default()) };
         announce(found, fs);
         let Some(log) = unless_unreadable(found.identify(reader.call))? else { return Ok(Self::default()) };
@@ -68,22 +60,31 @@ impl Course {
         let mut ends = Ends::read(&log, if is_simple { 1 } else { RECENT }, reader)?;
         let has_counters = !ends.counters().is_empty();
         let mut budgets = Vec::new();
-        if depth != Depth::LastRow && (has_counters || is_simple) {
+        if !ends.parameters.is_empty() {
+            budgets = Budget::all_in(ends.parameters.iter(), &reader.decoder.names);
+        } else if has_counters || is_simple {
             let rows = parameters::read(run, root, fs, &mut reader.decoder, &mut Notes::default());
-            budgets = Budget::all_in(&unless_unreadable(rows)?.unwrap_or_default(), &reader.decoder.names);
+            let rows = unless_unreadable(rows)?.unwrap_or_default();
+            budgets = Budget::all_in(rows.iter().flat_map(|row| &row.record.cells), &reader.decoder.names);
+            // A Trainer that was given epochs has worked out its steps.
+            let steps = (log.format == &trainer_state::FORMAT).then(|| trainer_state::max_steps(log.path(), fs));
+            let steps = steps.map(unless_unreadable).transpose()?.flatten().flatten().filter(|&steps| steps > 0);
+            budgets
+                .splice(..0, steps.map(|steps| Budget { name: "max_steps", unit: Unit::Steps, total: steps as f64 }));
         }
-        if is_simple && (!has_counters || !budgets.is_empty() || depth == Depth::Pace) {
+        if is_simple && (!has_counters || !budgets.is_empty() || may_stall) {
             ends = Ends::read(&log, RECENT, reader)?;
         }
         let step = ends.counters().first().and_then(|&name| Some((name.to_owned(), ends.last(name)?)));
-        let mut course = Self { step, clock: ends.clock(), mark: ends.mark(), ..Self::default() };
+        let mut course = Self { step, clock: ends.clock(), ..Self::default() };
         for budget in budgets {
             course.progress = Progress::of(budget, (found, &log), &ends, reader, fs)?;
             if course.progress.is_some() {
                 break;
             }
         }
-        if course.progress.is_some() || depth == Depth::Pace {
+        course.mark = ends.mark(is_simple || course.progress.is_none_or(|progress| progress.reach != Reach::Short));
+        if course.progress.is_some() || may_stall {
             let timed = timed_part(&log).map(|part| Ends::read(part, RECENT, reader)).transpose()?;
             course.add_pace(run, timed.as_ref().unwrap_or(&ends), fs);
         }
@@ -94,8 +95,9 @@ impl Course {
         let counter = self.progress.map_or(ends.counters().first().copied(), |own| own.budget.counter(ends));
         // Without a clock, the time that the run has taken so far is all that there is to go by.
         let by_files = || {
+            let log = run.log.as_ref().filter(|log| log.members().len() == 1)?;
             let start = fs.stamp(&parameters::saved_at_start(&run.folder)?).ok()?.modified;
-            let taken = fs.stamp(run.log.as_ref()?.path()).ok()?.modified.duration_since(start).ok()?.as_secs_f64();
+            let taken = fs.stamp(log.path()).ok()?.modified.duration_since(start).ok()?.as_secs_f64();
             let pace = taken / self.progress.map(|own| own.done).filter(|&done| done > 0.0)?;
             (taken >= 1.0).then_some((pace * ends.gap(counter?)?, Some(pace)))
         };
@@ -124,16 +126,22 @@ impl Progress {
         if done > 1.05 * budget.total + 2.0 * gap {
             return Ok(None);
         }
+        let (mut is_certain, mut is_inside) = (ends.values(counter).is_sorted(), false);
         // An epoch that has a row for each batch is not done just because it has begun.
         if budget.unit == Unit::Epochs && is_whole {
             let longer = (done >= budget.total).then(|| Ends::read(log, TWO_EPOCHS, reader)).transpose()?;
-            done -= 1.0 - share_of_epoch(longer.as_ref().unwrap_or(ends), counter);
+            let (last, before) = rows_of_last_epochs(longer.as_ref().unwrap_or(ends), counter);
+            is_certain &= before.is_some_and(|before| last >= before);
+            // The rows of two epochs differ by one where the interval of logging does not divide them.
+            if let Some(before) = before.filter(|&before| last + 1 < before) {
+                (done, is_inside) = (done - 1.0 + last as f64 / before as f64, true);
+            } else if before.is_none() && last > 2 {
+                (done, is_inside) = (done - 0.5, true);
+            }
         }
         let reach = match () {
-            _ if done >= budget.total => Reach::Reached,
-            _ if done + gap > budget.total && !(budget.unit == Unit::Epochs && done.fract() != 0.0 && is_whole) => {
-                Reach::LastRow
-            }
+            _ if done >= budget.total && is_certain => Reach::Reached,
+            _ if done + gap > budget.total && !is_inside => Reach::LastRow,
             _ => Reach::Short,
         };
         Ok(Some(Self { budget, done, reach, pace: None }))
@@ -145,15 +153,9 @@ impl Progress {
     }
 }
 
-/// How much of the last epoch among `ends` has been logged, going by the rows of the one before. Half if that cannot tell.
-fn share_of_epoch(ends: &Ends, counter: &str) -> f64 {
+/// How many rows among `ends` are of the last epoch, and how many of the one before it.
+fn rows_of_last_epochs(ends: &Ends, counter: &str) -> (usize, Option<usize>) {
     let epochs: Vec<_> = ends.values(counter).collect();
     let mut lens = epochs.chunk_by(|a, b| a == b).rev().map(<[f64]>::len);
-    match (lens.next().unwrap_or_default(), lens.next()) {
-        // The rows of two epochs differ by one where the interval of logging does not divide them.
-        (last, Some(before)) if last + 1 >= before => 1.0,
-        (last, Some(before)) => last as f64 / before as f64,
-        (..=2, None) => 1.0,
-        _ => 0.5,
-    }
+    (lens.next().unwrap_or_default(), lens.next())
 }

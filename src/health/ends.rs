@@ -9,11 +9,20 @@ use crate::base::words;
 use crate::discover::unless_unreadable;
 use crate::engine::{Gather, Reader};
 use crate::log::{Join, Layout, Log, WALL_TIME};
-use crate::record::{ColumnId, Kind, Names, Row, Sink};
+use crate::record::{Cell, ColumnId, Kind, Names, Row, Sink};
 
 /// The columns that say in seconds when a row was written, the most trusted first.
-const CLOCKS: [&str; 8] =
-    [WALL_TIME, "_timestamp", "time_total_s", "timestamp", "time/time_elapsed", "elapsed_time", "_runtime", "t"];
+const CLOCKS: [&str; 9] = [
+    WALL_TIME,
+    "_timestamp",
+    "time_total_s",
+    "timestamp",
+    "time/time_elapsed",
+    "elapsed_time",
+    "_runtime",
+    "t",
+    "time",
+];
 /// The columns in which a writer records its end, each with what that is called.
 const MARKS: [(&str, &str); 3] = [
     ("done", "its last row has done=true"),
@@ -29,22 +38,41 @@ type Point = (usize, f64);
 pub struct Ends {
     pub rows: usize,
     columns: Vec<(Arc<str>, Vec<Point>)>,
+    /// The places in `columns` of the counters, from the best one to tell progress by.
+    counters: Vec<usize>,
+    /// The numbers among the parameters that the last row repeats, as Tune's rows do.
+    pub parameters: Vec<Cell>,
 }
 
 impl Ends {
     /// The last `rows` of `log`, or none if it cannot be read. Whoever reads all of it reports that.
     pub fn read(log: &Log, rows: usize, reader: &mut Reader) -> Result<Self> {
         let mut ends = Self::default();
-        Ok(unless_unreadable(reader.feed(log, Some(rows), &mut ends))?.map_or_else(Self::default, |_| ends))
+        if unless_unreadable(reader.feed(log, Some(rows), &mut ends))?.is_none() {
+            return Ok(Self::default());
+        }
+        let names = || ends.columns.iter().map(|(name, _)| &**name);
+        ends.counters =
+            words::axes(names()).into_iter().filter_map(|axis| names().position(|own| own == axis)).collect();
+        Ok(ends)
     }
 
     /// Its counters, from the best one to tell progress by.
     pub fn counters(&self) -> Vec<&str> {
-        words::axes(self.columns.iter().map(|(name, _)| &**name))
+        self.counters.iter().map(|&place| &*self.columns[place].0).collect()
     }
 
     pub fn clock(&self) -> Option<&'static str> {
-        CLOCKS.into_iter().find(|clock| !self.points(clock).is_empty())
+        // `time` is as often that of one step.
+        let runs_on = |times: &[Point]| match times {
+            [(_, first), .., (_, last)] => {
+                times.is_sorted_by_key(|&(_, time)| time) && (*last >= 1.5 * first || last - first >= 60.0)
+            }
+            _ => false,
+        };
+        CLOCKS
+            .into_iter()
+            .find(|&clock| if clock == "time" { runs_on(self.points(clock)) } else { !self.points(clock).is_empty() })
     }
 
     fn points(&self, name: &str) -> &[Point] {
@@ -60,14 +88,16 @@ impl Ends {
     }
 
     /// The writer's record of its end, in words. Trainer may log an evaluation after it, at the same step.
-    pub fn mark(&self) -> Option<&'static str> {
+    ///
+    /// Unless it `trusts_done`, that column may be about an episode.
+    pub fn mark(&self, trusts_done: bool) -> Option<&'static str> {
         let steps = self.counters().first().map_or(&[][..], |name| self.points(name));
         let last_step = steps.chunk_by(|a, b| a.1 == b.1).next_back().map(|rows| rows[0].0);
         let is_set = |&(name, _): &(&str, &str)| {
             let from = last_step.filter(|_| name != MARKS[0].0).unwrap_or(self.rows.saturating_sub(1));
             self.points(name).last().is_some_and(|&(row, value)| row >= from && value != 0.0)
         };
-        MARKS.into_iter().find(is_set).map(|(_, words)| words)
+        MARKS.into_iter().skip(usize::from(!trusts_done)).find(is_set).map(|(_, words)| words)
     }
 
     /// The usual amount by which the column `name` rises, where it does.
@@ -107,8 +137,10 @@ pub fn timed_part(log: &Log) -> Option<&Log> {
 
 impl Sink for Ends {
     fn push(&mut self, row: Row, _: Position, names: &Names) -> Result<()> {
+        self.parameters.clear();
         for cell in &row.record.cells {
             let name = names.get(cell.column);
+            self.parameters.extend((name.is_parameter && cell.value.kind.is_number()).then_some(cell));
             let is_mark = || MARKS.iter().any(|(mark, _)| **mark == *name.text);
             if name.is_parameter || !(name.is_counter() || CLOCKS.contains(&&*name.text) || is_mark()) {
                 continue;

@@ -47,7 +47,7 @@ pub(super) struct Findings {
 /// The incidents of each run, in the order of their steps.
 pub fn incidents(checkup: Checkup, call: &Call) -> Result<(Vec<Vec<Incident>>, Notes)> {
     let (sweep, lanes) = (checkup.sweep, call.options.lanes());
-    let (verdicts, mut notes) = verdicts(checkup, false, call)?;
+    let (verdicts, mut notes) = verdicts(checkup, call)?;
     notes.append(sweep.notes.clone());
     let cases: Vec<_> = sweep.runs.iter().zip(&verdicts).collect();
     let batches = parallel::batches(&cases, lanes, 1);
@@ -152,14 +152,17 @@ impl Incident {
 
 /// The first step from which some metric was never finite again.
 fn divergence(metrics: &[Metric]) -> Option<Incident> {
+    // Many writers log NaN for a metric that has no value yet, or none between two evaluations.
+    let is_broken = |&Metric { counts: (finite, other), .. }: &Metric, values: usize| {
+        finite > 0 && values > 2 * ((other - values) / finite)
+    };
     let counts = |metric: &Metric, values: usize| match words::is_gradient_norm(&metric.name) {
         true => values >= SKIPPED_STEPS,
-        // Many writers log NaN for a metric that has no value yet.
-        false => metric.was_finite || hidden_nan::loss_index(&metric.name).is_some(),
+        false => is_broken(metric, values) || (metric.counts.0 == 0 && hidden_nan::loss_index(&metric.name).is_some()),
     };
     let mut broken: Vec<_> = metrics.iter().filter_map(|metric| Some((metric, metric.broken?))).collect();
     broken.iter().find(|(metric, (.., values))| counts(metric, *values))?;
-    broken.retain(|(metric, (.., values))| metric.was_finite || counts(metric, *values));
+    broken.retain(|(metric, (.., values))| is_broken(metric, *values) || counts(metric, *values));
     broken
         .sort_by(|(a, (first, ..)), (b, (second, ..))| first.total_cmp(second).then(precedence(a).cmp(&precedence(b))));
     let (first, (step, value, _)) = broken[0];

@@ -45,7 +45,6 @@ pub struct Checkup<'a> {
 pub struct Memory {
     states: Cache<Option<State>>,
     courses: Cache<course::Course>,
-    last_rows: Cache<course::Course>,
     endings: Cache<consoles::LastWords>,
     incidents: Cache<incidents::Findings>,
 }

@@ -81,6 +81,10 @@ impl Series {
 
     #[inline]
     pub fn push(&mut self, step: f64, value: f64) {
+        // A progress bar repeats the last validation all through an epoch, which would make its noise zero.
+        if self.points.values.last() == Some(&value) && self.watch != Watch::Pace {
+            return;
+        }
         self.points.steps.push(step);
         self.points.values.push(value);
         if self.points.values.len() >= BATCH {
@@ -88,7 +92,7 @@ impl Series {
         }
     }
 
-    /// Judges the points that have all theirs ahead, and drops those that are no longer needed.
+    /// Judges the points that have [`AHEAD`] others after them, and drops those that are no longer needed.
     #[inline(never)]
     fn advance(&mut self) {
         let Points { steps, values } = &self.points;
@@ -154,8 +158,12 @@ impl Points {
     fn jump(&self, at: usize, direction: f64) -> Option<Finding> {
         /// Nine in ten differences between normal values are below so many standard deviations.
         const SPREAD: f64 = 2.326;
-        /// The least noise that is assumed, as a share of the level.
-        const LEAST_NOISE: f64 = 1e-4;
+        /// The least noise that is assumed, as a share of the level. However smooth a curve, a spike moves it by 2%.
+        const LEAST_NOISE: f64 = 0.02 / SPIKE;
+        // Where the step falls, another fold or training begins.
+        if !self.steps[at - RECENT..=at].is_sorted() {
+            return None;
+        }
         let mut room = [0.0; BEHIND];
         room[..RECENT].copy_from_slice(&self.values[at - RECENT..at]);
         let level = median(&mut room[..RECENT])?;

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Checkup;
 use super::consoles::{ErrorFile, LastWords, TOGETHER};
-use super::course::{Course, Depth, Progress, Reach};
+use super::course::{Course, Progress, Reach};
 use crate::base::duration::spell;
 use crate::base::error::Result;
 use crate::base::notes::{Notes, OnBadLines, Topic};
@@ -48,8 +48,8 @@ pub struct Verdict {
     pub(super) course: Course,
 }
 
-/// Judges each run of the sweep. Without `budgets`, no parameter is read, and only a failure is certain to be found.
-pub fn verdicts(checkup: Checkup, budgets: bool, call: &Call) -> Result<(Vec<Verdict>, Notes)> {
+/// Judges each run of the sweep.
+pub fn verdicts(checkup: Checkup, call: &Call) -> Result<(Vec<Verdict>, Notes)> {
     let options = Options {
         columns: None,
         having: None,
@@ -66,16 +66,9 @@ pub fn verdicts(checkup: Checkup, budgets: bool, call: &Call) -> Result<(Vec<Ver
         let mut reader = Reader::new(&sweep.root, TextColumns::default(), call).in_sweep(1);
         let judge = |&index: &usize| {
             let (run, state) = (&sweep.runs[index], states[index].as_ref());
-            let depth = match state.map(|state| state.stage) {
-                _ if !budgets => Depth::LastRow,
-                Some(Stage::Running) => Depth::Pace,
-                _ => Depth::Budget,
-            };
-            let course = |fs: &TrackedFs| Course::of(run, &sweep.root, depth, &mut reader, fs);
-            let course = match budgets {
-                true => checkup.recall(|memory| &memory.courses, run, call, course)?,
-                false => checkup.recall(|memory| &memory.last_rows, run, call, course)?,
-            };
+            let may_stall = state.is_some_and(|state| state.stage == Stage::Running);
+            let course = |fs: &TrackedFs| Course::of(run, &sweep.root, may_stall, &mut reader, fs);
+            let course = checkup.recall(|memory| &memory.courses, run, call, course)?;
             let written = stamps[index].iter().map(|stamp| stamp.modified).max();
             let has_rows = stamps[index].iter().any(|stamp| stamp.len > 0);
             let written = state.and_then(|state| state.alive).or(written);
@@ -167,13 +160,13 @@ impl Case<'_> {
                     self.checkup.recall_among(|memory| &memory.endings, self.run, self.consoles, self.call, find)?;
                 let alive = self.written.map(|written| words.busy.map_or(written, |busy| busy.max(written)));
                 silence = alive.map_or(0.0, |time| self.call.options.clock.since(time).as_secs_f64());
-                match (self.failure(&words, silence)?, said) {
+                match (self.failure(&words, &course, silence)?, said) {
                     (Some((evidence, own)), _) => {
                         cause = own;
                         (Status::Failed, evidence)
                     }
                     (None, Some(said)) if stage == Some(Stage::Failed) => (Status::Failed, said),
-                    (None, said) => self.by_silence(said, &course, silence),
+                    (None, said) => self.by_silence(said, &course, &words, silence),
                 }
             }
         };
@@ -195,7 +188,7 @@ impl Case<'_> {
     }
 
     /// The failure that Tune's error file or the end of the console shows.
-    fn failure(&self, words: &LastWords, silence: f64) -> Result<Option<Failure>> {
+    fn failure(&self, words: &LastWords, course: &Course, silence: f64) -> Result<Option<Failure>> {
         let (fs, failed) = (&TrackedFs::new(self.call), self.state.filter(|state| state.stage == Stage::Failed));
         // A trial that was retried keeps its file. File times are coarse, and a crash can follow a write within one tick.
         let describe = |file: &ErrorFile| match (failed, self.state) {
@@ -216,17 +209,30 @@ impl Case<'_> {
         }
         let Some((death, path, printed)) = &words.death else { return Ok(None) };
         let has_gone_on = self.written.is_some_and(|written| written > *printed + TOGETHER);
-        let may_go_on = death.is_logged && failed.is_none() && silence <= self.checkup.stalled_after;
-        let file =
-            path.strip_prefix(&self.checkup.sweep.root).ok().filter(|own| own.file_name().is_some()).unwrap_or(path);
+        let is_used_up = course.progress.is_some_and(|progress| progress.reach != Reach::Short);
+        let may_go_on = death.is_doubtful && failed.is_none() && (is_used_up || silence <= self.patience(course));
         let start = failed.map_or(String::new(), |state| format!("{}; ", state.word));
-        let evidence = format!("{start}{}: {}", file.display(), shortened(&death.line));
+        let evidence = start + &self.quoted(&death.line, path);
         Ok((!has_gone_on && !may_go_on).then(|| (evidence, Some(death.cause.clone()))))
     }
 
+    /// A `line` of the file at `path`, after that file's name.
+    fn quoted(&self, line: &str, path: &Path) -> String {
+        let file = path.strip_prefix(&self.checkup.sweep.root).ok().filter(|own| own.file_name().is_some());
+        format!("{}: {}", file.unwrap_or(path).display(), shortened(line))
+    }
+
+    /// The seconds for which the run may be silent.
+    fn patience(&self, course: &Course) -> f64 {
+        self.checkup.stalled_after.max(SILENT_GAPS * course.gap.unwrap_or_default())
+    }
+
     /// The status of a run that has neither ended nor died by any record. `said` is that it is running.
-    fn by_silence(&self, said: Option<String>, course: &Course, silence: f64) -> (Status, String) {
-        let patience = self.checkup.stalled_after.max(SILENT_GAPS * course.gap.unwrap_or_default());
+    fn by_silence(&self, said: Option<String>, course: &Course, words: &LastWords, silence: f64) -> (Status, String) {
+        let patience = self.patience(course);
+        if let Some((line, path)) = words.farewell.as_ref().filter(|_| silence > self.checkup.stalled_after) {
+            return (Status::Finished, self.quoted(line, path));
+        }
         let budget = |own: Progress| format!("its budget, {}={}", own.budget.name, own.budget.total);
         match (said, course.progress) {
             (None, Some(own)) if own.reach == Reach::Reached => {

@@ -22,7 +22,8 @@ pub struct Plan<'a> {
 pub struct Metric {
     pub name: Arc<str>,
     pub series: Series,
-    pub was_finite: bool,
+    /// How many of its values were finite, and how many were not.
+    pub counts: (usize, usize),
     /// If its last values are not finite: the step and the value of the first of those, and their number.
     pub broken: Option<(f64, f64, usize)>,
 }
@@ -63,7 +64,7 @@ impl<'a> Watcher<'a> {
                 _ => Watch::Both,
             };
             let series = Series::new(watch, self.is_piece);
-            self.metrics.push(Metric { name: name.clone(), series, was_finite: false, broken: None });
+            self.metrics.push(Metric { name: name.clone(), series, counts: (0, 0), broken: None });
             self.metrics.len() - 1
         })
     }
@@ -94,21 +95,22 @@ impl Metric {
     #[inline(always)]
     fn push(&mut self, step: f64, value: f64) {
         if value.is_finite() {
-            (self.was_finite, self.broken) = (true, None);
+            (self.counts.0, self.broken) = (self.counts.0 + 1, None);
             self.series.push(step, value);
         } else {
+            self.counts.1 += 1;
             self.broken.get_or_insert((step, value, 0)).2 += 1;
         }
     }
 
     fn absorb(&mut self, later: Self) {
         self.broken = match (self.broken, later.broken) {
-            (Some((step, value, count)), more) if !later.was_finite => {
+            (Some((step, value, count)), more) if later.counts.0 == 0 => {
                 Some((step, value, count + more.map_or(0, |own| own.2)))
             }
             (_, broken) => broken,
         };
-        self.was_finite |= later.was_finite;
+        self.counts = (self.counts.0 + later.counts.0, self.counts.1 + later.counts.1);
         self.series.absorb(later.series);
     }
 }

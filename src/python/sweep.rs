@@ -122,7 +122,7 @@ impl Sweep {
     fn verdicts(&self, py: Python, stalled_after: f64, memory: Option<&Memory>) -> PyResult<Vec<Judged>> {
         let checkup = self.checkup(stalled_after, memory);
         let told = self.caller(py).detached(|call| {
-            health::verdicts(checkup, true, call).map(|(verdicts, notes)| Told::new(verdicts, &notes, call))
+            health::verdicts(checkup, call).map(|(verdicts, notes)| Told::new(verdicts, &notes, call))
         })?;
         Ok(self.inner.runs.iter().zip(told.deliver(py)?).map(judged).collect())
     }

@@ -45,8 +45,9 @@ pub fn usual<const CONVERT: bool>(text: &[u8], start: usize) -> Option<(Value, u
     let (mut mantissa, mut end) = (whole.after(0), point);
     if window[point] == b'.' {
         let head = Digits::at(window, point + 1);
-        (mantissa, end) = (head.after(mantissa), point + 1 + head.count);
+        end = point + 1 + head.count;
         if head.count == 8 {
+            mantissa = mantissa * POWERS_OF_TEN[8] + eight_digits(head.offsets);
             // A printed float has 15 to 17 digits at random, so a branch on their number would often be mispredicted.
             let (middle, mut last) = (Digits::at(window, point + 9), Digits::at(window, point + 17));
             last.count *= usize::from(middle.count == 8);
@@ -57,6 +58,8 @@ pub fn usual<const CONVERT: bool>(text: &[u8], start: usize) -> Option<(Value, u
             (mantissa, end) = (last.after(middle.after(mantissa)), end + more);
         } else if head.count == 0 {
             return None;
+        } else {
+            mantissa = head.after(mantissa);
         }
     }
     let mut places = end.saturating_sub(point + 1);

@@ -140,3 +140,11 @@ def test_following_prints_each_new_incident_once(tmp_path):
         finally:
             process.send_signal(signal.SIGINT)
         assert process.stdout.read() == ""
+
+
+def test_repeats_folds_and_gaps_are_no_incidents(tmp_path):
+    repeated = [0.6 + 0.1 * math.sin(step // 100) for step in range(1000)]
+    write(tmp_path / "bar/metrics.csv", table(val_loss=repeated, test_loss=[0.5, *["nan"] * 9] * 100))
+    fold = table(loss=curve(900))
+    write(tmp_path / "folds/metrics.csv", fold + fold.split("\n", 1)[1])
+    assert events(tmp_path) == []

@@ -132,7 +132,9 @@ def test_status_ends_with_a_tally(runtail):
     lines = runtail("status", ASHA).splitlines()
     assert lines[-1] == "9 runs: 2 failed, 7 finished, 1 diverged"
     assert "finished, diverged" in lines[1]
-    assert runtail("status", ASHA, "--to", "csv").startswith("run,status,evidence,diverged,age\n")
+    assert runtail("status", ASHA, "--to", "csv").startswith(
+        "run,status,evidence,diverged,age,step,progress,eta,attempts\n"
+    )
 
 
 @pytest.mark.parametrize(

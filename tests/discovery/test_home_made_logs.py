@@ -349,3 +349,11 @@ def test_many_consoles_do_not_hide_the_histories_beside_them(tmp_path):
 def test_scores_that_are_about_a_training_are_no_run(tmp_path, scores):
     write_tree(tmp_path, {**scores, "out/a/history.json": json.dumps(RECORDS)})
     assert runs(tmp_path) == ["out/a"]
+
+
+def test_scores_of_an_evaluation_and_settings_without_an_ending(tmp_path):
+    files = {"hyperparameters": "lr = 0.1\nseed = 3\n", "history.csv": "epoch,loss\n1,0.5\n2,0.25\n"}
+    write_tree(
+        tmp_path, {f"a/{name}": text for name, text in files.items()} | {"evaluation/metrics.json": '{"acc": 0.9}'}
+    )
+    assert rt.read_sweep(tmp_path)["run", "config/seed"].rows() == [("a", 3)]

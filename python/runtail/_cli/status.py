@@ -60,7 +60,7 @@ def _show(frame: pl.DataFrame, arguments: argparse.Namespace) -> None:
         "attempts": [*map(brief_text, frame["attempts"])] if (frame["attempts"] > 1).any() else [],
     }
     figures = {name: cells for name, cells in figures.items() if any(cells)} | {"age": [*map(duration, frame["age"])]}
-    table |= {**figures, "evidence": frame["evidence"]}
+    table |= {**figures, "evidence": frame["evidence"].to_list()}
     if not wants_table(arguments):
         emit(frame, arguments, arguments.root, views=[View(pl.DataFrame(table), figures)])
         return

@@ -58,7 +58,8 @@ const ENDINGS: [&str; 5] = ["json", "yaml", "yml", "toml", "txt"];
 /// The parameter files in `folder`, from the one that wins a clash on.
 pub fn in_folder(folder: &Folder) -> Vec<PathBuf> {
     let place = |name: &str| {
-        let (stem, ending) = name.rsplit_once('.')?;
+        // Any other name without an ending may as well be that of a checkpoint.
+        let (stem, ending) = name.rsplit_once('.').or(name.starts_with("hyperparam").then_some((name, "txt")))?;
         let ending = ENDINGS.iter().position(|&own| own == ending)?;
         Some((STEMS.iter().position(|&own| own == stem)?, ending))
     };

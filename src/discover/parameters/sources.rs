@@ -216,8 +216,11 @@ fn named_after_log(site: &mut Site, documents: &mut Documents) -> Result<Layers>
 /// The files that are named like parameters, in any of the run's folders.
 fn parameter_files(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     let mut rows = Vec::new();
-    let is_log =
-        |path: &PathBuf| site.run.and_then(|run| run.log.as_ref()).is_some_and(|log| log.members()[0].path == *path);
+    let is_log = |path: &PathBuf| {
+        site.run
+            .and_then(|run| run.log.as_ref())
+            .is_some_and(|log| log.members()[0].path.as_os_str() == path.as_os_str())
+    };
     let paths: Vec<_> = site.folders().flat_map(files::in_folder).filter(|path| !is_log(path)).collect();
     for path in paths {
         let own = documents.file(&path)?;
@@ -355,7 +358,8 @@ fn headers(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
         Some(log) => files::named_after(log, site.folder, &[".log", ".out", ".txt"]),
         None => embedded::console_files(site.folder),
     };
-    let is_wanted = consoles.is_empty() && site.coverage == Coverage::Nothing;
+    let is_wanted =
+        consoles.is_empty() && site.coverage == Coverage::Nothing && site.run.and_then(Run::tracker).is_none();
     for path in site.subfolders(|name| is_wanted && (name == "log" || name == "logs")) {
         consoles.extend(documents.list(&path)?.iter().flat_map(embedded::console_files));
     }

@@ -10,42 +10,65 @@ use crate::source::Window;
 /// How much of the end is read. The tracebacks of many ranks, and a launcher's summary of them, fit in it.
 const END: u64 = 128 << 10;
 
+/// Where a line comes from that tells of a death. One death leaves many, of which the earliest kind here is quoted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Origin {
+    /// An exception that says more than its name. A program may catch it.
+    Memory,
+    /// The scheduler, the system or a watchdog, which ends a job whatever it does.
+    Outside,
+    Exception,
+    /// A shell or a launcher, which may only report what an exception has led to.
+    Aftermath,
+}
+
+use Origin::*;
+
 /// Lines that mean a death, each as the texts that it has, with its cause in a word or two.
-///
-/// One death leaves many such lines, so the row that comes first here is the one to quote. An exception ranks at
-/// [`EXCEPTION`].
-const DEATHS: [(&[&str], &str); 20] = [
-    (&["OutOfMemoryError"], "out of memory"),
-    (&["Error", "CUDA out of memory"], "out of memory"),
-    (&["RESOURCE_EXHAUSTED", "Out of memory"], "out of memory"),
-    (&["error:", "oom-kill"], "out of memory"),
-    (&["error:", "oom_kill"], "out of memory"),
-    (&["srun: error", "Out Of Memory"], "out of memory"),
-    (&["TERM_MEMLIMIT"], "out of memory"),
-    (&["CANCELLED AT", "DUE TO PREEMPTION"], "pre-empted"),
-    (&["CANCELLED AT", "DUE TO TIME LIMIT"], "time limit"),
-    (&["PBS: job killed: walltime"], "time limit"),
-    (&["TERM_RUNLIMIT"], "time limit"),
-    (&["CANCELLED AT", "DUE TO NODE FAILURE"], "node failure"),
-    (&["Watchdog caught collective operation timeout"], "NCCL timeout"),
-    (&["Segmentation fault"], "segmentation fault"),
-    (&["***", "CANCELLED AT"], "cancelled"),
-    (&[": line ", " Killed"], "killed"),
-    (&["Signal 9 (SIGKILL) received"], "killed"),
-    (&["ChildFailedError"], "a process failed"),
-    (&["CalledProcessError"], "a process failed"),
-    (&["srun: error", "task"], "a task failed"),
+const DEATHS: [(&[&str], &str, Origin); 22] = [
+    (&["OutOfMemoryError"], "out of memory", Memory),
+    (&["Error", "CUDA out of memory"], "out of memory", Memory),
+    (&["RESOURCE_EXHAUSTED", "Out of memory"], "out of memory", Memory),
+    (&["error:", "oom-kill"], "out of memory", Outside),
+    (&["error:", "oom_kill"], "out of memory", Outside),
+    (&["srun: error", "Out Of Memory"], "out of memory", Outside),
+    (&["TERM_MEMLIMIT"], "out of memory", Outside),
+    (&["CANCELLED AT", "DUE TO PREEMPTION"], "pre-empted", Outside),
+    (&["CANCELLED AT", "DUE TO TIME LIMIT"], "time limit", Outside),
+    (&["PBS: job killed: walltime"], "time limit", Outside),
+    (&["TERM_RUNLIMIT"], "time limit", Outside),
+    (&["CANCELLED AT", "DUE TO NODE FAILURE"], "node failure", Outside),
+    (&["Watchdog caught collective operation timeout"], "NCCL timeout", Outside),
+    (&["Segmentation fault"], "segmentation fault", Outside),
+    (&["Bus error"], "bus error", Outside),
+    (&["***", "CANCELLED AT"], "cancelled", Aftermath),
+    (&[": line ", " Killed"], "killed", Aftermath),
+    (&["Signal 9 (SIGKILL) received"], "killed", Aftermath),
+    (&["Aborted", "(core dumped)"], "aborted", Aftermath),
+    (&["ChildFailedError"], "a process failed", Aftermath),
+    (&["CalledProcessError"], "a process failed", Aftermath),
+    (&["srun: error", "task"], "a task failed", Aftermath),
 ];
-/// The rows before this one are raised as exceptions, which a program may catch.
-const RAISED: usize = 3;
-/// The rows from here on may only follow from an exception.
-const EXCEPTION: usize = 14;
 /// Before a traceback, these say that Python went on.
 const IGNORED: [&str; 3] = ["Exception ignored", "Exception in thread", "--- Logging error ---"];
 /// Before a traceback, these say that the program caught it. It may have given up all the same.
 const LOGGED: [&str; 4] = ["ERROR", "WARNING", "CRITICAL", "Warning"];
-/// After a traceback, these say that the training came to its end.
-const SURVIVED: [&str; 4] = ["training complete", "training finished", "finished training", "training done"];
+/// In lower case, these say that the training has come to its end.
+const ENDS: [&str; 9] = [
+    "training complete",
+    "training finished",
+    "finished training",
+    "training done",
+    "`trainer.fit` stopped",
+    "signaling trainer to stop",
+    "epochs completed in",
+    ": early stopping",
+    "early stopping at",
+];
+/// A job that Slurm has cancelled may take so many more steps until it is killed.
+const GRACE: usize = 4;
+/// After so many other lines, a death may be that of an earlier attempt which printed to the same file.
+const FAR: usize = 40;
 
 /// A line that says why a job ended.
 #[derive(Clone, Debug)]
@@ -53,10 +76,10 @@ pub struct Death {
     pub line: String,
     /// In a word or two.
     pub cause: String,
-    /// Whether it was caught and logged, and so is a death only if nothing follows for long.
-    pub is_logged: bool,
+    /// Whether the job may have lived on, so that it is a death only if nothing follows for long.
+    pub is_doubtful: bool,
     /// The lower, the closer it is to the root of the trouble.
-    pub rank: usize,
+    rank: (Origin, usize),
 }
 
 /// What the end of a console shows.
@@ -66,6 +89,8 @@ pub struct Ending {
     pub death: Option<Death>,
     /// Whether the last thing printed is a metric or a progress bar.
     pub is_busy: bool,
+    /// The line that says that training has ended, unless it went on.
+    pub farewell: Option<String>,
     /// The last line that has anything on it.
     pub last_line: String,
 }
@@ -87,6 +112,7 @@ impl Ending {
             piece.set(0, raw);
             reader.take(Rank::split(&piece.text, true).1);
         }
+        reader.ending.death.iter_mut().for_each(|death| death.is_doubtful |= reader.lines_since > FAR);
         Ok(reader.ending)
     }
 }
@@ -97,6 +123,9 @@ struct Reader {
     traceback: Option<Traceback>,
     /// The count of the last bar since the last death.
     bar: Option<String>,
+    /// How many lines have come since the last one that told of a death, and how many steps of training.
+    lines_since: usize,
+    steps_since: usize,
     pairs: Pairs,
 }
 
@@ -105,7 +134,7 @@ impl Reader {
         while let Some(bar) = Bar::find(text) {
             // A bar is drawn once more as its process exits, so only one that moves shows life.
             if self.bar.replace(bar.count.into()).is_some_and(|count| count != bar.count) {
-                self.ending.death = None;
+                self.live_on();
             }
             (self.ending.is_busy, text) = (true, bar.rest);
         }
@@ -124,6 +153,8 @@ impl Reader {
             self.traceback = Some(chained.unwrap_or(own));
         } else if let Some(traceback) = self.traceback.as_mut().filter(|_| is_inside) {
             traceback.has_frames = true;
+            // The clean-up of `multiprocessing` often fails on a network disk, to no harm.
+            traceback.is_ignored |= text.contains("in _run_finalizers");
         } else {
             let traceback = self.traceback.filter(|own| own.has_frames && exception(text).is_some());
             self.traceback.iter_mut().for_each(|own| own.has_frames &= traceback.is_none());
@@ -134,31 +165,52 @@ impl Reader {
 
     /// Takes a line that is no frame of a traceback. It ends the `traceback`, if that is given.
     fn judge(&mut self, text: &str, traceback: Option<Traceback>) {
-        let row = DEATHS.iter().position(|(marks, _)| marks.iter().all(|mark| text.contains(mark)));
+        let row = DEATHS.iter().position(|(marks, ..)| marks.iter().all(|mark| text.contains(mark)));
         let found = match (row, exception(text).filter(|_| traceback.is_some())) {
             _ if traceback.is_some_and(|own| own.is_ignored) => return,
-            (Some(row), _) => Some((2 * row + 1, DEATHS[row].1)),
-            (None, Some(name)) => Some((2 * EXCEPTION, name)),
-            (None, None) => (text.trim() == "Killed").then_some((2 * EXCEPTION + 1, "killed")),
+            (Some(row), _) => Some(((DEATHS[row].2, row), DEATHS[row].1)),
+            (None, Some(name)) => Some(((Exception, 0), name)),
+            (None, None) => (text.trim() == "Killed").then_some(((Aftermath, 0), "killed")),
         };
         if let Some((rank, cause)) = found {
             // Outside a traceback, the name of an error is somebody's report of one.
-            let is_logged =
-                traceback.map_or(row.is_some_and(|row| row < RAISED) || text.contains("WARN"), |own| own.is_logged);
-            let death = Death { line: text.trim().into(), cause: cause.into(), is_logged, rank };
-            if self.ending.death.as_ref().is_none_or(|known| (is_logged, rank) <= (known.is_logged, known.rank)) {
+            let is_doubtful = traceback.map_or(rank.0 == Memory || text.contains("WARN"), |own| own.is_logged);
+            let death = Death { line: text.trim().into(), cause: cause.into(), is_doubtful, rank };
+            if self.lines_since > FAR || self.ending.death.as_ref().is_none_or(|known| death.is_clearer_than(known)) {
                 self.ending.death = Some(death);
             }
-            self.bar = None;
+            (self.bar, self.lines_since, self.steps_since) = (None, 0, 0);
             return;
         }
+        // A launcher's summary of its processes is indented.
+        self.lines_since += usize::from(!text.starts_with(' '));
         self.pairs.clear();
         line::read(&[text], "/", &mut self.pairs);
-        self.ending.is_busy = self.pairs.is_row() && self.pairs.has_metric();
-        let has_ended = || SURVIVED.iter().any(|words| text.to_ascii_lowercase().contains(words));
-        if self.ending.is_busy || (self.ending.death.is_some() && has_ended()) {
-            (self.ending.death, self.traceback) = (None, None);
+        // The message of an exception may go on with the losses that caused it.
+        let is_message = self.lines_since <= 1 && self.ending.death.is_some() && !self.pairs.has_counter();
+        self.ending.is_busy = self.pairs.is_row() && self.pairs.has_metric() && !is_message;
+        let lower = text.to_ascii_lowercase();
+        if ENDS.iter().any(|words| lower.contains(words)) {
+            (self.ending.farewell, self.ending.death) = (Some(text.trim().into()), None);
+        } else if self.ending.is_busy {
+            self.ending.farewell.take_if(|_| self.pairs.has_counter());
+            self.live_on();
         }
+    }
+
+    /// Takes a sign that training has gone on.
+    fn live_on(&mut self) {
+        (self.traceback, self.steps_since) = (None, self.steps_since + 1);
+        let is_in_grace = |death: &Death| death.line.contains("CANCELLED AT") && self.steps_since <= GRACE;
+        self.ending.death =
+            self.ending.death.take().filter(is_in_grace).map(|death| Death { is_doubtful: true, ..death });
+    }
+}
+
+impl Death {
+    /// Whether it says at least as much about why a job has ended as `other` does.
+    pub fn is_clearer_than(&self, other: &Self) -> bool {
+        (self.is_doubtful, self.rank) <= (other.is_doubtful, other.rank)
     }
 }
 

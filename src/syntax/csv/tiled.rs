@@ -17,6 +17,7 @@ const LEAST: [u64; 8] = [0, 0, 10, 100, 1000, 10_000, 100_000, 1_000_000];
 /// The parser of such rows. Its tile has a lane for each column that is not skipped, in order.
 pub struct Tiled<'a> {
     dialect: &'a Dialect,
+    delimiter: u8,
     columns: &'a [Column],
     /// Short lines add to this and others take from it, so a table of long lines soon stops trying the short path.
     credit: isize,
@@ -25,7 +26,7 @@ pub struct Tiled<'a> {
 impl<'a> Tiled<'a> {
     /// With `are_numbers`, every column has a lane of numbers.
     pub fn new(dialect: &'a Dialect, columns: &'a [Column], are_numbers: bool) -> Self {
-        Self { dialect, columns, credit: if are_numbers { 16 } else { 0 } }
+        Self { dialect, delimiter: dialect.delimiter, columns, credit: if are_numbers { 16 } else { 0 } }
     }
 
     /// Fills `row` of `lanes` from the line at `start` of `text`, and returns where the next one starts.
@@ -76,7 +77,7 @@ impl<'a> Tiled<'a> {
             };
             if index + 1 == width {
                 return after_line_end(line, end).filter(|_| end < SHORT);
-            } else if line[end] != self.dialect.delimiter {
+            } else if line[end] != self.delimiter {
                 break;
             }
             start = end + 1;
@@ -86,7 +87,7 @@ impl<'a> Tiled<'a> {
 
     #[inline(never)]
     fn any_line(&self, text: &[u8], line: usize, lanes: &mut [Lane], row: usize) -> Option<usize> {
-        let (delimiter, row) = (self.dialect.delimiter, row % Tile::ROWS);
+        let (delimiter, row) = (self.delimiter, row % Tile::ROWS);
         if *text.get(line)? == b'#' || self.dialect.is_header(&text[line..]) {
             return None;
         }
@@ -143,7 +144,7 @@ impl<'a> Tiled<'a> {
     fn extent(&self, text: &[u8], start: usize) -> Option<(Range<usize>, usize)> {
         let is_quoted = text[start] == b'"';
         let first = start + usize::from(is_quoted);
-        let last = first_special(text, first, if is_quoted { b'"' } else { self.dialect.delimiter });
+        let last = first_special(text, first, if is_quoted { b'"' } else { self.delimiter });
         let is_whole = last > first
             && (!is_quoted || text.get(last) == Some(&b'"'))
             && text[first] != b' '
