@@ -264,6 +264,24 @@ pub fn is_result(name: &str) -> bool {
         || ((is_metric(name) || is_measure(name)) && !is_setting)
 }
 
+/// Whether a value of this name is surely a setting, even among final scores.
+pub fn is_setting(name: &str) -> bool {
+    const WORDS: [&str; 11] = [
+        "lr",
+        "learning",
+        "batch",
+        "epochs",
+        "seed",
+        "dropout",
+        "decay",
+        "momentum",
+        "optimizer",
+        "scheduler",
+        "hidden",
+    ];
+    of(name).any(|word| has_any(word, &WORDS)) && !is_result(name)
+}
+
 /// Whether a parameter of this name may differ between the attempts of one training, as `resume_from` does.
 pub fn is_about_attempt(name: &str) -> bool {
     const WORDS: &str = "resume restore restart load ckpt checkpoint pretrained init dir folder path file output name id \

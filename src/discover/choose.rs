@@ -159,8 +159,8 @@ fn by_content(named: Runs, folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
 /// The runs in a folder where the log `named` has a usual name, and other files may hold a history too.
 fn against_rivals(named: &Found, folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
     let (path, alone) = (named.path(), |log: Found| Ok(vec![(None, log)]));
-    let is_readable = || probe::unless_unreadable(probe::has_a_row(named, fs.call)).map(|answer| answer.is_some());
-    if conventions::says(&plain_name(path), Convention::MainIfReadable) && is_readable()? {
+    let has_a_row = || probe::unless_unreadable(probe::has_a_row(named, fs.call)).map(|answer| answer == Some(true));
+    if conventions::says(&plain_name(path), Convention::MainIfReadable) && has_a_row()? {
         return alone(named.clone());
     }
     let usual: Vec<_> = usual_logs(folder, fs).filter(|log| !log.is_last_resort()).collect();
@@ -171,7 +171,7 @@ fn against_rivals(named: &Found, folder: &Folder, fs: &TrackedFs) -> Result<Runs
             if logs.is_empty() {
                 return alone(Found::file(path.into(), options));
             }
-        } else if logs.is_empty() || (!content::may_be_final(path) && is_readable()?) {
+        } else if logs.is_empty() || (!content::may_be_final(path) && has_a_row()?) {
             // A usual name needs no proof of a history, unless people give it to final scores too.
             return alone(named.clone());
         }

@@ -214,7 +214,22 @@ fn heading(sample: &Sample, path: &Path, is_metric: bool, options: &Options) -> 
         (_, [epoch, step, _]) if is_measured && sample.rows > 1 && counts(epoch) && counts(step) => {
             &["epoch", STEP, name]
         }
+        (_, columns @ [first, ..]) if is_bare && is_history_of_several(sample, name) => {
+            let (has_step, numbered) = (counts(first), (1..).map(|number| format!("{name}_{number}")));
+            let names = has_step.then(|| STEP.into()).into_iter().chain(numbered).take(columns.len()).collect();
+            return Some(Heading { has_header: false, skips_first, names });
+        }
         _ => return None,
     };
     Some(Heading { has_header: sample.has_header, skips_first, names: names.iter().map(|&name| name.into()).collect() })
+}
+
+/// Whether a table without a header, in a file called `name`, is a few losses or rewards for each round of training.
+fn is_history_of_several(sample: &Sample, name: &str) -> bool {
+    let has_fractions = |column: &Column| column.numbers.iter().flatten().any(|number| number.fract() != 0.0);
+    (2..=8).contains(&sample.columns.len())
+        && sample.rows >= 5
+        && words::is_objective(name)
+        && !words::is_about_items(name)
+        && sample.columns.iter().any(has_fractions)
 }

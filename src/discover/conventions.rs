@@ -9,7 +9,7 @@ pub enum Convention {
     MainBeside(&'static str),
     /// The file is the main log, whatever lies beside it.
     Main,
-    /// The file is the main log if it is in the format that its name means. Home-made tables have such names too.
+    /// The file is the main log if it has a row in the format that its name means. Home-made tables have such names too.
     MainIfReadable,
     /// The file repeats this main log in another form.
     CopyOf(&'static str),
@@ -40,7 +40,8 @@ const CONVENTIONS: &[(&str, Convention)] = &[
     ("*monitor.csv", MainIfReadable),
     ("*monitor.json", Main),
     ("progress.json", Main),
-    ("progress.csv", Main),
+    ("progress.csv", MainIfReadable),
+    ("progress.csv", MainBeside("params.json")),
     ("command.txt", NoLog),
     // Spinning Up
     ("progress.txt", MainBeside("config.json")),

@@ -33,6 +33,9 @@ type Originals = BTreeMap<usize, usize>;
 /// Joins a tracker's run with the folder that it names or is kept in, and a subfolder with the history that it repeats.
 pub fn join_by_place(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     let has_trackers = runs.iter().any(|run| run.tracker().is_some());
+    if has_trackers {
+        absorb(runs, &artifacts(runs));
+    }
     let may_have_copies = |run: &Run| {
         let is_plain = run.claim.is_none() && run.log.is_some() && run.tracker().is_none();
         is_plain && (has_trackers || run.folder.subfolders().next().is_some())
@@ -86,6 +89,17 @@ pub fn join_by_place(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     }
     absorb(runs, &originals);
     Ok(())
+}
+
+/// The logs that a tracker's run has stored among its artifacts.
+fn artifacts(runs: &[Run]) -> Originals {
+    let tracked = runs.iter().zip(0..).filter(|(run, _)| run.claim.is_none() && run.tracker().is_some());
+    let owners: HashMap<_, _> = tracked.map(|(run, index)| (&*run.folder.path, index)).collect();
+    let owner = |run: &Run| {
+        let stores = run.folder.path.ancestors().filter(|folder| folder.ends_with("artifacts"));
+        stores.filter_map(Path::parent).find_map(|folder| owners.get(folder).copied())
+    };
+    runs.iter().zip(0..).filter_map(|(run, index)| Some((index, owner(run)?))).collect()
 }
 
 /// Whether `log` starts with the values of some metric of `original`.

@@ -26,7 +26,7 @@ fn may_be_console(file: &File) -> bool {
     formats::is_console_name(&file.plain) && !conventions::says(&file.plain, Convention::NoLog)
 }
 
-fn may_be_scores(file: &File) -> bool {
+pub(super) fn may_be_scores(file: &File) -> bool {
     file.plain.ends_with(".json") && conventions::says(&file.plain, Convention::Scores) && may_be_log(file)
 }
 

@@ -110,7 +110,9 @@ pub fn composite<'a>(logs: impl IntoIterator<Item = &'a Candidate>) -> Option<Lo
 
 /// Whether `log` holds one metric, against a step.
 pub fn is_stepped_metric(log: &Candidate) -> bool {
-    log.heading.as_ref().is_some_and(|heading| heading.names.len() > 1)
+    log.heading
+        .as_ref()
+        .is_some_and(|heading| heading.names.len() > 1 && heading.names.iter().any(|name| is_shared(name)))
 }
 
 /// Whether a column says when a row was written.

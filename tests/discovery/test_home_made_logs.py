@@ -357,3 +357,27 @@ def test_scores_of_an_evaluation_and_settings_without_an_ending(tmp_path):
         tmp_path, {f"a/{name}": text for name, text in files.items()} | {"evaluation/metrics.json": '{"acc": 0.9}'}
     )
     assert rt.read_sweep(tmp_path)["run", "config/seed"].rows() == [("a", 3)]
+
+
+def test_an_empty_file_with_a_usual_name_does_not_hide_the_history(tmp_path):
+    write_tree(tmp_path, {"progress.csv": "", "episode_rewards.csv": table("Episode,Reward", EPOCHS, LOSS)})
+    assert_has(rt.read_sweep(tmp_path), {"run": ["."], "Reward": [LOSS[-1]]})
+
+
+def test_epochs_that_a_console_announces(tmp_path):
+    lines = (f"INFO | Start epoch {row['epoch']}:\nINFO | Train Loss: {row['loss']}\n" for row in RECORDS)
+    write(tmp_path / "tuning.log", "start epoch: 0\n" + "".join(lines))
+    assert_is(rt.read(tmp_path), {"epoch": EPOCHS, "Train Loss": LOSS})
+
+
+@pytest.mark.parametrize(("first", "name"), [([0, 1, 2, 3, 4, 5], "step"), ([0.5, 0.25] * 3, "train_loss_1")])
+def test_several_losses_without_a_header(tmp_path, first, name):
+    write(tmp_path / "train_loss.txt", table("", first, LOSS * 2, HELD * 2, delimiter=" "))
+    number = 1 if name == "step" else 2
+    assert_is(rt.read(tmp_path), {name: first, f"train_loss_{number}": LOSS * 2, f"train_loss_{number + 1}": HELD * 2})
+
+
+def test_settings_that_were_saved_with_the_final_scores(tmp_path):
+    summary = {"lr": 0.01, "best_epoch": 3, "test_acc": 0.9, "n_test": 100, "config": {"model": "mlp"}}
+    write_tree(tmp_path, {"log.csv": table("epoch,loss", EPOCHS, LOSS), "train_summary.json": json.dumps(summary)})
+    assert_is(rt.read_sweep(tmp_path, columns="config/*"), {"run": ["."], "config/lr": [0.01], "config/model": ["mlp"]})

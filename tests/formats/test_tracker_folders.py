@@ -163,9 +163,10 @@ def test_a_damaged_line_or_file_of_mlflow_costs_only_itself(tmp_path):
         assert_has(rt.read(run), {"step": [0, 1], "a": [1.0, 2.0]})
 
 
-def test_a_log_among_the_artifacts_of_mlflow_stays_a_run(tmp_path):
+def test_a_log_among_the_artifacts_of_mlflow_is_one_more_log_of_that_run(tmp_path):
     mlflow_run(tmp_path, {"a": "1000 1.0 0\n"}, **{"artifacts/metrics.csv": "x\n1\n", "params/metrics.csv": "x\n"})
-    assert rt.read_sweep(tmp_path)["run"].to_list() == [RUN_ID, f"{RUN_ID}/artifacts"]
+    assert rt.read_sweep(tmp_path)["run"].to_list() == [RUN_ID]
+    assert rt.read_sweep(tmp_path, columns=["a", "x"]).row(0) == (RUN_ID, 1.0, 1)
 
 
 @pytest.mark.parametrize(

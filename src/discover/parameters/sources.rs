@@ -11,8 +11,9 @@ use super::{Layers, files, writers};
 use crate::base::error::Result;
 use crate::base::words;
 use crate::discover::parts::is_container;
+use crate::discover::probe::unless_unreadable;
 use crate::discover::walk::is_entered;
-use crate::discover::{Found, Run, trainer};
+use crate::discover::{Found, Run, last_resort, trainer};
 use crate::formats::{self, trainer_state};
 use crate::log::{Folder, Join, Layout, Log, Merging};
 
@@ -20,7 +21,7 @@ use crate::log::{Folder, Join, Layout, Log, Merging};
 type Read = for<'a> fn(&mut Site<'a>, &mut Documents) -> Result<Layers>;
 
 /// All sources merge, and the earlier one wins a clash. Each comes with what it says of the run if it gives anything.
-const SOURCES: [(Read, Coverage); 15] = [
+const SOURCES: [(Read, Coverage); 16] = [
     (tracker, Coverage::Proper),
     (named_after_log, Coverage::Proper),
     (parameter_files, Coverage::Proper),
@@ -35,6 +36,7 @@ const SOURCES: [(Read, Coverage); 15] = [
     (adapter, Coverage::Nothing),
     (python_config, Coverage::Nothing),
     (headers, Coverage::Nothing),
+    (summaries, Coverage::Nothing),
     (model, Coverage::Nothing),
 ];
 
@@ -370,6 +372,17 @@ fn headers(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
         add_below(&mut rows, Vec::from_iter(documents.json(found.json.into(), &path)?));
     }
     Ok(rows)
+}
+
+/// The settings that a script has saved together with its final scores.
+fn summaries(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    let is_wanted = site.coverage == Coverage::Nothing && site.claim.is_none() && !site.is_tracked;
+    let names = site.folder.files().filter(|file| is_wanted && last_resort::may_be_scores(file)).map(|file| file.name);
+    let paths = site.folder.paths(names).into_iter().filter(|path| site.logs.iter().all(|log| log.path() != path));
+    paths.into_iter().next().map_or(Ok(Vec::new()), |path| {
+        // A damaged summary is for whoever reads its scores to report.
+        Ok(unless_unreadable(documents.converted(&path, writers::settings_among_scores))?.unwrap_or_default())
+    })
 }
 
 fn model(site: &mut Site, _: &mut Documents) -> Result<Layers> {

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 
 use super::files;
+use crate::base::words;
 use crate::formats::trainer_state;
 use crate::log::{Folder, plain_name};
-use crate::syntax::json::{members, object, text};
+use crate::syntax::json::{last_of_each, members, object, text};
 use crate::syntax::literal;
 
 /// Removes the `{value, desc}` that Weights & Biases wraps each parameter in, and its own entries.
@@ -75,4 +76,14 @@ pub fn nnunet_attributes(json: &[u8]) -> Vec<u8> {
     let has_rate = members.iter().any(|(name, _)| name == "initial_lr");
     let attributes = members.into_iter().filter(|_| has_rate).filter_map(|(name, json)| Some((name, text(json)?)));
     literal::object(attributes)
+}
+
+/// The settings in an object of final scores: those under a key such as `config`, and scalars that are named like one.
+pub fn settings_among_scores(json: &[u8]) -> Vec<u8> {
+    const HOLDERS: [&str; 6] = ["config", "args", "params", "hparams", "hyperparameters", "settings"];
+    let all = members(json).unwrap_or_default();
+    let held =
+        all.iter().filter(|(key, _)| HOLDERS.contains(&&**key)).filter_map(|(_, value)| members(value)).flatten();
+    let scalars = all.iter().filter(|(key, value)| words::is_setting(key) && !matches!(value, [b'[' | b'{', ..]));
+    object(last_of_each(scalars.cloned().chain(held).collect()))
 }

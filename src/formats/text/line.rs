@@ -282,7 +282,9 @@ impl<'a> Line<'a> {
         let Meaning { is_counter, is_metric } = self.pairs.meaning(word);
         // In `skipped iterations: 0`, the word before is part of the name.
         let is_tally = word.ends_with('s') && tie != Tie::Equals && !is_among(phrase.last, &["global", "total"]);
-        let is_qualified = phrase.count > 0 && (is_tally || is_among(phrase.last, &NOT_PROGRESS));
+        // `Start epoch 3` announces one, and `start epoch: 3` is a setting.
+        let is_announced = tie == Tie::Space && phrase.last.eq_ignore_ascii_case("start");
+        let is_qualified = phrase.count > 0 && (is_tally || (is_among(phrase.last, &NOT_PROGRESS) && !is_announced));
         let is_counter = is_counter && !is_qualified && self.pairs.is_counter(word, number.value);
         if is_counter && self.is_about_best {
             self.pairs.add(&format!("best {word}"), number.value, Proof::Nearness);
