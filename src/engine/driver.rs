@@ -389,9 +389,9 @@ impl<'a> Driver<'a> {
         self.notes.append(notes);
         let bytes = scanner.size_of((reach.from..body.end).into());
         self.covered.add(Covered { bytes, file_bytes: source.len(), has_varying_columns: !stream.has_fixed_columns() });
-        let reaches_restore = since_restore.is_some_and(|rows| rows < reach.signs.records);
+        // Counting rows cannot tell whether they reach back past a restore, since bad lines are no rows.
         reach.signs.has_restart =
-            (seeks_resume || reach.signs.has_marker) && (reach.signs.has_restart || reaches_restore);
+            (seeks_resume || reach.signs.has_marker) && (reach.signs.has_restart || since_restore.is_some());
         Ok(reach)
     }
 }

@@ -105,3 +105,10 @@ def test_a_folder_ranks_as_its_frame_does(seed, tmp_path):
         for scope in ("last", 7, "best", "mean"):
             of_folder = rt.rank(tmp_path, "loss", mode="min", scope=scope, order=order)
             assert_same(of_folder["run", "score"], rt.rank(history, "loss", mode="min", scope=scope)["run", "score"])
+
+
+def test_bad_lines_after_a_restore_do_not_let_a_replaced_row_into_a_tail(tmp_path):
+    rows = [b"0.9,1,1", b"0.8,2,2", b"0.7,3,3", b"0.85,1,2", b"\xff,2,3", b"0.65,3,4"]
+    path = tmp_path / "progress.csv"
+    path.write_bytes(b"\n".join([b"loss,iterations_since_restore,training_iteration", *rows, b""]))
+    assert rt.tail(path, 3, on_bad_lines="skip")["loss"].to_list() == [0.9, 0.85, 0.65]
