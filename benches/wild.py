@@ -20,7 +20,7 @@ suite = Suite()
 run = suite.run
 
 # Folders of the corpus, each with the number of lines above the header of its largest table.
-REAL_TABLES = {"lightning": 0, "ray/pong-2018": 0, "ray/sac-2020": 0, "monitor/windows-info-keywords": 1}
+REAL_TABLES = {"lightning": 0, "ray/pong-2018": 0, "ray/sac-2020": 0, "monitor/two-runs-one-folder": 1}
 REAL_BYTES = 60_000_000
 
 

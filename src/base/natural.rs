@@ -13,7 +13,8 @@ pub fn sort<T>(items: &mut [T], name: impl Fn(&T) -> &[u8]) {
     if items.len() < 2 {
         return;
     }
-    let (mut keys, mut ends) = (Vec::new(), vec![0]);
+    let (mut keys, mut ends) = (Vec::with_capacity(32 * items.len()), Vec::with_capacity(items.len() + 1));
+    ends.push(0);
     for item in &*items {
         push_key(&mut keys, name(item));
         ends.push(keys.len());
@@ -41,9 +42,14 @@ fn push_key(key: &mut Vec<u8>, name: &[u8]) {
                 key.push(b'=');
                 1 + push_number(key, after)
             }
-            _ => {
-                key.push(if *first == b'/' { 1 } else { *first });
+            b'/' => {
+                key.push(1);
                 1
+            }
+            _ => {
+                let len = rest.iter().position(|byte| matches!(byte, b'/'..=b'9' | b'=')).unwrap_or(rest.len());
+                key.extend(&rest[..len]);
+                len
             }
         };
         rest = &rest[len..];

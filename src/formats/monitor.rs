@@ -47,7 +47,8 @@ fn worker_name(path: &Path) -> Arc<str> {
     const WORD: &[u8] = b"monitor.";
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let name = strip_suffix(&name);
-    let len = name.as_bytes().windows(WORD.len()).rposition(|own| own.eq_ignore_ascii_case(WORD));
+    let is_word = |own: &[u8]| own.ends_with(b".") && own.eq_ignore_ascii_case(WORD);
+    let len = name.as_bytes().windows(WORD.len()).rposition(is_word);
     name[..len.unwrap_or(name.len())].trim_end_matches('.').into()
 }
 

@@ -291,6 +291,11 @@ impl Names {
 
     /// The id of a column, if it has been met.
     pub fn find(&self, name: &str) -> Option<ColumnId> {
+        /// Among so few, comparing is quicker than hashing.
+        const FEW: usize = 6;
+        if self.entries.len() <= FEW {
+            return self.entries.iter().position(|entry| *entry.text == *name).map(|id| id as ColumnId);
+        }
         self.ids.get(name).copied()
     }
 

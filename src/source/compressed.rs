@@ -13,8 +13,8 @@ use memchr::{memchr, memrchr};
 
 use super::{Io, Source};
 use crate::base::error::{Error, Result};
-use crate::base::limits;
 use crate::base::parallel::{Cancellation, lock};
+use crate::base::{limits, pages};
 
 /// How much of the start of the content is kept.
 const HEAD: usize = 256 << 10;
@@ -93,9 +93,11 @@ impl Stream {
         while !packed.is_empty() && damage.is_none() {
             cancellation.spend(STEP)?;
             // Room that is never filled costs nothing, and growing by steps would need twice as much.
-            let room = (WHOLE + 2 * STEP).saturating_sub(pass.kept.len());
-            keeps_all &=
-                pass.kept.len() < KEPT || (pass.kept.len() <= WHOLE && pass.kept.try_reserve_exact(room).is_ok());
+            if keeps_all && pass.kept.len() >= KEPT / 4 && pass.kept.capacity() < WHOLE {
+                keeps_all = pass.kept.try_reserve_exact(WHOLE + 2 * STEP - pass.kept.len()).is_ok();
+                pages::prefer_large(&mut pass.kept);
+            }
+            keeps_all &= pass.kept.len() <= WHOLE;
             match pass.advance(if keeps_all { 0 } else { u64::MAX }) {
                 Ok(0) => break,
                 Ok(len) => {

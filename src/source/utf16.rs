@@ -16,7 +16,8 @@ pub fn decoded(source: Source, io: Io) -> Result<Source> {
     // has zeros throughout.
     let (len, is_local) = (source.len, matches!(source.backing, Backing::File(_)));
     let is_idle_tail = is_local && io.is_tail && !source.is_live();
-    if is_idle_tail && source.peek(len.saturating_sub(PAGE)..len, io, |end| memchr::memchr(0, end).is_none())? {
+    let lacks_zeros = |end: &[u8]| memchr::memchr(0, &end[end.len().saturating_sub(1024)..]).is_none();
+    if is_idle_tail && source.peek(len.saturating_sub(PAGE)..len, io, lacks_zeros)? {
         return Ok(source);
     }
     let head = 0..if is_local { len.min(PAGE) } else { 4 };

@@ -71,6 +71,8 @@ pub fn whole_lines(window: &mut Window) -> Result<u64> {
 /// Where the last `lines` lines of `span` start. The last one counts whether or not it has a line end.
 pub fn line_start_before(window: &mut Window, span: Range<u64>, lines: usize) -> Result<u64> {
     const TYPICAL_LINE: usize = 40;
+    /// So many line ends are found sooner than all are counted.
+    const FEW: usize = 32;
     if lines == 0 {
         return Ok(span.end);
     }
@@ -82,6 +84,11 @@ pub fn line_start_before(window: &mut Window, span: Range<u64>, lines: usize) ->
         let text = window.get(start..end)?;
         // The span's last byte belongs to its last line, even if it is a line end.
         let text = &text[..text.len() - usize::from(end == span.end)];
+        if missing <= FEW
+            && let Some(index) = memrchr_iter(b'\n', text).nth(missing - 1)
+        {
+            return Ok(start + index as u64 + 1);
+        }
         let count = memchr_iter(b'\n', text).count();
         if count >= missing {
             let surplus = count - missing;

@@ -107,6 +107,26 @@ impl Table {
         Ok(true)
     }
 
+    /// Gives this finished table the columns of `other` but the `shared` one, none of which it may have.
+    ///
+    /// Each of the rising `rows` is one of its own, and the row of `other` that goes there.
+    pub fn attach(&mut self, other: &Self, rows: &[(usize, usize)], shared: &str, names: &mut Names) -> Result<()> {
+        let mut side = self.blank();
+        for source in other.columns.iter().filter(|source| *source.name != *shared) {
+            let Some(slot) = side.slot(names.intern_verbatim(&source.name), names)? else { continue };
+            let column = &mut side.columns[slot];
+            column.meet_column(source);
+            for &(own, row) in rows.iter().filter(|&&(_, row)| (source.start..source.end()).contains(&row)) {
+                column.pad(own, || Place::file(&self.origin));
+                column.values.extend(&source.values, source.value_index(row)..source.value_index(row) + 1);
+            }
+        }
+        (side.rows, side.input_bytes) = (self.rows, self.input_bytes + other.input_bytes);
+        side.finish()?;
+        self.columns.append(&mut side.columns);
+        Ok(())
+    }
+
     /// Fills the column `id` with the label of each pick's table. Call it just before [`Self::gather`].
     pub fn label(&mut self, id: ColumnId, labels: &[&str], picks: &Picks, names: &Names) -> Result<()> {
         let Some(slot) = self.slot(id, names)? else { return Ok(()) };

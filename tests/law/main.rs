@@ -78,6 +78,25 @@ fn a_sparse_table_of_any_kinds_reads_the_same_in_tiles_and_row_by_row() {
 }
 
 #[test]
+fn a_long_split_beside_short_ones_reads_as_in_the_general_merge() {
+    for_seeds(|random, folder| {
+        let (rows, rarity) = (random.usize(50..600), [40, 4000][random.usize(..2)]);
+        for (name, every) in [("train", 1), ("val", random.usize(5..40)), ("test", random.usize(10..400))] {
+            let mut text = String::from("step,loss,note\n");
+            for step in (0..rows).step_by(every) {
+                // Now and then a step is missing from a file, comes twice, or is no integer.
+                let (copies, fraction) =
+                    [(0, ""), (2, ""), (1, ".5")].get(random.usize(..rarity)).map_or((1, ""), |&odd| odd);
+                let note = ["", "", "best", "3"][random.usize(..4)];
+                text += &format!("{step}{fraction},0.{},{note}\n", random.u8(..)).repeat(copies);
+            }
+            write_finished(&folder.join(format!("{name}.csv")), text.as_bytes());
+        }
+        check_law(folder, &Options::default(), random.usize(200..4000), &[random.usize(..100)]);
+    });
+}
+
+#[test]
 fn resumed_workers_keep_the_law() {
     for_seeds(|random, folder| {
         for worker in 0..random.usize(1..5) {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::lead;
 use super::merge::{Key, key_of, key_of_int};
 use super::pull::{Files, Pulled, sequences, share_of};
 use super::strays::Strays;
@@ -184,6 +185,12 @@ impl Driver<'_> {
         // One split is often most of a run. So where the files cannot keep the threads busy, those share each in turn.
         let threads = if first.is_none() && count <= threads && threads == self.threads() { 1 } else { threads };
         let pulled = self.pull(count, threads, (first, last), pulling(&blank, read), |driver, files| {
+            if let ([counter], None, None) = (counters, last, &having)
+                && driver.call.options.tuning.fast_paths
+                && lead::onto_first(files, counter, out, &mut driver.decoder.names)?
+            {
+                return Ok(Ok(()));
+            }
             driver.concatenate(files)?;
             let cells = Counters::of_each(files, counters);
             let contested = contested(files, counters);

@@ -4,6 +4,7 @@
 //! [time](time) of a row, or its [counters](composite). So a tail needs only the end of each file.
 
 mod composite;
+mod lead;
 pub mod merge;
 mod pull;
 mod steps;

@@ -21,12 +21,15 @@ pub struct Tiled<'a> {
     columns: &'a [Column],
     /// Short lines add to this and others take from it, so a table of long lines soon stops trying the short path.
     credit: isize,
+    /// Whether every column has a lane, and may be empty.
+    is_uniform: bool,
 }
 
 impl<'a> Tiled<'a> {
     /// With `are_numbers`, every column has a lane of numbers.
     pub fn new(dialect: &'a Dialect, columns: &'a [Column], are_numbers: bool) -> Self {
-        Self { dialect, delimiter: dialect.delimiter, columns, credit: if are_numbers { 16 } else { 0 } }
+        let is_uniform = columns.iter().all(|column| column.reading != Reading::Skipped && !column.is_required);
+        Self { dialect, delimiter: dialect.delimiter, columns, credit: if are_numbers { 16 } else { 0 }, is_uniform }
     }
 
     /// Fills `row` of `lanes` from the line at `start` of `text`, and returns where the next one starts.
@@ -34,7 +37,15 @@ impl<'a> Tiled<'a> {
     #[inline(always)]
     pub fn parse(&mut self, text: &[u8], start: usize, lanes: &mut [Lane], row: usize) -> Option<usize> {
         if self.credit > 0 {
-            let len = text[start..].first_chunk().and_then(|line| self.short_line(line, lanes, row));
+            let padded;
+            let line = match text[start..].first_chunk() {
+                Some(line) => line,
+                None => {
+                    padded = with_zeros(&text[start..]);
+                    &padded
+                }
+            };
+            let len = self.short_line(line, lanes, row);
             self.credit += if len.is_some() { 1 } else { -4 };
             if let Some(len) = len {
                 return Some(start + len);
@@ -91,38 +102,48 @@ impl<'a> Tiled<'a> {
         if *text.get(line)? == b'#' || self.dialect.is_header(&text[line..]) {
             return None;
         }
-        let (mut lanes, mut start, mut is_blank) = (lanes.iter_mut(), line, true);
-        let mut end = line;
-        for (index, column) in self.columns.iter().enumerate() {
-            if index > 0 {
-                start = (*text.get(end)? == delimiter).then_some(end + 1)?;
-            }
-            let first = *text.get(start)?;
+        let (mut columns, mut lanes) = (self.columns.iter(), lanes.iter_mut());
+        let (mut start, mut is_blank) = (line, true);
+        loop {
+            let (column, first) = (columns.next()?, *text.get(start)?);
             let lane = if column.reading == Reading::Skipped { None } else { Some(lanes.next()?) };
             // Any control character but a line end then fails the check for a delimiter.
-            if first == delimiter || first <= b'\r' {
-                end = start;
-                match lane {
-                    _ if column.is_required => return None,
-                    Some(lane) => lane.blank(row),
-                    None => {}
+            let is_empty = first == delimiter || first <= b'\r';
+            is_blank &= is_empty;
+            let end = match lane {
+                _ if is_empty && column.is_required => return None,
+                Some(lane) if is_empty => {
+                    lane.blank(row);
+                    // Empty cells come in runs, and one word shows how many of the next seven are empty too.
+                    let delimiters = (word_at(text, start) ^ repeated(delimiter)).trailing_zeros() as usize / 8;
+                    let more = if self.is_uniform { delimiters.min(columns.len()) } else { 0 }.saturating_sub(1);
+                    lanes.by_ref().take(more).for_each(|lane| lane.blank(row));
+                    columns = columns.as_slice()[more..].iter();
+                    start + more
                 }
-                continue;
-            }
-            is_blank = false;
-            end = match lane {
+                None if is_empty => start,
                 Some(lane) if matches!(lane.kind, Kind::Float | Kind::Int) => number_into(lane, row, text, start)?,
                 Some(lane) => self.text_into(lane, row, column.reading, text, start)?,
                 None => self.extent(text, start)?.1,
             };
+            if columns.len() == 0 {
+                return after_line_end(text, end).filter(|_| !is_blank);
+            }
+            start = (*text.get(end)? == delimiter).then_some(end + 1)?;
         }
-        after_line_end(text, end).filter(|_| !is_blank)
     }
 
     /// Puts the boolean or the text at `start` into `lane`, and returns where its cell ends.
     fn text_into(&self, lane: &mut Lane, row: usize, reading: Reading, text: &[u8], start: usize) -> Option<usize> {
         let (range, end) = self.extent(text, start)?;
         let (content, decimal) = (&text[range.clone()], self.dialect.decimal);
+        let place = (range.start as u64) << 32 | range.end as u64;
+        // A host or an id is the same in every row, and a list or a date is known from its shape.
+        let is_repeated = || row > 0 && lane.text(row - 1, text) == Some(content);
+        if lane.kind == Kind::Text && (is_repeated() || is_list_or_date(content)) {
+            lane.words[row] = place;
+            return Some(end);
+        }
         let value = cell::infer(content, Span::default(), decimal);
         // What such text means depends on its column's name, which only the general path knows.
         let is_text = || {
@@ -132,7 +153,7 @@ impl<'a> Tiled<'a> {
         };
         lane.words[row] = match lane.kind {
             Kind::Bool if value.kind == Kind::Bool && reading == Reading::Inferred => value.bits,
-            Kind::Text if is_text() => (range.start as u64) << 32 | range.end as u64,
+            Kind::Text if is_text() => place,
             _ => return None,
         };
         Some(end)
@@ -150,6 +171,23 @@ impl<'a> Tiled<'a> {
             && text[first] != b' '
             && text[last - 1] != b' ';
         is_whole.then(|| (first..last, last + usize::from(is_quoted)))
+    }
+}
+
+/// The last few bytes of a text as a whole window. A short tail has little else.
+#[cold]
+fn with_zeros(rest: &[u8]) -> [u8; WINDOW] {
+    let mut window = [0; WINDOW];
+    window[..rest.len()].copy_from_slice(rest);
+    window
+}
+
+/// Whether `text` starts like `2020-04` or is like `[1, 2]`. No spelling of a number does.
+fn is_list_or_date(text: &[u8]) -> bool {
+    match text {
+        [b'[', b'-' | b'0'..=b'9', rest @ ..] => rest.windows(2).any(|pair| pair == b", "),
+        [b'1'..=b'9', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'-', ..] => true,
+        _ => false,
     }
 }
 
