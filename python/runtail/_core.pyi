@@ -1,6 +1,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
 from typing_extensions import Self
 
 from runtail._options import Last, StrPath
@@ -8,6 +10,8 @@ from runtail._options import Last, StrPath
 __version__: str
 #: Each name that Trainer gives its loss, with that of its gradient norm.
 NORM_BESIDE_LOSS: list[tuple[str, str]]
+#: The columns that say in seconds when a row was written, the most trusted first.
+CLOCKS: list[str]
 
 _Options: TypeAlias = Mapping[str, object]
 # Column names, each with its type as Polars prints it.
@@ -75,6 +79,11 @@ def is_spread(name: str) -> bool:
 def is_validation(name: str) -> bool:
     """Whether the name is that of a metric by which models are selected."""
 
+def thinned(
+    xs: NDArray[np.float64], lines: Sequence[NDArray[np.float64]], view: tuple[float, float], pixels: int
+) -> NDArray[np.uintp]:
+    """Which of the ascending `xs` draw the `lines` over `view`: each pixel's lowest, highest and last value."""
+
 def read(path: StrPath, last: int | None, options: _Options) -> _Frame: ...
 def list_runs(root: StrPath, options: _Options) -> list[_Listed]: ...
 def read_sweep(
@@ -116,6 +125,14 @@ class Sweep:
     """The runs under a root, or `only` those at some addresses."""
 
     def __new__(cls, root: StrPath, options: _Options, only: Sequence[_Address] | None = None) -> Sweep: ...
+    def names(self) -> list[str]: ...
+    def part(self, places: Sequence[int], options: _Options) -> Sweep:
+        """Some of the runs, to be read under other options."""
+    def read(self, last: int | None) -> _Frame: ...
+    def last_values(self) -> _Frame:
+        """What `summarize` gives by default."""
+    def console_ends(self, place: int, bytes: int) -> list[tuple[StrPath, bytes]]:
+        """The last bytes of the files that one run's last attempt has printed to."""
     def runs(self) -> list[tuple[str, int, float | None]]:
         """Each run's name, the bytes in its log, and the time of the last write to it, if it has one."""
     def verdicts(self, stalled_after: float, memory: Memory | None = None) -> list[_Verdict]:
@@ -160,3 +177,5 @@ class SweepFollower:
     def update(self) -> int:
         """Reads the runs that changed, and returns how many changed, appeared or vanished."""
     def _frame(self) -> _Frame: ...
+    def _sweep(self) -> tuple[Sweep, list[int]]:
+        """The runs as of the last update, and for each a number that changes whenever the run does."""

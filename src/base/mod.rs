@@ -11,4 +11,5 @@ pub mod pages;
 pub mod parallel;
 pub mod pattern;
 pub mod template;
+pub mod thin;
 pub mod words;

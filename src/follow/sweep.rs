@@ -16,12 +16,12 @@ use crate::base::notes::{Notes, Topic};
 use crate::base::parallel::Cancellation;
 use crate::base::parallel::{self, lock};
 use crate::call::{Call, Options};
-use crate::discover::{Found, Missing, Recall, Run, find_runs_again};
+use crate::discover::{Found, Missing, Recall, Run, find_runs_again, has_job_output};
 use crate::engine::{Parsed, Portion, Reader};
 use crate::log::Folder;
 use crate::record::Names;
 use crate::run::Reading;
-use crate::sweep::{read_run, worth_a_search};
+use crate::sweep::{Sweep, read_run, worth_a_search};
 use crate::table::{Outlines, Packed, Schema, TextColumns, add_text_columns};
 
 /// The last rows of every run under a root, kept up to date.
@@ -39,6 +39,7 @@ pub struct SweepFollower {
     outlines: Outlines,
     /// Built on demand, and kept until a run changes.
     reading: Option<Reading>,
+    updates: usize,
 }
 
 struct Followed {
@@ -56,6 +57,8 @@ struct Part {
     tables: Box<[Packed]>,
     /// It has no tables.
     rest: Parsed,
+    /// The number of the update that read it.
+    version: usize,
 }
 
 impl SweepFollower {
@@ -76,6 +79,7 @@ impl SweepFollower {
             filter_cache,
             outlines,
             reading: None,
+            updates: 0,
         }
     }
 
@@ -85,12 +89,14 @@ impl SweepFollower {
             runs: self.runs.clone(),
             as_text: self.as_text.clone(),
             filter_cache: self.filter_cache.clone(),
+            updates: self.updates,
             ..Self::new(&self.root, self.last, self.portion.clone(), &self.options)
         }
     }
 
     /// Returns how many runs changed, appeared or vanished, and the notes on those. After an error nothing has.
     pub fn update(&mut self, cancellation: &Cancellation) -> Result<(usize, Notes)> {
+        self.updates += 1;
         self.options.store.refresh();
         let options = &self.options.clone();
         let call = &Call { options, last: self.last, cancellation };
@@ -138,6 +144,15 @@ impl SweepFollower {
         let part = Parsed { tables, notes: Notes::default(), ..parts.fold(Parsed::default(), Parsed::followed_by) };
         let call = &Call { options: &self.options, last: self.last, cancellation };
         Ok(self.reading.insert(Reading::new(part, &schema, true, &self.root, call)?).clone())
+    }
+
+    /// The runs as of the last update, and for each a number that changes whenever the run does.
+    pub fn sweep(&self) -> (Sweep, Vec<usize>) {
+        let runs = self.runs.iter().map(|followed| followed.run.clone()).collect();
+        let folders = self.folders.values().map(|(_, folder)| folder);
+        let with_output = folders.filter(|folder| has_job_output(folder)).cloned().collect();
+        let versions = self.runs.iter().map(|followed| followed.part.as_ref().map_or(0, |part| part.version));
+        (Sweep { root: self.root.clone(), runs, notes: Notes::default(), with_output }, versions.collect())
     }
 
     /// Lists only the folders that have changed.
@@ -233,7 +248,7 @@ impl SweepFollower {
             *followed = Arc::new(Followed {
                 run: followed.run.clone(),
                 files,
-                part: Some(Arc::new(Part { tables, rest })),
+                part: Some(Arc::new(Part { tables, rest, version: self.updates })),
                 searches: followed.searches,
             });
             Ok(())

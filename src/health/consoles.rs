@@ -57,24 +57,10 @@ pub struct LastWords {
 }
 
 impl LastWords {
-    /// `consoles` are those beside the run's log, which may be console output itself.
     pub fn of(run: &Run, consoles: &[PathBuf], fs: &TrackedFs) -> Result<Self> {
-        let log = run.log.as_ref().map(|log| unless_unreadable(log.identify(fs.call))).transpose()?.flatten();
-        let own = log.iter().filter(|log| log.format == BY_PATTERN).flat_map(|log| &log.members).map(|file| &file.path);
-        let paths: Vec<_> = consoles.iter().chain(own).collect();
-        let mut last_jobs = HashMap::default();
-        for (shape, number) in paths.iter().filter_map(|path| job(path)) {
-            last_jobs.entry(shape).and_modify(|last: &mut u64| *last = number.max(*last)).or_insert(number);
-        }
-        let paths =
-            paths.into_iter().filter(|path| job(path).is_none_or(|(shape, number)| last_jobs[&shape] == number));
-        let mut files: Vec<_> = paths.filter_map(|path| Some((path, fs.stamp(path).ok()?.modified))).collect();
-        let newest = files.iter().map(|&(_, modified)| modified).max();
-        files.retain(|&(_, modified)| Some(modified + TOGETHER) >= newest);
-
         let mut words = Self::default();
-        for (path, modified) in files {
-            let Some(ending) = unless_unreadable(ending_of(path, fs))? else { continue };
+        for (path, modified) in last_files(run, consoles, fs)? {
+            let Some(ending) = unless_unreadable(ending_of(&path, fs))? else { continue };
             words.busy = words.busy.max(ending.is_busy.then_some(modified));
             words.farewell = words.farewell.or(ending.farewell.map(|line| (line, path.clone())));
             if let Some(death) =
@@ -85,6 +71,40 @@ impl LastWords {
         }
         Ok(words)
     }
+}
+
+/// The files that a run's last attempt has printed to, each with the time of its last write.
+///
+/// `consoles` are those beside the run's log, which may be console output itself.
+fn last_files(run: &Run, consoles: &[PathBuf], fs: &TrackedFs) -> Result<Vec<(PathBuf, SystemTime)>> {
+    let log = run.log.as_ref().map(|log| unless_unreadable(log.identify(fs.call))).transpose()?.flatten();
+    let own = log.iter().filter(|log| log.format == BY_PATTERN).flat_map(|log| &log.members).map(|file| &file.path);
+    let paths: Vec<_> = consoles.iter().chain(own).collect();
+    let mut last_jobs = HashMap::default();
+    for (shape, number) in paths.iter().filter_map(|path| job(path)) {
+        last_jobs.entry(shape).and_modify(|last: &mut u64| *last = number.max(*last)).or_insert(number);
+    }
+    let paths = paths.into_iter().filter(|path| job(path).is_none_or(|(shape, number)| last_jobs[&shape] == number));
+    let mut files: Vec<_> = paths.filter_map(|path| Some((path.clone(), fs.stamp(path).ok()?.modified))).collect();
+    let newest = files.iter().map(|&(_, modified)| modified).max();
+    files.retain(|&(_, modified)| Some(modified + TOGETHER) >= newest);
+    Ok(files)
+}
+
+/// The last `bytes` of the first few files that a run's last attempt has printed to, and of Tune's error file.
+pub fn console_ends(run: &Run, consoles: &[PathBuf], bytes: u64, call: &Call) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+    /// A job may have a file for each of hundreds of ranks.
+    const FILES: usize = 4;
+    let (fs, io) = (&TrackedFs::new(call), Io { is_tail: true, ..call.io() });
+    let printed = last_files(run, consoles, fs)?.into_iter().map(|(path, _)| path).take(FILES);
+    let mut ends = Vec::new();
+    for path in ErrorFile::of(run, false, fs).map(|file| file.path).into_iter().chain(printed) {
+        let end = with_retries(&path, io, &mut Notes::default(), |source, _| {
+            Ok(Window::new(source, io).get(source.len().saturating_sub(bytes)..source.len())?.to_vec())
+        });
+        ends.extend(unless_unreadable(end)?.map(|end| (path, end)));
+    }
+    Ok(ends)
 }
 
 /// The rest of the name at `path`, and the number in it. That orders attempts better than a copy's times do.

@@ -12,7 +12,7 @@ use crate::log::{Join, Layout, Log, WALL_TIME};
 use crate::record::{Cell, ColumnId, Kind, Names, Row, Sink};
 
 /// The columns that say in seconds when a row was written, the most trusted first.
-const CLOCKS: [&str; 9] = [
+pub const CLOCKS: [&str; 9] = [
     WALL_TIME,
     "_timestamp",
     "time_total_s",

@@ -17,7 +17,8 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
-pub use consoles::Consoles;
+pub use consoles::{Consoles, console_ends};
+pub use ends::CLOCKS;
 pub use incidents::{Incident, incidents};
 pub use status::{Status, Verdict, verdicts};
 

@@ -10,6 +10,7 @@ use pyo3::types::{PyByteArray, PyDict};
 use super::arguments::{self, count};
 use super::call::{Caller, Told};
 use super::shared::{Held, Shared};
+use super::sweep::Sweep;
 use crate::base::error;
 use crate::call::{Call, Options};
 use crate::follow::{self, Bookmark, Progress, Stats};
@@ -157,6 +158,11 @@ impl SweepFollower {
 
     fn _frame(&self, py: Python) -> PyResult<Frame> {
         self.run(py, |follower, call| Ok(Told::reading(follower.frame(call.cancellation)?, call)))
+    }
+
+    fn _sweep(&self, py: Python) -> PyResult<(Sweep, Vec<usize>)> {
+        let (sweep, versions) = self.inner.hold(py)?.sweep();
+        Ok((Sweep::of(sweep, self.options.clone()), versions))
     }
 }
 

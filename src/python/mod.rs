@@ -14,6 +14,7 @@ mod reduce;
 mod shared;
 mod sql;
 mod sweep;
+mod thin;
 mod words;
 
 use std::path::PathBuf;
@@ -40,6 +41,7 @@ mod _core {
         numbers, read,
         reduce::{score, summarize},
         sweep::{Sweep, list_runs, read_sweep},
+        thin::thinned,
         words::{axes, counter, is_bookkeeping, is_cost, is_gain, is_per_episode, is_spread, is_validation},
     };
 
@@ -49,6 +51,9 @@ mod _core {
 
     #[pymodule_export]
     const NORM_BESIDE_LOSS: [(&str, &str); 2] = crate::record::hidden_nan::NORM_BESIDE_LOSS;
+
+    #[pymodule_export]
+    const CLOCKS: [&str; 9] = crate::health::CLOCKS;
 }
 
 /// The names that `format=` takes.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -16,10 +16,11 @@ use crate::base::error;
 use crate::base::notes::Notes;
 use crate::call::{Call, Options};
 use crate::discover::{Address, Found, Run};
+use crate::engine::Portion;
 use crate::health::{self, Checkup, Consoles};
 use crate::log::{Direction, Objective, TrackedFs};
 use crate::record::Kind;
-use crate::sweep::{self, Survey};
+use crate::sweep::{self, Statistic, Survey};
 use crate::table::Frame;
 
 /// The `last` rows of every run under `root`, or all of them.
@@ -106,7 +107,35 @@ impl Sweep {
             }
             None => sweep::Sweep::find(&root, call),
         })?;
-        Ok(Self { options, inner: sweep.into(), told: Mutex::default(), consoles: Consoles::default() })
+        Ok(Self::of(sweep, options))
+    }
+
+    fn names(&self) -> Vec<&str> {
+        self.inner.runs.iter().map(|run| &*run.name).collect()
+    }
+
+    fn part(&self, places: Vec<usize>, options: &Bound<PyDict>) -> PyResult<Self> {
+        let runs = places.into_iter().map(|place| self.run(place).cloned()).collect::<PyResult<_>>()?;
+        let root = self.inner.root.clone();
+        // The store remembers what has been listed of a bucket.
+        let options = Options { store: self.options.store.clone(), ..(*arguments::options(&root, options)?).clone() };
+        Ok(Self::of(sweep::Sweep { root, runs, notes: Notes::default(), with_output: Vec::new() }, options.into()))
+    }
+
+    fn read(&self, py: Python, last: Option<usize>) -> PyResult<Frame> {
+        let read = |call: &Call| Ok(Told::reading((*self.inner).clone().read(&Portion::Rows, call)?, call));
+        Caller::new(py, &self.options, last).detached(read)?.deliver(py)
+    }
+
+    fn last_values(&self, py: Python) -> PyResult<Frame> {
+        let read = |call: &Call| Ok(Told::reading(self.inner.summarize(&[Statistic::Last], false, call)?, call));
+        self.caller(py).detached(read)?.deliver(py)
+    }
+
+    fn console_ends(&self, py: Python, place: usize, bytes: u64) -> PyResult<Vec<(PathBuf, Vec<u8>)>> {
+        let run = self.run(place)?;
+        self.caller(py)
+            .detached(|call| health::console_ends(run, &self.consoles.of(&self.inner, call)?[place], bytes, call))
     }
 
     fn runs(&self, py: Python) -> PyResult<Vec<(&str, u64, Option<f64>)>> {
@@ -221,6 +250,14 @@ impl Sweep {
 }
 
 impl Sweep {
+    pub(super) fn of(sweep: sweep::Sweep, options: Arc<Options>) -> Self {
+        Self { options, inner: sweep.into(), told: Mutex::default(), consoles: Consoles::default() }
+    }
+
+    fn run(&self, place: usize) -> PyResult<&Run> {
+        self.inner.runs.get(place).ok_or_else(|| PyIndexError::new_err("the sweep has no run at that place"))
+    }
+
     fn caller<'a>(&'a self, py: Python<'a>) -> Caller<'a> {
         Caller::new(py, &self.options, None)
     }

@@ -34,6 +34,7 @@ use crate::syntax::Decoder;
 use crate::table::{Schema, Table, TextColumns};
 
 /// The runs that were found under a root.
+#[derive(Clone)]
 pub struct Sweep {
     pub root: PathBuf,
     /// In natural order.
