@@ -8,7 +8,7 @@ from pathlib import Path
 
 import runtail as rt
 from runtail._cli import main
-from runtail._cli._board import Board
+from runtail._cli._standings import Standings
 from runtail._cli._snapshot import Source
 from timing import compare, duration, medians
 
@@ -35,7 +35,7 @@ def ranking(sweep: Path) -> None:
 
 
 def commands(sweep: Path) -> None:
-    source, board = Source(str(sweep), 48, 600, METRIC, {}), Board(str(sweep), METRIC, "max")
+    source, board = Source(str(sweep), 48, 600, METRIC, {}), Standings(str(sweep), METRIC, "max")
     board.show(source.snapshot())
     assert board.page(160, 50)[3].plain.startswith(rt.rank(sweep, METRIC, mode="max")["run"][0])
 

@@ -14,7 +14,7 @@ from opened import bytes_read, counts_bytes
 from places import DATA
 from reading import write
 from runtail._cli import main
-from runtail._cli._board import Board, sparkline, sparklines
+from runtail._cli._standings import Standings, sparkline, sparklines
 from runtail._cli._snapshot import Source
 from runtail._errors import held_warnings
 from sweeps import ASHA, set_age, write_marked_up, write_run, write_values
@@ -24,7 +24,7 @@ ALTERNATE_SCREEN_OFF = "\x1b[?1049l"
 
 
 def board_of(root, sort=None, mode=None, **options):
-    board = Board(str(root), sort, mode)
+    board = Standings(str(root), sort, mode)
     board.show(Source(str(root), 48, 600, sort, options).snapshot())
     return board
 

@@ -1,8 +1,11 @@
 """Learning curves, averaged over runs."""
 
 from collections.abc import Sequence
+from typing import Literal, TypeAlias, get_args
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from runtail._analysis.budget import held_to_budget
 from runtail._analysis.columns import (
@@ -24,6 +27,8 @@ from runtail._analysis.student import check_confidence, mean_intervals
 from runtail._analysis.text import counted, duration
 from runtail._errors import warn
 
+BandKind: TypeAlias = Literal["ci", "se", "range"]
+BAND_KINDS: tuple[BandKind, ...] = get_args(BandKind)
 STATISTICS = ("mean", "low", "high", "n")
 # The seconds that a job may plausibly spend between making its monitor and starting its first episode.
 _START_UP = 60
@@ -38,6 +43,7 @@ def curves(
     points: int = 200,
     confidence: float = 0.95,
     smooth: int | float | None = None,
+    band: BandKind = "ci",
 ) -> pl.DataFrame:
     """Averages a metric over the runs of each group, on one grid of steps.
 
@@ -54,10 +60,12 @@ def curves(
         confidence: The level of the interval.
         smooth: Applies to each run first. An integer k takes the mean of its last k values, and a float below 1 an
             exponential average that keeps this much of the past.
+        band: What `low` to `high` spans: the Student t interval of the mean, one standard error on either side of it
+            (`"se"`), or the `"range"` of the runs.
 
     Returns:
-        The columns of `by`, `x`, then `mean`, the Student t interval `low` to `high` (null for a single run) and the
-        number of runs `n`. A point that no run of a group reaches has no row.
+        The columns of `by`, `x`, then `mean`, its band `low` to `high` (null for a single run) and the number of runs
+        `n`. A point that no run of a group reaches has no row.
 
     Raises:
         TypeError: `history` is not a Polars DataFrame.
@@ -81,21 +89,34 @@ def curves(
     ids = run_ids(history, keys)
     runs = run_groups(history, ids, keys)
     observed = held_to_budget(run_points(history, x, y, smooth, ids), runs)
-    summary = (
-        _on_grid(observed, points)
-        .join(runs, on="run", maintain_order="left")
-        .group_by("group", "x")
-        .agg("y")
-        .sort("group", "x")
-    )
+    xs = observed["x"].to_numpy()
+    grid = np.unique(np.linspace(xs.min(), xs.max(), points)) if len(xs) else xs
+    summary = averaged(observed, runs, grid, confidence, band)
     if lost := set(runs["group"]) - set(summary["group"]):
         which = f" for {counted(len(lost), 'group')}, such as {described(history, keys, min(lost))}" if keys else ""
         warn(f"no curve{which}: no finite {y!r} around any point of the grid")
     return frame_of(
         {key: without_addresses(column(history, key).gather(summary["group"])) for key in keys}
         | {x: summary["x"]}
-        | mean_intervals(summary["y"], confidence)
+        | {name: summary[name] for name in STATISTICS}
     )
+
+
+def averaged(
+    observed: pl.DataFrame, runs: pl.DataFrame, grid: NDArray[np.float64], confidence: float, band: BandKind
+) -> pl.DataFrame:
+    """`group`, `x` and the `STATISTICS`, for the `observed` points of `runs` at each place of `grid` that any reach."""
+    if band not in BAND_KINDS:
+        raise ValueError(f"band must be one of {', '.join(map(repr, BAND_KINDS))}, not {band!r}")
+    points = _on_grid(observed, grid).join(runs, on="run", maintain_order="left")
+    summary = points.group_by("group", "x").agg("y").sort("group", "x")
+    samples, found = summary["y"].list, mean_intervals(summary["y"], confidence)
+    if band == "se":
+        error = samples.std() / found["n"].sqrt()
+        found |= {"low": found["mean"] - error, "high": found["mean"] + error}
+    elif band == "range":
+        found |= {"low": samples.min().set(found["n"] < 2, None), "high": samples.max().set(found["n"] < 2, None)}
+    return frame_of({"group": summary["group"], "x": summary["x"]} | found)
 
 
 def run_points(
@@ -113,11 +134,16 @@ def run_points(
         # Repeats are now neighbours, which is far cheaper to find than by hashing.
         .filter(pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift(-1)) for name in ("run", "x")))
     )
-    if smooth is None:
-        return points
-    is_finite = pl.col("y").is_finite()
-    smoothed = _smoothed(points.filter(is_finite), smooth)
-    return pl.concat([smoothed, points.filter(~is_finite)]).sort("run", "x")
+    return points if smooth is None else smoothed(points, smooth)
+
+
+def smoothed(points: pl.DataFrame, smooth: int | float) -> pl.DataFrame:
+    """Smooths the `y` of each `run`, whose rows must be neighbours. Values that are not finite stay as they are."""
+    is_finite = points["y"].is_finite()
+    if is_finite.all():
+        return _smoothed(points, smooth)
+    means = _smoothed(points.filter(is_finite), smooth)["y"]
+    return points.with_columns(points["y"].clone().scatter(is_finite.arg_true(), means))
 
 
 def is_summed(history: pl.DataFrame, x: str) -> bool:
@@ -192,13 +218,10 @@ def run_groups(history: pl.DataFrame, ids: pl.Series, keys: Sequence[str]) -> pl
     return runs.select("run", group=runs["row"].gather(group_ids(last_rows, keys)) if keys else pl.lit(0))
 
 
-def _on_grid(observed: pl.DataFrame, points: int) -> pl.DataFrame:
-    import numpy as np
-
+def _on_grid(observed: pl.DataFrame, grid: NDArray[np.float64]) -> pl.DataFrame:
     if observed.is_empty():
         return observed
     runs, xs, ys = (observed[name].to_numpy() for name in ("run", "x", "y"))
-    grid = np.unique(np.linspace(xs.min(), xs.max(), points))
     ids, starts = np.unique(runs, return_index=True)
     values = [
         np.interp(grid, run_xs, run_ys, left=np.nan, right=np.nan)

@@ -82,7 +82,7 @@ def status(root: Roots, *, stalled_after: float = 600.0, **options: Unpack[Optio
         warn("\n".join(dict.fromkeys(messages)))
     rows = []
     for own, (attempts, diverged) in zip(verdicts, endings or [(None, [])] * len(verdicts), strict=True):
-        evidence = own.evidence + _ending(diverged) if diverged else own.evidence
+        evidence = own.evidence + ending(diverged)
         age = None if own.written is None else max(now - own.written, 0.0)
         rows.append((own.run, own.status, evidence, bool(diverged), age, own.step, own.progress, own.eta, attempts))
     return _with_whole_steps(pl.DataFrame(rows, schema=_STATUS, orient="row"))
@@ -136,7 +136,10 @@ def _with_whole_steps(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(whole) if whole.eq_missing(frame["step"]).all() else frame
 
 
-def _ending(metrics: list[tuple[str, float]]) -> str:
+def ending(metrics: list[tuple[str, float]]) -> str:
+    """The end of a run's evidence, if these `metrics` of it diverged."""
+    if not metrics:
+        return ""
     name, value = metrics[0]
     others = f", and {len(metrics) - 1} more diverged" if len(metrics) > 1 else ""
     return f"; {name} ended as {brief_text(value)}{others}"

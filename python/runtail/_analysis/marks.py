@@ -1,6 +1,25 @@
-"""Round numbers for the ticks of an axis."""
+"""The ends of an axis, and round numbers for its ticks."""
 
 import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+# So many values of each line are enough to tell its outliers.
+_SAMPLE = 2_000
+
+
+def usual_range(lines: Sequence[NDArray[np.float64]]) -> tuple[float, float] | None:
+    """The range of the finite values, less those beyond the middle nine tenths by over half of what these span."""
+    sample = np.concatenate([np.empty(0), *(line[:: len(line) // _SAMPLE + 1] for line in lines)])
+    sample = np.sort(sample[np.isfinite(sample)])
+    cut = min(math.ceil(len(sample) / 20), max(len(sample) - 3, 0) // 2)
+    if not len(sample) or (low := float(sample[cut])) == (high := float(sample[-1 - cut])):
+        return None
+    margin = high / 2 - low / 2
+    usual = sample[(low - margin <= sample) & (sample <= high + margin)]
+    return float(usual[0]), float(usual[-1])
 
 
 def log_marks(low: float, high: float) -> list[float]:

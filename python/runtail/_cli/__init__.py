@@ -30,6 +30,7 @@ _COMMANDS = [
     "wait",
     "watch",
     "plot",
+    "serve",
     "report",
     "export",
 ]

@@ -14,8 +14,8 @@ import plotext
 import polars as pl
 
 from runtail._analysis.cells import with_margins
-from runtail._analysis.chart import Chart, Floats, Line, Panel
-from runtail._analysis.marks import linear_marks
+from runtail._analysis.chart import Chart, Floats, Line, Panel, Scale
+from runtail._analysis.marks import linear_marks, log_marks
 from runtail._analysis.text import brief_text, counted, printable, shortened
 from runtail._cli._terminal import can_show
 
@@ -37,25 +37,26 @@ def sketch(chart: Chart) -> Iterator[str]:
     for place, panel in enumerate(chart.panels):
         legend = [*_legend(chart, panel, width, has_colour)]
         height = min(max(rows // len(chart.panels) - len(legend) - 3, _LEAST_SIZE[1]), _MOST_HEIGHT)
-        title = f"{chart.y} by {chart.x}" + (f": {panel.title}" if panel.title else "")
+        title = f"{panel.y} by {panel.x}" + (f": {panel.title}" if panel.title else "")
         yield from [""] * bool(place)
         yield shortened(printable(title), width)
-        yield from _canvas(panel, width, height, has_colour)
+        yield from _canvas(panel, chart.scale, width, height, has_colour) if panel.lines else []
         yield from legend
 
 
-def _canvas(panel: Panel, width: int, height: int, has_colour: bool) -> list[str]:
+def _canvas(panel: Panel, scale: Scale, width: int, height: int, has_colour: bool) -> list[str]:
     # Without colours, only letters tell lines apart.
     has_dots = (has_colour or len(panel.lines) == 1) and can_show("⣿")
-    lines = [(min(line.series, _BACKDROP), *_coarse(line, 2 * width)) for line in panel.lines]
-    across = _Scale(np.concatenate([line.x[np.isfinite(line.y)] for line in panel.lines]))
-    up = _Scale(np.concatenate([ys for *_, ys in lines]))
+    lines = [(min(line.series, _BACKDROP), *_points(line, scale, 2 * width)) for line in panel.lines]
+    across = _Ruler(np.concatenate([xs for _, xs, _ in lines]))
+    limits = scale.limits(panel)
+    up = _Ruler(np.array(limits) if limits else np.concatenate([ys for *_, ys in lines]), is_log=scale.is_log)
 
     figure = plotext.figure.clear()
     plotext.terminal.limit(False, False)
     figure.plot_size(width, height).theme("simple")
-    for axis, scale in (("x", across), ("y", up)):
-        figure.ruler(axis).lim(0, 1).ticks(*scale.ticks(width // 12 if axis == "x" else height // 2))
+    for axis, ruler in (("x", across), ("y", up)):
+        figure.ruler(axis).lim(0, 1).ticks(*ruler.ticks(width // 12 if axis == "x" else height // 2))
 
     def signal(series: int, xs: list[float], ys: list[float]) -> Any:
         marker = plotext.marker("braille" if has_dots else _LETTERS[series], pixel=plotext.pixel(_COLOURS[series]))
@@ -84,31 +85,31 @@ def _dots(lines: list[tuple[list[float], list[float]]], across: int, up: int) ->
     return [*map(float, columns / (across - 1))], [*map(float, rows / (up - 1))]
 
 
-def _coarse(line: Line, points: int) -> tuple[Floats, Floats]:
-    """The finite points, or if they are too many, the means of that many stretches."""
-    xs, ys = line.x[np.isfinite(line.y)], line.y[np.isfinite(line.y)]
-    if len(xs) <= points:
-        return xs, ys
-    starts = np.linspace(0, len(xs), points, endpoint=False).astype(np.intp)
-    sizes = np.diff(starts, append=len(xs))
-    shares = np.repeat(1 / sizes, sizes)
-    return np.add.reduceat(xs * shares, starts), np.add.reduceat(ys * shares, starts)
+def _points(line: Line, scale: Scale, dots: int) -> tuple[Floats, Floats]:
+    """The points that can be drawn, thinned for so many dots across."""
+    is_drawn = np.isfinite(line.y) & (line.y > 0 if scale.is_log else True)
+    thin = Line(line.series, line.x[is_drawn], line.y[is_drawn]).thinned(dots)
+    return thin.x, thin.y
 
 
-class _Scale:
-    """Takes the range of some values to that from 0 to 1."""
+class _Ruler:
+    """Takes the range of some values to that from 0 to 1. Any other value goes to the nearer end."""
 
-    def __init__(self, values: Floats) -> None:
+    def __init__(self, values: Floats, *, is_log: bool = False) -> None:
         self._low, self._high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+        self._is_log = is_log
 
     def places(self, values: Floats) -> list[float]:
         if self._low == self._high:
             return [0.5] * len(values)
         # Halved, so that no difference overflows.
-        return [*map(float, (values / 2 - self._low / 2) / (self._high / 2 - self._low / 2))]
+        low, high, own = (np.log(each) if self._is_log else each / 2 for each in (self._low, self._high, values))
+        return [*map(float, np.clip((own - low) / (high - low), 0, 1))]
 
     def ticks(self, most: int) -> tuple[list[float], list[str]]:
-        marks = linear_marks(self._low, self._high, max(most, 3)) if self._low < self._high else [self._low]
+        marks = log_marks(self._low, self._high) if self._is_log and self._low < self._high else []
+        if len(marks) < 2:
+            marks = linear_marks(self._low, self._high, max(most, 3)) if self._low < self._high else [self._low]
         return self.places(np.array(marks)), [brief_text(mark) for mark in marks]
 
 

@@ -17,18 +17,19 @@ from runtail._cli._arguments import (
     reading_options,
 )
 from runtail._cli._terminal import note, print_lines
-from runtail._errors import LogError, held_warnings, warn
+from runtail._errors import LogError
 from runtail._extras import needs_extra
 from runtail._files import staged
 
 if TYPE_CHECKING:
     from runtail._analysis.chart import Chart
+    from runtail._analysis.study import Study
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "plot", "draw a metric's curves in the terminal, or to a file")
+    parser = add_command(commands, "plot", "draw the curves of some metrics in the terminal, or to a file")
     add_root(parser, ", or one log")
-    parser.add_argument("metric", metavar="METRIC", help="the column to draw")
+    parser.add_argument("metric", metavar="METRIC", help="the column to draw, or several separated by commas")
     parser.add_argument(
         "-o",
         "--output",
@@ -38,6 +39,16 @@ def register(commands: Commands) -> None:
     )
     group = add_curves(parser)
     group.add_argument("--facet", metavar="NAMES", type=names, default=[], help="a panel for each value of these")
+    group.add_argument(
+        "--band",
+        choices=["ci", "se", "range"],
+        default="ci",
+        help="with --by: the 95%% interval of the mean (default), its standard error, or the range of the runs",
+    )
+    group.add_argument("--log-y", action="store_true", help="draw values on a logarithmic axis")
+    group.add_argument("--clip", action="store_true", help="leave outliers beyond the axis")
+    group.add_argument("--xlabel", metavar="TEXT", help="(default: the column's name)")
+    group.add_argument("--ylabel", metavar="TEXT", action="append", help="once for each metric (default: its name)")
     add_reading(parser, columns=None)
     parser.set_defaults(run=_run)
 
@@ -77,18 +88,34 @@ def _write_figure(arguments: argparse.Namespace, ending: str) -> None:
 
 
 def _chart(arguments: argparse.Namespace) -> Chart:
+    from runtail._analysis.chart import stacked
+    from runtail._analysis.one_warning import OneWarning
+    from runtail._analysis.study import Study
+
+    if arguments.band != "ci" and arguments.by is None:
+        raise ValueError('--band needs --by, which says what runs to average; --by "" takes all')
+    root, options = arguments.root, reading_options(arguments)
+    whole = Study(root, options, arguments.metric)
+    # A column's own name may have a comma in it.
+    is_one = arguments.metric in whole.sample.columns or "," not in arguments.metric
+    studies = (
+        {arguments.metric: whole} if is_one else {own: Study(root, options, own) for own in names(arguments.metric)}
+    )
+    if not studies:
+        raise ValueError("METRIC names no column")
+    with OneWarning():
+        charts = [_of_metric(study, metric, arguments) for metric, study in studies.items()]
+    return stacked(charts).shown(arguments.log_y, arguments.clip, arguments.xlabel, arguments.ylabel)
+
+
+def _of_metric(study: Study, metric: str, arguments: argparse.Namespace) -> Chart:
     from runtail._analysis.chart import chart
     from runtail._analysis.columns import column_or_nulls, is_parameter
     from runtail._analysis.settings import warn_of_mixed_settings
-    from runtail._analysis.study import Study
 
-    study, metric = Study(arguments.root, reading_options(arguments), arguments.metric), arguments.metric
     by, facets = study.full_names(arguments.by or []), study.full_names(arguments.facet)
-    with held_warnings() as messages:
-        history = study.history([metric], arguments.x, [*by, *facets])
+    history = study.history([metric], arguments.x, [*by, *facets])
     study.require(history, [metric, arguments.x, *by, *facets])
-    for message in messages:
-        warn(message)
 
     if arguments.by is not None and all(map(is_parameter, [*by, *facets])):
         drawn = history["run"].filter(column_or_nulls(history, metric).is_not_null()).unique().to_list()
@@ -99,7 +126,7 @@ def _chart(arguments: argparse.Namespace) -> Chart:
     smooth = study.smoothing(metric, arguments.smooth)
     if smooth != arguments.smooth:
         note(f"smoothed over {smooth} values, since each is one episode's; --smooth 1 shows them all")
-    found = chart(history, x, metric, None if arguments.by is None else by, facets, smooth)
+    found = chart(history, x, metric, None if arguments.by is None else by, facets, smooth, arguments.band)
     if found.is_empty():
         raise LogError(f"{arguments.root}: no row has a finite {metric!r} together with {x!r}")
     return found

@@ -24,8 +24,8 @@ from runtail._extras import needs_extra
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from runtail._cli._board import Board
     from runtail._cli._snapshot import Source
+    from runtail._cli._standings import Standings
 
 
 def register(commands: Commands) -> None:
@@ -47,42 +47,42 @@ def _run(arguments: argparse.Namespace) -> None:
     with needs_extra("watch"):
         from rich.console import Console
 
-        from runtail._cli._board import Board
+        from runtail._cli._standings import Standings
 
     if arguments.mode and not arguments.sort:
         raise ValueError(f"--{arguments.mode} needs --sort METRIC")
     console, options = Console(highlight=False), reading_options(arguments)
     is_live = sys.stdout.isatty() and not console.is_dumb_terminal and not arguments.once
     source = Source(arguments.root, arguments.last, arguments.stalled_after, arguments.sort, options, is_live=is_live)
-    board = Board(arguments.root, arguments.sort, arguments.mode)
+    standings = Standings(arguments.root, arguments.sort, arguments.mode)
     if is_live:
-        _watch(source, board, console, arguments.interval)
+        _watch(source, standings, console, arguments.interval)
         return
     snapshot = source.snapshot()
-    board.show(snapshot)
+    standings.show(snapshot)
     may_overflow = not sys.stdout.isatty()
     if console.is_terminal:
-        for line in board.everything(console.width, may_overflow):
+        for line in standings.everything(console.width, may_overflow):
             console.print(line, soft_wrap=True)
     else:
-        print_lines(board.plain(console.width, may_overflow))
+        print_lines(standings.plain(console.width, may_overflow))
     for warning in snapshot.warnings:
         note(f"warning: {warning}")
 
 
-def _watch(source: Source, board: Board, console: Console, interval: float) -> None:
+def _watch(source: Source, standings: Standings, console: Console, interval: float) -> None:
     from runtail._cli._screen import screen_of
 
     with screen_of(console) as screen:
-        screen.draw(board.page(*console.size))
+        screen.draw(standings.page(*console.size))
         due = 0.0
         while True:
             if (start := time.monotonic()) >= due:
-                board.show(source.snapshot_or_error())
+                standings.show(source.snapshot_or_error())
                 # However large the sweep, leave most of the time to the keys, and to the training.
                 due = time.monotonic() + max(interval, 4 * (time.monotonic() - start))
-            screen.draw(board.page(*console.size))
+            screen.draw(standings.page(*console.size))
             for key in screen.keys(timeout=min(max(due - time.monotonic(), 0), 0.25)):
                 if key == "q":
                     return
-                board.press(key)
+                standings.press(key)

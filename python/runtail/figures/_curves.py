@@ -9,8 +9,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from runtail._analysis.chart import Chart, Line, chart
+from runtail._analysis.chart import Chart, Line, Panel, Scale, chart
 from runtail._analysis.columns import frame_of, require_frame
+from runtail._analysis.curves import BandKind
 from runtail._analysis.text import counted
 from runtail.figures._style import (
     AS_TEXT,
@@ -27,30 +28,41 @@ from runtail.figures._style import (
 )
 
 _PROFILE = ["threshold", "fraction", "low", "high"]
-_ONE_PANEL, _EACH_PANEL = (4.8, 3.1), (2.6, 2.3)
+_ONE_PANEL, _STACKED_PANEL, _EACH_PANEL = (4.8, 3.1), (4.8, 1.9), (2.6, 2.3)
 
 
 def curves(
     frame: pl.DataFrame,
     x: str | None = None,
-    y: str | None = None,
+    y: str | Sequence[str] | None = None,
     *,
     by: str | Sequence[str] | None = None,
     facet: str | Sequence[str] | None = None,
     smooth: int | float | None = None,
+    band: BandKind = "ci",
+    log_y: bool = False,
+    clip: bool = False,
+    xlabel: str | None = None,
+    ylabel: str | Sequence[str] | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Draws learning curves: a line for each run, or a mean with its 95% Student t band for each group.
+    """Draws learning curves: a line for each run, or a mean with a band for each group.
 
     Args:
         frame: A history, as from `read_sweep(root, last=None)`, or a result of `runtail.curves`.
         x: The history's column along the curves. For monitors, `"timesteps"` is the running sum of episode lengths.
-        y: The history's column to draw.
+        y: The history's column to draw. Several get a row of panels each, on one x axis.
         by: The columns whose values make a group; `algo` stands for `config/algo`, and `[]` makes one group of all
             runs. By default each run is a line, and the first seven that are drawn have colours.
         facet: The columns whose values each get a panel, with axes of its own.
         smooth: Applies to each run first. An integer k takes the mean of its last k values, and a float below 1 an
             exponential average that keeps this much of the past.
+        band: With `by`, what the band spans: `"ci"`, the 95% Student t interval of the mean; `"se"`, one standard
+            error on either side of it; or the `"range"` of the runs.
+        log_y: Whether values are drawn on a logarithmic axis, which leaves out those that are not positive.
+        clip: Whether the axis of values leaves out outliers.
+        xlabel: The label of the x axis, in place of the column's name.
+        ylabel: The same for `y`, or a label for each of several.
         ax: The axes to draw a single panel on. By default, a new figure is made.
 
     Returns:
@@ -67,7 +79,7 @@ def curves(
         ['CliffWalking-v1', 'FrozenLake-v1', 'Taxi-v4']
         >>> figure.savefig("curves.pdf")
     """
-    return draw(chart(frame, x, y, by, facet, smooth), ax)
+    return draw(chart(frame, x, y, by, facet, smooth, band).shown(log_y, clip, xlabel, ylabel), ax)
 
 
 def profiles(profile: pl.DataFrame, *, ax: Axes | None = None) -> Figure:
@@ -108,8 +120,9 @@ def profiles(profile: pl.DataFrame, *, ax: Axes | None = None) -> Figure:
 
 def draw(chart: Chart, ax: Axes | None, step: Literal["pre", "post"] | None = None) -> Figure:
     count = len(chart.panels)
-    across = count if count <= 3 else max(math.ceil(math.sqrt(count)), 3 if count > 4 else 2)
-    figure, axes = panels(count, ax, across, _ONE_PANEL if count == 1 else _EACH_PANEL)
+    across = chart.across or (count if count <= 3 else max(math.ceil(math.sqrt(count)), 3 if count > 4 else 2))
+    size = _ONE_PANEL if count == 1 else _STACKED_PANEL if across == 1 else _EACH_PANEL
+    figure, axes = panels(count, ax, across, size)
     # Runs beyond the colours are only a backdrop, whereas each group is worth telling apart.
     named = len(PALETTE) * (len(DASHES) if chart.kind == "group" else 1)
     styles = style_places(chart.captions[:named])
@@ -123,11 +136,17 @@ def draw(chart: Chart, ax: Axes | None, step: Literal["pre", "post"] | None = No
             handles[min(line.series, named)] = _draw_line(each, line, look, step, has_band=line.series < named)
         wide, tall = (48, 36) if count == 1 else (26, 26)
         each.margins(x=0.01)
-        each.set_title(label(panel.title, wide), fontsize=FONT_SIZE, **AS_TEXT)
-        if place + across >= count:
-            each.set_xlabel(label(chart.x, wide), fontsize=FONT_SIZE, **AS_TEXT)
+        if chart.across is None or place < across:
+            each.set_title(label(panel.title, wide), fontsize=FONT_SIZE, **AS_TEXT)
+        if place + across >= count or (chart.across and not chart.shares_x()):
+            each.set_xlabel(label(panel.x, wide), fontsize=FONT_SIZE, **AS_TEXT)
         if place % across == 0:
-            each.set_ylabel(label(chart.y, tall), fontsize=FONT_SIZE, **AS_TEXT)
+            each.set_ylabel(label(panel.y, tall), fontsize=FONT_SIZE, **AS_TEXT)
+        if chart.shares_x():
+            each.tick_params(labelbottom=place + across >= count)
+            if place >= across:
+                each.sharex(axes[place % across])
+        _scale(each, chart.scale, panel)
         shorten_steps(each)
     if ax is None:
         fit_labels(figure, across)
@@ -135,6 +154,15 @@ def draw(chart: Chart, ax: Axes | None, step: Literal["pre", "post"] | None = No
     if len(chart.captions) > 1:
         add_legend(figure, ax, [(handles[series], texts[series]) for series in sorted(handles)])
     return figure
+
+
+def _scale(ax: Axes, scale: Scale, panel: Panel) -> None:
+    if scale.is_log:
+        ax.set_yscale("log", nonpositive="mask")
+    if limits := scale.limits(panel):
+        low, high = limits
+        margin = (high / low) ** 0.05 if scale.is_log else (high - low) * 0.05
+        ax.set_ylim((low / margin, high * margin) if scale.is_log else (low - margin, high + margin))
 
 
 def _look(style: int) -> dict[str, Any]:

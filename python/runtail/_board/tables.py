@@ -1,4 +1,4 @@
-"""The report's verdicts: settings over seeds, and which parameters mattered."""
+"""The ranking's verdicts: settings over seeds, and which parameters mattered."""
 
 from typing import NamedTuple
 

@@ -40,7 +40,7 @@ class _Column(NamedTuple):
     has_sparklines: bool = False
 
 
-class Board:
+class Standings:
     def __init__(self, root: str, sort: str | None, mode: Mode | None) -> None:
         self._root = root
         self._modes = {sort: mode} if sort and mode else {}
