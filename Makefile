@@ -25,6 +25,7 @@ demo: build $(call groups,demo) ## Tail a run, load a sweep and write report.htm
 	$(BIN)/runtail tail examples/logs/sb3-resumed -n 5
 	$(BIN)/runtail sweep examples/logs/sb3-seeds --columns r,l,t
 	$(BIN)/runtail report examples/logs/tune-asha reward --max -o report.html
+	@echo "For the live board, run: $(BIN)/runtail serve examples/logs/gridworlds"
 
 test: build $(call groups,test) ## Run the Rust and Python tests
 	cargo test --locked
@@ -65,7 +66,7 @@ docs: build $(call groups,docs) ## Build the manual and the API reference into s
 	$(BIN)/mkdocs build --strict
 
 bench: build $(call groups,bench trackers) ## Run the benchmarks
-	-scripts/install-tools ip weed
+	-scripts/install-tools chromium ip weed
 	$(BIN)/python benches/run.py
 
 build: $(VENV)/.ready ## Build in release mode, and install into the virtual environment

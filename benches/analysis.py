@@ -8,8 +8,8 @@ from pathlib import Path
 
 import runtail as rt
 from runtail._cli import main
-from runtail._cli._standings import Standings
 from runtail._cli._snapshot import Source
+from runtail._cli._standings import Standings
 from timing import compare, duration, medians
 
 METRIC = "episode_reward_mean"

@@ -18,6 +18,7 @@ SUITES = [
     "growing",
     "summaries",
     "health",
+    "board",
     "trackers",
     "memory",
     "growth",

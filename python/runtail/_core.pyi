@@ -128,9 +128,10 @@ class Sweep:
     def names(self) -> list[str]: ...
     def part(self, places: Sequence[int], options: _Options) -> Sweep:
         """Some of the runs, to be read under other options."""
-    def read(self, last: int | None) -> _Frame: ...
-    def last_values(self) -> _Frame:
-        """What `summarize` gives by default."""
+    def read(self, last: int | None) -> _Frame:
+        """The last rows of each run. Some runs need not have a column that others have, so that is no warning."""
+    def last_and_count(self) -> _Frame:
+        """What `summarize` gives for those two statistics."""
     def console_ends(self, place: int, bytes: int) -> list[tuple[StrPath, bytes]]:
         """The last bytes of the files that one run's last attempt has printed to."""
     def runs(self) -> list[tuple[str, int, float | None]]:

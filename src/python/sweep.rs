@@ -13,7 +13,7 @@ use super::arguments;
 use super::call::{Caller, Told, lock};
 use super::health::{Ended, Judged, Memory, Reported, ended, judged, reported};
 use crate::base::error;
-use crate::base::notes::Notes;
+use crate::base::notes::{Notes, Topic};
 use crate::call::{Call, Options};
 use crate::discover::{Address, Found, Run};
 use crate::engine::Portion;
@@ -123,12 +123,18 @@ impl Sweep {
     }
 
     fn read(&self, py: Python, last: Option<usize>) -> PyResult<Frame> {
-        let read = |call: &Call| Ok(Told::reading((*self.inner).clone().read(&Portion::Rows, call)?, call));
+        let read = |call: &Call| {
+            let mut reading = (*self.inner).clone().read(&Portion::Rows, call)?;
+            reading.notes.take_as_error(Topic::UnknownColumn);
+            Ok(Told::reading(reading, call))
+        };
         Caller::new(py, &self.options, last).detached(read)?.deliver(py)
     }
 
-    fn last_values(&self, py: Python) -> PyResult<Frame> {
-        let read = |call: &Call| Ok(Told::reading(self.inner.summarize(&[Statistic::Last], false, call)?, call));
+    fn last_and_count(&self, py: Python) -> PyResult<Frame> {
+        let read = |call: &Call| {
+            Ok(Told::reading(self.inner.summarize(&[Statistic::Last, Statistic::Count], true, call)?, call))
+        };
         self.caller(py).detached(read)?.deliver(py)
     }
 

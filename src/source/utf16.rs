@@ -12,12 +12,12 @@ pub fn decoded(source: Source, io: Io) -> Result<Source> {
     if source.len < 4 || (matches!(source.backing, Backing::Object(_)) && source.len > LARGEST_OBJECT) {
         return Ok(source);
     }
-    // The look costs no read of its own: a tail is about to read the end, and anything else the start. Text in UTF-16
-    // has zeros throughout.
+    // The look costs no read of its own. A tail of JSON lines reads only the end, which in UTF-16 would have zeros, and
+    // anything else is about to read the start.
     let (len, is_local) = (source.len, matches!(source.backing, Backing::File(_)));
     let is_idle_tail = is_local && io.is_tail && !source.is_live();
-    let lacks_zeros = |end: &[u8]| memchr::memchr(0, &end[end.len().saturating_sub(1024)..]).is_none();
-    if is_idle_tail && source.peek(len.saturating_sub(PAGE)..len, io, lacks_zeros)? {
+    let ends_in_json = |end: &[u8]| end.ends_with(b"}\n") && memchr::memchr(0, end).is_none();
+    if is_idle_tail && source.peek(len.saturating_sub(PAGE)..len, io, ends_in_json)? {
         return Ok(source);
     }
     let head = 0..if is_local { len.min(PAGE) } else { 4 };

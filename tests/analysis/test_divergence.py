@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 import runtail as rt
 from commands import exit_status
 from event_records import scalars
-from runtail._report.tables import settings_table
+from runtail._board.tables import settings_table
 from sweeps import write_run, write_values
 
 #: Rows of a loss and a gradient norm. An overflow that a step survives, and a true loss of 0, are no divergence.

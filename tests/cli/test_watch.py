@@ -14,8 +14,8 @@ from opened import bytes_read, counts_bytes
 from places import DATA
 from reading import write
 from runtail._cli import main
-from runtail._cli._standings import Standings, sparkline, sparklines
 from runtail._cli._snapshot import Source
+from runtail._cli._standings import Standings, sparkline, sparklines
 from runtail._errors import held_warnings
 from sweeps import ASHA, set_age, write_marked_up, write_run, write_values
 from terminal import terminal

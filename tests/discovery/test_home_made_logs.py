@@ -381,3 +381,33 @@ def test_settings_that_were_saved_with_the_final_scores(tmp_path):
     summary = {"lr": 0.01, "best_epoch": 3, "test_acc": 0.9, "n_test": 100, "config": {"model": "mlp"}}
     write_tree(tmp_path, {"log.csv": table("epoch,loss", EPOCHS, LOSS), "train_summary.json": json.dumps(summary)})
     assert_is(rt.read_sweep(tmp_path, columns="config/*"), {"run": ["."], "config/lr": [0.01], "config/model": ["mlp"]})
+
+
+def test_a_counter_with_zeros_in_front_is_a_number_and_an_id_is_not(tmp_path):
+    write(tmp_path / "log.csv", table("Epoch,Loss,sample", ["001", "002", "010"], LOSS, ["007"] * 3))
+    assert_is(rt.read(tmp_path), {"Epoch": [1, 2, 10], "Loss": LOSS, "sample": ["007"] * 3})
+
+
+def test_values_with_their_split_after_them(tmp_path):
+    line = "epoch {} | loss {} (train), {} (dev) | error 0.5 (train), 0.25 (dev) | tt 0.5\n"
+    write(tmp_path / "log.txt", "".join(map(line.format, EPOCHS, LOSS, HELD)))
+    expected = {"epoch": EPOCHS, "loss": LOSS, "dev/loss": HELD, "error": [0.5] * 3, "dev/error": [0.25] * 3}
+    assert_has(rt.read(tmp_path), expected)
+
+
+def test_a_line_about_the_best_model_adds_no_point_to_its_metric(tmp_path):
+    line = "Epoch {0} val_loss={1}\nBest checkpoint saved (val_loss={1})\n"
+    write(tmp_path / "train.log", "".join(map(line.format, EPOCHS, HELD)))
+    assert rt.read(tmp_path)["val_loss"].drop_nulls().to_list() == HELD
+
+
+@pytest.mark.parametrize(
+    ("names", "columns"),
+    [
+        (["best_config.json", "tokenizer_config.json"], ["run", "config/lr"]),
+        (["a_config.json", "b_config.json"], ["run"]),
+    ],
+)
+def test_the_only_file_that_is_named_much_like_parameters(tmp_path, names, columns):
+    write_tree(tmp_path, {"log.csv": table("epoch,loss", EPOCHS, LOSS)} | dict.fromkeys(names, '{"lr": 0.1}'))
+    assert rt.read_sweep(tmp_path).columns == [*columns, "epoch", "loss"]

@@ -77,7 +77,7 @@ def test_curves_go_along_the_step_that_define_metric_declares_and_have_the_name_
     rows = [history(_step=call, tokens=64 * call, samples=8 * call, loss=0.5, acc=0.5) for call in range(3)]
     study = Study(str(write_tree(tmp_path, {"run-1-abc/run-abc.wandb": run_file(run_record(), *declared, *rows)})), {})
     logged = study.history(["loss", "acc"], None, [])
-    assert [study.axis(logged, metric, None).name for metric in ("loss", "acc")] == ["tokens", "samples"]
+    assert [study.along(logged, metric, None)[1] for metric in ("loss", "acc")] == ["tokens", "samples"]
     assert chart(logged, "tokens", "loss", None, None, None).names == ["first"]
 
 

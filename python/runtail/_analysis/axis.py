@@ -71,8 +71,9 @@ class Axes:
         return Axis(_ROW, "rows") if x is None else Axis(x, is_shared=x == "step" != metric and self._has_events)
 
     def is_of_monitors(self, rows: pl.DataFrame, metric: str) -> bool:
-        logged = column_or_nulls(rows, metric).is_not_null()
-        return self.has_monitors and column_or_nulls(rows, "l").filter(logged).count() > 0
+        if not self.has_monitors:
+            return False
+        return column_or_nulls(rows, "l").filter(column_or_nulls(rows, metric).is_not_null()).count() > 0
 
     def is_per_episode(self, rows: pl.DataFrame, metric: str) -> bool:
         return self.is_of_monitors(rows, metric) or _core.is_per_episode(metric)

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-# So many values of each line are enough to tell its outliers.
-_SAMPLE = 2_000
+# So many values of each line are enough to tell its outliers. Steps of the golden ratio fall in with no line's period.
+_SAMPLE = np.arange(2_000) * (math.sqrt(5) - 1) / 2 % 1
 
 
 def usual_range(lines: Sequence[NDArray[np.float64]]) -> tuple[float, float] | None:
     """The range of the finite values, less those beyond the middle nine tenths by over half of what these span."""
-    sample = np.concatenate([np.empty(0), *(line[:: len(line) // _SAMPLE + 1] for line in lines)])
+    samples = (line if len(line) <= len(_SAMPLE) else line[(_SAMPLE * len(line)).astype(np.intp)] for line in lines)
+    sample = np.concatenate([np.empty(0), *samples])
     sample = np.sort(sample[np.isfinite(sample)])
     cut = min(math.ceil(len(sample) / 20), max(len(sample) - 3, 0) // 2)
     if not len(sample) or (low := float(sample[cut])) == (high := float(sample[-1 - cut])):

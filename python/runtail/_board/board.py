@@ -77,7 +77,7 @@ class Board:
                 self.found = replace(self.found, columns=self._columns())
                 self._note(after.warnings)
             # As text, since NaN does not equal itself.
-            return repr(replace(before, versions={})) != repr(replace(after, versions={}))
+            return repr(before) != repr(after) or bool(after.warnings)
 
     def state(self, ranked: Ranking | None = None) -> Json:
         """The table of runs, and what there is to draw. A run's score is its latest value, unless it is `ranked`."""
@@ -93,8 +93,9 @@ class Board:
             warnings = [*self._outage, *self._warnings]
 
         alarms = Counter(run for run, kind, *_ in survey.incidents if kind in ALARMS)
-        *progress, age = health_columns(verdicts, alarms, time.time()) or [None]
-        scores = _scores(latest, metrics, ranked)
+        health = health_columns(verdicts, alarms, time.time())
+        # The table has room for few columns until it is widened, so those that say most come first.
+        first = [own for own in health if own["kind"] == "progress"] + _scores(latest, metrics, ranked)
         return {
             "title": self.title,
             "runs": [
@@ -108,8 +109,8 @@ class Board:
                 }
                 for own, label in zip(verdicts, design.labels, strict=True)
             ],
-            "columns": [*progress[:1], *scores, *design.columns, *progress[1:], *filter(None, [age])],
-            "metrics": [{"name": name, "label": printable(name), "smooth": self._smoothing(name)} for name in metrics],
+            "columns": [*first, *design.columns, *(own for own in health if own["kind"] != "progress")],
+            "metrics": [self._about(name) for name in metrics],
             "axes": [*dict.fromkeys([*filter(None, [self._wishes.x]), *self._clock(), *found.axes.steps])],
             "groupings": design.groupings,
             "opening": design.opening | {"x": self._wishes.x, "smooth": self._wishes.smooth},
@@ -159,7 +160,7 @@ class Board:
         return Found(sweep, dict(zip(names, enumerate(versions), strict=True)), self._columns())
 
     def _columns(self) -> dict[str, None]:
-        return dict.fromkeys([*self._latest.columns, *self._survey.columns])
+        return dict.fromkeys([*self._latest.columns, *self._survey.is_curve])
 
     def _metrics(self, first: str | None) -> list[str]:
         """Those that were wished for, and then the likeliest objectives."""
@@ -171,8 +172,13 @@ class Board:
     def _clock(self) -> list[str]:
         return [TIME] if any(name in self.found.columns for name in _core.CLOCKS) else []
 
-    def _smoothing(self, metric: str) -> int | None:
-        return SMOOTHED_EPISODES if self.found.axes.is_per_episode(self._latest, metric) else None
+    def _about(self, metric: str) -> Json:
+        return {
+            "name": metric,
+            "label": printable(metric),
+            "smooth": SMOOTHED_EPISODES if self.found.axes.is_per_episode(self._latest, metric) else None,
+            "isCurve": self._survey.is_curve.get(metric, True),
+        }
 
     def _note(self, messages: Iterable[str]) -> None:
         lines = [*self._warnings, *(line for text in messages for line in text.split("\n"))]

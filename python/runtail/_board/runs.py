@@ -43,9 +43,9 @@ class Design:
         self.labels = [*map(printable, run_labels(runs, column_or_nulls(latest, "run_name").to_list()))]
         # Paths and ids come last, since they say no more than a run's name does.
         names = sorted(varying_parameters(latest), key=lambda name: is_label(latest, name))[:_MOST_PARAMETERS]
-        titles = short_names([*names, *latest.columns])
+        titles = short_names(names)
         self.columns = [
-            table_column(title, column(latest, name), "parameter") for name, title in zip(names, titles, strict=False)
+            table_column(title, column(latest, name), "parameter") for name, title in zip(names, titles, strict=True)
         ]
 
         #: Why the wishes for groups cannot be met, if so.
@@ -58,15 +58,13 @@ class Design:
         settings = [find_groups(latest, tasks)] if find_seeds(latest) else []
         singles = [[name] for name in sorted(names, key=is_seed)]
         offered = [_grouping(latest, own) for own in [*settings, *singles] if own and _joins_some(latest, own)]
-        wished = [None if own is None else _grouping(latest, own) for own in (by, tasks or None)]
-        groupings = [*filter(None, wished), *offered, _grouping(latest, [])]
+        grouped = None if by is None else _grouping(latest, by)
+        split = _grouping(latest, tasks) if tasks and tasks != by else None
+        groupings = [*filter(None, [grouped, split]), *offered, *_by_folder(runs), _grouping(latest, [])]
         self.groupings = [*{own["title"]: own for own in groupings}.values()]
         # Tasks differ in scale, so a few of them open side by side.
-        is_split = wished[1] is not None and tasks != by and len(wished[1]["levels"]) <= _MOST_OPENING_TASKS
-        self.opening = {
-            "by": wished[0] and wished[0]["title"],
-            "split": wished[1]["title"] if wished[1] and is_split else None,
-        }
+        split = split if split and len(split["levels"]) <= _MOST_OPENING_TASKS else None
+        self.opening = {"by": grouped and grouped["title"], "split": split and split["title"]}
 
     def matches(self, latest: pl.DataFrame) -> bool:
         return self._source.equals(self._relevant(latest))
@@ -78,6 +76,21 @@ class Design:
 
 def _joins_some(runs: pl.DataFrame, names: Sequence[str]) -> bool:
     return group_ids(runs, names).n_unique() <= min(_MOST_LEVELS, max(runs.height - 1, 2))
+
+
+def _by_folder(runs: Sequence[str]) -> list[Json]:
+    """People sort seeds into folders such as `ppo/CartPole/seed0`, and those may be all that tells settings apart."""
+    folders = {
+        "folder": [run.rpartition("/")[0] or "." for run in runs],
+        "top folder": [run.partition("/")[0] for run in runs],
+    }
+    found: dict[tuple[int, ...], Json] = {}
+    for title, names in folders.items():
+        levels = {name: level for level, name in enumerate(dict.fromkeys(names))}
+        if 1 < len(levels) <= min(_MOST_LEVELS, len(runs) - 1):
+            of_run = [levels[name] for name in names]
+            found.setdefault((*of_run,), {"title": title, "levels": [*map(printable, levels)], "ofRun": of_run})
+    return [*found.values()]
 
 
 def _grouping(runs: pl.DataFrame, names: Sequence[str]) -> Json:

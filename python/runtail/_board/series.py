@@ -16,7 +16,7 @@ from runtail._analysis.columns import column_or_nulls, numbers
 from runtail._analysis.curves import smoothed
 from runtail._errors import held_warnings
 from runtail._frames import to_frame
-from runtail._options import Options, with_private
+from runtail._options import Options
 
 #: As an axis, the seconds since a metric's first value.
 TIME = "time"
@@ -118,8 +118,7 @@ class SeriesCache:
             columns = [*dict.fromkeys([metric, *clocks, *found.axes.needed([metric], along)])]
             having = self._options.get("having") or metric
             options: Options = {**self._options, "columns": columns, "having": having}
-            # A run need not have the columns that another has.
-            part = found.sweep.part([found.runs[run][0] for run in batch], with_private(options, _declared=columns))
+            part = found.sweep.part([found.runs[run][0] for run in batch], options)
             with held_warnings() as warnings:
                 rows = to_frame(part.read(last))
             placed = self._placed(rows, found.axes, metric, along) if metric in rows.columns else {}

@@ -3,7 +3,8 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::log::{Folder, stem};
+use crate::base::words;
+use crate::log::{File, Folder, stem};
 
 pub const TUNE: &str = "params.json";
 pub const LIGHTNING: &str = "hparams.yaml";
@@ -73,6 +74,22 @@ pub fn in_folder(folder: &Folder) -> Vec<PathBuf> {
     names.dedup();
     let hydra = folder.has_subfolder(".hydra").then(|| folder.path.join(HYDRA));
     names.iter().filter_map(|name| folder.find(name)).chain(hydra).collect()
+}
+
+/// The one file in `folder` that is named much like a parameter file, as `best_config.json` is.
+///
+/// Of several, none can be told to be the run's.
+pub fn named_alike(folder: &Folder) -> Option<PathBuf> {
+    const WORDS: [&str; 7] = ["config", "configs", "cfg", "args", "params", "hparams", "hyperparameters"];
+    /// Hugging Face saves such files beside a model, and they say nothing of its training.
+    const OF_MODELS: [&str; 6] = ["tokenizer", "generation", "preprocessor", "processor", "adapter", "sentence"];
+    let is_alike = |file: &File| {
+        file.plain.rsplit_once('.').is_some_and(|(stem, ending)| {
+            ENDINGS.contains(&ending) && words::has_any(stem, &WORDS) && !words::has_any(stem, &OF_MODELS)
+        })
+    };
+    let mut files = folder.files().filter(is_alike);
+    files.next().filter(|_| files.next().is_none()).map(|file| folder.path_of(file.name))
 }
 
 /// The files in `folder` whose names are that of the file `log`, with one of these `endings` in place of its own.

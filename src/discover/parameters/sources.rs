@@ -21,7 +21,7 @@ use crate::log::{Folder, Join, Layout, Log, Merging};
 type Read = for<'a> fn(&mut Site<'a>, &mut Documents) -> Result<Layers>;
 
 /// All sources merge, and the earlier one wins a clash. Each comes with what it says of the run if it gives anything.
-const SOURCES: [(Read, Coverage); 16] = [
+const SOURCES: [(Read, Coverage); 17] = [
     (tracker, Coverage::Proper),
     (named_after_log, Coverage::Proper),
     (parameter_files, Coverage::Proper),
@@ -30,6 +30,7 @@ const SOURCES: [(Read, Coverage); 16] = [
     (rl_zoo, Coverage::Proper),
     (ml_agents, Coverage::Proper),
     (hydra_above, Coverage::Proper),
+    (named_alike, Coverage::Proper),
     (logged, Coverage::Nothing),
     (copies, Coverage::Nothing),
     (whole_above, Coverage::Nothing),
@@ -278,6 +279,15 @@ fn hydra_above(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
         }
     }
     Ok(Vec::new())
+}
+
+fn named_alike(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    let is_wanted = site.coverage == Coverage::Nothing && site.claim.is_none() && !site.is_tracked;
+    let is_new = |path: &PathBuf| {
+        !files::in_folder(site.folder).contains(path)
+            && site.run.iter().flat_map(|run| &run.log).all(|log| !log.holds(path))
+    };
+    merge_files(is_wanted.then(|| files::named_alike(site.folder)).flatten().filter(is_new), documents)
 }
 
 /// What was logged to event files: hparams, and then text.

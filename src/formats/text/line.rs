@@ -341,9 +341,25 @@ impl<'a> Line<'a> {
         match proof {
             Proof::Counter => self.pairs.add(&name.to_ascii_lowercase(), value, proof),
             _ if is_counter => self.pairs.add(name, value, proof),
+            _ if split_after(number.rest).is_some() => return Some(self.for_splits(name, value, number.rest, proof)),
             _ => self.measure(name, value, proof),
         }
         Some(number.rest)
+    }
+
+    /// Reads a measure whose values each have their split after them, as in `loss 0.5 (train), 0.7 (dev)`.
+    fn for_splits(&mut self, name: &str, mut value: Value, mut rest: &'a str, proof: Proof) -> &'a str {
+        while let Some((split, after)) = split_after(rest) {
+            let outer = self.section;
+            self.label(split);
+            self.measure(name, value, proof);
+            (self.section, self.hint) = (outer, None);
+            let next =
+                Number::at(after.trim_start_matches([',', ' ', '/'])).filter(|own| split_after(own.rest).is_some());
+            let Some(next) = next else { return after };
+            (value, rest) = (next.value, next.rest);
+        }
+        rest
     }
 
     /// Reads `key': value`, an entry of a dict or of JSON whose opening `quote` came just before `text`.
@@ -382,6 +398,10 @@ impl<'a> Line<'a> {
 
     /// Adds a number that is no counter, under the section that it stands in.
     fn measure(&mut self, name: &str, value: Value, proof: Proof) {
+        // `Saved the best model (val_loss=0.5)` repeats a value, and is no point of that metric.
+        if self.is_about_best && !self.has_begun() && !words::has_any(name, &["best"]) {
+            return self.measure(&format!("best {name}"), value, proof);
+        }
         let own_split = words::of(name).find_map(held_out);
         let needs_no_label = || own_split.is_some() || words::has_any(name, &["train", "training", "lr"]);
         let prefix = match self.section {
@@ -406,6 +426,12 @@ fn split_word(text: &str) -> (&str, &str) {
     let is_in_word =
         |char: char| char.is_alphanumeric() || matches!(char, '_' | '.' | '/' | '-' | '@' | LOST) || is_accent(char);
     text.split_at(text.find(|char| !is_in_word(char)).unwrap_or(text.len()))
+}
+
+/// The split in the brackets that `text` starts with, and what follows them.
+fn split_after(text: &str) -> Option<(&str, &str)> {
+    let (word, rest) = split_word(text.strip_prefix(" (")?);
+    Some(word).filter(|word| words::is_split(word) || held_out(word).is_some()).zip(rest.strip_prefix(')'))
 }
 
 /// The one or two words with which `text` fills the rest of a cell, as after the number in `0.5 avg loss,`.

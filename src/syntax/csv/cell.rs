@@ -47,6 +47,11 @@ pub fn as_number(text: &[u8]) -> Option<Value> {
     }
 }
 
+/// Reads all of `text` as an integer that may have zeros in front.
+pub fn as_padded(text: &[u8], span: Span) -> Option<Value> {
+    Some(Value::int(str::from_utf8(text).ok()?.parse().ok()?, span))
+}
+
 /// Reads all of `text` as a number with a decimal comma, which must stand between two digits.
 pub fn as_comma_number(text: &[u8]) -> Option<Value> {
     let comma = text.iter().position(|&byte| byte == b',')?;

@@ -132,6 +132,8 @@ struct Column {
     reading: Reading,
     /// Whether its format refuses a row that has no number there.
     is_required: bool,
+    /// Whether it counts progress, so that `007` is a number there and no id.
+    is_counter: bool,
 }
 
 /// What is done with the cells of one column.
@@ -176,7 +178,7 @@ impl<'a> RowParser<'a> {
                 name if name.dtype_override.is_none() && text == TRIAL_ID => Reading::Identifier,
                 _ => Reading::Inferred,
             };
-            Column { id, reading, is_required: numeric.contains(&id) }
+            Column { id, reading, is_required: numeric.contains(&id), is_counter: names.get(id).is_counter() }
         };
         let mut columns: Vec<Column> = dialect.names.iter().enumerate().map(column).collect();
         let mut clash = None;
@@ -301,6 +303,9 @@ impl<'a> RowParser<'a> {
             _ if cell.has_doubled_quotes => Value::text(record.keep(|out| split::unescape(text, out))),
             Reading::Verbatim => Value::text(span),
             Reading::Identifier if text != b"None" => Value::text(span),
+            _ if column.is_counter && text[0] == b'0' => {
+                cell::as_padded(text, span).unwrap_or_else(|| cell::infer(text, span, self.dialect.decimal))
+            }
             _ => cell::infer(text, span, self.dialect.decimal),
         };
         record.push(column.id, value);

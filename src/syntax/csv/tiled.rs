@@ -123,6 +123,7 @@ impl<'a> Tiled<'a> {
                 }
                 None if is_empty => start,
                 Some(lane) if matches!(lane.kind, Kind::Float | Kind::Int) => number_into(lane, row, text, start)?,
+                Some(_) if column.is_counter && matches!(first, b'0' | b'"') => return None,
                 Some(lane) => self.text_into(lane, row, column.reading, text, start)?,
                 None => self.extent(text, start)?.1,
             };
@@ -269,7 +270,8 @@ mod tests {
             line.resize(line.len() + WINDOW, b'7');
 
             let dialect = Dialect::with_names(vec!["name".into(); kinds.len()]);
-            let columns = vec![Column { id: 0, reading: Reading::Inferred, is_required: false }; kinds.len()];
+            let columns =
+                vec![Column { id: 0, reading: Reading::Inferred, is_required: false, is_counter: false }; kinds.len()];
             let (numbers, mut tile) = (Tiled::new(&dialect, &columns, true), Tile::default());
             kinds.iter().zip(0..).for_each(|(&kind, column)| _ = tile.open(column, kind));
             // The first row is read by the short path, and the second by the plain one.

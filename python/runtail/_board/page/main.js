@@ -38,7 +38,6 @@ function drawControls() {
   offer("split", nullFirst(state.choices?.split ?? splits), "nothing");
   Object.assign(find("#band"), { value: view.band, hidden: Boolean(snapshot) || !groupingCalled(view.by) });
   for (const key of ["log", "clip"]) find(`#${key}`).ariaPressed = view[key];
-  Object.assign(find("#unzoom"), { ariaPressed: true }).style.visibility = view.zoom ? "" : "hidden";
 }
 
 function drawFrame(tab) {
@@ -52,6 +51,7 @@ function drawFrame(tab) {
     find(`#${button.dataset.tab}`).hidden = button.dataset.tab !== tab;
   }
   for (const id of ["controls", "search", "legend"]) find(`#${id}`).hidden = tab !== "curves";
+  find("#unzoom").hidden = tab !== "curves" || !view.zoom;
 
   const warnings = [state.fault, ...state.warnings].filter(Boolean);
   find("#warnings").hidden = !warnings.length;

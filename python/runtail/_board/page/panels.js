@@ -144,10 +144,13 @@ function matchingMetrics() {
 
 /** The metrics by the part of their names before a slash. Those that would be alone in a group come first, under none. */
 function groupedMetrics(metrics) {
-  const byPrefix = Map.groupBy(metrics, ({ label }) => label.slice(0, Math.max(label.indexOf("/"), 0)));
-  const isGroup = ([prefix, own]) => prefix && own.length > 1 && metrics.length > 6;
-  const grouped = new Set([...byPrefix].filter(isGroup).flatMap(([, own]) => own));
-  return [["", metrics.filter((metric) => !grouped.has(metric))], ...[...byPrefix].filter(isGroup)].filter(([, own]) => own.length);
+  // A final score makes no curve, and those come last.
+  const once = metrics.some(({ isCurve }) => isCurve) ? metrics.filter(({ isCurve }) => !isCurve) : [];
+  const curves = once.length ? metrics.filter(({ isCurve }) => isCurve) : metrics;
+  const byPrefix = Map.groupBy(curves, ({ label }) => label.slice(0, Math.max(label.indexOf("/"), 0)));
+  const groups = [...byPrefix].filter(([prefix, own]) => prefix && own.length > 1 && curves.length > 6);
+  const grouped = new Set(groups.flatMap(([, own]) => own));
+  return [["", curves.filter((metric) => !grouped.has(metric))], ...groups, ["logged once", once]].filter(([, own]) => own.length);
 }
 
 function layOutPanels() {
@@ -160,7 +163,7 @@ function layOutPanels() {
   Object.assign(panels, { layout, byKey: new Map() });
 
   const panelOf = (metric, level) => {
-    const key = JSON.stringify([metric, level, split?.levels[level]]);
+    const key = JSON.stringify([metric.name, metric.smooth, level, split?.levels[level]]);
     const panel = former.get(key) ?? new Panel(metric, level, split?.levels[level]);
     former.delete(key);
     panels.byKey.set(key, panel);

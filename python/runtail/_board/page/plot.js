@@ -55,7 +55,7 @@ function drawAxes(context, { axis, unit, extent, usual }, lines) {
   const across = view.zoom?.[0] === unit ? view.zoom.slice(1) : padded(extent, 0.012, false);
   const box = { top: 9, bottom: height - 36, right: width - 14 };
   const y = scaleOf(...padded(valueRange(lines, across, usual), 0.04, view.log), box.bottom, box.top, view.log);
-  const yTicks = ticksOf(y, Math.max(Math.floor((box.bottom - box.top) / 32), 2));
+  const yTicks = ticksOf(y, Math.max(Math.floor((box.bottom - box.top) / 26), 2));
   const yLabels = labelsOf(yTicks, false);
   box.left = Math.max(Math.ceil(Math.max(0, ...yLabels.map((label) => context.measureText(label).width))) + 18, 46);
   const x = scaleOf(...across, box.left, box.right);
@@ -130,13 +130,15 @@ function fillBand(context, { x, y, box }, band, colour) {
 }
 
 /** A strip along the top, wherever a run has logged NaN or an infinity. */
-function markBreaks(context, { x, box }, { x: xs, y: ys }, colour) {
+function markBreaks(context, { x, box }, { x: xs, y: ys }, colour, isLabelled) {
   Object.assign(context, { fillStyle: colour, globalAlpha: 1 });
   ys.forEach((value, place) => {
     if (Number.isFinite(value)) return;
     const goesOn = place + 1 < ys.length && !Number.isFinite(ys[place + 1]);
     context.fillRect(x(xs[place]) - 1.5, box.top - 7, (goesOn ? x(xs[place + 1]) - x(xs[place]) : 0) + 3, 4);
   });
+  const first = ys.findIndex((value) => !Number.isFinite(value));
+  if (first >= 0 && isLabelled) Object.assign(context, { textAlign: "right" }).fillText(spelled(ys[first]), x(xs[first]) - 5, box.top - 3);
 }
 
 const SHAPES = {
@@ -150,11 +152,14 @@ const SHAPES = {
 function markIncidents(context, { x, y, box }, line, incidents, colour) {
   const { x: xs, y: ys } = line.raw ?? line;
   return incidents.flatMap((incident) => {
-    if (!xs.length || incident.step < x.low || incident.step > x.high) return [];
+    if (xs.length < 2 || incident.step < Math.max(x.low, xs[0]) || incident.step > x.high) return [];
     let place = Math.min(placeOf(xs, incident.step), xs.length - 1);
     while (place > 0 && !Number.isFinite(ys[place])) place -= 1;
     // A metric that is logged rarely has ended before its run did.
-    const at = { x: x(Math.min(incident.step, xs.at(-1))), y: clamped(y(ys[place]) || box.bottom, box.top, box.bottom) };
+    const step = Math.min(incident.step, xs.at(-1));
+    const share = xs[place] > step && Number.isFinite(ys[place - 1]) ? (xs[place] - step) / (xs[place] - xs[place - 1]) : 0;
+    const height = y(ys[place]) + (share && share * (y(ys[place - 1]) - y(ys[place])));
+    const at = { x: x(step), y: clamped(height || box.bottom, box.top, box.bottom) };
     context.save();
     context.translate(at.x, at.y);
     context.beginPath();
@@ -181,7 +186,8 @@ function drawPlot(canvas, answer, lines, incidentsOf) {
     if (line.raw) strokeLine(context, frame, line.raw, colour, 1 / devicePixelRatio, 0.22);
   }
   for (const [line, colour] of inTurn) strokeLine(context, frame, line, colour, width, opacity);
-  for (const [line, colour] of inTurn) markBreaks(context, frame, line, colour);
+  const broken = inTurn.filter(([line]) => !line.y.every(Number.isFinite));
+  for (const [line, colour] of broken) markBreaks(context, frame, line, colour, broken.length === 1);
   const marked = inTurn.filter(([line]) => !line.low && incidentsOf(line.run).length).slice(-MOST_MARKED_LINES);
   return { ...frame, marks: marked.flatMap(([line, colour]) => markIncidents(context, frame, line, incidentsOf(line.run), colour)) };
 }

@@ -158,7 +158,7 @@ function drawHead() {
 
   // The table shows as many whole columns as fit beside the panels, until someone drags it.
   const ends = widths.map((_, place) => widths.slice(0, place + 1).reduce((a, b) => a + b) + 8);
-  const fitting = Math.max(ends.findLast((end) => end < innerWidth * 0.4) ?? 0, 280);
+  const fitting = Math.max(ends.findLast((end) => end < innerWidth * 0.42) ?? 0, 280);
   find("#runs").style.width = `${runs.width ?? fitting}px`;
 }
 

@@ -1,12 +1,14 @@
 import json
 import math
 import re
+from collections import Counter
 
 import polars as pl
 import pytest
 
-import runtail as rt
+from boards import lines_of
 from places import CASES, DATA, LOGS
+from reading import write
 from runtail._analysis import guess
 from runtail._cli import main
 from sweeps import ASHA, GRIDWORLDS, write_run, write_values
@@ -19,69 +21,72 @@ def report(tmp_path):
     def build(root, *flags):
         assert main(["report", str(root), *flags, "-o", str(tmp_path / "out.html")]) == 0
         page = (tmp_path / "out.html").read_text(encoding="utf-8")
-        return json.loads(re.search('type="application/json">(.*?)</script>', page)[1])
+        data = json.loads(re.search('type="application/json">(.*?)</script>', page)[1])
+        return data | data["ranking"] | {"warnings": data["state"]["warnings"]}
 
     return build
 
 
-def drawn(data):
-    return [
-        tuple(figure["layout"][axis]["title"]["text"] for axis in ("xaxis", "yaxis"))
-        for figure in data["sections"][0]["figures"]
-    ]
+def answer(data, metric, by=None, smooth=None):
+    """What a panel draws, if the panels are not split."""
+    return next(own for key, own in data["panels"]["answers"] if key == [metric, None, 0, by, smooth])
+
+
+def names(data):
+    return [metric["name"] for metric in data["state"]["metrics"]]
 
 
 def test_a_tune_sweep_needs_no_arguments(report, capsys):
     data = report(ASHA)
     assert data["summary"] == "9 runs ranked by reward (last), highest first"
     assert data["summary"] in capsys.readouterr().err
-    assert data["tally"] == [["failed", 2], ["finished", 7], ["diverged", 1]]
-    assert drawn(data) == [("timesteps", name) for name in ("reward", "eval/reward", "learner/grad_norm")]
-    assert ["config/reward", "dense"] in data["shared"]
+    assert Counter((run["status"], run["diverged"]) for run in data["state"]["runs"]) == {
+        ("failed", False): 2,
+        ("finished", False): 6,
+        ("finished", True): 1,
+    }
+    assert names(data) == ["reward", "eval/reward", "learner/grad_norm"]
+    assert (answer(data, "reward")["axis"], len(answer(data, "reward")["lines"])) == ("timesteps", 8)
+    assert ["reward", "dense"] in data["runs"][0][1]["parameters"]
 
 
 def test_monitors_are_judged_by_many_episodes(report):
-    data = report(LOGS / "sb3-seeds")
-    assert data["summary"] == "3 runs ranked by r (mean of the last 100), highest first"
-    assert drawn(data)[0] == ("timesteps", "r")
-    assert [section["title"] for section in data["sections"]] == ["Curves"]
-
-
-def test_the_metrics_of_all_logs_are_offered_once_and_each_along_its_own_steps(report):
     data = report(LOGS / "sb3-seeds", "r", "--columns", "train/value_*,l")
-    assert drawn(data) == [("timesteps", "r"), ("time/total_timesteps", "train/value_loss"), ("timesteps", "l")]
-    offered = [metric["name"] for metric in data["series"]["metrics"]]
-    assert len(offered) == len(set(offered))
-    assert "rollout/ep_rew_mean" in offered
-    losses = rt.read_sweep(LOGS / "sb3-seeds", last=None, having="train/value_loss")
-    assert sum(data["series"]["metrics"][1]["lengths"]) == losses.height
+    assert data["summary"] == "3 runs ranked by r (mean of the last 100), highest first"
+    assert (names(data)[:3], data["figures"]) == (["r", "train/value_loss", "l"], [])
+    assert answer(data, "r", smooth=25)["axis"] == "timesteps"
 
 
 def test_every_guess_can_be_overruled(report):
-    flags = "eval/reward --min --scope best -x training_iteration -c timesteps --by config/optim/name"
+    flags = "eval/reward --min --scope best -x training_iteration -c timesteps --by config/optim/name --smooth 0.5"
     data = report(ASHA, *flags.split())
     assert data["summary"] == "9 runs ranked by eval/reward (best), lowest first"
-    assert drawn(data) == [("training_iteration", "eval/reward"), ("training_iteration", "timesteps")]
-    assert "optim/name=sgd" in [trace.get("name") for trace in data["sections"][0]["figures"][0]["data"]]
+    assert (names(data)[:2], data["state"]["opening"]["by"]) == (["eval/reward", "timesteps"], "optim/name")
+    bands = answer(data, "timesteps", "optim/name", 0.5)
+    assert (bands["axis"], len(bands["lines"])) == ("training_iteration", 2)
 
 
-def test_a_log_without_steps_runs_along_its_rows(report, tmp_path):
-    write_run(tmp_path, "sweep/a", [{"loss": 2}, {"loss": 1}])
-    assert drawn(report(tmp_path / "sweep")) == [("row of the log", "loss")]
-
-
-def test_what_is_left_out_is_on_the_page(report, tmp_path):
+def test_a_bad_line_is_on_the_page(report):
     assert "skipped 1 bad line" in report(CASES / "jsonl-broken-middle-line", "step")["warnings"][0]
-    write_run(tmp_path, "sweep/a", [{"step": 0, "loss": 2}])
-    write_run(tmp_path, "sweep/b", [{"loss": 2}])
-    assert "Not drawn: 1 run without step" in report(tmp_path / "sweep")["sections"][0]["caption"]
 
 
-def test_a_crowd_gets_curves_for_its_best_runs_and_says_so(report, tmp_path):
+def test_a_crowd_gets_curves_for_its_best_runs(report, tmp_path):
     data = report(write_values(tmp_path / "sweep", "loss", **{f"r{n}": [-n, -n] for n in range(110)}))
-    grey, *_, best = data["sections"][0]["figures"][0]["data"]
-    assert (grey["name"], best["name"], len(data["runs"])) == ("92 other runs", "r109", 110)
-    assert data["sections"][0]["caption"].startswith("The best 100 of 110 runs")
+    assert ([*lines_of(answer(data, "loss"))], len(data["state"]["runs"])) == (
+        [f"r{n}" for n in range(109, 9, -1)],
+        110,
+    )
+
+
+def test_a_long_run_keeps_its_spike(report, tmp_path):
+    data = report(write_values(tmp_path / "sweep", "loss", a=[99 if n == 12_345 else n % 2 for n in range(30_000)]))
+    line = lines_of(answer(data, "loss"))["a"]
+    assert (len(line["x"]) < 7_000, line["x"][line["y"].argmax()], line["x"][-1]) == (True, 12_345, 29_999)
+
+
+def test_what_a_job_has_printed_is_not_passed_on(report, tmp_path):
+    write(write_values(tmp_path / "sweep", "loss", a=[1, 2]) / "a/train.log", "export HF_TOKEN=hush\n")
+    assert "hush" not in json.dumps(report(tmp_path / "sweep"))
 
 
 @pytest.mark.parametrize(
@@ -125,23 +130,13 @@ def test_a_direction_that_the_name_does_not_tell_is_the_way_most_runs_move(repor
     assert (data["summary"], data["warnings"]) == (f"3 runs ranked by energy (last), {order} first", [])
 
 
-def test_the_figures_share_their_colours_among_the_runs_that_they_draw(report, tmp_path):
-    for run in range(12):
-        write_run(tmp_path, f"sweep/{run}", [{"step": 0, "loss": run}] if run < 3 else [{"step": 0, "other": 1}])
-    write_run(tmp_path, "sweep/z", [{"step": 0, "loss": 9, "rare": 1}])
-    write_run(tmp_path, "sweep/zz", [{"step": 0, "rare": 1}])
-    figures = report(tmp_path / "sweep", "loss", "-c", "rare")["sections"][0]["figures"]
-    loss, rare = ({line["name"]: line["line"]["color"] for line in figure["data"]} for figure in figures)
-    assert ({*rare}, rare["z"], len({*(loss | rare).values()})) == ({"z", "zz"}, loss["z"], 5)
-
-
 def test_hundreds_of_parameters_leave_a_short_page(report, tmp_path):
     for run in range(2):
         write_run(tmp_path, f"sweep/{run}", [{"loss": run}], {f"p{index}": run for index in range(300)})
     data = report(tmp_path / "sweep")
-    (warning,), panels = data["warnings"], data["sections"][-1]
+    (warning,), panels = data["warnings"], data["figures"][-1]
     assert warning.endswith("'config/p63' and 236 more")
-    assert (len(panels["figures"][0]["data"]), "24 of the 300" in panels["caption"]) == (24, True)
+    assert (len(panels["data"]), "24 of the 300" in panels["caption"]) == (24, True)
 
 
 def rows(table):
@@ -177,23 +172,13 @@ def test_a_value_per_episode_is_scored_over_many(report, tmp_path, metric, scope
     assert f"({scope})" in report(write_values(tmp_path / "sweep", metric, a=[1, 2]), metric)["summary"]
 
 
-def test_each_kind_of_log_is_drawn_along_its_own_steps_and_no_panel_is_empty(report, tmp_path):
-    write_values(tmp_path / "sweep", "reward", tuned=[1, 2])
-    write_values(tmp_path / "sweep", "loss", broken=[math.nan])
-    (tmp_path / "sweep" / "monitor.csv").write_text('#{"t_start": 1}\nr,l,t,won\n1,5,1,False\n1,5,2,True\n')
-    data = report(tmp_path / "sweep", "won", "--max", "-c", "reward,loss")
-    assert drawn(data) == [("timesteps", "won"), ("step", "reward")]
-    assert data["sections"][0]["caption"].endswith("Not drawn: loss.")
-    assert "mean of the last 100" in data["summary"]
-
-
 def test_a_sweep_without_a_finite_value_has_no_figures(report, tmp_path):
     data = report(write_values(tmp_path / "sweep", "loss", a=[math.nan], b=[math.inf]))
-    assert (data["sections"], data["series"], len(data["runs"])) == ([], None, 2)
+    assert (data["figures"], len(data["state"]["runs"])) == ([], 2)
 
 
 def test_a_run_has_the_state_that_its_tracker_recorded(report):
-    runs = report(DATA / "trackers" / "mlflow-files")["runs"]
+    runs = report(DATA / "trackers" / "mlflow-files")["state"]["runs"]
     assert {("finished", "MLflow says FINISHED"), ("failed", "MLflow says FAILED")} <= {
         (run["status"], run["evidence"]) for run in runs
     }
