@@ -46,12 +46,14 @@ test-oldest: dist ## Run the Python tests on the oldest Polars and NumPy allowed
 	scripts/test-oldest $(OLDEST_PYTHON) dist/*.whl
 
 # mypy reads the types of every optional dependency.
-lint: $(call groups,lint test integration) ## Run rustfmt, clippy, ruff and mypy
+lint: $(call groups,lint test integration) ## Run rustfmt, clippy, ruff, mypy and biome
 	cargo fmt --check
 	cargo clippy --locked --all-targets --all-features -- -D warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	scripts/install-tools biome
+	env biome ci --error-on-warnings
 
 lint-workflows: ## Check .github/workflows with actionlint
 	scripts/install-tools actionlint shellcheck

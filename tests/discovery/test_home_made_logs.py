@@ -411,3 +411,9 @@ def test_a_line_about_the_best_model_adds_no_point_to_its_metric(tmp_path):
 def test_the_only_file_that_is_named_much_like_parameters(tmp_path, names, columns):
     write_tree(tmp_path, {"log.csv": table("epoch,loss", EPOCHS, LOSS)} | dict.fromkeys(names, '{"lr": 0.1}'))
     assert rt.read_sweep(tmp_path).columns == [*columns, "epoch", "loss"]
+
+
+def test_a_setting_in_a_sentence_keeps_its_whole_name(tmp_path):
+    settings = "INFO - Training with batch size: 256\nINFO - Training with learning rate: 0.01\n"
+    write(tmp_path / "train.log", settings + "".join(map("Epoch {} loss={}\n".format, EPOCHS, LOSS)))
+    assert_has(rt.read_sweep(tmp_path), {"config/batch size": [256], "config/learning rate": [0.01]})

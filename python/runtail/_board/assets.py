@@ -8,7 +8,8 @@ _SCRIPTS = ("dom", "source", "view", "runs", "scales", "plot", "panels", "cursor
 
 
 def script() -> str:
-    return "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
+    """The page's scripts as one, since a report cannot import modules."""
+    return "\n".join(['"use strict";', *(_read(f"{name}.js") for name in _SCRIPTS)])
 
 
 def page(head: str, scripts: str) -> str:

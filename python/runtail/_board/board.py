@@ -101,7 +101,7 @@ class Board:
             "runs": [
                 {
                     "name": own.run,
-                    "label": label,
+                    "label": self.title if own.run == "." else label,
                     "status": own.status,
                     "evidence": printable(own.evidence + ending(survey.diverged.get(own.run, []))),
                     "diverged": own.run in survey.diverged,

@@ -58,7 +58,7 @@ def _figures(runs: pl.DataFrame, metric: str, mode: Mode) -> list[dict[str, Any]
     if not names or not runs["score"].count():
         return []
     runs = frame_of(runs.drop("score").to_dict() | {metric: runs["score"]})
-    lines = "A line for each run, the best darkest. Drag along an axis to pick out runs."
+    lines = "A line for each run, the worst orange and the best blue. Drag along an axis to pick out runs."
     points = "A point for each run."
     if len(names) > _MOST_PANELS:
         points += f" The first {_MOST_PANELS} of the {len(names):,} parameters that vary."

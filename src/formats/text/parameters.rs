@@ -156,7 +156,7 @@ impl<'a> Setting<'a> {
             .or_else(|| line.strip_suffix(':').zip(Some("")))?;
         let before = before.trim_end();
         let phrase = before.rsplit(|char| char != ' ' && !is_in_name(char)).next()?;
-        let phrase = phrase.rsplit("  ").next()?.rsplit("- ").next()?.trim_start();
+        let phrase = phrase.rsplit("  ").next()?.rsplit("- ").next()?.rsplit(" with ").next()?.trim_start();
         // A logger's prefix has numbers and levels in it.
         let is_plain = |word: &str| word.contains(char::is_lowercase) && word.chars().all(char::is_alphabetic);
         let is_name = phrase.split(' ').count() <= WORDS && phrase.split(' ').all(is_plain);

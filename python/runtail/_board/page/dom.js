@@ -1,4 +1,3 @@
-"use strict";
 // Small helpers for the document.
 
 const find = (selector) => document.querySelector(selector);
@@ -49,7 +48,8 @@ const theme = {};
 function setTheme(name) {
   document.documentElement.dataset.theme = name;
   const style = getComputedStyle(document.documentElement);
-  for (const key of ["ink", "soft", "faint", "grid", "paper", "accent"]) theme[key] = style.getPropertyValue(`--${key}`).trim();
+  for (const key of ["ink", "soft", "faint", "grid", "paper", "accent"])
+    theme[key] = style.getPropertyValue(`--${key}`).trim();
   theme.palette = style.getPropertyValue("--palette").trim().split(" ");
 }
 

@@ -17,8 +17,12 @@ function offer(key, values, nothing) {
   const menu = find(`#${key}`);
   const offered = JSON.stringify(values);
   // A menu that is open closes when its options are replaced.
-  if (menu.offered !== offered) menu.replaceChildren(...values.map((value) => new Option(shortened(value ?? nothing, 60))));
-  Object.assign(menu, { offered, onchange: () => change({ [key]: values[menu.selectedIndex], ...(key === "x" && { zoom: null }) }) });
+  if (menu.offered !== offered)
+    menu.replaceChildren(...values.map((value) => new Option(shortened(value ?? nothing, 60))));
+  Object.assign(menu, {
+    offered,
+    onchange: () => change({ [key]: values[menu.selectedIndex], ...(key === "x" && { zoom: null }) }),
+  });
   if (menu.selectedIndex !== values.indexOf(view[key])) menu.selectedIndex = Math.max(values.indexOf(view[key]), 0);
   menu.parentNode.hidden = values.length < 2;
 }
@@ -26,12 +30,30 @@ function offer(key, values, nothing) {
 function drawControls() {
   const stops = smoothings();
   const place = Math.max(stops.indexOf(view.smooth), 0);
-  const amount = stops[place] === null ? "episodes" : stops[place] === 1 ? "none" : stops[place] < 1 ? `weight ${stops[place]}` : stops[place].toLocaleString("en");
-  Object.assign(find("#smooth"), { max: stops.length - 1, value: place, ariaValueText: amount, oninput: ({ target }) => change({ smooth: stops[target.value] }) });
-  Object.assign(find("#amount"), { value: amount, title: stops[place] === null ? "Only values per episode are smoothed." : "Each point is the mean of so many values." });
+  const amount =
+    stops[place] === null
+      ? "episodes"
+      : stops[place] === 1
+        ? "none"
+        : stops[place] < 1
+          ? `weight ${stops[place]}`
+          : stops[place].toLocaleString("en");
+  Object.assign(find("#smooth"), {
+    max: stops.length - 1,
+    value: place,
+    ariaValueText: amount,
+    oninput: ({ target }) => change({ smooth: stops[target.value] }),
+  });
+  Object.assign(find("#amount"), {
+    value: amount,
+    title:
+      stops[place] === null ? "Only values per episode are smoothed." : "Each point is the mean of so many values.",
+  });
 
   const titles = state.groupings.map(({ title }) => title);
-  const splits = state.groupings.filter(({ levels }) => levels.length > 1 && levels.length <= 12).map(({ title }) => title);
+  const splits = state.groupings
+    .filter(({ levels }) => levels.length > 1 && levels.length <= 12)
+    .map(({ title }) => title);
   const nullFirst = (values) => [null, ...values.filter((value) => value !== null)];
   offer("x", snapshot ? [] : nullFirst(state.axes), "steps");
   offer("by", state.runs.length > 1 ? nullFirst(state.choices?.by ?? titles) : [], "nothing");
@@ -45,18 +67,19 @@ function drawFrame(tab) {
   find("#title").textContent = state.title;
   for (const key of ["filter", "search"]) if (find(`#${key}`).value !== view[key]) find(`#${key}`).value = view[key];
   const opened = state.runs[runs.places.get(view.run)]?.label ?? view.run;
-  Object.assign(find("[data-tab=run]"), { hidden: view.run === null, textContent: opened === "." ? state.title : opened });
+  Object.assign(find("[data-tab=run]"), { hidden: view.run === null, textContent: opened });
   for (const button of document.querySelectorAll("[role=tab]")) {
     button.ariaSelected = button.dataset.tab === tab;
     find(`#${button.dataset.tab}`).hidden = button.dataset.tab !== tab;
   }
-  for (const id of ["controls", "search", "legend"]) find(`#${id}`).hidden = tab !== "curves";
+  for (const id of ["controls", "log", "clip", "search", "legend"]) find(`#${id}`).hidden = tab !== "curves";
   find("#unzoom").hidden = tab !== "curves" || !view.zoom;
 
   const warnings = [state.fault, ...state.warnings].filter(Boolean);
   find("#warnings").hidden = !warnings.length;
   find("#warnings summary").textContent = `${counted(warnings.length, "warning")}: ${warnings.at(-1)}`;
-  if (find("#warnings pre").textContent !== warnings.join("\n")) find("#warnings pre").textContent = warnings.join("\n");
+  if (find("#warnings pre").textContent !== warnings.join("\n"))
+    find("#warnings pre").textContent = warnings.join("\n");
 }
 
 let drawnTab = null;
@@ -93,7 +116,8 @@ function loseServer({ message }) {
 /** Waits for so long, and then for as long as nobody can see the page. The server reads only when it is asked. */
 async function pause(seconds) {
   await sleep(seconds);
-  while (document.hidden) await new Promise((resume) => document.addEventListener("visibilitychange", resume, { once: true }));
+  while (document.hidden)
+    await new Promise((resume) => document.addEventListener("visibilitychange", resume, { once: true }));
 }
 
 // A button that is replaced between its press and its release loses the click.
@@ -141,14 +165,18 @@ async function start() {
     preference("theme", document.documentElement.dataset.theme);
     render();
   };
-  for (const button of document.querySelectorAll("[role=tab]")) button.onclick = () => change({ tab: button.dataset.tab }, true);
+  for (const button of document.querySelectorAll("[role=tab]"))
+    button.onclick = () => change({ tab: button.dataset.tab }, true);
   for (const key of ["log", "clip"]) find(`#${key}`).onclick = () => change({ [key]: !view[key] });
   find("#band").onchange = ({ target }) => change({ band: target.value });
   find("#search").oninput = ({ target }) => change({ search: target.value });
   find("#unzoom").onclick = () => change({ zoom: null }, true);
   setUpRuns();
   readAddress();
-  addEventListener("popstate", () => (readAddress(), render()));
+  addEventListener("popstate", () => {
+    readAddress();
+    render();
+  });
 
   if (snapshot) {
     find("#summary").textContent = snapshot.ranking.summary;

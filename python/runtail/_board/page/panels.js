@@ -20,7 +20,15 @@ const resizer = new ResizeObserver((entries) => {
 class Panel {
   /** `level` is that of the runs in it, if the panels are split. */
   constructor(metric, level, caption) {
-    Object.assign(this, { metric, level, id: JSON.stringify([metric.name, level]), answer: null, lines: [], frame: null, askedFor: null });
+    Object.assign(this, {
+      metric,
+      level,
+      id: JSON.stringify([metric.name, level]),
+      answer: null,
+      lines: [],
+      frame: null,
+      askedFor: null,
+    });
     const widen = element("button", { className: "tool", title: "Widen", ariaLabel: `Widen ${metric.label}` }, "⤢");
     widen.onclick = () => {
       change({ wide: view.wide === this.id ? null : this.id });
@@ -28,8 +36,18 @@ class Panel {
     };
     this.note = element("span", { className: "note", hidden: true }, "⚠");
     this.message = element("p", { className: "message" });
-    const title = element("h3", { title: metric.label }, shortened(metric.label, 90), caption && element("span", {}, caption));
-    this.node = element("div", { className: "panel", panel: this }, element("div", { className: "head" }, title, this.note, widen), this.message);
+    const title = element(
+      "h3",
+      { title: metric.label },
+      shortened(metric.label, 90),
+      caption && element("span", {}, caption),
+    );
+    this.node = element(
+      "div",
+      { className: "panel", panel: this },
+      element("div", { className: "head" }, title, this.note, widen),
+      this.message,
+    );
     watcher.observe(this.node);
   }
 
@@ -64,7 +82,9 @@ class Panel {
     const smooth = view.smooth === 1 ? null : (view.smooth ?? this.metric.smooth);
     const key = [this.metric.name, split?.title ?? null, this.level, by?.title ?? null, smooth];
     if (snapshot) return [{ key }, JSON.stringify(key)];
-    const groups = this.groups().map((places) => places.toSorted((a, b) => a - b)).sort(([a], [b]) => a - b);
+    const groups = this.groups()
+      .map((places) => places.toSorted((a, b) => a - b))
+      .sort(([a], [b]) => a - b);
     const body = {
       metric: this.metric.name,
       groups: groups.map((places) => places.map((place) => state.runs[place].name)),
@@ -82,9 +102,16 @@ class Panel {
     Object.assign(this, { isAsking: true, askedFor: fingerprint });
     try {
       const answer = await ask("panel", body);
-      const unpack = (line) => Object.fromEntries(Object.entries(line).map(([key, own]) => [key, key === "run" ? own : key === "raw" ? own && unpack(own) : unpacked(own)]));
+      const unpack = (line) =>
+        Object.fromEntries(
+          Object.entries(line).map(([key, own]) => [
+            key,
+            key === "run" ? own : key === "raw" ? own && unpack(own) : unpacked(own),
+          ]),
+        );
       if (this.metric.name === state.metrics[0].name && !body.along) panels.unit = answer.unit;
-      if (this.canvas) Object.assign(this, { answer: { ...answer, lines: answer.lines.map(unpack) }, along: body.along, fault: null });
+      if (this.canvas)
+        Object.assign(this, { answer: { ...answer, lines: answer.lines.map(unpack) }, along: body.along, fault: null });
     } catch (error) {
       if (error instanceof Lost) return loseServer(error);
       Object.assign(this, { answer: null, fault: error.message });
@@ -109,11 +136,15 @@ class Panel {
     const notes = this.answer?.notes ?? [];
     Object.assign(this.note, { hidden: !notes.length, title: notes.join("\n") });
     const isSettled = this.answer && this.askedFor === this.question()[1];
-    this.message.textContent = this.fault ?? (isSettled && !this.lines.length ? (notes[0] ?? "None of the runs that are ticked has this metric.") : "");
+    this.message.textContent =
+      this.fault ??
+      (isSettled && !this.lines.length ? (notes[0] ?? "None of the runs that are ticked has this metric.") : "");
     // Incidents are placed by the run's own steps.
-    const isMarked = (incident) => view.x === null && incident.step !== null && [null, this.metric.name].includes(incident.metric);
+    const isMarked = (incident) =>
+      view.x === null && incident.step !== null && [null, this.metric.name].includes(incident.metric);
     const incidentsOf = (run) => (state.incidentsByRun.get(run) ?? []).filter(isMarked);
-    this.frame = this.lines.length ? drawPlot(this.canvas, this.answer, this.lines, incidentsOf) : (contextOf(this.canvas), null);
+    this.frame = this.lines.length ? drawPlot(this.canvas, this.answer, this.lines, incidentsOf) : null;
+    if (!this.frame) contextOf(this.canvas);
     drawCursor(this);
   }
 }
@@ -121,7 +152,9 @@ class Panel {
 /** Lets the panels whose answers are out of date ask, those that have waited longest first. */
 function askForLines() {
   if (!state || isLost()) return;
-  const waiting = [...panels.inView].filter((panel) => !panel.isAsking).sort((a, b) => (a.askedAt ?? 0) - (b.askedAt ?? 0));
+  const waiting = [...panels.inView]
+    .filter((panel) => !panel.isAsking)
+    .sort((a, b) => (a.askedAt ?? 0) - (b.askedAt ?? 0));
   for (const panel of waiting) {
     if (panels.asking >= REQUESTS_AT_ONCE) return;
     const [body, fingerprint] = panel.question();
@@ -138,8 +171,13 @@ function askForLines() {
 
 /** A metric matches if its name has every word. `|` separates alternatives. */
 function matchingMetrics() {
-  const choices = view.search.toLowerCase().split("|").map((choice) => choice.split(/\s+/).filter(Boolean));
-  return state.metrics.filter(({ label }) => choices.some((words) => words.every((word) => label.toLowerCase().includes(word))));
+  const choices = view.search
+    .toLowerCase()
+    .split("|")
+    .map((choice) => choice.split(/\s+/).filter(Boolean));
+  return state.metrics.filter(({ label }) =>
+    choices.some((words) => words.every((word) => label.toLowerCase().includes(word))),
+  );
 }
 
 /** The metrics by the part of their names before a slash. Those that would be alone in a group come first, under none. */
@@ -150,7 +188,9 @@ function groupedMetrics(metrics) {
   const byPrefix = Map.groupBy(curves, ({ label }) => label.slice(0, Math.max(label.indexOf("/"), 0)));
   const groups = [...byPrefix].filter(([prefix, own]) => prefix && own.length > 1 && curves.length > 6);
   const grouped = new Set(groups.flatMap(([, own]) => own));
-  return [["", curves.filter((metric) => !grouped.has(metric))], ...groups, ["logged once", once]].filter(([, own]) => own.length);
+  return [["", curves.filter((metric) => !grouped.has(metric))], ...groups, ["logged once", once]].filter(
+    ([, own]) => own.length,
+  );
 }
 
 function layOutPanels() {
@@ -169,26 +209,40 @@ function layOutPanels() {
     panels.byKey.set(key, panel);
     return panel.node;
   };
-  const fill = (grid, own) => own.forEach((metric) => levels.forEach((level) => grid.append(panelOf(metric, level))));
+  const fill = (grid, own) => {
+    for (const metric of own) grid.append(...levels.map((level) => panelOf(metric, level)));
+  };
   let open = 0;
   const sections = groupedMetrics(metrics).map(([prefix, own]) => {
     const grid = element("div", { className: "panels" });
     // The levels of a metric share a row where they fit, and a few panels share the width.
     const across = levels.length > 1 ? levels.length : Math.min(metrics.length, 2);
-    if (levels.length > 1 || metrics.length <= 4) grid.style.setProperty("--least", `max(260px, 100% / ${across} - 10px)`);
+    if (levels.length > 1 || metrics.length <= 4)
+      grid.style.setProperty("--least", `max(260px, 100% / ${across} - 10px)`);
     const isOpen = !prefix || !(panels.closed.get(prefix) ?? open > MOST_OPEN_PANELS);
     if (isOpen) fill(grid, own);
     open += own.length * levels.length;
     if (!prefix) return grid;
-    const group = element("details", { className: "group", open: isOpen }, element("summary", {}, prefix, element("span", {}, String(own.length))), grid);
+    const group = element(
+      "details",
+      { className: "group", open: isOpen },
+      element("summary", {}, prefix, element("span", {}, String(own.length))),
+      grid,
+    );
     group.querySelector("summary").onclick = () => {
       panels.closed.set(prefix, group.open);
       if (!grid.children.length) fill(grid, own);
     };
     return group;
   });
-  const reason = !state.runs.length ? "No run yet. Each one appears here as it begins to log." : state.metrics.length ? "No metric matches." : "No run has logged a metric yet.";
-  find("#curves").replaceChildren(...(metrics.length && state.runs.length ? sections : [element("p", { className: "empty" }, reason)]));
+  const reason = !state.runs.length
+    ? "No run yet. Each one appears here as it begins to log."
+    : state.metrics.length
+      ? "No metric matches."
+      : "No run has logged a metric yet.";
+  find("#curves").replaceChildren(
+    ...(metrics.length && state.runs.length ? sections : [element("p", { className: "empty" }, reason)]),
+  );
   for (const panel of former.values()) {
     panel.leave();
     watcher.unobserve(panel.node);
@@ -206,7 +260,12 @@ function drawPanels() {
   const members = by ? [...Map.groupBy(runs.shown, (place) => by.ofRun[place])].sort(([a], [b]) => a - b) : [];
   const entries = members.map(([level, places]) => {
     const { name } = state.runs[places[0]];
-    const entry = element("span", {}, swatch(colourOf(name)), `${shortened(by.levels[level], 70)} (${counted(places.length, "run")})`);
+    const entry = element(
+      "span",
+      {},
+      swatch(colourOf(name)),
+      `${shortened(by.levels[level], 70)} (${counted(places.length, "run")})`,
+    );
     return Object.assign(entry, { onpointerenter: () => light(name), onpointerleave: () => light(null) });
   });
   find("#legend").replaceChildren(...entries);

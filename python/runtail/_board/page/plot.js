@@ -35,17 +35,27 @@ function valueRange(lines, [from, to], usual) {
       // With next to no point in view, the line's way through it depends on those beside it.
       const margin = end - first < 2 && first > 0 && end < xs.length ? 1 : 0;
       for (let place = first - margin; place < xs.length && (xs[place] <= to || place < end + margin); place++) {
-        if (Number.isFinite(ys[place]) && (ys[place] > 0 || !view.log)) [low, high] = [Math.min(low, ys[place]), Math.max(high, ys[place])];
+        if (Number.isFinite(ys[place]) && (ys[place] > 0 || !view.log))
+          [low, high] = [Math.min(low, ys[place]), Math.max(high, ys[place])];
       }
     }
     return [low, high];
   };
   let [low, high] = rangeOf(lines.flatMap((line) => [line, line.raw].filter(Boolean).map(({ x, y }) => [x, y])));
   if (low > high) return view.log ? [1, 10] : [0, 1];
-  const [least, most] = rangeOf(lines.filter((line) => line.low).flatMap((line) => [[line.x, line.low], [line.x, line.high]]));
+  const [least, most] = rangeOf(
+    lines
+      .filter((line) => line.low)
+      .flatMap((line) => [
+        [line.x, line.low],
+        [line.x, line.high],
+      ]),
+  );
   const room = high > low ? (high - low) / 3 : Infinity;
   [low, high] = [view.log ? low : clamped(least, low - room, low), clamped(most, high, high + room)];
-  return view.clip && usual && usual[0] < high && usual[1] > low ? [Math.max(low, usual[0]), Math.min(high, usual[1])] : [low, high];
+  return view.clip && usual && usual[0] < high && usual[1] > low
+    ? [Math.max(low, usual[0]), Math.min(high, usual[1])]
+    : [low, high];
 }
 
 /** Draws the grid and its labels, and returns the scales and the box within them. */
@@ -60,9 +70,17 @@ function drawAxes(context, { axis, unit, extent, usual }, lines) {
   box.left = Math.max(Math.ceil(Math.max(0, ...yLabels.map((label) => context.measureText(label).width))) + 18, 46);
   const x = scaleOf(...across, box.left, box.right);
   const isWhole = !isTime && across[1] - across[0] > 1 && lines.every((line) => Number.isInteger(line.x.at(-1)));
-  const xTicks = ticksOf(x, Math.max(Math.floor((box.right - box.left) / (isTime || across[0] > 1e5 ? 76 : 52)), 2), { isTime, isWhole });
+  const xTicks = ticksOf(x, Math.max(Math.floor((box.right - box.left) / (isTime || across[0] > 1e5 ? 76 : 52)), 2), {
+    isTime,
+    isWhole,
+  });
 
-  Object.assign(context, { strokeStyle: theme.grid, fillStyle: theme.soft, textAlign: "right", textBaseline: "middle" });
+  Object.assign(context, {
+    strokeStyle: theme.grid,
+    fillStyle: theme.soft,
+    textAlign: "right",
+    textBaseline: "middle",
+  });
   context.beginPath();
   yTicks.forEach((tick, place) => {
     context.moveTo(box.left, Math.round(y(tick)) + 0.5);
@@ -138,14 +156,16 @@ function markBreaks(context, { x, box }, { x: xs, y: ys }, colour, isLabelled) {
     context.fillRect(x(xs[place]) - 1.5, box.top - 7, (goesOn ? x(xs[place + 1]) - x(xs[place]) : 0) + 3, 4);
   });
   const first = ys.findIndex((value) => !Number.isFinite(value));
-  if (first >= 0 && isLabelled) Object.assign(context, { textAlign: "right" }).fillText(spelled(ys[first]), x(xs[first]) - 5, box.top - 3);
+  if (first >= 0 && isLabelled)
+    Object.assign(context, { textAlign: "right" }).fillText(spelled(ys[first]), x(xs[first]) - 5, box.top - 3);
 }
 
+/** The outline of each kind of incident, as an SVG path. Any other is a ring. */
 const SHAPES = {
-  resumed: (context) => [[-4, -5], [5, 0], [-4, 5], [-4, -5]].forEach((point) => context.lineTo(...point)),
-  failed: (context) => [1, -1].forEach((side) => (context.moveTo(-4.5, -4.5 * side), context.lineTo(4.5, 4.5 * side))),
-  slowdown: (context) => context.rect(-4, -4, 8, 8),
-  other: (context) => context.arc(0, 0, 5, 0, 2 * Math.PI),
+  resumed: "M-4 -5 L5 0 L-4 5 Z",
+  failed: "M-4.5 -4.5 L4.5 4.5 M-4.5 4.5 L4.5 -4.5",
+  slowdown: "M-4 -4 H4 V4 H-4 Z",
+  other: "M-5 0 A5 5 0 0 0 5 0 A5 5 0 0 0 -5 0",
 };
 
 /** Marks a run's incidents on its line, and returns where each one is. */
@@ -157,15 +177,15 @@ function markIncidents(context, { x, y, box }, line, incidents, colour) {
     while (place > 0 && !Number.isFinite(ys[place])) place -= 1;
     // A metric that is logged rarely has ended before its run did.
     const step = Math.min(incident.step, xs.at(-1));
-    const share = xs[place] > step && Number.isFinite(ys[place - 1]) ? (xs[place] - step) / (xs[place] - xs[place - 1]) : 0;
+    const share =
+      xs[place] > step && Number.isFinite(ys[place - 1]) ? (xs[place] - step) / (xs[place] - xs[place - 1]) : 0;
     const height = y(ys[place]) + (share && share * (y(ys[place - 1]) - y(ys[place])));
     const at = { x: x(step), y: clamped(height || box.bottom, box.top, box.bottom) };
     context.save();
     context.translate(at.x, at.y);
-    context.beginPath();
-    (SHAPES[incident.kind] ?? SHAPES.other)(context);
-    Object.assign(context, { globalAlpha: 1, lineCap: "round", strokeStyle: theme.paper, lineWidth: 4 }).stroke();
-    Object.assign(context, { strokeStyle: colour, lineWidth: 1.8 }).stroke();
+    const shape = new Path2D(SHAPES[incident.kind] ?? SHAPES.other);
+    Object.assign(context, { globalAlpha: 1, lineCap: "round", strokeStyle: theme.paper, lineWidth: 4 }).stroke(shape);
+    Object.assign(context, { strokeStyle: colour, lineWidth: 1.8 }).stroke(shape);
     context.restore();
     return [{ ...at, incident }];
   });
@@ -189,5 +209,8 @@ function drawPlot(canvas, answer, lines, incidentsOf) {
   const broken = inTurn.filter(([line]) => !line.y.every(Number.isFinite));
   for (const [line, colour] of broken) markBreaks(context, frame, line, colour, broken.length === 1);
   const marked = inTurn.filter(([line]) => !line.low && incidentsOf(line.run).length).slice(-MOST_MARKED_LINES);
-  return { ...frame, marks: marked.flatMap(([line, colour]) => markIncidents(context, frame, line, incidentsOf(line.run), colour)) };
+  return {
+    ...frame,
+    marks: marked.flatMap(([line, colour]) => markIncidents(context, frame, line, incidentsOf(line.run), colour)),
+  };
 }

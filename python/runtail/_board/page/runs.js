@@ -15,6 +15,8 @@ const runs = {
   colours: new Map(),
   /** The name of the run that the pointer is on, in the table or in a panel. */
   lit: null,
+  /** That of the table, once someone has dragged it. */
+  width: null,
 };
 
 const statusesOf = (run) => (run.diverged ? [run.status, "diverged"] : [run.status]);
@@ -25,34 +27,51 @@ function allColumns() {
   return [run, status, ...state.columns];
 }
 
+const isNumeric = (cell) => Number.isFinite(Number(cell));
 const idOf = (column) => `${column.kind}:${column.title}`;
-const sortColumn = (columns) => columns.find((column) => (view.sort ? idOf(column) === view.sort : column.kind === "place"));
+const sortColumn = (columns) =>
+  columns.find((column) => (view.sort ? idOf(column) === view.sort : column.kind === "place"));
 
 /** Empty cells come last either way. Text that spells a number, as in a column of mixed values, sorts as that. */
 function comparer({ numbers, texts }, sign) {
   return (a, b) => {
     const [x, y] = numbers ? [numbers[a], numbers[b]] : [texts[a] || null, texts[b] || null];
     if (x === null || y === null) return (x === null) - (y === null);
-    if (isFinite(x) !== isFinite(y)) return sign * (isFinite(y) - isFinite(x));
-    return sign * (isFinite(x) ? x - y : collator.compare(x, y));
+    if (isNumeric(x) !== isNumeric(y)) return sign * (isNumeric(y) - isNumeric(x));
+    return sign * (isNumeric(x) ? x - y : collator.compare(x, y));
   };
 }
 
-const COMPARISONS = { "=": (a, b) => a === b, "!=": (a, b) => a !== b, "<": (a, b) => a < b, "<=": (a, b) => a <= b, ">": (a, b) => a > b, ">=": (a, b) => a >= b };
+const COMPARISONS = {
+  "=": (a, b) => a === b,
+  "!=": (a, b) => a !== b,
+  "<": (a, b) => a < b,
+  "<=": (a, b) => a <= b,
+  ">": (a, b) => a > b,
+  ">=": (a, b) => a >= b,
+};
 
 /** A word of the filter compares a column with a value, as in `lr<0.01`, or else is looked for in the whole row. */
 function testOf(word, columns) {
   const [, title, operator, value] = word.match(/^(.+?)(!=|<=|>=|=|<|>)(.+)$/) ?? [];
   const column = columns.find((own) => own.title.toLowerCase() === title);
-  if (!column) return (place) => [state.runs[place].name, ...columns.map(({ texts }) => texts[place])].some((text) => text.toLowerCase().includes(word));
+  if (!column)
+    return (place) =>
+      [state.runs[place].name, ...columns.map(({ texts }) => texts[place])].some((text) =>
+        text.toLowerCase().includes(word),
+      );
   const meets = COMPARISONS[operator];
-  if (!column.numbers || !isFinite(value)) return (place) => meets(column.texts[place].toLowerCase(), value);
+  if (!column.numbers || !isNumeric(value)) return (place) => meets(column.texts[place].toLowerCase(), value);
   return (place) => column.numbers[place] !== null && meets(column.numbers[place], Number(value));
 }
 
 function chooseRuns() {
   const columns = allColumns();
-  const words = view.filter.toLowerCase().replace(/\s*(!=|<=|>=|=|<|>)\s*/g, "$1").split(/\s+/).filter(Boolean);
+  const words = view.filter
+    .toLowerCase()
+    .replace(/\s*(!=|<=|>=|=|<|>)\s*/g, "$1")
+    .split(/\s+/)
+    .filter(Boolean);
   const tests = words.map((word) => testOf(word, columns));
   if (view.status) tests.push((place) => statusesOf(state.runs[place]).includes(view.status));
   runs.places = new Map(state.runs.map(({ name }, place) => [name, place]));
@@ -68,7 +87,10 @@ function chooseRuns() {
 function giveColours(names) {
   const uses = theme.palette.map(() => 0);
   const colours = new Map();
-  const give = (name, colour) => (colours.set(name, colour), (uses[colour] += 1));
+  const give = (name, colour) => {
+    colours.set(name, colour);
+    uses[colour] += 1;
+  };
   for (const name of names) {
     const former = runs.colours.get(name);
     if (former !== undefined && (names.length > uses.length || !uses[former])) give(name, former);
@@ -94,7 +116,12 @@ function cellOf(column, place) {
   const [run, text] = [state.runs[place], column.texts[place]];
   const className = column.numbers ? `${column.kind} number` : column.kind;
   if (column.kind === "status") return element("td", { className, title: run.evidence }, ...statusesOf(run).map(badge));
-  if (column.kind === "run") return element("td", { className, title: run.name }, element("button", { onclick: () => openRun(run.name) }, shortened(text, 34)));
+  if (column.kind === "run")
+    return element(
+      "td",
+      { className, title: run.name },
+      element("button", { onclick: () => openRun(run.name) }, shortened(text, 34)),
+    );
   const cell = element("td", { className: text ? className : "number", title: text }, shortened(text, 24));
   if (column.kind === "progress") cell.style.setProperty("--done", text);
   return cell;
@@ -103,11 +130,21 @@ function cellOf(column, place) {
 function rowOf(place, columns) {
   const { name, label } = state.runs[place];
   const checked = runs.colours.has(name);
-  const box = element("input", { type: "checkbox", checked, ariaLabel: `Draw ${label}`, title: "Alt-click to draw only this run" });
+  const box = element("input", {
+    type: "checkbox",
+    checked,
+    ariaLabel: `Draw ${label}`,
+    title: "Alt-click to draw only this run",
+  });
   box.onclick = (event) => tick(name, event.altKey);
   box.style.accentColor = colourOf(name);
   const className = [!checked && "off", view.tab === "run" && view.run === name && "open"].filter(Boolean).join(" ");
-  const row = element("tr", { className, runName: name }, element("td", { className: "pick" }, box), ...columns.map((column) => cellOf(column, place)));
+  const row = element(
+    "tr",
+    { className, runName: name },
+    element("td", { className: "pick" }, box),
+    ...columns.map((column) => cellOf(column, place)),
+  );
   row.onpointerenter = () => light(name);
   row.onpointerleave = () => light(null);
   return row;
@@ -127,16 +164,29 @@ function drawRows() {
   const focused = document.activeElement.closest("#runs tbody tr")?.runName;
   const rows = places.map((place) => rowOf(place, columns));
   find("#runs tbody").replaceChildren(...spacer(first), ...rows, ...spacer(runs.listed.length - first - places.length));
-  rows.find((row) => row.runName === focused)?.querySelector("input").focus({ preventScroll: true });
+  rows
+    .find((row) => row.runName === focused)
+    ?.querySelector("input")
+    .focus({ preventScroll: true });
 }
 
 const ruler = element("canvas", {}).getContext("2d");
 
 /** Rows come and go, so a column's width is that of its longest text anywhere. */
 function widthOf({ kind, title, texts }) {
-  const longest = shortened(texts.reduce((a, b) => (b.length > a.length ? b : a), ""), kind === "run" ? 34 : 24);
+  const longest = shortened(
+    texts.reduce((a, b) => (b.length > a.length ? b : a), ""),
+    kind === "run" ? 34 : 24,
+  );
   ruler.font = `600 13px ${getComputedStyle(document.body).fontFamily}`;
-  return Math.ceil(Math.max(ruler.measureText(longest).width + (kind === "status" ? 12 : 0), ruler.measureText(`↑${shortened(title, 20)}`).width * 0.93)) + 14;
+  return (
+    Math.ceil(
+      Math.max(
+        ruler.measureText(longest).width + (kind === "status" ? 12 : 0),
+        ruler.measureText(`↑${shortened(title, 20)}`).width * 0.93,
+      ),
+    ) + 14
+  );
 }
 
 function drawHead() {
@@ -149,11 +199,15 @@ function drawHead() {
     const onclick = () => change({ sort: idOf(column), descending: column === sorted && !view.descending });
     const ariaSort = column === sorted ? (view.descending ? "descending" : "ascending") : null;
     const className = column.numbers ? `${column.kind} number` : column.kind;
-    return element("th", { className, onclick, ariaSort, title: column.title }, element("button", {}, shortened(column.title, 20)));
+    return element(
+      "th",
+      { className, onclick, ariaSort, title: column.title },
+      element("button", {}, shortened(column.title, 20)),
+    );
   });
   cells.unshift(element("th", { className: "pick" }, all));
   const widths = [32, ...columns.map(widthOf)];
-  cells.forEach((cell, place) => (cell.style.width = `${widths[place]}px`));
+  for (const [place, cell] of cells.entries()) cell.style.width = `${widths[place]}px`;
   find("#runs thead").replaceChildren(element("tr", {}, ...cells));
 
   // The table shows as many whole columns as fit beside the panels, until someone drags it.
@@ -175,13 +229,21 @@ function drawRuns() {
 
   const total = state.runs.length;
   const isCrowded = runs.shown.length > MOST_LINES && !groupingCalled(view.by);
-  const drawn = isCrowded ? `first ${MOST_LINES} of ${runs.shown.length.toLocaleString("en")} drawn` : `${runs.shown.length.toLocaleString("en")} of ${total.toLocaleString("en")}`;
+  const drawn = isCrowded
+    ? `first ${MOST_LINES} of ${runs.shown.length.toLocaleString("en")} drawn`
+    : `${runs.shown.length.toLocaleString("en")} of ${total.toLocaleString("en")}`;
   find("#count").textContent = isCrowded || runs.shown.length < total ? drawn : counted(total, "run");
   const counts = STATUSES.map((name) => [name, state.runs.filter((run) => statusesOf(run).includes(name)).length]);
-  const chips = counts.filter(([name, count]) => count || name === view.status).map(([name, count]) => {
-    const onclick = () => change({ status: name === view.status ? null : name });
-    return element("button", { className: `badge ${name}`, ariaPressed: name === view.status, onclick }, `${count.toLocaleString("en")} ${name}`);
-  });
+  const chips = counts
+    .filter(([name, count]) => count || name === view.status)
+    .map(([name, count]) => {
+      const onclick = () => change({ status: name === view.status ? null : name });
+      return element(
+        "button",
+        { className: `badge ${name}`, ariaPressed: name === view.status, onclick },
+        `${count.toLocaleString("en")} ${name}`,
+      );
+    });
   find("#tally").replaceChildren(...chips);
 }
 
@@ -192,6 +254,8 @@ function setUpRuns() {
   const divider = find("#divider");
   divider.onpointerdown = ({ pointerId }) => divider.setPointerCapture(pointerId);
   divider.onpointermove = ({ pointerId, clientX }) => {
-    if (divider.hasPointerCapture(pointerId)) find("#runs").style.width = `${(runs.width = clientX)}px`;
+    if (!divider.hasPointerCapture(pointerId)) return;
+    runs.width = clientX;
+    find("#runs").style.width = `${clientX}px`;
   };
 }

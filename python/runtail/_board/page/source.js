@@ -26,7 +26,11 @@ async function ask(question, body = {}) {
 }
 
 function lookUp(question, { key, run }) {
-  const answer = { panel: () => recorded.panels.get(JSON.stringify(key)), run: () => recorded.runs.get(run), ranking: () => snapshot.ranking }[question]();
+  const answer = {
+    panel: () => recorded.panels.get(JSON.stringify(key)),
+    run: () => recorded.runs.get(run),
+    ranking: () => snapshot.ranking,
+  }[question]();
   if (!answer) throw new Error("This is not in the report. `runtail serve` shows it.");
   return answer;
 }
@@ -48,6 +52,11 @@ async function busy(work) {
     return await work();
   } finally {
     // By then, the panels that have come into view have asked for their lines.
-    requestAnimationFrame(() => setTimeout(() => (busyWith -= 1) || (document.body.dataset.drawn = "")));
+    requestAnimationFrame(() => setTimeout(endWork));
   }
+}
+
+function endWork() {
+  busyWith -= 1;
+  if (!busyWith) document.body.dataset.drawn = "";
 }
