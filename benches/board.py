@@ -43,8 +43,11 @@ def scenario(title: str) -> Callable[[Scenario], Scenario]:
 
 
 @contextmanager
-def started(*command: object) -> Iterator[subprocess.Popen[str]]:
-    with subprocess.Popen([sys.executable, "-m", *map(str, command)], stdout=subprocess.PIPE, text=True) as process:
+def started(*command: object, is_quiet: bool = False) -> Iterator[subprocess.Popen[str]]:
+    errors = subprocess.DEVNULL if is_quiet else None
+    with subprocess.Popen(
+        [sys.executable, "-m", *map(str, command)], stdout=subprocess.PIPE, stderr=errors, text=True
+    ) as process:
         try:
             yield process
         finally:
@@ -85,7 +88,7 @@ def tensorboard_has(root: Path, runs: int, tag: str, last_step: int) -> float:
     url = f"http://127.0.0.1:{port}/data/plugin/timeseries/timeSeries?{urllib.parse.urlencode(request)}"
     names = f"http://127.0.0.1:{port}/data/plugin/scalars/tags"
     start = time.perf_counter()
-    with started("tensorboard.main", "--logdir", root, "--port", port, "--host", "127.0.0.1", "--verbosity", -2):
+    with started("tensorboard.main", "--logdir", root, "--port", port, "--host", "127.0.0.1", is_quiet=True):
         while True:
             # Asking for the points is dear, so it waits until the last run has begun to load.
             with suppress(OSError):

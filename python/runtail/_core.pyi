@@ -132,6 +132,10 @@ class Sweep:
         """The last rows of each run. Some runs need not have a column that others have, so that is no warning."""
     def last_and_count(self) -> _Frame:
         """What `summarize` gives for those two statistics."""
+    def other_files(self) -> list[list[str]]:
+        """For each run, the files of its logs besides the main one."""
+    def fingerprints(self, files: Sequence[Sequence[str]]) -> list[int]:
+        """For each run, a number that changes when one of its `files` does, or its folder gains or loses a file."""
     def console_ends(self, place: int, bytes: int) -> list[tuple[StrPath, bytes]]:
         """The last bytes of the files that one run's last attempt has printed to."""
     def runs(self) -> list[tuple[str, int, float | None]]:

@@ -2,8 +2,11 @@
 //!
 //! Finding them takes looks into files, so that is left until someone needs more than the main log.
 
+use std::hash::BuildHasher;
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 
 use super::content::{self, may_be_log};
@@ -80,6 +83,13 @@ impl Run {
             others.push(OtherLog { log: Found::Log(log), role });
         }
         Ok(others)
+    }
+
+    /// A number that changes when one of `files` does, or when its own folder gains a file that may be another log.
+    pub fn fingerprint(&self, files: &[PathBuf], call: &Call) -> u64 {
+        let stamps = files.iter().map(|path| call.options.store.stamp(path).ok().map(|own| (own.len, own.modified)));
+        let entries = self.claim.is_none().then_some(self.folder.entries.len());
+        FixedState::default().hash_one((entries, Vec::from_iter(stamps)))
     }
 
     /// The listing of its folder. Where that holds several runs, only the files that share its [key](rank::run_key).

@@ -146,7 +146,7 @@ impl Driver<'_> {
                 return Ok(());
             }
             let enough = (rows as u64 * SEARCHED_BYTES / read.max(1)) as usize;
-            last = (size > SEARCHED_BYTES).then_some((enough + enough / 8).clamp(2 * rows, 64 * rows));
+            last = (size > SEARCHED_BYTES).then_some((enough + enough / 8).clamp(2 * rows, 256 * rows));
         }
     }
 }

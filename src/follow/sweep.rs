@@ -148,7 +148,12 @@ impl SweepFollower {
 
     /// The runs as of the last update, and for each a number that changes whenever the run does.
     pub fn sweep(&self) -> (Sweep, Vec<usize>) {
-        let runs = self.runs.iter().map(|followed| followed.run.clone()).collect();
+        // A run that has not changed keeps an older listing, which may lack a log that has appeared since.
+        let relisted = |run: &Run| {
+            let folder = self.folders.get(run.folder.path.as_os_str()).map_or(&run.folder, |(_, folder)| folder);
+            Run { folder: folder.clone(), ..run.clone() }
+        };
+        let runs = self.runs.iter().map(|followed| relisted(&followed.run)).collect();
         let folders = self.folders.values().map(|(_, folder)| folder);
         let with_output = folders.filter(|folder| has_job_output(folder)).cloned().collect();
         let versions = self.runs.iter().map(|followed| followed.part.as_ref().map_or(0, |part| part.version));

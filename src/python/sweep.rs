@@ -15,7 +15,7 @@ use super::health::{Ended, Judged, Memory, Reported, ended, judged, reported};
 use crate::base::error;
 use crate::base::notes::{Notes, Topic};
 use crate::call::{Call, Options};
-use crate::discover::{Address, Found, Run};
+use crate::discover::{Address, Found, Run, unless_unreadable};
 use crate::engine::Portion;
 use crate::health::{self, Checkup, Consoles};
 use crate::log::{Direction, Objective, TrackedFs};
@@ -136,6 +136,19 @@ impl Sweep {
             Ok(Told::reading(self.inner.summarize(&[Statistic::Last, Statistic::Count], true, call)?, call))
         };
         self.caller(py).detached(read)?.deliver(py)
+    }
+
+    fn other_files(&self, py: Python) -> PyResult<Vec<Vec<OsString>>> {
+        let files = |run: &Run, call: &Call| {
+            let logs = unless_unreadable(run.other_logs(&TrackedFs::new(call)))?.unwrap_or_default();
+            Ok(logs.iter().flat_map(|other| other.log.members()).map(|file| file.path.clone().into()).collect())
+        };
+        self.caller(py).detached(|call| call.map_small(&self.inner.runs, |run| files(run, call)))
+    }
+
+    fn fingerprints(&self, py: Python, files: Vec<Vec<PathBuf>>) -> PyResult<Vec<u64>> {
+        let runs: Vec<_> = self.inner.runs.iter().zip(&files).collect();
+        self.caller(py).detached(|call| call.map_small(&runs, |(run, files)| Ok(run.fingerprint(files, call))))
     }
 
     fn console_ends(&self, py: Python, place: usize, bytes: u64) -> PyResult<Vec<(PathBuf, Vec<u8>)>> {

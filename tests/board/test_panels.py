@@ -1,8 +1,10 @@
 """What the board draws, and how it keeps up with the logs."""
 
+import json
 import math
 import random
 import shutil
+import time
 
 import numpy as np
 import polars as pl
@@ -11,10 +13,10 @@ import pytest
 import runtail as rt
 from boards import board_of, floats, lines_of, panel, points
 from places import DATA, LOGS
-from reading import write
+from reading import json_lines, write
 from runtail._board import series
 from runtail._board.panels import Request
-from sweeps import CLEANRL, GRIDWORLDS, write_run, write_values
+from sweeps import CLEANRL, GRIDWORLDS, set_age, write_run, write_values
 
 SLURM = DATA / "trainer-on-slurm"
 
@@ -83,7 +85,7 @@ def test_runs_that_count_differently_share_a_panel(tmp_path):
     write_run(tmp_path, "c", [{"loss": 4}])
     board = board_of(tmp_path)
     assert [points(board, "loss", run) for run in "abc"] == [[(10, 2)], [(20, 3)], [(1, 4)]]
-    assert panel(board, "loss", along="step")["notes"] == ["Not drawn: 2 runs without step"]
+    assert panel(board, "loss", along="step")["notes"][0].startswith("Not drawn: 2 values without step")
 
 
 def test_a_repeated_step_keeps_its_points_but_a_later_pass_replaces_an_earlier(tmp_path):
@@ -92,6 +94,8 @@ def test_a_repeated_step_keeps_its_points_but_a_later_pass_replaces_an_earlier(t
     board = board_of(tmp_path)
     assert points(board, "loss", "a") == [(1, 5), (1, 9), (1, 4), (2, 3)]
     assert points(board, "loss", "b") == [(1, 8), (2, 7), (3, 3)]
+    assert panel(board, "loss")["notes"][0].startswith("Not drawn: 2 values at steps that a later pass")
+    assert [y for _, y in points(board, "loss", "b", along="row of the log")] == [5, 4, 3, 8, 7]
 
 
 @pytest.mark.parametrize(
@@ -185,6 +189,9 @@ def test_a_damaged_or_deleted_run_costs_only_its_own_lines_and_says_why(tmp_path
     assert [*lines_of(board.panel(Request("m", [["a"], ["b"], ["c"]])))] == ["c"]
     warnings = "\n".join(board.state()["warnings"])
     assert ("no longer there, and so not drawn: 'a'" in warnings, "b/result.json" in warnings) == (True, True)
+    write_values(tmp_path, a=[1])
+    board.update()
+    assert "no longer there" not in "".join(board.state()["warnings"])
 
 
 def test_a_root_may_be_yet_to_appear(tmp_path):
@@ -193,3 +200,53 @@ def test_a_root_may_be_yet_to_appear(tmp_path):
     write_values(tmp_path / "later", a=[1, 2])
     assert board.update()
     assert ([run["name"] for run in board.state()["runs"]], points(board, "m", "a")) == (["a"], [(0, 1), (1, 2)])
+
+
+def test_a_log_besides_the_main_one_is_followed_too(tmp_path):
+    def evaluation(steps):
+        return json_lines(*[{"step": step, "val_acc": step / 10} for step in steps])
+
+    write(tmp_path / "metrics.jsonl", json_lines(*[{"step": step, "loss": 1.0} for step in range(9)]))
+    set_age(tmp_path, 600)
+    board = board_of(tmp_path)
+    write(tmp_path / "eval.jsonl", evaluation([1, 2]))
+    board.update()
+    assert board.survey()
+    assert points(board, "val_acc", ".") == [(1, 0.1), (2, 0.2)]
+    append(tmp_path / "eval.jsonl", evaluation([3]))
+    board.update()
+    assert (board.survey(), board.survey()) == (True, False)
+    assert points(board, "val_acc", ".")[-1] == (3, 0.3)
+
+
+def test_a_metric_moves_to_a_better_axis_once_it_has_one(tmp_path):
+    log = write_run(tmp_path, "a", [{"epoch": 0, "loss": 1}]) / "result.json"
+    board = board_of(tmp_path)
+    assert panel(board, "loss")["axis"] == "epoch"
+    append(log, json_lines(*[{"step": step, "loss": 2} for step in range(3)]))
+    board.update()
+    answer = panel(board, "loss")
+    assert (answer["axis"], answer["notes"][0][:35]) == ("step", "Not drawn: 1 value without a step. ")
+
+
+def test_a_log_that_was_written_anew_while_nobody_looked_is_read_whole(tmp_path, monkeypatch):
+    write(tmp_path / "metrics.csv", "step,acc\n" + rows(range(3_000), lambda step: 1.0 if step else 0.1))
+    board = board_of(tmp_path)
+    points(board, "acc", ".")
+    write(tmp_path / "metrics.csv", "step,acc\n" + rows(range(3_001), lambda step: 1.0 if step else 0.7))
+    monkeypatch.setattr("time.monotonic", lambda now=time.monotonic: now() + 3_600)
+    board.update()
+    assert points(board, "acc", ".")[0] == (0, 0.7)
+
+
+def test_along_dates(tmp_path):
+    write_run(tmp_path, "a", [{"timestamp": f"2026-01-01T10:0{n}:00", "loss": n} for n in range(3)])
+    assert points(board_of(tmp_path), "loss", "a", along="time") == [(0, 0), (60, 1), (120, 2)]
+
+
+def test_odd_steps_and_names_cost_no_answer(tmp_path):
+    steps = [1, 2, 3, math.inf, math.inf]
+    write_run(tmp_path, "a", [{"step": step, "loss": 1.0 if step < 9 else math.nan, "": 1} for step in steps])
+    board = board_of(tmp_path)
+    assert json.dumps([board.state(), panel(board, "loss")], allow_nan=False)
+    assert points(board, "loss", "a") == [(1, 1), (2, 1), (3, 1)]

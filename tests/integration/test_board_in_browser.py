@@ -199,6 +199,8 @@ def test_the_table_sorts_with_gaps_last(page, report):
     assert sort_by(page, "reward") == [*descending, "", ""]
     assert sort_by(page, "ent_coef") == ["0", *["0.01"] * 3, *["auto"] * 5]
     assert sort_by(page, "run") == [f"train_11fea_0000{n}…" for n in range(9)]
+    page.get_by_label("Filter runs").fill("ent_coef > 1e-3")
+    assert column(page, "ent_coef") == ["0.01"] * 3
 
 
 def test_the_table_decides_what_is_drawn_and_the_address_holds_the_view(page, show):

@@ -10,7 +10,8 @@ from runtail._analysis import guess
 from runtail._analysis.columns import column, column_or_nulls, frame_of, matching, numbers
 from runtail._analysis.divergence import gradient_norms, with_hidden_nans
 
-_ROW = "row of the log"
+#: The axis of a log that has no counter.
+ROWS = "row of the log"
 
 
 class Axis(NamedTuple):
@@ -22,14 +23,18 @@ class Axis(NamedTuple):
 
     def positions(self, history: pl.DataFrame, metric: str) -> tuple[pl.Series, pl.Series]:
         """Each row's place along the axis, and its number to draw there."""
-        ys, runs = with_hidden_nans(numbers(history, metric), history, metric), history["run"].rle_id()
+        ys, runs = with_hidden_nans(numbers(history, metric), history, metric), history["run"]
         if self.counts is None:
             xs = numbers(column_or_nulls(history, self.name).to_frame(), "value")
         else:
             steps = pl.ones(history.height, eager=True) if self.counts == "rows" else numbers(history, "l")
-            xs = frame_of({"run": runs, "x": steps}).select(pl.col("x").cum_sum().over("run")).to_series()
+            xs = frame_of({"run": runs.rle_id(), "x": steps}).select(pl.col("x").cum_sum().over("run")).to_series()
         if self.is_shared:
-            ys = frame_of({"run": runs, "x": xs, "y": ys}).select(pl.col("y").mean().over("run", "x")).to_series()
+            ys = (
+                frame_of({"run": runs.rle_id(), "x": xs, "y": ys})
+                .select(pl.col("y").mean().over("run", "x"))
+                .to_series()
+            )
         return xs, ys
 
 
@@ -54,7 +59,7 @@ class Axes:
 
     def needed(self, metrics: Sequence[str], x: str | None) -> list[str]:
         """The columns besides `metrics` that `of` and `Axis.positions` look at."""
-        steps = [x] if x else self.steps
+        steps = [] if x == ROWS else [x] if x else self.steps
         if self.has_monitors and x in (None, "timesteps"):
             steps = [*(name for name in steps if name in self._columns), "l"]
         norms = gradient_norms(matching([*self._columns], metrics))
@@ -68,7 +73,9 @@ class Axes:
             declared = guess.declared_step(metric, self._step_metrics)
             is_usable = declared and declared != metric and column_or_nulls(logged, declared).count()
             x = declared if is_usable else guess.step(logged)
-        return Axis(_ROW, "rows") if x is None else Axis(x, is_shared=x == "step" != metric and self._has_events)
+        if x is None or x == ROWS:
+            return Axis(ROWS, "rows")
+        return Axis(x, is_shared=x == "step" != metric and self._has_events)
 
     def is_of_monitors(self, rows: pl.DataFrame, metric: str) -> bool:
         if not self.has_monitors:

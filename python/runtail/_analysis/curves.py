@@ -14,7 +14,6 @@ from runtail._analysis.columns import (
     frame_of,
     full_names,
     group_ids,
-    is_count,
     is_parameter,
     numbers,
     require_frame,
@@ -23,6 +22,7 @@ from runtail._analysis.columns import (
     without_addresses,
 )
 from runtail._analysis.divergence import with_hidden_nans
+from runtail._analysis.smoothing import smoothed
 from runtail._analysis.student import check_confidence, mean_intervals
 from runtail._analysis.text import counted, duration
 from runtail._errors import warn
@@ -134,16 +134,11 @@ def run_points(
         # Repeats are now neighbours, which is far cheaper to find than by hashing.
         .filter(pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift(-1)) for name in ("run", "x")))
     )
-    return points if smooth is None else smoothed(points, smooth)
-
-
-def smoothed(points: pl.DataFrame, smooth: int | float) -> pl.DataFrame:
-    """Smooths the `y` of each `run`, whose rows must be neighbours. Values that are not finite stay as they are."""
-    is_finite = points["y"].is_finite()
-    if is_finite.all():
-        return _smoothed(points, smooth)
-    means = _smoothed(points.filter(is_finite), smooth)["y"]
-    return points.with_columns(points["y"].clone().scatter(is_finite.arg_true(), means))
+    if smooth is None:
+        return points
+    ends = points["run"].rle().struct.field("len").cum_sum().to_numpy()
+    parts = [smoothed(own, smooth) for own in np.split(points["y"].to_numpy(), ends[:-1])]
+    return points.with_columns(y=np.concatenate(parts))
 
 
 def is_summed(history: pl.DataFrame, x: str) -> bool:
@@ -179,27 +174,6 @@ def _refuse_tails(episodes: pl.DataFrame, runs: pl.Series) -> None:
             f"{duration(late.select(unseen.max()).item())} before the first row given. Read the whole history, with "
             "read or last=None; if this is all of it, add the running sum of 'l' as a column 'timesteps'"
         )
-
-
-def _smoothed(points: pl.DataFrame, smooth: int | float) -> pl.DataFrame:
-    if isinstance(smooth, float) and 0 <= smooth < 1:
-        return points.with_columns(pl.col("y").ewm_mean(alpha=1 - smooth).over("run"))
-    if is_count(smooth):
-        return _trailing_means(points, min(int(smooth), points.height + 1))
-    raise ValueError(f"smooth must be a number of values, or a weight from 0 to below 1, not {smooth!r}")
-
-
-def _trailing_means(points: pl.DataFrame, size: int) -> pl.DataFrame:
-    """A sliding sum never recovers from a huge spike, so a window is summed as one block's end and the next's start."""
-    y, place = pl.col("y"), pl.col("place")
-    earlier = pl.when((place + 1) % size != 0).then(pl.col("ending").shift(size - 1).over("run")).fill_null(0)
-    return (
-        points.with_columns(place=pl.int_range(pl.len()).over("run"))
-        .with_columns(block=(place % size == 0).cum_sum())
-        .with_columns(start=y.cum_sum().over("block"), ending=y.cum_sum(reverse=True).over("block"))
-        .with_columns(y=(earlier + pl.col("start")) / (place + 1).clip(upper_bound=size))
-        .select(points.columns)
-    )
 
 
 def run_ids(history: pl.DataFrame, keys: Sequence[str]) -> pl.Series:

@@ -1,5 +1,6 @@
 """The answer to each question that the page asks."""
 
+import math
 import os
 import re
 import threading
@@ -13,15 +14,18 @@ import polars as pl
 import runtail as rt
 from runtail import _core
 from runtail._analysis import guess
+from runtail._analysis.axis import ROWS
 from runtail._analysis.columns import bare_name, column_or_nulls, is_parameter, matching, numbers
+from runtail._analysis.divergence import with_hidden_nans
 from runtail._analysis.health import ALARMS, ending, judge
 from runtail._analysis.study import SMOOTHED_EPISODES
 from runtail._analysis.text import brief_text, listed, printable
 from runtail._board.panels import Request, panel
+from runtail._board.points import TIME
 from runtail._board.ranking import Ranking, ranking
 from runtail._board.runs import Design, Json, health_columns, table_column
-from runtail._board.series import TIME, Found, SeriesCache
-from runtail._board.survey import Survey
+from runtail._board.series import Found, SeriesCache
+from runtail._board.survey import OtherLogs, Survey
 from runtail._board.wishes import Wishes
 from runtail._errors import held_warnings
 from runtail._options import Options
@@ -42,11 +46,12 @@ class Board:
         # A long read of series, or a survey, must not hold up the table.
         self._following, self._reading, self._surveying = threading.RLock(), threading.Lock(), threading.Lock()
         self._memory, self._series = _core.Memory(), SeriesCache(self._options)
-        self._survey = Survey()
+        self._survey, self._other_logs = Survey(), OtherLogs()
         self._design: Design | None = None
         #: What has been noticed since the start, the oldest first, and what is wrong at present.
         self._warnings: dict[str, None] = {}
         self._outage: list[str] = []
+        self._gone: list[str] = []
         with held_warnings() as messages:
             self._follower = rt.follow_sweep(root, **self._options)
             self.found = self._find()
@@ -62,22 +67,24 @@ class Board:
                 changed, self._outage = 0, [printable(str(error))]
             if changed:
                 known, self.found = self.found.runs, self._find()
-                if gone := [run for run in known if run not in self.found.runs]:
-                    messages.append(f"no longer there, and so not drawn: {listed(gone)}")
+                self._gone = [run for run in [*self._gone, *known] if run not in self.found.runs]
             self._note(messages)
             return changed > 0 or self._outage != before
 
     def survey(self) -> bool:
         """Goes through all logs of the runs that have changed, and says whether that has brought any news."""
         with self._surveying:
-            before = self._survey
+            before, has_grown = self._survey, self._other_logs.check(self.found, self._options)
+            if has_grown:
+                with self._following:
+                    self.found = self._find()
             after = before.renewed(self.found, self._options, self._wishes.stalled_after, self._memory)
             with self._following:
                 self._survey = after
                 self.found = replace(self.found, columns=self._columns())
                 self._note(after.warnings)
             # As text, since NaN does not equal itself.
-            return repr(before) != repr(after) or bool(after.warnings)
+            return has_grown or repr(before) != repr(after) or bool(after.warnings)
 
     def state(self, ranked: Ranking | None = None) -> Json:
         """The table of runs, and what there is to draw. A run's score is its latest value, unless it is `ranked`."""
@@ -90,7 +97,8 @@ class Board:
                 self._design = Design(latest, self._wishes)
             design, metrics = self._design, self._metrics(None if ranked is None else ranked.metric)
             self._note(messages)
-            warnings = [*self._outage, *self._warnings]
+            gone = [printable(f"no longer there, and so not drawn: {listed(self._gone)}")] if self._gone else []
+            warnings = [*self._warnings, *gone, *self._outage]
 
         alarms = Counter(run for run, kind, *_ in survey.incidents if kind in ALARMS)
         health = health_columns(verdicts, alarms, time.time())
@@ -111,11 +119,11 @@ class Board:
             ],
             "columns": [*first, *design.columns, *(own for own in health if own["kind"] != "progress")],
             "metrics": [self._about(name) for name in metrics],
-            "axes": [*dict.fromkeys([*filter(None, [self._wishes.x]), *self._clock(), *found.axes.steps])],
+            "axes": [*dict.fromkeys([*filter(None, [self._wishes.x]), *self._clock(), *found.axes.steps, ROWS])],
             "groupings": design.groupings,
             "opening": design.opening | {"x": self._wishes.x, "smooth": self._wishes.smooth},
             "incidents": [
-                {"run": run, "kind": kind, "step": step, "metric": metric, "evidence": printable(evidence)}
+                {"run": run, "kind": kind, "step": _finite(step), "metric": metric, "evidence": printable(evidence)}
                 for run, kind, step, metric, _, evidence in survey.incidents[-_MOST_INCIDENTS:]
             ],
             "warnings": warnings,
@@ -157,6 +165,7 @@ class Board:
             runs = pl.DataFrame({"run": names}, {"run": pl.String})
             latest = runs.join(latest, on="run", how="left", maintain_order="left") if latest.height else runs
         self._latest = latest
+        versions = [version + self._other_logs.changes[name] for name, version in zip(names, versions, strict=True)]
         return Found(sweep, dict(zip(names, enumerate(versions), strict=True)), self._columns())
 
     def _columns(self) -> dict[str, None]:
@@ -185,10 +194,15 @@ class Board:
         self._warnings = dict.fromkeys([*dict.fromkeys(lines)][-_MOST_WARNINGS:])
 
 
+def _finite(number: float | None) -> float | None:
+    """JSON has no other numbers."""
+    return number if number is not None and math.isfinite(number) else None
+
+
 def _scores(latest: pl.DataFrame, metrics: list[str], ranked: Ranking | None) -> list[Json]:
     if ranked is None:
         values = [(name, numbers(column_or_nulls(latest, name).to_frame(), "value")) for name in metrics[:1]]
-        return [table_column(name, own, "score") for name, own in values]
+        return [table_column(name, with_hidden_nans(own, latest, name), "score") for name, own in values]
     places = ranked.runs.select("run", "score").with_row_index("place", offset=1)
     scores = latest["run"].to_frame().join(places, on="run", how="left", maintain_order="left")
     place = scores["place"].set(scores["score"].is_null(), None)

@@ -2,13 +2,11 @@
 
 import threading
 import time
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from runtail._board.board import Board
 from runtail._board.runs import Json
-
-T = TypeVar("T")
 
 
 class _Chore:
@@ -22,10 +20,11 @@ class _Chore:
     def wait(self) -> float:
         return max(self._due - time.monotonic(), 0)
 
-    def do(self, work: Callable[[], T]) -> T:
+    @contextmanager
+    def done(self) -> Iterator[None]:
         start = time.monotonic()
         try:
-            return work()
+            yield
         finally:
             took = time.monotonic() - start
             # Work that is slow even for `most` still leaves three quarters of the time.
@@ -51,17 +50,23 @@ class Pacer:
     def state(self, known: int | None) -> Json:
         """The board's state, unless the page has that version."""
         with self._lock:
-            if not self._update.wait and self._update.do(self._board.update):
-                self._is_stale = True
+            if not self._update.wait:
+                with self._update.done():
+                    self._is_stale |= self._board.update()
             if (self._is_stale and not self._redraw.wait) or not self._judge.wait:
                 self._is_stale = False
-                self._state = self._redraw.do(lambda: self._judge.do(self._board.state))
-                self._version += 1
+                with self._redraw.done(), self._judge.done():
+                    self._state, self._version = self._board.state(), self._version + 1
             wait = min(self._update.wait, self._redraw.wait) if self._is_stale else self._update.wait
             return {"version": self._version, "wait": wait, "state": None if known == self._version else self._state}
 
     def survey(self) -> Json:
         with self._surveying:
-            has_news = not self._survey.wait and self._survey.do(self._board.survey)
-            self._is_stale |= has_news
-            return {"wait": self._survey.wait, "hasNews": has_news}
+            has_news = False
+            if not self._survey.wait:
+                with self._survey.done():
+                    has_news = self._board.survey()
+            with self._lock:
+                self._is_stale |= has_news
+                news_in = self._redraw.wait if has_news else None
+            return {"wait": self._survey.wait, "newsIn": news_in}

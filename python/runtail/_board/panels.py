@@ -10,13 +10,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from runtail import _core
+from runtail._analysis.axis import ROWS
 from runtail._analysis.budget import held_to_budget
 from runtail._analysis.chart import Floats
 from runtail._analysis.curves import BandKind, averaged
 from runtail._analysis.marks import usual_range
 from runtail._analysis.text import counted, printable
+from runtail._board.points import TIME, Series
 from runtail._board.runs import Json
-from runtail._board.series import TIME, Series
+from runtail._board.series import Held
 
 # All lines of a panel share so many pixels, at up to three points each.
 _PIXELS = 30_000
@@ -42,29 +44,35 @@ class Request:
     pixels: int = 500
 
 
-def panel(request: Request, series: dict[str, Series]) -> Json:
-    drawn = {run: own for run, own in series.items() if len(own.x)}
-    axes = [*dict.fromkeys(own.axis.name for own in drawn.values() if own.axis)]
+def panel(request: Request, held: dict[str, Held]) -> Json:
+    drawn = {run: own for run, own in held.items() if len(own.series.x)}
+    series = [own.series for own in drawn.values()]
+    axes = [*dict.fromkeys(own.axis.name for own in series if own.axis)]
     # Logs that call their steps differently still zoom together.
     unit = TIME if request.along == TIME else "step" if any("step" in name.lower() for name in axes) else "".join(axes)
-    extent = [min(own.x[0] for own in drawn.values()), max(own.x[-1] for own in drawn.values())] if drawn else [0, 1]
-    view = request.zoom[1:] if request.zoom and request.zoom[0] == unit else (extent[0], extent[1])
+    extent = (min(own.x[0] for own in series), max(own.x[-1] for own in series)) if series else (0.0, 1.0)
+    view = request.zoom[1:] if request.zoom and request.zoom[0] == unit else extent
     draw = _lines if request.band is None else _bands
-    notes = [line for own in series.values() for text in own.warnings for line in text.split("\n")]
-    if misplaced := sum(own.is_misplaced for own in series.values()):
-        notes.append(f"Not drawn: {counted(misplaced, 'run')} without {request.along or 'a step'}")
     return {
         "axis": TIME if unit == TIME else printable(" / ".join(axes)),
         "unit": unit,
         "extent": extent,
-        "usual": usual_range([_values(own, request)[_around(own.x, view)] for own in drawn.values()]),
+        "usual": usual_range([own.values(request.smooth)[_around(own.series.x, view)] for own in drawn.values()]),
         "lines": draw(request, drawn, view) if drawn else [],
-        "notes": [*dict.fromkeys(notes)],
+        "notes": _notes([own.series for own in held.values()], request.along),
     }
 
 
-def _values(series: Series, request: Request) -> Floats:
-    return series.y if request.smooth is None or series.smoothed is None else series.smoothed[1]
+def _notes(series: list[Series], along: str | None) -> list[str]:
+    """What is not drawn, and why."""
+    notes = [line for own in series for text in own.warnings for line in text.split("\n")]
+    causes = {
+        f"without {printable(along or 'a step')}": sum(own.unplaced for own in series),
+        "at steps that a later pass has logged again": sum(own.overdrawn for own in series),
+    }
+    remedy = f"Along “{ROWS}”, every value is drawn."
+    notes += [f"Not drawn: {counted(count, 'value')} {cause}. {remedy}" for cause, count in causes.items() if count]
+    return [*dict.fromkeys(notes)]
 
 
 def _around(x: Floats, view: tuple[float, float]) -> slice:
@@ -72,25 +80,26 @@ def _around(x: Floats, view: tuple[float, float]) -> slice:
     return slice(max(int(np.searchsorted(x, view[0])) - 1, 0), int(np.searchsorted(x, view[1], side="right")) + 1)
 
 
-def _lines(request: Request, series: dict[str, Series], view: tuple[float, float]) -> list[Json]:
-    pixels = min(request.pixels, max(_PIXELS // len(series), _LEAST_PIXELS))
+def _lines(request: Request, held: dict[str, Held], view: tuple[float, float]) -> list[Json]:
+    pixels = min(request.pixels, max(_PIXELS // len(held), _LEAST_PIXELS))
 
     def thinned(x: Floats, y: Floats) -> Json:
         kept = _core.thinned(x, [y], view, pixels)
         return {"x": _packed(x[kept]), "y": _packed(y[kept])}
 
-    shows_raw = request.smooth is not None and len(series) <= _MOST_RAW_LINES
+    shows_raw = request.smooth is not None and len(held) <= _MOST_RAW_LINES
     return [
-        {"run": run, **thinned(own.x, _values(own, request)), "raw": thinned(own.x, own.y) if shows_raw else None}
-        for run, own in series.items()
+        {"run": run, "raw": thinned(own.series.x, own.series.y) if shows_raw else None}
+        | thinned(own.series.x, own.values(request.smooth))
+        for run, own in held.items()
     ]
 
 
-def _bands(request: Request, series: dict[str, Series], view: tuple[float, float]) -> list[Json]:
+def _bands(request: Request, held: dict[str, Held], view: tuple[float, float]) -> list[Json]:
     """A band is known by one of its runs."""
     assert request.band is not None
-    members = [(run, group) for group, runs in enumerate(request.groups) for run in runs if run in series]
-    parts = [_for_band(series[run].x, _values(series[run], request), view) for run, _ in members]
+    members = [(run, group) for group, runs in enumerate(request.groups) for run in runs if run in held]
+    parts = [_for_band(held[run].series.x, held[run].values(request.smooth), view) for run, _ in members]
     x, y = (np.concatenate(own) for own in zip(*parts, strict=True))
     runs = pl.DataFrame({"run": range(len(members)), "group": [group for _, group in members]})
     points = pl.DataFrame({"x": x, "y": y, "run": np.arange(len(parts)).repeat([len(own) for own, _ in parts])})

@@ -31,6 +31,8 @@ class Ranking(NamedTuple):
 def ranking(root: str, wishes: Wishes, options: Options) -> Ranking:
     study = Study(root, options, wishes.metric)
     metric = wishes.metric or next(iter(guess.metrics(study.sample, study.objectives)), None)
+    if metric is None and options.get("where") and study.sample.is_empty():
+        raise rt.LogError(f"{root}: no run meets the condition of --where")
     if metric is None:
         causes = "".join(f"; {message}" for message in study.warnings)
         raise rt.LogError(f"{root}: found no metric to rank the runs by{causes}")

@@ -54,7 +54,7 @@ class Design:
             by = None if wishes.by is None else full_names(latest, wishes.by)
             tasks = find_tasks(latest) if wishes.task is None else full_names(latest, wishes.task)
         except ValueError as error:
-            by, tasks, self.fault = None, [], str(error)
+            by, tasks, self.fault = None, [], str(error).replace("the frame has no column", "no run has the parameter")
         settings = [find_groups(latest, tasks)] if find_seeds(latest) else []
         singles = [[name] for name in sorted(names, key=is_seed)]
         offered = [_grouping(latest, own) for own in [*settings, *singles] if own and _joins_some(latest, own)]
@@ -107,7 +107,7 @@ def health_columns(verdicts: Sequence[Verdict], alarms: Mapping[str, int], now: 
     """Those that say anything of some run."""
 
     def spelled(title: str, values: Sequence[float | None], texts: list[str], kind: str = "health") -> Json:
-        return {"title": title, "kind": kind, "texts": texts, "numbers": values}
+        return table_column(title, pl.Series(values, dtype=pl.Float64), kind) | {"texts": texts}
 
     progress, eta, steps = ([getattr(own, name) for own in verdicts] for name in ("progress", "eta", "step"))
     counts = [alarms.get(own.run) for own in verdicts]

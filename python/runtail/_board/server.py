@@ -3,14 +3,14 @@
 import json
 import socket
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from runtail._analysis.text import printable
@@ -25,24 +25,24 @@ _MOST_PIXELS = 8_000
 
 def application(board: Board) -> Starlette:
     pacer = Pacer(board)
-    questions: dict[str, Callable[[Json], Json]] = {
-        "state": lambda given: pacer.state(given.get("version")),
-        "survey": lambda _: pacer.survey(),
-        "panel": lambda given: board.panel(_panel_request(given)),
-        "run": lambda given: board.run(str(given["run"])),
-        "ranking": lambda _: board.ranking().answer,
+    # Each takes what the page has sent, and gives the work that answers it.
+    questions: dict[str, Callable[[Json], Callable[[], Json]]] = {
+        "state": lambda given: partial(pacer.state, given.get("version")),
+        "survey": lambda _: pacer.survey,
+        "panel": lambda given: partial(board.panel, _panel_request(given)),
+        "run": lambda given: partial(board.run, str(given["run"])),
+        "ranking": lambda _: lambda: board.ranking().answer,
     }
 
     def answer(question: str, body: bytes) -> Response:
         try:
-            found, status = questions[question](json.loads(body)), 200
+            work = questions[question](json.loads(body))
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+            return JSONResponse({"error": f"the server does not understand the question: {error!a}"}, 400)
+        try:
+            return Response(json.dumps(work(), separators=(",", ":"), allow_nan=False), media_type="application/json")
         except (OSError, ValueError) as error:
-            found, status = {"error": printable(str(error))}, 422
-        except (LookupError, TypeError, AttributeError, OverflowError) as error:
-            found, status = {"error": f"the server does not understand the question: {error!r}"}, 400
-        return Response(
-            json.dumps(found, separators=(",", ":"), allow_nan=False), status, media_type="application/json"
-        )
+            return JSONResponse({"error": printable(str(error))}, 422)
 
     async def ask(request: Request) -> Response:
         return await run_in_threadpool(answer, request.path_params["question"], await request.body())

@@ -7,12 +7,13 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from runtail import __version__
+from runtail._analysis.axis import ROWS
 from runtail._analysis.columns import as_list, matching, suggestion
 from runtail._board import assets
 from runtail._board.board import Board
 from runtail._board.panels import Request
+from runtail._board.points import TIME
 from runtail._board.runs import Json
-from runtail._board.series import TIME
 from runtail._board.wishes import Wishes
 
 # More lines would show only a wall.
@@ -37,7 +38,7 @@ def snapshot(board: Board, wishes: Wishes) -> Snapshot:
     ranked = board.ranking()
     board.survey()
     _require(board, [own for own in as_list(wishes.columns) if "*" not in own])
-    _require(board, [own for own in as_list(wishes.x) if own not in (TIME, "timesteps")])
+    _require(board, [own for own in as_list(wishes.x) if own not in (TIME, ROWS, "timesteps")])
     state = board.state(ranked)
     if state["fault"]:
         raise ValueError(state["fault"])

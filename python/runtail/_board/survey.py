@@ -1,5 +1,6 @@
 """What only a pass over all of a run's logs can tell: every metric, the incidents, and whether it diverged."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -40,10 +41,32 @@ class Survey:
 
         known = dict.fromkeys(summary.columns)
         names = [name.removesuffix(":count") for name in known if name.endswith(":count")]
-        last = frame_of({name: column(summary, f"{name}:last") for name in names if f"{name}:last" in known})
-        repeats = {
-            name: self.is_curve.get(name) or (column(summary, f"{name}:count") > 1).any() for name in last.columns
-        }
+        # Polars would rename a column without a name.
+        names = [name for name in names if name and f"{name}:last" in known]
+        last = frame_of({name: column(summary, f"{name}:last") for name in names})
+        repeats = {name: self.is_curve.get(name) or (column(summary, f"{name}:count") > 1).any() for name in names}
         metrics = (*dict.fromkeys([*self.metrics, *guess.metrics(last)]),)
         diverged = {run: own for run, own in (self.diverged | endings).items() if own and run in versions}
         return Survey(self.is_curve | repeats, metrics, diverged, incidents, warnings, versions)
+
+
+class OtherLogs:
+    """Notices changes in the logs that a follower does not read, such as an evaluation's beside the training's."""
+
+    def __init__(self) -> None:
+        #: By run: the files of its other logs, and its fingerprint by those.
+        self._known: dict[str, tuple[list[str], int]] = {}
+        #: By run, how often they have changed.
+        self.changes: Counter[str] = Counter()
+
+    def check(self, found: Found, options: Options) -> bool:
+        """Says whether any have changed since the last check."""
+        self._known = {run: own for run, own in self._known.items() if run in found.runs}
+        prints = found.sweep.fingerprints([self._known.get(run, ([], 0))[0] for run in found.runs])
+        stale = [run for run, now in zip(found.runs, prints, strict=True) if self._known.get(run, ([], None))[1] != now]
+        changed = [run for run in stale if run in self._known]
+        part = found.sweep.part([found.runs[run][0] for run in stale], options)
+        files = part.other_files()
+        self._known |= zip(stale, zip(files, part.fingerprints(files), strict=True), strict=True)
+        self.changes.update(changed)
+        return bool(changed)

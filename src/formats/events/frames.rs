@@ -9,7 +9,7 @@ use crate::source::Window;
 
 /// The bytes before a payload.
 pub const HEADER: usize = 12;
-const FOOTER: usize = 4;
+pub const FOOTER: usize = 4;
 /// A record longer than this is stepped over, unread and unchecked, if its start shows that it holds nothing wanted.
 pub const LARGE: usize = 16 << 10;
 

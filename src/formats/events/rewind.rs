@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::frames::{HEADER, LARGE, claimed_len, record_len};
+use super::frames::{FOOTER, HEADER, LARGE, claimed_len, record_len};
 use crate::base::error::Result;
 use crate::source::Window;
 
@@ -66,7 +66,10 @@ impl<'a, 'b> Rewind<'a, 'b> {
     #[inline]
     fn search(&self, count: usize) -> Option<(usize, u64)> {
         let distance = self.at - self.held_from;
-        (0..count).rev().find_map(|index| {
+        // The lowest byte of a header's length rules out nearly every offset by itself.
+        let lowest = |index: usize| (distance - index as u64).wrapping_sub((HEADER + FOOTER) as u64) as u8;
+        let may_lead_here = |&(index, &byte): &(usize, &u8)| byte == lowest(index) || !self.is_anchored;
+        self.held[..count].iter().enumerate().rev().filter(may_lead_here).find_map(|(index, _)| {
             let (bytes, reach) = (&self.held[index..], distance - index as u64);
             let len = claimed_len(bytes)?;
             let leads_here = len == reach || (!self.is_anchored && self.may_be_last(bytes, len, reach));

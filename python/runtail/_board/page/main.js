@@ -62,6 +62,8 @@ function drawControls() {
   for (const key of ["log", "clip"]) find(`#${key}`).ariaPressed = view[key];
 }
 
+let surveyFault = null;
+
 function drawFrame(tab) {
   document.title = `${state.title} · runtail`;
   find("#title").textContent = state.title;
@@ -75,26 +77,22 @@ function drawFrame(tab) {
   for (const id of ["controls", "log", "clip", "search", "legend"]) find(`#${id}`).hidden = tab !== "curves";
   find("#unzoom").hidden = tab !== "curves" || !view.zoom;
 
-  const warnings = [state.fault, ...state.warnings].filter(Boolean);
+  const warnings = [state.fault, surveyFault, ...state.warnings].filter(Boolean);
   find("#warnings").hidden = !warnings.length;
   find("#warnings summary").textContent = `${counted(warnings.length, "warning")}: ${warnings.at(-1)}`;
   if (find("#warnings pre").textContent !== warnings.join("\n"))
     find("#warnings pre").textContent = warnings.join("\n");
 }
 
-let drawnTab = null;
-
 function render() {
   if (!state) return;
   busy(() => {
     const tab = view.tab === "overview" || (view.tab === "run" && view.run !== null) ? view.tab : "curves";
-    const isNew = tab !== drawnTab;
-    drawnTab = tab;
     chooseRuns();
     drawFrame(tab);
     drawRuns();
     if (tab === "run") return drawRun();
-    if (tab === "overview") return drawOverview(isNew);
+    if (tab === "overview") return drawOverview();
     drawControls();
     drawPanels();
   });
@@ -150,8 +148,15 @@ async function catchUp() {
 async function keepSurveying() {
   while (!state || busyWith) await sleep(0.05);
   for (;;) {
-    const { wait, hasNews } = await ask("survey").catch(() => ({ wait: 5 * RETRY_SECONDS }));
-    if (hasNews) await catchUp();
+    let [wait, newsIn] = [5 * RETRY_SECONDS, null];
+    try {
+      ({ wait, newsIn } = await ask("survey"));
+      surveyFault = null;
+    } catch (error) {
+      if (!(error instanceof Lost))
+        surveyFault = `Incidents, and the metrics of other logs, may be missing: ${error.message}`;
+    }
+    if (newsIn !== null) await sleep(newsIn).then(catchUp);
     document.body.dataset.surveyed = "";
     await pause(wait);
   }

@@ -8,7 +8,7 @@ const FIGURE_CONFIG = {
 };
 
 /** Ranking reads every log, so it is asked for when the overview is opened, and then on request. */
-const overview = { ranking: null, isAsking: false, trouble: null };
+const overview = { ranking: null, isAsking: false, askedAt: null, trouble: null };
 
 function drawTrouble() {
   const troubled = state.runs.filter((run) => run.diverged || run.status === "failed" || run.status === "stalled");
@@ -95,7 +95,7 @@ async function drawRanking() {
 }
 
 async function askForRanking() {
-  overview.isAsking = true;
+  Object.assign(overview, { isAsking: true, askedAt: state });
   try {
     overview.ranking = await ask("ranking");
     await drawRanking();
@@ -110,12 +110,13 @@ async function askForRanking() {
   }
 }
 
-async function drawOverview(isNew) {
+async function drawOverview() {
   if (!find("#ranking"))
     find("#overview").append(
       element("div", { id: "health" }),
       element("div", { id: "ranking" }, element("p", { className: "empty" }, "Ranking the runs…")),
     );
   drawTrouble();
-  if (isNew && !overview.ranking && !overview.isAsking) await askForRanking();
+  // What could not be ranked may be once the sweep has changed.
+  if (!overview.ranking && !overview.isAsking && overview.askedAt !== state) await askForRanking();
 }

@@ -34,7 +34,7 @@ class Panel {
       change({ wide: view.wide === this.id ? null : this.id });
       this.node.scrollIntoView({ block: "nearest" });
     };
-    this.note = element("span", { className: "note", hidden: true }, "⚠");
+    this.note = element("span", { className: "note", hidden: true }, "⚠ not all drawn");
     this.message = element("p", { className: "message" });
     const title = element(
       "h3",
@@ -85,13 +85,15 @@ class Panel {
     const groups = this.groups()
       .map((places) => places.toSorted((a, b) => a - b))
       .sort(([a], [b]) => a - b);
+    // A zoom in another unit changes nothing here, and is not worth a question.
+    const ignoresZoom = this.answer && view.x === this.along && this.answer.unit !== view.zoom?.[0];
     const body = {
       metric: this.metric.name,
       groups: groups.map((places) => places.map((place) => state.runs[place].name)),
       band: by ? view.band : null,
       along: view.x,
       smooth,
-      zoom: this.answer && this.answer.unit !== view.zoom?.[0] && view.x === this.along ? null : view.zoom,
+      zoom: ignoresZoom ? null : view.zoom,
       // In steps, so that a window that is being resized does not ask all the time.
       pixels: Math.ceil((this.node.clientWidth * devicePixelRatio) / 200) * 200,
     };
@@ -258,13 +260,15 @@ function drawPanels() {
 
   const by = groupingCalled(view.by);
   const members = by ? [...Map.groupBy(runs.shown, (place) => by.ofRun[place])].sort(([a], [b]) => a - b) : [];
+  // The bands of a report are those of all runs, whichever are ticked.
+  const size = (level, places) => counted((snapshot ? by.ofRun.filter((own) => own === level) : places).length, "run");
   const entries = members.map(([level, places]) => {
     const { name } = state.runs[places[0]];
     const entry = element(
       "span",
       {},
       swatch(colourOf(name)),
-      `${shortened(by.levels[level], 70)} (${counted(places.length, "run")})`,
+      `${shortened(by.levels[level], 70)} (${size(level, places)})`,
     );
     return Object.assign(entry, { onpointerenter: () => light(name), onpointerleave: () => light(null) });
   });

@@ -61,8 +61,10 @@ function testOf(word, columns) {
         text.toLowerCase().includes(word),
       );
   const meets = COMPARISONS[operator];
-  if (!column.numbers || !isNumeric(value)) return (place) => meets(column.texts[place].toLowerCase(), value);
-  return (place) => column.numbers[place] !== null && meets(column.numbers[place], Number(value));
+  if (!isNumeric(value)) return (place) => meets(column.texts[place].toLowerCase(), value);
+  // A column may mix numbers with words such as `auto`, and those are neither less nor more.
+  const numberAt = (place) => column.numbers?.[place] ?? (column.texts[place] ? Number(column.texts[place]) : NaN);
+  return (place) => meets(numberAt(place), Number(value));
 }
 
 function chooseRuns() {

@@ -52,7 +52,7 @@ async function busy(work) {
     return await work();
   } finally {
     // By then, the panels that have come into view have asked for their lines.
-    requestAnimationFrame(() => setTimeout(endWork));
+    requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(endWork)));
   }
 }
 

@@ -23,6 +23,7 @@ def test_a_study_has_its_health_and_the_parameters_that_vary():
     assert [(own["step"], own["metric"]) for own in state["incidents"] if own["kind"] == "spike"] == [(225, "loss")]
     assert {own["name"]: own["isCurve"] for own in state["metrics"]}.items() >= {("loss", True), ("train_loss", False)}
     assert state["warnings"] == []
+    assert board_of(SLURM, metric="loss").state()["columns"][1]["texts"][0] == "NaN"
 
 
 def test_tasks_open_side_by_side_and_runs_can_be_grouped_by_parameter_or_folder():
