@@ -66,7 +66,8 @@ class Board:
             except (OSError, rt.LogError) as error:
                 changed, self._outage = 0, [printable(str(error))]
             if changed:
-                known, self.found = self.found.runs, self._find()
+                known = self.found.runs
+                self._refresh()
                 self._gone = [run for run in [*self._gone, *known] if run not in self.found.runs]
             self._note(messages)
             return changed > 0 or self._outage != before
@@ -74,10 +75,9 @@ class Board:
     def survey(self) -> bool:
         """Goes through all logs of the runs that have changed, and says whether that has brought any news."""
         with self._surveying:
-            before, has_grown = self._survey, self._other_logs.check(self.found, self._options)
-            if has_grown:
-                with self._following:
-                    self.found = self._find()
+            before, has_grown = self._survey, self._other_logs.check(self._refresh(), self._options)
+            if before.holds_for(self._refresh() if has_grown else self.found):
+                return False
             after = before.renewed(self.found, self._options, self._wishes.stalled_after, self._memory)
             with self._following:
                 self._survey = after
@@ -90,7 +90,7 @@ class Board:
         """The table of runs, and what there is to draw. A run's score is its latest value, unless it is `ranked`."""
         with self._following, held_warnings() as messages:
             # A console can appear, and say why a run has died, without any log changing.
-            found = self.found = self._find()
+            found = self._refresh()
             latest, survey = self._latest, self._survey
             verdicts = judge(found.sweep, self._wishes.stalled_after, self._memory)
             if self._design is None or not self._design.matches(latest):
@@ -156,6 +156,12 @@ class Board:
 
     def ranking(self) -> Ranking:
         return ranking(self._root, self._wishes, self._options)
+
+    def _refresh(self) -> Found:
+        with self._following, held_warnings() as messages:
+            self.found = self._find()
+            self._note(messages)
+            return self.found
 
     def _find(self) -> Found:
         sweep, versions = self._follower._sweep()

@@ -40,7 +40,7 @@ class Pacer:
         # Ages and verdicts change without any log changing.
         self._judge = _Chore(factor=400, least=3, most=60)
         self._redraw = _Chore(factor=3, least=0)
-        self._survey = _Chore(factor=20, least=3)
+        self._survey = _Chore(factor=20, least=2.5)
         self._lock, self._surveying = threading.Lock(), threading.Lock()
         self._state: Json = {}
         self._is_stale = True

@@ -1,5 +1,7 @@
 """What only a pass over all of a run's logs can tell: every metric, the incidents, and whether it diverged."""
 
+import math
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -12,6 +14,8 @@ from runtail._board.series import Found
 from runtail._errors import held_warnings
 from runtail._frames import to_frame
 from runtail._options import Options
+
+_HOLDS_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,12 @@ class Survey:
     warnings: list[str] = field(default_factory=list, repr=False)
     #: The version of each run that it has seen.
     versions: dict[str, int] = field(default_factory=dict, repr=False)
+    made_at: float = field(default=-math.inf, repr=False)
+
+    def holds_for(self, found: Found) -> bool:
+        """A run can die without any log changing, so no survey holds for long."""
+        is_recent = time.monotonic() - self.made_at < _HOLDS_SECONDS
+        return is_recent and self.versions == {run: version for run, (_, version) in found.runs.items()}
 
     def renewed(self, found: Found, options: Options, stalled_after: float, memory: _core.Memory) -> "Survey":
         """Reads only the runs that have changed since."""
@@ -47,7 +57,7 @@ class Survey:
         repeats = {name: self.is_curve.get(name) or (column(summary, f"{name}:count") > 1).any() for name in names}
         metrics = (*dict.fromkeys([*self.metrics, *guess.metrics(last)]),)
         diverged = {run: own for run, own in (self.diverged | endings).items() if own and run in versions}
-        return Survey(self.is_curve | repeats, metrics, diverged, incidents, warnings, versions)
+        return Survey(self.is_curve | repeats, metrics, diverged, incidents, warnings, versions, time.monotonic())
 
 
 class OtherLogs:
