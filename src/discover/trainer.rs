@@ -1,13 +1,15 @@
 //! Hugging Face's Trainer: its newest state, carried on past that checkpoint from its event files.
 //!
 //! The state is saved only with a checkpoint, so in a live or a dead run it lags behind. Each process also writes
-//! event files, to `runs/<time>_<host>`.
+//! event files, to `runs/<time>_<host>` or to a `logging_dir` such as `logs`.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::choose::by_name;
 use super::probe::{self, unless_unreadable};
-use super::{Found, attempts};
+use super::sample::Column;
+use super::{Found, attempts, parts};
 use crate::base::error::Result;
 use crate::formats::trainer_state;
 use crate::log::{Component, Composite, Folder, Join, Log, STEP, TrackedFs, WALL_TIME};
@@ -17,86 +19,124 @@ pub const RUNS: &str = "runs";
 /// How the start of a tag becomes that of the state's key.
 const KEYS: &[(&str, &str)] = &[("train/", ""), ("eval/", "eval_"), ("test/", "test_"), (WALL_TIME, HIDDEN)];
 
-/// The attempts of one training.
-#[derive(Default)]
-struct Training {
+/// The event files of one attempt, or of all attempts of a training.
+struct Events {
     folders: Vec<PathBuf>,
-    events: Option<Log>,
+    log: Log,
     first_step: Option<f64>,
+    first_loss: Option<f64>,
 }
 
 /// If `folder` is a Trainer's output, makes its `main` log the whole history. Returns the subfolders that this takes in.
 pub fn carry_on(main: &mut Option<Found>, folder: &Folder, fs: &TrackedFs) -> Result<Vec<PathBuf>> {
-    if !folder.has_subfolder(RUNS) {
-        return Ok(Vec::new());
-    }
     let own_state = main.as_ref().and_then(Found::known).filter(|log| log.format == &trainer_state::FORMAT).cloned();
     // Another main log, such as a home-made table, stays. The event folders are still no runs then.
     let keeps_main = main.is_some() && own_state.is_none();
-    if keeps_main && !trainer_state::is_output(folder) {
+    if (own_state.is_none() && !folder.has_subfolder(RUNS)) || (keeps_main && !trainer_state::is_output(folder)) {
         return Ok(Vec::new());
     }
     let state = if keeps_main { trainer_state::newest(folder, fs) } else { own_state };
-    let Some((history, attempts)) = history(folder, state.as_ref(), fs)? else { return Ok(Vec::new()) };
-    if !keeps_main {
-        *main = Some(Found::Log(history));
+    let attempts = attempts_in(folder, state.is_some(), fs)?;
+    if state.is_none() && attempts.iter().all(|attempt| attempt.first_step.is_none()) {
+        return Ok(Vec::new());
+    }
+    // A start that died before its first row is no training, whichever it was meant to be.
+    let aborted = attempts.iter().filter(|attempt| attempt.first_step.is_none());
+    let mut taken: Vec<_> = aborted.flat_map(|attempt| attempt.folders.clone()).collect();
+    let saved = state.as_ref().map(|state| saved_step(state.path(), fs)).transpose()?.flatten();
+    let Some(Events { folders, log, .. }) = training_of(state.as_ref(), saved, group(attempts), fs)? else {
+        return Ok(taken);
+    };
+    taken.extend(folders);
+    if !keeps_main && (state.is_none() || saved.is_some()) {
+        let events = Component { renames: KEYS, after: saved, ..log.into() };
+        let components = state.map(Component::from).into_iter().chain([events]).collect();
+        *main = Some(Found::Log(Composite { components, join: Join::InTurn, counters: vec![STEP.into()] }.into()));
+    }
+    Ok(taken)
+}
+
+/// The attempts whose event files lie below `folder`, oldest first. There are none unless they are a Trainer's.
+fn attempts_in(folder: &Folder, has_state: bool, fs: &TrackedFs) -> Result<Vec<Events>> {
+    let logs_in = |path: &Path| -> Result<Option<Log>> {
+        let found = unless_unreadable(fs.list(path).and_then(|below| by_name(&below, fs)))?;
+        Ok(if let Some([(None, Found::Log(log))]) = found.as_deref() { Some(log.clone()) } else { None })
+    };
+    let holds_events = |name: &&OsStr| *name == RUNS || (has_state && name.to_str().is_some_and(parts::is_container));
+    let mut logs = Vec::new();
+    for path in folder.paths(folder.subfolders().filter(holds_events)) {
+        let Some(below) = unless_unreadable(fs.list(&path))? else { continue };
+        for dated in below.paths(below.subfolders().filter(|name| attempts::is_dated(name))) {
+            logs.extend(logs_in(&dated)?.map(|log| (dated, log)));
+        }
+        if let Some(log) = logs_in(&path)?.filter(|_| has_state) {
+            logs.extend(
+                log.members.iter().map(|file| (path.clone(), Log::of_file(log.format, file.path.to_path_buf()))),
+            );
+        }
+    }
+    logs.sort_by(|(_, a), (_, b)| a.path().file_name().cmp(&b.path().file_name()));
+    let mut attempts = Vec::new();
+    for (path, log) in logs {
+        let Some(sample) = probe::first_rows(log.path(), fs)?.filter(|sample| sample.is_events()) else { continue };
+        let first = |name| sample.column(name).and_then(Column::first);
+        // Only the tags tell a Trainer from any other user of these folders.
+        if sample.rows == 0 || first("train/epoch").is_some() || (has_state && first("train/loss").is_some()) {
+            attempts.push(Events {
+                folders: vec![path],
+                log,
+                first_step: first(STEP),
+                first_loss: first("train/loss"),
+            });
+        } else if !has_state {
+            return Ok(Vec::new());
+        }
     }
     Ok(attempts)
 }
 
-/// The history of the Trainer whose output `folder` is, given its `state`, and the subfolders that this takes in.
-/// `None` if it has no event files there.
-fn history(folder: &Folder, state: Option<&Log>, fs: &TrackedFs) -> Result<Option<(Log, Vec<PathBuf>)>> {
-    let Some(runs) = unless_unreadable(fs.list(&folder.path.join(RUNS)))? else { return Ok(None) };
-    let mut attempts = Vec::new();
-    for path in runs.paths(runs.subfolders().filter(|name| attempts::is_dated(name))) {
-        let found = unless_unreadable(fs.list(&path).and_then(|attempt| by_name(&attempt, fs)))?;
-        let Some([(None, Found::Log(events))]) = found.as_deref() else { continue };
-        let Some(sample) = probe::first_rows(events.path(), fs)?.filter(|sample| sample.is_events()) else { continue };
-        // Without a state, only the tags tell a Trainer from any other user of PyTorch's default folder.
-        if state.is_none() && sample.rows > 0 && sample.column("train/epoch").is_none() {
-            return Ok(None);
-        }
-        attempts.push((path, events.clone(), sample.column(STEP).and_then(|steps| steps.first())));
-    }
-    if state.is_none() && attempts.iter().all(|(.., first_step)| first_step.is_none()) {
-        return Ok(None);
-    }
-    attempts.sort_by(|(_, a, _), (_, b, _)| a.path().file_name().cmp(&b.path().file_name()));
-    let mut trainings = group(attempts);
-    let saved = state.map(|state| saved_step(state.path(), fs)).transpose()?.flatten();
-    // A training that has not come as far as the state is a new one, which has yet to replace that.
-    if let ([.., _, Training { events: Some(events), .. }], Some(saved)) = (&trainings[..], saved)
-        && probe::last_number(&Found::Log(events.clone()), STEP, fs)?.is_none_or(|last| last < saved / 2.0)
-    {
-        trainings.pop();
-    }
-    let Some(Training { folders, events: Some(events), .. }) = trainings.pop() else { return Ok(None) };
-    if state.is_some() && saved.is_none() {
-        return Ok(state.map(|state| (state.clone(), folders)));
-    }
-    let events = Component { renames: KEYS, after: saved, ..events.into() };
-    let components = state.cloned().map(Component::from).into_iter().chain([events]).collect();
-    Ok(Some((Composite { components, join: Join::InTurn, counters: vec![STEP.into()] }.into(), folders)))
-}
-
-/// Groups attempts, each with its folder and its first step. One that starts from the beginning is a new training.
-fn group(attempts: Vec<(PathBuf, Log, Option<f64>)>) -> Vec<Training> {
-    let mut trainings = vec![Training::default()];
-    for (folder, events, first_step) in attempts {
-        let known = trainings.last().and_then(|training| training.first_step);
-        if first_step.zip(known).is_some_and(|(start, first)| start <= first) {
-            trainings.push(Training::default());
-        }
-        let Some(training) = trainings.last_mut() else { continue };
-        training.folders.push(folder);
-        training.first_step = training.first_step.or(first_step);
-        match &mut training.events {
-            Some(earlier) => earlier.members.extend(events.members),
-            none => *none = Some(events),
+/// Groups attempts into trainings. One that starts from the beginning is a new training.
+fn group(attempts: Vec<Events>) -> Vec<Events> {
+    let mut trainings: Vec<Events> = Vec::new();
+    for attempt in attempts {
+        let starts_anew = |own: &Events| attempt.first_step.zip(own.first_step).is_some_and(|(new, old)| new <= old);
+        match trainings.last_mut().filter(|training| !starts_anew(training)) {
+            Some(training) => {
+                training.folders.extend(attempt.folders);
+                training.log.members.extend(attempt.log.members);
+                training.first_loss = training.first_loss.or(attempt.first_loss);
+                training.first_step = training.first_step.or(attempt.first_step);
+            }
+            None => trainings.push(attempt),
         }
     }
     trainings
+}
+
+/// The last of `trainings` that may have saved `state`, at the step `saved`.
+fn training_of(
+    state: Option<&Log>,
+    saved: Option<f64>,
+    mut trainings: Vec<Events>,
+    fs: &TrackedFs,
+) -> Result<Option<Events>> {
+    let Some((state, saved)) = state.zip(saved) else { return Ok(trainings.pop()) };
+    // A training's first events may be gone, and its first loss is then one from after a resume.
+    if trainings.len() > 1
+        && let Some(loss) = unless_unreadable(trainer_state::first_loss(state.path(), fs))?.flatten()
+    {
+        let agrees = |own: &Events| own.first_loss.is_some_and(|own| (own - loss).abs() <= 1e-4 * loss.abs().max(1.0));
+        if trainings.iter().any(agrees) {
+            trainings.retain(agrees);
+        }
+    }
+    // One that has not come as far as the state is a new one, which has yet to replace that.
+    while let [_, .., last] = &trainings[..]
+        && probe::last_number(&Found::Log(last.log.clone()), STEP, fs)?.is_none_or(|last| last < saved / 2.0)
+    {
+        trainings.pop();
+    }
+    Ok(trainings.pop())
 }
 
 fn saved_step(state: &Path, fs: &TrackedFs) -> Result<Option<f64>> {

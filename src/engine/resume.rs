@@ -94,22 +94,18 @@ impl Driver<'_> {
         later: Option<&Later>,
     ) -> Result<Vec<Replaced>> {
         let counters = later.map(|later| &later.counters[..]);
-        let mut files = Vec::new();
-        for (&input, &start) in inputs.iter().zip(starts) {
-            // An unreadable file is reported by the read itself.
-            files.push(match self.survey(input, start, counters) {
-                Err(error) if error.ends_call() => return Err(error),
-                surveyed => surveyed.unwrap_or_default(),
-            });
-        }
-        self.note_resumes(resumes_in(&files, inputs));
+        let files = inputs.iter().zip(starts).map(|(&input, &start)| self.survey(input, start, counters));
+        let files = files.map(unless_unreadable).collect::<Result<Vec<_>>>()?;
+        let are_new = self.new_trainings(&files, inputs, counters)?;
+        self.note_resumes(resumes_in(&files, inputs, &are_new));
         let inherited = later.map(|later| later.cutoffs.clone()).unwrap_or_default();
         let markers = markers_of(&files);
-        let cutoffs = cutoffs_by_later_files(&files, inherited);
+        let cutoffs = cutoffs_by_later_files(&files, &are_new, inherited);
         let run_start = first_step_of_run(&files).filter(|_| later.is_none());
         let mut replaced = Vec::new();
         for (index, (file, cutoffs)) in files.iter().zip(cutoffs).enumerate() {
-            if run_start.is_some() && file.first_step <= run_start && starts_anew(file, &cutoffs) {
+            let is_superseded = cutoffs.cover_everything() && curves(file).next().is_some();
+            if is_superseded || (run_start.is_some() && file.first_step <= run_start && starts_anew(file, &cutoffs)) {
                 self.note_new_training(inputs[index].path);
             }
             let attempts = cutoffs_by_attempt(file, reaching(file, &cutoffs));
@@ -120,6 +116,26 @@ impl Driver<'_> {
             });
         }
         Ok(replaced)
+    }
+
+    /// For each of `files`, whether it trains again from the start, and so replaces all that was written before it.
+    fn new_trainings(
+        &mut self,
+        files: &[Surveyed],
+        inputs: &[Input],
+        counters: Option<&[Arc<str>]>,
+    ) -> Result<Vec<bool>> {
+        // The run's first file is surveyed whole only for the sake of a file that begins early by its own pace.
+        let begins_early = |file: &Surveyed| curves(file).any(|(_, first, second)| first <= 1.5 * (second - first));
+        let needed = files.iter().rposition(begins_early).unwrap_or(0);
+        for (file, &input) in files.iter().zip(inputs).take(needed) {
+            let whole = (!file.is_whole).then(|| unless_unreadable(self.survey(input, 0, counters))).transpose()?;
+            let original = whole.as_ref().unwrap_or(file);
+            if curves(original).next().is_some() {
+                return Ok(files.iter().map(|file| begins_early(file) && trains_again(file, original)).collect());
+            }
+        }
+        Ok(vec![false; files.len()])
     }
 
     fn note_new_training(&mut self, path: &Path) {
@@ -144,14 +160,41 @@ impl Later {
     }
 }
 
+/// An unreadable file has no attempts. The read itself reports it.
+fn unless_unreadable(surveyed: Result<Surveyed>) -> Result<Surveyed> {
+    surveyed.or_else(|error| if error.ends_call() { Err(error) } else { Ok(Surveyed::default()) })
+}
+
+/// The metrics with several points in the first attempt of a whole `file`, each with its first two steps.
+fn curves(file: &Surveyed) -> impl Iterator<Item = (&Arc<str>, f64, f64)> + Clone {
+    let first = file.attempts.iter().find(|attempt| attempt.steps.is_some() && file.is_whole);
+    let metrics = first.into_iter().flat_map(|attempt| &attempt.metrics);
+    metrics.filter_map(|(name, series)| Some((name, series.first.finest(), series.second?.finest())))
+}
+
+/// Whether `later` was written after `original`, and logs most of the curves that this opens with from their start.
+///
+/// Only a training logs those, so an evaluation that is run again is none. Where the length of an episode decides the
+/// steps, two trainings start at about the same one.
+fn trains_again(later: &Surveyed, original: &Surveyed) -> bool {
+    let opening = curves(original).map(|(.., second)| second).reduce(f64::min);
+    let opening = curves(original).filter(|&(.., second)| Some(second) == opening);
+    let is_repeated = |&(name, first, second): &(&Arc<str>, f64, f64)| {
+        curves(later).any(|(own, start, _)| own == name && start <= first.midpoint(second))
+    };
+    let times = latest_time(original).zip(earliest_time(&later.attempts));
+    times.is_some_and(|(end, start)| 0.0 < end && end < start)
+        && 2 * opening.clone().filter(is_repeated).count() > opening.count()
+}
+
 /// The resumes in the `files` of one log: inside each, and where one starts after all earlier ones have ended.
-fn resumes_in(files: &[Surveyed], inputs: &[Input]) -> Vec<Resume> {
-    let mut order: Vec<_> = files.iter().zip(inputs).filter(|(file, _)| first_step(&file.attempts).is_some()).collect();
+fn resumes_in(files: &[Surveyed], inputs: &[Input], are_new: &[bool]) -> Vec<Resume> {
+    let mut order: Vec<_> = files.iter().zip(0..).filter(|(file, _)| first_step(&file.attempts).is_some()).collect();
     let start = |file: &Surveyed| earliest_time(&file.attempts).unwrap_or_default();
     order.sort_by(|(a, _), (b, _)| start(a).total_cmp(&start(b)));
     let origin = order.iter().filter_map(|(file, _)| file.first_step).reduce(Step::min);
     let (mut resumes, mut end, mut reached) = (Vec::new(), None, None);
-    for (file, input) in order {
+    for (file, place) in order {
         // A file that is written side by side with another, as by a second rank, shows the same resumes again.
         let follows = end.is_none_or(|end| start(file) > end);
         let attempts = file.attempts.iter().filter_map(|attempt| Some((attempt, attempt.steps?)));
@@ -159,14 +202,16 @@ fn resumes_in(files: &[Surveyed], inputs: &[Input]) -> Vec<Resume> {
             let is_resume = match reached {
                 None => false,
                 // A later file with one point of each metric holds only a final evaluation.
-                Some(last) if index == 0 => steps.first < last || attempt.metrics.values().any(|own| own.has_several),
+                Some(last) if index == 0 => {
+                    steps.first < last || attempt.metrics.values().any(|own| own.second.is_some())
+                }
                 Some(last) => steps.first <= last,
             };
-            if Some(steps.first) <= origin {
+            if Some(steps.first) <= origin || (index == 0 && are_new[place]) {
                 resumes.clear();
             } else if is_resume {
                 let (step, reached) = (Some(steps.first.finest()), reached.map(Step::finest));
-                resumes.push(Resume { path: input.path.into(), step, reached });
+                resumes.push(Resume { path: inputs[place].path.into(), step, reached });
             }
             reached = Some(steps.last);
         }
@@ -205,9 +250,13 @@ fn earliest_time(attempts: &[Attempt]) -> Option<f64> {
     attempts.iter().filter_map(|attempt| Some(attempt.times?.0)).reduce(f64::min)
 }
 
+fn latest_time(file: &Surveyed) -> Option<f64> {
+    file.attempts.iter().rev().find_map(|attempt| Some(attempt.times?.1))
+}
+
 /// For each file, the cutoffs of those whose every row was written after its last. Files that were written side by
 /// side, as by two ranks, replace nothing.
-fn cutoffs_by_later_files(files: &[Surveyed], inherited: Cutoffs) -> Vec<Cutoffs> {
+fn cutoffs_by_later_files(files: &[Surveyed], are_new: &[bool], inherited: Cutoffs) -> Vec<Cutoffs> {
     let sorted_by = |time: &dyn Fn(&Surveyed) -> Option<f64>| {
         let known = |(index, file)| Some((time(file).filter(|&time| time != 0.0)?, index));
         let mut times: Vec<(f64, usize)> = files.iter().enumerate().filter_map(known).collect();
@@ -215,11 +264,14 @@ fn cutoffs_by_later_files(files: &[Surveyed], inherited: Cutoffs) -> Vec<Cutoffs
         times
     };
     let mut starts = sorted_by(&|file| earliest_time(&file.attempts).filter(|_| file.is_whole));
-    let ends = sorted_by(&|file| file.attempts.iter().rev().find_map(|attempt| Some(attempt.times?.1)));
+    let ends = sorted_by(&latest_time);
     let (mut all, mut cutoffs) = (vec![inherited.clone(); files.len()], inherited);
     for (end, index) in ends.into_iter().rev() {
         while let Some((_, later)) = starts.pop_if(|(start, _)| *start > end) {
             files[later].attempts.iter().for_each(|attempt| add_metrics(&mut cutoffs, attempt));
+            if are_new[later] {
+                cutoffs.add(None, Step::new(f64::NEG_INFINITY));
+            }
         }
         all[index] = cutoffs.clone();
     }
@@ -250,7 +302,7 @@ fn starts_anew(file: &Surveyed, cutoffs: &Cutoffs) -> bool {
     let Some(first) = file.attempts.iter().find(|attempt| attempt.steps.is_some() && file.is_whole) else {
         return false;
     };
-    let curve = |metric| first.metrics.get(metric).filter(|series| series.has_several);
+    let curve = |metric| first.metrics.get(metric).filter(|series| series.second.is_some());
     let mut curves = cutoffs.iter().filter_map(|(metric, from)| Some((curve(metric?)?.first, from)));
     curves.any(|(start, from)| from <= start && file.first_step.is_some_and(|first| start <= first))
 }

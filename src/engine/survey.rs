@@ -70,7 +70,8 @@ pub struct Steps {
 #[derive(Clone, Copy)]
 pub struct Series {
     pub first: Step,
-    pub has_several: bool,
+    /// The step of its second point, which makes it a curve.
+    pub second: Option<Step>,
 }
 
 impl Attempt {
@@ -83,6 +84,10 @@ impl Attempt {
         self.times = Some((self.times.map_or(earliest, |times| times.0.min(earliest)), last));
     }
 
+    fn add_series(&mut self, name: Arc<str>, later: Series) {
+        self.metrics.entry(name).and_modify(|known| _ = known.second.get_or_insert(later.first)).or_insert(later);
+    }
+
     /// Takes in rows that turned out to be no attempt of their own.
     fn extend(&mut self, later: Self) {
         if let Some(steps) = later.steps {
@@ -92,7 +97,7 @@ impl Attempt {
             self.add_times(times);
         }
         for (name, series) in later.metrics {
-            self.metrics.entry(name).and_modify(|known| known.has_several = true).or_insert(series);
+            self.add_series(name, series);
         }
     }
 }
@@ -254,10 +259,7 @@ impl Sink for Survey {
             let (kind, points) = &mut self.columns[cell.column as usize];
             (*kind, *points) = (cell.value.kind, *points + 1);
             if *points <= 2 && !self.counters.contains(&cell.column) && is_metric(cell.column, names) {
-                let series = self.current.metrics.entry(names.get(cell.column).text.clone());
-                series
-                    .and_modify(|known| known.has_several = true)
-                    .or_insert(Series { first: step, has_several: false });
+                self.current.add_series(names.get(cell.column).text.clone(), Series { first: step, second: None });
             }
         }
         Ok(())

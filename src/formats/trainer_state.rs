@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiter::{Jiter, JiterError, Peek};
 
@@ -44,31 +45,61 @@ pub fn newest(folder: &Folder, fs: &TrackedFs) -> Option<Log> {
         .as_ref()
         .filter(|_| !checkpoints.is_empty())
         .map(|last| saved_step(last, fs).ok().flatten().unwrap_or(u64::MAX));
-    let state = |(_, name)| fs.list(&folder.path_of(name)).ok()?.find(FILE_NAME);
-    let is_written = |path: &PathBuf| fs.stamp(path).is_ok_and(|stamp| stamp.len > 0);
-    let later = checkpoints.into_iter().rev().take_while(|&(step, _)| Some(step) > saved);
-    later.filter_map(state).find(is_written).or(last).map(|path| Log::of_file(&FORMAT, path))
+    let state = |&(_, name): &(u64, &OsStr)| {
+        let path = fs.list(&folder.path_of(name)).ok()?.find(FILE_NAME)?;
+        fs.stamp(&path).is_ok_and(|stamp| stamp.len > 0).then_some(path)
+    };
+    let furthest = checkpoints.iter().rev().take_while(|&&(step, _)| Some(step) > saved).find_map(state).or(last)?;
+    // A new training in the same folder writes over the checkpoints from the lowest on.
+    let is_newer = |path: &PathBuf| is_of_a_later_training(path, &furthest, fs);
+    let is_retrained = checkpoints.first().and_then(state).is_some_and(|lowest| is_newer(&lowest));
+    let newer = checkpoints.iter().rev().filter(|_| is_retrained).filter_map(state).find(is_newer);
+    Some(Log::of_file(&FORMAT, newer.unwrap_or(furthest)))
+}
+
+/// Whether the state at `path` was saved well after the `other`, and its history starts differently.
+/// Times alone would not do, since copying a folder changes them.
+fn is_of_a_later_training(path: &Path, other: &Path, fs: &TrackedFs) -> bool {
+    const APART: Duration = Duration::from_secs(60);
+    let saved = |path| fs.stamp(path).ok().map(|stamp| stamp.modified);
+    let loss = |path| first_loss(path, fs).ok().flatten();
+    saved(path).zip(saved(other)).is_some_and(|(own, other)| own > other + APART)
+        && loss(path).zip(loss(other)).is_some_and(|(own, other)| own.total_cmp(&other).is_ne())
 }
 
 /// The step at which the state at `path` was saved. The Trainer sorts its keys, so that stands before the history.
 pub fn saved_step(path: &Path, fs: &TrackedFs) -> Result<Option<u64>> {
-    count_at(path, b"\"global_step\":", |len| 0..len.min(4096), fs)
+    Ok(number_at(path, b"\"global_step\":", head, fs)?.and_then(count))
 }
 
 /// The step at which the training is to end. That stands after the history.
 pub fn max_steps(path: &Path, fs: &TrackedFs) -> Result<Option<u64>> {
-    count_at(path, b"\"max_steps\":", |len| len.saturating_sub(16 << 10)..len, fs)
+    Ok(number_at(path, b"\"max_steps\":", |len| len.saturating_sub(16 << 10)..len, fs)?.and_then(count))
+}
+
+/// The first loss in the history, which tells one training from another.
+pub fn first_loss(path: &Path, fs: &TrackedFs) -> Result<Option<f64>> {
+    number_at(path, b"\"loss\":", head, fs)
+}
+
+fn head(len: u64) -> Range<u64> {
+    0..len.min(4096)
+}
+
+fn count(number: f64) -> Option<u64> {
+    u64::try_from(number as i64).ok()
 }
 
 /// The number after `key` in that `part` of the file at `path`, which is given the file's length.
-fn count_at(path: &Path, key: &[u8], part: fn(u64) -> Range<u64>, fs: &TrackedFs) -> Result<Option<u64>> {
+fn number_at(path: &Path, key: &[u8], part: fn(u64) -> Range<u64>, fs: &TrackedFs) -> Result<Option<f64>> {
     fs.announce(path);
     let io = Io { is_tail: true, ..fs.call.io() };
     with_retries(path, io, &mut Notes::default(), |source, _| {
         let mut window = Window::new(source, io);
         let text = window.get(part(source.len()))?;
         let value = memchr::memmem::find(text, key).map(|at| text[at + key.len()..].trim_ascii_start());
-        Ok(value.and_then(|value| u64::try_from(number::scan::<true>(value, 0)?.0.as_float()? as i64).ok()))
+        // A number at the very end of the part may be cut.
+        Ok(value.and_then(|value| number::scan::<true>(value, 0).filter(|&(_, end)| end < value.len())?.0.as_float()))
     })
 }
 

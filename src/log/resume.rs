@@ -122,6 +122,11 @@ impl Cutoffs {
         self.lowest.is_none()
     }
 
+    /// Whether no point is left, as after a new training.
+    pub fn cover_everything(&self) -> bool {
+        self.every.is_some_and(|from| from.0[0] == f64::NEG_INFINITY)
+    }
+
     /// Adds a cutoff for `metric`, or for every metric.
     pub fn add(&mut self, metric: Option<&Arc<str>>, from: Step) {
         match metric {

@@ -291,3 +291,21 @@ def test_a_file_beats_a_name_and_names_that_do_not_fit_are_counted(tmp_path):
 def test_a_template_needs_distinct_fields(tmp_path, names):
     with pytest.raises(ValueError, match="names must be"):
         rt.read_sweep(tmp_path, names=names)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"model.yml": "lr: 0.1\n", "environment.yml": "name: torch\n"}, {"config/lr": 0.1}),
+        ({"small.yml": "lr: 0.1\n", "large.yml": "lr: 0.2\n"}, {}),
+        ({"final_model/adapter_config.json": '{"r": 8}'}, {"config/r": 8}),
+        (
+            {"log.txt": "Namespace(config_file='a')\nSOLVER:\n  BASE_LR: 0.1\n  A: 1\n  B: 2\n  C: 3\n"},
+            {"config/config_file": "a", "config/BASE_LR": 0.1, "config/A": 1, "config/B": 2, "config/C": 3},
+        ),
+    ],
+    ids=["the only YAML file", "one of several", "beside an adapter's weights", "printed after the arguments"],
+)
+def test_parameters_under_names_of_their_own(files, expected, tmp_path):
+    write_tree(tmp_path, {"metrics.csv": "step,loss\n1,0.5\n2,0.25\n", **files})
+    assert rt.read_sweep(tmp_path).select("^config/.*$").to_dicts() == ([expected] if expected else [])

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import runtail as rt
-from event_records import scalars
+from event_records import FIRST, SECOND, THIRD, VERSION, scalars
 from live_logs import append
 from places import DATA
 from reading import assert_same, write
@@ -73,3 +73,38 @@ def test_a_follower_goes_on_through_a_checkpoint_and_into_the_next_attempt(tmp_p
 def test_before_its_first_checkpoint_a_run_already_has_its_name_and_its_columns(tmp_path):
     shutil.copytree(PROJECT / "outputs" / "lr1e-1_seed1" / "runs", tmp_path / "run" / "runs")
     assert rt.read_sweep(tmp_path, columns=["step", "loss"]).row(0)[:2] == ("run", 130)
+
+
+def state_of(losses):
+    history = [{"epoch": step / 10, "loss": loss, "step": step} for step, loss in enumerate(losses, 1)]
+    return json.dumps({"global_step": len(losses), "log_history": history}, indent=2)
+
+
+def events_of(losses, began):
+    points = ({"train/loss": loss, "train/epoch": step / 10} for step, loss in enumerate(losses, 1))
+    return VERSION + b"".join(scalars(step, point, began + step) for step, point in enumerate(points, 1))
+
+
+@pytest.mark.parametrize("logging_dir", ["logs", "runs", "tensorboard/Jan01_00-00-00_node"])
+def test_the_state_is_carried_on_from_any_logging_dir(logging_dir, tmp_path):
+    write(tmp_path / "checkpoint-2/trainer_state.json", state_of([4.0, 3.0]))
+    write(tmp_path / logging_dir / FIRST, events_of([4.0, 3.0, 2.0], 1000))
+    assert rt.read(tmp_path)["loss"].to_list() == [4.0, 3.0, 2.0]
+    assert rt.read_sweep(tmp_path).select("run", "loss").rows() == [(".", 2.0)]
+
+
+def test_a_state_is_never_carried_on_by_another_training_and_a_start_without_rows_is_none(tmp_path):
+    write(tmp_path / "checkpoint-2/trainer_state.json", state_of([4.0, 3.0]))
+    write(tmp_path / "runs/Jan01_00-00-00_node" / FIRST, events_of([4.0, 3.0, 2.0], 1000))
+    write(tmp_path / "runs/Jan02_00-00-00_node" / SECOND, events_of([9.0, 8.0, 7.0, 6.0], 2000))
+    write(tmp_path / "runs/Jan03_00-00-00_node" / THIRD, VERSION)
+    assert rt.read(tmp_path)["loss"].to_list() == [4.0, 3.0, 2.0]
+    assert rt.read_sweep(tmp_path)["run"].to_list() == [".", "runs/Jan02_00-00-00_node"]
+
+
+@pytest.mark.parametrize(("newer", "expected"), [([9.0, 8.0], [9.0, 8.0]), ([4.0, 3.0], [4.0, 3.0, 2.0])])
+def test_a_higher_checkpoint_that_is_left_from_an_earlier_training_is_not_the_newest(newer, expected, tmp_path):
+    write(tmp_path / "checkpoint-3/trainer_state.json", state_of([4.0, 3.0, 2.0]), age=86_400)
+    for step in (1, 2):
+        write(tmp_path / f"checkpoint-{step}/trainer_state.json", state_of(newer[:step]))
+    assert rt.read(tmp_path)["loss"].to_list() == expected

@@ -100,3 +100,14 @@ def test_a_follower_of_a_trial_gets_a_late_report_and_the_outcome_also_after_pic
     assert pickle.loads(stored).poll().rows() == [(1, 0.75, None), (6, 0.25, 7.0)]
     assert pickle.loads(pickle.dumps(follower)).poll().is_empty()
     assert_same(follower.frame(), rt.tail(store.run(0), 2))
+
+
+def test_an_mlflow_run_that_is_followed_before_its_first_metric_loses_nothing(tmp_path):
+    meta = "experiment_id: '0'\nrun_id: abc\n"
+    write_tree(tmp_path, {"meta.yaml": meta + "run_name: ''\n", "params/lr": "0.1"})
+    follower = rt.follow(tmp_path, 5)
+    assert follower.poll().is_empty()
+    write(tmp_path / "meta.yaml", "run_name: named\n" + meta, age=0)
+    assert follower.poll().is_empty()
+    write(tmp_path / "metrics/loss", "1700000000000 0.5 0\n" * 4, age=0)
+    assert (follower.poll()["loss"].to_list(), follower.rewrites) == ([0.5] * 4, 0)

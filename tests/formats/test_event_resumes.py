@@ -75,6 +75,28 @@ def test_many_files_over_the_same_steps_leave_the_last(tmp_path):
         assert loss_of(rt.read(tmp_path)) == [*range(20_000, 20_005)]
 
 
+@pytest.mark.parametrize("steps", [[100, 200], [103, 198]], ids=["the same steps", "steps set by episodes"])
+def test_a_new_training_leaves_nothing_of_the_old_one(steps, tmp_path):
+    old = attempt(1000, range(100, 900, 100)) + attempt(1010, [400, 800], "eval")
+    write_tree(tmp_path, {FIRST: old, SECOND: attempt(2000, [600, 900], "eval"), THIRD: attempt(3000, steps)})
+    with warns("replaces this training"):
+        history = rt.read(tmp_path)
+    assert (history.columns, loss_of(history)) == (["step", "wall_time", "loss"], [3000 + step for step in steps])
+    with whatever_it_warns():
+        for n in (1, 3, 5):
+            assert_same(rt.tail(tmp_path, n), history.tail(n))
+            assert_same(rt.follow(tmp_path, n).frame().select(history.columns), history.tail(n))
+        assert not any("eval" in name for name in rt.summarize(tmp_path).columns)
+        assert rt.status(tmp_path)["attempts"].to_list() == [1]
+
+
+def test_an_evaluation_that_is_run_again_replaces_only_its_own_curve(tmp_path):
+    trained = attempt(100, range(8)) + attempt(110, [4, 8], "eval")
+    write_tree(tmp_path, {FIRST: trained, SECOND: attempt(200, [4, 8], "eval")})
+    history = rt.read(tmp_path)
+    assert (loss_of(history), history["eval"].drop_nulls().to_list()) == ([*range(100, 108)], [204, 208])
+
+
 def test_stable_baselines_resumed_from_an_earlier_checkpoint():
     root, metric = DATA / "sb3-resumed-from-checkpoint", "rollout/ep_rew_mean"
     assert rt.rank(root, metric, mode="max")["score"][0] == pytest.approx(30.3012, abs=1e-4)

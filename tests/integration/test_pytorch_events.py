@@ -37,16 +37,17 @@ def test_purge_step_voids_what_the_crashed_run_logged_after_its_checkpoint(tmp_p
     assert_has(rt.read(tmp_path), {"step": [0, 1, 2], "loss": [0.0, 1.0, 20.0]})
 
 
-def test_hparams_and_groups_of_scalars_are_runs_in_subfolders(tmp_path):
+def test_groups_of_scalars_are_parts_of_the_run_and_a_named_trial_is_its_own(tmp_path):
     with SummaryWriter(tmp_path) as writer:
         writer.add_hparams({"lr": 0.1, "depth": 3, "act": "relu", "unset": None}, {"score": 0.5}, run_name="trial")
         writer.add_scalars("loss", {"train": 1.0, "val": 2.0}, 1)
     expected = {
-        "run": [".", "loss_train", "loss_val", "trial"],
-        "config/lr": [None, None, None, 0.1],
-        "config/depth": [None, None, None, 3.0],
-        "config/act": [None, None, None, "relu"],
-        "loss": [None, 1.0, 2.0, None],
-        "score": [None, None, None, 0.5],
+        "run": [".", "trial"],
+        "config/lr": [None, 0.1],
+        "config/depth": [None, 3.0],
+        "config/act": [None, "relu"],
+        "loss/train": [1.0, None],
+        "loss/val": [2.0, None],
+        "score": [None, 0.5],
     }
     assert_has(rt.read_sweep(tmp_path), expected)

@@ -122,9 +122,36 @@ impl Run {
             let attempts = points.split(|other| other.tag.is_none());
             let mut firsts = attempts.filter_map(|attempt| attempt.iter().find(|other| other.tag == point.tag));
             scalars(file).next().is_some_and(|first| scalars(point.file).all(|own| own.time < first.time))
-                && firsts.any(|first| first.step <= point.step)
+                && (firsts.any(|first| first.step <= point.step) || self.trains_again(file))
         };
         self.points.iter().enumerate().any(is_marker_over) || (0..4).any(is_attempt_over)
+    }
+
+    /// The tags with several points in the first attempt of `file`, each with its first two steps.
+    fn curves(&self, file: usize) -> Vec<(&str, i64, i64)> {
+        let points: Vec<_> = self.points.iter().filter(|point| point.file == file).collect();
+        let first = points.split(|point| point.tag.is_none()).find(|attempt| !attempt.is_empty()).unwrap_or_default();
+        let curve = |tag| {
+            let mut steps = first.iter().filter(|point| point.tag == Some(tag)).map(|point| point.step);
+            Some((tag, steps.next()?, steps.next()?))
+        };
+        TAGS.into_iter().filter_map(curve).collect()
+    }
+
+    /// Whether `file` is a new training: it logs most of the curves that the run opens with from their start.
+    fn trains_again(&self, file: usize) -> bool {
+        let Some(original) = (0..4).find(|&file| !self.curves(file).is_empty()) else { return false };
+        let times =
+            |file| self.points.iter().filter(move |own| own.file == file && own.tag.is_some()).map(|own| own.time);
+        let (mut opening, later) = (self.curves(original), self.curves(file));
+        let earliest = opening.iter().map(|&(.., second)| second).min();
+        opening.retain(|&(.., second)| Some(second) == earliest);
+        let is_repeated = |&&(tag, first, second): &&(&str, i64, i64)| {
+            later.iter().any(|&(own, start, _)| own == tag && 2 * start <= first + second)
+        };
+        later.iter().any(|&(_, first, second)| 2 * first <= 3 * (second - first))
+            && times(original).all(|old| times(file).all(|new| old < new))
+            && 2 * opening.iter().filter(is_repeated).count() > opening.len()
     }
 
     /// The scalars that count under `order`, file by file.

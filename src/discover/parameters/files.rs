@@ -76,20 +76,40 @@ pub fn in_folder(folder: &Folder) -> Vec<PathBuf> {
     names.iter().filter_map(|name| folder.find(name)).chain(hydra).collect()
 }
 
-/// The one file in `folder` that is named much like a parameter file, as `best_config.json` is.
+/// The one file in `folder` that is named much like a parameter file, as `best_config.json` is, or else its one YAML file.
 ///
 /// Of several, none can be told to be the run's.
 pub fn named_alike(folder: &Folder) -> Option<PathBuf> {
     const WORDS: [&str; 7] = ["config", "configs", "cfg", "args", "params", "hparams", "hyperparameters"];
     /// Hugging Face saves such files beside a model, and they say nothing of its training.
     const OF_MODELS: [&str; 6] = ["tokenizer", "generation", "preprocessor", "processor", "adapter", "sentence"];
-    let is_alike = |file: &File| {
-        file.plain.rsplit_once('.').is_some_and(|(stem, ending)| {
-            ENDINGS.contains(&ending) && words::has_any(stem, &WORDS) && !words::has_any(stem, &OF_MODELS)
-        })
+    /// Such YAML files describe software, data or results.
+    const OF_OTHERS: [&str; 12] = [
+        "env",
+        "environment",
+        "conda",
+        "compose",
+        "dvc",
+        "meta",
+        "data",
+        "dataset",
+        "metrics",
+        "results",
+        "ci",
+        "lock",
+    ];
+    let only = |is_wanted: &dyn Fn(&str, &str) -> bool| {
+        let is_wanted = |file: &File| file.plain.rsplit_once('.').is_some_and(|(stem, ending)| is_wanted(stem, ending));
+        let mut files = folder.files().filter(is_wanted);
+        files.next().filter(|_| files.next().is_none()).map(|file| folder.path_of(file.name))
     };
-    let mut files = folder.files().filter(is_alike);
-    files.next().filter(|_| files.next().is_none()).map(|file| folder.path_of(file.name))
+    let is_alike = |stem: &str, ending: &str| {
+        ENDINGS.contains(&ending) && words::has_any(stem, &WORDS) && !words::has_any(stem, &OF_MODELS)
+    };
+    let is_yaml = |stem: &str, ending: &str| {
+        ["yaml", "yml"].contains(&ending) && !stem.starts_with('.') && !words::has_any(stem, &OF_OTHERS)
+    };
+    only(&is_alike).or_else(|| only(&is_yaml))
 }
 
 /// The files in `folder` whose names are that of the file `log`, with one of these `endings` in place of its own.

@@ -349,9 +349,17 @@ fn whole_above(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     documents.list(parent)?.map_or(Ok(Vec::new()), |whole| Site::of_folder(&whole, site.root).read(documents))
 }
 
-/// PEFT saves the settings of an adapter beside its weights.
+/// PEFT saves the settings of an adapter beside its weights, which scripts put into a folder such as `final_model`.
 fn adapter(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
-    merge_files(site.find("adapter_config.json"), documents)
+    const NAME: &str = "adapter_config.json";
+    let holds_weights = |name: &&OsStr| {
+        site.coverage == Coverage::Nothing
+            && site.claim.is_none()
+            && name.to_str().is_some_and(|name| words::has_any(name, &["adapter", "lora", "model", "final", "best"]))
+    };
+    let below = site.folders().flat_map(|folder| folder.paths(folder.subfolders().filter(holds_weights)));
+    let below = || below.map(|weights| weights.join(NAME)).find(|path| documents.fs.stamp(path).is_ok());
+    merge_files(site.find(NAME).or_else(below), documents)
 }
 
 fn python_config(site: &mut Site, documents: &mut Documents) -> Result<Layers> {

@@ -96,7 +96,8 @@ struct MetricFile {
 
 impl Stream for MetricFile {
     fn scan(&self, window: &mut Window, span: Range<u64>, out: &mut Out) -> Result<Scanned> {
-        let Some(name) = &self.name else { return Ok(Scanned { end: span.end, ..Scanned::default() }) };
+        // No byte of `meta.yaml` counts as read, so a follower takes neither its rewrite nor the first metric for a loss.
+        let Some(name) = &self.name else { return Ok(Scanned { end: span.start, ..Scanned::default() }) };
         let names = &mut out.decoder.names;
         lines::scan(Points(PointColumns::new(names), metric_column(name, names)), window, span, out)
     }

@@ -49,12 +49,16 @@ pub fn printed(window: &mut Window, options: &Options) -> Result<Option<Embedded
         |members: &Members| members.len() > 1 && ((has_start && has_usual(members)) || !members.iter().any(is_result));
     let found =
         || openings(&text).take(TRIES).filter_map(|(name, start)| Some((name, python::printed_members(start)?)));
-    let namespace = found().find(|(name, members)| *name == "Namespace" && !members.is_empty());
-    let members = namespace.map(|(_, members)| members).or_else(|| {
+    let others = || {
         let candidates = found().map(|(_, members)| members).chain(listed(&text, &options.key_sep));
-        let candidates = candidates.chain(in_one_line(&text));
-        candidates.filter(is_settings).min_by_key(|members| !has_usual(members))
-    });
+        candidates.chain(in_one_line(&text)).filter(is_settings).min_by_key(|members| !has_usual(members))
+    };
+    let members = match found().find(|(name, members)| *name == "Namespace" && !members.is_empty()) {
+        Some((_, arguments)) if has_usual(&arguments) => Some(arguments),
+        // The arguments may only name a file of settings, which is printed next.
+        Some((_, arguments)) => Some([arguments, others().filter(has_usual).unwrap_or_default()].concat()),
+        None => others(),
+    };
     let members = members.or_else(|| scattered(&text).filter(|_| has_start));
     Ok(members.map(|members| Embedded { json: object(members), is_text: true }))
 }
