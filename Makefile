@@ -42,7 +42,7 @@ test-integration: build $(call groups,test integration trackers) ## Test with re
 test-install: dist ## Install the wheel, the sdist and the last commit, each into a clean environment
 	scripts/test-install $(BIN)/python dist/*.whl dist/*.tar.gz "git+file://$(CURDIR)"
 
-test-oldest: dist ## Run the Python tests on the oldest Polars and NumPy allowed, and some on a middle Polars
+test-oldest: dist ## Run the Python tests on the oldest Polars and NumPy allowed
 	scripts/test-oldest $(OLDEST_PYTHON) dist/*.whl
 
 # mypy reads the types of every optional dependency.

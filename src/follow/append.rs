@@ -112,7 +112,11 @@ impl Append {
     fn review_resumes(&mut self, is_resumed: bool, context: &mut Context) -> Result<()> {
         let files = || self.files.iter().map(|(_, file)| file);
         let has_several = self.files.len() > 1;
-        let has_sign = files().any(|file| file.signs.has_restart || (has_several && file.signs.has_marker));
+        // Without the rows of a file that has gone, the window may reach back to a resume that it had left behind.
+        let is_rewritten = |file: &StreamFile| file.news.as_ref().is_some_and(|news| news.is_rewrite);
+        let has_lost_rows = !self.lost.is_empty() || (has_several && files().any(is_rewritten));
+        let has_sign =
+            has_lost_rows || files().any(|file| file.signs.has_restart || (has_several && file.signs.has_marker));
         let count: usize = files().map(|file| file.added_rows).sum();
         let rows = if has_sign { Some(0) } else { self.rows_since_sign.map(|rows| rows + count) };
         let rows = rows.filter(|&rows| rows < context.size);

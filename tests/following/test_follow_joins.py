@@ -7,8 +7,9 @@ import pytest
 
 import runtail as rt
 from archives import Journal, Mlflow, Optuna, Trackio, writing
+from event_records import FIRST, SECOND, attempt, restart, scalars
 from live_logs import append
-from reading import assert_has, assert_same, write, write_tree
+from reading import assert_has, assert_same, warns, write, write_tree
 
 
 def table(steps):
@@ -111,3 +112,15 @@ def test_an_mlflow_run_that_is_followed_before_its_first_metric_loses_nothing(tm
     assert follower.poll().is_empty()
     write(tmp_path / "metrics/loss", "1700000000000 0.5 0\n" * 4, age=0)
     assert (follower.poll()["loss"].to_list(), follower.rewrites) == ([0.5] * 4, 0)
+
+
+def test_a_window_that_reaches_back_once_a_file_has_gone_still_leaves_out_what_was_replaced(tmp_path):
+    write_tree(tmp_path, {FIRST: attempt(100, range(4)) + restart(1, 200) + attempt(200, [1]), SECOND: b""})
+    follower = rt.follow(tmp_path, 3)
+    for step in range(2, 9):
+        append(tmp_path / SECOND, scalars(step, {"loss": 0.5}, 200.0 + step))
+        follower.update()
+    (tmp_path / SECOND).unlink()
+    with warns("removed"):
+        follower.update()
+    assert follower.frame()["loss"].to_list() == [100, 201]

@@ -102,7 +102,9 @@ def test_keys_that_were_not_asked_for_cost_a_follower_nothing(tmp_path):
         work(range(20, 100))
         with open("metrics.jsonl", "a") as log:
             log.write('{"other": 1, "another": 2, "late": {"score": 3}}\\n')
-        print(follower.poll()["late/score"].to_list() == [3], status("VmHWM") - before)
+        follower.update()
+        growth = status("VmHWM") - before  # The first frame would add the pages of Polars' own code.
+        print(follower.frame()["late/score"][-1] == 3, growth)
     """
     is_read, growth = output_of(script, tmp_path).split()
     assert is_read == "True"

@@ -65,7 +65,8 @@ def run(script, folder):
         read_mapped()
         if os.fork():
             os._exit(os.waitstatus_to_exitcode(os.wait()[1]))
-        assert any(read_while_cut() for _ in range(5))
+        # Like a worker of `multiprocessing`, the child skips the exit hooks. That of Polars 2.0 would hang.
+        os._exit(not any(read_while_cut() for _ in range(5)))
         """,
     ],
     ids=["by default", "on threads, after faulthandler", "in a forked child"],
