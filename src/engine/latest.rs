@@ -105,7 +105,15 @@ impl Driver<'_> {
                 let mut is_all = true;
                 for (index, component) in composite.components.iter().enumerate().rev() {
                     let search = |driver: &mut Driver| {
-                        driver.within(composite, index, |driver| driver.search(&component.log, found))
+                        if component.after.is_none() {
+                            return driver.within(composite, index, |driver| driver.search(&component.log, found));
+                        }
+                        // Event files may lag behind a Trainer's state, so only their rows beyond it count.
+                        let read = |driver: &mut Driver, out: &mut Tables| {
+                            driver.component(composite, index, Some(SEARCHED_ROWS), None, out)
+                        };
+                        found.is_all = found.add(&driver.load(log, read)?, driver) < SEARCHED_ROWS;
+                        Ok(())
                     };
                     // The read above has said what is wrong with a component.
                     match self.apart(search).0 {

@@ -108,3 +108,11 @@ def test_a_higher_checkpoint_that_is_left_from_an_earlier_training_is_not_the_ne
     for step in (1, 2):
         write(tmp_path / f"checkpoint-{step}/trainer_state.json", state_of(newer[:step]))
     assert rt.read(tmp_path)["loss"].to_list() == expected
+
+
+@pytest.mark.parametrize("columns", [None, ["loss"]])
+def test_event_files_that_lag_behind_the_state_give_a_sweep_no_older_value(tmp_path, columns):
+    history = [{"loss": 3.0, "step": 1}, {"loss": 2.0, "step": 2}, {"eval_loss": 2.5, "step": 2}]
+    write(tmp_path / "checkpoint-2/trainer_state.json", json.dumps({"global_step": 2, "log_history": history}))
+    write(tmp_path / "runs/Jan01_00-00-00_node01" / FIRST, VERSION + scalars(1, {"train/loss": 3.0}, 100.0))
+    assert rt.read_sweep(tmp_path, columns=columns)["loss"].to_list() == [2.0]

@@ -112,3 +112,10 @@ def test_bad_lines_after_a_restore_do_not_let_a_replaced_row_into_a_tail(tmp_pat
     path = tmp_path / "progress.csv"
     path.write_bytes(b"\n".join([b"loss,iterations_since_restore,training_iteration", *rows, b""]))
     assert rt.tail(path, 3, on_bad_lines="skip")["loss"].to_list() == [0.9, 0.85, 0.65]
+
+
+def test_a_resume_that_counts_its_epochs_anew_goes_by_the_global_step(tmp_path):
+    header = "epoch,global_step,loss\n"
+    dead, resumed = "1,10,0.9\n2,20,0.8\n3,30,0.7\n", "1,30,0.75\n"
+    write_tree(tmp_path, {"metrics.csv": header + dead + header + resumed})
+    assert rt.read(tmp_path)["loss"].to_list() == [0.9, 0.8, 0.75]

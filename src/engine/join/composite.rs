@@ -49,7 +49,8 @@ impl Driver<'_> {
         self.entering(|call, decoder, inner| composite.within(index, call, decoder, inner), read)
     }
 
-    fn component(
+    /// Reads the rows that the component at `index` adds to the log.
+    pub(in crate::engine) fn component(
         &mut self,
         composite: &Composite,
         index: usize,

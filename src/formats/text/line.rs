@@ -219,7 +219,7 @@ impl<'a> Line<'a> {
 
     /// Reads the word that `text` starts with, and the number that it names. Returns what follows.
     fn word(&mut self, text: &'a str, phrase: &mut Phrase<'a>) -> &'a str {
-        if phrase.last.is_empty()
+        if (phrase.last.is_empty() || words::is_split(phrase.last))
             && let Some((name, number)) = sentences::glued_counter(text).filter(|_| !self.has_measure)
         {
             self.pairs.add(name, number.value, Proof::Counter);

@@ -4,11 +4,11 @@ use super::numbers::Number;
 use crate::base::words;
 
 /// What may stand between a metric and its number.
-const VERBS: [&str; 10] = [" - ", " is ", " is: ", " is:", " was ", " -> ", " => ", "->", "=>", "==>"];
+const VERBS: [&str; 11] = [" - ", " is : ", " is ", " is: ", " is:", " was ", " -> ", " => ", "->", "=>", "==>"];
 /// What starts a clause that says when or on what a metric was measured.
 const CLAUSES: [&str; 6] = [" at ", " after ", " on ", " for ", " of ", " in "];
 /// What ends such a clause.
-const CLAUSE_ENDS: [&str; 4] = [": ", " : ", " is ", " = "];
+const CLAUSE_ENDS: [&str; 6] = [": ", " : ", " is : ", " is: ", " is ", " = "];
 const CLAUSE_BYTES: usize = 48;
 /// The counters that people write in one word with their number.
 const GLUED: [&str; 5] = ["epoch", "episode", "iteration", "iter", "step"];
