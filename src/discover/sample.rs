@@ -339,7 +339,8 @@ impl Sample {
         let is_validated = metrics().filter(|name| words::is_objective(name) || !has_objective).count() > 1
             && metrics().any(words::has_split)
             && (has_objective || self.is_counted);
-        let is_of_training = words::has_any(stem, &["train", "training"]) && words::has_any(stem, &["metrics", "stats"]);
+        let is_of_training =
+            words::has_any(stem, &["train", "training"]) && words::has_any(stem, &["metrics", "stats"]);
         let is_named =
             (words::is_history(stem) || words::is_metric(stem) || is_of_training) && !words::is_about_items(stem);
         let is_plain = self.columns.iter().all(Column::is_numeric);

@@ -309,3 +309,28 @@ def test_a_template_needs_distinct_fields(tmp_path, names):
 def test_parameters_under_names_of_their_own(files, expected, tmp_path):
     write_tree(tmp_path, {"metrics.csv": "step,loss\n1,0.5\n2,0.25\n", **files})
     assert rt.read_sweep(tmp_path).select("^config/.*$").to_dicts() == ([expected] if expected else [])
+
+
+@pytest.mark.parametrize(
+    ("printed", "settings"),
+    [
+        (
+            "tied:1 embed_lr:0.5 head_lr:0.25\nat train.py:7\ntokens:512 iterations:20 warmup:2\n",
+            {"tied": 1, "embed_lr": 0.5, "head_lr": 0.25, "tokens": 512, "iterations": 20, "warmup": 2},
+        ),
+        (
+            "Clip ratio: 0.2\nActor model learning rate: 0.5\nGamma: 0.9\nHidden units: 64\n",
+            {"Clip ratio": 0.2, "Actor model learning rate": 0.5, "Gamma": 0.9, "Hidden units": 64},
+        ),
+    ],
+)
+def test_settings_are_found_in_tight_pairs_and_under_long_names(tmp_path, printed, settings):
+    write(tmp_path / "train.log", printed + "step 1: loss 2.5\nstep 2: loss 1.5\n")
+    assert parameters(tmp_path) == {".": settings}
+
+
+def test_the_config_that_mmcv_saves_is_that_of_the_last_launch(tmp_path):
+    log = '{"iter": 1, "loss": 2.5}\n{"iter": 2, "loss": 1.5}\n'
+    first, last = "20210111_185653.log.json", "20210112_060456.log.json"
+    write_tree(tmp_path, {first: log, last: log.replace(".5", ".25"), "rcnn.py": "optimizer = dict(lr=0.02)\n"})
+    assert rt.read_sweep(tmp_path).select("run", "config/optimizer/lr").rows() == [(first, None), (last, 0.02)]

@@ -140,7 +140,18 @@ JOBS = {
         [{"epoch": 1, "lr": 1.0, "train loss": 2.5, "valid loss": 1.5, "valid WER": 20.5}],
     ),
     "a spaced verb": ("loss of epoch 0 is : 2.5\n", [{"epoch": 0, "loss": 2.5}]),
-    "counters after a split": ("{train:epoch1,step2,train_loss: 2.5}\n", [{"epoch": 1, "step": 2, "train_loss": 2.5}]),
+    "counters after a split": (
+        "lstm-{train:epoch1,step2,train_loss: 2.5}\n",
+        [{"epoch": 1, "step": 2, "train_loss": 2.5}],
+    ),
+    "an epoch after its split": (
+        "Train 900, Test 100\nTrain 0, loss: 2.5\nTest 0, loss: 3.5\nTrain 1, loss: 1.5\n",
+        [{"epoch": 0, "loss": 2.5}, {"epoch": 0, "test/loss": 3.5}, {"epoch": 1, "loss": 1.5}],
+    ),
+    "a summary that quotes the log": (
+        'step 1: loss 2.5\nstep 2: loss 1.5\n[\n  "step 1: loss 2.5",\n  "step 2: loss 1.5"\n]\n',
+        [{"step": 1, "loss": 2.5}, {"step": 2, "loss": 1.5}],
+    ),
     "mindspore": ("epoch: 1 step: 9, loss is 2.5\n", [{"epoch": 1, "step": 9, "loss": 2.5}]),
     "a clause before the number": (
         "Mean loss at step 10: 2.5\nMean loss at step 20: 1.5\nAccuracy on the test set is 0.5\nloss is 3\n",

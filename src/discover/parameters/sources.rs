@@ -363,7 +363,9 @@ fn adapter(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
 }
 
 fn python_config(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
-    merge_files(site.find("config.py"), documents)
+    let log = site.run.and_then(|run| run.log.as_ref());
+    let dumped = || writers::mmcv_config(site.folder, log?);
+    merge_files(site.find("config.py").or_else(dumped), documents)
 }
 
 /// What stands before the rows: in the run's log, and then in its console output.

@@ -8,6 +8,7 @@ use memchr::memmem;
 
 use super::files;
 use crate::base::words;
+use crate::discover::Found;
 use crate::formats::trainer_state;
 use crate::log::{Folder, plain_name};
 use crate::syntax::json::{last_of_each, members, object, text};
@@ -62,6 +63,14 @@ pub fn is_model_config(path: &Path, json: &[u8]) -> bool {
 pub fn newest_checkpoint(folder: &Folder) -> Option<PathBuf> {
     let (_, name) = folder.subfolders().filter_map(|name| Some((trainer_state::step_of(name)?, name))).max()?;
     Some(folder.path_of(name))
+}
+
+/// MMCV saves the config under its own name beside the dated logs. Each launch writes over it, so it is the last one's.
+pub fn mmcv_config(folder: &Folder, log: &Found) -> Option<PathBuf> {
+    const LOG: &str = ".log.json";
+    let named = |ending| folder.paths(folder.files().filter(|file| file.plain.ends_with(ending)).map(|file| file.name));
+    let is_last = plain_name(log.path()).ends_with(LOG) && named(LOG).last().is_some_and(|last| log.holds(last));
+    is_last.then(|| named(".py")).filter(|configs| configs.len() == 1)?.pop()
 }
 
 /// `add_hparams` writes to a subfolder named by the time. Several of those are several settings, none the folder's.

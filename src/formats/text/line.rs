@@ -34,7 +34,7 @@ const HELD_OUT: [&str; 8] = ["val", "valid", "validation", "dev", "eval", "evalu
 pub fn read(parts: &[&str], separator: &str, pairs: &mut Pairs) {
     let (keys, hint, has_measure, is_about_best) = Default::default();
     let mut line = Line { pairs, separator, section: Section::None, keys, hint, has_measure, is_about_best };
-    for part in parts {
+    for part in parts.iter().filter(|part| !is_quotation(part)) {
         let (logger, message) = fairseq(part).unzip();
         line.section = logger.map_or(line.section, Section::Logger);
         line.read(message.unwrap_or(part));
@@ -42,6 +42,12 @@ pub fn read(parts: &[&str], separator: &str, pairs: &mut Pairs) {
     // A bare `7 hella 0.25`, or a row of numbers before their names, is too regular to be a sentence.
     let is_bare = || parts.iter().flat_map(|part| part.split_whitespace()).nth(3).is_none();
     pairs.drop_unproven(!pairs.leads.is_empty() && (pairs.measures().count() >= 3 || is_bare()));
+}
+
+/// Whether `line` is one string in a printed list, as when a job's summary quotes its own last lines.
+fn is_quotation(line: &str) -> bool {
+    let text = line.strip_prefix(' ').and_then(|line| line.trim().strip_prefix('"'));
+    text.and_then(|text| text.trim_end_matches(',').strip_suffix('"')).is_some_and(|text| !text.contains('"'))
 }
 
 /// The logger and the message of a line of fairseq, which logs the same names to `train_inner`, `train` and `valid`.
@@ -271,8 +277,14 @@ impl<'a> Line<'a> {
     fn pair(&mut self, word: &str, tie: Tie, value: &'a str, text: &str, phrase: Phrase) -> Option<&'a str> {
         let in_brackets = value.strip_prefix(['[', '#']).map(str::trim_start);
         let number = Number::at(in_brackets.unwrap_or(value))?;
-        // timm starts a line with `Train: 3 [50/100]`.
-        if number.is_integer() && number.rest.starts_with(" [") && word == "Train" && !self.pairs.has_counter() {
+        // timm starts a line with `Train: 3 [50/100]`, and others with `Train 3, loss: 0.5` and `Test 3, loss: 0.7`.
+        let leads_a_metric = || number.rest.strip_prefix(", ").is_some_and(|rest| words::is_metric(split_word(rest).0));
+        let is_epoch = || match tie {
+            Tie::Space if !self.has_measure && phrase.count == 0 && words::is_split(word) && leads_a_metric() => true,
+            _ => number.rest.starts_with(" [") && word == "Train",
+        };
+        if number.is_integer() && !self.pairs.has_counter() && is_epoch() {
+            self.label(word);
             self.pairs.add("epoch", number.value, Proof::Counter);
             return Some(number.rest);
         }

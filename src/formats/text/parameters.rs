@@ -51,7 +51,7 @@ pub fn printed(window: &mut Window, options: &Options) -> Result<Option<Embedded
         || openings(&text).take(TRIES).filter_map(|(name, start)| Some((name, python::printed_members(start)?)));
     let others = || {
         let candidates = found().map(|(_, members)| members).chain(listed(&text, &options.key_sep));
-        candidates.chain(in_one_line(&text)).filter(is_settings).min_by_key(|members| !has_usual(members))
+        candidates.chain(in_lines_of_pairs(&text)).filter(is_settings).min_by_key(|members| !has_usual(members))
     };
     let members = match found().find(|(name, members)| *name == "Namespace" && !members.is_empty()) {
         Some((_, arguments)) if has_usual(&arguments) => Some(arguments),
@@ -140,8 +140,8 @@ struct Setting<'a> {
 
 impl<'a> Setting<'a> {
     fn of(line: &'a str) -> Option<Self> {
-        /// The most words in a name, as in `Number of epochs`.
-        const WORDS: usize = 3;
+        /// The most words in a name, as in `Initial actor learning rate`.
+        const WORDS: usize = 5;
         if let Some((name, value)) = table_cells(line).filter(|(name, _)| !name.trim().is_empty()) {
             return Some(Self { name: name.trim(), value, column: 0 });
         }
@@ -176,20 +176,25 @@ impl<'a> Setting<'a> {
     }
 }
 
-/// The pairs such as `lr=0.1` in `line`.
+/// The pairs such as `lr=0.1` or `lr:0.1` in `line`.
 fn pairs(line: &str) -> impl Iterator<Item = (String, String)> {
     line.split([' ', ',', '|', ';', '\t', '(', ')']).filter_map(|token| {
-        let (name, value) = token.trim_start_matches('-').split_once('=')?;
+        // A colon also stands in paths and after the names of files, so it counts only before a plain number.
+        let is_setting = |(name, value): &(&str, &str)| !name.contains('.') && value.parse::<f64>().is_ok();
+        let token = token.trim_start_matches('-');
+        let (name, value) = token.split_once('=').or_else(|| token.split_once(':').filter(is_setting))?;
         let is_name = name.starts_with(char::is_alphabetic) && name.chars().all(is_in_name);
         (is_name && !value.is_empty() && !value.contains('[')).then(|| (name.into(), python::printed(value)))
     })
 }
 
-/// The first line with several [`pairs`], among which is a usual name.
-fn in_one_line(text: &str) -> Option<Members> {
+/// The lines with several [`pairs`], among which is a usual name.
+fn in_lines_of_pairs(text: &str) -> Option<Members> {
     const FEWEST: usize = 3;
     let lines = text.lines().filter(|line| !is_code(line) && !line.contains('('));
-    lines.map(|line| pairs(line).collect()).find(|members: &Members| members.len() >= FEWEST && has_usual(members))
+    let lines = lines.map(|line| pairs(line).collect());
+    let settings = lines.filter(|members: &Members| members.len() >= FEWEST && has_usual(members));
+    settings.reduce(|all, more| [all, more].concat())
 }
 
 /// The settings with usual names, where a job mentions each among other messages.
