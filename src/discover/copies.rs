@@ -10,7 +10,7 @@ use super::group::retain_unless;
 use super::{Found, Run, parameters, probe};
 use crate::base::error::Result;
 use crate::call::Call;
-use crate::log::{Log, TrackedFs};
+use crate::log::TrackedFs;
 use crate::syntax::json;
 
 /// The parameters in which a training says where its output goes.
@@ -114,17 +114,18 @@ fn event_files<'a>(homes: impl Iterator<Item = (&'a Run, usize)>) -> HashMap<&'a
     files.filter(|(file, _)| file.plain.contains("tfevents")).map(|(file, index)| (file.name, index)).collect()
 }
 
-/// Whether `run` is the `PPO_1` that Stable-Baselines3 has made beside the monitors of `above`, and no `PPO_2` followed.
-fn is_learner_of(run: &Run, above: &Run) -> bool {
+/// The `PPO_1` that Stable-Baselines3 may have made beside the monitors of `run`, if no `PPO_2` followed.
+pub fn learner_folder(run: &Run) -> Option<PathBuf> {
     let is_numbered = |name: &&OsStr| {
         name.to_str().and_then(|name| name.rsplit_once('_')).is_some_and(|(_, number)| number.parse::<u32>().is_ok())
     };
-    let mut numbered = above.folder.subfolders().filter(is_numbered);
-    above.log.as_ref().and_then(Found::known).is_some_and(Log::has_workers)
-        && Medium::of(run) == Some(Medium::Events)
-        && numbered
-            .next()
-            .is_some_and(|name| above.folder.path_of(name) == run.folder.path && numbered.next().is_none())
+    run.log.as_ref()?.known().filter(|log| log.has_workers())?;
+    let mut numbered = run.folder.subfolders().filter(is_numbered);
+    numbered.next().filter(|_| numbered.next().is_none()).map(|name| run.folder.path_of(name))
+}
+
+fn is_learner_of(run: &Run, above: &Run) -> bool {
+    Medium::of(run) == Some(Medium::Events) && learner_folder(above).is_some_and(|path| path == run.folder.path)
 }
 
 fn output_folders(parameters: &[u8]) -> Vec<String> {

@@ -4,14 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Found;
-use super::sample::{HEAD, Sample};
+use super::sample::{DOCUMENT, HEAD, Sample};
 use crate::base::error::Result;
 use crate::base::notes::OnBadLines;
 use crate::base::pattern::Pattern;
 use crate::call::{Call, Options};
 use crate::engine::{Parsed, Portion, Reader};
 use crate::formats;
-use crate::log::TrackedFs;
+use crate::log::{Access, TrackedFs};
 use crate::record::{Names, OwnedRow, Slots};
 use crate::source::Stamp;
 use crate::table::TextColumns;
@@ -90,6 +90,10 @@ pub fn has_column(log: &Found, column: &str, fs: &TrackedFs) -> Result<bool> {
 
 /// The first rows of the file at `path`, if it can be read. A follower reads them again only while they can change.
 pub fn first_rows(path: &Path, fs: &TrackedFs) -> Result<Option<Arc<Sample>>> {
+    first_rows_within(path, HEAD, fs)
+}
+
+fn first_rows_within(path: &Path, size: usize, fs: &TrackedFs) -> Result<Option<Arc<Sample>>> {
     let options = fs.call.options;
     let key = path.join("first rows").join(options.format.unwrap_or_default());
     let Some(stamp) = unless_unreadable(fs.stamp(path))? else { return Ok(None) };
@@ -99,16 +103,18 @@ pub fn first_rows(path: &Path, fs: &TrackedFs) -> Result<Option<Arc<Sample>>> {
     if let Some(known) = options.memo.get(&key).filter(|known| stands(known)) {
         return Ok(Some(known.1.clone()));
     }
-    let Some(sample) = unless_unreadable(Sample::of(path, HEAD, fs))?.map(Arc::new) else { return Ok(None) };
+    let Some(sample) = unless_unreadable(Sample::of(path, size, fs))?.map(Arc::new) else { return Ok(None) };
     options.memo.set(key, Arc::new((stamp, sample.clone())), fs.call.cancellation)?;
     Ok(Some(sample))
 }
 
-/// The [`first_rows`] of the first file of `log`, which may be console output.
+/// The [`first_rows`] of the first file of `log`, whose format the file alone may not show.
 pub fn start_of(log: &Found, fs: &TrackedFs) -> Result<Option<Arc<Sample>>> {
-    if !log.is_console() {
-        return first_rows(log.path(), fs);
-    }
-    let options = &Arc::new(Options { format: Some(formats::BY_PATTERN.name), ..(**fs.call.options).clone() });
-    first_rows(log.path(), &fs.with(&Call { options, ..*fs.call }))
+    let (format, size) = match log.known().map(|log| log.format) {
+        _ if log.is_console() => (formats::BY_PATTERN, HEAD),
+        Some(format) if format.tracker.is_some() && matches!(format.access, Access::Whole(_)) => (format, DOCUMENT),
+        _ => return first_rows(log.path(), fs),
+    };
+    let options = &Arc::new(Options { format: Some(format.name), ..(**fs.call.options).clone() });
+    first_rows_within(log.path(), size, &fs.with(&Call { options, ..*fs.call }))
 }

@@ -93,12 +93,13 @@ impl Candidate {
         };
         let ending = |log: &Self| plain_name(&log.path).rsplit('.').next().map(String::from);
         let shared = self.metrics().filter(|name| other.sample.column(name).is_some()).count();
-        let is_one_kind =
-            ending(self) == ending(other) && 3 * shared >= self.metrics().count() + other.metrics().count();
         let keys = [self, other].map(|log| run_key(&log.path));
-        // People save one history under two plain names.
-        let is_one_kind = is_one_kind && (keys[0] != keys[1] || !self.starts_like(other));
         let are_named_apart = keys[0] != keys[1] && !keys.contains(&String::new());
+        // Where the names differ, half of the metrics will do, since a script changes between its runs.
+        let weight = if keys[0] == keys[1] { 3 } else { 4 };
+        let has_same_metrics = weight * shared >= self.metrics().count() + other.metrics().count();
+        // People save one history under two plain names, and MMEngine under a plain one and a time.
+        let is_one_kind = ending(self) == ending(other) && has_same_metrics && !self.starts_like(other);
         view(self) == view(other)
             && (is_one_kind || are_named_apart)
             && !self.sample.is_events()

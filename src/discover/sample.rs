@@ -13,7 +13,7 @@ use crate::base::words;
 use crate::call::{Call, Options};
 use crate::engine::Scanner;
 use crate::formats;
-use crate::log::{Access, Ending, Format, Merging, Out, STEP, TrackedFs};
+use crate::log::{Access, Ending, Format, Merging, Out, STEP, TrackedFs, WALL_TIME};
 use crate::record::spelled::{self, Decimal};
 use crate::record::{Kind, Names, Row, Sink, Value};
 use crate::source::{Io, Source, Window, is_compressed};
@@ -28,6 +28,8 @@ pub const CONSOLE: usize = 1 << 20;
 /// A compressed file cannot be opened without unpacking all of it, so a larger one is not looked at.
 const COMPRESSED: u64 = 1 << 20;
 const ROWS: usize = 200;
+/// How many points of each metric are kept of a document that lists one metric after another.
+const POINTS: usize = 8;
 /// What a table calls the index that pandas writes without a name.
 pub const INDEX: &str = "column_1";
 /// A counter may start again where one of these columns changes.
@@ -118,7 +120,9 @@ impl Sample {
             Access::Inner(..) => unreachable!("no file is taken for a log inside it"),
             Access::Whole(load) => {
                 let (whole, mut out) = (load(&mut window)?, Out::new(head.path(), &mut decoder, &mut sample, notes));
-                (0..whole.records().min(ROWS)).try_for_each(|index| whole.emit(index, &mut out))?;
+                let records =
+                    if format.merging == Merging::ByStep { whole.records() } else { whole.records().min(ROWS) };
+                (0..records).try_for_each(|index| whole.emit(index, &mut out))?;
                 sample.is_counted = whole.is_counted();
             }
             Access::Lines(open) | Access::Records(open) => {
@@ -376,6 +380,14 @@ impl Sink for Sample {
         if self.rows == ROWS {
             self.has_more = true;
             return Ok(());
+        }
+        if matches!(self.format.access, Access::Whole(_)) && self.format.merging == Merging::ByStep {
+            let metrics = row.record.cells.iter().map(|cell| &*names.get(cell.column).text);
+            let mut metrics =
+                metrics.filter(|name| ![STEP, WALL_TIME].contains(name)).filter_map(|name| self.column(name));
+            if metrics.any(|column| column.numbers.iter().flatten().count() == POINTS) {
+                return Ok(());
+            }
         }
         for cell in &row.record.cells {
             let (name, kind) = (&names.get(cell.column).text, cell.value.kind);

@@ -307,3 +307,38 @@ def test_a_tracker_and_a_table_with_the_same_values_are_one_run(tmp_path):
     losses = [1.51, 0.75, 0.52, 0.43, 0.34, 0.25]
     table = "step,loss\n" + "".join(f"{step},{loss}\n" for step, loss in enumerate(losses))
     assert runs(write_tree(tmp_path, {"out/metrics.csv": table} | mlflow_run(losses, "elsewhere"))) == ["out"]
+
+
+def test_a_named_metric_is_found_in_the_one_event_folder_beside_monitors(tmp_path):
+    write_tree(tmp_path, {"monitor.csv": monitor((1, 1, 1)), **under("PPO_1", events(1, [0, 1]))})
+    for frame in (rt.read(tmp_path, columns=["loss"]), rt.follow(tmp_path, columns=["loss"]).frame()):
+        assert frame["loss"].to_list() == [1, 2]
+    assert rt.summarize(tmp_path)["run", "r", "loss"].rows() == [(".", 1, 2)]
+
+
+def test_the_history_that_mmengine_saves_twice_is_one_run(tmp_path):
+    log = json_lines({"loss": 0.5, "step": 1}, {"loss": 0.25, "step": 2})
+    write_tree(tmp_path, {"vis_data/scalars.json": log, "vis_data/20230605_200941.json": log})
+    assert rt.read_sweep(tmp_path)["loss"].to_list() == [0.25]
+
+
+def test_a_history_with_a_name_of_its_own_is_a_run_even_if_some_metrics_were_renamed(tmp_path):
+    files = {
+        "history.csv": "epoch,loss,acc\n1,0.5,1\n2,0.25,1\n",
+        "history_b.csv": "epoch,loss,top1\n1,2.5,1\n2,1.5,1\n",
+    }
+    assert runs(write_tree(tmp_path, files)) == ["history.csv", "history_b.csv"]
+
+
+def test_the_event_files_of_pymarl_are_copies_of_its_runs_in_sacred(tmp_path):
+    steps = list(range(9000))
+    info = {"battle_won": [0] * len(steps), "battle_won_T": steps, "loss": LOSSES, "loss_T": steps[: len(LOSSES)]}
+    sacred = {
+        "run.json": "{}",
+        "config.json": "{}",
+        "cout.txt": "",
+        "metrics.json": "{}",
+        "info.json": json.dumps(info),
+    }
+    write_tree(tmp_path, {**under("sacred/1", sacred), "tb_logs/qmix/events.out.tfevents.1.host": as_events(LOSSES)})
+    assert runs(tmp_path) == ["sacred/1"]
