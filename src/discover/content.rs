@@ -130,7 +130,6 @@ impl Candidate {
     /// Whether this is one metric without a header, and the file called `name` holds another at the same steps.
     fn runs_alongside(&self, other: &Sample, name: &str) -> bool {
         let (own, width) = (&self.sample, self.sample.columns.len());
-        let has_fractions = |column: &Column| column.numbers.iter().flatten().any(|number| number.fract() != 0.0);
         let agree = |(own, other): (&Column, &Column)| own.numbers.iter().zip(&other.numbers).all(|(a, b)| a == b);
         let is_alike = self.heading.is_some() && !own.has_header && !other.has_header && other.columns.len() == width;
         is_alike
@@ -138,7 +137,7 @@ impl Candidate {
             && !words::is_about_items(name)
             && match &other.columns[..] {
                 // Without steps to compare, it could be any list of numbers.
-                [only] => own.rows == other.rows && !other.has_more && words::has_split(name) && has_fractions(only),
+                [only] => own.rows == other.rows && !other.has_more && words::has_split(name) && only.has_fractions(),
                 columns => own.columns.iter().zip(columns).take(width - 1).all(agree),
             }
     }
@@ -226,10 +225,9 @@ fn heading(sample: &Sample, path: &Path, is_metric: bool, options: &Options) -> 
 
 /// Whether a table without a header, in a file called `name`, is a few losses or rewards for each round of training.
 fn is_history_of_several(sample: &Sample, name: &str) -> bool {
-    let has_fractions = |column: &Column| column.numbers.iter().flatten().any(|number| number.fract() != 0.0);
     (2..=8).contains(&sample.columns.len())
         && sample.rows >= 5
         && words::is_objective(name)
         && !words::is_about_items(name)
-        && sample.columns.iter().any(has_fractions)
+        && sample.columns.iter().any(Column::has_fractions)
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 
 use super::group::retain_unless;
-use super::{Found, Run, parameters, probe};
+use super::{Found, Run, learners, parameters, probe};
 use crate::base::error::Result;
 use crate::call::Call;
 use crate::log::TrackedFs;
@@ -28,7 +28,7 @@ const OUTPUT_KEYS: [&str; 10] = [
 ];
 
 /// For each copy among the runs, the run that it repeats.
-type Originals = BTreeMap<usize, usize>;
+pub(super) type Originals = BTreeMap<usize, usize>;
 
 /// Joins a tracker's run with the folder that it names or is kept in, and a subfolder with the history that it repeats.
 pub fn join_by_place(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
@@ -71,7 +71,7 @@ pub fn join_by_place(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
             return Ok(named.or(synced).or(above.filter(is_kept_inside)));
         }
         let Some(original) = above.and_then(|above| runs[above].log.as_ref()) else { return Ok(None) };
-        if above.is_some_and(|above| is_learner_of(run, &runs[above])) {
+        if above.is_some_and(|above| learners::is_only_one_of(run, &runs[above])) {
             return Ok(above);
         }
         let samples = probe::start_of(log, fs)?.zip(probe::start_of(original, fs)?);
@@ -112,20 +112,6 @@ fn repeats(log: &Found, original: &Run, fs: &TrackedFs) -> Result<bool> {
 fn event_files<'a>(homes: impl Iterator<Item = (&'a Run, usize)>) -> HashMap<&'a OsStr, usize> {
     let files = homes.flat_map(|(run, index)| run.folder.files().map(move |file| (file, index)));
     files.filter(|(file, _)| file.plain.contains("tfevents")).map(|(file, index)| (file.name, index)).collect()
-}
-
-/// The `PPO_1` that Stable-Baselines3 may have made beside the monitors of `run`, if no `PPO_2` followed.
-pub fn learner_folder(run: &Run) -> Option<PathBuf> {
-    let is_numbered = |name: &&OsStr| {
-        name.to_str().and_then(|name| name.rsplit_once('_')).is_some_and(|(_, number)| number.parse::<u32>().is_ok())
-    };
-    run.log.as_ref()?.known().filter(|log| log.has_workers())?;
-    let mut numbered = run.folder.subfolders().filter(is_numbered);
-    numbered.next().filter(|_| numbered.next().is_none()).map(|name| run.folder.path_of(name))
-}
-
-fn is_learner_of(run: &Run, above: &Run) -> bool {
-    Medium::of(run) == Some(Medium::Events) && learner_folder(above).is_some_and(|path| path == run.folder.path)
 }
 
 fn output_folders(parameters: &[u8]) -> Vec<String> {
@@ -225,7 +211,7 @@ pub fn join_by_values(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
 }
 
 /// Makes each copy a log of its original, or of the run which that repeats in turn.
-fn absorb(runs: &mut Vec<Run>, originals: &Originals) {
+pub(super) fn absorb(runs: &mut Vec<Run>, originals: &Originals) {
     for (&copy, &original) in originals {
         let last = std::iter::successors(Some(original), |run| originals.get(run).copied()).last();
         let logs: Vec<_> = runs[copy].log.iter().chain(&runs[copy].copies).cloned().collect();

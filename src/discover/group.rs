@@ -9,7 +9,7 @@ use super::conventions::{self, Convention};
 use super::last_resort::{self, Mentions};
 use super::sample::Column;
 use super::walk::{name_below, sort};
-use super::{Found, Recall, Run, Stage, attempts, content, copies, parameters, parts, probe};
+use super::{Found, Recall, Run, Stage, attempts, content, copies, learners, parameters, parts, probe};
 use crate::base::error::Result;
 use crate::base::words;
 use crate::call::Call;
@@ -24,6 +24,7 @@ pub fn settle(runs: &mut Vec<Run>, recall: Recall, call: &Call) -> Result<()> {
     attempts::join(runs, call)?;
     if call.options.merge_subfolders {
         copies::join_by_place(runs, call)?;
+        learners::join_by_time(runs, call)?;
     }
     add_last_resorts(runs, recall, call)?;
     if call.options.merge_subfolders {

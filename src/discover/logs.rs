@@ -11,7 +11,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::content::{self, may_be_log};
 use super::conventions::{self, Convention};
-use super::{Found, Run, choose, copies, last_resort, layout, parts, probe, rank, tracked};
+use super::{Found, Run, choose, last_resort, layout, learners, parts, probe, rank, tracked};
 use crate::base::error::Result;
 use crate::call::Call;
 use crate::log::{File, Folder, Purpose, TrackedFs, plain_name};
@@ -53,7 +53,7 @@ impl Run {
         }
         if self.claim.is_none() && options.merge_subfolders && self.tracker().is_none() {
             logs.extend(in_parts(folder, main, fs)?);
-            logs.extend(self.learner_events(fs)?);
+            logs.extend(learners::events_of(self, fs)?);
         }
 
         let main_name = plain_name(main.path());
@@ -84,13 +84,6 @@ impl Run {
             others.push(OtherLog { log: Found::Log(log), role });
         }
         Ok(others)
-    }
-
-    /// The event files beside its monitors. Only a walk counts them among its copies, and a single folder gets none.
-    fn learner_events(&self, fs: &TrackedFs) -> Result<Option<Found>> {
-        let below = copies::learner_folder(self).map(|path| probe::unless_unreadable(fs.list(&path)));
-        let is_events = |log: &Found| log.known().is_some_and(|log| log.timeline().is_some() && !log.has_workers());
-        Ok(below.transpose()?.flatten().and_then(|below| choose::usual_logs(&below, fs).next().filter(is_events)))
     }
 
     /// A number that changes when one of `files` does, or when its own folder gains a file that may be another log.

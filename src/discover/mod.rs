@@ -16,6 +16,7 @@ mod group;
 mod identify;
 mod last_resort;
 mod layout;
+mod learners;
 mod logs;
 pub mod parameters;
 mod parts;

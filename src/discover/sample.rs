@@ -55,6 +55,8 @@ pub struct Sample {
     has_lists: bool,
     /// Whether the file is more like console output than like its format.
     pub is_printed: bool,
+    /// The time that its own times are counted from, if it says.
+    pub origin: Option<f64>,
     places: HashMap<Arc<str>, usize>,
 }
 
@@ -112,6 +114,7 @@ impl Sample {
             is_counted,
             has_lists,
             is_printed,
+            origin: None,
             places,
         };
         let (mut window, mut decoder) = (Window::new(head, call.io()), Decoder::new(call.options, false));
@@ -140,7 +143,7 @@ impl Sample {
                     scanner.scan(unread.start..end, &mut decoder, &mut sample, notes)?;
                     (unread.start, stride) = (end, stride * 2);
                 }
-                sample.is_table = !stream.header().is_empty();
+                (sample.is_table, sample.origin) = (!stream.header().is_empty(), stream.origin());
             }
         }
         sample.has_header = call.options.has_header || !sample.is_table;
@@ -186,10 +189,9 @@ impl Sample {
 
     /// Whether only the file's name says what was measured in each epoch, as with `G_L1` and `D_real` in `loss_log.txt`.
     fn has_losses_by_name(&self, stem: &str) -> bool {
-        let has_fractions = |column: &Column| column.numbers.iter().flatten().any(|number| number.fract() != 0.0);
         (words::is_objective(stem) || (words::is_history(stem) && words::has_split(stem)))
             && self.numeric().any(words::counts_training)
-            && self.columns.iter().any(|column| !words::is_bookkeeping(&column.name) && has_fractions(column))
+            && self.columns.iter().any(|column| !words::is_bookkeeping(&column.name) && column.has_fractions())
     }
 
     /// Whether it has only scores against a step, as a job that goes through a test set prints them.
@@ -221,8 +223,12 @@ impl Sample {
     }
 
     fn is_about_items(&self) -> bool {
+        self.items().next().is_some()
+    }
+
+    fn items(&self) -> impl Iterator<Item = &Column> {
         let is_item = |name: &str| words::is_about_items(name) && !words::is_metric(name);
-        self.columns.iter().any(|column| is_item(&column.name) && words::counter(&column.name).is_none())
+        self.columns.iter().filter(move |column| is_item(&column.name) && words::counter(&column.name).is_none())
     }
 
     /// A log of batches may count only epochs, the first of which goes on past the sample or is the only one.
@@ -348,9 +354,9 @@ impl Sample {
         let is_named =
             (words::is_history(stem) || words::is_metric(stem) || is_of_training) && !words::is_about_items(stem);
         let is_plain = self.columns.iter().all(Column::is_numeric);
-        // An episode's number of steps is no counter, and has no reason to rise.
+        // An episode's number of steps is no counter, and has no reason to rise. Nor is a `target_mean` an item.
         self.counters().iter().all(|counter| counter.name.ends_with('s'))
-            && !self.is_about_items()
+            && (!self.is_about_items() || (is_named && has_objective && self.items().all(Column::has_fractions)))
             && ((has_objective && (self.is_counted || is_indexed))
                 || (is_validated && (is_plain || is_named))
                 || (is_named && (self.is_counted || (is_plain && (has_objective || self.columns.len() == 1)))))
@@ -368,6 +374,10 @@ impl Column {
         let mut gaps: Vec<_> = numbers.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).collect();
         gaps.sort_by(f64::total_cmp);
         gaps.get(gaps.len() / 2).copied()
+    }
+
+    pub fn has_fractions(&self) -> bool {
+        self.numbers.iter().flatten().any(|number| number.fract() != 0.0)
     }
 
     pub fn is_numeric(&self) -> bool {

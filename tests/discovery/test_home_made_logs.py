@@ -421,6 +421,6 @@ def test_a_setting_in_a_sentence_keeps_its_whole_name(tmp_path):
 
 def test_lists_without_a_counter_are_a_history_in_a_file_that_is_named_after_training(tmp_path):
     write_tree(
-        tmp_path, {"training_metrics.json": '{"coverage": [0.5, 0.75, 1.0], "episode_rewards": [1.5, 2.5, 3.5]}'}
+        tmp_path, {"training_metrics.json": '{"path_efficiency": [0.5, 0.75, 1.0], "episode_rewards": [1.5, 2.5, 3.5]}'}
     )
     assert rt.read_sweep(tmp_path)["episode_rewards"].to_list() == [3.5]

@@ -342,3 +342,18 @@ def test_the_event_files_of_pymarl_are_copies_of_its_runs_in_sacred(tmp_path):
     }
     write_tree(tmp_path, {**under("sacred/1", sacred), "tb_logs/qmix/events.out.tfevents.1.host": as_events(LOSSES)})
     assert runs(tmp_path) == ["sacred/1"]
+
+
+@pytest.mark.parametrize(
+    ("starts", "expected"),
+    [
+        ({"monitor.csv": 5000}, {"tb/PPO_1": None, "tb/PPO_2": 7}),
+        ({"a/monitor.csv": 1000, "b/monitor.csv": 5000}, {"a": 7, "b": 7}),
+        ({"a/monitor.csv": 5000, "b/monitor.csv": 5001}, {"a": 7, "b": 7, "tb/PPO_1": None, "tb/PPO_2": None}),
+    ],
+    ids=["written over", "a folder each", "begun together"],
+)
+def test_monitors_are_one_run_with_the_event_folder_that_was_begun_with_them(tmp_path, starts, expected):
+    files = {name: monitor((7, 1, 1), t_start=start) for name, start in starts.items()}
+    write_tree(tmp_path, files | under("tb/PPO_1", events(1010, [0])) | under("tb/PPO_2", events(5010, [0])))
+    assert dict(rt.read_sweep(tmp_path, columns=["r"]).rows()) == expected
