@@ -1,5 +1,7 @@
 //! The sign of a Ray Tune trial that was restored from a checkpoint, in its `result.json` and its `progress.csv`.
 
+use memchr::{memrchr, memrchr_iter};
+
 use crate::base::error::Result;
 use crate::source::Window;
 use crate::syntax::lines::line_start_before;
@@ -21,7 +23,8 @@ pub fn rows_since(
     for lines in [1, 3] {
         let start = line_start_before(window, body.clone(), lines)?;
         let text = window.get(start..body.end)?;
-        if let Some([iteration, since]) = text.rsplit(|&byte| byte == b'\n').skip(1).find_map(&counts) {
+        let line_before = |end| &text[memrchr(b'\n', &text[..end]).map_or(0, |start| start + 1)..end];
+        if let Some([iteration, since]) = memrchr_iter(b'\n', text).map(line_before).find_map(&counts) {
             return Ok((iteration != since).then_some(since.max(0) as usize));
         } else if text.ends_with(b"}\n") {
             break;

@@ -52,10 +52,11 @@ pub fn usual<const CONVERT: bool>(text: &[u8], start: usize) -> Option<(Value, u
             let (middle, mut last) = (Digits::at(window, point + 9), Digits::at(window, point + 17));
             last.count *= usize::from(middle.count == 8);
             let more = middle.count + last.count;
-            if last.count == 8 || mantissa >= POWERS_OF_TEN[EXACT_DIGITS - more] {
+            // A number that is only checked needs no mantissa, and the compiler then drops all of that arithmetic.
+            if last.count == 8 || (CONVERT && mantissa >= POWERS_OF_TEN[EXACT_DIGITS - more]) {
                 return None;
             }
-            (mantissa, end) = (last.after(middle.after(mantissa)), end + more);
+            (mantissa, end) = (if CONVERT { last.after(middle.after(mantissa)) } else { 0 }, end + more);
         } else if head.count == 0 {
             return None;
         } else {

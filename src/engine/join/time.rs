@@ -13,6 +13,7 @@ use crate::engine::{Driver, Gather};
 use crate::log::resume::Replaced;
 use crate::log::{Log, Timeline};
 use crate::record::{Bulk, ColumnId, Kind, Names, Restart, Row, Sink, Tile};
+use crate::source::pace;
 
 /// What a merge by time knows of one file besides its rows.
 struct Dates {
@@ -35,7 +36,8 @@ impl Driver<'_> {
         /// With fewer files, learning the pace of the disk would cost a tail more than it could gain.
         const WORTH_A_PROBE: usize = 8;
         let inputs = Input::all_of(log);
-        if self.threads.is_none() && inputs.len() >= WORTH_A_PROBE {
+        // The folder has just been listed, which on a slow disk gives a first sign.
+        if self.threads.is_none() && inputs.len() >= WORTH_A_PROBE && pace::may_be_slow() {
             self.call.probe(inputs.iter().map(|input| input.path))?;
         }
         let blank = out.blank();
