@@ -178,7 +178,8 @@ impl<'a> RowParser<'a> {
                 name if name.dtype_override.is_none() && text == TRIAL_ID => Reading::Identifier,
                 _ => Reading::Inferred,
             };
-            Column { id, reading, is_required: numeric.contains(&id), is_counter: names.get(id).is_counter() }
+            let is_required = numeric.contains(&id);
+            Column { id, reading, is_required, is_counter: !is_required && names.get(id).is_counter() }
         };
         let mut columns: Vec<Column> = dialect.names.iter().enumerate().map(column).collect();
         let mut clash = None;
