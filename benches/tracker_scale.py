@@ -30,32 +30,44 @@ def emptied(original: Path, folder: Path, tables: list[str]) -> sqlite3.Connecti
     return database
 
 
-def write_side_by_side(folder: Path, runs: int) -> None:
-    """Each run logs a step in turn, so that its points lie as far apart as they can."""
-    tables = ["runs", "metrics", "latest_metrics", "params", "tags"]
+def write_side_by_side(folder: Path, runs: int, metrics: int) -> None:
+    """Each run logs a step in turn. With one metric, its points lie as far apart as they can."""
+    tables, steps = ["runs", "metrics", "latest_metrics", "params", "tags"], POINTS // metrics
     with closing(emptied(STORES / "mlflow-sqlite/mlflow.db", folder, tables)) as database, database:
         run = "insert into runs (run_uuid, experiment_id, status, lifecycle_stage) values (?, 1, 'RUNNING', 'active')"
         database.executemany(run, [(f"{number:032x}",) for number in range(runs)])
         names = "key, value, timestamp, run_uuid, step, is_nan"
         database.execute(
-            f"""with recursive steps(step) as (select 0 union all select step + 1 from steps limit {POINTS})
+            f"""with recursive steps(step) as (select 0 union all select step + 1 from steps limit {steps}),
+            keys(number) as (select 0 union all select number + 1 from keys limit {metrics})
             insert into metrics ({names})
-            select 'loss', 0.5 + 1.0 / (step + 1), 1700000000000 + step, run_uuid, step, 0 from steps cross join runs"""
+            select 'loss' || number, 0.5 + 1.0 / (step + 1), 1700000000000 + step, run_uuid, step, 0
+            from steps cross join runs cross join keys"""
         )
-        database.execute(f"insert into latest_metrics ({names}) select {names} from metrics where step = {POINTS - 1}")
+        database.execute(f"insert into latest_metrics ({names}) select {names} from metrics where step = {steps - 1}")
+
+
+def visit_points(folder: Path) -> None:
+    """The floor of reading run by run: SQLite finds each point, and hands over none."""
+    with closing(sqlite3.connect(f"file:{folder / 'mlflow.db'}?mode=ro", uri=True)) as database:
+        for run in database.execute("select run_uuid from runs").fetchall():
+            database.execute("select sum(value) from metrics where run_uuid = ?", run).fetchall()
 
 
 @suite.add(f"MLflow's database: ten times the runs, of {POINTS:,} points each and logged side by side")
 def mlflow_growth(title: str, data: Path) -> None:
-    sweeps = {}
-    for runs in (20, 200):
-        folder = workloads.kept(data, f"mlflow-side-by-side-{runs}", partial(write_side_by_side, runs=runs))
-        sweeps[f"{runs} runs"] = partial(rt.read_sweep, folder, last=None, progress=False)
-        assert sweeps[f"{runs} runs"]().height == runs * POINTS
-    before, after = medians(sweeps, rounds=2).values()
-    verdict = f"   over {BOUND}x" * (after > BOUND * before)
     print(f"\n{title}")
-    print(f"  read_sweep(last=None){duration(before):>10} ->{duration(after):>10}{after / before:8.1f}x{verdict}")
+    works = {"read_sweep": partial(rt.read_sweep, last=None, progress=False), "SQLite alone": visit_points}
+    for metrics in (5, 1):
+        folders = []
+        for runs in (20, 200):
+            write = partial(write_side_by_side, runs=runs, metrics=metrics)
+            folders.append(workloads.kept(data, f"mlflow-side-by-side-{runs}x{metrics}", write))
+            assert works["read_sweep"](folders[-1]).height == runs * POINTS // metrics
+        for name, work in works.items():
+            before, after = medians({folder.name: partial(work, folder) for folder in folders}, rounds=2).values()
+            growth = f"{after / before:8.1f}x" + f"   over {BOUND}x" * (after > BOUND * before)
+            print(f"  {metrics} a step: {name:<14}{duration(before):>10} ->{duration(after):>10}{growth}", flush=True)
 
 
 def write_tables(folder: Path) -> None:
