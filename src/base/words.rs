@@ -147,15 +147,6 @@ pub fn outer_counters<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Arc<str>>
     counters.first().into_iter().chain(finest).map(|&(_, name)| name.into()).collect()
 }
 
-/// The counters among `names` that tell how far a resume has fallen back.
-///
-/// A global step does that alone, since a new process may well count its epochs from the start.
-pub fn resume_counters(names: &[String]) -> Vec<Arc<str>> {
-    let names = names.iter().map(String::as_str);
-    let global = names.clone().find(|name| counter(name).is_some() && mentions(name, "global globalstep"));
-    global.map_or_else(|| outer_counters(names), |name| vec![name.into()])
-}
-
 /// The [`counter`]s among `names`, from the best one to draw curves along.
 pub fn axes<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let rank = |name: &str| {

@@ -71,7 +71,7 @@ pub fn join_by_time(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     let mut originals = Originals::new();
     for &(start, episodes) in &starts {
         let &[(opened, learner)] = within(&learners, start + DELAY.start..start + DELAY.end) else { continue };
-        if within(&starts, opened - DELAY.end..opened - DELAY.start).len() == 1 {
+        if within(&starts, opened - DELAY.end..opened - DELAY.start).len() == 1 && has_own_tags(&runs[learner], call)? {
             // Monitors above several trainings were written over by each, and so their folder names none of them.
             let is_shared = runs[learner].folder.path.starts_with(&runs[episodes].folder.path);
             originals.extend([if is_shared { (episodes, learner) } else { (learner, episodes) }]);
@@ -79,6 +79,13 @@ pub fn join_by_time(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     }
     absorb(runs, &originals);
     Ok(())
+}
+
+/// Whether the event files of `run` have a tag that only Stable-Baselines3 logs. Lightning numbers its folders too.
+fn has_own_tags(run: &Run, call: &Call) -> Result<bool> {
+    let sample =
+        run.log.as_ref().map(|log| probe::first_rows(log.path(), &TrackedFs::new(call))).transpose()?.flatten();
+    Ok(sample.is_some_and(|sample| ["time/fps", "rollout/ep_rew_mean"].iter().any(|tag| sample.column(tag).is_some())))
 }
 
 /// Those of the `sorted` runs whose time lies in `span`.

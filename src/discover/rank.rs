@@ -4,6 +4,7 @@ use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 
+use super::attempts::TIME_DIGITS;
 use super::content::Candidate;
 use super::{Found, probe};
 use crate::base::error::Result;
@@ -99,7 +100,10 @@ impl Candidate {
         let weight = if keys[0] == keys[1] { 3 } else { 4 };
         let has_same_metrics = weight * shared >= self.metrics().count() + other.metrics().count();
         // People save one history under two plain names, and MMEngine under a plain one and a time.
-        let is_one_kind = ending(self) == ending(other) && has_same_metrics && !self.starts_like(other);
+        let is_time = |key: &String| key.len() >= TIME_DIGITS && key.bytes().all(|byte| byte.is_ascii_digit());
+        let may_be_copy = keys[0] == keys[1] || (!are_named_apart && keys.iter().any(is_time));
+        let is_one_kind =
+            ending(self) == ending(other) && has_same_metrics && !(may_be_copy && self.starts_like(other));
         view(self) == view(other)
             && (is_one_kind || are_named_apart)
             && !self.sample.is_events()

@@ -121,13 +121,17 @@ fn training_of(
     fs: &TrackedFs,
 ) -> Result<Option<Events>> {
     let Some((state, saved)) = state.zip(saved) else { return Ok(trainings.pop()) };
-    // A training's first events may be gone, and its first loss is then one from after a resume.
-    if trainings.len() > 1
-        && let Some(loss) = unless_unreadable(trainer_state::first_loss(state.path(), fs))?.flatten()
+    let first = |read: fn(&Path, &TrackedFs) -> Result<Option<f64>>| unless_unreadable(read(state.path(), fs));
+    if !trainings.is_empty()
+        && let Some(loss) = first(trainer_state::first_loss)?.flatten()
     {
-        let agrees = |own: &Events| own.first_loss.is_some_and(|own| (own - loss).abs() <= 1e-4 * loss.abs().max(1.0));
-        if trainings.iter().any(agrees) {
-            trainings.retain(agrees);
+        let differs = |own: &Events| own.first_loss.map(|own| (own - loss).abs() > 1e-4 * loss.abs().max(1.0));
+        if trainings.iter().any(|own| differs(own) == Some(false)) {
+            trainings.retain(|own| differs(own) == Some(false));
+        } else {
+            // A training's first events may be gone, and its first loss is then one from after a resume.
+            let step = first(trainer_state::first_step)?.flatten();
+            trainings.retain(|own| own.first_step != step || differs(own).is_none());
         }
     }
     // One that has not come as far as the state is a new one, which has yet to replace that.

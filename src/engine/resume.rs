@@ -12,6 +12,7 @@ use super::driver::{Input, Reach};
 use super::survey::{Attempt, Opening, Surveyed};
 use crate::base::error::{Place, Result};
 use crate::base::notes::Topic;
+use crate::base::words;
 use crate::call::Order;
 use crate::log::resume::{Cutoffs, Replaced, Step};
 
@@ -131,7 +132,7 @@ impl Driver<'_> {
         for (file, &input) in files.iter().zip(inputs).take(needed) {
             let whole = (!file.is_whole).then(|| unless_unreadable(self.survey(input, 0, counters))).transpose()?;
             let original = whole.as_ref().unwrap_or(file);
-            if curves(original).next().is_some() {
+            if training_curves(original).next().is_some() {
                 return Ok(files.iter().map(|file| begins_early(file) && trains_again(file, original)).collect());
             }
         }
@@ -172,18 +173,25 @@ fn curves(file: &Surveyed) -> impl Iterator<Item = (&Arc<str>, f64, f64)> + Clon
     metrics.filter_map(|(name, series)| Some((name, series.first.finest(), series.second?.finest())))
 }
 
+/// The [`curves`] that no evaluation logs. An evaluation counts its batches from zero whenever it is run.
+fn training_curves(file: &Surveyed) -> impl Iterator<Item = (&Arc<str>, f64, f64)> + Clone {
+    curves(file).filter(|(name, ..)| !words::is_held_out(name))
+}
+
 /// Whether `later` was written after `original`, and logs most of the curves that this opens with from their start.
 ///
-/// Only a training logs those, so an evaluation that is run again is none. Where the length of an episode decides the
-/// steps, two trainings start at about the same one.
+/// Where the length of an episode decides the steps, two trainings start at about the same one. A curve that starts
+/// further on shows a resume that has only reset some counter.
 fn trains_again(later: &Surveyed, original: &Surveyed) -> bool {
-    let opening = curves(original).map(|(.., second)| second).reduce(f64::min);
-    let opening = curves(original).filter(|&(.., second)| Some(second) == opening);
+    let opening = training_curves(original).map(|(.., second)| second).reduce(f64::min);
+    let opening = training_curves(original).filter(|&(.., second)| Some(second) == opening);
+    let is_carried_on = |(name, _, second)| curves(later).any(|(own, start, _)| own == name && start > second);
     let is_repeated = |&(name, first, second): &(&Arc<str>, f64, f64)| {
         curves(later).any(|(own, start, _)| own == name && start <= first.midpoint(second))
     };
     let times = latest_time(original).zip(earliest_time(&later.attempts));
     times.is_some_and(|(end, start)| 0.0 < end && end < start)
+        && !curves(original).any(is_carried_on)
         && 2 * opening.clone().filter(is_repeated).count() > opening.count()
 }
 

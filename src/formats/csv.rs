@@ -90,7 +90,7 @@ impl Stream for Table {
     fn counters(&self) -> Vec<Arc<str>> {
         match self.sign() {
             Sign::Counter(_) => vec![ITERATION.into()],
-            _ => words::resume_counters(self.header()),
+            _ => words::outer_counters(self.header().iter().map(String::as_str)),
         }
     }
 

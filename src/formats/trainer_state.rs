@@ -82,6 +82,11 @@ pub fn first_loss(path: &Path, fs: &TrackedFs) -> Result<Option<f64>> {
     number_at(path, b"\"loss\":", head, fs)
 }
 
+/// The step of the first entry in the history.
+pub fn first_step(path: &Path, fs: &TrackedFs) -> Result<Option<f64>> {
+    number_at(path, b"\"step\":", head, fs)
+}
+
 fn head(len: u64) -> Range<u64> {
     0..len.min(4096)
 }

@@ -132,7 +132,7 @@ impl<S: Stream + PartialEq> Stream for Long<S> {
     }
 
     fn counters(&self) -> Vec<Arc<str>> {
-        words::resume_counters(&self.roles.others)
+        words::outer_counters(self.roles.others.iter().map(String::as_str))
     }
 
     fn is_settled_by(&self, len: u64) -> bool {

@@ -355,5 +355,18 @@ def test_the_event_files_of_pymarl_are_copies_of_its_runs_in_sacred(tmp_path):
 )
 def test_monitors_are_one_run_with_the_event_folder_that_was_begun_with_them(tmp_path, starts, expected):
     files = {name: monitor((7, 1, 1), t_start=start) for name, start in starts.items()}
-    write_tree(tmp_path, files | under("tb/PPO_1", events(1010, [0])) | under("tb/PPO_2", events(5010, [0])))
+    for name, began in [("PPO_1", 1010), ("PPO_2", 5010)]:
+        files[f"tb/{name}/events.out.tfevents.{began}.host"] = attempt(began, [0], "time/fps")
+    write_tree(tmp_path, files)
     assert dict(rt.read_sweep(tmp_path, columns=["r"]).rows()) == expected
+
+
+def test_another_librarys_events_are_no_copy_of_monitors_that_were_begun_with_them(tmp_path):
+    files = {"rl/monitor.csv": monitor((7, 1, 1), t_start=1000), **under("vision/version_0", events(1010, [0]))}
+    assert runs(write_tree(tmp_path, files)) == ["rl", "vision/version_0"]
+
+
+def test_histories_with_names_of_their_own_are_two_runs_even_if_they_start_alike(tmp_path):
+    start = [1 / step for step in range(1, 300)]
+    files = {"history.csv": as_table([*start, 0.5]), "history_decay.csv": as_table([*start, 0.25])}
+    assert rt.read_sweep(write_tree(tmp_path, files))["loss"].to_list() == [0.5, 0.25]

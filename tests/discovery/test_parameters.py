@@ -298,13 +298,24 @@ def test_a_template_needs_distinct_fields(tmp_path, names):
     [
         ({"model.yml": "lr: 0.1\n", "environment.yml": "name: torch\n"}, {"config/lr": 0.1}),
         ({"small.yml": "lr: 0.1\n", "large.yml": "lr: 0.2\n"}, {}),
+        ({"secrets.yaml": "api_key: abc\n"}, {}),
+        ({"sweep.yaml": "lr: {min: 0.1, max: 1}\n"}, {}),
+        ({"classes.yaml": "- cat\n- dog\n"}, {}),
         ({"final_model/adapter_config.json": '{"r": 8}'}, {"config/r": 8}),
         (
             {"log.txt": "Namespace(config_file='a')\nSOLVER:\n  BASE_LR: 0.1\n  A: 1\n  B: 2\n  C: 3\n"},
             {"config/config_file": "a", "config/BASE_LR": 0.1, "config/A": 1, "config/B": 2, "config/C": 3},
         ),
     ],
-    ids=["the only YAML file", "one of several", "beside an adapter's weights", "printed after the arguments"],
+    ids=[
+        "the only YAML file",
+        "one of several",
+        "no settings",
+        "a search space",
+        "a list",
+        "beside an adapter's weights",
+        "printed after the arguments",
+    ],
 )
 def test_parameters_under_names_of_their_own(files, expected, tmp_path):
     write_tree(tmp_path, {"metrics.csv": "step,loss\n1,0.5\n2,0.25\n", **files})
@@ -315,7 +326,8 @@ def test_parameters_under_names_of_their_own(files, expected, tmp_path):
     ("printed", "settings"),
     [
         (
-            "tied:1 embed_lr:0.5 head_lr:0.25\nat train.py:7\ntokens:512 iterations:20 warmup:2\n",
+            "tied:1 embed_lr:0.5 head_lr:0.25\nat train.py:7\ntokens:512 iterations:20 warmup:2\n"
+            "teacher: head_lr:1 depth:5 width:2\n",
             {"tied": 1, "embed_lr": 0.5, "head_lr": 0.25, "tokens": 512, "iterations": 20, "warmup": 2},
         ),
         (

@@ -116,3 +116,10 @@ def test_event_files_that_lag_behind_the_state_give_a_sweep_no_older_value(tmp_p
     write(tmp_path / "checkpoint-2/trainer_state.json", json.dumps({"global_step": 2, "log_history": history}))
     write(tmp_path / "runs/Jan01_00-00-00_node01" / FIRST, VERSION + scalars(1, {"train/loss": 3.0}, 100.0))
     assert rt.read_sweep(tmp_path, columns=columns)["loss"].to_list() == [2.0]
+
+
+@pytest.mark.parametrize("logging_dir", ["logs", "runs/Jan01_00-00-00_node"])
+def test_a_state_is_not_carried_on_by_the_only_events_if_they_are_another_trainings(logging_dir, tmp_path):
+    write(tmp_path / "checkpoint-2/trainer_state.json", state_of([4.0, 3.0]))
+    write(tmp_path / logging_dir / FIRST, events_of([9.0, 8.0, 7.0, 6.0], 1000))
+    assert rt.read(tmp_path)["loss"].to_list() == [4.0, 3.0]

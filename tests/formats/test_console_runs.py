@@ -148,6 +148,10 @@ JOBS = {
         "Train 900, Test 100\nTrain 0, loss: 2.5\nTest 0, loss: 3.5\nTrain 1, loss: 1.5\n",
         [{"epoch": 0, "loss": 2.5}, {"epoch": 0, "test/loss": 3.5}, {"epoch": 1, "loss": 1.5}],
     ),
+    "a count of samples after a split": (
+        "Train 100, loss: 2.5, epoch: 1\nTrain 100, loss: 1.5, epoch: 2\nTest 900, acc: 0.5\n",
+        [{"epoch": 1, "loss": 2.5}, {"epoch": 2, "loss": 1.5}, {"epoch": 2, "test/acc": 0.5}],
+    ),
     "a summary that quotes the log": (
         'step 1: loss 2.5\nstep 2: loss 1.5\n[\n  "step 1: loss 2.5",\n  "step 2: loss 1.5"\n]\n',
         [{"step": 1, "loss": 2.5}, {"step": 2, "loss": 1.5}],

@@ -189,3 +189,20 @@ def test_deleting_an_old_file_costs_a_follower_no_new_step(order, window, tmp_pa
     # A window that loses rows is loaded again, and so is handed over again.
     assert rows["step"].to_list() == [*range(10 if window == 3 else 5, 30)]
     assert_same(follower.frame(), rt.tail(tmp_path, window, order=order))
+
+
+@pytest.mark.parametrize(
+    ("files", "kept"),
+    [
+        ([{"loss": [49, 99], "val_step": [0, 1]}, {"val_step": [0, 1]}], {"loss": 2, "val_step": 2}),
+        ([{"test/acc": [0, 1]}, {"loss": [0, 1, 2]}, {"test/acc": [0, 1]}], {"loss": 3, "test/acc": 2}),
+        ([{"loss": [0, 1, 2], "val_acc": [1, 2, 3]}, {"loss": [0, 1], "val_acc": [4, 5]}], {"loss": 2, "val_acc": 5}),
+    ],
+    ids=["validated after the fit", "evaluated before and after", "resumed with its batches counted anew"],
+)
+def test_a_counter_that_starts_again_is_not_enough_for_a_new_training(files, kept, tmp_path):
+    for number, (name, curves) in enumerate(zip([FIRST, SECOND, THIRD], files, strict=False), 1):
+        write_tree(tmp_path, {name: b"".join(attempt(1000 * number, steps, tag) for tag, steps in curves.items())})
+    with whatever_it_warns():
+        history = rt.read(tmp_path)
+    assert {tag: history[tag].count() for tag in kept} == kept

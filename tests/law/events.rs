@@ -140,10 +140,13 @@ impl Run {
 
     /// Whether `file` is a new training: it logs most of the curves that the run opens with from their start.
     fn trains_again(&self, file: usize) -> bool {
-        let Some(original) = (0..4).find(|&file| !self.curves(file).is_empty()) else { return false };
+        let of_training =
+            |file| Vec::from_iter(self.curves(file).into_iter().filter(|(tag, ..)| !tag.contains("eval")));
+        let Some(original) = (0..4).find(|&file| !of_training(file).is_empty()) else { return false };
         let times =
             |file| self.points.iter().filter(move |own| own.file == file && own.tag.is_some()).map(|own| own.time);
-        let (mut opening, later) = (self.curves(original), self.curves(file));
+        let (mut opening, later) = (of_training(original), self.curves(file));
+        let is_carried_on = |(tag, _, second)| later.iter().any(|&(own, start, _)| own == tag && start > second);
         let earliest = opening.iter().map(|&(.., second)| second).min();
         opening.retain(|&(.., second)| Some(second) == earliest);
         let is_repeated = |&&(tag, first, second): &&(&str, i64, i64)| {
@@ -151,6 +154,7 @@ impl Run {
         };
         later.iter().any(|&(_, first, second)| 2 * first <= 3 * (second - first))
             && times(original).all(|old| times(file).all(|new| old < new))
+            && !self.curves(original).into_iter().any(is_carried_on)
             && 2 * opening.iter().filter(is_repeated).count() > opening.len()
     }
 

@@ -114,8 +114,8 @@ def test_bad_lines_after_a_restore_do_not_let_a_replaced_row_into_a_tail(tmp_pat
     assert rt.tail(path, 3, on_bad_lines="skip")["loss"].to_list() == [0.9, 0.85, 0.65]
 
 
-def test_a_resume_that_counts_its_epochs_anew_goes_by_the_global_step(tmp_path):
+def test_a_resume_that_counts_its_steps_anew_goes_by_its_epoch(tmp_path):
     header = "epoch,global_step,loss\n"
-    dead, resumed = "1,10,0.9\n2,20,0.8\n3,30,0.7\n4,40,0.6\n", "1,30,0.75\n"
+    dead, resumed = "1,10,0.9\n2,20,0.8\n3,30,0.7\n", "3,10,0.75\n"
     write_tree(tmp_path, {"metrics.csv": header + dead + header + resumed})
     assert rt.read(tmp_path)["loss"].to_list() == [0.9, 0.8, 0.75]

@@ -8,6 +8,7 @@ use super::{Layers, listings, writers};
 use crate::base::error::{Error, Place, Result};
 use crate::base::notes::Notes;
 use crate::call::Options;
+use crate::discover::probe::unless_unreadable;
 use crate::log::{Folder, TrackedFs, note_clash, plain_name};
 use crate::record::OwnedRow;
 use crate::source::with_retries;
@@ -51,6 +52,14 @@ impl<'a> Documents<'a> {
     pub fn file(&mut self, path: &Path) -> Result<Layers> {
         let row = self.read(path).map(Vec::from_iter);
         self.tolerate(row)
+    }
+
+    /// Reads a file whose name does not say that it has parameters. It counts only if it shows a usual setting.
+    pub fn guessed(&mut self, path: &Path) -> Result<Layers> {
+        let options = self.fs.call.options;
+        let json = unless_unreadable(self.fs.parse(path, |bytes| as_json(bytes, path, options)))?;
+        json.filter(|json| writers::has_setting(json))
+            .map_or(Ok(Vec::new()), |json| self.json(json, path).map(Vec::from_iter))
     }
 
     /// Reads a file that `to_json` understands.

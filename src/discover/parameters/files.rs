@@ -76,14 +76,20 @@ pub fn in_folder(folder: &Folder) -> Vec<PathBuf> {
     names.iter().filter_map(|name| folder.find(name)).chain(hydra).collect()
 }
 
-/// The one file in `folder` that is named much like a parameter file, as `best_config.json` is, or else its one YAML file.
+/// The one file in `folder` that is named much like a parameter file, as `best_config.json` is.
 ///
 /// Of several, none can be told to be the run's.
 pub fn named_alike(folder: &Folder) -> Option<PathBuf> {
     const WORDS: [&str; 7] = ["config", "configs", "cfg", "args", "params", "hparams", "hyperparameters"];
     /// Hugging Face saves such files beside a model, and they say nothing of its training.
     const OF_MODELS: [&str; 6] = ["tokenizer", "generation", "preprocessor", "processor", "adapter", "sentence"];
-    /// Such YAML files describe software, data or results.
+    only(folder, |stem, ending| {
+        ENDINGS.contains(&ending) && words::has_any(stem, &WORDS) && !words::has_any(stem, &OF_MODELS)
+    })
+}
+
+/// The one YAML file in `folder`, apart from those that describe software, data or results.
+pub fn only_yaml(folder: &Folder) -> Option<PathBuf> {
     const OF_OTHERS: [&str; 12] = [
         "env",
         "environment",
@@ -98,18 +104,14 @@ pub fn named_alike(folder: &Folder) -> Option<PathBuf> {
         "ci",
         "lock",
     ];
-    let only = |is_wanted: &dyn Fn(&str, &str) -> bool| {
-        let is_wanted = |file: &File| file.plain.rsplit_once('.').is_some_and(|(stem, ending)| is_wanted(stem, ending));
-        let mut files = folder.files().filter(is_wanted);
-        files.next().filter(|_| files.next().is_none()).map(|file| folder.path_of(file.name))
-    };
-    let is_alike = |stem: &str, ending: &str| {
-        ENDINGS.contains(&ending) && words::has_any(stem, &WORDS) && !words::has_any(stem, &OF_MODELS)
-    };
-    let is_yaml = |stem: &str, ending: &str| {
-        ["yaml", "yml"].contains(&ending) && !stem.starts_with('.') && !words::has_any(stem, &OF_OTHERS)
-    };
-    only(&is_alike).or_else(|| only(&is_yaml))
+    only(folder, |stem, ending| ["yaml", "yml"].contains(&ending) && !words::has_any(stem, &OF_OTHERS))
+}
+
+/// The file whose stem and ending are wanted, if there is just one.
+fn only(folder: &Folder, is_wanted: impl Fn(&str, &str) -> bool) -> Option<PathBuf> {
+    let is_wanted = |file: &File| file.plain.rsplit_once('.').is_some_and(|(stem, ending)| is_wanted(stem, ending));
+    let mut files = folder.files().filter(is_wanted);
+    files.next().filter(|_| files.next().is_none()).map(|file| folder.path_of(file.name))
 }
 
 /// The files in `folder` whose names are that of the file `log`, with one of these `endings` in place of its own.

@@ -287,7 +287,13 @@ fn named_alike(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
         !files::in_folder(site.folder).contains(path)
             && site.run.iter().flat_map(|run| &run.log).all(|log| !log.holds(path))
     };
-    merge_files(is_wanted.then(|| files::named_alike(site.folder)).flatten().filter(is_new), documents)
+    match is_wanted.then(|| files::named_alike(site.folder)) {
+        None => Ok(Vec::new()),
+        Some(Some(path)) => merge_files(Some(path).filter(is_new), documents),
+        Some(None) => {
+            files::only_yaml(site.folder).filter(is_new).map_or(Ok(Vec::new()), |path| documents.guessed(&path))
+        }
+    }
 }
 
 /// What was logged to event files: hparams, and then text.

@@ -96,3 +96,12 @@ pub fn settings_among_scores(json: &[u8]) -> Vec<u8> {
     let scalars = all.iter().filter(|(key, value)| words::is_setting(key) && !matches!(value, [b'[' | b'{', ..]));
     object(last_of_each(scalars.cloned().chain(held).collect()))
 }
+
+/// Whether the object `json`, or one in it, has a number that is named like a setting.
+pub fn has_setting(json: &[u8]) -> bool {
+    members(json).unwrap_or_default().iter().any(|(key, value)| match value {
+        [b'{', ..] => has_setting(value),
+        [b'0'..=b'9', ..] => words::is_setting(key),
+        _ => false,
+    })
+}

@@ -277,14 +277,11 @@ impl<'a> Line<'a> {
     fn pair(&mut self, word: &str, tie: Tie, value: &'a str, text: &str, phrase: Phrase) -> Option<&'a str> {
         let in_brackets = value.strip_prefix(['[', '#']).map(str::trim_start);
         let number = Number::at(in_brackets.unwrap_or(value))?;
-        // timm starts a line with `Train: 3 [50/100]`, and others with `Train 3, loss: 0.5` and `Test 3, loss: 0.7`.
+        // timm starts a line with `Train: 3 [50/100]`, and others with `Train 3, loss: 0.5`.
         let leads_a_metric = || number.rest.strip_prefix(", ").is_some_and(|rest| words::is_metric(split_word(rest).0));
-        let is_epoch = || match tie {
-            Tie::Space if !self.has_measure && phrase.count == 0 && words::is_split(word) && leads_a_metric() => true,
-            _ => number.rest.starts_with(" [") && word == "Train",
-        };
-        if number.is_integer() && !self.pairs.has_counter() && is_epoch() {
-            self.label(word);
+        let is_only_counter = || !words::of(number.rest).any(|word| words::counter(word).is_some());
+        let is_epoch = || number.rest.starts_with(" [") || (tie == Tie::Space && leads_a_metric() && is_only_counter());
+        if number.is_integer() && word == "Train" && !self.pairs.has_counter() && is_epoch() {
             self.pairs.add("epoch", number.value, Proof::Counter);
             return Some(number.rest);
         }

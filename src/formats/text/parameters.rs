@@ -194,7 +194,9 @@ fn in_lines_of_pairs(text: &str) -> Option<Members> {
     let lines = text.lines().filter(|line| !is_code(line) && !line.contains('('));
     let lines = lines.map(|line| pairs(line).collect());
     let settings = lines.filter(|members: &Members| members.len() >= FEWEST && has_usual(members));
-    settings.reduce(|all, more| [all, more].concat())
+    // A line that names a setting again is about something else, such as a model that was loaded.
+    let repeats = |all: &Members, more: &Members| more.iter().any(|(name, _)| all.iter().any(|(own, _)| own == name));
+    settings.take(TRIES).reduce(|all, more| if repeats(&all, &more) { all } else { [all, more].concat() })
 }
 
 /// The settings with usual names, where a job mentions each among other messages.
