@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 import subprocess
 import sys
@@ -157,6 +158,14 @@ def test_a_refusal_fits_in_two_seconds_of_cpu_and_256_mib(tmp_path, name):
     # The last rows of such a log are narrow enough.
     reads = ["read"] if name == "key-for-each-row.jsonl" else ["read", "tail", "follow"]
     assert refusals(tmp_path, name, reads) == ["True"] * len(reads)
+
+
+@linux
+def test_so_does_the_refusal_of_a_row_that_is_being_written(tmp_path):
+    (tmp_path / "row.csv").write_bytes(PAST_A_LIMIT["row.csv"]())
+    # With a time in the future, the file counts as just written however slow the test is.
+    os.utime(tmp_path / "row.csv", (4e9, 4e9))
+    assert refusals(tmp_path, "row.csv", ["read", "tail", "follow"]) == ["True"] * 3
 
 
 @linux

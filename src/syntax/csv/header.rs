@@ -101,7 +101,7 @@ impl<'a> HeadLine<'a> {
     /// The cells before any that does not close, and whether that is all of them.
     fn leading_cells(&self, delimiter: u8) -> (Cells<'a>, bool) {
         let mut cells = Vec::new();
-        let is_whole = matches!(split::cells(self.text, delimiter, 0, &mut cells), Split::Whole(_));
+        let is_whole = matches!(split::cells_within(self.text, delimiter, 0, usize::MAX, &mut cells), Split::Whole(_));
         let text = |cell: split::RawCell| match &self.text[cell.range] {
             text if cell.has_doubled_quotes => {
                 let mut unescaped = Vec::new();

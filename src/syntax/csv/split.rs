@@ -87,10 +87,14 @@ fn holds_a_row(text: &[u8], dialect: &Dialect, cells: &mut Vec<RawCell>) -> bool
 
 /// Splits without regard to a header, except that no cell after the first `most` may span lines.
 ///
-/// Unless `most` is zero, a line that is wider by the limit on columns is given up before it fills the memory.
+/// A line that is wider than that by the limit on columns is given up before it fills the memory.
 pub fn cells(text: &[u8], delimiter: u8, most: usize, cells: &mut Vec<RawCell>) -> Split {
+    cells_within(text, delimiter, most, most.saturating_add(limits::COLUMNS), cells)
+}
+
+/// As [`cells`], for a line that is given up after its `widest` cells.
+pub fn cells_within(text: &[u8], delimiter: u8, most: usize, widest: usize, cells: &mut Vec<RawCell>) -> Split {
     cells.clear();
-    let widest = if most == 0 { usize::MAX } else { most.saturating_add(limits::COLUMNS) };
     if delimiter == SPACES {
         return spaced_cells(first_line(text), widest, cells);
     }
