@@ -114,7 +114,8 @@ impl Append {
         let has_several = self.files.len() > 1;
         // Without the rows of a file that has gone, the window may reach back to a resume that it had left behind.
         let is_rewritten = |file: &StreamFile| file.news.as_ref().is_some_and(|news| news.is_rewrite);
-        let has_lost_rows = !self.lost.is_empty() || (has_several && files().any(is_rewritten));
+        let has_lost_rows = self.log.timeline().is_some_and(|timeline| timeline.has_steps)
+            && (!self.lost.is_empty() || (has_several && files().any(is_rewritten)));
         let has_sign =
             has_lost_rows || files().any(|file| file.signs.has_restart || (has_several && file.signs.has_marker));
         let count: usize = files().map(|file| file.added_rows).sum();

@@ -9,7 +9,7 @@ import runtail as rt
 from archives import Journal, Mlflow, Optuna, Trackio, writing
 from event_records import FIRST, SECOND, attempt, restart, scalars
 from live_logs import append
-from reading import assert_has, assert_same, warns, write, write_tree
+from reading import assert_has, assert_same, monitor, warns, write, write_tree
 
 
 def table(steps):
@@ -124,3 +124,16 @@ def test_a_window_that_reaches_back_once_a_file_has_gone_still_leaves_out_what_w
     with warns("removed"):
         follower.update()
     assert follower.frame()["loss"].to_list() == [100, 201]
+
+
+def test_monitors_that_are_written_over_hand_over_each_new_episode_once(tmp_path):
+    def train(start, *rewards):
+        episodes = [(reward, 1, second) for second, reward in enumerate(rewards, 1)]
+        write_tree(tmp_path, {f"{n}.monitor.csv": monitor(*episodes, t_start=start + n / 4) for n in range(2)})
+
+    train(1000, 1, 2, 3)
+    follower = rt.follow(tmp_path, 100)
+    follower.poll()
+    train(2000, 7, 8, 9)
+    with warns("replaced"):
+        assert follower.poll()["r"].to_list() == [7, 7, 8, 8, 9, 9]
