@@ -3,8 +3,10 @@
 use std::ffi::OsStr;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::copies::{Originals, absorb};
+use super::sample::Sample;
 use super::{Found, Run, choose, probe};
 use crate::base::error::Result;
 use crate::call::Call;
@@ -51,20 +53,16 @@ pub fn join_by_time(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     };
     let lone: Vec<_> =
         (0..runs.len()).filter(|&index| monitors(&runs[index]).is_some() && runs[index].copies.is_empty()).collect();
-    let mut learners: Vec<_> = runs
-        .iter()
-        .zip(0..)
-        .filter(|_| !lone.is_empty())
-        .filter_map(|(run, index)| Some((opened(run)?, index)))
-        .collect();
+    if lone.is_empty() {
+        return Ok(());
+    }
+    let mut learners: Vec<_> = runs.iter().zip(0..).filter_map(|(run, index)| Some((opened(run)?, index))).collect();
     if learners.is_empty() {
         return Ok(());
     }
     learners.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let starts = call.map_small(&lone, |&index| {
-        let sample = monitors(&runs[index]).map(|log| probe::first_rows(log.path(), &TrackedFs::new(call)));
-        Ok(sample.transpose()?.flatten().and_then(|sample| sample.origin))
-    })?;
+    let starts =
+        call.map_small(&lone, |&index| Ok(first_rows(&runs[index], call)?.and_then(|sample| sample.origin)))?;
     let mut starts: Vec<_> = starts.into_iter().zip(lone).filter_map(|(start, index)| Some((start?, index))).collect();
     starts.sort_by(|a, b| a.0.total_cmp(&b.0));
 
@@ -83,9 +81,12 @@ pub fn join_by_time(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
 
 /// Whether the event files of `run` have a tag that only Stable-Baselines3 logs. Lightning numbers its folders too.
 fn has_own_tags(run: &Run, call: &Call) -> Result<bool> {
-    let sample =
-        run.log.as_ref().map(|log| probe::first_rows(log.path(), &TrackedFs::new(call))).transpose()?.flatten();
+    let sample = first_rows(run, call)?;
     Ok(sample.is_some_and(|sample| ["time/fps", "rollout/ep_rew_mean"].iter().any(|tag| sample.column(tag).is_some())))
+}
+
+fn first_rows(run: &Run, call: &Call) -> Result<Option<Arc<Sample>>> {
+    run.log.as_ref().map_or(Ok(None), |log| probe::first_rows(log.path(), &TrackedFs::new(call)))
 }
 
 /// Those of the `sorted` runs whose time lies in `span`.

@@ -58,8 +58,8 @@ pub fn carry_on(main: &mut Option<Found>, folder: &Folder, fs: &TrackedFs) -> Re
 
 /// The attempts whose event files lie below `folder`, oldest first. There are none unless they are a Trainer's.
 fn attempts_in(folder: &Folder, has_state: bool, fs: &TrackedFs) -> Result<Vec<Events>> {
-    let logs_in = |path: &Path| -> Result<Option<Log>> {
-        let found = unless_unreadable(fs.list(path).and_then(|below| by_name(&below, fs)))?;
+    let logs_in = |below: &Folder| -> Result<Option<Log>> {
+        let found = unless_unreadable(by_name(below, fs))?;
         Ok(if let Some([(None, Found::Log(log))]) = found.as_deref() { Some(log.clone()) } else { None })
     };
     let holds_events = |name: &&OsStr| *name == RUNS || (has_state && name.to_str().is_some_and(parts::is_container));
@@ -67,9 +67,10 @@ fn attempts_in(folder: &Folder, has_state: bool, fs: &TrackedFs) -> Result<Vec<E
     for path in folder.paths(folder.subfolders().filter(holds_events)) {
         let Some(below) = unless_unreadable(fs.list(&path))? else { continue };
         for dated in below.paths(below.subfolders().filter(|name| attempts::is_dated(name))) {
-            logs.extend(logs_in(&dated)?.map(|log| (dated, log)));
+            let Some(attempt) = unless_unreadable(fs.list(&dated))? else { continue };
+            logs.extend(logs_in(&attempt)?.map(|log| (dated, log)));
         }
-        if let Some(log) = logs_in(&path)?.filter(|_| has_state) {
+        if has_state && let Some(log) = logs_in(&below)? {
             logs.extend(
                 log.members.iter().map(|file| (path.clone(), Log::of_file(log.format, file.path.to_path_buf()))),
             );

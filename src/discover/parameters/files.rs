@@ -108,7 +108,7 @@ pub fn only_yaml(folder: &Folder) -> Option<PathBuf> {
 }
 
 /// The file whose stem and ending are wanted, if there is just one.
-fn only(folder: &Folder, is_wanted: impl Fn(&str, &str) -> bool) -> Option<PathBuf> {
+pub fn only(folder: &Folder, is_wanted: impl Fn(&str, &str) -> bool) -> Option<PathBuf> {
     let is_wanted = |file: &File| file.plain.rsplit_once('.').is_some_and(|(stem, ending)| is_wanted(stem, ending));
     let mut files = folder.files().filter(is_wanted);
     files.next().filter(|_| files.next().is_none()).map(|file| folder.path_of(file.name))

@@ -282,17 +282,16 @@ fn hydra_above(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
 }
 
 fn named_alike(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
-    let is_wanted = site.coverage == Coverage::Nothing && site.claim.is_none() && !site.is_tracked;
+    if site.coverage != Coverage::Nothing || site.claim.is_some() || site.is_tracked {
+        return Ok(Vec::new());
+    }
     let is_new = |path: &PathBuf| {
         !files::in_folder(site.folder).contains(path)
             && site.run.iter().flat_map(|run| &run.log).all(|log| !log.holds(path))
     };
-    match is_wanted.then(|| files::named_alike(site.folder)) {
-        None => Ok(Vec::new()),
-        Some(Some(path)) => merge_files(Some(path).filter(is_new), documents),
-        Some(None) => {
-            files::only_yaml(site.folder).filter(is_new).map_or(Ok(Vec::new()), |path| documents.guessed(&path))
-        }
+    match files::named_alike(site.folder) {
+        Some(path) => merge_files(Some(path).filter(is_new), documents),
+        None => files::only_yaml(site.folder).filter(is_new).map_or(Ok(Vec::new()), |path| documents.guessed(&path)),
     }
 }
 

@@ -68,9 +68,9 @@ pub fn newest_checkpoint(folder: &Folder) -> Option<PathBuf> {
 /// MMCV saves the config under its own name beside the dated logs. Each launch writes over it, so it is the last one's.
 pub fn mmcv_config(folder: &Folder, log: &Found) -> Option<PathBuf> {
     const LOG: &str = ".log.json";
-    let named = |ending| folder.paths(folder.files().filter(|file| file.plain.ends_with(ending)).map(|file| file.name));
-    let is_last = plain_name(log.path()).ends_with(LOG) && named(LOG).last().is_some_and(|last| log.holds(last));
-    is_last.then(|| named(".py")).filter(|configs| configs.len() == 1)?.pop()
+    let logs = || folder.paths(folder.files().filter(|file| file.plain.ends_with(LOG)).map(|file| file.name));
+    let is_last = plain_name(log.path()).ends_with(LOG) && logs().last().is_some_and(|last| log.holds(last));
+    is_last.then(|| files::only(folder, |_, ending| ending == "py"))?
 }
 
 /// `add_hparams` writes to a subfolder named by the time. Several of those are several settings, none the folder's.
