@@ -67,6 +67,9 @@ def is_bookkeeping(name: str) -> bool:
 def is_cost(name: str) -> bool:
     """Whether the name says that less is better."""
 
+def is_credential(name: str) -> bool:
+    """Whether text of this name is a key or a password."""
+
 def is_gain(name: str) -> bool:
     """Whether the name says that more is better."""
 

@@ -24,6 +24,27 @@ const COUNTERS: [&str; 17] = [
     "step",
     "batch",
 ];
+/// Counters in other languages, in lower case, each with its meaning among [`COUNTERS`].
+pub const FOREIGN_COUNTERS: [(&str, &str); 18] = [
+    ("época", "epoch"),
+    ("epoca", "epoch"),
+    ("époque", "epoch"),
+    ("epoche", "epoch"),
+    ("эпоха", "epoch"),
+    ("轮次", "epoch"),
+    ("轮", "epoch"),
+    ("에폭", "epoch"),
+    ("에포크", "epoch"),
+    ("エポック", "epoch"),
+    ("episodio", "episode"),
+    ("episódio", "episode"),
+    ("épisode", "episode"),
+    ("эпизод", "episode"),
+    ("回合", "episode"),
+    ("迭代", "iteration"),
+    ("步数", "step"),
+    ("步", "step"),
+];
 /// Words that leave a counter a counter, as in `global_step` and `batch_idx`.
 const QUALIFIERS: [&str; 22] = [
     "global",
@@ -52,7 +73,11 @@ const QUALIFIERS: [&str; 22] = [
 /// The counters that hardly anything but training has.
 const OWN_COUNTERS: [&str; 7] = ["generation", "epoch", "episode", "iteration", "iter", "itr", "timestep"];
 /// What training tries to improve.
-const OBJECTIVES: Quantities = Quantities { gains: "rew ret eprew eprewmean elbo", costs: "nll", others: "" };
+const OBJECTIVES: Quantities = Quantities {
+    gains: "rew ret eprew eprewmean elbo recompensa récompense",
+    costs: "nll pérdida perda perte verlust",
+    others: "",
+};
 const METRICS: Quantities = Quantities {
     gains: "prec map ap f1 auc auroc iou miou dice top1 top5 r2 bleu rouge psnr snr ssim ndcg mrr",
     costs: "trl tel xent ppl perplexity mse mae rmse mape fid wer cer bpc bpb",
@@ -126,10 +151,14 @@ pub fn counter(name: &str) -> Option<usize> {
     let is_qualifier = |own: &str| QUALIFIERS.iter().any(|word| own.eq_ignore_ascii_case(word));
     // StyleGAN logs even its counters as statistics.
     let name = name.strip_suffix("/mean").unwrap_or(name).rsplit('/').next()?;
+    // Chinese has no spaces to set off "current" or "training".
+    let name = name.trim_start_matches("当前").trim_start_matches("训练");
     let mut words = humps(name).filter(|own| !is_qualifier(own));
     let own = words.next().filter(|_| words.next().is_none())?;
     // `eps` and `step_time` are measured, not counted.
     let is_measured = own.eq_ignore_ascii_case("eps") || humps(name).last().is_some_and(|last| is(last, "time"));
+    let spells = |word: &str| own.len() == word.len() && own.chars().flat_map(char::to_lowercase).eq(word.chars());
+    let own = FOREIGN_COUNTERS.iter().find(|(word, _)| spells(word)).map_or(own, |(_, meaning)| meaning);
     COUNTERS.iter().position(|counter| is(own, counter)).filter(|_| !is_measured)
 }
 
@@ -179,7 +208,9 @@ pub fn counts_training(name: &str) -> bool {
 /// Whether `name` is that of what training tries to improve: a loss, a reward or a return.
 pub fn is_objective(name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
-    ["loss", "reward", "return"].iter().any(|part| lower.contains(part)) || OBJECTIVES.occur_in(name)
+    ["loss", "reward", "return"].iter().any(|part| lower.contains(part))
+        || OBJECTIVES.occur_in(name)
+        || (!name.is_ascii() && ["损失", "奖励"].iter().any(|part| name.contains(part)))
 }
 
 /// Whether `name` is that of something that training measures.
@@ -190,6 +221,7 @@ pub fn is_metric(name: &str) -> bool {
         || (has(&["acc"]) && !has(&["acce", "acco", "acci", "accum", "vacc"]))
         || has(&["learning_rate", "learning rate", "winrate", "win_rate", "win rate", "success_rate", "success rate"])
         || METRICS.occur_in(name)
+        || (!name.is_ascii() && name.contains("准确率"))
         || (has_split(name) && is_measure(name))
 }
 
@@ -203,7 +235,7 @@ pub fn is_measure(name: &str) -> bool {
 /// Whether `name` says that less is better, as `val_loss` does.
 pub fn is_cost(name: &str) -> bool {
     let letters = name.to_ascii_lowercase().replace(['_', '-', ' '], "");
-    ["loss", "error", "crossentropy"].iter().any(|part| letters.contains(part))
+    ["loss", "error", "crossentropy", "损失"].iter().any(|part| letters.contains(part))
         || [OBJECTIVES, METRICS, MEASURES].iter().any(|own| mentions(name, own.costs))
 }
 
@@ -288,6 +320,16 @@ pub fn is_secret(name: &str) -> bool {
     let words = Vec::from_iter(humps(name));
     let is_of_model = |word: &&str| is_among(word, "max num n per pad eos bos unk mask sep cls");
     words.last().is_some_and(|last| is_among(last, LAST_WORDS)) && !words.iter().nth_back(1).is_some_and(is_of_model)
+}
+
+/// Whether text of this name is sure to be a [secret](is_secret). An `obs_key` or a `stop_token` is a setting.
+pub fn is_credential(name: &str) -> bool {
+    const VAGUE: &str = "key token pass pin auth";
+    const OWNERS: &str = "api access secret private auth bearer refresh session account license bot hf hub \
+        huggingface wandb comet neptune openai anthropic github slack telegram db";
+    let is_bare = name.rsplit(['/', '.']).next().is_some_and(|own| own.eq_ignore_ascii_case("token"));
+    let is_vague = humps(name).last().is_some_and(|last| is_among(last, VAGUE));
+    is_secret(name) && (!is_vague || is_bare || humps(name).any(|word| is_among(word, OWNERS)))
 }
 
 /// Whether `word` is one of the space-separated `words`, in any case.

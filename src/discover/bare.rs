@@ -91,11 +91,12 @@ fn unowned_last_resorts(
         let is_in_a_run = folder.path.ancestors().any(|above| homes.contains(above));
         let mut unowned = Vec::new();
         for (claim, log) in found {
-            let is_owned = if log.is_console() {
+            let is_owned = if last_resort::is_history(&log, &TrackedFs::new(call))? {
                 !homes.is_empty() && mentions.in_console(log.path(), call)?.is_some()
             } else {
-                // Beside trainings, the scores in `eval/` are about one of them.
-                let is_split = folder.path.file_name().and_then(OsStr::to_str).is_some_and(words::is_split);
+                // Beside trainings, the scores in `eval/` or `test_results/` are about one of them.
+                let name = folder.path.file_name().and_then(OsStr::to_str);
+                let is_split = name.is_some_and(|name| words::is_split(name) || words::is_held_out(name));
                 is_in_a_run
                     || above_rowless.contains(&*folder.path)
                     || (is_split && folder.path.parent().is_some_and(|parent| above.contains(parent)))
@@ -131,31 +132,27 @@ fn drop_nested(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     if !runs.iter().any(|run| above.contains(&*run.folder.path)) {
         return Ok(());
     }
-    let is_console = |run: &Run| run.log.as_ref().is_some_and(Found::is_console);
-    let prints = call.map_small(runs, |run| match run.log.as_ref().filter(|log| log.is_console()) {
-        Some(log) => Print::of(log, &TrackedFs::new(call)),
-        None => Ok(Print::default()),
+    let prints = call.map_small(runs, |run| match (&run.log, &TrackedFs::new(call)) {
+        (Some(log), fs) if last_resort::is_history(log, fs)? => Print::of(log, fs).map(Some),
+        _ => Ok(None),
     })?;
     let (mut scores_below, mut consoles_below) = (HashMap::<_, Vec<_>>::default(), HashMap::<_, Below>::default());
     for (index, run) in runs.iter().enumerate() {
         for folder in run.folder.path.ancestors().skip(1) {
-            if is_console(run) {
-                consoles_below.entry(folder).or_default().add(&prints[index]);
-            } else {
-                scores_below.entry(folder).or_default().push(index);
+            match &prints[index] {
+                Some(print) => consoles_below.entry(folder).or_default().add(print),
+                None => scores_below.entry(folder).or_default().push(index),
             }
         }
     }
     let mut dropped = HashSet::default();
     for (index, run) in runs.iter().enumerate().filter(|(_, run)| above.contains(&*run.folder.path)) {
-        let (folder, own) = (&*run.folder.path, &prints[index]);
+        let folder = &*run.folder.path;
+        let is_repeated = |own| consoles_below.get(folder).is_some_and(|below| below.may_be_repeated_by(own));
         let scores = scores_below.get(folder).map_or(&[][..], Vec::as_slice);
         if parameters::make_a_run(&run.folder) {
             continue;
-        } else if !is_console(run)
-            || scores.len() > 1
-            || consoles_below.get(folder).is_some_and(|below| below.may_be_repeated_by(own))
-        {
+        } else if scores.len() > 1 || prints[index].as_ref().is_none_or(is_repeated) {
             dropped.insert(index);
         } else {
             dropped.extend(scores);

@@ -185,8 +185,10 @@ pub fn judge(path: PathBuf, is_metric: bool, fs: &TrackedFs) -> Result<Result<Ca
 fn heading(sample: &Sample, path: &Path, is_metric: bool, options: &Options) -> Option<Heading> {
     let name = &*stem(path);
     let own: Vec<_> = sample.columns.iter().map(|column| &*column.name).collect();
-    let is_bare = is_metric && !sample.has_header;
-    let is_measured = !sample.has_header && (is_metric || words::is_measure(name));
+    // The `train.txt` of a data set has whole numbers, such as the ids of users and items.
+    let is_data_set = words::is_split(name) && !sample.columns.last().is_some_and(Column::has_fractions);
+    let is_bare = is_metric && !sample.has_header && !is_data_set;
+    let is_measured = !sample.has_header && !is_data_set && (is_metric || words::is_measure(name));
     // pandas calls a column without a name `0`, and that header looks like a row.
     let skips_first = is_bare
         && plain_name(path).ends_with(".csv")
@@ -203,7 +205,7 @@ fn heading(sample: &Sample, path: &Path, is_metric: bool, options: &Options) -> 
         _ if !options.new_columns.is_empty() || !sample.columns.iter().all(|column| column.is_numeric()) => {
             return None;
         }
-        (["Wall time", "Step", "Value"], _) => &[WALL_TIME, STEP, name],
+        (own, _) if own == sample::DOWNLOAD => &[WALL_TIME, STEP, name],
         ([WALL_TIME, STEP, metric], _) if *metric == name => &own,
         ([INDEX, "value" | "Value"], _) if is_metric => &[STEP, name],
         ([counter, "value" | "Value"], _) if is_metric && sample.rises() => &[counter, name],

@@ -10,11 +10,12 @@ use super::group::retain_unless;
 use super::{Found, Run, content, learners, parameters, probe, stand_in};
 use crate::base::error::Result;
 use crate::call::Call;
-use crate::log::{TrackedFs, file_name};
+use crate::formats::trainer_state;
+use crate::log::{Format, TrackedFs, file_name, plain_name};
 use crate::syntax::json;
 
 /// The parameters in which a training says where its output goes.
-const OUTPUT_KEYS: [&str; 10] = [
+const OUTPUT_KEYS: [&str; 13] = [
     "output_dir",
     "out_dir",
     "save_dir",
@@ -25,6 +26,9 @@ const OUTPUT_KEYS: [&str; 10] = [
     "work_dir",
     "default_root_dir",
     "save_path",
+    "tb_dir",
+    "tensorboard_dir",
+    "loss_dir",
 ];
 
 /// For each copy among the runs, the run that it repeats.
@@ -54,7 +58,9 @@ pub fn join_by_place(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
         if let Some((tracker, tracked)) = run.tracker() {
             let parameters =
                 probe::unless_unreadable(tracker.parameters(&run.folder, tracked, fs))?.flatten().unwrap_or_default();
-            let named = match output_folders(&parameters).iter().find_map(|folder| endings.nearest(folder.as_ref())) {
+            let folders = output_folders(&parameters, &file_name(&run.folder.path).to_string_lossy());
+            let nearest = folders.iter().filter_map(|folder| endings.nearest(folder.as_ref()));
+            let named = match nearest.min_by_key(|&(_, is_sure)| !is_sure) {
                 Some((index, true)) => Some(index),
                 // `lr3/seed0` ends like `lr4/seed0`, and a folder that has been moved like itself.
                 Some((index, false)) => repeats(log, &runs[index], fs)?.then_some(index),
@@ -75,8 +81,10 @@ pub fn join_by_place(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
             return Ok(above);
         }
         let samples = probe::start_of(log, fs)?.zip(probe::start_of(original, fs)?);
+        // A Trainer's state is copied with the weights, as into `last-checkpoint`.
+        let may_be_copy = |copy: &Format, original: &Format| copy != original || copy == &trainer_state::FORMAT;
         Ok(above.filter(|_| {
-            samples.is_some_and(|(copy, original)| copy.format != original.format && copy.has_values_of(&original))
+            samples.is_some_and(|(copy, own)| may_be_copy(copy.format, own.format) && copy.has_values_of(&own))
         }))
     })?;
 
@@ -143,11 +151,12 @@ fn event_files<'a>(homes: impl Iterator<Item = (&'a Run, usize)>) -> HashMap<&'a
     files.filter(|(file, _)| file.plain.contains("tfevents")).map(|(file, index)| (file.name, index)).collect()
 }
 
-fn output_folders(parameters: &[u8]) -> Vec<String> {
+/// The folders that a run's `parameters` name for its output. A script fills in `{id}` once it has been given its `id`.
+fn output_folders(parameters: &[u8], id: &str) -> Vec<String> {
     let members = json::members(parameters).unwrap_or_default();
     let value = |key: &&str| {
         let (_, value) = members.iter().find(|(name, _)| name == key)?;
-        jiter::Jiter::new(value).next_str().ok().map(String::from)
+        jiter::Jiter::new(value).next_str().ok().map(|folder| folder.replace("{id}", id))
     };
     OUTPUT_KEYS.iter().filter_map(value).collect()
 }
@@ -182,8 +191,11 @@ impl Endings {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Medium {
     Table,
+    Json,
     Tracker,
     Events,
+    /// A file for each metric, as of those that were downloaded from TensorBoard.
+    Series,
     Console,
     Evaluations,
 }
@@ -198,6 +210,8 @@ impl Medium {
             _ if found.is_console() => Some(Self::Console),
             _ if found.is_last_resort() => Some(Self::Evaluations),
             Some(log) if log.timeline().is_some() => Some(Self::Events),
+            Some(log) if log.components().first().is_some_and(|own| own.heading.is_some()) => Some(Self::Series),
+            _ if plain_name(found.path()).ends_with(".json") => Some(Self::Json),
             _ => Some(Self::Table),
         }
     }
@@ -243,7 +257,8 @@ pub fn join_by_values(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
 pub(super) fn absorb(runs: &mut Vec<Run>, originals: &Originals) {
     for (&copy, &original) in originals {
         let last = std::iter::successors(Some(original), |run| originals.get(run).copied()).last();
-        let logs: Vec<_> = runs[copy].log.iter().chain(&runs[copy].copies).cloned().collect();
+        let Run { folder, log, copies, .. } = runs[copy].clone();
+        let logs = log.map(|log| (folder, log)).into_iter().chain(copies);
         runs[last.unwrap_or(original)].copies.extend(logs);
     }
     retain_unless(runs, &originals.keys().copied().collect());

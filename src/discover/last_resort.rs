@@ -1,4 +1,4 @@
-//! What is a run's log only for want of a better one: console output, and an object of final scores.
+//! What is a run's log only for want of a better one: console output, and final scores.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::choose::Runs;
 use super::content::{self, Candidate, MISSES, may_be_log};
 use super::conventions::{self, Convention};
-use super::probe::unless_unreadable;
+use super::probe::{self, unless_unreadable};
 use super::sample::{HEAD, Sample};
 use super::{Found, Run, layout, parameters, parts, rank};
 use crate::base::error::Result;
@@ -16,7 +16,7 @@ use crate::base::notes::Notes;
 use crate::base::words;
 use crate::call::{Call, Options};
 use crate::formats;
-use crate::log::{File, Folder, TrackedFs, stem};
+use crate::log::{File, Folder, Log, TrackedFs, plain_name, stem};
 use crate::source::{Io, Window, with_retries};
 
 /// How much of each end of a console is searched for the name of a run.
@@ -47,8 +47,11 @@ pub fn runs(folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
         return Ok(consoles);
     }
     // `all_results.json` holds what `train_results.json` and `eval_results.json` do, and comes first.
-    let mut scores: Vec<_> =
-        scores(folder, |_| true, fs)?.into_iter().map(|log| (rank::run_key(log.path()), log)).collect();
+    let mut scores = scores(folder, |_| true, fs)?;
+    if scores.is_empty() {
+        scores = printed_scores(folder, fs)?;
+    }
+    let mut scores: Vec<_> = scores.into_iter().map(|log| (rank::run_key(log.path()), log)).collect();
     scores.sort_by_key(|(key, _)| !key.is_empty());
     let mut keys = HashSet::default();
     scores.retain(|(key, _)| keys.insert(key.clone()));
@@ -89,6 +92,33 @@ pub(super) fn scores(folder: &Folder, wanted: impl Fn(&File) -> bool, fs: &Track
     Ok(logs)
 }
 
+/// The text files in `folder` that are named like final scores, and name each metric once.
+fn printed_scores(folder: &Folder, fs: &TrackedFs) -> Result<Vec<Found>> {
+    let files = folder.files().filter(|file| may_be_printed_scores(&file.plain));
+    let paths = folder.paths(files.map(|file| file.name)).into_iter().take(MISSES);
+    let mut logs = Vec::new();
+    for log in paths.map(|path| Found::Log(Log::of_file(formats::BY_PATTERN, path))) {
+        if is_printed_scores(&log, fs)? {
+            logs.push(log);
+        }
+    }
+    Ok(logs)
+}
+
+fn may_be_printed_scores(name: &str) -> bool {
+    name.ends_with(".txt") && conventions::says(name, Convention::Scores) && !conventions::says(name, Convention::NoLog)
+}
+
+fn is_printed_scores(log: &Found, fs: &TrackedFs) -> Result<bool> {
+    Ok(may_be_printed_scores(&plain_name(log.path()))
+        && probe::start_of(log, fs)?.is_some_and(|sample| sample.has_each_metric_once()))
+}
+
+/// Whether a log of last resort is the history that a job has printed, rather than final scores.
+pub(super) fn is_history(log: &Found, fs: &TrackedFs) -> Result<bool> {
+    Ok(log.is_console() && !is_printed_scores(log, fs)?)
+}
+
 /// Knows runs by what a job prints of them: the end of their folder's path, or the name of a tracker's folder.
 pub(super) struct Mentions<'a> {
     /// For the last two names in a folder's path, its run. `None` if several runs have such a folder.
@@ -99,7 +129,7 @@ impl<'a> Mentions<'a> {
     pub fn of(runs: impl Iterator<Item = (usize, &'a Run)>) -> Self {
         let mut by_names = HashMap::default();
         for (index, run) in runs.filter(|(_, run)| run.claim.is_none()) {
-            let tracked = run.log.iter().chain(&run.copies).filter(|log| log.is_tracked());
+            let tracked = run.log.iter().chain(run.copied_logs()).filter(|log| log.is_tracked());
             let attempts = tracked.flat_map(Found::members).filter_map(|member| member.path.parent());
             for folder in attempts.chain([&*run.folder.path]) {
                 let mut names = folder.iter().rev().map(|name| name.to_str().unwrap_or_default());

@@ -63,7 +63,7 @@ impl Run {
             if conventions::of(&plain_name(log.path())).any(is_copy) { Role::Copy } else { Role::More }
         };
         let mut others: Vec<_> = logs.into_iter().map(|log| OtherLog { role: role(&log), log }).collect();
-        others.extend(self.copies.iter().map(|log| OtherLog { log: log.clone(), role: Role::Copy }));
+        others.extend(self.copied_logs().map(|log| OtherLog { log: log.clone(), role: Role::Copy }));
         let scores = last_resort::scores(folder, |file| !main.holds(&folder.path_of(file.name)), fs)?;
         others.extend(scores.into_iter().map(|log| OtherLog { log, role: Role::More }));
         let consoles = last_resort::console_histories(folder, fs)?;

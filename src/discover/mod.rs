@@ -58,8 +58,9 @@ pub struct Run {
     pub claim: Option<OsString>,
     /// Its main log, with all of its attempts. `None` if it has only parameters so far.
     pub log: Option<Found>,
-    /// The logs of the same training that lie elsewhere, such as a tracker's. [`Self::other_logs`] has them all.
-    pub copies: Vec<Found>,
+    /// The logs of the same training that lie elsewhere, such as a tracker's, each with the folder of its run.
+    /// [`Self::other_logs`] has them all.
+    pub copies: Vec<(Arc<Folder>, Found)>,
 }
 
 /// All that it takes to find a run again, in another call or on another machine.
@@ -79,7 +80,12 @@ impl Run {
     /// Whether both were made from the very same listings, and so have the same files.
     pub fn is_same(&self, other: &Self) -> bool {
         (Arc::ptr_eq(&self.folder, &other.folder) || self.archived().is_some())
-            && (&self.log, &self.copies) == (&other.log, &other.copies)
+            && self.log == other.log
+            && self.copied_logs().eq(other.copied_logs())
+    }
+
+    fn copied_logs(&self) -> impl Iterator<Item = &Found> {
+        self.copies.iter().map(|(_, log)| log)
     }
 
     /// What its archive says of it, if it lies in one. All that it consists of is then in there.

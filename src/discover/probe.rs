@@ -3,15 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Found;
 use super::sample::{DOCUMENT, HEAD, Sample};
+use super::{Found, learners};
 use crate::base::error::Result;
 use crate::base::notes::OnBadLines;
 use crate::base::pattern::Pattern;
 use crate::call::{Call, Options};
 use crate::engine::{Parsed, Portion, Reader};
 use crate::formats;
-use crate::log::{Access, TrackedFs};
+use crate::log::{Access, STEP, TrackedFs};
 use crate::record::{Kind, Names, OwnedRow, Slots};
 use crate::source::Stamp;
 use crate::table::TextColumns;
@@ -123,9 +123,28 @@ fn first_rows_within(path: &Path, size: usize, fs: &TrackedFs) -> Result<Option<
     Ok(Some(sample))
 }
 
-/// The [`first_rows`] of the first file of `log`, whose format the file alone may not show.
+/// The [`first_rows`] of the event file that the history in `log` starts in: the last to start at the lowest step.
+fn last_start(log: &Found, fs: &TrackedFs) -> Result<Option<Arc<Sample>>> {
+    /// Besides the first file, so many of the last are looked at.
+    const LOOKS: usize = 16;
+    let files = log.members();
+    let mut start = first_rows(log.path(), fs)?;
+    let step = |sample: &Option<Arc<Sample>>| sample.as_ref()?.column(STEP)?.first();
+    for file in &files[files.len().saturating_sub(LOOKS).max(1)..] {
+        let later = first_rows(&file.path, fs)?;
+        if step(&later).is_some_and(|own| step(&start).is_none_or(|first| own <= first)) {
+            start = later;
+        }
+    }
+    Ok(start)
+}
+
+/// The first rows of `log`, whose format its first file alone may not show.
 pub fn start_of(log: &Found, fs: &TrackedFs) -> Result<Option<Arc<Sample>>> {
     let (format, size) = match log.known().map(|log| log.format) {
+        _ if learners::is_events(log) && log.known().is_some_and(|log| log.components().is_empty()) => {
+            return last_start(log, fs);
+        }
         _ if log.is_console() => (formats::BY_PATTERN, HEAD),
         Some(format) if format.tracker.is_some() && matches!(format.access, Access::Whole(_)) => (format, DOCUMENT),
         _ => return first_rows(log.path(), fs),

@@ -1,5 +1,6 @@
 //! Which of the histories in a folder are one run's, and which of those is its main log.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
@@ -43,7 +44,7 @@ pub fn sorted<'a>(logs: &'a [Candidate], fs: &TrackedFs) -> Result<Vec<&'a Candi
     let mut logs = Vec::from_iter(logs);
     logs.sort_by_cached_key(|log| {
         let usual = formats::usual_place(&plain_name(&log.path)).unwrap_or(usize::MAX);
-        (words::is_held_out(&stem(&log.path)), usual, std::cmp::Reverse(log.metrics().count()))
+        (words::is_held_out(&stem(&log.path)), usual, log.sample.scores_items(), Reverse(log.metrics().count()))
     });
     for index in 1..logs.len() {
         if !logs[index].is_peer_of(logs[0]) && logs[index].goes_beyond(logs[0], fs)? {

@@ -34,10 +34,12 @@ const POINTS: usize = 8;
 const TELLING_VALUES: usize = 5;
 /// What a table calls the index that pandas writes without a name.
 pub const INDEX: &str = "column_1";
+/// The columns of a table that was downloaded from TensorBoard.
+pub const DOWNLOAD: [&str; 3] = ["Wall time", "Step", "Value"];
 /// A counter may start again where one of these columns changes.
 const PHASES: [&str; 10] = ["mode", "phase", "split", "stage", "fold", "seed", "trial", "model", "task", "set"];
 /// Where one of these columns differs in every row, each row is a run.
-const RUNS: [&str; 6] = ["model", "experiment", "method", "run", "config", "optimizer"];
+const RUNS: [&str; 8] = ["model", "modelname", "experiment", "method", "run", "runname", "config", "optimizer"];
 /// In a long table, one of these columns names the metric whose value a row has.
 const TAGS: [&str; 4] = ["metric", "tag", "name", "key"];
 
@@ -246,6 +248,16 @@ impl Sample {
             && self.objection(stem, options).is_some()
     }
 
+    /// Whether it is all of a file, which has one value for each of its metrics and counters.
+    pub fn has_each_metric_once(&self) -> bool {
+        let is_score = |column: &&Column| words::is_metric(&column.name) && words::is_result(&column.name);
+        let scores = || self.columns.iter().filter(is_score);
+        !self.has_more
+            && self.counters().iter().all(|counter| counter.numbers.iter().flatten().count() == 1)
+            && scores().any(Column::has_fractions)
+            && scores().all(|score| score.numbers.iter().flatten().count() == 1)
+    }
+
     /// Whether it is too short for a history, or its rows are named, as those of a comparison are.
     pub fn has_no_series(&self, stem: &str) -> bool {
         let is_comparison = || !self.columns[0].is_numeric() && !self.numeric().any(words::is_objective);
@@ -277,6 +289,12 @@ impl Sample {
             && !self.numeric().any(|name| words::is_loss(name) || words::counts_training(name))
     }
 
+    /// Whether it has several rows for each count, which score one sample each and have no loss or reward.
+    pub fn scores_items(&self) -> bool {
+        let repeats = |counter: &&Column| counter.numbers.get(1).is_some_and(|second| *second == counter.numbers[0]);
+        self.counters().iter().all(repeats) && self.is_about_items() && !self.numeric().any(words::is_objective)
+    }
+
     fn is_about_items(&self) -> bool {
         self.items().next().is_some()
     }
@@ -295,7 +313,8 @@ impl Sample {
                 && first.is_some()
                 && counter.numbers.iter().all(|own| *own == first)
         };
-        (self.has_more || self.numeric().any(words::is_objective))
+        let is_score = |name: &str| words::is_gain(name) || words::is_split(name);
+        (self.has_more || self.numeric().any(|name| words::is_objective(name) || (self.rows == 1 && is_score(name))))
             && self.counters().iter().any(is_first)
             && !self.is_about_items()
     }
@@ -323,8 +342,11 @@ impl Sample {
     /// The values of its first few metrics that could tell one training from another. A schedule could not.
     fn series(&self) -> impl Iterator<Item = Vec<f64>> {
         const METRICS: usize = 64;
-        let is_metric =
-            |column: &&Column| words::is_metric(&column.name) && !words::has_any(&column.name, &["lr", "rate"]);
+        let is_download = self.columns.iter().map(|column| &*column.name).eq(DOWNLOAD);
+        let is_metric = move |column: &&Column| match &*column.name {
+            "Value" => is_download,
+            name => words::is_metric(name) && !words::has_any(name, &["lr", "rate"]),
+        };
         let values = |column: &Column| column.numbers.iter().flatten().copied().collect::<Vec<_>>();
         self.columns.iter().filter(is_metric).filter(|column| column.varies()).map(values).take(METRICS)
     }

@@ -1,11 +1,11 @@
 //! Sacred's `FileStorageObserver`: a folder for each run, whose JSON files are written anew at every heartbeat.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiter::{Jiter, Peek};
 
-use super::jsonl;
+use super::{jsonl, text};
 use crate::base::error::{Error, Position, Result, excerpt};
 use crate::base::limits;
 use crate::call::Options;
@@ -13,7 +13,7 @@ use crate::log::{
     Access, Claim, Extent, Folder, Format, Identity, Log, Merging, Out, PointColumns, Purpose, SideLog, Sniff, Stage,
     State, TrackedFs, Tracker, Whole, metric_column, plain_name,
 };
-use crate::source::{Source, Window};
+use crate::source::{FINISHED_AFTER, Source, Window};
 use crate::syntax::csv::as_number;
 use crate::syntax::json::{self, Fault};
 use crate::syntax::text::{check_encoding, strip_bom};
@@ -48,13 +48,30 @@ fn claim(folder: &Folder, fs: &TrackedFs) -> Vec<Claim> {
         return Vec::new();
     }
     let has_other_files = || folder.files().any(|file| ![RUN, CONFIG, INFO, OUTPUT].contains(&&*file.plain));
-    let path = match (metrics, info) {
-        (Some(metrics), Some(info)) if fs.stamp(&metrics).is_ok_and(|stamp| stamp.len == b"{}".len() as u64) => info,
-        (Some(metrics), _) => metrics,
+    let is_empty = |path: &PathBuf| fs.stamp(path).is_ok_and(|stamp| stamp.len == b"{}".len() as u64);
+    let log = match (metrics, info) {
+        (Some(metrics), _) if !is_empty(&metrics) => Log::of_file(&FORMAT, metrics),
         (None, _) if has_other_files() => return Vec::new(),
-        (None, info) => info.unwrap_or(run),
+        (_, Some(info)) if !is_empty(&info) => Log::of_file(&FORMAT, info),
+        (metrics, info) => {
+            printed_history(folder, &run, fs).unwrap_or_else(|| Log::of_file(&FORMAT, info.or(metrics).unwrap_or(run)))
+        }
     };
-    vec![Claim { name: None, log: Log::of_file(&FORMAT, path) }]
+    vec![Claim { name: None, log }]
+}
+
+/// Captured output that is the only history of its run.
+static PRINTED: Format = Format { tracker: Some(&Sacred), ..Format::new(text::FORMAT.name, text::FORMAT.access) };
+
+/// What a run without metrics has printed, if that is a history. A live run may yet log some.
+fn printed_history(folder: &Folder, run: &Path, fs: &TrackedFs) -> Option<Log> {
+    let (path, io) = (folder.find(OUTPUT)?, fs.call.io());
+    let log = Log::of_file(&PRINTED, path.clone());
+    // Each heartbeat writes `run.json` anew.
+    let is_silent = fs.stamp(run).is_ok_and(|stamp| fs.call.options.clock.since(stamp.modified) > FINISHED_AFTER);
+    let has_ended = || matches!(Sacred.state(folder, &log, fs), Ok(Some(state)) if state.stage != Stage::Running);
+    let has_history = || text::has_history(&mut Window::new(&Source::open(&path, io)?, io));
+    ((is_silent || has_ended()) && has_history().ok()?).then_some(log)
 }
 
 /// The first metric has Sacred's lists and nothing else.

@@ -42,7 +42,9 @@ mod _core {
         reduce::{score, summarize},
         sweep::{Sweep, list_runs, read_sweep},
         thin::thinned,
-        words::{axes, counter, is_bookkeeping, is_cost, is_gain, is_per_episode, is_spread, is_validation},
+        words::{
+            axes, counter, is_bookkeeping, is_cost, is_credential, is_gain, is_per_episode, is_spread, is_validation,
+        },
     };
 
     #[pymodule_export]

@@ -25,6 +25,11 @@ pub fn is_cost(name: &str) -> bool {
 }
 
 #[pyfunction]
+pub fn is_credential(name: &str) -> bool {
+    words::is_credential(name)
+}
+
+#[pyfunction]
 pub fn is_gain(name: &str) -> bool {
     words::is_gain(name)
 }

@@ -84,6 +84,16 @@ def test_a_long_run_keeps_its_spike(report, tmp_path):
     assert (len(line["x"]) < 7_000, line["x"][line["y"].argmax()], line["x"][-1]) == (True, 12_345, 29_999)
 
 
+@pytest.mark.parametrize("secret", ["wandb_api_key: hush{}", "hub: {{token: hush{}}}", "db: pg://me:hush{}@host/db"])
+@pytest.mark.parametrize("endings", ["11", "12"])
+def test_a_secret_among_the_parameters_is_not_passed_on(report, tmp_path, secret, endings):
+    root = write_values(tmp_path / "sweep", "loss", a=[1, 2], b=[2, 3])
+    for run, ending in zip("ab", endings, strict=True):
+        write(root / run / "config.yaml", f"{secret.format(ending)}\nobs_key: camera_{run}\n")
+    page = json.dumps(report(root))
+    assert ("hush" in page, "camera_b" in page) == (False, True)
+
+
 def test_what_a_job_has_printed_is_not_passed_on(report, tmp_path):
     write(write_values(tmp_path / "sweep", "loss", a=[1, 2]) / "a/train.log", "export HF_TOKEN=hush\n")
     assert "hush" not in json.dumps(report(tmp_path / "sweep"))

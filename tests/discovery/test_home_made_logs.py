@@ -723,3 +723,14 @@ def test_the_lists_in_a_file_of_losses_may_have_any_names(tmp_path):
 def test_episodes_may_each_have_an_action_or_a_seed(tmp_path, name, column):
     write(tmp_path / name, f"episode,{column},reward\n1,7,0.5\n2,8,1.5\n3,9,2.5\n")
     assert rt.read_sweep(tmp_path)["reward"].to_list() == [2.5]
+
+
+@pytest.mark.parametrize("header", ["epoch,loss", "epoch, loss", "# epoch,loss"])
+@pytest.mark.parametrize("delimiter", ["\t", " "])
+def test_names_with_commas_may_head_numbers_without(tmp_path, header, delimiter):
+    path = write(tmp_path / "train_log.txt", header + "\n")
+    follower = rt.follow(path, 5)
+    write(path, table(header, EPOCHS, LOSS, delimiter=delimiter))
+    follower.update()
+    for frame in (rt.read(tmp_path), rt.tail(path, 3), follower.frame()):
+        assert_is(frame, {"epoch": EPOCHS, "loss": LOSS})

@@ -230,3 +230,39 @@ def test_a_typographic_minus_is_a_sign(tmp_path):
 def test_lines_that_end_in_cr_alone_are_named_as_the_cause_of_few_rows(tmp_path):
     with warns("CR alone"):
         rt.read(write(tmp_path / "train.log", "step=1 loss=0.5\rstep=2 loss=0.25\r"), format="text")
+
+
+def test_what_is_printed_as_final_is_no_point_of_the_curve(tmp_path):
+    found = rows(tmp_path, "epoch 1 loss: 1.5\nepoch 2 loss: 0.5\n[FINAL] loss: 0.75\n")
+    assert found[1:] == [{"epoch": 2, "loss": 0.5}, {"epoch": 2, "final/loss": 0.75}]
+
+
+def test_a_trackers_id_as_lightnings_version_is_in_no_name(tmp_path):
+    assert rows(tmp_path, "Epoch 1 v_num: knej train_loss: 0.5\n") == [{"epoch": 1, "train_loss": 0.5}]
+
+
+@pytest.mark.parametrize(
+    ("line", "counter", "metric"),
+    [
+        ("Episode {}\nMean reward over last 100 episodes: {}", "episode", "Mean reward"),
+        ("Epoch {}\nBest validation MAE so far: {}", "epoch", "Best validation MAE"),
+        ("Epoch: [{}][0/9]\tAcc@1 9.5 (9.5)\n * Acc@1 {} Acc@5 9.5", "Epoch", "val/Acc@1"),
+        ("[{}]\ttraining's auc: 9.5\tvalid_1's auc: {}", "step", "valid_1's auc"),
+        ("第{}轮 训练损失: {}", "epoch", "训练损失"),
+        ("第 {}/9 个epoch, loss: {}", "epoch", "loss"),
+        ("当前epoch:{}/9 | 当前损失值:{}", "当前epoch", "当前损失值"),
+        ("----------\n  episode   |  {}\n  reward    |  {}\n----------", "episode", "reward"),
+        ("Época {}/9 - Pérdida: {}", "Época", "Pérdida"),
+    ],
+)
+def test_the_ways_in_which_people_print_a_history(tmp_path, line, counter, metric):
+    points = [(1, 1.5), (2, 0.75), (3, 0.5)]
+    write(tmp_path / "job.log", "".join(line.format(*point) + "\n" for point in points))
+    assert rt.read(tmp_path, having=metric).select(counter, metric).rows() == points
+
+
+def test_a_test_under_the_first_count_stays_though_it_does_not_come_again(tmp_path):
+    found = rows(
+        tmp_path, "Iteration 0, Testing\nTest accuracy = 0.25\nIteration 0, loss = 1.5\nIteration 5, loss = 0.5\n"
+    )
+    assert found[0] == {"iteration": 0, "Test accuracy": 0.25}

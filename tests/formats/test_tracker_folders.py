@@ -219,6 +219,24 @@ def test_the_result_of_sacred_is_in_a_runs_row_its_summary_and_its_rank(tmp_path
     assert_is(rt.read(tmp_path / "1", log="result"), {"result/acc": [0.5], "result/top/5": [1]})
 
 
+def test_a_sacred_run_that_only_printed_its_metrics_has_those_once_it_is_over(tmp_path):
+    printed = "INFO - Started\nEpoch [0/2] Loss: 1.5\nEpoch [1/2] Loss: 0.5\n"
+    sacred_run(tmp_path / "1", {}, **{"cout.txt": printed, "run.json": '{"status": "FAILED", "result": 0.25}'})
+    sacred_run(tmp_path / "2", {}, **{"cout.txt": printed})
+    sacred_run(tmp_path / "3", {}, **{"cout.txt": "GPUs: 2\n"})
+    write(sacred_run(tmp_path / "4", {}, **{"cout.txt": printed}) / "run.json", '{"status": "RUNNING"}', age=0)
+    expected = {
+        "run_id": [*"1234"],
+        "config/seed": [1] * 4,
+        "Loss": [0.5, 0.5, None, None],
+        "result": [0.25, *[None] * 3],
+    }
+    assert_has(rt.read_sweep(tmp_path), expected)
+    assert rt.read(tmp_path / "1").rows() == rt.follow(tmp_path / "1", 5).frame().rows() == [(0, 1.5), (1, 0.5)]
+    assert rt.read(tmp_path / "3").is_empty()
+    assert rt.status(tmp_path)["status"][0] == "failed"
+
+
 def test_sacred_without_metrics_has_those_of_pymarl_or_none(tmp_path):
     info = {
         "return_mean": [1.5, 2.5],

@@ -17,6 +17,7 @@ from runtail._analysis.text import brief_text, exact_text
 _CONFIG_PREFIX = re.compile(r"config(?:__|::|[./:|])")
 # How Python's default `repr` ends, and that of NumPy's generators.
 _ADDRESS = r" at 0x[0-9a-fA-F]{6,}"
+_LOGIN = r"://[^/@\s]*:[^/@\s]+@"
 _SEED = re.compile(r"(^|[^a-z])seed$", re.IGNORECASE)
 _BOOLEANS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
 
@@ -143,12 +144,13 @@ def varies(frame: pl.DataFrame, name: str) -> bool:
 
 
 def varying(runs: pl.DataFrame, names: Sequence[str]) -> list[str]:
-    """Those of `names` in which `runs` differ. To be absent from a run is not to vary.
+    """Those of `names` in which `runs` differ. To be absent from a run is not to vary, and a secret is no setting.
 
     A frame has null both for a parameter that is absent and for one that was set to `None`. So where a column has one
     value and nulls, these count as a setting if nothing else tells some runs apart, or if several runs have them and
     several do not, and no other column has the same nulls, as those of a missing file would.
     """
+    names = [name for name in names if not holds_secrets(runs, name)]
     found = {name for name in names if varies(runs, name)}
     gaps = {name: column(runs, name).is_null() for name in names if name not in found}
     gaps = {name: nulls for name, nulls in gaps.items() if nulls.any() and not nulls.all()}
@@ -170,6 +172,12 @@ def varying(runs: pl.DataFrame, names: Sequence[str]) -> list[str]:
 
 def varying_parameters(frame: pl.DataFrame) -> list[str]:
     return varying(frame, [*filter(is_parameter, frame.columns)])
+
+
+def holds_secrets(frame: pl.DataFrame, name: str) -> bool:
+    """Whether a column has keys, passwords or URLs with a login, which no page shows unasked."""
+    values = column(frame, name)
+    return values.dtype == pl.String and (_core.is_credential(name) or values.str.contains(_LOGIN).any())
 
 
 def is_label(frame: pl.DataFrame, name: str) -> bool:

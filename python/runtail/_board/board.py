@@ -15,7 +15,7 @@ import runtail as rt
 from runtail import _core
 from runtail._analysis import guess
 from runtail._analysis.axis import ROWS
-from runtail._analysis.columns import bare_name, column_or_nulls, is_parameter, matching, numbers
+from runtail._analysis.columns import bare_name, column_or_nulls, holds_secrets, is_parameter, matching, numbers
 from runtail._analysis.divergence import with_hidden_nans
 from runtail._analysis.health import ALARMS, ending, judge
 from runtail._analysis.study import SMOOTHED_EPISODES
@@ -142,7 +142,9 @@ class Board:
         if name not in found.runs:
             raise ValueError(f"there is no run {name!r}")
         place, _ = found.runs[name]
-        cells = {key: value for key, value in latest.row(place, named=True).items() if value is not None}
+        row = latest.slice(place, 1)
+        cells = {key: value for key, value in row.row(0, named=True).items() if value is not None}
+        cells |= {key: "(hidden)" for key, value in cells.items() if isinstance(value, str) and holds_secrets(row, key)}
         ends = found.sweep.console_ends(place, _CONSOLE_BYTES) if with_consoles else []
         return {
             "parameters": [

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::documents::Documents;
 use super::embedded::{self, Extent};
-use super::{Layers, files, listings, summaries, writers};
+use super::{Layers, commands, files, listings, summaries, writers};
 use crate::base::error::Result;
 use crate::base::words;
 use crate::discover::parts::is_container;
@@ -373,9 +373,15 @@ fn trainer_events(site: &Site, documents: &Documents) -> Result<Option<Vec<PathB
 
 /// A tracker's copy of the run has its own record, which for a Trainer without event files is the only one.
 fn copies(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
-    let mut logs = Vec::new();
-    site.run.iter().flat_map(|run| &run.copies).filter_map(Found::known).for_each(|copy| add_leaves(copy, &mut logs));
-    recorded(&logs, site.folder, documents)
+    for (folder, copy) in site.run.iter().flat_map(|run| &run.copies) {
+        let mut logs = Vec::new();
+        copy.known().inspect(|copy| add_leaves(copy, &mut logs));
+        let rows = recorded(&logs, folder, documents)?;
+        if !rows.is_empty() {
+            return Ok(rows);
+        }
+    }
+    Ok(Vec::new())
 }
 
 /// A part that is listed by itself, such as Keras' `train/`, takes the parameters of the folder that it is a part of.
@@ -443,20 +449,31 @@ fn headers(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     Ok(without_secrets(rows, documents))
 }
 
-/// W&B records how a job was started, also if that gave it no config.
+/// How the job was started, as a script has saved it, or W&B, which does so also for a run without a config.
 fn command_line(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
-    let is_wanted = site.coverage == Coverage::Nothing && site.run.and_then(Run::tracker).is_some();
-    let Some(files) = site.subfolders(|name| is_wanted && name == "files").pop() else { return Ok(Vec::new()) };
-    let path = files.join("wandb-metadata.json");
-    let rows = unless_unreadable(documents.converted(&path, writers::command_line))?;
-    Ok(without_secrets(rows.unwrap_or_default(), documents))
+    if site.coverage != Coverage::Nothing || site.claim.is_some() {
+        return Ok(Vec::new());
+    }
+    let is_tracked = site.run.and_then(Run::tracker).is_some();
+    let rows = match site.subfolders(|name| is_tracked && name == "files").pop() {
+        Some(files) => documents.converted(&files.join("wandb-metadata.json"), commands::in_metadata),
+        None => match commands::FILES.into_iter().find_map(|name| site.find(name)) {
+            Some(path) => documents.converted(&path, commands::in_text),
+            None => return Ok(Vec::new()),
+        },
+    };
+    Ok(without_secrets(unless_unreadable(rows)?.unwrap_or_default(), documents))
 }
 
 /// The settings that a script has saved together with its results.
 fn among_results(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     let is_wanted = site.coverage == Coverage::Nothing && !site.is_tracked;
     let Some(run) = site.run.filter(|_| is_wanted) else { return Ok(Vec::new()) };
-    let paths = summaries::in_folder(&*run.own_files(documents.fs.call)?, run.log.as_ref().map(Found::path));
+    let log = run.log.as_ref().map(Found::path);
+    let mut paths = summaries::in_folder(&*run.own_files(documents.fs.call)?, log);
+    if let [only] = &site.subfolders(summaries::may_lie_in)[..] {
+        paths.extend(documents.list(only)?.as_ref().and_then(summaries::in_subfolder));
+    }
     let mut rows = Vec::new();
     for path in paths.iter().filter(|path| !run.log.iter().any(|log| log.holds(path))).take(summaries::TRIES) {
         if documents.fs.stamp(path).is_ok_and(|stamp| stamp.len <= summaries::longest(path)) {

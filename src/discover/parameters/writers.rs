@@ -11,7 +11,7 @@ use crate::base::words;
 use crate::discover::Found;
 use crate::formats::trainer_state;
 use crate::log::{Folder, plain_name};
-use crate::syntax::json::{items, last_of_each, member, members, object, text};
+use crate::syntax::json::{members, object, text};
 use crate::syntax::literal;
 
 /// Removes the `{value, desc}` that Weights & Biases wraps each parameter in, and its own entries.
@@ -47,37 +47,6 @@ pub fn zoo_overrides(arguments: &[u8]) -> Vec<Vec<u8>> {
         }
     }
     overrides
-}
-
-/// The options on the command line in W&B's `wandb-metadata.json`: `--lr 0.1`, `--lr=0.1`, `lr=0.1` and `--amp`.
-///
-/// No one chose to record these, and a report is passed on. A secret may have any name, so text is kept only where its
-/// name is known for a setting.
-pub fn command_line(metadata: &[u8]) -> Vec<u8> {
-    let is_number = |value: &str| value.parse::<f64>().is_ok();
-    let arguments = member(metadata, "args").and_then(items).unwrap_or_default();
-    let (mut arguments, mut options) = (arguments.into_iter().filter_map(text).peekable(), Vec::new());
-    while let Some(argument) = arguments.next() {
-        let option = argument.trim_start_matches(['-', '+']);
-        if let Some((name, value)) = option.split_once('=') {
-            options.push((name.to_owned(), value.to_owned()));
-        } else if argument.starts_with("--") {
-            let is_override = |next: &str| next.contains('=') && !words::is_secret(option);
-            let is_value = |next: &String| is_number(next) || !(next.starts_with('-') || is_override(next));
-            let values = Vec::from_iter(std::iter::from_fn(|| arguments.next_if(is_value)));
-            options.push((option.into(), if values.is_empty() { "True".into() } else { values.join(" ") }));
-        }
-    }
-    options.retain(|(name, value)| {
-        let is_flag = words::has_any(value, &["true", "false"]) && value.chars().all(char::is_alphabetic);
-        let is_choice = words::may_be_setting(name) && !value.contains([':', '@', '=', ' ']);
-        let is_plain = is_flag || is_choice || value.split(' ').all(is_number);
-        name.starts_with(char::is_alphabetic) && is_plain
-    });
-    let typed = |value: String| {
-        literal::to_json(&if value.starts_with('.') && is_number(&value) { format!("0{value}") } else { value })
-    };
-    object(last_of_each(options).map(|(name, value)| (name, typed(value))))
 }
 
 /// Tune writes all that a trial was given to its `params.json`.

@@ -150,6 +150,9 @@ impl<'a> Line<'a> {
             phrase.is_in_cell = first == '|';
             if first == '}' {
                 self.keys.pop();
+            } else if first == '*' && [" Acc@", " Prec@"].iter().any(|start| after.starts_with(start)) {
+                // PyTorch's ImageNet example and its many copies sum up a validation so.
+                self.label("val");
             }
             rest = match first {
                 '\'' | '"' => self.entry(after, first).unwrap_or(after),
@@ -235,6 +238,13 @@ impl<'a> Line<'a> {
             _ if matches!(self.section, Section::Logger(_)) => self.section,
             Some(split) => Section::HeldOut(split),
             None if words::is_split(word) => Section::None,
+            // What is printed after training is no point of its curve.
+            None if word.eq_ignore_ascii_case("final")
+                && matches!(self.section, Section::None)
+                && !self.has_begun() =>
+            {
+                Section::HeldOut("final")
+            }
             None => self.section,
         };
     }
@@ -247,7 +257,13 @@ impl<'a> Line<'a> {
             self.pairs.add(name, number.value, Proof::Counter);
             return number.rest;
         }
+        if let Some((name, count, rest)) = sentences::ordinal(text).filter(|_| !self.has_measure) {
+            self.pairs.add(name, count, Proof::Counter);
+            return rest;
+        }
         let after = split_word(text).1;
+        // LightGBM writes `valid_0's auc`.
+        let after = after.strip_prefix("'s").filter(|rest| rest.starts_with(' ')).unwrap_or(after);
         let bare = &text[..text.len() - after.len()];
         let mut after = after_qualifier(after).unwrap_or(after);
         let mut word = &text[..text.len() - after.len()];
@@ -526,6 +542,8 @@ fn after_non_name<'a>(word: &str, after: &'a str, last: &str) -> Option<&'a str>
         _ if is_path || word.len() > NAME_BYTES => Some(skip_token(after)),
         // "MeanSquaredError: 0.5" is a metric, and "KeyError: 3" is not.
         [b':', ..] if is_exception && Number::at(Tie::at(after).1).is_none_or(|number| number.is_integer()) => Some(""),
+        // Lightning's version may be a tracker's id, which is no part of the name after it.
+        [b':', b' ', first, ..] if word == "v_num" && first.is_ascii_alphabetic() => Some(skip_token(&after[2..])),
         [b'=', ..] => None,
         _ => (LEVELS.contains(&word) || JOINTS.contains(&word) || word.starts_with("__")).then_some(after),
     }

@@ -51,6 +51,11 @@ pub fn is_console_name(name: &str) -> bool {
     }
 }
 
+/// Whether the console in `window` prints numbers against a counter.
+pub fn has_history(window: &mut Window) -> Result<bool> {
+    Ok(!Outline::of(window)?.counters.is_empty())
+}
+
 /// Takes a file with the name of a console that is nothing else, or that only starts a little like a table or like JSON.
 fn takes_over(name: &str, head: &[u8], other: Option<&Format>) -> Sniff {
     let Some(first) = first_content(head).filter(|_| is_console_name(name)) else { return Sniff::No };

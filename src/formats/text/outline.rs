@@ -239,7 +239,7 @@ impl Survey {
         // A validation before the first step has a shape of its own, which comes again only much later.
         let is_early = |row: &Line| {
             let is_before = row.precedes(&self.rows[first], f64::ge) || row.is_level_with(&self.rows[first]);
-            row.has_metric && row.has_own_counter() && is_before
+            row.has_metric && (row.has_own_counter() || (row.is_held_out && row.metric.is_some())) && is_before
         };
         let first = self.rows[..first].iter().position(is_early).unwrap_or(first);
         let (before, rows) = self.rows.split_at(first);

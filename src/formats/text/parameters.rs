@@ -17,8 +17,17 @@ const HEAD: u64 = 256 << 10;
 /// So many brackets are tried, each of which may cost a pass over the head.
 const TRIES: usize = 32;
 /// A number whose name ends in one of these tells a list of settings from one of versions or devices.
-const USUAL: [&[&str]; 7] =
-    [&["lr"], &["learning", "rate"], &["batch", "size"], &["seed"], &["epochs"], &["iterations"], &["iters"]];
+const USUAL: [&[&str]; 9] = [
+    &["lr"],
+    &["learning", "rate"],
+    &["batch", "size"],
+    &["batchsize"],
+    &["seed"],
+    &["epochs"],
+    &["max", "epoch"],
+    &["iterations"],
+    &["iters"],
+];
 /// What the classes end in whose instances are printed settings.
 const CLASSES: [&str; 8] =
     ["Namespace", "Arguments", "Args", "Config", "Configuration", "Hyperparameters", "Params", "Options"];
@@ -91,16 +100,25 @@ fn is_usual(name: &str, value: &[u8]) -> bool {
         && str::from_utf8(value).is_ok_and(|own| own.parse::<f64>().is_ok())
 }
 
-/// The first bracket of each line that may open settings: the name of its class, if it has one, and `text` from it on.
+/// The first bracket of each line that may open settings, and each later one of a class: the name of its class, if it has one, and `text` from it on.
 fn openings(text: &str) -> impl Iterator<Item = (&str, &str)> {
     let lines = text.split_inclusive('\n').scan(0, |end, line| Some((std::mem::replace(end, *end + line.len()), line)));
-    lines.filter(|(_, line)| !line.starts_with("  ") && !is_code(line)).filter_map(|(start, line)| {
-        line.match_indices(['(', '{']).find_map(|(index, bracket)| {
+    lines.filter(|(_, line)| !line.starts_with("  ") && !is_code(line)).flat_map(move |(start, line)| {
+        let found = line.match_indices(['(', '{']).filter_map(move |(index, bracket)| {
             let name = line[..index].rsplit(|char: char| !char.is_alphanumeric()).next()?;
             let is_class = CLASSES.iter().any(|end| name.ends_with(end));
             let has_keys = || text[start + index + 1..].trim_start().starts_with(['\'', '"']);
             (if bracket == "(" { is_class } else { has_keys() }).then(|| (name, &text[start + index..]))
-        })
+        });
+        // One that opens inside the first is part of that.
+        let is_outside = move |rest: &str| {
+            let before = &text[start..text.len() - rest.len()];
+            before.matches(['(', '{']).count() == before.matches([')', '}']).count()
+        };
+        let is_wanted = move |&(place, (_, rest)): &(usize, (&str, &str))| {
+            place == 0 || (rest.starts_with('(') && is_outside(rest))
+        };
+        found.take(TRIES).enumerate().filter(is_wanted).map(|(_, opening)| opening)
     })
 }
 

@@ -2,11 +2,13 @@
 
 use super::numbers::Number;
 use crate::base::words;
+use crate::record::Value;
 
 /// What may stand between a metric and its number.
 const VERBS: [&str; 11] = [" - ", " is : ", " is ", " is: ", " is:", " was ", " -> ", " => ", "->", "=>", "==>"];
 /// What starts a clause that says when or on what a metric was measured.
-const CLAUSES: [&str; 6] = [" at ", " after ", " on ", " for ", " of ", " in "];
+const CLAUSES: [&str; 10] =
+    [" at ", " after ", " on ", " for ", " of ", " in ", " over ", " across ", " during ", " so "];
 /// What ends such a clause.
 const CLAUSE_ENDS: [&str; 6] = [": ", " : ", " is : ", " is: ", " is ", " = "];
 const CLAUSE_BYTES: usize = 48;
@@ -37,6 +39,17 @@ pub fn glued_counter(text: &str) -> Option<(&'static str, Number<'_>)> {
         let number = Number::at(digits).filter(|_| digits.starts_with(|first: char| first.is_ascii_digit()))?;
         number.is_integer().then_some((name, number))
     })
+}
+
+/// The counter that `text` starts with in Chinese, as `第3轮` is the third epoch: its name, its number, and what follows.
+pub fn ordinal(text: &str) -> Option<(&'static str, Value, &str)> {
+    let text = text.strip_prefix('第')?.trim_start();
+    let (digits, rest) = text.split_at(text.find(|char: char| !char.is_ascii_digit() && char != '/')?);
+    let number = Number::at(digits).filter(Number::is_integer)?;
+    let rest = rest.trim_start().trim_start_matches(['个', '次']).trim_start();
+    let english = GLUED.into_iter().map(|name| (name, name));
+    let mut names = words::FOREIGN_COUNTERS.into_iter().chain(english);
+    names.find_map(|(word, name)| Some((name, number.value, rest.strip_prefix(word)?)))
 }
 
 /// The counter that follows its number at the start of `text`, as in `3rd epoch` and `After 3 training steps`.

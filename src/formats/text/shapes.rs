@@ -143,7 +143,13 @@ pub fn is_rule(text: &str) -> bool {
 
 /// The two cells of a line of such a table. The name keeps its indentation.
 pub fn table_cells(text: &str) -> Option<(&str, &str)> {
-    let (name, value) = text.trim().strip_prefix("| ")?.strip_suffix('|')?.split_once('|')?;
+    let Some(inside) = text.trim().strip_prefix("| ") else {
+        // RLCard draws no bars around its cells.
+        let (name, value) = text.strip_prefix("  ")?.split_once("  |  ")?;
+        return (value.trim().parse::<f64>().is_ok() && !name.contains(['|', ':', '=']))
+            .then(|| (name.trim(), value.trim()));
+    };
+    let (name, value) = inside.strip_suffix('|')?.split_once('|')?;
     (!value.contains('|')).then(|| (name.trim_end(), value.trim()))
 }
 

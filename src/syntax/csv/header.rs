@@ -190,8 +190,19 @@ impl<'a> Head<'a> {
             return refuse("the header has a quote that is not closed");
         }
         let names = distinct_names(&cells, &mut |cause| note(line.start, cause));
+        let delimiter = self.delimiter_of_rows(delimiter, names.len());
         let decimal = self.decimal(delimiter, note);
         Ok((Dialect { delimiter, decimal, names, header: header.to_vec(), spans_lines: delimiter != SPACES }, line.end))
+    }
+
+    /// A script may write its names with commas, and then as many numbers with tabs or spaces.
+    fn delimiter_of_rows(&self, of_header: u8, width: usize) -> u8 {
+        let may_differ = self.delimiter.is_none() && of_header == b',' && width > 1;
+        let Some(row) = self.lines.get(1).filter(|row| may_differ && !row.text.contains(&of_header)) else {
+            return of_header;
+        };
+        let fits = |cells: Cells| cells.len() == width && cells.iter().all(|cell| is_value(cell.trim_ascii()));
+        [b'\t', SPACES].into_iter().find(|&own| fits(row.cells(own))).unwrap_or(of_header)
     }
 
     /// The dialect of a table whose first line is a row, or a header of numbers if it `skips_first`.

@@ -1,0 +1,91 @@
+"""Histories that repeat a run's from elsewhere, and runs that have left only their final scores."""
+
+import json
+
+import pytest
+
+import runtail as rt
+from event_records import FIRST, SECOND, THIRD, losses
+from reading import assert_has, write_tree
+
+POINTS = [(10, 2.5), (20, 1.5), (30, 0.75), (40, 0.625), (50, 0.25)]
+OTHERS = [(step, loss + 0.125) for step, loss in POINTS]
+
+
+def runs(root, files):
+    return rt.read_sweep(write_tree(root, files))["run"].to_list()
+
+
+def table(points, header="step,loss", lead=""):
+    return header + "\n" + "".join(f"{lead}{step},{loss}\n" for step, loss in points)
+
+
+def state(points):
+    history = [{"loss": loss, "step": step} for step, loss in points]
+    return json.dumps({"global_step": points[-1][0], "log_history": history}, indent=2)
+
+
+@pytest.mark.parametrize(("points", "expected"), [(POINTS, ["csv"]), (OTHERS, ["csv", "outputs"])])
+def test_a_table_and_a_document_with_the_same_values_are_one_run(tmp_path, points, expected):
+    document = json.dumps({"loss": [loss for _, loss in points]})
+    assert runs(tmp_path, {"csv/log.csv": table(POINTS), "outputs/history.json": document}) == expected
+
+
+def test_a_download_from_tensorboard_is_a_copy_of_its_events(tmp_path):
+    download = table(POINTS, "Wall time,Step,Value", "1.0,")
+    assert runs(tmp_path, {"plots/net.csv": download, f"runs/net/{FIRST}": losses(*POINTS)}) == ["runs/net"]
+
+
+@pytest.mark.parametrize(("saved", "expected"), [(POINTS, ["results"]), (OTHERS, ["logs", "results"])])
+def test_events_are_compared_from_their_last_start(tmp_path, saved, expected):
+    starts = {FIRST: losses(*OTHERS), SECOND: losses(*POINTS[:4]), THIRD: losses(POINTS[4])}
+    files = {f"logs/{name}": content for name, content in starts.items()}
+    assert runs(tmp_path, {**files, "results/trainer_state.json": state(saved[:4])}) == expected
+
+
+@pytest.mark.parametrize(("points", "expected"), [(POINTS[:4], ["."]), (OTHERS, [".", "last-checkpoint"])])
+def test_a_state_that_is_saved_with_the_weights_is_no_run(tmp_path, points, expected):
+    files = {"trainer_state.json": state(POINTS), "last-checkpoint/trainer_state.json": state(points)}
+    assert runs(tmp_path, files) == expected
+
+
+def test_sacred_names_the_folder_of_its_events_by_its_id(tmp_path):
+    for number, points in [(1, POINTS), (2, OTHERS)]:
+        config = json.dumps({"seed": number, "save_dir": "models/{id}", "tb_dir": "./results/tb/{id}"})
+        own = {"run.json": "{}", "config.json": config, "cout.txt": "", "metrics.json": "{}"}
+        write_tree(tmp_path / f"sacred/{number}", own)
+        write_tree(tmp_path / f"tb/{number}", {FIRST: losses(*points)})
+    assert_has(rt.read_sweep(tmp_path), {"run": ["tb/1", "tb/2"], "config/seed": [1, 2], "loss": [0.25, 0.375]})
+
+
+def test_final_scores_may_be_text(tmp_path):
+    files = {"a/eval_results.txt": "loss = 0.5\nf1 = 0.75\nepoch = 3.0\n", "b/results.txt": "loss: 0.25, f1: 0.875\n"}
+    assert_has(
+        rt.read_sweep(write_tree(tmp_path, files)), {"run": ["a", "b"], "loss": [0.5, 0.25], "f1": [0.75, 0.875]}
+    )
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"results/metrics.txt": "accuracy: 0.5\nf1: 0.25\n"},
+        {"net/eval/scores.txt": "accuracy: 0.5\nf1: 0.25\n"},
+        {"auto_test_1/scores.json": '{"accuracy": 0.5}'},
+        {"compared/results.txt": "cnn\naccuracy: 0.5\nrnn\naccuracy: 0.25\n"},
+        {"notes/summary.txt": "lr: 0.5\nimages: 200\n"},
+        {"data/train.txt": "1 7\n2 9\n3 4\n", "data/test.txt": "1,3\n2,8\n3,5\n"},
+        {"summary.csv": "RunName,Epochs,ValAcc\na,10,0.5\nb,20,0.75\n"},
+    ],
+)
+def test_what_is_about_a_run_or_its_data_is_no_second_one(tmp_path, files):
+    assert runs(tmp_path, {"net/log.csv": table(POINTS), **files}) == ["net"]
+
+
+def test_scores_of_each_sample_never_beat_the_history(tmp_path):
+    scored = "step,sample_id,accuracy,f1\n" + "".join(f"{step},{n},0.5,0.25\n" for step in (10, 50) for n in (1, 2))
+    assert runs(tmp_path, {"training_log.csv": table(POINTS), "probe.csv": scored, "probe_rerun.csv": scored}) == ["."]
+    assert rt.read(tmp_path).rows() == POINTS
+
+
+def test_the_first_epoch_of_a_history_needs_no_loss(tmp_path):
+    assert runs(tmp_path, {"history.csv": "epoch,accuracy\n1,0.5\n"}) == ["."]
