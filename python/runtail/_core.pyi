@@ -67,8 +67,8 @@ def is_bookkeeping(name: str) -> bool:
 def is_cost(name: str) -> bool:
     """Whether the name says that less is better."""
 
-def is_credential(name: str) -> bool:
-    """Whether text of this name is a key or a password."""
+def shows_secret(name: str, values: list[str]) -> bool:
+    """Whether one of a parameter's values seems to be or to hold an access key or a password."""
 
 def is_gain(name: str) -> bool:
     """Whether the name says that more is better."""

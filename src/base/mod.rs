@@ -10,6 +10,7 @@ pub mod notes;
 pub mod pages;
 pub mod parallel;
 pub mod pattern;
+pub mod secrets;
 pub mod template;
 pub mod thin;
 pub mod words;

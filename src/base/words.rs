@@ -74,12 +74,12 @@ const QUALIFIERS: [&str; 22] = [
 const OWN_COUNTERS: [&str; 7] = ["generation", "epoch", "episode", "iteration", "iter", "itr", "timestep"];
 /// What training tries to improve.
 const OBJECTIVES: Quantities = Quantities {
-    gains: "rew ret eprew eprewmean elbo recompensa récompense",
-    costs: "nll pérdida perda perte verlust",
+    gains: "rew ret eprew eprewmean elbo recompensa récompense 奖励",
+    costs: "nll pérdida perda perte verlust 损失",
     others: "",
 };
 const METRICS: Quantities = Quantities {
-    gains: "prec map ap f1 auc auroc iou miou dice top1 top5 r2 bleu rouge psnr snr ssim ndcg mrr",
+    gains: "prec map ap f1 auc auroc iou miou dice top1 top5 r2 bleu rouge psnr snr ssim ndcg mrr 准确率",
     costs: "trl tel xent ppl perplexity mse mae rmse mape fid wer cer bpc bpb",
     others: "lr",
 };
@@ -114,7 +114,7 @@ pub fn of(name: &str) -> impl Iterator<Item = &str> {
 }
 
 /// As [`of`], and a capital after a small letter starts a word too.
-fn humps(name: &str) -> impl Iterator<Item = &str> {
+pub(super) fn humps(name: &str) -> impl Iterator<Item = &str> {
     let joins = |a: &u8, b: &u8| !(a.is_ascii_lowercase() && b.is_ascii_uppercase());
     of(name).flat_map(move |word| word.as_bytes().chunk_by(joins)).filter_map(|word| str::from_utf8(word).ok())
 }
@@ -128,7 +128,10 @@ fn is(own: &str, word: &str) -> bool {
 /// Whether `name` has one of the space-separated `words`, even as in `AverageEpRet` or `mAP50`.
 fn mentions(name: &str, words: &str) -> bool {
     let bare = of(name).map(|own| own.trim_end_matches(|char: char| char.is_ascii_digit()));
+    // Chinese has no spaces between its words.
+    let is_inside = |word: &str| !word.starts_with(|first: char| first.is_ascii()) && name.contains(word);
     of(name).chain(bare).chain(humps(name)).any(|own| words.split_ascii_whitespace().any(|word| is(own, word)))
+        || (!name.is_ascii() && words.split_ascii_whitespace().any(is_inside))
 }
 
 /// Whether `name` has one of the lower-case `words`, in any case.
@@ -208,9 +211,7 @@ pub fn counts_training(name: &str) -> bool {
 /// Whether `name` is that of what training tries to improve: a loss, a reward or a return.
 pub fn is_objective(name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
-    ["loss", "reward", "return"].iter().any(|part| lower.contains(part))
-        || OBJECTIVES.occur_in(name)
-        || (!name.is_ascii() && ["损失", "奖励"].iter().any(|part| name.contains(part)))
+    ["loss", "reward", "return"].iter().any(|part| lower.contains(part)) || OBJECTIVES.occur_in(name)
 }
 
 /// Whether `name` is that of something that training measures.
@@ -221,7 +222,6 @@ pub fn is_metric(name: &str) -> bool {
         || (has(&["acc"]) && !has(&["acce", "acco", "acci", "accum", "vacc"]))
         || has(&["learning_rate", "learning rate", "winrate", "win_rate", "win rate", "success_rate", "success rate"])
         || METRICS.occur_in(name)
-        || (!name.is_ascii() && name.contains("准确率"))
         || (has_split(name) && is_measure(name))
 }
 
@@ -235,7 +235,7 @@ pub fn is_measure(name: &str) -> bool {
 /// Whether `name` says that less is better, as `val_loss` does.
 pub fn is_cost(name: &str) -> bool {
     let letters = name.to_ascii_lowercase().replace(['_', '-', ' '], "");
-    ["loss", "error", "crossentropy", "损失"].iter().any(|part| letters.contains(part))
+    ["loss", "error", "crossentropy"].iter().any(|part| letters.contains(part))
         || [OBJECTIVES, METRICS, MEASURES].iter().any(|own| mentions(name, own.costs))
 }
 
@@ -314,26 +314,8 @@ pub fn may_be_setting(name: &str) -> bool {
     is_setting(name) || is_among(last, LAST_WORDS) || (is_among(first, "max seq") && is_among(last, LIMITED))
 }
 
-/// Whether a value of this name may let someone in, as `hf_token` does and `max_token` does not.
-pub fn is_secret(name: &str) -> bool {
-    const LAST_WORDS: &str = "token key apikey secret password passwd pass passphrase pw pwd pin auth credentials";
-    let words = Vec::from_iter(humps(name));
-    let is_of_model = |word: &&str| is_among(word, "max num n per pad eos bos unk mask sep cls");
-    words.last().is_some_and(|last| is_among(last, LAST_WORDS)) && !words.iter().nth_back(1).is_some_and(is_of_model)
-}
-
-/// Whether text of this name is sure to be a [secret](is_secret). An `obs_key` or a `stop_token` is a setting.
-pub fn is_credential(name: &str) -> bool {
-    const VAGUE: &str = "key token pass pin auth";
-    const OWNERS: &str = "api access secret private auth bearer refresh session account license bot hf hub \
-        huggingface wandb comet neptune openai anthropic github slack telegram db";
-    let is_bare = name.rsplit(['/', '.']).next().is_some_and(|own| own.eq_ignore_ascii_case("token"));
-    let is_vague = humps(name).last().is_some_and(|last| is_among(last, VAGUE));
-    is_secret(name) && (!is_vague || is_bare || humps(name).any(|word| is_among(word, OWNERS)))
-}
-
 /// Whether `word` is one of the space-separated `words`, in any case.
-fn is_among(word: &str, words: &str) -> bool {
+pub(super) fn is_among(word: &str, words: &str) -> bool {
     words.split_ascii_whitespace().any(|own| word.eq_ignore_ascii_case(own))
 }
 

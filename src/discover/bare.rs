@@ -26,6 +26,7 @@ pub fn add_last_resorts(runs: &mut Vec<Run>, recall: Recall, call: &Call) -> Res
     }
     let rowless = rowless_below(runs, &bare, call)?;
     let mut added = unowned_last_resorts(runs, &bare, &rowless, recall, call)?;
+    drop_printed_scores(&mut added, runs, call)?;
     drop_shortcuts(&mut added, runs);
     drop_nested(&mut added, call)?;
     let filled: HashSet<_> = added.iter().map(|run| &*run.folder.path).collect();
@@ -91,12 +92,11 @@ fn unowned_last_resorts(
         let is_in_a_run = folder.path.ancestors().any(|above| homes.contains(above));
         let mut unowned = Vec::new();
         for (claim, log) in found {
-            let is_owned = if last_resort::is_history(&log, &TrackedFs::new(call))? {
+            let is_owned = if log.is_console() {
                 !homes.is_empty() && mentions.in_console(log.path(), call)?.is_some()
             } else {
-                // Beside trainings, the scores in `eval/` or `test_results/` are about one of them.
-                let name = folder.path.file_name().and_then(OsStr::to_str);
-                let is_split = name.is_some_and(|name| words::is_split(name) || words::is_held_out(name));
+                // Beside trainings, the scores in `eval/` are about one of them.
+                let is_split = folder.path.file_name().and_then(OsStr::to_str).is_some_and(words::is_split);
                 is_in_a_run
                     || above_rowless.contains(&*folder.path)
                     || (is_split && folder.path.parent().is_some_and(|parent| above.contains(parent)))
@@ -109,6 +109,18 @@ fn unowned_last_resorts(
         Ok(unowned)
     })?;
     Ok(found.into_iter().flatten().collect())
+}
+
+/// Drops the `added` runs that are only scores in a text, unless there is no other. Such a text is mostly about those.
+fn drop_printed_scores(added: &mut Vec<Run>, runs: &[Run], call: &Call) -> Result<()> {
+    let is_printed = |run: &Run| {
+        run.log.as_ref().map_or(Ok(false), |log| last_resort::is_printed_scores(log, &TrackedFs::new(call)))
+    };
+    let verdicts = call.map_small(added, is_printed)?;
+    if verdicts.contains(&false) || runs.iter().any(|run| run.log.is_some()) {
+        retain_unless(added, &(0..verdicts.len()).filter(|&index| verdicts[index]).collect());
+    }
+    Ok(())
 }
 
 /// Drops those of the `added` runs that lie in a [shortcut](Convention::Shortcut) to another of them, or of `runs`.
@@ -132,27 +144,31 @@ fn drop_nested(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     if !runs.iter().any(|run| above.contains(&*run.folder.path)) {
         return Ok(());
     }
-    let prints = call.map_small(runs, |run| match (&run.log, &TrackedFs::new(call)) {
-        (Some(log), fs) if last_resort::is_history(log, fs)? => Print::of(log, fs).map(Some),
-        _ => Ok(None),
+    let is_console = |run: &Run| run.log.as_ref().is_some_and(Found::is_console);
+    let prints = call.map_small(runs, |run| match run.log.as_ref().filter(|log| log.is_console()) {
+        Some(log) => Print::of(log, &TrackedFs::new(call)),
+        None => Ok(Print::default()),
     })?;
     let (mut scores_below, mut consoles_below) = (HashMap::<_, Vec<_>>::default(), HashMap::<_, Below>::default());
     for (index, run) in runs.iter().enumerate() {
         for folder in run.folder.path.ancestors().skip(1) {
-            match &prints[index] {
-                Some(print) => consoles_below.entry(folder).or_default().add(print),
-                None => scores_below.entry(folder).or_default().push(index),
+            if is_console(run) {
+                consoles_below.entry(folder).or_default().add(&prints[index]);
+            } else {
+                scores_below.entry(folder).or_default().push(index);
             }
         }
     }
     let mut dropped = HashSet::default();
     for (index, run) in runs.iter().enumerate().filter(|(_, run)| above.contains(&*run.folder.path)) {
-        let folder = &*run.folder.path;
-        let is_repeated = |own| consoles_below.get(folder).is_some_and(|below| below.may_be_repeated_by(own));
+        let (folder, own) = (&*run.folder.path, &prints[index]);
         let scores = scores_below.get(folder).map_or(&[][..], Vec::as_slice);
         if parameters::make_a_run(&run.folder) {
             continue;
-        } else if scores.len() > 1 || prints[index].as_ref().is_none_or(is_repeated) {
+        } else if !is_console(run)
+            || scores.len() > 1
+            || consoles_below.get(folder).is_some_and(|below| below.may_be_repeated_by(own))
+        {
             dropped.insert(index);
         } else {
             dropped.extend(scores);

@@ -205,7 +205,7 @@ fn heading(sample: &Sample, path: &Path, is_metric: bool, options: &Options) -> 
         _ if !options.new_columns.is_empty() || !sample.columns.iter().all(|column| column.is_numeric()) => {
             return None;
         }
-        (own, _) if own == sample::DOWNLOAD => &[WALL_TIME, STEP, name],
+        (["Wall time", "Step", "Value"], _) => &[WALL_TIME, STEP, name],
         ([WALL_TIME, STEP, metric], _) if *metric == name => &own,
         ([INDEX, "value" | "Value"], _) if is_metric => &[STEP, name],
         ([counter, "value" | "Value"], _) if is_metric && sample.rises() => &[counter, name],

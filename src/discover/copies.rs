@@ -10,12 +10,12 @@ use super::group::retain_unless;
 use super::{Found, Run, content, learners, parameters, probe, stand_in};
 use crate::base::error::Result;
 use crate::call::Call;
-use crate::formats::trainer_state;
-use crate::log::{Format, TrackedFs, file_name, plain_name};
+use crate::formats::{self, trainer_state};
+use crate::log::{TrackedFs, file_name, plain_name};
 use crate::syntax::json;
 
 /// The parameters in which a training says where its output goes.
-const OUTPUT_KEYS: [&str; 13] = [
+const OUTPUT_KEYS: [&str; 10] = [
     "output_dir",
     "out_dir",
     "save_dir",
@@ -26,9 +26,6 @@ const OUTPUT_KEYS: [&str; 13] = [
     "work_dir",
     "default_root_dir",
     "save_path",
-    "tb_dir",
-    "tensorboard_dir",
-    "loss_dir",
 ];
 
 /// For each copy among the runs, the run that it repeats.
@@ -81,10 +78,10 @@ pub fn join_by_place(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
             return Ok(above);
         }
         let samples = probe::start_of(log, fs)?.zip(probe::start_of(original, fs)?);
-        // A Trainer's state is copied with the weights, as into `last-checkpoint`.
-        let may_be_copy = |copy: &Format, original: &Format| copy != original || copy == &trainer_state::FORMAT;
         Ok(above.filter(|_| {
-            samples.is_some_and(|(copy, own)| may_be_copy(copy.format, own.format) && copy.has_values_of(&own))
+            samples.is_some_and(|(copy, own)| {
+                (copy.format != own.format || is_earlier_state(log, original, fs)) && copy.has_values_of(&own)
+            })
         }))
     })?;
 
@@ -139,6 +136,15 @@ fn artifacts(runs: &[Run]) -> Originals {
     runs.iter().zip(0..).filter_map(|(run, index)| Some((index, owner(run)?))).collect()
 }
 
+/// Whether both are states of a Trainer, and `log` goes no further. A training that resumed from `original` would.
+fn is_earlier_state(log: &Found, original: &Found, fs: &TrackedFs) -> bool {
+    let saved = |log: &Found| {
+        let is_state = formats::of_name(&plain_name(log.path())) == Some(&trainer_state::FORMAT);
+        is_state.then(|| trainer_state::saved_step(log.path(), fs).ok())??
+    };
+    saved(log).is_some_and(|own| Some(own) <= saved(original))
+}
+
 /// Whether `log` starts with the values of some metric of `original`.
 fn repeats(log: &Found, original: &Run, fs: &TrackedFs) -> Result<bool> {
     let theirs = original.log.as_ref().map_or(Ok(None), |own| probe::start_of(own, fs))?;
@@ -151,14 +157,12 @@ fn event_files<'a>(homes: impl Iterator<Item = (&'a Run, usize)>) -> HashMap<&'a
     files.filter(|(file, _)| file.plain.contains("tfevents")).map(|(file, index)| (file.name, index)).collect()
 }
 
-/// The folders that a run's `parameters` name for its output. A script fills in `{id}` once it has been given its `id`.
+/// The folders that a run's `parameters` name for its output, and any that is to have the run's `id` in its name.
 fn output_folders(parameters: &[u8], id: &str) -> Vec<String> {
     let members = json::members(parameters).unwrap_or_default();
-    let value = |key: &&str| {
-        let (_, value) = members.iter().find(|(name, _)| name == key)?;
-        jiter::Jiter::new(value).next_str().ok().map(|folder| folder.replace("{id}", id))
-    };
-    OUTPUT_KEYS.iter().filter_map(value).collect()
+    let named = OUTPUT_KEYS.iter().filter_map(|key| json::text(members.iter().find(|(name, _)| name == key)?.1));
+    let templates = members.iter().filter_map(|(_, value)| json::text(value)).filter(|text| text.ends_with("/{id}"));
+    named.chain(templates).map(|folder| folder.replace("{id}", id)).collect()
 }
 
 /// Knows runs by how their paths end, since a path that was written down elsewhere starts differently.
@@ -191,11 +195,8 @@ impl Endings {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Medium {
     Table,
-    Json,
     Tracker,
     Events,
-    /// A file for each metric, as of those that were downloaded from TensorBoard.
-    Series,
     Console,
     Evaluations,
 }
@@ -210,8 +211,6 @@ impl Medium {
             _ if found.is_console() => Some(Self::Console),
             _ if found.is_last_resort() => Some(Self::Evaluations),
             Some(log) if log.timeline().is_some() => Some(Self::Events),
-            Some(log) if log.components().first().is_some_and(|own| own.heading.is_some()) => Some(Self::Series),
-            _ if plain_name(found.path()).ends_with(".json") => Some(Self::Json),
             _ => Some(Self::Table),
         }
     }

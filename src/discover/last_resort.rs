@@ -109,14 +109,10 @@ fn may_be_printed_scores(name: &str) -> bool {
     name.ends_with(".txt") && conventions::says(name, Convention::Scores) && !conventions::says(name, Convention::NoLog)
 }
 
-fn is_printed_scores(log: &Found, fs: &TrackedFs) -> Result<bool> {
+/// Whether `log` is final scores that were saved as text.
+pub(super) fn is_printed_scores(log: &Found, fs: &TrackedFs) -> Result<bool> {
     Ok(may_be_printed_scores(&plain_name(log.path()))
         && probe::start_of(log, fs)?.is_some_and(|sample| sample.has_each_metric_once()))
-}
-
-/// Whether a log of last resort is the history that a job has printed, rather than final scores.
-pub(super) fn is_history(log: &Found, fs: &TrackedFs) -> Result<bool> {
-    Ok(log.is_console() && !is_printed_scores(log, fs)?)
 }
 
 /// Knows runs by what a job prints of them: the end of their folder's path, or the name of a tracker's folder.

@@ -34,12 +34,10 @@ const POINTS: usize = 8;
 const TELLING_VALUES: usize = 5;
 /// What a table calls the index that pandas writes without a name.
 pub const INDEX: &str = "column_1";
-/// The columns of a table that was downloaded from TensorBoard.
-pub const DOWNLOAD: [&str; 3] = ["Wall time", "Step", "Value"];
 /// A counter may start again where one of these columns changes.
 const PHASES: [&str; 10] = ["mode", "phase", "split", "stage", "fold", "seed", "trial", "model", "task", "set"];
 /// Where one of these columns differs in every row, each row is a run.
-const RUNS: [&str; 8] = ["model", "modelname", "experiment", "method", "run", "runname", "config", "optimizer"];
+const RUNS: [&str; 7] = ["model", "experiment", "method", "run", "runname", "config", "optimizer"];
 /// In a long table, one of these columns names the metric whose value a row has.
 const TAGS: [&str; 4] = ["metric", "tag", "name", "key"];
 
@@ -342,11 +340,8 @@ impl Sample {
     /// The values of its first few metrics that could tell one training from another. A schedule could not.
     fn series(&self) -> impl Iterator<Item = Vec<f64>> {
         const METRICS: usize = 64;
-        let is_download = self.columns.iter().map(|column| &*column.name).eq(DOWNLOAD);
-        let is_metric = move |column: &&Column| match &*column.name {
-            "Value" => is_download,
-            name => words::is_metric(name) && !words::has_any(name, &["lr", "rate"]),
-        };
+        let is_metric =
+            |column: &&Column| words::is_metric(&column.name) && !words::has_any(&column.name, &["lr", "rate"]);
         let values = |column: &Column| column.numbers.iter().flatten().copied().collect::<Vec<_>>();
         self.columns.iter().filter(is_metric).filter(|column| column.varies()).map(values).take(METRICS)
     }

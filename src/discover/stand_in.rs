@@ -59,10 +59,8 @@ pub fn is_scores(log: &Found, fs: &TrackedFs) -> Result<bool> {
     let size = if plain_name(path).ends_with(".json") { HEAD } else { LINES };
     // A follower is not to look again whenever a history grows.
     let sample = probe::unless_unreadable(Sample::of(path, size, &TrackedFs::new(call)))?;
-    let is_scores = sample.is_some_and(|own| match log.is_console() {
-        true => own.has_each_metric_once(),
-        false => own.is_final_scores(&stem(path), fs.call.options) && own.has_no_series(&stem(path)),
-    });
+    let is_scores =
+        sample.is_some_and(|own| own.is_final_scores(&stem(path), fs.call.options) && own.has_no_series(&stem(path)));
     is_scores.then(|| fs.announce(path));
     Ok(is_scores)
 }

@@ -43,7 +43,7 @@ mod _core {
         sweep::{Sweep, list_runs, read_sweep},
         thin::thinned,
         words::{
-            axes, counter, is_bookkeeping, is_cost, is_credential, is_gain, is_per_episode, is_spread, is_validation,
+            axes, counter, is_bookkeeping, is_cost, is_gain, is_per_episode, is_spread, is_validation, shows_secret,
         },
     };
 

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 
-use crate::base::words;
+use crate::base::{secrets, words};
 
 #[pyfunction]
 pub fn axes(names: Vec<String>) -> Vec<String> {
@@ -25,11 +25,6 @@ pub fn is_cost(name: &str) -> bool {
 }
 
 #[pyfunction]
-pub fn is_credential(name: &str) -> bool {
-    words::is_credential(name)
-}
-
-#[pyfunction]
 pub fn is_gain(name: &str) -> bool {
     words::is_gain(name)
 }
@@ -47,4 +42,9 @@ pub fn is_spread(name: &str) -> bool {
 #[pyfunction]
 pub fn is_validation(name: &str) -> bool {
     words::is_validation(name)
+}
+
+#[pyfunction]
+pub fn shows_secret(name: &str, values: Vec<String>) -> bool {
+    values.iter().any(|value| secrets::shows(name, value))
 }

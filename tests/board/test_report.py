@@ -84,12 +84,23 @@ def test_a_long_run_keeps_its_spike(report, tmp_path):
     assert (len(line["x"]) < 7_000, line["x"][line["y"].argmax()], line["x"][-1]) == (True, 12_345, 29_999)
 
 
-@pytest.mark.parametrize("secret", ["wandb_api_key: hush{}", "hub: {{token: hush{}}}", "db: pg://me:hush{}@host/db"])
+@pytest.mark.parametrize(
+    "secret",
+    [
+        "wandb_api_key: hush{}",
+        "hub: {{token: hush{}}}",
+        "gemini_key_2: hush0123456789{}",
+        "db: pg://me:hush/{}@host/db",
+        "repo: https://hush{}@example.com/net.git",
+        "argv: [--api_key, hush{}]",
+        "cmd: python train.py --hf_token hush{}",
+    ],
+)
 @pytest.mark.parametrize("endings", ["11", "12"])
 def test_a_secret_among_the_parameters_is_not_passed_on(report, tmp_path, secret, endings):
     root = write_values(tmp_path / "sweep", "loss", a=[1, 2], b=[2, 3])
     for run, ending in zip("ab", endings, strict=True):
-        write(root / run / "config.yaml", f"{secret.format(ending)}\nobs_key: camera_{run}\n")
+        write(root / run / "config.yaml", f"{secret.format(ending)}\nhf_image_key: camera_{run}\n")
     page = json.dumps(report(root))
     assert ("hush" in page, "camera_b" in page) == (False, True)
 

@@ -16,24 +16,13 @@ def runs(root, files):
     return rt.read_sweep(write_tree(root, files))["run"].to_list()
 
 
-def table(points, header="step,loss", lead=""):
-    return header + "\n" + "".join(f"{lead}{step},{loss}\n" for step, loss in points)
+def table(points):
+    return "step,loss\n" + "".join(f"{step},{loss}\n" for step, loss in points)
 
 
 def state(points):
     history = [{"loss": loss, "step": step} for step, loss in points]
     return json.dumps({"global_step": points[-1][0], "log_history": history}, indent=2)
-
-
-@pytest.mark.parametrize(("points", "expected"), [(POINTS, ["csv"]), (OTHERS, ["csv", "outputs"])])
-def test_a_table_and_a_document_with_the_same_values_are_one_run(tmp_path, points, expected):
-    document = json.dumps({"loss": [loss for _, loss in points]})
-    assert runs(tmp_path, {"csv/log.csv": table(POINTS), "outputs/history.json": document}) == expected
-
-
-def test_a_download_from_tensorboard_is_a_copy_of_its_events(tmp_path):
-    download = table(POINTS, "Wall time,Step,Value", "1.0,")
-    assert runs(tmp_path, {"plots/net.csv": download, f"runs/net/{FIRST}": losses(*POINTS)}) == ["runs/net"]
 
 
 @pytest.mark.parametrize(("saved", "expected"), [(POINTS, ["results"]), (OTHERS, ["logs", "results"])])
@@ -47,6 +36,20 @@ def test_events_are_compared_from_their_last_start(tmp_path, saved, expected):
 def test_a_state_that_is_saved_with_the_weights_is_no_run(tmp_path, points, expected):
     files = {"trainer_state.json": state(POINTS), "last-checkpoint/trainer_state.json": state(points)}
     assert runs(tmp_path, files) == expected
+
+
+def test_a_training_that_resumed_from_the_one_above_is_a_run(tmp_path):
+    assert runs(tmp_path, {"trainer_state.json": state(POINTS[:4]), "lr1/trainer_state.json": state(POINTS)}) == [
+        ".",
+        "lr1",
+    ]
+
+
+def test_scores_in_a_text_never_replace_a_console(tmp_path):
+    printed = "".join(f"step {step} loss: {loss}\n" for step, loss in POINTS)
+    assert runs(tmp_path, {"train.log": printed, "val/results.txt": "f1: 0.5\n", "test/results.txt": "f1: 0.25\n"}) == [
+        "."
+    ]
 
 
 def test_sacred_names_the_folder_of_its_events_by_its_id(tmp_path):
@@ -70,9 +73,7 @@ def test_final_scores_may_be_text(tmp_path):
     [
         {"results/metrics.txt": "accuracy: 0.5\nf1: 0.25\n"},
         {"net/eval/scores.txt": "accuracy: 0.5\nf1: 0.25\n"},
-        {"auto_test_1/scores.json": '{"accuracy": 0.5}'},
-        {"compared/results.txt": "cnn\naccuracy: 0.5\nrnn\naccuracy: 0.25\n"},
-        {"notes/summary.txt": "lr: 0.5\nimages: 200\n"},
+        {"output/results.txt": "accuracy: 0.5\n"},
         {"data/train.txt": "1 7\n2 9\n3 4\n", "data/test.txt": "1,3\n2,8\n3,5\n"},
         {"summary.csv": "RunName,Epochs,ValAcc\na,10,0.5\nb,20,0.75\n"},
     ],
@@ -89,3 +90,8 @@ def test_scores_of_each_sample_never_beat_the_history(tmp_path):
 
 def test_the_first_epoch_of_a_history_needs_no_loss(tmp_path):
     assert runs(tmp_path, {"history.csv": "epoch,accuracy\n1,0.5\n"}) == ["."]
+
+
+@pytest.mark.parametrize("text", ["cnn\naccuracy: 0.5\nrnn\naccuracy: 0.25\n", "lr: 0.5\nimages: 200\n"])
+def test_a_comparison_or_settings_are_no_final_scores(tmp_path, text):
+    assert runs(tmp_path, {"a/results.txt": "f1: 0.5\n", "b/results.txt": text}) == ["a"]

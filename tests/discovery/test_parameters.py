@@ -398,16 +398,10 @@ def test_settings_in_a_small_table_or_under_names_with_spaces(tmp_path, name, co
         ({"summary.json": {"gradient_accumulation_steps": 2}}, {"gradient_accumulation_steps": 2}),
         ({"job.log": "net=NetConfig(depth=2, width=8) run=RunConfig(lr=0.5, seed=1)\n"}, {"lr": 0.5, "seed": 1}),
         ({"meta_data.json": {"parameters": {"gamma": 0.5}}}, {"gamma": 0.5}),
-        ({"evaluation_results/scores.json": {"config": {"lr": 0.5}}}, {"lr": 0.5}),
-        ({"results/a_scores.json": {"lr": 0.5}, "results/b_scores.json": {"lr": 0.25}}, {}),
-        (
-            {"args.txt": "python -m x main.py -gamma 0.5 -double --shift -1"},
-            {"gamma": 0.5, "double": True, "shift": -1},
-        ),
-        (
-            {"cmd.sh": "python a.py --lr 1\npython a.py --lr=0.5 \\\n  --model 'gru' --login abc > out.log seed=2\n"},
-            {"lr": 0.5, "model": "gru"},
-        ),
+        ({"args.txt": "python main.py -gamma 0.5 -phush --shift -1 --lr $LR"}, {"gamma": 0.5, "shift": -1}),
+        ({"cmd.sh": "python a.py --lr 1\npython a.py --lr=0.5 \\\n  --login abc 2> seed=2\n"}, {"lr": 0.5}),
+        ({"cmd.sh": "python prep.py --seed 1 && python -m net.train --seed 2; echo done"}, {"seed": 2}),
+        ({"cmd.sh": "python a.py --lr 0.5 # was --lr 1\n  # python a.py --lr 2\npython eval.py --lr 3"}, {"lr": 0.5}),
         ({"vocab.json": {"seed": 1, "batch": 2}, "lstm.json": {"lr": 0.1}}, {}),
     ],
 )

@@ -252,6 +252,10 @@ def test_a_trackers_id_as_lightnings_version_is_in_no_name(tmp_path):
         ("第 {}/9 个epoch, loss: {}", "epoch", "loss"),
         ("当前epoch:{}/9 | 当前损失值:{}", "当前epoch", "当前损失值"),
         ("----------\n  episode   |  {}\n  reward    |  {}\n----------", "episode", "reward"),
+        ("第{}轮\nloss: {}\n最佳模型在 第1轮, acc: 0.5", "epoch", "loss"),
+        ("Episode {} reward: {}\nreward over last 100 episodes: 9.5", "episode", "reward"),
+        ("Epoch {} Train: * Acc@1 {}", "epoch", "Acc@1"),
+        ("[final] epoch {} loss: {}", "epoch", "loss"),
         ("Época {}/9 - Pérdida: {}", "Época", "Pérdida"),
     ],
 )

@@ -17,7 +17,6 @@ from runtail._analysis.text import brief_text, exact_text
 _CONFIG_PREFIX = re.compile(r"config(?:__|::|[./:|])")
 # How Python's default `repr` ends, and that of NumPy's generators.
 _ADDRESS = r" at 0x[0-9a-fA-F]{6,}"
-_LOGIN = r"://[^/@\s]*:[^/@\s]+@"
 _SEED = re.compile(r"(^|[^a-z])seed$", re.IGNORECASE)
 _BOOLEANS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
 
@@ -175,9 +174,12 @@ def varying_parameters(frame: pl.DataFrame) -> list[str]:
 
 
 def holds_secrets(frame: pl.DataFrame, name: str) -> bool:
-    """Whether a column has keys, passwords or URLs with a login, which no page shows unasked."""
+    """Whether a column seems to have access keys or passwords, which no page shows unasked."""
     values = column(frame, name)
-    return values.dtype == pl.String and (_core.is_credential(name) or values.str.contains(_LOGIN).any())
+    if values.dtype.is_integer():
+        return _core.shows_secret(name, ["0"])
+    values = texts(values) if values.dtype.is_nested() else values
+    return values.dtype == pl.String and _core.shows_secret(name, values.drop_nulls().unique().to_list())
 
 
 def is_label(frame: pl.DataFrame, name: str) -> bool:

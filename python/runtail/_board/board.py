@@ -144,7 +144,7 @@ class Board:
         place, _ = found.runs[name]
         row = latest.slice(place, 1)
         cells = {key: value for key, value in row.row(0, named=True).items() if value is not None}
-        cells |= {key: "(hidden)" for key, value in cells.items() if isinstance(value, str) and holds_secrets(row, key)}
+        cells |= {key: "(hidden)" for key in cells if holds_secrets(row, key)}
         ends = found.sweep.console_ends(place, _CONSOLE_BYTES) if with_consoles else []
         return {
             "parameters": [

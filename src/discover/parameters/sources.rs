@@ -9,7 +9,7 @@ use super::documents::Documents;
 use super::embedded::{self, Extent};
 use super::{Layers, commands, files, listings, summaries, writers};
 use crate::base::error::Result;
-use crate::base::words;
+use crate::base::{secrets, words};
 use crate::discover::parts::is_container;
 use crate::discover::probe::unless_unreadable;
 use crate::discover::walk::is_entered;
@@ -190,8 +190,8 @@ fn without_secrets(mut rows: Layers, documents: &Documents) -> Layers {
     for row in &mut rows {
         let is_open = |cell: &&Cell| {
             let text = String::from_utf8_lossy(row.as_row().text(cell.value));
-            let has_login = text.split_once("://").is_some_and(|(_, rest)| rest.contains('@'));
-            cell.value.kind == Kind::Bool || !(words::is_secret(documents.name(cell.column)) || has_login)
+            let name = documents.name(cell.column);
+            cell.value.kind == Kind::Bool || !(secrets::may_be_named(name) || secrets::shows(name, &text))
         };
         row.record.cells = row.record.cells.iter().filter(is_open).cloned().collect();
     }
@@ -469,11 +469,7 @@ fn command_line(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
 fn among_results(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     let is_wanted = site.coverage == Coverage::Nothing && !site.is_tracked;
     let Some(run) = site.run.filter(|_| is_wanted) else { return Ok(Vec::new()) };
-    let log = run.log.as_ref().map(Found::path);
-    let mut paths = summaries::in_folder(&*run.own_files(documents.fs.call)?, log);
-    if let [only] = &site.subfolders(summaries::may_lie_in)[..] {
-        paths.extend(documents.list(only)?.as_ref().and_then(summaries::in_subfolder));
-    }
+    let paths = summaries::in_folder(&*run.own_files(documents.fs.call)?, run.log.as_ref().map(Found::path));
     let mut rows = Vec::new();
     for path in paths.iter().filter(|path| !run.log.iter().any(|log| log.holds(path))).take(summaries::TRIES) {
         if documents.fs.stamp(path).is_ok_and(|stamp| stamp.len <= summaries::longest(path)) {

@@ -1,11 +1,9 @@
 //! The settings that a script has saved among its results, in a file such as `summary.json` or `run_info.txt`.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::{files, listings};
+use super::listings;
 use crate::base::words;
-use crate::discover::conventions::{self, Convention};
 use crate::discover::last_resort::may_be_scores;
 use crate::formats;
 use crate::log::{File, Folder, plain_name, stem};
@@ -41,17 +39,6 @@ pub fn in_folder(folder: &Folder, log: Option<&Path>) -> Vec<PathBuf> {
     let mut found: Vec<_> = folder.files().filter_map(|file| Some((place(&file)?, file.name))).collect();
     found.sort();
     found.into_iter().map(|(_, name)| folder.path_of(name)).collect()
-}
-
-/// Whether a subfolder of this name may hold the final scores of the run above it.
-pub fn may_lie_in(name: &OsStr) -> bool {
-    let is_plain = |word: &str| words::is_held_out(word) || words::has_any(word, &["final", "results", "reports"]);
-    name.to_str().is_some_and(|name| words::of(name).all(is_plain) && !name.contains(char::is_numeric))
-}
-
-/// The one file of final scores in such a subfolder. Several may be those of other models.
-pub fn in_subfolder(folder: &Folder) -> Option<PathBuf> {
-    files::only(folder, |stem, ending| ending == "json" && conventions::says(stem, Convention::Scores))
 }
 
 /// What takes the settings out of the content of `path`, as a JSON object.

@@ -150,9 +150,8 @@ impl<'a> Line<'a> {
             phrase.is_in_cell = first == '|';
             if first == '}' {
                 self.keys.pop();
-            } else if first == '*' && [" Acc@", " Prec@"].iter().any(|start| after.starts_with(start)) {
-                // PyTorch's ImageNet example and its many copies sum up a validation so.
-                self.label("val");
+            } else if let Some(label) = summary_label(text, rest) {
+                self.section = Section::HeldOut(label);
             }
             rest = match first {
                 '\'' | '"' => self.entry(after, first).unwrap_or(after),
@@ -238,13 +237,6 @@ impl<'a> Line<'a> {
             _ if matches!(self.section, Section::Logger(_)) => self.section,
             Some(split) => Section::HeldOut(split),
             None if words::is_split(word) => Section::None,
-            // What is printed after training is no point of its curve.
-            None if word.eq_ignore_ascii_case("final")
-                && matches!(self.section, Section::None)
-                && !self.has_begun() =>
-            {
-                Section::HeldOut("final")
-            }
             None => self.section,
         };
     }
@@ -257,7 +249,9 @@ impl<'a> Line<'a> {
             self.pairs.add(name, number.value, Proof::Counter);
             return number.rest;
         }
-        if let Some((name, count, rest)) = sentences::ordinal(text).filter(|_| !self.has_measure) {
+        if let Some((name, count, rest)) =
+            sentences::ordinal(text).filter(|_| !self.has_measure && phrase.last.is_ascii())
+        {
             self.pairs.add(name, count, Proof::Counter);
             return rest;
         }
@@ -268,7 +262,8 @@ impl<'a> Line<'a> {
         let mut after = after_qualifier(after).unwrap_or(after);
         let mut word = &text[..text.len() - after.len()];
         // The window of a mean grows at first, which would make a column of each size.
-        let is_mean = || phrase.from.split(' ').take(phrase.count).chain([bare]).any(|own| words::has_any(own, &MEANS));
+        let before = phrase.from.split(' ').take(phrase.count);
+        let is_mean = || before.clone().chain([bare]).any(|own| words::has_any(own, &MEANS));
         if word[bare.len()..].contains(|char: char| char.is_ascii_digit()) && is_mean() {
             word = bare;
         }
@@ -292,7 +287,9 @@ impl<'a> Line<'a> {
         if phrase.count == 0 {
             phrase.from = text;
         }
-        if let Some((clause, number)) = sentences::predicate(word, after) {
+        // A `reward over 100 episodes` is no point of `reward`, whereas a mean or a best has a name of its own.
+        let keeps_name = |clause: &str| !sentences::is_span(clause) || is_mean() || self.is_about_best;
+        if let Some((clause, number)) = sentences::predicate(word, after).filter(|(clause, _)| keeps_name(clause)) {
             self.read(clause);
             (tie, value) = (Tie::Loose, number);
         }
@@ -475,6 +472,18 @@ impl<'a> Line<'a> {
         }
         (self.hint, self.has_measure) = (own_split.or(self.hint), true);
     }
+}
+
+/// The label for the `rest` of `line`, if that starts with a mark which sets a summary apart from the curve.
+fn summary_label(line: &str, rest: &str) -> Option<&'static str> {
+    let label = match rest.as_bytes() {
+        // PyTorch's ImageNet example and its many copies sum up a validation so.
+        [b'*', b' ', name @ ..] if name.starts_with(b"Acc@") || name.starts_with(b"Prec@") => "val",
+        [b'[', tag @ ..] if tag.get(..6).is_some_and(|tag| tag.eq_ignore_ascii_case(b"final]")) => "final",
+        _ => return None,
+    };
+    let is_stage = || label == "final" && words::of(line).any(|word| words::counter(word).is_some());
+    (!words::has_split(line) && !is_stage()).then_some(label)
 }
 
 /// The word that `text` starts with, such as `val/top-5` or `Acc@1`, and what follows it.

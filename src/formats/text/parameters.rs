@@ -100,7 +100,9 @@ fn is_usual(name: &str, value: &[u8]) -> bool {
         && str::from_utf8(value).is_ok_and(|own| own.parse::<f64>().is_ok())
 }
 
-/// The first bracket of each line that may open settings, and each later one of a class: the name of its class, if it has one, and `text` from it on.
+/// The brackets that may open settings: the first of each line, and each later one of a class.
+///
+/// Each comes with the name of its class, if it has one, and is `text` from there on.
 fn openings(text: &str) -> impl Iterator<Item = (&str, &str)> {
     let lines = text.split_inclusive('\n').scan(0, |end, line| Some((std::mem::replace(end, *end + line.len()), line)));
     lines.filter(|(_, line)| !line.starts_with("  ") && !is_code(line)).flat_map(move |(start, line)| {

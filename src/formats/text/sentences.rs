@@ -7,8 +7,9 @@ use crate::record::Value;
 /// What may stand between a metric and its number.
 const VERBS: [&str; 11] = [" - ", " is : ", " is ", " is: ", " is:", " was ", " -> ", " => ", "->", "=>", "==>"];
 /// What starts a clause that says when or on what a metric was measured.
-const CLAUSES: [&str; 10] =
-    [" at ", " after ", " on ", " for ", " of ", " in ", " over ", " across ", " during ", " so "];
+const CLAUSES: [&str; 6] = [" at ", " after ", " on ", " for ", " of ", " in "];
+/// What starts a clause that says which stretch of training a metric sums up.
+const SPANS: [&str; 2] = [" over ", " so far"];
 /// What ends such a clause.
 const CLAUSE_ENDS: [&str; 6] = [": ", " : ", " is : ", " is: ", " is ", " = "];
 const CLAUSE_BYTES: usize = 48;
@@ -19,7 +20,7 @@ const GLUED: [&str; 5] = ["epoch", "episode", "iteration", "iter", "step"];
 pub fn predicate<'a>(word: &str, text: &'a str) -> Option<(&'a str, &'a str)> {
     let after = |marks: &[&str], text: &'a str| marks.iter().find_map(|mark| text.strip_prefix(mark));
     let (clause, value) = after(&VERBS, text).map(|value| ("", value)).or_else(|| {
-        after(&CLAUSES, text)?;
+        after(&CLAUSES, text).or_else(|| after(&SPANS, text))?;
         let within = text.char_indices().take(CLAUSE_BYTES).take_while(|(_, char)| !",;|=".contains(*char));
         within.into_iter().find_map(|(end, _)| Some((&text[..end], after(&CLAUSE_ENDS, &text[end..])?)))
     })?;
@@ -29,6 +30,11 @@ pub fn predicate<'a>(word: &str, text: &'a str) -> Option<(&'a str, &'a str)> {
     (is_measured && (words::is_metric(word) || words::is_measure(word)) && !words::is_split(word))
         .then_some((clause, value))
         .filter(|_| !clause.split(' ').any(|own| words::is_metric(own) && !words::is_split(own)))
+}
+
+/// Whether the `clause` of a [`predicate`] makes its metric a summary of many values.
+pub fn is_span(clause: &str) -> bool {
+    SPANS.iter().any(|start| clause.starts_with(start))
 }
 
 /// The counter that `text` starts with in `Epoch3`, `epoch_3` or `Epoch(3/10)`, and its number.

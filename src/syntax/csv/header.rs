@@ -197,8 +197,9 @@ impl<'a> Head<'a> {
 
     /// A script may write its names with commas, and then as many numbers with tabs or spaces.
     fn delimiter_of_rows(&self, of_header: u8, width: usize) -> u8 {
-        let may_differ = self.delimiter.is_none() && of_header == b',' && width > 1;
-        let Some(row) = self.lines.get(1).filter(|row| may_differ && !row.text.contains(&of_header)) else {
+        let has_commas = self.lines.iter().skip(1).take(2).any(|row| row.text.contains(&b','));
+        let may_differ = self.delimiter.is_none() && of_header == b',' && width > 1 && !has_commas;
+        let Some(row) = self.lines.get(1).filter(|_| may_differ) else {
             return of_header;
         };
         let fits = |cells: Cells| cells.len() == width && cells.iter().all(|cell| is_value(cell.trim_ascii()));
