@@ -55,9 +55,7 @@ pub fn join_by_place(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
         if let Some((tracker, tracked)) = run.tracker() {
             let parameters =
                 probe::unless_unreadable(tracker.parameters(&run.folder, tracked, fs))?.flatten().unwrap_or_default();
-            let folders = output_folders(&parameters, &file_name(&run.folder.path).to_string_lossy());
-            let nearest = folders.iter().filter_map(|folder| endings.nearest(folder.as_ref()));
-            let named = match nearest.min_by_key(|&(_, is_sure)| !is_sure) {
+            let named = match output_folders(&parameters).iter().find_map(|folder| endings.nearest(folder.as_ref())) {
                 Some((index, true)) => Some(index),
                 // `lr3/seed0` ends like `lr4/seed0`, and a folder that has been moved like itself.
                 Some((index, false)) => repeats(log, &runs[index], fs)?.then_some(index),
@@ -157,12 +155,9 @@ fn event_files<'a>(homes: impl Iterator<Item = (&'a Run, usize)>) -> HashMap<&'a
     files.filter(|(file, _)| file.plain.contains("tfevents")).map(|(file, index)| (file.name, index)).collect()
 }
 
-/// The folders that a run's `parameters` name for its output, and any that is to have the run's `id` in its name.
-fn output_folders(parameters: &[u8], id: &str) -> Vec<String> {
+fn output_folders(parameters: &[u8]) -> Vec<String> {
     let members = json::members(parameters).unwrap_or_default();
-    let named = OUTPUT_KEYS.iter().filter_map(|key| json::text(members.iter().find(|(name, _)| name == key)?.1));
-    let templates = members.iter().filter_map(|(_, value)| json::text(value)).filter(|text| text.ends_with("/{id}"));
-    named.chain(templates).map(|folder| folder.replace("{id}", id)).collect()
+    OUTPUT_KEYS.iter().filter_map(|key| json::text(members.iter().find(|(name, _)| name == key)?.1)).collect()
 }
 
 /// Knows runs by how their paths end, since a path that was written down elsewhere starts differently.

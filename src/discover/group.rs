@@ -5,7 +5,7 @@ use std::path::{Path, is_separator};
 use foldhash::HashSet;
 
 use super::sample::Column;
-use super::{Found, Recall, Run, attempts, bare, content, copies, learners, probe};
+use super::{Found, Recall, Run, attempts, bare, content, copies, launches, learners, probe};
 use crate::base::error::Result;
 use crate::base::words;
 use crate::call::Call;
@@ -21,6 +21,7 @@ pub fn settle(runs: &mut Vec<Run>, recall: Recall, call: &Call) -> Result<()> {
     if call.options.merge_subfolders {
         copies::join_by_place(runs, call)?;
         learners::join_by_time(runs, call)?;
+        launches::join(runs, call)?;
     }
     bare::add_last_resorts(runs, recall, call)?;
     drop_settings_above_runs(runs);

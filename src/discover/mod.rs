@@ -16,6 +16,7 @@ mod explain;
 mod group;
 mod identify;
 mod last_resort;
+mod launches;
 mod layout;
 mod learners;
 mod logs;

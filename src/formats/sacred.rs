@@ -313,6 +313,12 @@ impl Tracker for Sacred {
         Some(CONFIG)
     }
 
+    fn launch(&self, folder: &Folder, fs: &TrackedFs) -> Result<Option<(f64, String)>> {
+        let Some(run) = read_object(folder, RUN, fs)? else { return Ok(None) };
+        let began = json::member(&run, "start_time").and_then(json::text).and_then(|text| time::seconds(&text));
+        Ok(began.zip(json::member(&run, "host").and_then(|host| json::text(json::member(host, "hostname")?))))
+    }
+
     fn side_logs(&self) -> &'static [SideLog] {
         &SIDE_LOGS
     }

@@ -68,6 +68,11 @@ pub trait Tracker: Sync {
         Ok(Vec::new())
     }
 
+    /// When the run's process began, in seconds since 1970, and on which host, if it records both.
+    fn launch(&self, _folder: &Folder, _look: &TrackedFs) -> Result<Option<(f64, String)>> {
+        Ok(None)
+    }
+
     /// The name of the link that it keeps beside its runs, to the newest of them.
     fn shortcut(&self) -> Option<&'static str> {
         None

@@ -52,13 +52,24 @@ def test_scores_in_a_text_never_replace_a_console(tmp_path):
     ]
 
 
-def test_sacred_names_the_folder_of_its_events_by_its_id(tmp_path):
-    for number, points in [(1, POINTS), (2, OTHERS)]:
-        config = json.dumps({"seed": number, "save_dir": "models/{id}", "tb_dir": "./results/tb/{id}"})
-        own = {"run.json": "{}", "config.json": config, "cout.txt": "", "metrics.json": "{}"}
-        write_tree(tmp_path / f"sacred/{number}", own)
-        write_tree(tmp_path / f"tb/{number}", {FIRST: losses(*points)})
-    assert_has(rt.read_sweep(tmp_path), {"run": ["tb/1", "tb/2"], "config/seed": [1, 2], "loss": [0.25, 0.375]})
+def launch(root, number, second, metrics, host="node"):
+    """A Sacred run and its event folder, which were begun at that second."""
+    run = {"start_time": f"1970-01-01T00:00:{second}.500000", "host": {"hostname": "node"}}
+    own = {"run.json": run, "config.json": {"seed": number}, "cout.txt": "", "metrics.json": metrics}
+    write_tree(root / f"sacred/{number}", {name: json.dumps(content) for name, content in own.items()})
+    write_tree(root / f"tb/{number}", {f"events.out.tfevents.{second}.{host}": losses((1, number / 4))})
+
+
+def test_events_that_were_begun_with_a_sacred_run_are_that_run(tmp_path):
+    launch(tmp_path, 1, 10, {"loss": {"steps": [1], "values": [0.25]}})
+    launch(tmp_path, 2, 20, {})
+    assert_has(rt.read_sweep(tmp_path), {"run": ["sacred/1", "tb/2"], "config/seed": [1, 2], "loss": [0.25, 0.5]})
+
+
+def test_events_of_another_host_or_of_launches_at_one_time_are_no_ones(tmp_path):
+    for number, second, host in [(1, 10, "node"), (2, 11, "node"), (3, 30, "other")]:
+        launch(tmp_path, number, second, {}, host)
+    assert rt.read_sweep(tmp_path).height == 6
 
 
 def test_final_scores_may_be_text(tmp_path):

@@ -430,3 +430,18 @@ def test_full_may_name_an_ablation_with_settings_of_its_own(tmp_path):
 def test_a_history_in_an_output_folder_has_the_parameter_files_above_it(tmp_path):
     files = {"args.txt": "Namespace(lr=0.5)", "result_outputs/metrics.csv": LOG, "baseline/metrics.csv": LOG}
     assert parameters(write_tree(tmp_path, files)) == {"baseline": {}, "result_outputs": {"lr": 0.5}}
+
+
+TRAINED = "epoch 1 loss=2.5\nepoch 2 loss=1.5\n"
+
+
+@pytest.mark.parametrize(("last", "rate"), [(TRAINED, 0.25), ("Traceback\n", 0.5), ("test accuracy: 0.5\n", 0.5)])
+def test_of_trainings_in_one_console_the_last_gives_the_arguments(tmp_path, last, rate):
+    write(tmp_path / "train.log", f"Namespace(lr=1)\n{TRAINED}Namespace(lr=0.5)\n{TRAINED}Namespace(lr=0.25)\n{last}")
+    assert parameters(tmp_path) == {".": {"lr": rate}}
+
+
+def test_a_config_that_is_printed_as_python(tmp_path):
+    config = "model = dict(\n    depth=50)\noptimizer = dict(type='SGD', lr=0.5)\n"
+    write(tmp_path / "log.txt", f"12:00 - mmdet - INFO - Config:\n{config}\n12:01 - mmdet - INFO - Go\n{TRAINED}")
+    assert parameters(tmp_path) == {".": {"model/depth": 50, "optimizer/type": "SGD", "optimizer/lr": 0.5}}

@@ -256,6 +256,7 @@ def test_a_trackers_id_as_lightnings_version_is_in_no_name(tmp_path):
         ("Episode {} reward: {}\nreward over last 100 episodes: 9.5", "episode", "reward"),
         ("Epoch {} Train: * Acc@1 {}", "epoch", "Acc@1"),
         ("[final] epoch {} loss: {}", "epoch", "loss"),
+        ("[train: {0}, 5 / 9] Loss: 9.5\n[val: {0}, 1 / 2] Loss: {1}", "epoch", "val/Loss"),
         ("Época {}/9 - Pérdida: {}", "Época", "Pérdida"),
     ],
 )

@@ -99,9 +99,10 @@ fn count(counter: &Counter, outline: &Outline, piece: &Piece, pairs: &mut Pairs)
 /// Whether `text` can have a counter called `name`, which is much cheaper to tell than whether it has.
 fn mentions(text: &str, name: &str) -> bool {
     let word = words::of(name).last().unwrap_or(name).as_bytes();
-    // timm, Chinese and llm.c have their own words for the epoch and the step.
+    // Several writers have their own words for the epoch and the step.
     text.as_bytes().windows(word.len()).any(|own| own.eq_ignore_ascii_case(word))
         || text.contains("Train")
         || text.contains('第')
         || text.starts_with("s:")
+        || text.starts_with("[train")
 }

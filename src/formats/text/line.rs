@@ -135,7 +135,8 @@ impl Tie {
 
 impl<'a> Line<'a> {
     fn read(&mut self, text: &'a str) {
-        let (mut rest, mut phrase) = (self.after_short_step(text), Phrase::default());
+        let mut rest = self.after_short_step(text).or_else(|| self.after_split_and_epoch(text)).unwrap_or(text);
+        let mut phrase = Phrase::default();
         while let Some(first) = rest.chars().next().filter(|_| !self.pairs.is_full()) {
             let after = &rest[first.len_utf8()..];
             if first.is_alphabetic() || first == '_' || starts_with_lost_letter(rest) {
@@ -168,10 +169,25 @@ impl<'a> Line<'a> {
     }
 
     /// Reads the `s:7` that a line starts with in the log file of llm.c, and returns the rest.
-    fn after_short_step(&mut self, text: &'a str) -> &'a str {
-        let Some(step) = text.strip_prefix("s:").and_then(Number::at).filter(Number::is_integer) else { return text };
+    fn after_short_step(&mut self, text: &'a str) -> Option<&'a str> {
+        let step = text.strip_prefix("s:").and_then(Number::at).filter(Number::is_integer)?;
         self.pairs.add("step", step.value, Proof::Counter);
-        step.rest
+        Some(step.rest)
+    }
+
+    /// Reads the `[train: 3, 50 / 900]` that a line starts with in PyTracking and its descendants, and returns the rest.
+    fn after_split_and_epoch(&mut self, text: &'a str) -> Option<&'a str> {
+        let (split, counts) = split_word(text.strip_prefix('[')?);
+        let epoch = Number::at(counts.strip_prefix(": ")?).filter(|own| own.is_integer() && words::is_split(split))?;
+        let batch = Number::at(epoch.rest.strip_prefix(", ")?)?;
+        let rest = Number::at(batch.rest.strip_prefix(" / ")?)?.rest.strip_prefix(']')?;
+        self.label(split);
+        self.pairs.add("epoch", epoch.value, Proof::Counter);
+        // The batches of a validation are no progress of training.
+        if held_out(split).is_none() {
+            self.pairs.add("batch", batch.value, Proof::Counter);
+        }
+        Some(rest)
     }
 
     /// Reads a number that no name comes `before`. It may lead the line, or have its name after it.

@@ -1,8 +1,11 @@
 //! The settings that a job prints before its first row. They are parsed, and never evaluated.
 
 use foldhash::HashSet;
+use memchr::memmem;
 
+use super::line;
 use super::outline::Outline;
+use super::pairs::Pairs;
 use super::screen::Piece;
 use super::shapes::{is_code, table_cells};
 use crate::base::error::Result;
@@ -60,17 +63,49 @@ pub fn printed(window: &mut Window, options: &Options) -> Result<Option<Embedded
     let found =
         || openings(&text).take(TRIES).filter_map(|(name, start)| Some((name, python::printed_members(start)?)));
     let others = || {
-        let candidates = found().map(|(_, members)| members).chain(listed(&text, &options.key_sep));
+        let candidates =
+            dumped(&text).into_iter().chain(found().map(|(_, members)| members)).chain(listed(&text, &options.key_sep));
         candidates.chain(in_lines_of_pairs(&text)).filter(is_settings).min_by_key(|members| !has_usual(members))
     };
     let members = match found().find(|(name, members)| *name == "Namespace" && !members.is_empty()) {
-        Some((_, arguments)) if has_usual(&arguments) => Some(arguments),
+        Some((_, arguments)) if has_usual(&arguments) => Some(of_last_start(window, end)?.unwrap_or(arguments)),
         // The arguments may only name a file of settings, which is printed next.
         Some((_, arguments)) => Some([arguments, others().filter(has_usual).unwrap_or_default()].concat()),
         None => others(),
     };
     let members = members.or_else(|| scattered(&text).filter(|_| has_start));
     Ok(members.map(|members| Embedded { json: object(members), is_text: true }))
+}
+
+/// The arguments of the last training that was appended after the offset `first`, since the latest values are its own.
+fn of_last_start(window: &mut Window, first: u64) -> Result<Option<Members>> {
+    const OPENING: &str = "Namespace(";
+    let len = window.source.len();
+    let end = window.get(first.max(len.saturating_sub(HEAD))..len)?;
+    let mut later = end.len();
+    Ok(memmem::rfind_iter(end, OPENING).take(TRIES).find_map(|at| {
+        let printed = String::from_utf8_lossy(&end[at..std::mem::replace(&mut later, at)]);
+        // An evaluation prints its arguments too, and so does a start that fails.
+        let has_trained = printed.lines().skip(1).filter(|line| is_progress(line)).nth(1).is_some();
+        has_trained.then(|| python::printed_members(&printed[OPENING.len() - 1..]))?.filter(has_usual)
+    }))
+}
+
+/// Whether `line` has a counter and a metric, and is not only about a held-out split.
+fn is_progress(line: &str) -> bool {
+    let mut pairs = Pairs::default();
+    line::read(&[line], "/", &mut pairs);
+    pairs.has_counter() && pairs.has_metric() && !pairs.measures().all(words::is_held_out)
+}
+
+/// The config that OpenMMLab's libraries print as Python, up to the next line with a time.
+fn dumped(text: &str) -> Option<Members> {
+    let lines = text.split_once(" - Config:\n")?.1.split_inclusive('\n');
+    let source: String = lines.take_while(|line| !line.starts_with(|first: char| first.is_ascii_digit())).collect();
+    let config = python::assignments(&source);
+    let members =
+        json::members(&config)?.into_iter().map(|(name, value)| (name, String::from_utf8_lossy(value).into()));
+    Some(members.collect())
 }
 
 /// Drops the `(Runner pid=7) ` that Ray puts before each line of an actor.
