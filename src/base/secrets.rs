@@ -2,48 +2,48 @@
 
 use super::words::{humps, is_among};
 
-/// Words that mean nothing else at the end of a name.
-const PLAIN: &str = "apikey secret password passwd passphrase credentials authorization webhook";
+/// Words that mean nothing else in a name.
+const PLAIN: &str = "apikey password passwd passphrase credential credentials authorization webhook secrets";
 /// Words that settings end in too, as `obs_key` and `stop_token` do.
-const VAGUE: &str = "token key keys pass pw pwd pin auth secrets";
+const VAGUE: &str = "token key secret pass pw pwd pin auth";
 /// Before one of those, these leave no doubt.
-const ACCESS: &str = "api access secret private auth bearer bot hf hub wandb smtp email mail db";
+const ACCESS: &str = "api access secret private auth bearer bot client hf hub wandb smtp email mail db mysql";
+/// A random value is a secret if its name has one of these anywhere in it.
+const HINTS: [&str; 9] = ["key", "token", "secret", "pass", "auth", "api", "sig", "slack", "wandb"];
 
 /// Whether a value of this name may be a secret, as `hf_token` may and `max_token` may not.
 pub fn may_be_named(name: &str) -> bool {
     let words = Vec::from_iter(humps(name));
     let is_of_model = |word: &&str| is_among(word, "max num n per pad eos bos unk mask sep cls");
-    words.last().is_some_and(is_telling) && !words.iter().nth_back(1).is_some_and(is_of_model)
+    words.last().is_some_and(|last| is_among(last, PLAIN) || is_among(last, VAGUE))
+        && !words.iter().nth_back(1).is_some_and(is_of_model)
 }
 
-/// Whether `value` is a secret by its `name`, or holds one: in a URL, or after a name as on a command line.
-pub fn shows(name: &str, value: &str) -> bool {
-    let tokens = Vec::from_iter(value.split(|char| " \t\n\"'=:,?&{}[]".contains(char)).filter(|own| !own.is_empty()));
-    is_one(name, value) || has_login(value) || tokens.windows(2).any(|pair| is_one(pair[0], pair[1]))
+/// Whether `value` is a secret by its `name`, or holds one: in a URL, a command line or a printed dict.
+pub fn is_in(name: &str, value: &str) -> bool {
+    let text = value.replace(['"', '\''], "").replace(": ", "=");
+    let tokens = Vec::from_iter(text.split(|char| " \t\n,;?&{}[]".contains(char)).filter(|own| !own.is_empty()));
+    let assigned = tokens.iter().filter_map(|token| token.split_once(['=', ':']));
+    let options = tokens.windows(2).filter(|pair| pair[0].starts_with('-')).map(|pair| (pair[0], pair[1]));
+    has_login(value) || assigned.chain(options).chain([(name, value)]).any(|(name, value)| is_secret(name, value))
 }
 
-fn is_telling(word: &&str) -> bool {
-    is_among(word, PLAIN) || is_among(word, VAGUE)
+fn is_secret(name: &str, value: &str) -> bool {
+    let words = Vec::from_iter(humps(name).map(|word| word.trim_end_matches(char::is_numeric)));
+    let lower = name.to_ascii_lowercase();
+    words.iter().any(|word| is_among(word, PLAIN))
+        || words.windows(2).any(|pair| is_among(pair[0], ACCESS) && is_among(pair[1], VAGUE))
+        || (HINTS.iter().any(|hint| lower.contains(hint)) && looks_random(value))
 }
 
-fn is_one(name: &str, value: &str) -> bool {
-    let words = Vec::from_iter(humps(name));
-    let is_sure = match words[..] {
-        [.., last] if is_among(last, PLAIN) => true,
-        [.., before, last] => is_among(last, VAGUE) && is_among(before, ACCESS),
-        _ => false,
-    };
-    is_sure || (words.iter().any(is_telling) && looks_random(value))
-}
-
-/// Whether `text` has a stretch of letters and digits that is too long for a word.
+/// Whether `text` has a stretch of letters and digits unlike a name such as `wideresnet50`.
 fn looks_random(text: &str) -> bool {
-    let is_random = |own: &str| own.len() >= if own.contains(|char: char| char.is_ascii_digit()) { 12 } else { 20 };
+    let is_random = |own: &str| own.len() >= if own.matches(char::is_numeric).count() > 3 { 12 } else { 24 };
     text.split(|char: char| !char.is_ascii_alphanumeric()).any(is_random)
 }
 
 /// Whether `text` has a URL with a user in it. In `hf://data/set@main` the `@` only names a version.
-fn has_login(text: &str) -> bool {
+pub fn has_login(text: &str) -> bool {
     let mut users = text.split_whitespace().filter_map(|word| Some(word.split_once("://")?.1.split_once('@')?.0));
     users.any(|user| user.contains(':') || !user.contains('/'))
 }

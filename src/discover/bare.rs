@@ -111,14 +111,16 @@ fn unowned_last_resorts(
     Ok(found.into_iter().flatten().collect())
 }
 
-/// Drops the `added` runs that are only scores in a text, unless there is no other. Such a text is mostly about those.
+/// Where a sweep has other runs, drops the `added` ones that are only scores in a text: those mostly sum up a training
+/// that lies elsewhere. A parameter file shows a folder to be a run all the same.
 fn drop_printed_scores(added: &mut Vec<Run>, runs: &[Run], call: &Call) -> Result<()> {
     let is_printed = |run: &Run| {
         run.log.as_ref().map_or(Ok(false), |log| last_resort::is_printed_scores(log, &TrackedFs::new(call)))
     };
     let verdicts = call.map_small(added, is_printed)?;
     if verdicts.contains(&false) || runs.iter().any(|run| run.log.is_some()) {
-        retain_unless(added, &(0..verdicts.len()).filter(|&index| verdicts[index]).collect());
+        let is_summary = |&index: &usize| verdicts[index] && !parameters::has_file(&added[index].folder);
+        retain_unless(added, &(0..verdicts.len()).filter(is_summary).collect());
     }
     Ok(())
 }

@@ -1,17 +1,19 @@
 //! Event files that a tracked job has opened as it began, as PyMARL does in `tb_logs/` beside `sacred/`.
 //!
-//! Their values would not do to tell: trainings of one seed start alike, and short ones have too few.
+//! Values alone cannot pair the two, since trainings of one seed start alike and short ones have too few.
 
 use std::ops::Range;
 
-use super::copies::{Originals, absorb};
+use super::copies::absorb;
 use super::learners::{is_events, opened_at, within};
-use super::{Run, parameters, probe};
+use super::sample::Column;
+use super::{Found, Run, parameters, probe};
 use crate::base::error::Result;
+use crate::base::words;
 use crate::call::Call;
-use crate::log::{TrackedFs, plain_name};
+use crate::log::{STEP, TrackedFs, plain_name};
 
-/// How many seconds after its launch a job opens them. Their names have only whole seconds.
+/// How many seconds after its launch a job opens its event file, whose name has only whole seconds.
 const DELAY: Range<f64> = -1.0..3.0;
 
 /// Joins each tracked run with the event folder that was begun with it on its host, unless others were begun then too.
@@ -40,16 +42,27 @@ pub fn join(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
         let &[(opened, folder)] = within(&events, start + DELAY.start..start + DELAY.end) else { return None };
         let host = launches[place].as_ref()?.1.to_ascii_lowercase();
         let is_alone = within(&starts, opened - DELAY.end..opened - DELAY.start).len() == 1;
-        (is_alone && plain_name(runs[folder].log.as_ref()?.path()).contains(&host)).then_some((folder, tracked[place]))
+        let is_on_host = format!("{}.", plain_name(runs[folder].log.as_ref()?.path())).contains(&format!(".{host}."));
+        (is_alone && is_on_host).then_some((folder, tracked[place]))
     };
     let pairs: Vec<_> = starts.iter().filter_map(pair).collect();
-    let has_metrics = |index: usize| match runs[index].log.as_ref().filter(|log| !log.is_console()) {
-        Some(log) => probe::unless_unreadable(probe::has_a_row(log, call)).map(|answer| answer == Some(true)),
-        None => Ok(false),
-    };
     let originals = call.map_small(&pairs, |&(events, tracked)| {
-        Ok(if !has_metrics(tracked)? && has_metrics(events)? { (tracked, events) } else { (events, tracked) })
+        let Some((copy, original)) = runs[events].log.as_ref().zip(runs[tracked].log.as_ref()) else { return Ok(None) };
+        Ok(adds_no_history(copy, original, &TrackedFs::new(call))?.then_some((events, tracked)))
     })?;
-    absorb(runs, &Originals::from_iter(originals));
+    absorb(runs, &originals.into_iter().flatten().collect());
     Ok(())
+}
+
+/// Whether `events` have no row, or have a metric that starts as in `original` and go no further than that.
+fn adds_no_history(events: &Found, original: &Found, fs: &TrackedFs) -> Result<bool> {
+    let Some(end) = probe::last_number(events, STEP, fs)? else { return Ok(true) };
+    let Some((own, theirs)) = probe::start_of(events, fs)?.zip(probe::start_of(original, fs)?) else {
+        return Ok(false);
+    };
+    let agrees = |column: &Column| {
+        let firsts = column.first().zip(theirs.column(&column.name).and_then(Column::first));
+        words::is_metric(&column.name) && firsts.is_some_and(|(a, b)| a as f32 == b as f32)
+    };
+    Ok(own.columns.iter().any(agrees) && probe::last_number(original, STEP, fs)? >= Some(end))
 }

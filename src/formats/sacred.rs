@@ -63,9 +63,13 @@ fn claim(folder: &Folder, fs: &TrackedFs) -> Vec<Claim> {
 /// Captured output that is the only history of its run.
 static PRINTED: Format = Format { tracker: Some(&Sacred), ..Format::new(text::FORMAT.name, text::FORMAT.access) };
 
-/// What a run without metrics has printed, if that is a history. A live run may yet log some.
+/// What a run without any other log has printed, if that is a history. A live run may yet log some.
 fn printed_history(folder: &Folder, run: &Path, fs: &TrackedFs) -> Option<Log> {
     let (path, io) = (folder.find(OUTPUT)?, fs.call.io());
+    let is_other_log = |name: &str| ![RUN, CONFIG, INFO, METRICS].contains(&name) && super::of_name(name).is_some();
+    if folder.files().any(|file| is_other_log(&file.plain)) {
+        return None;
+    }
     let log = Log::of_file(&PRINTED, path.clone());
     // Each heartbeat writes `run.json` anew.
     let is_silent = fs.stamp(run).is_ok_and(|stamp| fs.call.options.clock.since(stamp.modified) > FINISHED_AFTER);

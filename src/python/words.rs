@@ -46,5 +46,5 @@ pub fn is_validation(name: &str) -> bool {
 
 #[pyfunction]
 pub fn shows_secret(name: &str, values: Vec<String>) -> bool {
-    values.iter().any(|value| secrets::shows(name, value))
+    values.iter().any(|value| secrets::is_in(name, value))
 }

@@ -92,6 +92,8 @@ def test_a_long_run_keeps_its_spike(report, tmp_path):
         "gemini_key_2: hush0123456789{}",
         "db: pg://me:hush/{}@host/db",
         "repo: https://hush{}@example.com/net.git",
+        "api_key: {{value: hush{}}}",
+        "db_password_prod: hush{}",
         "argv: [--api_key, hush{}]",
         "cmd: python train.py --hf_token hush{}",
     ],
@@ -103,6 +105,21 @@ def test_a_secret_among_the_parameters_is_not_passed_on(report, tmp_path, secret
         write(root / run / "config.yaml", f"{secret.format(ending)}\nhf_image_key: camera_{run}\n")
     page = json.dumps(report(root))
     assert ("hush" in page, "camera_b" in page) == (False, True)
+
+
+def test_runs_that_differ_in_what_seems_a_secret_stay_apart(report, tmp_path):
+    root = write_values(tmp_path / "sweep", "loss", a=[1, 2], b=[2, 3])
+    for run in "ab":
+        write(root / run / "config.yaml", f"private_key: {run}\n")
+    assert "hidden 2" in json.dumps(report(root))
+
+
+def test_a_secret_in_the_line_of_a_death_is_not_passed_on(report, tmp_path):
+    trace = 'Traceback (most recent call last):\n  File "a.py", line 1\nOSError: no https://me:hush@example.com/x\n'
+    write(tmp_path / "sweep/a/metrics.csv", "step,loss\n1,2\n2,1\n")
+    write(tmp_path / "sweep/a/train.log", trace)
+    page = json.dumps(report(tmp_path / "sweep"))
+    assert ("hush" in page, "seems to hold a secret" in page) == (False, True)
 
 
 def test_what_a_job_has_printed_is_not_passed_on(report, tmp_path):

@@ -52,24 +52,41 @@ def test_scores_in_a_text_never_replace_a_console(tmp_path):
     ]
 
 
-def launch(root, number, second, metrics, host="node"):
-    """A Sacred run and its event folder, which were begun at that second."""
+def launch(root, number, second, logged=POINTS[:2], host="node"):
+    """A Sacred run that has `logged` some points, and an event folder that was begun in the same second."""
     run = {"start_time": f"1970-01-01T00:00:{second}.500000", "host": {"hostname": "node"}}
+    metrics = {"loss": {"steps": [step for step, _ in logged], "values": [loss for _, loss in logged]}}
     own = {"run.json": run, "config.json": {"seed": number}, "cout.txt": "", "metrics.json": metrics}
     write_tree(root / f"sacred/{number}", {name: json.dumps(content) for name, content in own.items()})
-    write_tree(root / f"tb/{number}", {f"events.out.tfevents.{second}.{host}": losses((1, number / 4))})
+    write_tree(root / f"tb/{number}", {f"events.out.tfevents.{second}.{host}": losses(*POINTS[:2])})
 
 
-def test_events_that_were_begun_with_a_sacred_run_are_that_run(tmp_path):
-    launch(tmp_path, 1, 10, {"loss": {"steps": [1], "values": [0.25]}})
-    launch(tmp_path, 2, 20, {})
-    assert_has(rt.read_sweep(tmp_path), {"run": ["sacred/1", "tb/2"], "config/seed": [1, 2], "loss": [0.25, 0.5]})
+def test_events_that_were_begun_with_a_sacred_run_are_its_copy(tmp_path):
+    launch(tmp_path, 1, 10)
+    launch(tmp_path, 2, 20)
+    assert_has(rt.read_sweep(tmp_path), {"run": ["sacred/1", "sacred/2"], "config/seed": [1, 2]})
 
 
-def test_events_of_another_host_or_of_launches_at_one_time_are_no_ones(tmp_path):
-    for number, second, host in [(1, 10, "node"), (2, 11, "node"), (3, 30, "other")]:
-        launch(tmp_path, number, second, {}, host)
-    assert rt.read_sweep(tmp_path).height == 6
+def test_events_are_no_copy_if_their_time_host_or_values_leave_a_doubt(tmp_path):
+    launch(tmp_path, 1, 10)
+    launch(tmp_path, 2, 11)
+    launch(tmp_path, 3, 20, host="node2")
+    launch(tmp_path, 4, 30, OTHERS[:2])
+    launch(tmp_path, 5, 40, POINTS[:1])
+    assert rt.read_sweep(tmp_path).height == 10
+
+
+def test_a_trackers_copy_gives_the_parameters_in_its_own_folder(tmp_path):
+    own = {"run.json": "{}", "config.json": '{"seed": 7, "log_dir": "out/a"}', "cout.txt": "", "metrics.json": "{}"}
+    write_tree(tmp_path / "sacred/1", own)
+    assert_has(rt.read_sweep(write_tree(tmp_path, {"out/a/log.csv": table(POINTS)})), {"config/seed": [7]})
+
+
+def test_scores_in_a_text_beside_parameters_are_a_run_among_any_others(tmp_path):
+    assert runs(tmp_path, {"a/results.txt": "f1: 0.5\n", "a/config.yaml": "lr: 1", "b/log.csv": table(POINTS)}) == [
+        "a",
+        "b",
+    ]
 
 
 def test_final_scores_may_be_text(tmp_path):

@@ -401,7 +401,15 @@ def test_settings_in_a_small_table_or_under_names_with_spaces(tmp_path, name, co
         ({"args.txt": "python main.py -gamma 0.5 -phush --shift -1 --lr $LR"}, {"gamma": 0.5, "shift": -1}),
         ({"cmd.sh": "python a.py --lr 1\npython a.py --lr=0.5 \\\n  --login abc 2> seed=2\n"}, {"lr": 0.5}),
         ({"cmd.sh": "python prep.py --seed 1 && python -m net.train --seed 2; echo done"}, {"seed": 2}),
-        ({"cmd.sh": "python a.py --lr 0.5 # was --lr 1\n  # python a.py --lr 2\npython eval.py --lr 3"}, {"lr": 0.5}),
+        (
+            {"cmd.sh": "python train.py --lr 0.5 # was --lr 1\n  # python train.py --lr 2\npython plot.py --lr 3"},
+            {"lr": 0.5},
+        ),
+        ({"cmd.sh": "python a.py --lr 0.5\npython b.py --lr 3"}, {}),
+        (
+            {"cmd.sh": "python -m launch --port 1 /test/a.py --name 'q|k#2' --lr 0.5 data 1>log\ncp a.py out"},
+            {"lr": 0.5},
+        ),
         ({"vocab.json": {"seed": 1, "batch": 2}, "lstm.json": {"lr": 0.1}}, {}),
     ],
 )
@@ -435,7 +443,15 @@ def test_a_history_in_an_output_folder_has_the_parameter_files_above_it(tmp_path
 TRAINED = "epoch 1 loss=2.5\nepoch 2 loss=1.5\n"
 
 
-@pytest.mark.parametrize(("last", "rate"), [(TRAINED, 0.25), ("Traceback\n", 0.5), ("test accuracy: 0.5\n", 0.5)])
+@pytest.mark.parametrize(
+    ("last", "rate"),
+    [
+        (TRAINED, 0.25),
+        ("Traceback\n", 0.5),
+        (f"{TRAINED}Namespace(lr=9, depth=2)\n{TRAINED}", 0.25),
+        ("test accuracy: 0.5\n", 0.5),
+    ],
+)
 def test_of_trainings_in_one_console_the_last_gives_the_arguments(tmp_path, last, rate):
     write(tmp_path / "train.log", f"Namespace(lr=1)\n{TRAINED}Namespace(lr=0.5)\n{TRAINED}Namespace(lr=0.25)\n{last}")
     assert parameters(tmp_path) == {".": {"lr": rate}}

@@ -257,6 +257,8 @@ def test_a_trackers_id_as_lightnings_version_is_in_no_name(tmp_path):
         ("Epoch {} Train: * Acc@1 {}", "epoch", "Acc@1"),
         ("[final] epoch {} loss: {}", "epoch", "loss"),
         ("[train: {0}, 5 / 9] Loss: 9.5\n[val: {0}, 1 / 2] Loss: {1}", "epoch", "val/Loss"),
+        ("Epoch {} Average loss: {}\nAverage loss over 5 folds: 9.5", "epoch", "Average loss"),
+        ("训练 第{0}轮 loss: {1}\n第{0}轮, 测试集, loss: 9.5", "epoch", "loss"),
         ("Época {}/9 - Pérdida: {}", "Época", "Pérdida"),
     ],
 )

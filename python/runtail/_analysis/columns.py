@@ -143,13 +143,12 @@ def varies(frame: pl.DataFrame, name: str) -> bool:
 
 
 def varying(runs: pl.DataFrame, names: Sequence[str]) -> list[str]:
-    """Those of `names` in which `runs` differ. To be absent from a run is not to vary, and a secret is no setting.
+    """Those of `names` in which `runs` differ. To be absent from a run is not to vary.
 
     A frame has null both for a parameter that is absent and for one that was set to `None`. So where a column has one
     value and nulls, these count as a setting if nothing else tells some runs apart, or if several runs have them and
     several do not, and no other column has the same nulls, as those of a missing file would.
     """
-    names = [name for name in names if not holds_secrets(runs, name)]
     found = {name for name in names if varies(runs, name)}
     gaps = {name: column(runs, name).is_null() for name in names if name not in found}
     gaps = {name: nulls for name, nulls in gaps.items() if nulls.any() and not nulls.all()}
@@ -171,15 +170,6 @@ def varying(runs: pl.DataFrame, names: Sequence[str]) -> list[str]:
 
 def varying_parameters(frame: pl.DataFrame) -> list[str]:
     return varying(frame, [*filter(is_parameter, frame.columns)])
-
-
-def holds_secrets(frame: pl.DataFrame, name: str) -> bool:
-    """Whether a column seems to have access keys or passwords, which no page shows unasked."""
-    values = column(frame, name)
-    if values.dtype.is_integer():
-        return _core.shows_secret(name, ["0"])
-    values = texts(values) if values.dtype.is_nested() else values
-    return values.dtype == pl.String and _core.shows_secret(name, values.drop_nulls().unique().to_list())
 
 
 def is_label(frame: pl.DataFrame, name: str) -> bool:

@@ -15,7 +15,7 @@ import runtail as rt
 from runtail import _core
 from runtail._analysis import guess
 from runtail._analysis.axis import ROWS
-from runtail._analysis.columns import bare_name, column_or_nulls, holds_secrets, is_parameter, matching, numbers
+from runtail._analysis.columns import bare_name, column_or_nulls, is_parameter, matching, numbers
 from runtail._analysis.divergence import with_hidden_nans
 from runtail._analysis.health import ALARMS, ending, judge
 from runtail._analysis.study import SMOOTHED_EPISODES
@@ -24,6 +24,7 @@ from runtail._board.panels import Request, panel
 from runtail._board.points import TIME
 from runtail._board.ranking import Ranking, ranking
 from runtail._board.runs import Design, Json, health_columns, table_column
+from runtail._board.secrets import masked, masked_line
 from runtail._board.series import Found, SeriesCache
 from runtail._board.survey import OtherLogs, Survey
 from runtail._board.wishes import Wishes
@@ -111,7 +112,7 @@ class Board:
                     "name": own.run,
                     "label": self.title if own.run == "." else label,
                     "status": own.status,
-                    "evidence": printable(own.evidence + ending(survey.diverged.get(own.run, []))),
+                    "evidence": printable(masked_line(own.evidence) + ending(survey.diverged.get(own.run, []))),
                     "diverged": own.run in survey.diverged,
                     "version": found.runs[own.run][1],
                 }
@@ -123,7 +124,13 @@ class Board:
             "groupings": design.groupings,
             "opening": design.opening | {"x": self._wishes.x, "smooth": self._wishes.smooth},
             "incidents": [
-                {"run": run, "kind": kind, "step": _finite(step), "metric": metric, "evidence": printable(evidence)}
+                {
+                    "run": run,
+                    "kind": kind,
+                    "step": _finite(step),
+                    "metric": metric,
+                    "evidence": printable(masked_line(evidence)),
+                }
                 for run, kind, step, metric, _, evidence in survey.incidents[-_MOST_INCIDENTS:]
             ],
             "warnings": warnings,
@@ -142,9 +149,7 @@ class Board:
         if name not in found.runs:
             raise ValueError(f"there is no run {name!r}")
         place, _ = found.runs[name]
-        row = latest.slice(place, 1)
-        cells = {key: value for key, value in row.row(0, named=True).items() if value is not None}
-        cells |= {key: "(hidden)" for key in cells if holds_secrets(row, key)}
+        cells = {key: value for key, value in latest.row(place, named=True).items() if value is not None}
         ends = found.sweep.console_ends(place, _CONSOLE_BYTES) if with_consoles else []
         return {
             "parameters": [
@@ -172,7 +177,7 @@ class Board:
         if latest.height != len(names) or not names:
             runs = pl.DataFrame({"run": names}, {"run": pl.String})
             latest = runs.join(latest, on="run", how="left", maintain_order="left") if latest.height else runs
-        self._latest = latest
+        self._latest = masked(latest)
         versions = [version + self._other_logs.changes[name] for name, version in zip(names, versions, strict=True)]
         return Found(sweep, dict(zip(names, enumerate(versions), strict=True)), self._columns())
 

@@ -12,6 +12,7 @@ from runtail._analysis.design import find_tasks
 from runtail._analysis.rank import Mode
 from runtail._analysis.study import Study
 from runtail._analysis.text import counted, printable
+from runtail._board.secrets import masked
 from runtail._board.tables import Table, importance_table, settings_table
 from runtail._board.wishes import Wishes
 from runtail._errors import held_warnings
@@ -40,7 +41,7 @@ def ranking(root: str, wishes: Wishes, options: Options) -> Ranking:
         scoring = study.scoring(metric, wishes.mode, wishes.scope)
     # The board's own pass over the logs reports their bad lines.
     with held_warnings():
-        runs = rt.rank(root, metric, mode=scoring.mode, scope=scoring.scope, progress=False, **options)
+        runs = masked(rt.rank(root, metric, mode=scoring.mode, scope=scoring.scope, progress=False, **options))
     over = None if wishes.over is None else full_names(runs, wishes.over)
     tasks = find_tasks(runs) if wishes.task is None else full_names(runs, wishes.task)
     with held_warnings() as omissions:

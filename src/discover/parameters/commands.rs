@@ -12,21 +12,26 @@ pub fn in_metadata(metadata: &[u8]) -> Vec<u8> {
     options(member(metadata, "args").and_then(items).unwrap_or_default().into_iter().filter_map(text))
 }
 
-/// Reads the last command in `script` that starts Python and no evaluation. Each launch may have added its own.
+/// Reads the last command in `script` that trains. If it runs several programs, that one must have `train` in its name.
 pub fn in_text(script: &[u8]) -> Vec<u8> {
-    let script = String::from_utf8_lossy(script).replace("\\\r\n", " ").replace("\\\n", " ");
-    let lines = script.lines().filter_map(|line| line.split('#').next());
-    let mut commands = lines.flat_map(|line| line.split([';', '&', '|'])).filter_map(arguments);
-    options(commands.next_back().unwrap_or_default().into_iter())
+    let script = String::from_utf8_lossy(script).replace("\\\r\n", " ").replace("\\\n", " ").replace("; ", " ; ");
+    let lines = script.lines().map(|line| line.split_whitespace().take_while(|token| !token.starts_with('#')));
+    let lines: Vec<_> = lines.map(Vec::from_iter).collect();
+    let commands = lines.iter().flat_map(|line| line.split(|token| [";", "&", "&&", "|", "||"].contains(token)));
+    let calls: Vec<_> = commands.filter_map(call).collect();
+    let is_sole = |program: &str| calls.iter().all(|(other, _)| *other == program) && !words::is_held_out(program);
+    let training = calls.iter().rfind(|(program, _)| program.contains("train") || is_sole(program));
+    let arguments = training.iter().flat_map(|(_, own)| own.iter().take_while(|token| !token.contains('>')));
+    options(arguments.map(|token| token.trim_matches(['"', '\'']).into()))
 }
 
-/// What follows the Python file or module in `command`, up to any redirection.
-fn arguments(command: &str) -> Option<Vec<String>> {
-    let command = command.split(" 2>").next()?.split('>').next()?;
-    let tokens: Vec<_> = command.split_whitespace().map(|token| token.trim_matches(['"', '\''])).collect();
-    let is_program = |&at: &usize| tokens[at].ends_with(".py") || (at > 0 && tokens[at - 1] == "-m");
-    let program = (0..tokens.len()).find(is_program).filter(|&at| !words::is_held_out(tokens[at]))?;
-    Some(tokens[program + 1..].iter().map(|&token| token.into()).collect())
+/// The name of the Python file, or else the module, that `command` passes options to, and what follows it.
+fn call<'a>(command: &'a [&'a str]) -> Option<(&'a str, &'a [&'a str])> {
+    let file = command.iter().take_while(|token| **token != "--config").position(|token| token.ends_with(".py"));
+    let program = file.or_else(|| Some(command.iter().position(|token| *token == "-m")? + 1))?;
+    let (path, arguments) = command[program..].split_first()?;
+    let has_options = arguments.iter().any(|token| token.starts_with('-') || token.contains('='));
+    Some((path.rsplit('/').next()?, arguments)).filter(|_| has_options)
 }
 
 /// The JSON object of the options among `arguments`.
@@ -44,7 +49,11 @@ fn options(arguments: impl Iterator<Item = String>) -> Vec<u8> {
         {
             let is_override = |next: &str| next.contains('=') && !secrets::may_be_named(option);
             let is_value = |next: &String| is_number(next) || !(next.starts_with('-') || is_override(next));
-            let values = Vec::from_iter(std::iter::from_fn(|| arguments.next_if(is_value)));
+            let mut values = Vec::from_iter(std::iter::from_fn(|| arguments.next_if(is_value)));
+            // What follows an option's numbers is a positional argument.
+            if let count @ 1.. = values.iter().take_while(|value| is_number(value)).count() {
+                values.truncate(count);
+            }
             options.push((option.into(), if values.is_empty() { "True".into() } else { values.join(" ") }));
         }
     }

@@ -191,7 +191,7 @@ fn without_secrets(mut rows: Layers, documents: &Documents) -> Layers {
         let is_open = |cell: &&Cell| {
             let text = String::from_utf8_lossy(row.as_row().text(cell.value));
             let name = documents.name(cell.column);
-            cell.value.kind == Kind::Bool || !(secrets::may_be_named(name) || secrets::shows(name, &text))
+            cell.value.kind == Kind::Bool || !(secrets::may_be_named(name) || secrets::has_login(&text))
         };
         row.record.cells = row.record.cells.iter().filter(is_open).cloned().collect();
     }

@@ -29,7 +29,7 @@ const NOT_MEASURES: [&str; 10] =
 /// After one of these, the number of a counter's name is a setting or a result, and does not say how far training is.
 const NOT_PROGRESS: [&str; 8] = ["best", "last", "max", "min", "per", "start", "stop", "warmup"];
 /// A line that says one of these is not about training, and its names must not be taken for those of training.
-const HELD_OUT: [&str; 11] = [
+const HELD_OUT: [&str; 15] = [
     "val",
     "valid",
     "validation",
@@ -41,6 +41,10 @@ const HELD_OUT: [&str; 11] = [
     "evaluation",
     "test",
     "testing",
+    "validación",
+    "validação",
+    "验证集",
+    "测试集",
 ];
 
 /// Adds to `pairs` those in the `parts` of one line. `separator` joins a name to what it stands under.
@@ -151,7 +155,7 @@ impl<'a> Line<'a> {
             phrase.is_in_cell = first == '|';
             if first == '}' {
                 self.keys.pop();
-            } else if let Some(label) = summary_label(text, rest) {
+            } else if let Some(label) = summary_label(phrase.last, rest) {
                 self.section = Section::HeldOut(label);
             }
             rest = match first {
@@ -265,8 +269,9 @@ impl<'a> Line<'a> {
             self.pairs.add(name, number.value, Proof::Counter);
             return number.rest;
         }
+        // After 最, as in "best", it is no progress.
         if let Some((name, count, rest)) =
-            sentences::ordinal(text).filter(|_| !self.has_measure && phrase.last.is_ascii())
+            sentences::ordinal(text).filter(|_| !self.has_measure && !phrase.last.contains('最'))
         {
             self.pairs.add(name, count, Proof::Counter);
             return rest;
@@ -303,8 +308,9 @@ impl<'a> Line<'a> {
         if phrase.count == 0 {
             phrase.from = text;
         }
-        // A `reward over 100 episodes` is no point of `reward`, whereas a mean or a best has a name of its own.
-        let keeps_name = |clause: &str| !sentences::is_span(clause) || is_mean() || self.is_about_best;
+        // A `reward over 100 episodes` is no point of `reward`, and a `mean loss over 5 folds` none of `mean loss`.
+        let is_window = |clause: &str| is_mean() && clause.ends_with(" episodes");
+        let keeps_name = |clause: &str| !sentences::is_span(clause) || is_window(clause) || self.is_about_best;
         if let Some((clause, number)) = sentences::predicate(word, after).filter(|(clause, _)| keeps_name(clause)) {
             self.read(clause);
             (tie, value) = (Tie::Loose, number);
@@ -490,16 +496,19 @@ impl<'a> Line<'a> {
     }
 }
 
-/// The label for the `rest` of `line`, if that starts with a mark which sets a summary apart from the curve.
-fn summary_label(line: &str, rest: &str) -> Option<&'static str> {
-    let label = match rest.as_bytes() {
+/// The label for `rest`, if it starts with a mark that sets a summary apart from the curve. `last` is the word before it.
+fn summary_label(last: &str, rest: &str) -> Option<&'static str> {
+    match rest.as_bytes() {
         // PyTorch's ImageNet example and its many copies sum up a validation so.
-        [b'*', b' ', name @ ..] if name.starts_with(b"Acc@") || name.starts_with(b"Prec@") => "val",
-        [b'[', tag @ ..] if tag.get(..6).is_some_and(|tag| tag.eq_ignore_ascii_case(b"final]")) => "final",
-        _ => return None,
-    };
-    let is_stage = || label == "final" && words::of(line).any(|word| words::counter(word).is_some());
-    (!words::has_split(line) && !is_stage()).then_some(label)
+        [b'*', b' ', name @ ..] if name.starts_with(b"Acc@") || name.starts_with(b"Prec@") => {
+            Some("val").filter(|_| !words::is_split(last))
+        }
+        // Before a counter, it names a stage of the training.
+        [b'[', tag @ ..] if tag.get(..6).is_some_and(|tag| tag.eq_ignore_ascii_case(b"final]")) => {
+            Some("final").filter(|_| words::of(&rest[7..]).next().and_then(words::counter).is_none())
+        }
+        _ => None,
+    }
 }
 
 /// The word that `text` starts with, such as `val/top-5` or `Acc@1`, and what follows it.

@@ -51,9 +51,24 @@ pub fn is_console_name(name: &str) -> bool {
     }
 }
 
-/// Whether the console in `window` prints numbers against a counter.
+/// Whether the console in `window` prints a metric against a counter.
 pub fn has_history(window: &mut Window) -> Result<bool> {
-    Ok(!Outline::of(window)?.counters.is_empty())
+    let outline = Outline::of(window)?;
+    Ok(!outline.counters.is_empty() && has_training(window.after(outline.start, 64 << 10)?))
+}
+
+/// Whether two of the first lines in `bytes` have a result that is not of a held-out split.
+fn has_training(bytes: &[u8]) -> bool {
+    const LINES: usize = 256;
+    let (mut piece, mut pairs) = (Piece::default(), Pairs::default());
+    let is_result = |name: &str| words::is_metric(name) && words::is_result(name) && !words::is_held_out(name);
+    let has_result = |raw: &&[u8]| {
+        piece.set(0, raw);
+        pairs.clear();
+        line::read(&[&piece.text], "/", &mut pairs);
+        pairs.measures().any(is_result)
+    };
+    bytes.split(|byte| b"\r\n".contains(byte)).take(LINES).filter(has_result).nth(1).is_some()
 }
 
 /// Takes a file with the name of a console that is nothing else, or that only starts a little like a table or like JSON.

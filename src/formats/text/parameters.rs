@@ -3,9 +3,7 @@
 use foldhash::HashSet;
 use memchr::memmem;
 
-use super::line;
 use super::outline::Outline;
-use super::pairs::Pairs;
 use super::screen::Piece;
 use super::shapes::{is_code, table_cells};
 use crate::base::error::Result;
@@ -68,7 +66,9 @@ pub fn printed(window: &mut Window, options: &Options) -> Result<Option<Embedded
         candidates.chain(in_lines_of_pairs(&text)).filter(is_settings).min_by_key(|members| !has_usual(members))
     };
     let members = match found().find(|(name, members)| *name == "Namespace" && !members.is_empty()) {
-        Some((_, arguments)) if has_usual(&arguments) => Some(of_last_start(window, end)?.unwrap_or(arguments)),
+        Some((_, arguments)) if has_usual(&arguments) => {
+            Some(of_last_start(&arguments, window, end)?.unwrap_or(arguments))
+        }
         // The arguments may only name a file of settings, which is printed next.
         Some((_, arguments)) => Some([arguments, others().filter(has_usual).unwrap_or_default()].concat()),
         None => others(),
@@ -77,25 +77,27 @@ pub fn printed(window: &mut Window, options: &Options) -> Result<Option<Embedded
     Ok(members.map(|members| Embedded { json: object(members), is_text: true }))
 }
 
-/// The arguments of the last training that was appended after the offset `first`, since the latest values are its own.
-fn of_last_start(window: &mut Window, first: u64) -> Result<Option<Members>> {
+/// The arguments of the last training that was appended from the offset `start` on, since the latest values are its own.
+///
+/// They have most of the names of the `first`, unlike those of a model that is loaded on the way.
+fn of_last_start(first: &Members, window: &mut Window, start: u64) -> Result<Option<Members>> {
     const OPENING: &str = "Namespace(";
-    let len = window.source.len();
-    let end = window.get(first.max(len.saturating_sub(HEAD))..len)?;
+    let (len, names) = (window.source.len(), HashSet::from_iter(first.iter().map(|(name, _)| name)));
+    let is_alike = |own: &Members| {
+        5 * own.iter().filter(|(name, _)| names.contains(name)).count() >= 4 * own.len().max(names.len())
+    };
+    let end = window.get(start.max(len.saturating_sub(HEAD))..len)?;
+    let is_outermost = |&at: &usize| {
+        let line = memchr::memrchr(b'\n', &end[..at]).unwrap_or(0);
+        memmem::find(&end[line..at], OPENING.as_bytes()).is_none()
+    };
     let mut later = end.len();
-    Ok(memmem::rfind_iter(end, OPENING).take(TRIES).find_map(|at| {
-        let printed = String::from_utf8_lossy(&end[at..std::mem::replace(&mut later, at)]);
+    Ok(memmem::rfind_iter(end, OPENING).take(TRIES).filter(is_outermost).find_map(|at| {
+        let printed = &end[at..std::mem::replace(&mut later, at)];
+        let members = python::printed_members(&String::from_utf8_lossy(&printed[OPENING.len() - 1..]));
         // An evaluation prints its arguments too, and so does a start that fails.
-        let has_trained = printed.lines().skip(1).filter(|line| is_progress(line)).nth(1).is_some();
-        has_trained.then(|| python::printed_members(&printed[OPENING.len() - 1..]))?.filter(has_usual)
+        members.filter(|own| is_alike(own) && super::has_training(printed))
     }))
-}
-
-/// Whether `line` has a counter and a metric, and is not only about a held-out split.
-fn is_progress(line: &str) -> bool {
-    let mut pairs = Pairs::default();
-    line::read(&[line], "/", &mut pairs);
-    pairs.has_counter() && pairs.has_metric() && !pairs.measures().all(words::is_held_out)
 }
 
 /// The config that OpenMMLab's libraries print as Python, up to the next line with a time.
