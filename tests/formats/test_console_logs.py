@@ -259,6 +259,7 @@ def test_a_trackers_id_as_lightnings_version_is_in_no_name(tmp_path):
         ("[train: {0}, 5 / 9] Loss: 9.5\n[val: {0}, 1 / 2] Loss: {1}", "epoch", "val/Loss"),
         ("Epoch {} Average loss: {}\nAverage loss over 5 folds: 9.5", "epoch", "Average loss"),
         ("训练 第{0}轮 loss: {1}\n第{0}轮, 测试集, loss: 9.5", "epoch", "loss"),
+        ("Train Epoch{0} loss: 9.5\nVal Epoch{0} loss: {1}", "epoch", "val/loss"),
         ("Época {}/9 - Pérdida: {}", "Época", "Pérdida"),
     ],
 )

@@ -266,6 +266,7 @@ impl<'a> Line<'a> {
         if (phrase.last.is_empty() || words::is_split(phrase.last))
             && let Some((name, number)) = sentences::glued_counter(text).filter(|_| !self.has_measure)
         {
+            self.end(phrase);
             self.pairs.add(name, number.value, Proof::Counter);
             return number.rest;
         }
@@ -273,6 +274,7 @@ impl<'a> Line<'a> {
         if let Some((name, count, rest)) =
             sentences::ordinal(text).filter(|_| !self.has_measure && !phrase.last.contains('最'))
         {
+            self.end(phrase);
             self.pairs.add(name, count, Proof::Counter);
             return rest;
         }
