@@ -298,6 +298,11 @@ pub fn is_result(name: &str) -> bool {
         || ((is_metric(name) || is_measure(name)) && !is_setting)
 }
 
+/// Whether `name` is that of a metric that training reaches, as `loss` is and `lr` and `loss_weight` are not.
+pub fn is_score(name: &str) -> bool {
+    is_metric(name) && is_result(name)
+}
+
 /// Whether a value of this name is surely a setting, even among final scores.
 pub fn is_setting(name: &str) -> bool {
     const WORDS: &str = "lr learning batch epochs seed dropout decay momentum optimizer scheduler hidden smoothing \

@@ -187,8 +187,9 @@ fn heading(sample: &Sample, path: &Path, is_metric: bool, options: &Options) -> 
     let own: Vec<_> = sample.columns.iter().map(|column| &*column.name).collect();
     // The `train.txt` of a data set has whole numbers, such as the ids of users and items.
     let is_data_set = words::is_split(name) && !sample.columns.last().is_some_and(Column::has_fractions);
-    let is_bare = is_metric && !sample.has_header && !is_data_set;
-    let is_measured = !sample.has_header && !is_data_set && (is_metric || words::is_measure(name));
+    let lacks_names = !sample.has_header && !is_data_set;
+    let is_bare = lacks_names && is_metric;
+    let is_measured = lacks_names && (is_metric || words::is_measure(name));
     // pandas calls a column without a name `0`, and that header looks like a row.
     let skips_first = is_bare
         && plain_name(path).ends_with(".csv")

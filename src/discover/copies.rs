@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 
 use super::group::retain_unless;
-use super::{Found, Run, content, learners, parameters, probe, stand_in};
+use super::{Found, Run, content, learners, parameters, probe, stand_in, trainer};
 use crate::base::error::Result;
 use crate::call::Call;
-use crate::formats::{self, trainer_state};
-use crate::log::{TrackedFs, file_name, plain_name};
+use crate::log::{TrackedFs, file_name};
 use crate::syntax::json;
 
 /// The parameters in which a training says where its output goes.
@@ -75,12 +74,9 @@ pub fn join_by_place(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
         if above.is_some_and(|above| learners::is_only_one_of(run, &runs[above])) {
             return Ok(above);
         }
-        let samples = probe::start_of(log, fs)?.zip(probe::start_of(original, fs)?);
-        Ok(above.filter(|_| {
-            samples.is_some_and(|(copy, own)| {
-                (copy.format != own.format || is_earlier_state(log, original, fs)) && copy.has_values_of(&own)
-            })
-        }))
+        let Some((copy, own)) = probe::start_of(log, fs)?.zip(probe::start_of(original, fs)?) else { return Ok(None) };
+        let may_be_copy = copy.format != own.format || trainer::is_earlier_state(log, original, fs)?;
+        Ok(above.filter(|_| may_be_copy && copy.has_values_of(&own)))
     })?;
 
     // Trainings that wrote to one folder in turn are runs of their own, and only the last has left its files there.
@@ -132,15 +128,6 @@ fn artifacts(runs: &[Run]) -> Originals {
         stores.filter_map(Path::parent).find_map(|folder| owners.get(folder).copied())
     };
     runs.iter().zip(0..).filter_map(|(run, index)| Some((index, owner(run)?))).collect()
-}
-
-/// Whether both are states of a Trainer, and `log` goes no further. A training that resumed from `original` would.
-fn is_earlier_state(log: &Found, original: &Found, fs: &TrackedFs) -> bool {
-    let saved = |log: &Found| {
-        let is_state = formats::of_name(&plain_name(log.path())) == Some(&trainer_state::FORMAT);
-        is_state.then(|| trainer_state::saved_step(log.path(), fs).ok())??
-    };
-    saved(log).is_some_and(|own| Some(own) <= saved(original))
 }
 
 /// Whether `log` starts with the values of some metric of `original`.

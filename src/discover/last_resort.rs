@@ -46,12 +46,12 @@ pub fn runs(folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
     if !consoles.is_empty() || fs.call.options.format.is_some() {
         return Ok(consoles);
     }
-    // `all_results.json` holds what `train_results.json` and `eval_results.json` do, and comes first.
     let mut scores = scores(folder, |_| true, fs)?;
     if scores.is_empty() {
         scores = printed_scores(folder, fs)?;
     }
     let mut scores: Vec<_> = scores.into_iter().map(|log| (rank::run_key(log.path()), log)).collect();
+    // `all_results.json` holds what `train_results.json` and `eval_results.json` do, and comes first.
     scores.sort_by_key(|(key, _)| !key.is_empty());
     let mut keys = HashSet::default();
     scores.retain(|(key, _)| keys.insert(key.clone()));

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::copies::absorb;
-use super::learners::{is_events, opened_at, within};
+use super::learners::{begun_together, is_events, opened_at};
 use super::sample::Column;
 use super::{Found, Run, parameters, probe};
 use crate::base::error::Result;
@@ -25,7 +25,7 @@ pub fn join(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     let opened = |run: &Run| {
         opened_at(run.log.as_ref().filter(|log| is_events(log) && !parameters::has_file(&run.folder))?.path())
     };
-    let mut events: Vec<_> = runs.iter().zip(0..).filter_map(|(run, index)| Some((opened(run)?, index))).collect();
+    let events: Vec<_> = runs.iter().zip(0..).filter_map(|(run, index)| Some((opened(run)?, index))).collect();
     if events.is_empty() {
         return Ok(());
     }
@@ -34,18 +34,13 @@ pub fn join(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
             runs[index].tracker().map(|(tracker, _)| tracker.launch(&runs[index].folder, &TrackedFs::new(call)));
         Ok(probe::unless_unreadable(launch.transpose())?.flatten().flatten())
     })?;
-    let mut starts: Vec<_> =
-        launches.iter().zip(0..).filter_map(|(own, place)| Some((own.as_ref()?.0, place))).collect();
-    [&mut events, &mut starts].into_iter().for_each(|times| times.sort_by(|a, b| a.0.total_cmp(&b.0)));
-
-    let pair = |&(start, place): &(f64, usize)| {
-        let &[(opened, folder)] = within(&events, start + DELAY.start..start + DELAY.end) else { return None };
+    let starts = launches.iter().zip(0..).filter_map(|(own, place)| Some((own.as_ref()?.0, place))).collect();
+    let on_one_host = |(place, folder): (usize, usize)| {
         let host = launches[place].as_ref()?.1.to_ascii_lowercase();
-        let is_alone = within(&starts, opened - DELAY.end..opened - DELAY.start).len() == 1;
-        let is_on_host = format!("{}.", plain_name(runs[folder].log.as_ref()?.path())).contains(&format!(".{host}."));
-        (is_alone && is_on_host).then_some((folder, tracked[place]))
+        let name = plain_name(runs[folder].log.as_ref()?.path());
+        format!("{name}.").contains(&format!(".{host}.")).then_some((folder, tracked[place]))
     };
-    let pairs: Vec<_> = starts.iter().filter_map(pair).collect();
+    let pairs: Vec<_> = begun_together(starts, events, DELAY).into_iter().filter_map(on_one_host).collect();
     let originals = call.map_small(&pairs, |&(events, tracked)| {
         let Some((copy, original)) = runs[events].log.as_ref().zip(runs[tracked].log.as_ref()) else { return Ok(None) };
         Ok(adds_no_history(copy, original, &TrackedFs::new(call))?.then_some((events, tracked)))

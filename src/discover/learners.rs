@@ -61,20 +61,17 @@ pub fn join_by_time(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     if lone.is_empty() {
         return Ok(());
     }
-    let mut learners: Vec<_> = runs.iter().zip(0..).filter_map(|(run, index)| Some((opened(run)?, index))).collect();
+    let learners: Vec<_> = runs.iter().zip(0..).filter_map(|(run, index)| Some((opened(run)?, index))).collect();
     if learners.is_empty() {
         return Ok(());
     }
-    learners.sort_by(|a, b| a.0.total_cmp(&b.0));
     let starts =
         call.map_small(&lone, |&index| Ok(first_rows(&runs[index], call)?.and_then(|sample| sample.origin)))?;
-    let mut starts: Vec<_> = starts.into_iter().zip(lone).filter_map(|(start, index)| Some((start?, index))).collect();
-    starts.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let starts = starts.into_iter().zip(lone).filter_map(|(start, index)| Some((start?, index))).collect();
 
     let mut originals = Originals::new();
-    for &(start, episodes) in &starts {
-        let &[(opened, learner)] = within(&learners, start + DELAY.start..start + DELAY.end) else { continue };
-        if within(&starts, opened - DELAY.end..opened - DELAY.start).len() == 1 && has_own_tags(&runs[learner], call)? {
+    for (episodes, learner) in begun_together(starts, learners, DELAY) {
+        if has_own_tags(&runs[learner], call)? {
             // Monitors above several trainings were written over by each, and so their folder names none of them.
             let is_shared = runs[learner].folder.path.starts_with(&runs[episodes].folder.path);
             originals.extend([if is_shared { (episodes, learner) } else { (learner, episodes) }]);
@@ -94,8 +91,25 @@ fn first_rows(run: &Run, call: &Call) -> Result<Option<Arc<Sample>>> {
     run.log.as_ref().map_or(Ok(None), |log| probe::first_rows(log.path(), &TrackedFs::new(call)))
 }
 
+/// Pairs each of `starts` with the one of `openings` that follows it within `delay`, unless either has a rival.
+///
+/// Each is a time in seconds and an index, and the pairs are of those indexes.
+pub fn begun_together(
+    mut starts: Vec<(f64, usize)>,
+    mut openings: Vec<(f64, usize)>,
+    delay: Range<f64>,
+) -> Vec<(usize, usize)> {
+    starts.sort_by(|a, b| a.0.total_cmp(&b.0));
+    openings.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let pair = |&(start, first): &(f64, usize)| {
+        let &[(opened, second)] = within(&openings, start + delay.start..start + delay.end) else { return None };
+        (within(&starts, opened - delay.end..opened - delay.start).len() == 1).then_some((first, second))
+    };
+    starts.iter().filter_map(pair).collect()
+}
+
 /// Those of the `sorted` runs whose time lies in `span`.
-pub fn within(sorted: &[(f64, usize)], span: Range<f64>) -> &[(f64, usize)] {
+fn within(sorted: &[(f64, usize)], span: Range<f64>) -> &[(f64, usize)] {
     let place = |time: f64| sorted.partition_point(|run| run.0 < time);
     &sorted[place(span.start)..place(span.end)]
 }

@@ -248,8 +248,7 @@ impl Sample {
 
     /// Whether it is all of a file, which has one value for each of its metrics and counters.
     pub fn has_each_metric_once(&self) -> bool {
-        let is_score = |column: &&Column| words::is_metric(&column.name) && words::is_result(&column.name);
-        let scores = || self.columns.iter().filter(is_score);
+        let scores = || self.columns.iter().filter(|column| words::is_score(&column.name));
         !self.has_more
             && self.counters().iter().all(|counter| counter.numbers.iter().flatten().count() == 1)
             && scores().any(Column::has_fractions)
@@ -311,8 +310,8 @@ impl Sample {
                 && first.is_some()
                 && counter.numbers.iter().all(|own| *own == first)
         };
-        let is_score = |name: &str| words::is_gain(name) || words::is_split(name);
-        (self.has_more || self.numeric().any(|name| words::is_objective(name) || (self.rows == 1 && is_score(name))))
+        let may_be_gain = |name: &str| words::is_gain(name) || words::is_split(name);
+        (self.has_more || self.numeric().any(|name| words::is_objective(name) || (self.rows == 1 && may_be_gain(name))))
             && self.counters().iter().any(is_first)
             && !self.is_about_items()
     }

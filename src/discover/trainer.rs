@@ -11,8 +11,8 @@ use super::probe::{self, unless_unreadable};
 use super::sample::{Column, Sample};
 use super::{Found, attempts, parts};
 use crate::base::error::Result;
-use crate::formats::trainer_state;
-use crate::log::{Component, Composite, Folder, Join, Log, STEP, TrackedFs, WALL_TIME};
+use crate::formats::{self, trainer_state};
+use crate::log::{Component, Composite, Folder, Join, Log, STEP, TrackedFs, WALL_TIME, plain_name};
 use crate::record::HIDDEN;
 
 pub const RUNS: &str = "runs";
@@ -176,6 +176,15 @@ fn training_of(
         trainings.pop();
     }
     Ok(trainings.pop())
+}
+
+/// Whether both are states, and `log` goes no further. A training that resumed from `original` would.
+pub fn is_earlier_state(log: &Found, original: &Found, fs: &TrackedFs) -> Result<bool> {
+    let is_state = |log: &Found| formats::of_name(&plain_name(log.path())) == Some(&trainer_state::FORMAT);
+    if !is_state(log) || !is_state(original) {
+        return Ok(false);
+    }
+    Ok(saved_step(log.path(), fs)?.zip(saved_step(original.path(), fs)?).is_some_and(|(own, other)| own <= other))
 }
 
 fn saved_step(state: &Path, fs: &TrackedFs) -> Result<Option<f64>> {

@@ -49,6 +49,8 @@ class Board:
         self._memory, self._series = _core.Memory(), SeriesCache(self._options)
         self._survey, self._other_logs = Survey(), OtherLogs()
         self._design: Design | None = None
+        #: A row for each run, as it was read and as it is shown. Most looks find it unchanged, and mask nothing.
+        self._unmasked = self._latest = pl.DataFrame()
         #: What has been noticed since the start, the oldest first, and what is wrong at present.
         self._warnings: dict[str, None] = {}
         self._outage: list[str] = []
@@ -177,7 +179,8 @@ class Board:
         if latest.height != len(names) or not names:
             runs = pl.DataFrame({"run": names}, {"run": pl.String})
             latest = runs.join(latest, on="run", how="left", maintain_order="left") if latest.height else runs
-        self._latest = masked(latest)
+        if latest.schema != self._unmasked.schema or not latest.equals(self._unmasked):
+            self._unmasked, self._latest = latest, masked(latest)
         versions = [version + self._other_logs.changes[name] for name, version in zip(names, versions, strict=True)]
         return Found(sweep, dict(zip(names, enumerate(versions), strict=True)), self._columns())
 

@@ -27,6 +27,7 @@ pub fn in_text(script: &[u8]) -> Vec<u8> {
 
 /// The name of the Python file, or else the module, that `command` passes options to, and what follows it.
 fn call<'a>(command: &'a [&'a str]) -> Option<(&'a str, &'a [&'a str])> {
+    // A config may be a Python file too.
     let file = command.iter().take_while(|token| **token != "--config").position(|token| token.ends_with(".py"));
     let program = file.or_else(|| Some(command.iter().position(|token| *token == "-m")? + 1))?;
     let (path, arguments) = command[program..].split_first()?;

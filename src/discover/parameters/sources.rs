@@ -185,7 +185,7 @@ fn add_below(rows: &mut Layers, mut weaker: Layers) {
     rows.append(&mut weaker);
 }
 
-/// Drops keys and passwords from `rows`, which no one has meant to be parameters. A report would pass them on.
+/// Drops keys and passwords from `rows`, which no one has meant to be parameters. An export would pass them on.
 fn without_secrets(mut rows: Layers, documents: &Documents) -> Layers {
     for row in &mut rows {
         let is_open = |cell: &&Cell| {

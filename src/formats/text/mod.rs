@@ -13,6 +13,7 @@ mod screen;
 mod sentences;
 mod shapes;
 mod template;
+mod tokens;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -61,7 +62,7 @@ pub fn has_history(window: &mut Window) -> Result<bool> {
 fn has_training(bytes: &[u8]) -> bool {
     const LINES: usize = 256;
     let (mut piece, mut pairs) = (Piece::default(), Pairs::default());
-    let is_result = |name: &str| words::is_metric(name) && words::is_result(name) && !words::is_held_out(name);
+    let is_result = |name: &str| words::is_score(name) && !words::is_held_out(name);
     let has_result = |raw: &&[u8]| {
         piece.set(0, raw);
         pairs.clear();

@@ -119,7 +119,7 @@ fn without_actor(line: &str) -> &str {
 /// Whether a member is a number that is named like a metric, and not like its weight or its rate.
 fn is_result((name, value): &(String, String)) -> bool {
     let is_number = value.parse::<f64>().is_ok() || value.starts_with("\"tensor(");
-    words::is_metric(name) && words::is_result(name) && is_number
+    words::is_score(name) && is_number
 }
 
 fn has_usual(members: &Members) -> bool {

@@ -2,7 +2,6 @@
 
 use super::numbers::Number;
 use crate::base::words;
-use crate::record::Value;
 
 /// What may stand between a metric and its number.
 const VERBS: [&str; 11] = [" - ", " is : ", " is ", " is: ", " is:", " was ", " -> ", " => ", "->", "=>", "==>"];
@@ -37,8 +36,15 @@ pub fn is_span(clause: &str) -> bool {
     SPANS.iter().any(|start| clause.starts_with(start))
 }
 
+/// The counter that `text` starts with, where name and number make one word. `last` is the word before it.
+pub fn counter_at<'a>(text: &'a str, last: &str) -> Option<(&'static str, Number<'a>)> {
+    let glued = (last.is_empty() || words::is_split(last)).then(|| glued_counter(text)).flatten();
+    // After 最, as in "best", it is no progress.
+    glued.or_else(|| ordinal(text).filter(|_| !last.contains('最')))
+}
+
 /// The counter that `text` starts with in `Epoch3`, `epoch_3` or `Epoch(3/10)`, and its number.
-pub fn glued_counter(text: &str) -> Option<(&'static str, Number<'_>)> {
+fn glued_counter(text: &str) -> Option<(&'static str, Number<'_>)> {
     GLUED.into_iter().find_map(|name| {
         let rest = text.get(..name.len()).filter(|own| own.eq_ignore_ascii_case(name)).map(|_| &text[name.len()..])?;
         let digits = rest.strip_prefix(['_', '-', '(']).unwrap_or(rest);
@@ -47,15 +53,15 @@ pub fn glued_counter(text: &str) -> Option<(&'static str, Number<'_>)> {
     })
 }
 
-/// The counter that `text` starts with in Chinese, as `第3轮` is the third epoch: its name, its number, and what follows.
-pub fn ordinal(text: &str) -> Option<(&'static str, Value, &str)> {
+/// The counter that `text` starts with in Chinese, as `第3轮` is the third epoch, and its number.
+fn ordinal(text: &str) -> Option<(&'static str, Number<'_>)> {
     let text = text.strip_prefix('第')?.trim_start();
     let (digits, rest) = text.split_at(text.find(|char: char| !char.is_ascii_digit() && char != '/')?);
     let number = Number::at(digits).filter(Number::is_integer)?;
     let rest = rest.trim_start().trim_start_matches(['个', '次']).trim_start();
     let english = GLUED.into_iter().map(|name| (name, name));
     let mut names = words::FOREIGN_COUNTERS.into_iter().chain(english);
-    names.find_map(|(word, name)| Some((name, number.value, rest.strip_prefix(word)?)))
+    names.find_map(|(word, name)| Some((name, Number { rest: rest.strip_prefix(word)?, ..number })))
 }
 
 /// The counter that follows its number at the start of `text`, as in `3rd epoch` and `After 3 training steps`.
