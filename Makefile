@@ -32,7 +32,7 @@ test: build $(call groups,test) ## Run the Rust and Python tests
 	$(BIN)/pytest
 
 quick: $(call groups,test) ## Build without optimising, and run the Python tests in TESTS until one fails
-	$(BIN)/maturin develop
+	$(BIN)/maturin develop --profile dev
 	$(BIN)/pytest --exitfirst --failed-first $(TESTS)
 
 test-integration: build $(call groups,test integration trackers) ## Test with real writers, Chromium, S3 and Ray (Linux)

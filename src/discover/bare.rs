@@ -92,7 +92,8 @@ fn unowned_last_resorts(
         let is_in_a_run = folder.path.ancestors().any(|above| homes.contains(above));
         let mut unowned = Vec::new();
         for (claim, log) in found {
-            let is_owned = if log.is_console() {
+            let is_printed_scores = is_in_a_run && last_resort::is_printed_scores(&log, &TrackedFs::new(call))?;
+            let is_owned = if log.is_console() && !is_printed_scores {
                 !homes.is_empty() && mentions.in_console(log.path(), call)?.is_some()
             } else {
                 // Beside trainings, the scores in `eval/` are about one of them.

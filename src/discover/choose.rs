@@ -11,10 +11,10 @@ use super::content::{self, Candidate, Examined, may_be_log};
 use super::conventions::{self, Convention};
 use super::identify::{Found, format_by_name};
 use super::sample::{HEAD, Sample};
+use super::workers::{self, is_evaluation};
 use super::{Run, attempts, last_resort, layout, parts, probe, stand_in, stores, tracked, trainer};
 use crate::base::error::{Error, Result};
 use crate::base::pattern::Pattern;
-use crate::base::words;
 use crate::call::{Call, Options};
 use crate::formats::{self, REGISTRY, trainer_state};
 use crate::log::{Claim, File, Folder, Format, Log, Merging, TrackedFs, Tracker, file_name, plain_name};
@@ -152,7 +152,7 @@ fn by_content(named: Runs, folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
         return Ok(vec![(None, log)]);
     }
     let examined = content::examine(folder, may_be_log, fs)?;
-    let mut runs = layout::runs(examined.logs, fs)?;
+    let mut runs = layout::runs(last_resort::with_printed_peers(examined.logs, folder, fs)?, fs)?;
     if runs.is_empty() {
         // A history that cannot be decoded stays a run, so that reading it reports the cause.
         runs.extend(examined.undecodable.map(|path| (None, Found::file(path, fs.call.options))));
@@ -217,7 +217,7 @@ pub(super) fn by_name(folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
     if let Some(pattern) = &fs.call.options.log {
         return by_pattern(folder, pattern, fs);
     }
-    Ok(usual(folder, fs).next().transpose()?.unwrap_or_default())
+    by_training(usual(folder, fs).next().transpose()?.unwrap_or_default(), fs)
 }
 
 /// Every log in `folder` that has a usual name, in the order of the registry.
@@ -245,11 +245,14 @@ fn usual(folder: &Folder, fs: &TrackedFs) -> impl Iterator<Item = Result<Runs>> 
     rows(true).chain(rows(false)).flat_map(runs).flatten().filter(|runs| !runs.as_ref().is_ok_and(Vec::is_empty))
 }
 
-/// Whether `file` is that of an evaluation environment. That is no training worker, so its episodes are another log.
-fn is_evaluation(file: &File) -> bool {
-    let worker = || formats::of_name(&file.plain).and_then(|format| format.worker);
-    words::may_be_held_out(file.plain.as_bytes())
-        && worker().is_some_and(|name_of| words::is_held_out(&name_of(file.name.as_ref())))
+/// Makes a run of each file of the one log in `runs`, if those only pass for its workers.
+fn by_training(runs: Runs, fs: &TrackedFs) -> Result<Runs> {
+    let [(None, Found::Log(log))] = &runs[..] else { return Ok(runs) };
+    Ok(workers::apart(log, fs)?.map_or(runs, |paths| a_run_each(paths, fs.call.options)))
+}
+
+fn a_run_each(paths: Vec<PathBuf>, options: &Options) -> Runs {
+    paths.into_iter().map(|path| (path.file_name().map(Into::into), Found::file(path, options))).collect()
 }
 
 fn is_asked(format: &Format, options: &Options) -> bool {
@@ -314,10 +317,9 @@ fn join(folder: &Folder, files: &[&File], fs: &TrackedFs) -> Result<Runs> {
         _ => {
             let names: HashSet<_> = files.iter().map(|file| file.name).collect();
             let logs = content::examine(folder, |file| names.contains(file.name), fs)?.logs;
-            let apart = |path: PathBuf| (path.file_name().map(Into::into), Found::file(path, options));
             match layout::composite(&logs).filter(|log| log.members.len() == paths.len()) {
                 Some(log) => Found::Log(log),
-                None => return Ok(paths.into_iter().map(apart).collect()),
+                None => return Ok(a_run_each(paths, options)),
             }
         }
     };

@@ -79,6 +79,27 @@ pub(super) fn console_histories(folder: &Folder, fs: &TrackedFs) -> Result<Vec<C
     Ok(logs)
 }
 
+/// Adds to `tables` the consoles of other trainings, where only its content tells `dqn.log`, a table, from `a3c.log`.
+pub(super) fn with_printed_peers(
+    mut tables: Vec<Candidate>,
+    folder: &Folder,
+    fs: &TrackedFs,
+) -> Result<Vec<Candidate>> {
+    let has_own_name =
+        |log: &Candidate| formats::is_console_name(&plain_name(&log.path)) && !rank::run_key(&log.path).is_empty();
+    if !tables.is_empty() && tables.iter().all(has_own_name) && !parameters::has_file(folder) {
+        let is_peer = |console: &Candidate, table: &Candidate| {
+            console.path.extension() == table.path.extension()
+                && console.is_peer_of(table)
+                && !console.sample.has_values_of(&table.sample)
+        };
+        let mut consoles = console_histories(folder, fs)?;
+        consoles.retain(|own| has_own_name(own) && tables.iter().take(MISSES).all(|table| is_peer(own, table)));
+        tables.extend(consoles);
+    }
+    Ok(tables)
+}
+
 /// Those `wanted` documents in `folder` that are one object with a metric in it.
 pub(super) fn scores(folder: &Folder, wanted: impl Fn(&File) -> bool, fs: &TrackedFs) -> Result<Vec<Found>> {
     let mut logs = Vec::new();

@@ -31,6 +31,7 @@ mod stores;
 mod tracked;
 mod trainer;
 mod walk;
+mod workers;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

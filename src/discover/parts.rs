@@ -11,7 +11,7 @@ use super::counters::{self, Counted};
 use super::probe::{self, unless_unreadable};
 use super::sample::Sample;
 use super::walk::is_entered;
-use super::{Found, parameters, stand_in};
+use super::{Found, parameters, rank, stand_in};
 use crate::base::error::{Error, Result};
 use crate::base::words;
 use crate::log::{Component, Folder, Join, Log, TrackedFs, file_name, key_after};
@@ -84,8 +84,14 @@ pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec
             for part in &mut found {
                 part.prefix.drain(..part.prefix.len() - usize::from(is_split(part)));
             }
-        } else if !leads_to_one && (is_container(&name) || (!is_plain && !has_log)) {
+        } else if is_container(&name) {
+            found = if is_plain { of_one_writer(&subfolder, found, fs)? } else { Vec::new() };
+        } else if !is_plain && !has_log {
             continue;
+        } else {
+            // `train/` may also be where a project keeps its trainings, each in a folder and under a name of its own.
+            let is_own = |part: &Part| is_plain && main.is_none_or(|main| !are_named_apart(main, &part.log));
+            found.retain(|part| part.folder == subfolder.path || is_own(part));
         }
         parts.extend(found);
     }
@@ -105,6 +111,23 @@ pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec
         |part: &Part| part.prefix.first().is_none_or(|name| name.to_ascii_lowercase().starts_with("train"));
     parts.sort_by_key(|part| (part.log.format.is_last_resort, !is_training(part)));
     Ok(parts)
+}
+
+/// Whether each of the two is a file with a name of its own, as `ppo_rewards.csv` and `dqn_rewards.csv` are.
+fn are_named_apart(main: &Found, part: &Log) -> bool {
+    let is_table = |log: &Log| log.timeline().is_none();
+    let [own, other] = [main.path(), part.path()].map(rank::run_key);
+    main.known().is_none_or(is_table) && is_table(part) && !own.is_empty() && !other.is_empty() && own != other
+}
+
+/// The parts in `container`, if all that was `found` there is its own event files and the folders of their writer.
+fn of_one_writer(container: &Folder, mut found: Vec<Part>, fs: &TrackedFs) -> Result<Vec<Part>> {
+    let count = found.len();
+    found.retain(|part| part.folder == container.path && part.log.timeline().is_some_and(|own| own.has_steps));
+    if !found.is_empty() {
+        of_summary_writer(container, &[], &mut 0, fs, &mut found)?;
+    }
+    Ok(if found.len() == count { found } else { Vec::new() })
 }
 
 /// The parts in subfolders such as `train_logs` and `val_logs`. One such name alone says nothing about a split.

@@ -42,9 +42,18 @@ const PLAIN_WORDS: [&str; 22] = [
 /// Sorts `logs` by how well each would stand for its run. The most complete history comes first.
 pub fn sorted<'a>(logs: &'a [Candidate], fs: &TrackedFs) -> Result<Vec<&'a Candidate>> {
     let mut logs = Vec::from_iter(logs);
+    let has_objective = |log: &Candidate| log.metrics().any(words::is_objective);
+    let has_plain_history = logs.iter().any(|log| has_objective(log) && run_key(&log.path).is_empty());
     logs.sort_by_cached_key(|log| {
+        // However many scores `probe_metrics.csv` has, the training's own history is the `history.csv` with its loss.
+        let is_aside = has_plain_history && !has_objective(log) && !run_key(&log.path).is_empty();
         let usual = formats::usual_place(&plain_name(&log.path)).unwrap_or(usize::MAX);
-        (words::is_held_out(&stem(&log.path)), usual, log.sample.scores_items(), Reverse(log.metrics().count()))
+        (
+            words::is_held_out(&stem(&log.path)),
+            usual,
+            is_aside || log.sample.scores_items(),
+            Reverse(log.metrics().count()),
+        )
     });
     for index in 1..logs.len() {
         if !logs[index].is_peer_of(logs[0]) && logs[index].goes_beyond(logs[0], fs)? {

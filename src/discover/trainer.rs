@@ -24,7 +24,8 @@ struct Events {
     folders: Vec<PathBuf>,
     log: Log,
     first_step: Option<f64>,
-    first_loss: Option<f64>,
+    /// The step and the value of its first loss.
+    first_loss: Option<(f64, f64)>,
     /// Whether its first step is as far from zero as its next ones are from each other, and was reached before.
     /// It then only logs less often than the training before it.
     is_from_zero: bool,
@@ -108,7 +109,7 @@ fn attempts_in(folder: &Folder, has_state: bool, fs: &TrackedFs) -> Result<Vec<E
                 folders: vec![path],
                 log,
                 first_step,
-                first_loss: first("train/loss"),
+                first_loss: first_loss(&sample),
                 is_from_zero,
                 steps_per_epoch: steps_per_epoch(&sample),
                 has_ended: first("train/train_runtime").is_some(),
@@ -118,6 +119,11 @@ fn attempts_in(folder: &Folder, has_state: bool, fs: &TrackedFs) -> Result<Vec<E
         }
     }
     Ok(attempts)
+}
+
+fn first_loss(sample: &Sample) -> Option<(f64, f64)> {
+    let mut points = sample.column(STEP)?.numbers.iter().zip(&sample.column("train/loss")?.numbers);
+    points.find_map(|(step, loss)| step.zip(*loss))
 }
 
 fn steps_per_epoch(sample: &Sample) -> Option<f64> {
@@ -160,13 +166,13 @@ fn training_of(
     if !trainings.is_empty()
         && let Some(loss) = first(trainer_state::first_loss)?.flatten()
     {
-        let differs = |own: &Events| own.first_loss.map(|own| (own - loss).abs() > 1e-4 * loss.abs().max(1.0));
+        let differs = |own: &Events| own.first_loss.map(|(_, own)| (own - loss).abs() > 1e-4 * loss.abs().max(1.0));
         if trainings.iter().any(|own| differs(own) == Some(false)) {
             trainings.retain(|own| differs(own) == Some(false));
         } else {
             // A training's first events may be gone, and its first loss is then one from after a resume.
             let step = first(trainer_state::first_step)?.flatten();
-            trainings.retain(|own| own.first_step != step || differs(own).is_none());
+            trainings.retain(|own| own.first_loss.is_none_or(|(at, _)| ![own.first_step, Some(at)].contains(&step)));
         }
     }
     // One that has not come as far as the state is a new one, which has yet to replace that.

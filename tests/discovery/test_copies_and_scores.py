@@ -72,8 +72,21 @@ def test_events_are_no_copy_if_their_time_host_or_values_leave_a_doubt(tmp_path)
     launch(tmp_path, 2, 11)
     launch(tmp_path, 3, 20, host="node2")
     launch(tmp_path, 4, 30, OTHERS[:2])
-    launch(tmp_path, 5, 40, POINTS[:1])
-    assert rt.read_sweep(tmp_path).height == 10
+    assert rt.read_sweep(tmp_path).height == 8
+
+
+@pytest.mark.parametrize(("logged", "run"), [([], "tb/1"), (POINTS[:1], "tb/1"), (POINTS[:4], "sacred/1")])
+def test_events_stand_for_a_sacred_run_that_has_little_of_its_history(tmp_path, logged, run):
+    launch(tmp_path, 1, 10, logged)
+    launch(tmp_path, 2, 20)
+    write_tree(tmp_path / "tb/1", {"events.out.tfevents.10.node": losses(*POINTS)})
+    assert dict(rt.read_sweep(tmp_path).select("run", "config/seed").rows()) == {run: 1, "sacred/2": 2}
+
+
+def test_scores_beside_a_runs_best_weights_are_no_run_and_the_settings_there_are_its_own(tmp_path):
+    saved = {"best_model/eval_results.txt": "eval_loss = 0.5\n", "best_model/model_args.json": '{"lr": 0.5}'}
+    write_tree(tmp_path, {"history.csv": table(POINTS), **saved})
+    assert_has(rt.read_sweep(tmp_path), {"run": ["."], "config/lr": [0.5]})
 
 
 def test_a_trackers_copy_gives_the_parameters_in_its_own_folder(tmp_path):

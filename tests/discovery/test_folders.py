@@ -310,6 +310,14 @@ def test_add_scalars_and_add_hparams_merge_into_their_run(tmp_path):
     assert values == {"fit": [1.0, 2.0, 9.0], "final": [0.5], "error/seen": [3.0, 4.0], "error/held": [5.0, 6.0]}
 
 
+def test_a_container_may_hold_the_folders_of_add_scalars(tmp_path):
+    write(tmp_path / "history.csv", "epoch,loss\n1,0.5\n2,0.25\n")
+    write_events(tmp_path / "tensorboard", fit=[1.0, 2.0])
+    write_events(tmp_path / "tensorboard" / "error_held", error=[5.0, 6.0])
+    assert_has(rt.read_sweep(tmp_path), {"run": ["."], "loss": [0.25]})
+    assert rt.read(tmp_path, having="error/held")["error/held"].to_list() == [5.0, 6.0]
+
+
 @pytest.mark.parametrize("container", [".summary/0", "tb/PPO_1", "logs"])
 def test_a_container_adds_no_prefix(tmp_path, container):
     write_events(tmp_path / "a" / container, reward=[1.0, 2.0])

@@ -706,10 +706,11 @@ HISTORY = "epoch,loss\n1,2.5\n2,1.5\n3,0.75\n"
         ("history_partial.csv", HISTORY.removesuffix("3,0.75\n")),
         ("history copy.csv", HISTORY),
         ("videos/ppo_rollout.csv", "step,action,reward\n0,1,0.5\n1,2,0.25\n"),
+        ("probe_metrics.csv", "epoch,top1,top5,auc\n1,0.25,0.5,0.5\n2,0.5,0.75,0.75\n"),
         ("timing/folds.csv", "iter,mean_fit_time\n1,0.25\n2,0.5\n"),
     ],
 )
-def test_a_copy_a_rollout_or_timings_leave_a_history_the_one_run(tmp_path, name, content):
+def test_a_copy_a_rollout_further_scores_or_timings_leave_a_history_the_one_run(tmp_path, name, content):
     write_tree(tmp_path, {"history.csv": HISTORY, name: content})
     assert rt.read_sweep(tmp_path).select("run", "loss").rows() == [(".", 0.75)]
 
@@ -734,3 +735,26 @@ def test_names_with_commas_may_head_numbers_without(tmp_path, header, delimiter)
     follower.update()
     for frame in (rt.read(tmp_path), rt.tail(path, 3), follower.frame()):
         assert_is(frame, {"epoch": EPOCHS, "loss": LOSS})
+
+
+def test_a_counter_may_be_called_an_id(tmp_path):
+    write(tmp_path / "updates.csv", table("update_id,loss", EPOCHS, LOSS))
+    assert rt.read_sweep(tmp_path).select("update_id", "loss").rows() == [(3, 0.5)]
+
+
+@pytest.mark.parametrize(
+    ("name", "printed", "expected"),
+    [("a3c.log", HELD, ["a3c.log", "dqn.log"]), ("stdout.log", LOSS, ["."]), ("slurm-7.out", HELD, ["."])],
+)
+def test_a_table_in_a_log_file_leaves_the_consoles_of_other_trainings_their_runs(tmp_path, name, printed, expected):
+    console = "".join(f"epoch {epoch} loss={loss}\n" for epoch, loss in enumerate(printed, 1))
+    assert runs(write_tree(tmp_path, {"dqn.log": table("epoch,loss", EPOCHS, LOSS), name: console})) == expected
+
+
+@pytest.mark.parametrize(
+    "others", [["train/push/dqn.csv"], ["train/push/log.csv", "train/reach/a.csv", "train/reach/b.csv"]]
+)
+def test_trainings_that_are_kept_under_train_are_no_parts_of_the_one_above(tmp_path, others):
+    write_tree(tmp_path, {"ppo.csv": HISTORY} | dict.fromkeys(others, table("epoch,loss", EPOCHS, HELD)))
+    assert len(runs(tmp_path)) == 1 + len(others)
+    assert rt.read(tmp_path).columns == ["epoch", "loss"]

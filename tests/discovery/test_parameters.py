@@ -461,3 +461,23 @@ def test_a_config_that_is_printed_as_python(tmp_path):
     config = "model = dict(\n    depth=50)\noptimizer = dict(type='SGD', lr=0.5)\n"
     write(tmp_path / "log.txt", f"12:00 - mmdet - INFO - Config:\n{config}\n12:01 - mmdet - INFO - Go\n{TRAINED}")
     assert parameters(tmp_path) == {".": {"model/depth": 50, "optimizer/type": "SGD", "optimizer/lr": 0.5}}
+
+
+def test_a_listing_may_have_a_comma_between_name_and_value(tmp_path):
+    write_tree(tmp_path, {"metrics.csv": LOG, "args.txt": "lr,0.5\ndevice,cuda:0\nsizes:1,2\na,b,c\nWell, then\n"})
+    expected = {"run": ["."], "config/lr": [0.5], "config/device": ["cuda:0"], "config/sizes": ["1,2"]}
+    assert_is(rt.read_sweep(tmp_path, columns="config/*"), expected)
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        ("+ /usr/bin/python3 main.py --rounds 10 --hf_token 123\n", {"config/rounds": [10]}),
+        ("usage: main.py --rounds 10\n", {}),
+        ("Run `python prepare.py --shards 8` first.\n", {}),
+    ],
+)
+def test_a_console_may_begin_with_its_command_line(tmp_path, head, expected):
+    write(tmp_path / "job.log", head + "epoch 1 loss=2.5\nepoch 2 loss=1.5\n")
+    row = rt.read_sweep(tmp_path).select("^config/.*$").to_dict(as_series=False)
+    assert row == expected

@@ -125,6 +125,13 @@ def test_a_state_is_not_carried_on_by_the_only_events_if_they_are_another_traini
     assert rt.read(tmp_path)["loss"].to_list() == [4.0, 3.0]
 
 
+def test_a_state_is_not_carried_on_by_events_that_have_another_loss_at_its_first_step(tmp_path):
+    write(tmp_path / "checkpoint-2/trainer_state.json", state_of([4.0, 3.0]))
+    validated_first = VERSION + scalars(0, {"eval/loss": 9.5, "train/epoch": 0.0}, 999.0)
+    write(tmp_path / "runs/Jan01_00-00-00_node" / FIRST, validated_first + events_of([9.0, 8.0, 7.0, 6.0], 1000))
+    assert rt.read(tmp_path)["loss"].to_list() == [4.0, 3.0]
+
+
 def test_a_training_that_logs_more_seldom_than_the_one_before_does_not_resume_it(tmp_path):
     seldom = b"".join(scalars(step, {"train/loss": 9.0, "train/epoch": 0.1}, 2000 + step) for step in (2, 4, 6))
     write(tmp_path / "runs/Jan01_00-00-00_node" / FIRST, events_of([4.0, 3.0, 2.0], 1000))

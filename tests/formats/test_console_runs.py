@@ -482,3 +482,15 @@ def test_one_name_of_a_metric_among_dozens_of_settings_does_not_make_them_a_row(
     settings = {"lr": 0.5, "avg_loss": 0} | {f"option_{number}": number for number in range(30)}
     write_tree(tmp_path, {"train_log.txt": f"NEW RUN\n{settings}\n", "metrics.csv": "step,loss\n1,2.5\n2,1.5\n"})
     assert rt.read_sweep(tmp_path).select("config/lr", "loss").rows() == [(0.5, 1.5)]
+
+
+def test_a_table_may_have_its_names_and_its_numbers_in_tuples(tmp_path):
+    lines = [
+        "epoch (val_ndcg, val_hr) (test_ndcg, test_hr)",
+        "20 (0.5, 0.75) (0.25, 1.0)",
+        "40 (0.625, 1.0) (0.5, 1.0)",
+    ]
+    write(tmp_path / "log.txt", "".join(f"{line}\n" for line in lines))
+    assert filled(rt.tail(tmp_path, 1)) == [
+        {"epoch": 40, "val_ndcg": 0.625, "val_hr": 1, "test_ndcg": 0.5, "test_hr": 1}
+    ]

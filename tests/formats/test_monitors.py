@@ -107,6 +107,39 @@ def test_prefixes_that_differ_by_more_than_digits_merge_with_a_warning(tmp_path)
     assert_has(rt.read(tmp_path, log="env*"), {"worker": ["env0", "env10"]})
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "pause", "length", "are_apart"),
+    [
+        ("ppo", "sac", 100, 500, True),
+        ("ppo", "sac", 30, 20, True),
+        ("seed0", "seed1", 100, 20, True),
+        ("env0", "env1", 100, 500, False),
+        ("0", "1", 100, 20, False),
+    ],
+    ids=["side by side", "one after another", "seeds", "slow workers", "numbered workers"],
+)
+def test_monitors_of_several_trainings_are_a_run_each(tmp_path, first, second, pause, length, are_apart):
+    names = [f"{first}.monitor.csv", f"{second}.monitor.csv"]
+    write(tmp_path / names[0], monitor((1, 1, length), t_start=START))
+    write(tmp_path / names[1], monitor((2, 1, 600), t_start=START + pause))
+    expected = [(names[0], 1.0), (names[1], 2.0)] if are_apart else [(".", 2.0)]
+    assert rt.read_sweep(tmp_path).select("run", "r").rows() == expected
+    assert rt.follow_sweep(tmp_path).frame().select("run", "r").rows() == expected
+    if are_apart:
+        with refuses("2 runs", "log="):
+            rt.read(tmp_path)
+        assert rt.read(tmp_path, log=f"{second}*")["r"].to_list() == [2.0]
+
+
+def test_a_follower_keeps_its_monitor_when_another_training_begins_beside_it(tmp_path):
+    write(tmp_path / "ppo.monitor.csv", monitor((1, 1, 20), t_start=START))
+    follower = rt.follow(tmp_path)
+    assert follower.poll()["r"].to_list() == [1.0]
+    write(tmp_path / "sac.monitor.csv", monitor((2, 1, 20), t_start=START + 100), age=0)
+    with warns("2 runs"):
+        assert follower.poll().is_empty()
+
+
 def test_a_worker_without_headers_counts_from_the_earliest_start(tmp_path):
     files = {
         "0.monitor.csv": monitor((1, 1, 1), t_start=1000),

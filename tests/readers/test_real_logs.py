@@ -14,13 +14,13 @@ from reading import assert_same, refuses, spelled, warns, whatever_it_warns
 needs_corpus = pytest.mark.skipif(CORPUS is None, reason="RUNTAIL_CORPUS is not set")
 
 CONSOLE_TEXT = "monitor/stdout-overwrote"
+TWO_RUNS = "monitor/two-runs-one-folder/results"
 # What a warning must say about the real logs that have a fault. Every other one has to read without a warning.
 FAULTS = {
     "apex-2018-torn-csv/*/*/progress.csv": "unfinished",
     "flow-csv-only-ragged/*/progress.csv": "42 bad lines",
     "nul-bytes/*/exp0_s0/progress.txt": "exp0_s0",
     "tf1-ray-torn/*": "unfinished",
-    "two-runs-one-folder/results": "log=",
 }
 
 
@@ -30,7 +30,7 @@ def each(*patterns, folders=False):
         for path in (path for pattern in patterns for path in root.rglob(pattern)):
             path = path.parent if folders else path
             found[path.relative_to(root).as_posix()] = path
-    names = sorted(name for name in found if not name.startswith(CONSOLE_TEXT))
+    names = sorted(name for name in found if not name.startswith(CONSOLE_TEXT) and name != TWO_RUNS)
     return pytest.mark.parametrize("path", [found[name] for name in names], ids=names)
 
 
@@ -162,7 +162,8 @@ def test_the_corpus_as_one_sweep():
     logs = ["*monitor.csv", "progress.*", "result.json", "metrics.csv", "trainer_state.json", "*tfevents*"]
     folders = {path.parent.relative_to(CORPUS).as_posix() for log in logs for path in CORPUS.rglob(log)}
     wholes = {re.sub("/(logs|tb_logs_at_.*)$", "", run) for run in folders if "checkpoint-" not in run}
-    runs = sorted(wholes, key=plain.natural)
+    apart = {f"{TWO_RUNS}/{path.name}" for path in (CORPUS / TWO_RUNS).iterdir()}
+    runs = sorted(wholes - {TWO_RUNS} | apart, key=plain.natural)
     with warns("could not read 1 path", "stdout-overwrote"):
         summary = rt.read_sweep(CORPUS)
     assert summary["run"].to_list() == runs

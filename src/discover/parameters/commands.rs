@@ -25,6 +25,18 @@ pub fn in_text(script: &[u8]) -> Vec<u8> {
     options(arguments.map(|token| token.trim_matches(['"', '\'']).into()))
 }
 
+/// Reads the commands in the whole lines of a console's `head`. A file's name alone, as in a usage message, is none.
+pub fn in_console(head: &[u8]) -> Vec<u8> {
+    let head = String::from_utf8_lossy(head);
+    let is_launcher = |word: &str| {
+        let program = word.rsplit('/').next().unwrap_or(word);
+        ["python", "torchrun", "accelerate", "deepspeed"].iter().any(|known| program.starts_with(known))
+    };
+    // Advice on what to run next quotes its command.
+    let is_command = |line: &&str| line.ends_with('\n') && !line.contains('`') && line.split(' ').any(is_launcher);
+    in_text(head.split_inclusive('\n').filter(is_command).collect::<String>().as_bytes())
+}
+
 /// The name of the Python file, or else the module, that `command` passes options to, and what follows it.
 fn call<'a>(command: &'a [&'a str]) -> Option<(&'a str, &'a [&'a str])> {
     // A config may be a Python file too.

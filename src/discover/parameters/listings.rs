@@ -31,12 +31,16 @@ pub fn model_card_to_json(card: &[u8]) -> Vec<u8> {
     literal::object(json::last_of_each(items.filter_map(entry).collect()))
 }
 
-/// The name and the value in `lr: 0.1`, `lr = 0.1` or `--lr 0.1`.
+/// The name and the value in `lr: 0.1`, `lr = 0.1`, `lr,0.1` or `--lr 0.1`.
 fn entry(line: &str) -> Option<(String, &str)> {
     // pix2pix and its descendants note the default after a value that differs from it.
     let line = line.split("[default:").next()?.trim();
     let (name, value) = match line.strip_prefix("--") {
         Some(flag) => flag.split_once([' ', '=']).unwrap_or((flag, "True")),
+        // Only a line without a space and a second comma is neither a sentence nor a row of a table.
+        None if !line.contains(' ') && line.matches(',').count() == 1 && !line.contains('=') => {
+            line.split_once(',').filter(|(name, _)| !name.contains(':')).or_else(|| line.split_once(':'))?
+        }
         None => line.split_once([':', '='])?,
     };
     let (name, value) = (name.trim(), value.trim());

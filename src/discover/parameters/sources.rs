@@ -13,7 +13,7 @@ use crate::base::{secrets, words};
 use crate::discover::parts::is_container;
 use crate::discover::probe::unless_unreadable;
 use crate::discover::walk::is_entered;
-use crate::discover::{Found, Run, trainer};
+use crate::discover::{Found, Run, identify, trainer};
 use crate::formats::{self, trainer_state};
 use crate::log::{Folder, Join, Layout, Log, Merging, file_name};
 use crate::record::{Cell, Kind};
@@ -22,7 +22,7 @@ use crate::record::{Cell, Kind};
 type Read = for<'a> fn(&mut Site<'a>, &mut Documents) -> Result<Layers>;
 
 /// All sources merge, and the earlier one wins a clash. Each comes with what it says of the run if it gives anything.
-const SOURCES: [(Read, Coverage); 23] = [
+const SOURCES: [(Read, Coverage); 24] = [
     (tracker, Coverage::Proper),
     (named_after_log, Coverage::Proper),
     (parameter_files, Coverage::Proper),
@@ -37,10 +37,11 @@ const SOURCES: [(Read, Coverage); 23] = [
     (copies, Coverage::Nothing),
     (whole_above, Coverage::Nothing),
     (model_card, Coverage::Nothing),
-    (adapter, Coverage::Nothing),
+    (beside_weights, Coverage::Nothing),
     (python_config, Coverage::Nothing),
     (headers, Coverage::Nothing),
     (command_line, Coverage::Nothing),
+    (echoed_command, Coverage::Nothing),
     (among_results, Coverage::Nothing),
     (config_folder, Coverage::Nothing),
     (above_output, Coverage::Nothing),
@@ -400,17 +401,18 @@ fn model_card(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     Ok(unless_unreadable(documents.converted(&path, listings::model_card_to_json))?.unwrap_or_default())
 }
 
-/// PEFT saves the settings of an adapter beside its weights, which scripts put into a folder such as `final_model`.
-fn adapter(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
-    const NAME: &str = "adapter_config.json";
+/// PEFT and Simple Transformers save their settings beside the weights, in a folder such as `final_model`.
+fn beside_weights(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    const NAMES: [&str; 2] = ["adapter_config.json", "model_args.json"];
     let holds_weights = |name: &&OsStr| {
         site.coverage == Coverage::Nothing
             && site.claim.is_none()
             && name.to_str().is_some_and(|name| words::has_any(name, &["adapter", "lora", "model", "final", "best"]))
     };
     let below = site.folders().flat_map(|folder| folder.paths(folder.subfolders().filter(holds_weights)));
-    let below = || below.map(|weights| weights.join(NAME)).find(|path| documents.fs.stamp(path).is_ok());
-    merge_files(site.find(NAME).or_else(below), documents)
+    let mut below = below.flat_map(|weights| NAMES.map(|name| weights.join(name)));
+    let path = site.find(NAMES[0]).or_else(|| below.find(|path| documents.fs.stamp(path).is_ok()));
+    merge_files(path, documents)
 }
 
 fn python_config(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
@@ -463,6 +465,18 @@ fn command_line(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
         },
     };
     Ok(without_secrets(unless_unreadable(rows)?.unwrap_or_default(), documents))
+}
+
+/// The command line that a job has echoed at the start of the console that is its log.
+fn echoed_command(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    const HEAD: usize = 4096;
+    let console = site.logs.first().filter(|log| log.format == formats::BY_PATTERN);
+    let Some(path) = console.map(|log| log.path()).filter(|_| site.coverage == Coverage::Nothing) else {
+        return Ok(Vec::new());
+    };
+    let head = unless_unreadable(identify::head(path, HEAD, documents.fs.call))?.unwrap_or_default();
+    let rows = documents.json(commands::in_console(&head), path)?;
+    Ok(without_secrets(Vec::from_iter(rows), documents))
 }
 
 /// The settings that a script has saved together with its results.

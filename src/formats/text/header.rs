@@ -20,8 +20,19 @@ pub struct Header {
     counter: Option<usize>,
 }
 
+/// What sets off the names or the numbers in a printed tuple.
+const TUPLE: [char; 3] = ['(', ',', ')'];
+
 fn words_of(text: &str) -> impl Iterator<Item = &str> {
     text.split([' ', '\t', '|']).filter(|word| !word.is_empty())
+}
+
+/// The words of `text`, if it is one word and then tuples, as `epoch (val_ndcg, val_hr)` and `20 (0.5, 0.75)` are.
+fn in_tuples(text: &str) -> Option<Vec<&str>> {
+    let (first, tuples) = text.trim().strip_suffix(')')?.split_once(" (")?;
+    let is_tuple = |tuple: &str| tuple.contains(", ") && tuple.split(", ").all(|word| !word.contains([' ', ',']));
+    let words = words_of(text).map(|word| word.trim_matches(TUPLE));
+    (!first.contains(' ') && tuples.split(") (").all(is_tuple)).then(|| words.collect())
 }
 
 /// Where `part`, which is a slice of `text`, lies in it.
@@ -45,14 +56,14 @@ pub fn before_bar(text: &str) -> (&str, bool) {
 impl Header {
     /// Reads the line at `start`, if it names a counter and a metric, or two metrics.
     ///
-    /// Two spaces, a tab or a bar must stand between names, since one space may be within one.
+    /// Outside tuples, two spaces, a tab or a bar must stand between names, since one space may be within one.
     pub fn of(start: u64, text: &str) -> Option<Self> {
         let text = before_bar(text).0;
         let is_name = |cell: &&str| cell.starts_with(char::is_alphabetic) && !cell.contains([':', '=', ',']);
         let cells =
             || text.split(['\t', '|']).flat_map(|cell| cell.split("  ")).map(str::trim).filter(|cell| !cell.is_empty());
         words_of(text).last().filter(|word| number(word).is_none())?;
-        let mut names: Vec<_> = cells().collect();
+        let mut names = in_tuples(text).unwrap_or_else(|| cells().collect());
         let prefix =
             names.drain(..names.iter().rposition(|cell| !is_name(cell)).map_or(0, |last| last + 1)).next_back();
         // One space may be all that parts a logger's prefix from the first name.
@@ -119,7 +130,8 @@ impl Header {
 
     /// The cells of `text`, each with its column. If some are blank, each of the others must stand under one name.
     fn cells<'a>(&self, text: &'a str) -> Option<Vec<(usize, &'a str)>> {
-        let cells: Vec<_> = words_of(text).skip(self.prefix_words).take(self.names.len() + 1).collect();
+        let words = || words_of(text).skip(self.prefix_words).take(self.names.len() + 1).collect();
+        let cells = in_tuples(text).unwrap_or_else(words);
         if cells.len() >= self.names.len() {
             return (cells.len() == self.names.len()).then(|| cells.into_iter().enumerate().collect());
         }

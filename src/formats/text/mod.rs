@@ -1,6 +1,7 @@
 //! Console output, such as `slurm-123.out`: whatever a job has printed, with named numbers here and there.
 
 mod above;
+mod banners;
 pub mod ending;
 mod header;
 mod line;

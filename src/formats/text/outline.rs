@@ -12,6 +12,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use foldhash::fast::FixedState;
 
+use super::banners::Sections;
 use super::header::Header;
 use super::pairs::{LeadForm, Leads, Pairs};
 use super::rows::{self, Target};
@@ -38,6 +39,8 @@ pub struct Outline {
     pub leads: LeadForm,
     /// The names of the first table that it prints instead of naming each number.
     pub header: Option<Header>,
+    /// The names that only a [banner](super::banners) above them shows to be of training or of a validation.
+    pub shared_names: HashSet<Arc<str>>,
     /// Whether a line that starts with `2: ` is one of task 2.
     has_tasks: bool,
     /// Whether more of the file can no longer change any of this.
@@ -105,7 +108,10 @@ pub struct Survey {
     rows: Vec<Line>,
     /// The lines that have nothing but a counter.
     headings: Vec<Line>,
+    /// Those that were not kept count too.
+    rows_seen: usize,
     has_risen: bool,
+    pub sections: Sections,
     /// It ends the survey, which then starts again and can read the table's rows.
     header: Option<Header>,
 }
@@ -169,7 +175,12 @@ impl Line {
 }
 
 impl Survey {
+    /// It reads on for the banners, which may come only after a long epoch.
     pub fn has_enough(&self) -> bool {
+        self.has_enough_lines() && (!self.sections.are_open() || self.rows_seen >= ROWS || self.header.is_some())
+    }
+
+    fn has_enough_lines(&self) -> bool {
         self.rows.len() >= if self.has_risen { ROWS / 4 } else { ROWS }
             || self.headings.len() >= 4 * ROWS
             || self.header.is_some()
@@ -177,13 +188,21 @@ impl Survey {
 
     /// Takes in a line without named numbers. A table after training has begun only repeats or sums up its rows.
     pub fn see_words(&mut self, start: u64, text: &str) {
-        self.header = (!self.has_risen).then(|| Header::of(start, text)).flatten().filter(Header::is_counted);
+        self.header = (!self.has_risen && !self.has_enough_lines())
+            .then(|| Header::of(start, text))
+            .flatten()
+            .filter(Header::is_counted);
     }
 
     /// Takes in the `pairs` of the line at `start`, which has the marks `rank` and then says `text`.
     pub fn see(&mut self, start: u64, rank: Rank, text: &str, pairs: &Pairs, is_table: bool) {
         let has_metric = pairs.has_metric() || (!pairs.is_row() && pairs.measures().count() >= 3);
         if !(has_metric || pairs.has_counter()) || (is_code(text) && !is_table) {
+            return;
+        }
+        self.sections.see_row(pairs);
+        self.rows_seen += 1;
+        if self.has_enough_lines() {
             return;
         }
         let count =
@@ -224,6 +243,7 @@ impl Survey {
 
     /// Fills in where the rows start, and what counts them.
     fn conclude(mut self, outline: &mut Outline) {
+        outline.shared_names = self.sections.shared_names();
         self.apply_headings();
         let counted = self.first_recurring(Line::rises_to).or_else(|| self.first_counted(true));
         let led = || self.first_recurring(Line::leads_up_to);

@@ -7,6 +7,7 @@ use std::ops::Range;
 use regex_lite::Regex;
 
 use super::above::{Above, REACH};
+use super::banners::{Banner, names_a_split};
 use super::header::Header;
 use super::outline::{Outline, Survey};
 use super::pairs::Pairs;
@@ -54,6 +55,7 @@ pub fn scan(
         epoch: None,
         is_in_trace: None,
         header: None,
+        banner: None,
         position: Position::File,
     };
     let (mut piece, mut end) = (Piece::default(), outline.start.clamp(span.start, span.end.max(span.start)));
@@ -90,6 +92,8 @@ struct RowAssembler<'a, 'w, 't, 'o> {
     is_in_trace: Option<bool>,
     /// The last line of names, if any is within reach. `None` until a piece has told.
     header: Option<Option<Header>>,
+    /// The last banner, if the log needs them and has had one. `None` until a piece has told.
+    banner: Option<Option<Banner>>,
     /// That of the next row. Only the first row of a piece has an offset.
     position: Position,
 }
@@ -154,7 +158,26 @@ impl RowAssembler<'_, '_, '_, '_> {
         if let header @ Some(_) = says_header(self.outline, piece) {
             self.header = Some(header);
         }
+        self.note_banner(piece);
         Ok(true)
+    }
+
+    fn note_banner(&mut self, piece: &Piece) {
+        if let Target::Survey(survey) = &mut self.target {
+            says_banner(self.outline, piece).inspect(|&banner| survey.sections.see_banner(banner));
+        } else if !self.outline.shared_names.is_empty() {
+            self.banner = says_banner(self.outline, piece).map(Some).or(self.banner);
+        }
+    }
+
+    /// The held-out split that the last banner above `piece` has named, unless its row names any itself.
+    fn split_above(&mut self, piece: &Piece) -> Result<Option<&'static str>> {
+        let outline = self.outline;
+        if self.banner.is_none() && !outline.shared_names.is_empty() {
+            self.banner = Some(self.screen.look_back(0..piece.bytes.start, |piece| says_banner(outline, piece))?);
+        }
+        let Some(Some(Banner::HeldOut(split))) = self.banner else { return Ok(None) };
+        Ok(Some(split).filter(|_| !names_a_split(&self.pairs)))
     }
 
     /// The last version of a line counts. A bar of tqdm is another matter, since each count of it is another step.
@@ -348,7 +371,7 @@ impl RowAssembler<'_, '_, '_, '_> {
     }
 
     fn report(&mut self, piece: &Piece, is_table: bool) -> Result<()> {
-        let (rank, text) = self.outline.split(piece);
+        let ((rank, text), split) = (self.outline.split(piece), self.split_above(piece)?);
         let out = match &mut self.target {
             Target::Out(out) => out,
             Target::Survey(survey) => {
@@ -360,7 +383,10 @@ impl RowAssembler<'_, '_, '_, '_> {
         record.clear();
         let mut clash = None;
         for (name, value) in self.pairs.iter() {
-            let column = names.intern(self.outline.spelling(name, &self.pairs));
+            let column = match split.filter(|_| self.outline.shared_names.contains(name)) {
+                Some(split) => names.intern(&[split, &self.separator, name].concat()),
+                None => names.intern(self.outline.spelling(name, &self.pairs)),
+            };
             clash = slots.set(record, column, value).map(|_| column).or(clash);
         }
         if let Some(worker) = rank.worker().filter(|_| !self.pairs.has(WORKER)) {
@@ -402,6 +428,11 @@ fn says_epoch(piece: &Piece) -> Option<Option<i64>> {
 /// The names in `piece`, if it is a line of them in a log that prints tables.
 fn says_header(outline: &Outline, piece: &Piece) -> Option<Header> {
     outline.header.as_ref().and_then(|_| Header::of(piece.bytes.start, outline.split(piece).1))
+}
+
+/// The banner that `piece` is. A line that is drawn over is none.
+fn says_banner(outline: &Outline, piece: &Piece) -> Option<Banner> {
+    Banner::of(outline.split(piece).1).filter(|_| piece.end == End::Line)
 }
 
 /// What `piece` says about whether an indented line after it is source code.

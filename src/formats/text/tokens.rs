@@ -6,7 +6,7 @@ use crate::base::words;
 pub const NAME_BYTES: usize = 128;
 /// Stands for a byte that is not UTF-8. It stays in its name, which else would fall in two and pass for another.
 const LOST: char = char::REPLACEMENT_CHARACTER;
-const LEVELS: [&str; 8] = ["DEBUG", "INFO", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL", "SUCCESS"];
+pub const LEVELS: [&str; 8] = ["DEBUG", "INFO", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL", "SUCCESS"];
 /// Words that join the parts of a sentence, and so are never in a name.
 const JOINTS: [&str; 15] =
     ["after", "and", "at", "by", "for", "from", "in", "into", "is", "of", "on", "the", "to", "under", "with"];
@@ -14,9 +14,10 @@ const JOINTS: [&str; 15] =
 const BEFORE_PATHS: [&str; 11] =
     ["at", "from", "in", "into", "to", "under", "checkpoint", "dir", "directory", "folder", "path"];
 /// A line that says one of these is not about training, and its names must not be taken for those of training.
-const HELD_OUT: [&str; 15] = [
+const HELD_OUT: [&str; 16] = [
     "val",
     "valid",
+    "validate",
     "validation",
     "validating",
     "dev",
