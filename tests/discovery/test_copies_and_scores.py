@@ -136,3 +136,8 @@ def test_the_first_epoch_of_a_history_needs_no_loss(tmp_path):
 @pytest.mark.parametrize("text", ["cnn\naccuracy: 0.5\nrnn\naccuracy: 0.25\n", "lr: 0.5\nimages: 200\n"])
 def test_a_comparison_or_settings_are_no_final_scores(tmp_path, text):
     assert runs(tmp_path, {"a/results.txt": "f1: 0.5\n", "b/results.txt": text}) == ["a"]
+
+
+def test_final_scores_may_lie_under_a_split_inside_metrics(tmp_path):
+    write_tree(tmp_path, {"results.json": json.dumps({"model": "gnn", "metrics": {"test": {"auc": 0.5}}}, indent=2)})
+    assert_has(rt.read_sweep(tmp_path), {"metrics/test/auc": [0.5]})

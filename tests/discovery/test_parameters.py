@@ -481,3 +481,10 @@ def test_a_console_may_begin_with_its_command_line(tmp_path, head, expected):
     write(tmp_path / "job.log", head + "epoch 1 loss=2.5\nepoch 2 loss=1.5\n")
     row = rt.read_sweep(tmp_path).select("^config/.*$").to_dict(as_series=False)
     assert row == expected
+
+
+def test_an_ini_file_has_its_settings_under_their_sections(tmp_path):
+    settings = "; lr = 9\n[actor]\nlr = 0.5\nnote = one\n\ttwo = 2\n\n[critic]\nlr: 0.25\n"
+    write_tree(tmp_path, {"metrics.csv": LOG, "config.ini": settings})
+    expected = {"run": ["."], "config/actor/lr": [0.5], "config/actor/note": ["one"], "config/critic/lr": [0.25]}
+    assert_is(rt.read_sweep(tmp_path, columns="config/*"), expected)

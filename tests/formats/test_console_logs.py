@@ -132,6 +132,14 @@ def test_paths_addresses_dates_and_tracebacks_yield_no_columns(tmp_path):
         assert_is(frame, {"loss": [1, 2]})
 
 
+def test_only_one_indented_line_after_a_warning_is_source_code(tmp_path):
+    lines = "".join(f"    step {step} loss={step}.5 (smoothed)\n" for step in range(3))
+    path = write(tmp_path / "job.out", "/lib/conv.py:5: UserWarning: slow\n  return conv(loss=9.5)\n" + lines)
+    for n in (1, 2, 3, 4):
+        assert rt.tail(path, n)["loss"].to_list() == [0.5, 1.5, 2.5][-n:]
+    assert rt.read(path)["loss"].to_list() == [0.5, 1.5, 2.5]
+
+
 def test_a_bar_gives_a_row_for_each_count_and_keeps_what_is_printed_after_it(tmp_path):
     bar = "\rEpoch 1: {0}0%|#| {0}/10 [00:01<00:02, 3.50it/s, loss={1}]".format
     text = bar(1, 9) + bar(1, 8) + bar(2, 7) + "acc=1\n" + bar(3, "6, lr=0.00")[:-1] + "\n"

@@ -14,7 +14,14 @@ pub struct Scores {
 }
 
 /// Whether the object in `text`, or one just inside it, has a number that is named like a score.
+///
+/// A key such as `metrics` above those adds no depth.
 pub fn has_metric(text: &[u8]) -> bool {
+    let members = json::members(text).unwrap_or_default();
+    has_score(text) || members.iter().any(|(key, value)| words::is_filler(key) && has_score(value))
+}
+
+fn has_score(text: &[u8]) -> bool {
     let is_score = |(key, value): &(String, &[u8])| {
         let is_setting = words::has_any(key, &["lr", "rate", "epsilon", "weight", "coef", "scale"])
             && !words::has_any(key, &["success", "error", "win"]);

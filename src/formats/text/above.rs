@@ -81,7 +81,7 @@ impl<'a> Above<'a> {
 fn count(counter: &Counter, outline: &Outline, piece: &Piece, pairs: &mut Pairs) -> Option<Sighting> {
     let text = outline.split(piece).1;
     let may_have_it = || outline.leads != LeadForm::default() || mentions(text, &counter.name);
-    if piece.end != End::Line || !may_have_it() || is_code(text) || Trace::of(text) == Trace::Place {
+    if piece.end != End::Line || !may_have_it() || is_code(text) || Trace::of(text).is_place() {
         return None;
     }
     pairs.clear();

@@ -53,7 +53,7 @@ pub fn scan(
         pairs: Pairs::default(),
         ahead: Piece::default(),
         epoch: None,
-        is_in_trace: None,
+        trace: None,
         header: None,
         banner: None,
         position: Position::File,
@@ -63,7 +63,7 @@ pub fn scan(
         let start = if pattern.is_none() { rows.screen.skip(end..span.end, Bar::is_idle)? } else { end };
         if start > end {
             // A redraw may have ended a traceback. It says nothing about an epoch.
-            (end, rows.is_in_trace) = (start, None);
+            (end, rows.trace) = (start, None);
         } else if rows.screen.read(end, &mut piece)? && rows.take(&piece)? {
             end = piece.bytes.end;
         } else {
@@ -88,8 +88,8 @@ struct RowAssembler<'a, 'w, 't, 'o> {
     ahead: Piece,
     /// The epoch that Keras is in, if any. `None` until a piece has told.
     epoch: Option<Option<i64>>,
-    /// Whether an indented line would be source code. `None` until a piece has told.
-    is_in_trace: Option<bool>,
+    /// What an indented line would stand under. `None` until a piece has told.
+    trace: Option<Trace>,
     /// The last line of names, if any is within reach. `None` until a piece has told.
     header: Option<Option<Header>>,
     /// The last banner, if the log needs them and has had one. `None` until a piece has told.
@@ -154,7 +154,10 @@ impl RowAssembler<'_, '_, '_, '_> {
             }
         }
         self.epoch = says_epoch(piece).or(self.epoch);
-        self.is_in_trace = says_trace(piece).or(self.is_in_trace);
+        self.trace = match Trace::of(&piece.text) {
+            Trace::Indented => self.trace.map(Trace::past_a_line),
+            part => Some(part),
+        };
         if let header @ Some(_) = says_header(self.outline, piece) {
             self.header = Some(header);
         }
@@ -327,10 +330,16 @@ impl RowAssembler<'_, '_, '_, '_> {
 
     fn is_source_code(&mut self, piece: &Piece) -> Result<bool> {
         let part = Trace::of(&piece.text);
-        if part == Trace::Indented && self.is_in_trace.is_none() {
-            self.is_in_trace = self.screen.look_back(0..piece.bytes.start, says_trace)?.or(Some(false));
+        if part == Trace::Indented && self.trace.is_none() {
+            let mut is_past_a_line = false;
+            let judge = |piece: &Piece| {
+                let part = Some(Trace::of(&piece.text)).filter(|_| !piece.is_blank())?;
+                is_past_a_line |= part == Trace::Indented;
+                (part != Trace::Indented).then(|| if is_past_a_line { part.past_a_line() } else { part })
+            };
+            self.trace = self.screen.look_back(0..piece.bytes.start, judge)?.or(Some(Trace::Other));
         }
-        Ok(part == Trace::Place || (part == Trace::Indented && self.is_in_trace == Some(true)))
+        Ok(part.is_place() || (part == Trace::Indented && self.trace.is_some_and(Trace::is_place)))
     }
 
     /// Reads the table that starts at `start`, if one does, and returns whether the file goes on past its end.
@@ -433,10 +442,4 @@ fn says_header(outline: &Outline, piece: &Piece) -> Option<Header> {
 /// The banner that `piece` is. A line that is drawn over is none.
 fn says_banner(outline: &Outline, piece: &Piece) -> Option<Banner> {
     Banner::of(outline.split(piece).1).filter(|_| piece.end == End::Line)
-}
-
-/// What `piece` says about whether an indented line after it is source code.
-fn says_trace(piece: &Piece) -> Option<bool> {
-    let part = Trace::of(&piece.text);
-    (part != Trace::Indented && !piece.is_blank()).then_some(part == Trace::Place)
 }

@@ -156,9 +156,11 @@ pub fn table_cells(text: &str) -> Option<(&str, &str)> {
 /// The part that a line plays in a traceback of Python.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Trace {
-    /// `File "train.py", line 8`, or the place of a warning. Source code follows.
-    Place,
-    /// It is source code if the last line that is not indented like it was a [`Trace::Place`].
+    /// `File "train.py", line 8`. Source code follows.
+    Frame,
+    /// The place and the message of a warning. One line of source code follows.
+    Warning,
+    /// It is source code right after a [`Trace::Warning`], or if the last line that is not indented was a [`Trace::Frame`].
     Indented,
     Other,
 }
@@ -168,13 +170,23 @@ impl Trace {
         let text = Rank::split(text, true).1;
         let content = text.trim_start_matches([' ', '|']);
         match () {
-            _ if content.starts_with("File \"") && content.contains("\", line ") => Self::Place,
+            _ if content.starts_with("File \"") && content.contains("\", line ") => Self::Frame,
             _ if text.starts_with("    ") || (text.starts_with("  ") && content.contains(['(', ')'])) => Self::Indented,
             _ if memchr(b'W', text.as_bytes()).is_some() && text.contains("Warning: ") && text.contains(".py:") => {
-                Self::Place
+                Self::Warning
             }
             _ => Self::Other,
         }
+    }
+
+    /// Whether the line names a place in a program.
+    pub fn is_place(self) -> bool {
+        matches!(self, Self::Frame | Self::Warning)
+    }
+
+    /// What it says about an indented line that comes after one more.
+    pub fn past_a_line(self) -> Self {
+        if self == Self::Frame { self } else { Self::Other }
     }
 }
 
