@@ -46,7 +46,7 @@ pub const FOREIGN_COUNTERS: [(&str, &str); 18] = [
     ("步", "step"),
 ];
 /// Words that leave a counter a counter, as in `global_step` and `batch_idx`.
-const QUALIFIERS: [&str; 23] = [
+const QUALIFIERS: [&str; 22] = [
     "global",
     "current",
     "cur",
@@ -66,7 +66,6 @@ const QUALIFIERS: [&str; 23] = [
     "no",
     "num",
     "number",
-    "id",
     "idx",
     "index",
     "count",

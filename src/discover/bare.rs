@@ -90,9 +90,11 @@ fn unowned_last_resorts(
         }
         let (found, _) = recall(folder, Stage::LastResort, &|fs| Ok((last_resort::runs(folder, fs)?, Vec::new())))?;
         let is_in_a_run = folder.path.ancestors().any(|above| homes.contains(above));
+        let holds_weights = words::has_any(&plain_name(&folder.path), &["best", "final", "last"]);
         let mut unowned = Vec::new();
         for (claim, log) in found {
-            let is_printed_scores = is_in_a_run && last_resort::is_printed_scores(&log, &TrackedFs::new(call))?;
+            let is_printed_scores =
+                is_in_a_run && holds_weights && last_resort::is_printed_scores(&log, &TrackedFs::new(call))?;
             let is_owned = if log.is_console() && !is_printed_scores {
                 !homes.is_empty() && mentions.in_console(log.path(), call)?.is_some()
             } else {

@@ -90,11 +90,12 @@ pub(super) fn with_printed_peers(
     if !tables.is_empty() && tables.iter().all(has_own_name) && !parameters::has_file(folder) {
         let is_peer = |console: &Candidate, table: &Candidate| {
             console.path.extension() == table.path.extension()
+                && rank::are_unrelated(&console.path, &table.path)
                 && console.is_peer_of(table)
                 && !console.sample.has_values_of(&table.sample)
         };
         let mut consoles = console_histories(folder, fs)?;
-        consoles.retain(|own| has_own_name(own) && tables.iter().take(MISSES).all(|table| is_peer(own, table)));
+        consoles.retain(|own| tables.iter().take(MISSES).all(|table| is_peer(own, table)));
         tables.extend(consoles);
     }
     Ok(tables)

@@ -116,8 +116,7 @@ pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec
 /// Whether each of the two is a file with a name of its own, as `ppo_rewards.csv` and `dqn_rewards.csv` are.
 fn are_named_apart(main: &Found, part: &Log) -> bool {
     let is_table = |log: &Log| log.timeline().is_none();
-    let [own, other] = [main.path(), part.path()].map(rank::run_key);
-    main.known().is_none_or(is_table) && is_table(part) && !own.is_empty() && !other.is_empty() && own != other
+    main.known().is_none_or(is_table) && is_table(part) && rank::are_unrelated(main.path(), part.path())
 }
 
 /// The parts in `container`, if all that was `found` there is its own event files and the folders of their writer.

@@ -130,6 +130,12 @@ pub fn run_key(path: &Path) -> String {
     key
 }
 
+/// Whether each file has a name of its own, and neither only adds to the other's, as `resnet_stdout` does to `resnet`.
+pub fn are_unrelated(a: &Path, b: &Path) -> bool {
+    let [a, b] = [a, b].map(run_key);
+    !a.contains(&b) && !b.contains(&a)
+}
+
 /// A [`run_key`] without a word that people add to a copy. It may name an ablation too, so the values have to decide.
 fn original(key: &str) -> &str {
     ["full", "partial", "copy", "backup"].into_iter().find_map(|word| key.strip_suffix(word)).unwrap_or(key)

@@ -8,10 +8,8 @@ use crate::base::words;
 use crate::formats;
 use crate::log::{File, Log, TrackedFs};
 
-/// The workers of one job mostly begin within so many seconds of each other, which settles it without a look at their ends.
-const AT_ONCE: f64 = 5.0;
-/// Those that are slow to start still begin within so many seconds.
-const AT_LAST: f64 = 60.0;
+/// The workers of one job begin within so many seconds of each other, unless they are very slow to start.
+const TOGETHER: f64 = 60.0;
 
 /// Whether `file` is that of an evaluation environment. That is no training worker, so its episodes are another log.
 pub fn is_evaluation(file: &File) -> bool {
@@ -20,29 +18,27 @@ pub fn is_evaluation(file: &File) -> bool {
         && worker().is_some_and(|name_of| words::is_held_out(&name_of(file.name.as_ref())))
 }
 
-/// The files of `log`, if each is a training of its own, as `ppo.monitor.csv` and `sac.monitor.csv` mostly are.
+/// The files of `log`, if each is a training that began after the one before had ended.
 ///
-/// Each has then begun after the last episode of the one before, or long after its start and under another name.
-/// Workers that are only numbered cost no look.
+/// Workers that are only numbered cost no look, and others mostly two.
 pub fn apart(log: &Log, fs: &TrackedFs) -> Result<Option<Vec<PathBuf>>> {
-    let letters = |index: usize| log.members[index].worker.as_deref().unwrap_or_default().matches(char::is_alphabetic);
-    let is_named = log.members.len() > 1 && (0..log.members.len()).any(|index| letters(index).next().is_some());
-    let Some(timeline) = log.timeline().filter(|_| is_named) else { return Ok(None) };
-    let mut starts: Vec<(f64, usize)> = Vec::new();
-    for (index, file) in log.members.iter().enumerate() {
+    let names = || log.members.iter().filter_map(|file| file.worker.as_deref());
+    let is_resume = |name: &str| words::has_any(name, &["resume", "resumed", "continue", "continued"]);
+    let may_be_apart =
+        log.members.len() > 1 && names().any(|name| name.contains(char::is_alphabetic)) && !names().any(is_resume);
+    let Some(timeline) = log.timeline().filter(|_| may_be_apart) else { return Ok(None) };
+    let mut starts: Vec<(f64, &PathBuf)> = Vec::new();
+    for file in &log.members {
         let start = probe::first_rows(&file.path, fs)?.and_then(|sample| sample.origin);
-        let is_alone = |start: &f64| starts.first().is_none_or(|(first, _)| (start - first).abs() > AT_ONCE);
+        let is_alone = |start: &f64| starts.last().is_none_or(|(other, _)| (start - other).abs() > TOGETHER);
         let Some(start) = start.filter(is_alone) else { return Ok(None) };
-        starts.push((start, index));
+        starts.push((start, &file.path));
     }
     starts.sort_by(|a, b| a.0.total_cmp(&b.0));
-    for (&(start, earlier), &(next_start, later)) in starts.iter().zip(&starts[1..]) {
-        let pause = next_start - start;
-        if pause <= AT_LAST || letters(earlier).eq(letters(later)) {
-            let file = Found::Log(Log::of_file(log.format, log.members[earlier].path.clone()));
-            if probe::last_number(&file, timeline.column, fs)?.is_none_or(|length| length >= pause) {
-                return Ok(None);
-            }
+    for (&(start, path), &(next, _)) in starts.iter().zip(&starts[1..]) {
+        let length = probe::last_number(&Found::Log(Log::of_file(log.format, path.clone())), timeline.column, fs)?;
+        if length.is_none_or(|length| start + length.max(TOGETHER) >= next) {
+            return Ok(None);
         }
     }
     Ok(Some(log.members.iter().map(|file| file.path.clone()).collect()))

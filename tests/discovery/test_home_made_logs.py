@@ -707,6 +707,7 @@ HISTORY = "epoch,loss\n1,2.5\n2,1.5\n3,0.75\n"
         ("history copy.csv", HISTORY),
         ("videos/ppo_rollout.csv", "step,action,reward\n0,1,0.5\n1,2,0.25\n"),
         ("probe_metrics.csv", "epoch,top1,top5,auc\n1,0.25,0.5,0.5\n2,0.5,0.75,0.75\n"),
+        ("generations.csv", "generation_id,prompt,reward\n" + "".join(f"{n},hi,0.{n}\n" for n in range(9))),
         ("timing/folds.csv", "iter,mean_fit_time\n1,0.25\n2,0.5\n"),
     ],
 )
@@ -737,14 +738,15 @@ def test_names_with_commas_may_head_numbers_without(tmp_path, header, delimiter)
         assert_is(frame, {"epoch": EPOCHS, "loss": LOSS})
 
 
-def test_a_counter_may_be_called_an_id(tmp_path):
-    write(tmp_path / "updates.csv", table("update_id,loss", EPOCHS, LOSS))
-    assert rt.read_sweep(tmp_path).select("update_id", "loss").rows() == [(3, 0.5)]
-
-
 @pytest.mark.parametrize(
     ("name", "printed", "expected"),
-    [("a3c.log", HELD, ["a3c.log", "dqn.log"]), ("stdout.log", LOSS, ["."]), ("slurm-7.out", HELD, ["."])],
+    [
+        ("a3c.log", HELD, ["a3c.log", "dqn.log"]),
+        ("stdout.log", LOSS, ["."]),
+        ("slurm-7.out", HELD, ["."]),
+        ("dqn_batches.log", HELD, ["."]),
+        ("dqn_console.log", HELD, ["."]),
+    ],
 )
 def test_a_table_in_a_log_file_leaves_the_consoles_of_other_trainings_their_runs(tmp_path, name, printed, expected):
     console = "".join(f"epoch {epoch} loss={loss}\n" for epoch, loss in enumerate(printed, 1))

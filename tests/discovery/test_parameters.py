@@ -463,9 +463,10 @@ def test_a_config_that_is_printed_as_python(tmp_path):
     assert parameters(tmp_path) == {".": {"model/depth": 50, "optimizer/type": "SGD", "optimizer/lr": 0.5}}
 
 
-def test_a_listing_may_have_a_comma_between_name_and_value(tmp_path):
-    write_tree(tmp_path, {"metrics.csv": LOG, "args.txt": "lr,0.5\ndevice,cuda:0\nsizes:1,2\na,b,c\nWell, then\n"})
-    expected = {"run": ["."], "config/lr": [0.5], "config/device": ["cuda:0"], "config/sizes": ["1,2"]}
+@pytest.mark.parametrize("listing", ["lr,0.5\ndevice,cuda:0\n", "lr,device\n0.5,cuda:0\n"])
+def test_a_listing_may_be_a_table(tmp_path, listing):
+    write_tree(tmp_path, {"metrics.csv": LOG, "args.txt": listing})
+    expected = {"run": ["."], "config/lr": [0.5], "config/device": ["cuda:0"]}
     assert_is(rt.read_sweep(tmp_path, columns="config/*"), expected)
 
 
@@ -473,6 +474,8 @@ def test_a_listing_may_have_a_comma_between_name_and_value(tmp_path):
     ("head", "expected"),
     [
         ("+ /usr/bin/python3 main.py --rounds 10 --hf_token 123\n", {"config/rounds": [10]}),
+        ("python train.py \\\n  --batch-size 8 --model sk-1\npython eval.py --seed 9\n", {"config/batch_size": [8]}),
+        ("+ python prepare.py --seed 1\n", {}),
         ("usage: main.py --rounds 10\n", {}),
         ("Run `python prepare.py --shards 8` first.\n", {}),
     ],
@@ -483,8 +486,6 @@ def test_a_console_may_begin_with_its_command_line(tmp_path, head, expected):
     assert row == expected
 
 
-def test_an_ini_file_has_its_settings_under_their_sections(tmp_path):
-    settings = "; lr = 9\n[actor]\nlr = 0.5\nnote = one\n\ttwo = 2\n\n[critic]\nlr: 0.25\n"
-    write_tree(tmp_path, {"metrics.csv": LOG, "config.ini": settings})
-    expected = {"run": ["."], "config/actor/lr": [0.5], "config/actor/note": ["one"], "config/critic/lr": [0.25]}
-    assert_is(rt.read_sweep(tmp_path, columns="config/*"), expected)
+def test_a_saved_command_gives_no_key_under_the_name_of_a_setting(tmp_path):
+    write_tree(tmp_path, {"metrics.csv": LOG, "command.txt": "python train.py --model gru --api_key_model sk-1234\n"})
+    assert_is(rt.read_sweep(tmp_path, columns="config/*"), {"run": ["."], "config/model": ["gru"]})

@@ -23,7 +23,7 @@ def rounds(training, held_out, batches=1, epochs=4):
         ("=== training epoch {} ===", "=== validate epoch {} ===", "validate/loss"),
         ("TRAINING:", "VALIDATION:", "validation/loss"),
         ("Epoch {}/4", "Eval begin...", "eval/loss"),
-        ("12:00:00,120 - INFO - trainer - Start training", "12:00:00.120 INFO Testing", "testing/loss"),
+        ("12:00:00,120 - INFO - trainer - Start training", "12:00:00.120 INFO Testing on the data", "testing/loss"),
     ],
 )
 def test_a_banner_sets_a_validation_apart(tmp_path, training, held_out, name, batches):
@@ -50,12 +50,29 @@ def test_a_follower_learns_the_banners_as_they_come(tmp_path):
         "step {0}0 loss: 1.5\nTraining done\nstep 0 loss: 1.25\nValidation done\n",
         "Training\nstep {0}0 loss: 1.5\nEvaluating\nstep {0}5 loss: 1.25\n",
         "Epoch {0}\nloss: 1.5\nEvaluating\nloss: 1.25, val_acc: 0.5\n",
+        "Epoch {0}\n[{0}, 100] loss: 1.5\nEvaluating\n[{0}, 200] loss: 1.25\n",
+        "Epoch {0}\nloss: 1.5\nEvaluating\nval_acc: 0.5\nloss: 1.25\n",
+        "Epoch {0}\nloss: 1.5\nValidating\nTrain: loss: 1.25\n",
+        "Epoch {0}\nloss: 1.5\nValidating\nloss: 1.25\nVal: loss: 2.5\n",
+        "Epoch {0}\nbatch 1 loss: 1.5\nValidating\nEpoch {0} loss: 1.25\n",
+        "[rank0]: Training\n[rank0]: loss: 1.5\n[rank0]: Validation\n[rank1]: loss: 1.25\n",
+        "Epoch {0}\nloss: 1.5\ntest: 1000\nloss: 1.25\n",
     ],
-    ids=["said afterwards", "training goes on", "the row names its splits"],
 )
 def test_other_lines_that_name_a_split_are_no_banners(tmp_path, epoch):
     path = write(tmp_path / "job.log", "".join(epoch.format(number) for number in range(1, 4)))
-    assert rt.read(path)["loss"].to_list() == [1.5, 1.25] * 3
+    assert rt.read(path)["loss"].drop_nulls().to_list() == [1.5, 1.25] * 3
+
+
+def test_a_line_of_other_words_ends_what_a_banner_is_about(tmp_path):
+    later = "Fine-tuning all layers\nstep 0 - loss: 9.5\n"
+    path = write(tmp_path / "job.log", "".join(rounds("Training", "Validation")) + later)
+    assert rt.read(path)["loss"][-1] == rt.tail(path, 1)["loss"][0] == 9.5
+
+
+def test_epochs_that_are_each_a_heading_and_a_loss_are_no_table(tmp_path):
+    path = write(tmp_path / "job.log", "Epoch 1/10\nloss: 1.5\nEpoch 2/10\nloss: 1.25\n")
+    assert rt.read(path).rows() == rt.read(tmp_path).rows() == [(1, 1.5), (2, 1.25)]
 
 
 def test_a_tag_says_on_what_a_model_is_evaluated(tmp_path):

@@ -110,13 +110,13 @@ def test_prefixes_that_differ_by_more_than_digits_merge_with_a_warning(tmp_path)
 @pytest.mark.parametrize(
     ("first", "second", "pause", "length", "are_apart"),
     [
-        ("ppo", "sac", 100, 500, True),
-        ("ppo", "sac", 30, 20, True),
+        ("ppo", "sac", 600, 500, True),
+        ("env0", "env1", 8, 3, False),
         ("seed0", "seed1", 100, 20, True),
         ("env0", "env1", 100, 500, False),
         ("0", "1", 100, 20, False),
     ],
-    ids=["side by side", "one after another", "seeds", "slow workers", "numbered workers"],
+    ids=["one after another", "just begun", "seeds", "slow workers", "numbered workers"],
 )
 def test_monitors_of_several_trainings_are_a_run_each(tmp_path, first, second, pause, length, are_apart):
     names = [f"{first}.monitor.csv", f"{second}.monitor.csv"]

@@ -55,7 +55,7 @@ const STEMS: [&str; 41] = [
     "meta_tags",
 ];
 /// It has one of these endings too, which settle a clash between files of one stem.
-const ENDINGS: [&str; 7] = ["json", "yaml", "yml", "toml", "ini", "txt", "csv"];
+const ENDINGS: [&str; 6] = ["json", "yaml", "yml", "toml", "txt", "csv"];
 
 /// The parameter files in `folder`, from the one that wins a clash on.
 pub fn in_folder(folder: &Folder) -> Vec<PathBuf> {

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use crate::base::words;
 use crate::syntax::{csv, json, literal, python};
 
-/// Reads JSON, a printed `Namespace(…)` or dict, or a line for each parameter. Any other text gives none.
+/// Reads JSON, a printed `Namespace(…)` or dict, a line for each parameter, or a [table](table_to_json). Any other text gives none.
 pub fn to_json(text: &str) -> Vec<u8> {
     let text = text.trim();
     if text.starts_with('{') && json::is_value(text.as_bytes()) {
@@ -17,22 +17,13 @@ pub fn to_json(text: &str) -> Vec<u8> {
             let is_dict = |value: &str| value.starts_with("{'");
             let typed = |value| if is_dict(value) { python::printed(value) } else { literal::from_str(value) };
             let mut entries: Vec<_> = text.lines().filter_map(entry).collect();
+            if entries.is_empty() {
+                return table_to_json(text.as_bytes());
+            }
             entries.sort_by_key(|(_, value)| is_dict(value));
             json::object(json::last_of_each(entries).map(|(name, value)| (name, typed(value))))
         }
     }
-}
-
-/// Reads an INI file: a [listing](to_json) under each `[section]`. An indented line only carries a value on.
-pub fn sections_to_json(text: &str) -> Vec<u8> {
-    let mut sections: Vec<(String, String)> = Vec::new();
-    for line in text.lines().filter(|line| !line.starts_with([' ', '\t'])) {
-        match line.strip_prefix('[').and_then(|line| line.trim_end().strip_suffix(']')) {
-            Some(name) => sections.push((name.into(), String::new())),
-            None => sections.last_mut().into_iter().for_each(|(_, listing)| listing.extend([line, "\n"])),
-        }
-    }
-    json::object(json::last_of_each(sections).map(|(name, listing)| (name, to_json(&listing))))
 }
 
 /// Reads the list under the heading that Hugging Face gives a model card's hyperparameters. Any other text gives none.
@@ -43,16 +34,12 @@ pub fn model_card_to_json(card: &[u8]) -> Vec<u8> {
     literal::object(json::last_of_each(items.filter_map(entry).collect()))
 }
 
-/// The name and the value in `lr: 0.1`, `lr = 0.1`, `lr,0.1` or `--lr 0.1`.
+/// The name and the value in `lr: 0.1`, `lr = 0.1` or `--lr 0.1`.
 fn entry(line: &str) -> Option<(String, &str)> {
     // pix2pix and its descendants note the default after a value that differs from it.
     let line = line.split("[default:").next()?.trim();
     let (name, value) = match line.strip_prefix("--") {
         Some(flag) => flag.split_once([' ', '=']).unwrap_or((flag, "True")),
-        // Only a line without a space and a second comma is neither a sentence nor a row of a table.
-        None if !line.contains(' ') && line.matches(',').count() == 1 && !line.contains('=') => {
-            line.split_once(',').filter(|(name, _)| !name.contains(':')).or_else(|| line.split_once(':'))?
-        }
         None => line.split_once([':', '='])?,
     };
     let (name, value) = (name.trim(), value.trim());

@@ -41,11 +41,11 @@ const SOURCES: [(Read, Coverage); 24] = [
     (python_config, Coverage::Nothing),
     (headers, Coverage::Nothing),
     (command_line, Coverage::Nothing),
-    (echoed_command, Coverage::Nothing),
     (among_results, Coverage::Nothing),
     (config_folder, Coverage::Nothing),
     (above_output, Coverage::Nothing),
     (above_repeats, Coverage::Nothing),
+    (echoed_command, Coverage::Nothing),
     (model, Coverage::Nothing),
 ];
 
@@ -192,7 +192,8 @@ fn without_secrets(mut rows: Layers, documents: &Documents) -> Layers {
         let is_open = |cell: &&Cell| {
             let text = String::from_utf8_lossy(row.as_row().text(cell.value));
             let name = documents.name(cell.column);
-            cell.value.kind == Kind::Bool || !(secrets::may_be_named(name) || secrets::has_login(&text))
+            let holds_secret = cell.value.kind == Kind::Text && secrets::is_in(name, &text);
+            cell.value.kind == Kind::Bool || !(secrets::may_be_named(name) || secrets::has_login(&text) || holds_secret)
         };
         row.record.cells = row.record.cells.iter().filter(is_open).cloned().collect();
     }

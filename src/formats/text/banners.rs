@@ -1,4 +1,6 @@
 //! Lines such as `==== Validation ====`, where nothing else tells the rows of a validation from those of training.
+//!
+//! A banner is about the block of numbers right below it. Any other line of words ends that block.
 
 use std::sync::Arc;
 
@@ -8,90 +10,124 @@ use super::pairs::Pairs;
 use super::tokens::{LEVELS, held_out, is_among};
 use crate::base::words;
 
+/// How far below its banner a row may stand. It bounds what a tail has to look back over.
+pub const REACH: u64 = 128 << 10;
 /// What else a banner may say. With any other word, such as `finished`, it may be about the rows above it.
 const WORDS: [&str; 16] = [
     "start", "starting", "begin", "run", "running", "epoch", "phase", "stage", "mode", "on", "the", "set", "data",
     "model", "metrics", "results",
 ];
 
-/// What the rows below a line are about.
+/// What a line says about the rows below it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Banner {
+    /// It names training, or only an epoch.
     Training,
     HeldOut(&'static str),
+    /// It is no banner, and ends the block of one.
+    End,
 }
 
 impl Banner {
-    /// Knows a line that names one split and says little else, and the heading of an epoch.
+    /// `None` for a line that may stand in a block: one without letters, or with a decimal and no word for a split.
     pub fn of(text: &str) -> Option<Self> {
-        let message = text.rsplit(" - ").next()?;
-        let message = LEVELS.iter().find_map(|level| Some(message.split_once(level)?.1)).unwrap_or(message);
-        let is_number = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit());
-        let mut telling = words::of(message).filter(|word| !is_number(word) && !is_among(word, &WORDS));
-        let Some(word) = telling.next() else { return words::has_any(message, &["epoch"]).then_some(Self::Training) };
-        telling.next().is_none().then_some(())?;
-        let banner = held_out(word).map(Self::HeldOut).or(words::is_split(word).then_some(Self::Training))?;
-        // `val 0.5` is a row.
+        let message = without_logger(text);
         let is_decimal = |bytes: &[u8]| bytes[0] == b'.' && bytes[1].is_ascii_digit();
-        (!message.split_once(word)?.1.as_bytes().windows(2).any(is_decimal)).then_some(banner)
+        if message.as_bytes().windows(2).any(is_decimal) || !message.contains(char::is_alphabetic) {
+            return words::of(message)
+                .any(|word| words::is_split(word) || held_out(word).is_some())
+                .then_some(Self::End);
+        }
+        let has_epoch = words::has_any(message, &["epoch"]);
+        let is_count = |word: &str| has_epoch && word.bytes().all(|byte| byte.is_ascii_digit());
+        let mut telling = words::of(message).filter(|word| !is_count(word) && !is_among(word, &WORDS));
+        Some(match (telling.next(), telling.next()) {
+            (None, _) if has_epoch => Self::Training,
+            (Some(word), None) if held_out(word).is_none() && words::is_split(word) => Self::Training,
+            (Some(word), None) => held_out(word).map_or(Self::End, Self::HeldOut),
+            _ => Self::End,
+        })
     }
 }
 
-/// The banners in the head of a console, each with what is printed below it.
+/// What follows the time, the level and the name that a logger has put before `text`.
+fn without_logger(text: &str) -> &str {
+    match LEVELS.iter().find_map(|level| text.split_once(level)) {
+        Some((_, message)) => message.rsplit(" - ").next().unwrap_or(message),
+        None => text,
+    }
+}
+
+/// The banners in the head of a console, each with what is printed from there to the next.
 #[derive(Default)]
 pub struct Sections(Vec<Section>);
 
+#[derive(Default)]
 struct Section {
-    banner: Banner,
-    measures: HashSet<Arc<str>>,
-    /// The last value of each counter.
+    is_training: bool,
+    /// Whether its block has ended. Training's goes on to the next banner.
+    has_ended: bool,
+    /// How often each name stands in its block.
+    measures: HashMap<Arc<str>, usize>,
+    /// The last value of each counter in its block.
     counts: HashMap<Arc<str>, f64>,
+    /// The names after its block, in lower case.
+    later: HashSet<String>,
 }
 
 impl Sections {
-    pub fn see_banner(&mut self, banner: Banner) {
-        self.0.pop_if(|last| last.measures.is_empty());
-        self.0.push(Section { banner, measures: HashSet::default(), counts: HashMap::default() });
+    /// Takes in what a line says, which comes before the row of that line.
+    pub fn see_line(&mut self, banner: Banner) {
+        if banner != Banner::End {
+            self.0.pop_if(|last| last.measures.is_empty());
+            self.0.push(Section { is_training: banner == Banner::Training, ..Section::default() });
+        } else if let Some(section) = self.0.last_mut() {
+            section.has_ended = !section.is_training;
+        }
     }
 
     pub fn see_row(&mut self, pairs: &Pairs) {
-        if let Some(section) = self.0.last_mut().filter(|_| pairs.has_metric() && !names_a_split(pairs)) {
-            section.measures.extend(pairs.measures().map(Arc::from));
-            section.counts.extend(pairs.counters().filter_map(|(name, value)| Some((name.into(), value.as_float()?))));
+        let Some(section) = self.0.last_mut().filter(|_| pairs.has_metric()) else { return };
+        if section.has_ended {
+            return section.later.extend(pairs.measures().map(str::to_lowercase));
         }
+        pairs.measures().for_each(|name| *section.measures.entry(name.into()).or_default() += 1);
+        let named = pairs.counters().filter_map(|(name, value)| Some((name.into(), value.as_float()?)));
+        section.counts.extend(pairs.leads.named().map(|(name, count)| (name.into(), count as f64)).chain(named));
     }
 
     /// Whether training has been announced, and not yet for a second time.
     pub fn are_open(&self) -> bool {
-        self.0.iter().filter(|section| section.banner == Banner::Training).count() == 1
+        self.0.iter().filter(|section| section.is_training).count() == 1
     }
 
     /// The names that both training and the validation after it print, if a banner then announces training again.
     pub fn shared_names(&self) -> HashSet<Arc<str>> {
-        let mut rounds = self.0.chunk_by(|_, next| next.banner != Banner::Training);
+        let mut rounds = self.0.chunk_by(|_, next| !next.is_training);
         // More may be printed below the last banner.
         rounds.next_back();
         let mut shared = HashSet::default();
-        for round in rounds.filter(|round| round[0].banner == Banner::Training) {
-            let (training, held_out) = (&round[0], &round[1..]);
-            if held_out.iter().any(|section| section.goes_on_from(training)) {
-                return HashSet::default();
+        for (training, held_out) in rounds.filter_map(<[_]>::split_first).filter(|(first, _)| first.is_training) {
+            for section in held_out {
+                for name in section.measures.keys().filter(|&name| training.measures.contains_key(name)) {
+                    if section.may_be_training(name, training) {
+                        return HashSet::default();
+                    }
+                    shared.extend((!words::is_setting(name)).then(|| name.clone()));
+                }
             }
-            shared.extend(held_out.iter().flat_map(|own| own.measures.intersection(&training.measures)).cloned());
         }
-        shared.retain(|name| !words::is_setting(name));
         shared
     }
 }
 
 impl Section {
-    /// Whether it counts further than `training`, which has then been taken up again without a banner.
-    fn goes_on_from(&self, training: &Self) -> bool {
-        self.counts.iter().any(|(name, count)| training.counts.get(name).is_some_and(|reached| count > reached))
+    /// Whether the `name` in its block may still be that of the `training` before it, going on or being summed up.
+    fn may_be_training(&self, name: &str, training: &Self) -> bool {
+        let counts_anew = |(counter, count): (_, &f64)| training.counts.get(counter).is_some_and(|last| count <= last);
+        let own = name.to_lowercase();
+        !self.counts.iter().all(counts_anew)
+            || (self.counts.is_empty() && self.measures[name] > 1)
+            || self.later.iter().any(|later| later.ends_with(&own) && words::is_held_out(later))
     }
-}
-
-/// Whether a row says for itself what it is about, as one with `loss` and `val_loss` does.
-pub fn names_a_split(pairs: &Pairs) -> bool {
-    pairs.measures().any(words::has_split)
 }

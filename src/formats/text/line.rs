@@ -206,7 +206,11 @@ impl<'a> Line<'a> {
         self.section = match held_out(word) {
             _ if matches!(self.section, Section::Logger(_)) => self.section,
             // In `[test] eval loss`, the first word says on what the model is evaluated.
-            Some(split) if split.starts_with("eval") && matches!(self.section, Section::HeldOut(_)) => self.section,
+            Some(split)
+                if split.starts_with("eval") && matches!(self.section, Section::HeldOut(_)) && !self.has_measure =>
+            {
+                self.section
+            }
             Some(split) => Section::HeldOut(split),
             None if words::is_split(word) => Section::None,
             None => self.section,

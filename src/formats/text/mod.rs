@@ -83,7 +83,10 @@ fn takes_over(name: &str, head: &[u8], other: Option<&Format>) -> Sniff {
         None => true,
         Some("jsonl" | "json") => first.starts_with(b"{'") || has_prose_after_json(head),
         Some("csv") => {
-            starts_with_time(first) || lines().any(is_logged_header) || !prose::is_table(head, |line| is_printed(&line))
+            starts_with_time(first)
+                || str::from_utf8(first).is_ok_and(|line| shapes::epoch_heading(line.trim()).is_some())
+                || lines().any(is_logged_header)
+                || !prose::is_table(head, |line| is_printed(&line))
         }
         Some(_) => false,
     };

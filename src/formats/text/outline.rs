@@ -177,10 +177,11 @@ impl Line {
 impl Survey {
     /// It reads on for the banners, which may come only after a long epoch.
     pub fn has_enough(&self) -> bool {
-        self.has_enough_lines() && (!self.sections.are_open() || self.rows_seen >= ROWS || self.header.is_some())
+        self.is_full() && (!self.sections.are_open() || self.rows_seen >= ROWS || self.header.is_some())
     }
 
-    fn has_enough_lines(&self) -> bool {
+    /// Whether it keeps no more lines.
+    fn is_full(&self) -> bool {
         self.rows.len() >= if self.has_risen { ROWS / 4 } else { ROWS }
             || self.headings.len() >= 4 * ROWS
             || self.header.is_some()
@@ -188,10 +189,8 @@ impl Survey {
 
     /// Takes in a line without named numbers. A table after training has begun only repeats or sums up its rows.
     pub fn see_words(&mut self, start: u64, text: &str) {
-        self.header = (!self.has_risen && !self.has_enough_lines())
-            .then(|| Header::of(start, text))
-            .flatten()
-            .filter(Header::is_counted);
+        self.header =
+            (!self.has_risen && !self.is_full()).then(|| Header::of(start, text)).flatten().filter(Header::is_counted);
     }
 
     /// Takes in the `pairs` of the line at `start`, which has the marks `rank` and then says `text`.
@@ -202,7 +201,7 @@ impl Survey {
         }
         self.sections.see_row(pairs);
         self.rows_seen += 1;
-        if self.has_enough_lines() {
+        if self.is_full() {
             return;
         }
         let count =

@@ -7,7 +7,7 @@ use std::ops::Range;
 use regex_lite::Regex;
 
 use super::above::{Above, REACH};
-use super::banners::{Banner, names_a_split};
+use super::banners::{self, Banner};
 use super::header::Header;
 use super::outline::{Outline, Survey};
 use super::pairs::Pairs;
@@ -92,8 +92,8 @@ struct RowAssembler<'a, 'w, 't, 'o> {
     trace: Option<Trace>,
     /// The last line of names, if any is within reach. `None` until a piece has told.
     header: Option<Option<Header>>,
-    /// The last banner, if the log needs them and has had one. `None` until a piece has told.
-    banner: Option<Option<Banner>>,
+    /// The last line that is a banner or ends its block, and where it starts. `None` until a piece has told.
+    banner: Option<(Banner, u64)>,
     /// That of the next row. Only the first row of a piece has an offset.
     position: Position,
 }
@@ -122,6 +122,7 @@ impl RowAssembler<'_, '_, '_, '_> {
         if fate == Fate::Open && may_wait {
             return Ok(false);
         }
+        self.note_banner(piece);
         if let Target::Out(out) = &mut self.target
             && announces_resume(&piece.text)
         {
@@ -161,26 +162,28 @@ impl RowAssembler<'_, '_, '_, '_> {
         if let header @ Some(_) = says_header(self.outline, piece) {
             self.header = Some(header);
         }
-        self.note_banner(piece);
         Ok(true)
     }
 
     fn note_banner(&mut self, piece: &Piece) {
-        if let Target::Survey(survey) = &mut self.target {
-            says_banner(self.outline, piece).inspect(|&banner| survey.sections.see_banner(banner));
-        } else if !self.outline.shared_names.is_empty() {
-            self.banner = says_banner(self.outline, piece).map(Some).or(self.banner);
+        let is_wanted = matches!(self.target, Target::Survey(_)) || !self.outline.shared_names.is_empty();
+        match (is_wanted.then(|| says_banner(self.outline, piece)).flatten(), &mut self.target) {
+            (Some((banner, _)), Target::Survey(survey)) => survey.sections.see_line(banner),
+            (said, _) => self.banner = said.or(self.banner),
         }
     }
 
-    /// The held-out split that the last banner above `piece` has named, unless its row names any itself.
+    /// The held-out split in whose block `piece` stands, if the log has names that need one.
     fn split_above(&mut self, piece: &Piece) -> Result<Option<&'static str>> {
-        let outline = self.outline;
+        let (outline, floor) = (self.outline, piece.bytes.start.saturating_sub(banners::REACH));
         if self.banner.is_none() && !outline.shared_names.is_empty() {
-            self.banner = Some(self.screen.look_back(0..piece.bytes.start, |piece| says_banner(outline, piece))?);
+            let above = self.screen.look_back(floor..piece.bytes.start, |piece| says_banner(outline, piece))?;
+            self.banner = above.or(Some((Banner::End, floor)));
         }
-        let Some(Some(Banner::HeldOut(split))) = self.banner else { return Ok(None) };
-        Ok(Some(split).filter(|_| !names_a_split(&self.pairs)))
+        Ok(match self.banner {
+            Some((Banner::HeldOut(split), start)) if start >= floor => Some(split),
+            _ => None,
+        })
     }
 
     /// The last version of a line counts. A bar of tqdm is another matter, since each count of it is another step.
@@ -439,7 +442,9 @@ fn says_header(outline: &Outline, piece: &Piece) -> Option<Header> {
     outline.header.as_ref().and_then(|_| Header::of(piece.bytes.start, outline.split(piece).1))
 }
 
-/// The banner that `piece` is. A line that is drawn over is none.
-fn says_banner(outline: &Outline, piece: &Piece) -> Option<Banner> {
-    Banner::of(outline.split(piece).1).filter(|_| piece.end == End::Line)
+/// What `piece` says as a banner, and where it starts. A redraw says nothing, and neither does one process of several.
+fn says_banner(outline: &Outline, piece: &Piece) -> Option<(Banner, u64)> {
+    let (rank, text) = outline.split(piece);
+    let banner = Banner::of(text).filter(|_| piece.end != End::Return)?;
+    Some((if rank.worker().is_some() { Banner::End } else { banner }, piece.bytes.start))
 }

@@ -184,7 +184,7 @@ impl Trace {
         matches!(self, Self::Frame | Self::Warning)
     }
 
-    /// What it says about an indented line that comes after one more.
+    /// What is left of it after one indented line: a frame's source may go on, and a warning's may not.
     pub fn past_a_line(self) -> Self {
         if self == Self::Frame { self } else { Self::Other }
     }
