@@ -90,7 +90,7 @@ fn unowned_last_resorts(
         }
         let (found, _) = recall(folder, Stage::LastResort, &|fs| Ok((last_resort::runs(folder, fs)?, Vec::new())))?;
         let is_in_a_run = folder.path.ancestors().any(|above| homes.contains(above));
-        let holds_weights = words::has_any(&plain_name(&folder.path), &["best", "final", "last"]);
+        let holds_weights = matches!(&*plain_name(&folder.path), "best_model" | "final_model");
         let mut unowned = Vec::new();
         for (claim, log) in found {
             let is_printed_scores =

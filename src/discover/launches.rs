@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::copies::absorb;
 use super::learners::{begun_together, is_events, opened_at};
 use super::sample::Column;
-use super::{Found, Run, parameters, probe, stand_in};
+use super::{Found, Run, parameters, probe};
 use crate::base::error::Result;
 use crate::base::words;
 use crate::call::Call;
@@ -42,36 +42,26 @@ pub fn join(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     };
     let pairs: Vec<_> = begun_together(starts, events, DELAY).into_iter().filter_map(on_one_host).collect();
     let originals = call.map_small(&pairs, |&(events, tracked)| {
-        let Some((own, theirs)) = runs[events].log.as_ref().zip(runs[tracked].log.as_ref()) else { return Ok(None) };
-        let history = keeper(own, theirs, &TrackedFs::new(call))?;
-        Ok(history.map(|keeper| if keeper == Keeper::Events { (tracked, events) } else { (events, tracked) }))
+        let Some((copy, original)) = runs[events].log.as_ref().zip(runs[tracked].log.as_ref()) else { return Ok(None) };
+        Ok(adds_little_history(copy, original, &TrackedFs::new(call))?.then_some((events, tracked)))
     })?;
     absorb(runs, &originals.into_iter().flatten().collect());
     Ok(())
 }
 
-/// Which of the two logs of one training stands for it.
-#[derive(PartialEq, Eq)]
-enum Keeper {
-    Tracker,
-    Events,
-}
-
-/// `None` if both have rows, and no metric starts alike in the two.
-///
-/// A tracker saves only now and then, so it gives way only where it has less than half of an older job's history.
-fn keeper(events: &Found, tracked: &Found, fs: &TrackedFs) -> Result<Option<Keeper>> {
-    let Some(end) = probe::last_number(events, STEP, fs)? else { return Ok(Some(Keeper::Tracker)) };
-    let Some((own, theirs)) = probe::start_of(events, fs)?.zip(probe::start_of(tracked, fs)?) else { return Ok(None) };
-    // A console has only the digits that were printed.
-    let rounding = if tracked.is_console() { 1e-4 } else { 0.0 };
+/// Whether `events` have no row, or have a metric that starts as in `original`, which is printed or goes at least
+/// half as far. A tracker saves only now and then, and so mostly lags a little.
+fn adds_little_history(events: &Found, original: &Found, fs: &TrackedFs) -> Result<bool> {
+    let Some(end) = probe::last_number(events, STEP, fs)? else { return Ok(true) };
+    let Some((own, theirs)) = probe::start_of(events, fs)?.zip(probe::start_of(original, fs)?) else {
+        return Ok(false);
+    };
+    // A console has only the digits that were printed, and counts under a name of its own.
+    let rounding = if original.is_console() { 1e-4 } else { 0.0 };
     let agrees = |column: &Column| {
         let firsts = column.first().zip(theirs.column(&column.name).and_then(Column::first));
         words::is_metric(&column.name) && firsts.is_some_and(|(a, b)| (a as f32 - b as f32).abs() <= rounding)
     };
-    if theirs.has_metric() && !own.columns.iter().any(agrees) {
-        return Ok(None);
-    }
-    let lags = probe::last_number(tracked, STEP, fs)?.is_none_or(|reached| reached < end / 2.0);
-    Ok(Some(if lags && stand_in::is_overdue(events, fs.call) { Keeper::Events } else { Keeper::Tracker }))
+    Ok(own.columns.iter().any(agrees)
+        && (original.is_console() || probe::last_number(original, STEP, fs)? >= Some(end / 2.0)))
 }

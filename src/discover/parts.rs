@@ -88,7 +88,7 @@ pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec
             found = if is_plain { of_one_writer(&subfolder, found, fs)? } else { Vec::new() };
         } else if !is_plain && !has_log {
             continue;
-        } else {
+        } else if !words::is_held_out(&name) {
             // `train/` may also be where a project keeps its trainings, each in a folder and under a name of its own.
             let is_own = |part: &Part| is_plain && main.is_none_or(|main| !are_named_apart(main, &part.log));
             found.retain(|part| part.folder == subfolder.path || is_own(part));

@@ -43,10 +43,11 @@ const PLAIN_WORDS: [&str; 22] = [
 pub fn sorted<'a>(logs: &'a [Candidate], fs: &TrackedFs) -> Result<Vec<&'a Candidate>> {
     let mut logs = Vec::from_iter(logs);
     let has_objective = |log: &Candidate| log.metrics().any(words::is_objective);
-    let has_plain_history = logs.iter().any(|log| has_objective(log) && run_key(&log.path).is_empty());
+    let plain_histories = logs.iter().filter(|log| has_objective(log) && run_key(&log.path).is_empty());
+    let longest = plain_histories.map(|log| log.sample.rows).max();
     logs.sort_by_cached_key(|log| {
-        // However many scores `probe_metrics.csv` has, the training's own history is the `history.csv` with its loss.
-        let is_aside = has_plain_history && !has_objective(log) && !run_key(&log.path).is_empty();
+        // However many scores `probe_metrics.csv` has, it gives way to a `history.csv` with a loss and no fewer rows.
+        let is_aside = longest >= Some(log.sample.rows) && !has_objective(log) && !run_key(&log.path).is_empty();
         let usual = formats::usual_place(&plain_name(&log.path)).unwrap_or(usize::MAX);
         (
             words::is_held_out(&stem(&log.path)),

@@ -15,7 +15,7 @@ use crate::log::{Folder, TrackedFs, plain_name, stem};
 use crate::source::FINISHED_AFTER;
 
 /// Whether `log` is event files that have had the time to flush a row, going by their names.
-pub fn is_overdue(log: &Found, call: &Call) -> bool {
+fn is_overdue(log: &Found, call: &Call) -> bool {
     let is_old = |seconds: f64| {
         let opened = Duration::try_from_secs_f64(seconds).ok().and_then(|time| UNIX_EPOCH.checked_add(time));
         opened.is_some_and(|opened| call.options.clock.since(opened) > FINISHED_AFTER)

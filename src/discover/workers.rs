@@ -23,7 +23,8 @@ pub fn is_evaluation(file: &File) -> bool {
 /// Workers that are only numbered cost no look, and others mostly two.
 pub fn apart(log: &Log, fs: &TrackedFs) -> Result<Option<Vec<PathBuf>>> {
     let names = || log.members.iter().filter_map(|file| file.worker.as_deref());
-    let is_resume = |name: &str| words::has_any(name, &["resume", "resumed", "continue", "continued"]);
+    let is_resume =
+        |name: &str| ["resum", "continu", "stage", "phase"].iter().any(|own| name.to_lowercase().contains(own));
     let may_be_apart =
         log.members.len() > 1 && names().any(|name| name.contains(char::is_alphabetic)) && !names().any(is_resume);
     let Some(timeline) = log.timeline().filter(|_| may_be_apart) else { return Ok(None) };

@@ -75,12 +75,19 @@ def test_events_are_no_copy_if_their_time_host_or_values_leave_a_doubt(tmp_path)
     assert rt.read_sweep(tmp_path).height == 8
 
 
-@pytest.mark.parametrize(("logged", "run"), [([], "tb/1"), (POINTS[:1], "tb/1"), (POINTS[:4], "sacred/1")])
-def test_events_stand_for_a_sacred_run_that_has_little_of_its_history(tmp_path, logged, run):
+@pytest.mark.parametrize(("logged", "apart"), [(POINTS[:1], ["tb/1"]), (POINTS[:2], [])])
+def test_events_are_the_copy_of_a_sacred_run_that_lags_by_no_more_than_half(tmp_path, logged, apart):
     launch(tmp_path, 1, 10, logged)
     launch(tmp_path, 2, 20)
-    write_tree(tmp_path / "tb/1", {"events.out.tfevents.10.node": losses(*POINTS)})
-    assert dict(rt.read_sweep(tmp_path).select("run", "config/seed").rows()) == {run: 1, "sacred/2": 2}
+    longer = {"tb/1/events.out.tfevents.10.node": losses(*POINTS[:3])}
+    assert runs(tmp_path, longer) == ["sacred/1", "sacred/2", *apart]
+
+
+def test_events_are_the_copy_of_a_sacred_run_that_has_only_printed_their_values(tmp_path):
+    launch(tmp_path, 1, 10)
+    launch(tmp_path, 2, 20)
+    printed = {"sacred/1/metrics.json": "{}", "sacred/1/cout.txt": "epoch 1 loss: 2.50001\nepoch 2 loss: 1.5\n"}
+    assert runs(tmp_path, printed) == ["sacred/1", "sacred/2"]
 
 
 def test_scores_beside_a_runs_best_weights_are_no_run_and_the_settings_there_are_its_own(tmp_path):

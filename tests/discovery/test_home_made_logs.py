@@ -760,3 +760,9 @@ def test_trainings_that_are_kept_under_train_are_no_parts_of_the_one_above(tmp_p
     write_tree(tmp_path, {"ppo.csv": HISTORY} | dict.fromkeys(others, table("epoch,loss", EPOCHS, HELD)))
     assert len(runs(tmp_path)) == 1 + len(others)
     assert rt.read(tmp_path).columns == ["epoch", "loss"]
+
+
+def test_a_short_table_of_losses_does_not_beat_a_long_one_of_scores(tmp_path):
+    scores = table("epoch,acc,f1", EPOCHS, LOSS, HELD)
+    write_tree(tmp_path, {"loss.csv": "step,loss\n1,2.5\n2,1.5\n", "resnet_metrics.csv": scores})
+    assert rt.read(tmp_path).columns == ["epoch", "acc", "f1"]

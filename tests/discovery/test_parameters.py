@@ -470,22 +470,6 @@ def test_a_listing_may_be_a_table(tmp_path, listing):
     assert_is(rt.read_sweep(tmp_path, columns="config/*"), expected)
 
 
-@pytest.mark.parametrize(
-    ("head", "expected"),
-    [
-        ("+ /usr/bin/python3 main.py --rounds 10 --hf_token 123\n", {"config/rounds": [10]}),
-        ("python train.py \\\n  --batch-size 8 --model sk-1\npython eval.py --seed 9\n", {"config/batch_size": [8]}),
-        ("+ python prepare.py --seed 1\n", {}),
-        ("usage: main.py --rounds 10\n", {}),
-        ("Run `python prepare.py --shards 8` first.\n", {}),
-    ],
-)
-def test_a_console_may_begin_with_its_command_line(tmp_path, head, expected):
-    write(tmp_path / "job.log", head + "epoch 1 loss=2.5\nepoch 2 loss=1.5\n")
-    row = rt.read_sweep(tmp_path).select("^config/.*$").to_dict(as_series=False)
-    assert row == expected
-
-
 def test_a_saved_command_gives_no_key_under_the_name_of_a_setting(tmp_path):
     write_tree(tmp_path, {"metrics.csv": LOG, "command.txt": "python train.py --model gru --api_key_model sk-1234\n"})
     assert_is(rt.read_sweep(tmp_path, columns="config/*"), {"run": ["."], "config/model": ["gru"]})

@@ -56,6 +56,7 @@ def test_a_follower_learns_the_banners_as_they_come(tmp_path):
         "Epoch {0}\nloss: 1.5\nValidating\nloss: 1.25\nVal: loss: 2.5\n",
         "Epoch {0}\nbatch 1 loss: 1.5\nValidating\nEpoch {0} loss: 1.25\n",
         "[rank0]: Training\n[rank0]: loss: 1.5\n[rank0]: Validation\n[rank1]: loss: 1.25\n",
+        "Epoch {0}\nloss: 1.5\nValidating\nloss: 1.25, vloss: 2.5\n",
         "Epoch {0}\nloss: 1.5\ntest: 1000\nloss: 1.25\n",
     ],
 )
@@ -64,9 +65,11 @@ def test_other_lines_that_name_a_split_are_no_banners(tmp_path, epoch):
     assert rt.read(path)["loss"].drop_nulls().to_list() == [1.5, 1.25] * 3
 
 
-def test_a_line_of_other_words_ends_what_a_banner_is_about(tmp_path):
-    later = "Fine-tuning all layers\nstep 0 - loss: 9.5\n"
-    path = write(tmp_path / "job.log", "".join(rounds("Training", "Validation")) + later)
+@pytest.mark.parametrize("between", ["Fine-tuning all layers\n", "Epoch 5, lr 0.01\n", "", "\r1/9 [00:01<00:08, 1.0it/s, loss=9.5]\n"])
+def test_a_banner_is_not_about_the_rows_after_its_block(tmp_path, between):
+    later = between + "step 0 - loss: 9.5\n"
+    path = write(tmp_path / "job.log", "".join(rounds("Training", "Validation", batches=20, epochs=20)) + later)
+    assert rt.read(path)["validation/loss"].count() == 20
     assert rt.read(path)["loss"][-1] == rt.tail(path, 1)["loss"][0] == 9.5
 
 

@@ -115,8 +115,9 @@ def test_prefixes_that_differ_by_more_than_digits_merge_with_a_warning(tmp_path)
         ("seed0", "seed1", 100, 20, True),
         ("env0", "env1", 100, 500, False),
         ("0", "1", 100, 20, False),
+        ("stage1", "stage2", 100, 20, False),
     ],
-    ids=["one after another", "just begun", "seeds", "slow workers", "numbered workers"],
+    ids=["one after another", "just begun", "seeds", "slow workers", "numbered workers", "stages"],
 )
 def test_monitors_of_several_trainings_are_a_run_each(tmp_path, first, second, pause, length, are_apart):
     names = [f"{first}.monitor.csv", f"{second}.monitor.csv"]

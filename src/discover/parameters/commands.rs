@@ -1,7 +1,7 @@
 //! The options that a job was started with: `--lr 0.1`, `--lr=0.1`, `lr=0.1` and `--amp`.
 
 use crate::base::{secrets, words};
-use crate::syntax::json::{items, last_of_each, member, members, object, text};
+use crate::syntax::json::{items, last_of_each, member, object, text};
 use crate::syntax::literal;
 
 /// The files in which scripts save their command line.
@@ -23,23 +23,6 @@ pub fn in_text(script: &[u8]) -> Vec<u8> {
     let training = calls.iter().rfind(|(program, _)| program.contains("train") || is_sole(program));
     let arguments = training.iter().flat_map(|(_, own)| own.iter().take_while(|token| !token.contains('>')));
     options(arguments.map(|token| token.trim_matches(['"', '\'']).into()))
-}
-
-/// Reads the command that has started a training, among the whole lines of a console's `head`.
-///
-/// Jobs echo many other commands, so the program has to be named for it. Only numbers and flags are taken.
-pub fn in_console(head: &[u8]) -> Vec<u8> {
-    let head = String::from_utf8_lossy(head).replace("\\\r\n", " ").replace("\\\n", " ");
-    let starts_training = |line: &&str| {
-        let is_trainer = |(program, _): (&str, _)| program == "main.py" || program.starts_with("train");
-        // Advice on what to run quotes its command, or calls it an example.
-        let is_advice = line.contains('`') || words::has_any(line, &["usage", "example"]);
-        line.ends_with('\n') && !is_advice && call(&Vec::from_iter(line.split_whitespace())).is_some_and(is_trainer)
-    };
-    let options = in_text(head.split_inclusive('\n').find(starts_training).unwrap_or_default().as_bytes());
-    let plain = members(&options).unwrap_or_default().into_iter().filter(|(_, value)| !value.starts_with(b"\""));
-    // argparse spells them so where the job prints them too.
-    object(last_of_each(plain.map(|(name, value)| (name.replace('-', "_"), value)).collect()))
 }
 
 /// The name of the Python file, or else the module, that `command` passes options to, and what follows it.

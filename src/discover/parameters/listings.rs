@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::writers;
 use crate::base::words;
 use crate::syntax::{csv, json, literal, python};
 
@@ -17,8 +18,10 @@ pub fn to_json(text: &str) -> Vec<u8> {
             let is_dict = |value: &str| value.starts_with("{'");
             let typed = |value| if is_dict(value) { python::printed(value) } else { literal::from_str(value) };
             let mut entries: Vec<_> = text.lines().filter_map(entry).collect();
-            if entries.is_empty() {
-                return table_to_json(text.as_bytes());
+            // With a space in it, the text is more likely a command or a list of lists than a table.
+            let table = (entries.is_empty() && !text.contains(' ')).then(|| table_to_json(text.as_bytes()));
+            if let Some(table) = table.filter(|table| writers::has_setting(table)) {
+                return table;
             }
             entries.sort_by_key(|(_, value)| is_dict(value));
             json::object(json::last_of_each(entries).map(|(name, value)| (name, typed(value))))

@@ -13,7 +13,7 @@ use crate::base::{secrets, words};
 use crate::discover::parts::is_container;
 use crate::discover::probe::unless_unreadable;
 use crate::discover::walk::is_entered;
-use crate::discover::{Found, Run, identify, trainer};
+use crate::discover::{Found, Run, trainer};
 use crate::formats::{self, trainer_state};
 use crate::log::{Folder, Join, Layout, Log, Merging, file_name};
 use crate::record::{Cell, Kind};
@@ -22,7 +22,7 @@ use crate::record::{Cell, Kind};
 type Read = for<'a> fn(&mut Site<'a>, &mut Documents) -> Result<Layers>;
 
 /// All sources merge, and the earlier one wins a clash. Each comes with what it says of the run if it gives anything.
-const SOURCES: [(Read, Coverage); 24] = [
+const SOURCES: [(Read, Coverage); 23] = [
     (tracker, Coverage::Proper),
     (named_after_log, Coverage::Proper),
     (parameter_files, Coverage::Proper),
@@ -45,7 +45,6 @@ const SOURCES: [(Read, Coverage); 24] = [
     (config_folder, Coverage::Nothing),
     (above_output, Coverage::Nothing),
     (above_repeats, Coverage::Nothing),
-    (echoed_command, Coverage::Nothing),
     (model, Coverage::Nothing),
 ];
 
@@ -466,18 +465,6 @@ fn command_line(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
         },
     };
     Ok(without_secrets(unless_unreadable(rows)?.unwrap_or_default(), documents))
-}
-
-/// The command line that a job has echoed at the start of the console that is its log.
-fn echoed_command(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
-    const HEAD: usize = 4096;
-    let console = site.logs.first().filter(|log| log.format == formats::BY_PATTERN);
-    let Some(path) = console.map(|log| log.path()).filter(|_| site.coverage == Coverage::Nothing) else {
-        return Ok(Vec::new());
-    };
-    let head = unless_unreadable(identify::head(path, HEAD, documents.fs.call))?.unwrap_or_default();
-    let rows = documents.json(commands::in_console(&head), path)?;
-    Ok(without_secrets(Vec::from_iter(rows), documents))
 }
 
 /// The settings that a script has saved together with its results.

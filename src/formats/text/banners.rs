@@ -1,6 +1,7 @@
 //! Lines such as `==== Validation ====`, where nothing else tells the rows of a validation from those of training.
 //!
-//! A banner is about the block of numbers right below it. Any other line of words ends that block.
+//! A banner is about the block of numbers right below it. Any other line of words ends that block, and no block is
+//! longer than those in the head of the file.
 
 use std::sync::Arc;
 
@@ -34,8 +35,7 @@ impl Banner {
         let message = without_logger(text);
         let is_decimal = |bytes: &[u8]| bytes[0] == b'.' && bytes[1].is_ascii_digit();
         if message.as_bytes().windows(2).any(is_decimal) || !message.contains(char::is_alphabetic) {
-            return words::of(message)
-                .any(|word| words::is_split(word) || held_out(word).is_some())
+            return (words::has_split(message) || words::of(message).any(|word| held_out(word).is_some()))
                 .then_some(Self::End);
         }
         let has_epoch = words::has_any(message, &["epoch"]);
@@ -58,6 +58,24 @@ fn without_logger(text: &str) -> &str {
     }
 }
 
+/// What the head of a console has shown its banners to be needed for.
+#[derive(Default, PartialEq)]
+pub struct Blocks {
+    /// The names that only the banner above them shows to be of training or of a validation.
+    pub names: HashSet<Arc<str>>,
+    /// The most lines below the banner of a validation that have led up to one of them.
+    pub lines: usize,
+}
+
+/// A line that is a banner or ends a block, as seen from some place below it.
+#[derive(Clone, Copy)]
+pub struct Sighting {
+    pub banner: Banner,
+    pub start: u64,
+    /// How many lines have come since.
+    pub lines: usize,
+}
+
 /// The banners in the head of a console, each with what is printed from there to the next.
 #[derive(Default)]
 pub struct Sections(Vec<Section>);
@@ -67,6 +85,8 @@ struct Section {
     is_training: bool,
     /// Whether its block has ended. Training's goes on to the next banner.
     has_ended: bool,
+    /// How many lines below its banner the last row of its block stands.
+    lines: usize,
     /// How often each name stands in its block.
     measures: HashMap<Arc<str>, usize>,
     /// The last value of each counter in its block.
@@ -86,11 +106,13 @@ impl Sections {
         }
     }
 
-    pub fn see_row(&mut self, pairs: &Pairs) {
+    /// Takes in a row that stands so many `lines` below the last line that has said anything.
+    pub fn see_row(&mut self, pairs: &Pairs, lines: usize) {
         let Some(section) = self.0.last_mut().filter(|_| pairs.has_metric()) else { return };
         if section.has_ended {
             return section.later.extend(pairs.measures().map(str::to_lowercase));
         }
+        section.lines = lines;
         pairs.measures().for_each(|name| *section.measures.entry(name.into()).or_default() += 1);
         let named = pairs.counters().filter_map(|(name, value)| Some((name.into(), value.as_float()?)));
         section.counts.extend(pairs.leads.named().map(|(name, count)| (name.into(), count as f64)).chain(named));
@@ -101,23 +123,25 @@ impl Sections {
         self.0.iter().filter(|section| section.is_training).count() == 1
     }
 
-    /// The names that both training and the validation after it print, if a banner then announces training again.
-    pub fn shared_names(&self) -> HashSet<Arc<str>> {
+    /// Goes by the validations that print only names of the training before them, and after which that is announced again.
+    pub fn blocks(&self) -> Blocks {
         let mut rounds = self.0.chunk_by(|_, next| !next.is_training);
         // More may be printed below the last banner.
         rounds.next_back();
-        let mut shared = HashSet::default();
+        let mut blocks = Blocks::default();
         for (training, held_out) in rounds.filter_map(<[_]>::split_first).filter(|(first, _)| first.is_training) {
             for section in held_out {
-                for name in section.measures.keys().filter(|&name| training.measures.contains_key(name)) {
-                    if section.may_be_training(name, training) {
-                        return HashSet::default();
-                    }
-                    shared.extend((!words::is_setting(name)).then(|| name.clone()));
+                let names = || section.measures.keys();
+                if !names().all(|name| training.measures.contains_key(name)) {
+                    continue;
+                } else if names().any(|name| section.may_be_training(name, training)) {
+                    return Blocks::default();
                 }
+                blocks.names.extend(names().filter(|name| !words::is_setting(name)).cloned());
+                blocks.lines = blocks.lines.max(section.lines);
             }
         }
-        shared
+        blocks
     }
 }
 

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use foldhash::fast::FixedState;
 
-use super::banners::Sections;
+use super::banners::{Blocks, Sections};
 use super::header::Header;
 use super::pairs::{LeadForm, Leads, Pairs};
 use super::rows::{self, Target};
@@ -39,8 +39,7 @@ pub struct Outline {
     pub leads: LeadForm,
     /// The names of the first table that it prints instead of naming each number.
     pub header: Option<Header>,
-    /// The names that only a [banner](super::banners) above them shows to be of training or of a validation.
-    pub shared_names: HashSet<Arc<str>>,
+    pub blocks: Blocks,
     /// Whether a line that starts with `2: ` is one of task 2.
     has_tasks: bool,
     /// Whether more of the file can no longer change any of this.
@@ -199,7 +198,6 @@ impl Survey {
         if !(has_metric || pairs.has_counter()) || (is_code(text) && !is_table) {
             return;
         }
-        self.sections.see_row(pairs);
         self.rows_seen += 1;
         if self.is_full() {
             return;
@@ -242,7 +240,7 @@ impl Survey {
 
     /// Fills in where the rows start, and what counts them.
     fn conclude(mut self, outline: &mut Outline) {
-        outline.shared_names = self.sections.shared_names();
+        outline.blocks = self.sections.blocks();
         self.apply_headings();
         let counted = self.first_recurring(Line::rises_to).or_else(|| self.first_counted(true));
         let led = || self.first_recurring(Line::leads_up_to);

@@ -7,7 +7,7 @@ use std::ops::Range;
 use regex_lite::Regex;
 
 use super::above::{Above, REACH};
-use super::banners::{self, Banner};
+use super::banners::{self, Banner, Sighting};
 use super::header::Header;
 use super::outline::{Outline, Survey};
 use super::pairs::Pairs;
@@ -92,8 +92,8 @@ struct RowAssembler<'a, 'w, 't, 'o> {
     trace: Option<Trace>,
     /// The last line of names, if any is within reach. `None` until a piece has told.
     header: Option<Option<Header>>,
-    /// The last line that is a banner or ends its block, and where it starts. `None` until a piece has told.
-    banner: Option<(Banner, u64)>,
+    /// `None` until a piece has told.
+    banner: Option<Sighting>,
     /// That of the next row. Only the first row of a piece has an offset.
     position: Position,
 }
@@ -122,7 +122,7 @@ impl RowAssembler<'_, '_, '_, '_> {
         if fate == Fate::Open && may_wait {
             return Ok(false);
         }
-        self.note_banner(piece);
+        self.note_banner(piece)?;
         if let Target::Out(out) = &mut self.target
             && announces_resume(&piece.text)
         {
@@ -165,25 +165,37 @@ impl RowAssembler<'_, '_, '_, '_> {
         Ok(true)
     }
 
-    fn note_banner(&mut self, piece: &Piece) {
-        let is_wanted = matches!(self.target, Target::Survey(_)) || !self.outline.shared_names.is_empty();
-        match (is_wanted.then(|| says_banner(self.outline, piece)).flatten(), &mut self.target) {
-            (Some((banner, _)), Target::Survey(survey)) => survey.sections.see_line(banner),
-            (said, _) => self.banner = said.or(self.banner),
+    /// Brings the last banner up to date with `piece`, in a survey and in a log that needs its banners.
+    fn note_banner(&mut self, piece: &Piece) -> Result<()> {
+        let outline = self.outline;
+        if outline.blocks.names.is_empty() && matches!(self.target, Target::Out(_)) {
+            return Ok(());
+        } else if let Some(banner) = says_banner(outline, piece) {
+            if let Target::Survey(survey) = &mut self.target {
+                survey.sections.see_line(banner);
+            }
+            self.banner = Some(Sighting { banner, start: piece.bytes.start, lines: 0 });
+            return Ok(());
+        } else if self.banner.is_none() {
+            let mut lines = 0;
+            let judge = |above: &Piece| {
+                let banner = says_banner(outline, above).or((lines > outline.blocks.lines).then_some(Banner::End));
+                lines += usize::from(banner.is_none() && is_line_of_block(above));
+                banner.map(|banner| Sighting { banner, start: above.bytes.start, lines })
+            };
+            let above =
+                self.screen.look_back(piece.bytes.start.saturating_sub(banners::REACH)..piece.bytes.start, judge)?;
+            self.banner = above.or(Some(Sighting { banner: Banner::End, start: 0, lines: 0 }));
         }
+        self.banner.iter_mut().for_each(|banner| banner.lines += usize::from(is_line_of_block(piece)));
+        Ok(())
     }
 
-    /// The held-out split in whose block `piece` stands, if the log has names that need one.
-    fn split_above(&mut self, piece: &Piece) -> Result<Option<&'static str>> {
-        let (outline, floor) = (self.outline, piece.bytes.start.saturating_sub(banners::REACH));
-        if self.banner.is_none() && !outline.shared_names.is_empty() {
-            let above = self.screen.look_back(floor..piece.bytes.start, |piece| says_banner(outline, piece))?;
-            self.banner = above.or(Some((Banner::End, floor)));
-        }
-        Ok(match self.banner {
-            Some((Banner::HeldOut(split), start)) if start >= floor => Some(split),
-            _ => None,
-        })
+    /// The held-out split in whose block `piece` stands.
+    fn split_above(&self, piece: &Piece) -> Option<&'static str> {
+        let Sighting { banner: Banner::HeldOut(split), start, lines } = self.banner? else { return None };
+        let is_near = lines <= self.outline.blocks.lines && piece.bytes.start - start <= banners::REACH;
+        (is_near && is_line_of_block(piece)).then_some(split)
     }
 
     /// The last version of a line counts. A bar of tqdm is another matter, since each count of it is another step.
@@ -383,10 +395,11 @@ impl RowAssembler<'_, '_, '_, '_> {
     }
 
     fn report(&mut self, piece: &Piece, is_table: bool) -> Result<()> {
-        let ((rank, text), split) = (self.outline.split(piece), self.split_above(piece)?);
+        let ((rank, text), split) = (self.outline.split(piece), self.split_above(piece));
         let out = match &mut self.target {
             Target::Out(out) => out,
             Target::Survey(survey) => {
+                survey.sections.see_row(&self.pairs, self.banner.map_or(0, |banner| banner.lines));
                 survey.see(piece.bytes.start, Rank::split(&piece.text, true).0, text, &self.pairs, is_table);
                 return Ok(());
             }
@@ -395,7 +408,7 @@ impl RowAssembler<'_, '_, '_, '_> {
         record.clear();
         let mut clash = None;
         for (name, value) in self.pairs.iter() {
-            let column = match split.filter(|_| self.outline.shared_names.contains(name)) {
+            let column = match split.filter(|_| self.outline.blocks.names.contains(name)) {
                 Some(split) => names.intern(&[split, &self.separator, name].concat()),
                 None => names.intern(self.outline.spelling(name, &self.pairs)),
             };
@@ -442,9 +455,14 @@ fn says_header(outline: &Outline, piece: &Piece) -> Option<Header> {
     outline.header.as_ref().and_then(|_| Header::of(piece.bytes.start, outline.split(piece).1))
 }
 
-/// What `piece` says as a banner, and where it starts. A redraw says nothing, and neither does one process of several.
-fn says_banner(outline: &Outline, piece: &Piece) -> Option<(Banner, u64)> {
+/// What `piece` says as a banner. One process of several cannot speak for the rows of the others.
+fn says_banner(outline: &Outline, piece: &Piece) -> Option<Banner> {
     let (rank, text) = outline.split(piece);
-    let banner = Banner::of(text).filter(|_| piece.end != End::Return)?;
-    Some((if rank.worker().is_some() { Banner::End } else { banner }, piece.bytes.start))
+    let banner = Banner::of(text).filter(|_| is_line_of_block(piece))?;
+    Some(if rank.worker().is_some() { Banner::End } else { banner })
+}
+
+/// Whether `piece` counts as a line below a banner. Bars and other redraws come and go.
+fn is_line_of_block(piece: &Piece) -> bool {
+    piece.end != End::Return && !piece.is_blank() && Bar::find(&piece.text).is_none()
 }
