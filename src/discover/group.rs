@@ -79,6 +79,8 @@ fn drop_tables_about_runs(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
             path_of(index).is_some_and(|path| is_above(index) || may_be_evaluation(path) || is_in_results(path))
         })
         .collect();
+    let logged = runs.iter().filter(|run| run.log.is_some() && !doubtful.is_empty());
+    let folders: HashSet<_> = logged.map(|run| &*run.folder.path).collect();
     let verdicts = call.map_small(&doubtful, |&index| {
         let (Some(path), fs) = (path_of(index), &TrackedFs::new(call)) else { return Ok(false) };
         let log = runs[index].log.as_ref();
@@ -101,10 +103,11 @@ fn drop_tables_about_runs(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
                 && sample.columns.iter().any(is_setting)
                 && !sample.columns.iter().all(Column::is_numeric)
         };
+        let is_run_below = |name: &str| folders.contains(&*runs[index].folder.path.join(name));
         let is_comparison =
             is_in_results(path) && sample.rows > 1 && !sample.columns.first().is_some_and(Column::is_numeric);
         Ok(((is_above(index) || is_comparison) && is_scores())
-            || (is_above(index) && lists_settings())
+            || (is_above(index) && (lists_settings() || sample.names_runs(is_run_below)))
             || (may_be_evaluation(path) && sample.has_only_episodes()))
     })?;
     let dropped: HashSet<_> =

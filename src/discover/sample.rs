@@ -279,6 +279,13 @@ impl Sample {
             || (words::has_any(stem, &["summary"]) && self.columns.iter().take_while(is_no_counter).any(is_seed_of_row))
     }
 
+    /// Whether a column such as `model` says in each row which run that row is about, and not always the same.
+    pub fn names_runs(&self, is_run: impl Fn(&str) -> bool) -> bool {
+        self.labels(&RUNS)
+            .filter_map(|column| column.labels.as_ref())
+            .any(|labels| labels.iter().all(|label| is_run(label)) && labels.iter().any(|label| *label != labels[0]))
+    }
+
     /// Whether it records what an agent did at each step of a rollout.
     fn is_one_episode(&self, stem: &str) -> bool {
         words::has_any(stem, &["rollout", "trajectory", "replay", "trace", "demo"])

@@ -148,3 +148,15 @@ def test_a_comparison_or_settings_are_no_final_scores(tmp_path, text):
 def test_final_scores_may_lie_under_a_split_inside_metrics(tmp_path):
     write_tree(tmp_path, {"results.json": json.dumps({"model": "gnn", "metrics": {"test": {"auc": 0.5}}}, indent=2)})
     assert_has(rt.read_sweep(tmp_path), {"metrics/test/auc": [0.5]})
+
+
+@pytest.mark.parametrize(("second", "expected"), [("mae", ["byol", "mae"]), ("other", [".", "byol", "mae"])])
+def test_a_table_that_collects_the_runs_below_it_is_none(tmp_path, second, expected):
+    rows = "".join(f"{method},{epoch},0.{epoch}\n" for method in ("byol", second) for epoch in (1, 2, 3))
+    files = {"all.csv": "method,epoch,loss\n" + rows, "byol/log.csv": table(POINTS), "mae/log.csv": table(OTHERS)}
+    assert runs(tmp_path, files) == expected
+
+
+def test_the_scores_of_several_models_in_one_document_are_no_run(tmp_path):
+    compared = json.dumps({"results": {"gru": {"auc": 0.5}, "lstm": {"auc": 0.75}}}, indent=2)
+    assert runs(tmp_path, {"a/log.csv": table(POINTS), "analysis/results.json": compared}) == ["a"]

@@ -473,3 +473,8 @@ def test_a_listing_may_be_a_table(tmp_path, listing):
 def test_a_saved_command_gives_no_key_under_the_name_of_a_setting(tmp_path):
     write_tree(tmp_path, {"metrics.csv": LOG, "command.txt": "python train.py --model gru --api_key_model sk-1234\n"})
     assert_is(rt.read_sweep(tmp_path, columns="config/*"), {"run": ["."], "config/model": ["gru"]})
+
+
+def test_a_console_gives_parameters_from_the_part_that_has_the_log(tmp_path):
+    write_tree(tmp_path / "train" / "baseline", {"metrics.csv": LOG, "log.txt": "Namespace(lr=0.5, seed=1)\n"})
+    assert_has(rt.read_sweep(tmp_path), {"run": ["."], "config/lr": [0.5]})

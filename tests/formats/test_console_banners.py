@@ -65,7 +65,9 @@ def test_other_lines_that_name_a_split_are_no_banners(tmp_path, epoch):
     assert rt.read(path)["loss"].drop_nulls().to_list() == [1.5, 1.25] * 3
 
 
-@pytest.mark.parametrize("between", ["Fine-tuning all layers\n", "Epoch 5, lr 0.01\n", "", "\r1/9 [00:01<00:08, 1.0it/s, loss=9.5]\n"])
+@pytest.mark.parametrize(
+    "between", ["Fine-tuning all layers\n", "Epoch 5, lr 0.01\n", "", "\r1/9 [00:01<00:08, 1.0it/s, loss=9.5]\n"]
+)
 def test_a_banner_is_not_about_the_rows_after_its_block(tmp_path, between):
     later = between + "step 0 - loss: 9.5\n"
     path = write(tmp_path / "job.log", "".join(rounds("Training", "Validation", batches=20, epochs=20)) + later)

@@ -434,7 +434,7 @@ fn headers(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
             (none, Some(run)) if none.is_empty() => embedded::console_files(&*run.own_files(fs.call)?),
             (named, _) => named,
         },
-        None => embedded::console_files(site.folder),
+        None => site.folders().map(embedded::console_files).find(|found| !found.is_empty()).unwrap_or_default(),
     };
     // A tracker's `logs` are its own, and W&B keeps what the job has printed in `files`.
     let homes: &[&str] = if site.run.and_then(Run::tracker).is_some() { &["files"] } else { &["log", "logs"] };

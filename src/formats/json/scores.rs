@@ -15,10 +15,11 @@ pub struct Scores {
 
 /// Whether the object in `text`, or one just inside it, has a number that is named like a score.
 ///
-/// A key such as `metrics` above those adds no depth.
+/// So has one with `metrics/test/auc`. Under any other key than a split, that deep, it would be one of several runs.
 pub fn has_metric(text: &[u8]) -> bool {
     let members = json::members(text).unwrap_or_default();
-    has_score(text) || members.iter().any(|(key, value)| words::is_filler(key) && has_score(value))
+    let by_split = members.iter().filter(|(key, _)| words::is_filler(key)).filter_map(|(_, own)| json::members(own));
+    has_score(text) || by_split.flatten().any(|(key, scores)| words::is_split(&key) && has_score(scores))
 }
 
 fn has_score(text: &[u8]) -> bool {
