@@ -35,8 +35,7 @@ impl Banner {
         let message = without_logger(text);
         let is_decimal = |bytes: &[u8]| bytes[0] == b'.' && bytes[1].is_ascii_digit();
         if message.as_bytes().windows(2).any(is_decimal) || !message.contains(char::is_alphabetic) {
-            return (words::has_split(message) || words::of(message).any(|word| held_out(word).is_some()))
-                .then_some(Self::End);
+            return names_a_split(message).then_some(Self::End);
         }
         let has_epoch = words::has_any(message, &["epoch"]);
         let is_count = |word: &str| has_epoch && word.bytes().all(|byte| byte.is_ascii_digit());
@@ -50,9 +49,17 @@ impl Banner {
     }
 }
 
+fn names_a_split(text: &str) -> bool {
+    // Every row of a log with banners is asked, and most have not even these letters.
+    let is_telling = |bytes: &[u8]| [b"rai", b"dev"].iter().any(|own| bytes.eq_ignore_ascii_case(*own));
+    (words::may_be_held_out(text.as_bytes()) || !text.is_ascii() || text.as_bytes().windows(3).any(is_telling))
+        && (words::has_split(text) || words::of(text).any(|word| held_out(word).is_some()))
+}
+
 /// What follows the time, the level and the name that a logger has put before `text`.
 fn without_logger(text: &str) -> &str {
-    match LEVELS.iter().find_map(|level| text.split_once(level)) {
+    let has_capitals = text.as_bytes().windows(2).any(|pair| pair.iter().all(u8::is_ascii_uppercase));
+    match LEVELS.iter().filter(|_| has_capitals).find_map(|level| text.split_once(level)) {
         Some((_, message)) => message.rsplit(" - ").next().unwrap_or(message),
         None => text,
     }
