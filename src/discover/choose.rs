@@ -247,8 +247,12 @@ fn usual(folder: &Folder, fs: &TrackedFs) -> impl Iterator<Item = Result<Runs>> 
 
 /// Makes a run of each file of the one log in `runs`, if those only pass for its workers.
 fn by_training(runs: Runs, fs: &TrackedFs) -> Result<Runs> {
-    let [(None, Found::Log(log))] = &runs[..] else { return Ok(runs) };
-    Ok(workers::apart(log, fs)?.map_or(runs, |paths| a_run_each(paths, fs.call.options)))
+    Ok(match &runs[..] {
+        [(None, Found::Log(log))] if workers::are_apart(log, fs)? => {
+            a_run_each(log.members.iter().map(|file| file.path.clone()).collect(), fs.call.options)
+        }
+        _ => runs,
+    })
 }
 
 fn a_run_each(paths: Vec<PathBuf>, options: &Options) -> Runs {

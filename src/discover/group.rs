@@ -79,7 +79,8 @@ fn drop_tables_about_runs(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
             path_of(index).is_some_and(|path| is_above(index) || may_be_evaluation(path) || is_in_results(path))
         })
         .collect();
-    let logged = runs.iter().filter(|run| run.log.is_some() && !doubtful.is_empty());
+    let is_any_above = doubtful.iter().any(|&index| is_above(index));
+    let logged = runs.iter().filter(|run| is_any_above && run.log.is_some());
     let folders: HashSet<_> = logged.map(|run| &*run.folder.path).collect();
     let verdicts = call.map_small(&doubtful, |&index| {
         let (Some(path), fs) = (path_of(index), &TrackedFs::new(call)) else { return Ok(false) };

@@ -95,7 +95,7 @@ pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec
         }
         parts.extend(found);
     }
-    if main.and_then(Found::known).is_some_and(|log| log.timeline().is_some_and(|timeline| timeline.has_steps)) {
+    if main.and_then(Found::known).is_some_and(has_steps) {
         let mut misses = 0;
         of_summary_writer(folder, &[], &mut misses, fs, &mut parts)?;
     }
@@ -113,6 +113,11 @@ pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec
     Ok(parts)
 }
 
+/// Whether `log` is files that merge by time and have a step in every row, as event files do.
+fn has_steps(log: &Log) -> bool {
+    log.timeline().is_some_and(|timeline| timeline.has_steps)
+}
+
 /// Whether each of the two is a file with a name of its own, as `ppo_rewards.csv` and `dqn_rewards.csv` are.
 fn are_named_apart(main: &Found, part: &Log) -> bool {
     let is_table = |log: &Log| log.timeline().is_none();
@@ -122,7 +127,7 @@ fn are_named_apart(main: &Found, part: &Log) -> bool {
 /// The parts in `container`, if all that was `found` there is its own event files and the folders of their writer.
 fn of_one_writer(container: &Folder, mut found: Vec<Part>, fs: &TrackedFs) -> Result<Vec<Part>> {
     let count = found.len();
-    found.retain(|part| part.folder == container.path && part.log.timeline().is_some_and(|own| own.has_steps));
+    found.retain(|part| part.folder == container.path && has_steps(&part.log));
     if !found.is_empty() {
         of_summary_writer(container, &[], &mut 0, fs, &mut found)?;
     }

@@ -109,7 +109,7 @@ fn attempts_in(folder: &Folder, has_state: bool, fs: &TrackedFs) -> Result<Vec<E
                 folders: vec![path],
                 log,
                 first_step,
-                first_loss: first_loss(&sample),
+                first_loss: points(&sample, "train/loss").next(),
                 is_from_zero,
                 steps_per_epoch: steps_per_epoch(&sample),
                 has_ended: first("train/train_runtime").is_some(),
@@ -121,16 +121,16 @@ fn attempts_in(folder: &Folder, has_state: bool, fs: &TrackedFs) -> Result<Vec<E
     Ok(attempts)
 }
 
-fn first_loss(sample: &Sample) -> Option<(f64, f64)> {
-    let mut points = sample.column(STEP)?.numbers.iter().zip(&sample.column("train/loss")?.numbers);
-    points.find_map(|(step, loss)| step.zip(*loss))
+/// The steps at which `sample` has a value of `tag`, each with that value.
+fn points(sample: &Sample, tag: &str) -> impl DoubleEndedIterator<Item = (f64, f64)> {
+    let numbers = |name: &str| sample.column(name).map_or(&[][..], |column| &column.numbers);
+    numbers(STEP).iter().zip(numbers(tag)).filter_map(|(step, value)| step.zip(*value))
 }
 
 fn steps_per_epoch(sample: &Sample) -> Option<f64> {
     /// Older Trainers round the epoch to two digits, which leaves little of a smaller one.
     const LEAST: f64 = 0.2;
-    let points = sample.column(STEP)?.numbers.iter().zip(&sample.column("train/epoch")?.numbers);
-    let (step, epoch) = points.rev().find_map(|(step, epoch)| step.zip(*epoch))?;
+    let (step, epoch) = points(sample, "train/epoch").next_back()?;
     (epoch >= LEAST).then(|| step / epoch)
 }
 

@@ -18,29 +18,29 @@ pub fn is_evaluation(file: &File) -> bool {
         && worker().is_some_and(|name_of| words::is_held_out(&name_of(file.name.as_ref())))
 }
 
-/// The files of `log`, if each is a training that began after the one before had ended.
+/// Whether each file of `log` is a training that began after the one before had ended.
 ///
 /// Workers that are only numbered cost no look, and others mostly two.
-pub fn apart(log: &Log, fs: &TrackedFs) -> Result<Option<Vec<PathBuf>>> {
+pub fn are_apart(log: &Log, fs: &TrackedFs) -> Result<bool> {
     let names = || log.members.iter().filter_map(|file| file.worker.as_deref());
     let is_resume =
         |name: &str| ["resum", "continu", "stage", "phase"].iter().any(|own| name.to_lowercase().contains(own));
     let may_be_apart =
         log.members.len() > 1 && names().any(|name| name.contains(char::is_alphabetic)) && !names().any(is_resume);
-    let Some(timeline) = log.timeline().filter(|_| may_be_apart) else { return Ok(None) };
+    let Some(timeline) = log.timeline().filter(|_| may_be_apart) else { return Ok(false) };
     let mut starts: Vec<(f64, &PathBuf)> = Vec::new();
     for file in &log.members {
         let start = probe::first_rows(&file.path, fs)?.and_then(|sample| sample.origin);
         let is_alone = |start: &f64| starts.last().is_none_or(|(other, _)| (start - other).abs() > TOGETHER);
-        let Some(start) = start.filter(is_alone) else { return Ok(None) };
+        let Some(start) = start.filter(is_alone) else { return Ok(false) };
         starts.push((start, &file.path));
     }
     starts.sort_by(|a, b| a.0.total_cmp(&b.0));
     for (&(start, path), &(next, _)) in starts.iter().zip(&starts[1..]) {
         let length = probe::last_number(&Found::Log(Log::of_file(log.format, path.clone())), timeline.column, fs)?;
         if length.is_none_or(|length| start + length.max(TOGETHER) >= next) {
-            return Ok(None);
+            return Ok(false);
         }
     }
-    Ok(Some(log.members.iter().map(|file| file.path.clone()).collect()))
+    Ok(true)
 }

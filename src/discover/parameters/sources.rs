@@ -191,8 +191,9 @@ fn without_secrets(mut rows: Layers, documents: &Documents) -> Layers {
         let is_open = |cell: &&Cell| {
             let text = String::from_utf8_lossy(row.as_row().text(cell.value));
             let name = documents.name(cell.column);
-            let holds_secret = cell.value.kind == Kind::Text && secrets::is_in(name, &text);
-            cell.value.kind == Kind::Bool || !(secrets::may_be_named(name) || secrets::has_login(&text) || holds_secret)
+            let holds_secret =
+                if cell.value.kind == Kind::Text { secrets::is_in(name, &text) } else { secrets::has_login(&text) };
+            cell.value.kind == Kind::Bool || !(secrets::may_be_named(name) || holds_secret)
         };
         row.record.cells = row.record.cells.iter().filter(is_open).cloned().collect();
     }

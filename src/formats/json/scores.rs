@@ -19,10 +19,12 @@ pub struct Scores {
 pub fn has_metric(text: &[u8]) -> bool {
     let members = json::members(text).unwrap_or_default();
     let by_split = members.iter().filter(|(key, _)| words::is_filler(key)).filter_map(|(_, own)| json::members(own));
-    has_score(text) || by_split.flatten().any(|(key, scores)| words::is_split(&key) && has_score(scores))
+    let is_scored =
+        |(key, own): (String, &[u8])| words::is_split(&key) && has_score(&json::members(own).unwrap_or_default());
+    has_score(&members) || by_split.flatten().any(is_scored)
 }
 
-fn has_score(text: &[u8]) -> bool {
+fn has_score(members: &[(String, &[u8])]) -> bool {
     let is_score = |(key, value): &(String, &[u8])| {
         let is_setting = words::has_any(key, &["lr", "rate", "epsilon", "weight", "coef", "scale"])
             && !words::has_any(key, &["success", "error", "win"]);
@@ -30,7 +32,6 @@ fn has_score(text: &[u8]) -> bool {
             && matches!(value.first(), Some(b'-' | b'0'..=b'9' | b'N'))
             && (words::is_metric(key) || words::is_measure(key))
     };
-    let members = json::members(text).unwrap_or_default();
     members
         .iter()
         .any(|member| is_score(member) || json::members(member.1).is_some_and(|inner| inner.iter().any(is_score)))
