@@ -80,7 +80,7 @@ const OBJECTIVES: Quantities = Quantities {
 };
 const METRICS: Quantities = Quantities {
     gains: "prec map ap f1 auc auroc iou miou dice top1 top5 r2 bleu rouge psnr snr ssim ndcg mrr 准确率",
-    costs: "trl tel xent ppl perplexity mse mae rmse mape fid wer cer bpc bpb",
+    costs: "trl tel xent ppl perplexity mse mae rmse mape fid wer cer bpc bpb exploitability",
     others: "lr",
 };
 /// Words that are as likely in a data set.
@@ -94,6 +94,10 @@ const ITEMS: &str = "id idx label target file filename path image sample class f
     pred prediction size matrix";
 /// Words that say no more than that something was written down.
 const FILLERS: &str = "log history metric result stat progress curve data value epoch episode step per avg mean all";
+
+/// Words that say where something is kept, as in `outputs/test_results.json`, and not whose it is.
+const PLACES: &str = "log history metric result score summary report train training eval evaluation test final all \
+    out output checkpoint ckpt model saved run experiment tb tensorboard";
 
 /// Space-separated words for what is measured, by whether more of it is better, worse, or neither.
 struct Quantities {
@@ -154,6 +158,8 @@ pub fn counter(name: &str) -> Option<usize> {
     let is_qualifier = |own: &str| QUALIFIERS.iter().any(|word| own.eq_ignore_ascii_case(word));
     // StyleGAN logs even its counters as statistics.
     let name = name.strip_suffix("/mean").unwrap_or(name).rsplit('/').next()?;
+    // A bare `t` is as often the time.
+    let name = if matches!(name, "t_env" | "global_t") { "timestep" } else { name };
     // Chinese has no spaces to set off "current" or "training".
     let name = name.trim_start_matches("当前").trim_start_matches("训练");
     let mut words = humps(name).filter(|own| !is_qualifier(own));
@@ -313,10 +319,16 @@ pub fn is_setting(name: &str) -> bool {
 /// Whether a value of this name is a setting, unless training has measured it.
 pub fn may_be_setting(name: &str) -> bool {
     const LAST_WORDS: &str = "model arch architecture backbone dataset algorithm env size dim layers heads gamma beta \
-        width depth channels blocks experts";
-    const LIMITED: &str = "steps iters iterations timesteps episodes len length";
+        lambda width depth channels blocks experts";
+    is_setting(name) || is_among(of(name).last().unwrap_or_default(), LAST_WORDS) || is_budget(name)
+}
+
+/// Whether `name` says how much of something a training is to have, as `max_steps` and `num_rounds` do.
+pub fn is_budget(name: &str) -> bool {
+    const LIMITED: &str = "steps iters iterations timesteps episodes rounds len length";
+    const COUNTED: &str = "rounds clients envs agents folds";
     let (first, last) = (of(name).next().unwrap_or_default(), of(name).last().unwrap_or_default());
-    is_setting(name) || is_among(last, LAST_WORDS) || (is_among(first, "max seq") && is_among(last, LIMITED))
+    (is_among(first, "max seq") && is_among(last, LIMITED)) || (is_among(first, "n num") && is_among(last, COUNTED))
 }
 
 /// Whether `word` is one of the space-separated `words`, in any case.
@@ -373,6 +385,11 @@ pub fn is_history(name: &str) -> bool {
 /// Whether `word` could be left out of a file's name without loss.
 pub fn is_filler(word: &str) -> bool {
     mentions(word, FILLERS)
+}
+
+/// Whether `word` could stand in the path of any training's files.
+pub fn is_place(word: &str) -> bool {
+    PLACES.split_ascii_whitespace().any(|own| is(word, own))
 }
 
 #[cfg(test)]

@@ -63,6 +63,8 @@ const CONVENTIONS: &[(&str, Convention)] = &[
     // ML-Agents
     ("training_status.json", NoLog),
     ("timers.json", NoLog),
+    // VisualDL
+    ("*vdlrecords.*", NoLog),
     // MMEngine
     ("vis_data", Container),
     // Sample Factory

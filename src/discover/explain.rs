@@ -8,7 +8,7 @@ use foldhash::HashSet;
 
 use super::content::{self, MISSES, may_be_log};
 use super::walk::is_entered;
-use super::{Found, archives, choose, stores};
+use super::{Found, archives, choose, parameters, stores};
 use crate::base::error::Result;
 use crate::log::{Folder, Format, Log, TrackedFs};
 
@@ -29,6 +29,8 @@ pub fn passed_over(
     let others =
         usual.iter().filter(|path| !is_taken(path)).cloned().chain(examined.logs.into_iter().map(|log| log.path));
     let mut reasons: Vec<_> = others.map(|path| (path, "another log; log= can name it".into())).collect();
+    let template = parameters::lone_file(folder).filter(|path| !is_taken(path));
+    reasons.extend(template.map(|path| (path, "parameters, with no sign of a start beside them".into())));
     reasons.extend(stores::unread(folder));
     reasons.extend(examined.passed_over);
     reasons.extend(archives::passed_over(folder, &is_taken, fs)?);
@@ -63,14 +65,18 @@ impl Hint {
         let entered = |folder: &Folder| folder.paths(folder.subfolders().filter(|name| is_entered(name)));
         let relative = |path: &Path| path.strip_prefix(&top.path).unwrap_or(path).to_owned();
         let (mut hint, mut queue) = (Self::default(), VecDeque::from(entered(top)));
-        hint.passed_over = passed_over(top, |_| false, fs)?;
+        let in_folder = |folder: &Folder| {
+            let parameters = parameters::lone_file(folder);
+            passed_over(folder, |path| Some(path) == parameters.as_deref(), fs)
+        };
+        hint.passed_over = in_folder(top)?;
         for _ in 0..Self::FOLDERS {
             let Some(path) = queue.pop_front() else { break };
             match fs.list(&path).and_then(|folder| Ok((choose::runs_in(&folder, fs)?, folder))) {
                 Err(error) if error.ends_call() => return Err(error),
                 Err(_) => {}
                 Ok((runs, folder)) if runs.is_empty() => {
-                    hint.passed_over.extend(passed_over(&folder, |_| false, fs)?);
+                    hint.passed_over.extend(in_folder(&folder)?);
                     queue.extend(entered(&folder));
                 }
                 Ok(_) => hint.runs.push(relative(&path)),

@@ -11,7 +11,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::content::{self, may_be_log};
 use super::conventions::{self, Convention};
-use super::{Found, Run, choose, last_resort, layout, learners, parts, probe, rank, tracked};
+use super::{Found, Run, choose, last_resort, layout, learners, parts, probe, rank, stand_in, tracked};
 use crate::base::error::Result;
 use crate::call::Call;
 use crate::log::{File, Folder, Log, Purpose, TrackedFs, file_name, plain_name};
@@ -63,8 +63,12 @@ impl Run {
             if conventions::of(&plain_name(log.path())).any(is_copy) { Role::Copy } else { Role::More }
         };
         let mut others: Vec<_> = logs.into_iter().map(|log| OtherLog { role: role(&log), log }).collect();
-        others.extend(self.copied_logs().map(|log| OtherLog { log: log.clone(), role: Role::Copy }));
-        let scores = last_resort::scores(folder, |file| !main.holds(&folder.path_of(file.name)), fs)?;
+        for log in self.copied_logs() {
+            let is_scores = last_resort::may_hold_scores(log) && stand_in::is_scores(log, fs)?;
+            let is_result = is_scores || (log.is_last_resort() && !log.is_console());
+            others.push(OtherLog { log: log.clone(), role: if is_result { Role::More } else { Role::Copy } });
+        }
+        let scores = last_resort::scores_beside(main, folder, fs)?;
         others.extend(scores.into_iter().map(|log| OtherLog { log, role: Role::More }));
         let consoles = last_resort::console_histories(folder, fs)?;
         others.extend(consoles.iter().map(|log| OtherLog { log: log.found(), role: Role::Console }));

@@ -20,6 +20,7 @@ mod launches;
 mod layout;
 mod learners;
 mod logs;
+mod namesakes;
 pub mod parameters;
 mod parts;
 mod probe;

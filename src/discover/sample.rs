@@ -159,13 +159,7 @@ impl Sample {
         Some(match () {
             _ if self.rows == 0 && !self.is_table => "no row can be read",
             _ if self.rows == 1 && self.has_lists => "one row, with lists in it that are no history of one length",
-            _ if self.has_just_begun()
-                && self.is_in_first_epoch()
-                && words::is_history(stem)
-                && !only_evaluates(stem) =>
-            {
-                return None;
-            }
+            _ if self.is_first_round() && words::is_history(stem) && !only_evaluates(stem) => return None,
             _ if self.rows < 2 => "fewer than two rows",
             _ if !self.has_header && options.has_header => "a table without a header; has_header=False reads it",
             _ if self.lists_runs(stem) => "a table of many runs; log= can name it",
@@ -237,6 +231,15 @@ impl Sample {
     /// Whether it has one row, and a second could make it a log.
     pub fn has_just_begun(&self) -> bool {
         self.rows == 1 && self.has_metric() && !self.counters().is_empty()
+    }
+
+    /// Whether it is the one row of a first epoch: by its counter, or else by a loss of both training and validation.
+    fn is_first_round(&self) -> bool {
+        let losses = || self.numeric().filter(|name| words::is_loss(name));
+        let is_validated = || losses().any(words::is_held_out) && !losses().all(words::is_held_out);
+        let is_list = self.is_counted || (self.is_table && self.columns.iter().all(Column::is_numeric));
+        (self.has_just_begun() && self.is_in_first_epoch())
+            || (self.rows == 1 && is_list && self.counters().is_empty() && is_validated())
     }
 
     /// Whether it has metrics and is no history. With a counter, a file of lines may be one that has only just begun.

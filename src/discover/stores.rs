@@ -33,7 +33,10 @@ pub fn unread(folder: &Folder) -> Vec<(PathBuf, String)> {
         let others = if others.is_empty() { String::new() } else { format!(", like {} more here", others.len()) };
         Some((first.clone(), format!("{what}{others}, which Polars reads and runtail does not")))
     };
-    UNREAD_FOLDERS.iter().filter_map(store).chain(UNREAD_FILES.iter().filter_map(table)).collect()
+    let records = folder.files().find(|file| file.plain.starts_with("vdlrecords."));
+    let records =
+        records.map(|file| (folder.path_of(file.name), "VisualDL's records, which runtail cannot read".into()));
+    UNREAD_FOLDERS.iter().filter_map(store).chain(UNREAD_FILES.iter().filter_map(table)).chain(records).collect()
 }
 
 /// The log in a [`SCALARS`] subfolder, if there is one.

@@ -478,3 +478,10 @@ def test_a_saved_command_gives_no_key_under_the_name_of_a_setting(tmp_path):
 def test_a_console_gives_parameters_from_the_part_that_has_the_log(tmp_path):
     write_tree(tmp_path / "train" / "baseline", {"metrics.csv": LOG, "log.txt": "Namespace(lr=0.5, seed=1)\n"})
     assert_has(rt.read_sweep(tmp_path), {"run": ["."], "config/lr": [0.5]})
+
+
+def test_a_summary_may_list_its_settings_with_dashes(tmp_path):
+    write_tree(
+        tmp_path, {"metrics.csv": "step,loss\n1,0.5\n2,0.25\n", "summary.txt": "- epochs: 30\n- Best epoch: 9\n"}
+    )
+    assert parameters(tmp_path) == {".": {"epochs": 30}}

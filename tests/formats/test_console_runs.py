@@ -162,6 +162,18 @@ JOBS = {
         "Mean loss at step 10: 2.5\nMean loss at step 20: 1.5\nAccuracy on the test set is 0.5\nloss is 3\n",
         [{"step": 10, "Mean loss": 2.5}, {"step": 20, "Mean loss": 1.5}, {"step": 20, "test/Accuracy": 0.5}],
     ),
+    "a counter after an at sign": (
+        "Train loss @epoch 1: 2.5\nTrain loss @epoch 2: 1.5\n",
+        [{"epoch": 1, "Train loss": 2.5}, {"epoch": 2, "Train loss": 1.5}],
+    ),
+    "scores that a resume prints before it goes on": (
+        "from round 3\nacc: 0.25\nacc: 0.5\nacc: 0.75\nRound 4: loss 2.5\nRound 5\nRound 6: loss 1.5\n",
+        [
+            *({"round": 3, "acc": acc} for acc in (0.25, 0.5, 0.75)),
+            {"round": 4, "loss": 2.5},
+            {"round": 6, "loss": 1.5},
+        ],
+    ),
     "an arrow and a spread": ("Epoch 1 loss -> 2.5, reward=1.5+/-0.25\n", [{"epoch": 1, "loss": 2.5, "reward": 1.5}]),
     "a dash and a share": ("Epoch 1 - loss - 2.5 acc: 1/4=0.25\n", [{"epoch": 1, "loss": 2.5, "acc": 0.25}]),
     "a counter in one word with its number": (
@@ -337,6 +349,17 @@ def test_other_output_has_no_metric_against_a_counter(tmp_path, text):
         ),
         ("epochs: 90, top1: 76.5, top5: 92.5\nlr=0.1 epochs=3 seed=1\n", {"lr": 0.1, "epochs": 3, "seed": 1}),
         ("Seed set to 7\n" + "".join(f"{kind}PU available: False, used: False\n" for kind in "GTH"), {"Seed": 7}),
+        (
+            "  Num examples = 9\n  Num Epochs = 3\n  Total batch size (w. parallel & more) = 8\n  Total steps = 4\n",
+            {"Num examples": 9, "Num Epochs": 3, "Total batch size": 8, "Total steps": 4},
+        ),
+        (
+            "{'hidden': 64, 'optim': {'batch_size': 8}}\nBatch size: 4\nloading\nLearning rate: 0.5\nsize: 3\n",
+            {"hidden": 64, "optim/batch_size": 8, "Learning rate": 0.5},
+        ),
+        ("Net(\n  (norm): BatchNorm(8, momentum=0.1, affine=True)\n)\ndef step(x, lr=0.5):\n", {}),
+        ("Applying LoRA (r=4, alpha=8)\nStarting, num_rounds=2\n", {"lora_r": 4, "lora_alpha": 8, "num_rounds": 2}),
+        ("epochs: 3\nBest epoch: 2\nlr: 0.5\nunits: 4\nrings: 2\n", {"epochs": 3, "lr": 0.5, "units": 4, "rings": 2}),
         ("", {}),
     ],
 )

@@ -30,6 +30,11 @@ pub fn make_a_run(folder: &Folder) -> bool {
     folder.holds(files::TUNE) || folder.holds(files::LIGHTNING)
 }
 
+/// The `params.json` of `folder`, if that is its only file. People keep one so as a template.
+pub(super) fn lone_file(folder: &Folder) -> Option<PathBuf> {
+    folder.find(files::TUNE).filter(|_| folder.files().nth(1).is_none())
+}
+
 /// The file in `folder` that a writer has saved as its training began, if there is one.
 pub fn saved_at_start(folder: &Folder) -> Option<PathBuf> {
     folder.find(files::TUNE).or_else(|| folder.find(files::LIGHTNING))

@@ -13,7 +13,7 @@ use crate::base::{secrets, words};
 use crate::discover::parts::is_container;
 use crate::discover::probe::unless_unreadable;
 use crate::discover::walk::is_entered;
-use crate::discover::{Found, Run, trainer};
+use crate::discover::{Found, Run, last_resort, trainer};
 use crate::formats::{self, trainer_state};
 use crate::log::{Folder, Join, Layout, Log, Merging, file_name};
 use crate::record::{Cell, Kind};
@@ -443,6 +443,8 @@ fn headers(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     for path in site.subfolders(|name| is_wanted && homes.iter().any(|home| name == *home)) {
         consoles.extend(documents.list(&path)?.iter().flat_map(embedded::console_files));
     }
+    let copied = site.run.iter().flat_map(|run| run.copied_logs()).filter(|log| log.is_console());
+    consoles.extend(copied.map(|log| log.path().to_owned()));
     let is_read = |path: &PathBuf| logs().any(|log| log.format == formats::BY_PATTERN && log.path() == path);
     let printed = consoles.into_iter().filter(|path| !is_read(path)).map(|path| (formats::BY_PATTERN, path));
     let mut rows = Vec::new();
@@ -472,7 +474,9 @@ fn command_line(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
 fn among_results(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     let is_wanted = site.coverage == Coverage::Nothing && !site.is_tracked;
     let Some(run) = site.run.filter(|_| is_wanted) else { return Ok(Vec::new()) };
-    let paths = summaries::in_folder(&*run.own_files(documents.fs.call)?, run.log.as_ref().map(Found::path));
+    let copied = run.copied_logs().filter(|log| last_resort::may_hold_scores(log)).map(|log| log.path().to_owned());
+    let own = summaries::in_folder(&*run.own_files(documents.fs.call)?, run.log.as_ref().map(Found::path));
+    let paths: Vec<_> = copied.chain(own).collect();
     let mut rows = Vec::new();
     for path in paths.iter().filter(|path| !run.log.iter().any(|log| log.holds(path))).take(summaries::TRIES) {
         if documents.fs.stamp(path).is_ok_and(|stamp| stamp.len <= summaries::longest(path)) {

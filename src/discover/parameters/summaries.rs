@@ -19,7 +19,8 @@ pub fn longest(path: &Path) -> u64 {
 
 /// The files in `folder` that may describe the training in `log`, from the most likely on.
 pub fn in_folder(folder: &Folder, log: Option<&Path>) -> Vec<PathBuf> {
-    const OF_RUNS: [&str; 8] = ["summary", "meta", "metadata", "info", "manifest", "run", "experiment", "setup"];
+    const OF_RUNS: [&str; 9] =
+        ["summary", "meta", "metadata", "info", "manifest", "run", "experiment", "setup", "environment"];
     /// A data set has a seed of its own.
     const OF_OTHERS: [&str; 5] = ["data", "dataset", "split", "system", "class"];
     let log = log.map(stem).unwrap_or_default();

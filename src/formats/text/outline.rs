@@ -267,10 +267,10 @@ impl Survey {
             values.map(f64::to_bits).collect::<HashSet<_>>().len() >= 3
         };
         let mut batches =
-            before.iter().filter(|row| row.metric.is_some() && row.counts.is_empty()).filter(varies).peekable();
-        let heading = rows[0].counts.iter().find_map(|count| count.heading);
-        outline.start = batches.peek().map_or(heading.unwrap_or(rows[0].start), |row| row.start);
-        outline.counters = counters(rows, batches.any(|row| !row.is_held_out));
+            before.iter().filter(|row| row.metric.is_some() && !row.has_own_counter()).filter(varies).peekable();
+        let first = batches.peek().copied().unwrap_or(&rows[0]);
+        outline.start = first.counts.iter().find_map(|count| count.heading).unwrap_or(first.start);
+        outline.counters = counters(rows, batches.any(|row| row.counts.is_empty() && !row.is_held_out));
     }
 
     /// Gives each row the counter of the last heading above it, unless that heading is more likely a setting.

@@ -65,16 +65,18 @@ pub fn printed(window: &mut Window, options: &Options) -> Result<Option<Embedded
             dumped(&text).into_iter().chain(found().map(|(_, members)| members)).chain(listed(&text, &options.key_sep));
         candidates.chain(in_lines_of_pairs(&text)).filter(is_settings).min_by_key(|members| !has_usual(members))
     };
-    let members = match found().find(|(name, members)| *name == "Namespace" && !members.is_empty()) {
-        Some((_, arguments)) if has_usual(&arguments) => {
-            Some(of_last_start(&arguments, window, end)?.unwrap_or(arguments))
-        }
-        // The arguments may only name a file of settings, which is printed next.
-        Some((_, arguments)) => Some([arguments, others().filter(has_usual).unwrap_or_default()].concat()),
-        None => others(),
+    // Any record but argparse's may be of one part of a job, such as its model.
+    let with_mentioned = |members: Members| match has_start {
+        true => with_scattered(members, &text),
+        false => members,
     };
-    let members = members.or_else(|| scattered(&text).filter(|_| has_start));
-    Ok(members.map(|members| Embedded { json: object(members), is_text: true }))
+    let members = match found().find(|(name, members)| *name == "Namespace" && !members.is_empty()) {
+        Some((_, arguments)) if has_usual(&arguments) => of_last_start(&arguments, window, end)?.unwrap_or(arguments),
+        // The arguments may only name a file of settings, which is printed next.
+        Some((_, arguments)) => with_mentioned([arguments, others().filter(has_usual).unwrap_or_default()].concat()),
+        None => with_mentioned(others().unwrap_or_default()),
+    };
+    Ok((!members.is_empty()).then(|| Embedded { json: object(members), is_text: true }))
 }
 
 /// The arguments of the last training that was appended from the offset `start` on, since the latest values are its own.
@@ -169,7 +171,9 @@ fn listed(text: &str, separator: &str) -> Option<Members> {
         let is_rule = !line.contains(char::is_alphanumeric);
         is_rule || is_item || ASIDES.iter().any(|start| line.starts_with(start))
     };
-    let settings: Vec<_> = text.lines().filter(|line| !is_aside(line.trim())).map(Setting::of).collect();
+    let settings = text.lines().filter(|line| !is_aside(line.trim())).map(Setting::of);
+    let is_outcome = |setting: &Option<Setting>| setting.as_ref().is_some_and(|own| own.name.starts_with("Best "));
+    let settings: Vec<_> = settings.filter(|setting| !is_outcome(setting)).collect();
     let runs = settings.split(Option::is_none).map(|run| nested(&Vec::from_iter(run.iter().flatten()), separator));
     merged(runs.filter(|run| run.len() >= FEWEST && has_usual(run)).map(|run| json::last_of_each(run).collect()))
 }
@@ -234,7 +238,11 @@ impl<'a> Setting<'a> {
             .or_else(|| line.rsplit_once(" set to "))
             .or_else(|| line.rsplit_once(": "))
             .or_else(|| line.strip_suffix(':').zip(Some("")))?;
+        // A remark, as in `Batch size (per device) = 8`, is no part of the name. An `(MB)` marks a measurement.
         let before = before.trim_end();
+        let remarked = before.strip_suffix(')').and_then(|own| own.rsplit_once(" ("));
+        let is_remark = |own: &str| own.contains(char::is_lowercase) && !own.contains('=');
+        let before = remarked.filter(|(_, own)| is_remark(own)).map_or(before, |(name, _)| name);
         let phrase = before.rsplit(|char| char != ' ' && !is_in_name(char)).next()?;
         let phrase = phrase.rsplit("  ").next()?.rsplit("- ").next()?.rsplit(" with ").next()?.trim_start();
         // A logger's prefix has numbers and levels in it.
@@ -285,19 +293,48 @@ fn in_lines_of_pairs(text: &str) -> Option<Members> {
     merged(lines.filter(|members: &Members| members.len() >= FEWEST && has_usual(members)))
 }
 
-/// The settings with telling names, where a job mentions each among other messages.
-fn scattered(text: &str) -> Option<Members> {
+/// Adds to `members` the settings with telling names that a job mentions among other messages, and that they lack.
+fn with_scattered(mut members: Members, text: &str) -> Members {
+    let known = known_names(&members);
     let listed = |cell| Setting::of(cell).map(|own| (own.name.into(), python::printed(own.value)));
-    let lines = text.lines().filter(|line| !is_code(line));
-    let all = lines.flat_map(|line| {
+    // A model prints each of its layers with its arguments.
+    let is_definition =
+        |line: &str| line.trim_start().starts_with("def ") || line.contains("): ") && line.ends_with(')');
+    let all = text.lines().filter(|line| !is_code(line) && !is_definition(line)).flat_map(|line| {
         let cells = cells(line).unwrap_or_else(|| line.split(" | ").filter_map(listed).collect());
-        cells.into_iter().chain(pairs(line))
+        cells.into_iter().chain(pairs(line).map(|(name, value)| (of_adapter(name, line), value)))
     });
     let is_setting = |(name, value): &(String, String)| {
-        is_usual(name, value.as_bytes())
-            || (words::may_be_setting(name) && !value.is_empty() && value != "\"\"" && !value.contains([' ', '(']))
+        let is_plain = !value.is_empty() && value != "\"\"" && !value.contains([' ', '(', ')', '|']);
+        // Beside a record of settings, a `model` or a `depth` is that of something else, such as a teacher.
+        let is_telling =
+            words::is_setting(name) || words::is_budget(name) || (known.is_empty() && words::may_be_setting(name));
+        is_usual(name, value.as_bytes()) || (is_telling && is_plain)
     };
-    Some(all.filter(is_setting).collect()).filter(|all: &Members| !all.is_empty())
+    members.extend(all.filter(is_setting).filter(|(name, _)| !known.contains(&last_name(name))));
+    members
+}
+
+/// The [`last_name`]s of `members`, and of all that is nested in them.
+fn known_names(members: &Members) -> HashSet<String> {
+    let mut unseen = Vec::from_iter(members.iter().map(|(name, value)| (name.clone(), value.as_bytes())));
+    let mut names = HashSet::default();
+    while let Some((name, value)) = unseen.pop() {
+        names.insert(last_name(&name));
+        unseen.extend(json::members(value).unwrap_or_default());
+    }
+    names
+}
+
+/// A name without its headings, spelled so that `Batch size` is `batch_size`.
+fn last_name(name: &str) -> String {
+    words::of(name.rsplit(['/', '.']).next().unwrap_or(name)).collect::<String>().to_lowercase()
+}
+
+/// In a `line` about LoRA, the `r` and the `alpha` are those of the adapter.
+fn of_adapter(name: String, line: &str) -> String {
+    let is_own = matches!(&*name, "r" | "rank" | "alpha") && words::has_any(line, &["lora", "qlora"]);
+    if is_own { format!("lora_{name}") } else { name }
 }
 
 fn is_in_name(char: char) -> bool {
