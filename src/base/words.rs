@@ -159,7 +159,7 @@ pub fn counter(name: &str) -> Option<usize> {
     // StyleGAN logs even its counters as statistics.
     let name = name.strip_suffix("/mean").unwrap_or(name).rsplit('/').next()?;
     // A bare `t` is as often the time.
-    let name = if matches!(name, "t_env" | "global_t") { "timestep" } else { name };
+    let name = if name == "global_t" { "timestep" } else { name };
     // Chinese has no spaces to set off "current" or "training".
     let name = name.trim_start_matches("当前").trim_start_matches("训练");
     let mut words = humps(name).filter(|own| !is_qualifier(own));

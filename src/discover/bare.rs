@@ -10,25 +10,22 @@ use super::conventions::{self, Convention};
 use super::group::{above_runs, retain_unless};
 use super::last_resort::{self, Mentions};
 use super::walk::{name_below, sort};
-use super::{Found, Recall, Run, Stage, content, parameters, parts, probe, stand_in};
+use super::{Found, Recall, Run, Stage, parameters, parts, probe, stand_in};
 use crate::base::error::Result;
 use crate::base::words;
 use crate::call::Call;
 use crate::log::{TrackedFs, plain_name};
 
 /// Gives each run without a log its console or its final scores, unless those are another run's. Drops it if it has nothing.
-///
-/// Returns the names of the runs that are left for [`drop_unnamed_scores`] to judge.
-pub fn add_last_resorts(runs: &mut Vec<Run>, recall: Recall, call: &Call) -> Result<HashSet<String>> {
+pub fn add_last_resorts(runs: &mut Vec<Run>, recall: Recall, call: &Call) -> Result<()> {
     let bare: Vec<_> = (0..runs.len())
         .filter(|&index| runs[index].log.is_none() && last_resort::is_possible(&runs[index].folder))
         .collect();
     if bare.is_empty() {
-        return Ok(HashSet::default());
+        return Ok(());
     }
     let rowless = rowless_below(runs, &bare, call)?;
-    let (unnamed, mut added): (Vec<_>, Vec<_>) =
-        unowned_last_resorts(runs, &bare, &rowless, recall, call)?.into_iter().partition(is_unnamed_scores);
+    let mut added = unowned_last_resorts(runs, &bare, &rowless, recall, call)?;
     drop_printed_scores(&mut added, runs, call)?;
     drop_shortcuts(&mut added, runs);
     drop_nested(&mut added, call)?;
@@ -38,10 +35,9 @@ pub fn add_last_resorts(runs: &mut Vec<Run>, recall: Recall, call: &Call) -> Res
     let is_replaced = |&index: &usize| runs[index].folder.path.ancestors().any(|above| filled.contains(above));
     let spent = bare.into_iter().filter(is_spent).chain(rowless.into_iter().filter(is_replaced)).collect();
     retain_unless(runs, &spent);
-    let names = unnamed.iter().map(|run| run.name.clone()).collect();
-    runs.extend(added.into_iter().chain(unnamed));
+    runs.extend(added);
     sort(runs);
-    Ok(names)
+    Ok(())
 }
 
 /// The runs below each of the `bare` ones, where those are one training's event folders and none has a row.
@@ -130,19 +126,6 @@ fn drop_printed_scores(added: &mut Vec<Run>, runs: &[Run], call: &Call) -> Resul
         retain_unless(added, &(0..verdicts.len()).filter(is_summary).collect());
     }
     Ok(())
-}
-
-/// Whether only the name of its folder says that the log of `run` is final scores, as with `results/resnet.json`.
-fn is_unnamed_scores(run: &Run) -> bool {
-    run.log.as_ref().is_some_and(|log| last_resort::may_hold_scores(log) && !content::may_be_final(log.path()))
-        && !parameters::has_file(&run.folder)
-}
-
-/// Drops the `unnamed` scores that no training has taken for its own, unless the sweep has nothing else.
-pub fn drop_unnamed_scores(runs: &mut Vec<Run>, unnamed: &HashSet<String>) {
-    if !unnamed.is_empty() && runs.iter().any(|run| run.log.is_some() && !unnamed.contains(&run.name)) {
-        runs.retain(|run| !unnamed.contains(&run.name));
-    }
 }
 
 /// Drops those of the `added` runs that lie in a [shortcut](Convention::Shortcut) to another of them, or of `runs`.

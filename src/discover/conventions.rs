@@ -26,6 +26,9 @@ pub enum Convention {
 
 use Convention::*;
 
+/// VisualDL's records are binary, though they end in `.log`.
+pub const VISUALDL: &str = "*vdlrecords.*";
+
 /// Lower-case names, each of which may have a `*` at its start, or at both ends.
 const CONVENTIONS: &[(&str, Convention)] = &[
     // Ray Tune
@@ -64,7 +67,7 @@ const CONVENTIONS: &[(&str, Convention)] = &[
     ("training_status.json", NoLog),
     ("timers.json", NoLog),
     // VisualDL
-    ("*vdlrecords.*", NoLog),
+    (VISUALDL, NoLog),
     // MMEngine
     ("vis_data", Container),
     // Sample Factory

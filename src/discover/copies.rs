@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 
 use super::group::retain_unless;
-use super::{Found, Run, content, last_resort, learners, parameters, probe, stand_in, trainer};
+use super::{Found, Run, content, learners, parameters, probe, stand_in, trainer};
 use crate::base::error::Result;
 use crate::call::Call;
-use crate::log::TrackedFs;
+use crate::log::{TrackedFs, file_name};
 use crate::syntax::json;
 
 /// The parameters in which a training says where its output goes.
@@ -93,7 +93,7 @@ pub fn join_by_place(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
 /// Joins final scores in a folder such as `results/` with the only other run beside or above that folder.
 pub fn join_scores(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     let may_be_scores = |run: &Run| {
-        last_resort::is_for_scores(&run.folder.path)
+        matches!(file_name(&run.folder.path).as_encoded_bytes(), b"results" | b"metrics" | b"scores")
             && run.claim.is_none()
             && run.log.as_ref().is_some_and(|log| !log.is_tracked() && content::may_be_final(log.path()))
     };

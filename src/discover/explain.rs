@@ -29,8 +29,8 @@ pub fn passed_over(
     let others =
         usual.iter().filter(|path| !is_taken(path)).cloned().chain(examined.logs.into_iter().map(|log| log.path));
     let mut reasons: Vec<_> = others.map(|path| (path, "another log; log= can name it".into())).collect();
-    let template = parameters::lone_file(folder).filter(|path| !is_taken(path));
-    reasons.extend(template.map(|path| (path, "parameters, with no sign of a start beside them".into())));
+    let template = parameters::template(folder).filter(|path| !is_taken(path));
+    reasons.extend(template.map(|path| (path, "the template of a search, in which nothing has started".into())));
     reasons.extend(stores::unread(folder));
     reasons.extend(examined.passed_over);
     reasons.extend(archives::passed_over(folder, &is_taken, fs)?);
@@ -66,7 +66,7 @@ impl Hint {
         let relative = |path: &Path| path.strip_prefix(&top.path).unwrap_or(path).to_owned();
         let (mut hint, mut queue) = (Self::default(), VecDeque::from(entered(top)));
         let in_folder = |folder: &Folder| {
-            let parameters = parameters::lone_file(folder);
+            let parameters = parameters::template(folder);
             passed_over(folder, |path| Some(path) == parameters.as_deref(), fs)
         };
         hint.passed_over = in_folder(top)?;

@@ -5,9 +5,7 @@ use std::path::{Path, is_separator};
 use foldhash::HashSet;
 
 use super::sample::Column;
-use super::{
-    Found, Recall, Run, attempts, bare, content, copies, last_resort, launches, learners, namesakes, parameters, probe,
-};
+use super::{Found, Recall, Run, attempts, bare, content, copies, launches, learners, namesakes, parameters, probe};
 use crate::base::error::Result;
 use crate::base::words;
 use crate::call::Call;
@@ -25,15 +23,12 @@ pub fn settle(runs: &mut Vec<Run>, recall: Recall, call: &Call) -> Result<()> {
         learners::join_by_time(runs, call)?;
         launches::join(runs, call)?;
     }
-    let unnamed = bare::add_last_resorts(runs, recall, call)?;
+    bare::add_last_resorts(runs, recall, call)?;
     drop_settings_above_runs(runs);
     drop_templates(runs);
     if call.options.merge_subfolders {
         copies::join_by_values(runs, call)?;
         namesakes::join(runs, call)?;
-    }
-    bare::drop_unnamed_scores(runs, &unnamed);
-    if call.options.merge_subfolders {
         copies::join_scores(runs, call)?;
     }
     Ok(())
@@ -68,13 +63,10 @@ fn drop_settings_above_runs(runs: &mut Vec<Run>) {
     }
 }
 
-/// Where every training has left a console beside its parameters, a folder with nothing but those was never started.
+/// Beside trainings, a folder with only the [template](parameters::template) of a search is none.
 fn drop_templates(runs: &mut Vec<Run>) {
-    let is_template = |run: &Run| run.log.is_none() && parameters::lone_file(&run.folder).is_some();
-    let has_printed = |run: &Run| parameters::make_a_run(&run.folder) && last_resort::has_job_output(&run.folder);
-    let mut logged = runs.iter().filter(|run| run.log.is_some()).peekable();
-    if logged.peek().is_some() && runs.iter().any(is_template) && logged.all(has_printed) {
-        runs.retain(|run| !is_template(run));
+    if runs.iter().any(|run| run.log.is_some()) {
+        runs.retain(|run| run.log.is_some() || parameters::template(&run.folder).is_none());
     }
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+use super::content;
 use crate::base::error::{Error, Result, excerpt};
 use crate::base::limits;
 use crate::base::notes::Notes;
@@ -58,6 +59,16 @@ impl Found {
 
     pub(super) fn is_console(&self) -> bool {
         self.known().is_some_and(|log| log.format == formats::BY_PATTERN)
+    }
+
+    /// Whether it is the `evaluations.npz` of an `EvalCallback`.
+    pub(super) fn is_evaluations(&self) -> bool {
+        self.is_last_resort() && !self.is_console()
+    }
+
+    /// Whether it is one JSON file that is named like final scores.
+    pub(super) fn may_be_scores(&self) -> bool {
+        self.members().len() == 1 && plain_name(self.path()).ends_with(".json") && content::may_be_final(self.path())
     }
 
     /// The log, if the names have settled its format.

@@ -16,7 +16,7 @@ use crate::base::notes::Notes;
 use crate::base::words;
 use crate::call::{Call, Options};
 use crate::formats;
-use crate::log::{File, Folder, Log, TrackedFs, file_name, plain_name, stem};
+use crate::log::{File, Folder, Log, TrackedFs, plain_name, stem};
 use crate::source::{Io, Window, with_retries};
 
 /// How much of each end of a console is searched for the name of a run.
@@ -27,24 +27,7 @@ fn may_be_console(file: &File) -> bool {
 }
 
 pub(super) fn may_be_scores(file: &File) -> bool {
-    is_document(file) && conventions::says(&file.plain, Convention::Scores)
-}
-
-/// Whether `folder` is named so that any document in it may be a run's final scores, as `results/resnet.json` is.
-pub(super) fn is_for_scores(folder: &Path) -> bool {
-    matches!(file_name(folder).as_encoded_bytes(), b"results" | b"metrics" | b"scores")
-}
-
-fn is_document(file: &File) -> bool {
-    file.plain.ends_with(".json") && may_be_log(file)
-}
-
-/// Whether the names leave a chance that `log` is one document of final scores.
-pub(super) fn may_hold_scores(log: &Found) -> bool {
-    let path = log.path();
-    log.members().len() == 1
-        && plain_name(path).ends_with(".json")
-        && (content::may_be_final(path) || path.parent().is_some_and(is_for_scores))
+    file.plain.ends_with(".json") && conventions::says(&file.plain, Convention::Scores) && may_be_log(file)
 }
 
 /// Whether the names in `folder` leave a chance that it has console output.
@@ -55,7 +38,6 @@ pub(super) fn has_console(folder: &Folder) -> bool {
 /// Whether the names in `folder` leave a chance that it has such a log.
 pub fn is_possible(folder: &Folder) -> bool {
     folder.files().any(|file| may_be_console(&file) || may_be_scores(&file))
-        || (is_for_scores(&folder.path) && folder.files().any(|file| is_document(&file)))
 }
 
 /// The runs that the consoles in `folder` make, or else the one that its final scores make.
@@ -67,9 +49,6 @@ pub fn runs(folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
     let mut scores = documents(folder, may_be_scores, usize::MAX, fs)?;
     if scores.is_empty() {
         scores = printed_scores(folder, fs)?;
-    }
-    if scores.is_empty() && is_for_scores(&folder.path) {
-        scores = unnamed_scores(folder, fs)?;
     }
     let mut scores: Vec<_> = scores.into_iter().map(|log| (rank::run_key(log.path()), log)).collect();
     // `all_results.json` holds what `train_results.json` and `eval_results.json` do, and comes first.
@@ -127,28 +106,14 @@ pub(super) fn scores_beside(main: &Found, folder: &Folder, fs: &TrackedFs) -> Re
     documents(folder, |file| may_be_scores(file) && !main.holds(&folder.path_of(file.name)), MISSES, fs)
 }
 
-/// Up to `most` of the `wanted` files in `folder` that are one object with a metric in it.
+/// Up to `most` of the `wanted` files in `folder` that are one object with a metric, and not of a single sample.
 fn documents(folder: &Folder, wanted: impl Fn(&File) -> bool, most: usize, fs: &TrackedFs) -> Result<Vec<Found>> {
     let paths = folder.paths(folder.files().filter(wanted).map(|file| file.name));
-    let is_scores = |sample: Sample| sample.rows == 1 && !sample.has_more && sample.has_metric();
+    let is_scores =
+        |sample: Sample| sample.rows == 1 && !sample.has_more && sample.has_metric() && !sample.names_an_item();
     passing(paths.into_iter().take(most).map(|path| Found::file(path, fs.call.options)), |log| {
         Ok(unless_unreadable(Sample::of(log.path(), HEAD, fs))?.is_some_and(is_scores))
     })
-}
-
-/// The documents of scores in `folder`, whatever their names, unless they could as well be those of single samples.
-fn unnamed_scores(folder: &Folder, fs: &TrackedFs) -> Result<Vec<Found>> {
-    let logs = documents(folder, is_document, usize::MAX, fs)?;
-    let speaks_of_training =
-        |name: &str| words::has_split(name) || words::is_setting(name) || words::counts_training(name);
-    for log in logs.iter().take(MISSES) {
-        if probe::start_of(log, fs)?
-            .is_some_and(|own| own.columns.iter().any(|column| speaks_of_training(&column.name)))
-        {
-            return Ok(logs);
-        }
-    }
-    Ok(Vec::new())
 }
 
 /// The text files in `folder` that are named like final scores, and name each metric once.

@@ -63,10 +63,8 @@ impl Run {
             if conventions::of(&plain_name(log.path())).any(is_copy) { Role::Copy } else { Role::More }
         };
         let mut others: Vec<_> = logs.into_iter().map(|log| OtherLog { role: role(&log), log }).collect();
-        for log in self.copied_logs() {
-            let is_scores = last_resort::may_hold_scores(log) && stand_in::is_scores(log, fs)?;
-            let is_result = is_scores || (log.is_last_resort() && !log.is_console());
-            others.push(OtherLog { log: log.clone(), role: if is_result { Role::More } else { Role::Copy } });
+        for (home, log) in &self.copies {
+            others.extend(of_copy(home, log, fs)?);
         }
         let scores = last_resort::scores_beside(main, folder, fs)?;
         others.extend(scores.into_iter().map(|log| OtherLog { log, role: Role::More }));
@@ -165,6 +163,17 @@ impl Run {
         }
         Ok(best)
     }
+}
+
+/// What the `log` in `folder` adds to the run that has taken it in. Final scores bring those of their other splits along.
+fn of_copy(folder: &Arc<Folder>, log: &Found, fs: &TrackedFs) -> Result<Vec<OtherLog>> {
+    let (mut logs, is_scores) = (vec![log.clone()], log.may_be_scores() && stand_in::is_scores(log, fs)?);
+    if is_scores {
+        let scored = Run::new(String::new(), folder.clone(), Some(file_name(log.path()).into()), None);
+        logs.extend(last_resort::scores_beside(log, &*scored.own_files(fs.call)?, fs)?);
+    }
+    let role = if is_scores || log.is_evaluations() { Role::More } else { Role::Copy };
+    Ok(logs.into_iter().map(|log| OtherLog { log, role }).collect())
 }
 
 /// The logs in the parts of `folder`: one of all the parts of each format, and then each log with a usual name.

@@ -5,7 +5,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::copies::{Originals, absorb};
-use super::{Run, last_resort, learners, stand_in};
+use super::{Run, learners, parameters, stand_in};
 use crate::base::error::Result;
 use crate::base::words;
 use crate::call::Call;
@@ -28,7 +28,10 @@ pub fn join(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     let pairs: Vec<_> = results.into_iter().filter_map(owner).collect();
     let found = call.map_small(&pairs, |&(result, history)| {
         let Some(log) = &runs[result].log else { return Ok(None) };
-        Ok((log.is_last_resort() || stand_in::is_scores(log, &TrackedFs::new(call))?).then_some((result, history)))
+        // Beside `resnet/`, the scores in `resnet_final/` are those of a training of their own.
+        let is_elsewhere = runs[result].path().parent() != runs[history].path().parent();
+        let is_own = log.is_evaluations() || (is_elsewhere && stand_in::is_scores(log, &TrackedFs::new(call))?);
+        Ok(is_own.then_some((result, history)))
     })?;
     absorb(runs, &found.into_iter().flatten().collect::<Originals>());
     Ok(())
@@ -36,8 +39,8 @@ pub fn join(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
 
 /// Goes by names alone. A folder with parameters of its own is a training.
 fn may_be_result(run: &Run) -> bool {
-    run.log.as_ref().is_some_and(|log| (log.is_last_resort() && !log.is_console()) || last_resort::may_hold_scores(log))
-        && !super::parameters::has_file(&run.folder)
+    run.log.as_ref().is_some_and(|log| log.is_evaluations() || log.may_be_scores())
+        && !parameters::has_file(&run.folder)
 }
 
 /// What a result may call the history of `run`: by its folder or by its file. Stable-Baselines numbers an event folder.
@@ -54,8 +57,9 @@ fn full_name(run: &Run) -> Option<Vec<String>> {
     telling_words(&[folder, &stem(run.log.as_ref()?.path())])
 }
 
-/// The words of `names` that say whose a file is, if there are any.
+/// The words of `names` that say whose a file is, if those are more than numbers.
 fn telling_words(names: &[&str]) -> Option<Vec<String>> {
     let words = names.iter().flat_map(|name| words::of(name)).filter(|word| !words::is_place(word));
-    Some(words.map(str::to_lowercase).collect()).filter(|words: &Vec<_>| !words.is_empty())
+    Some(words.map(str::to_lowercase).collect())
+        .filter(|words: &Vec<String>| words.iter().any(|word| word.contains(char::is_alphabetic)))
 }

@@ -302,6 +302,13 @@ impl Sample {
         self.counters().iter().all(repeats) && self.is_about_items() && !self.numeric().any(words::is_objective)
     }
 
+    /// Whether it says which image or question it is about, as the scores of one prediction do.
+    pub fn names_an_item(&self) -> bool {
+        const KEYS: [&str; 8] =
+            ["image", "image_id", "image_path", "filename", "sample_id", "question", "prompt", "prediction"];
+        KEYS.iter().any(|key| self.column(key).is_some())
+    }
+
     fn is_about_items(&self) -> bool {
         self.items().next().is_some()
     }

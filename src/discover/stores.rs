@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use super::content::{self, MISSES, may_be_log};
 use super::counters::{self, Counted};
-use super::{Found, layout};
+use super::{Found, conventions, layout};
 use crate::base::error::Result;
+use crate::base::pattern::Pattern;
 use crate::log::{Component, Folder, Join, TrackedFs};
 
 /// Where TorchRL's `CSVLogger` keeps a file for each metric. A `/` in a metric's name makes a subfolder.
@@ -33,7 +34,7 @@ pub fn unread(folder: &Folder) -> Vec<(PathBuf, String)> {
         let others = if others.is_empty() { String::new() } else { format!(", like {} more here", others.len()) };
         Some((first.clone(), format!("{what}{others}, which Polars reads and runtail does not")))
     };
-    let records = folder.files().find(|file| file.plain.starts_with("vdlrecords."));
+    let records = folder.files().find(|file| Pattern::matches_ends(conventions::VISUALDL, &file.plain));
     let records =
         records.map(|file| (folder.path_of(file.name), "VisualDL's records, which runtail cannot read".into()));
     UNREAD_FOLDERS.iter().filter_map(store).chain(UNREAD_FILES.iter().filter_map(table)).chain(records).collect()

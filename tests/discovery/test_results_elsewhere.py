@@ -24,7 +24,6 @@ def runs(root, files, **options):
     ("history", "result"),
     [
         ("logs/{}.log", "results/{}_results.json"),
-        ("logs/{}.log", "results/{}.json"),
         ("checkpoints/{}/train.log", "eval/test_metrics_{}.json"),
         ("checkpoints/{}/train.log", "results/{}/metrics.json"),
     ],
@@ -58,21 +57,28 @@ def test_the_console_of_a_table_gives_it_parameters(tmp_path):
     assert rt.read_sweep(write_tree(tmp_path, files)).select("run", "config/lr").rows() == [("metrics", 0.5)]
 
 
-@pytest.mark.parametrize("name", ["seed{}_results.json", "seed{}.json"])
-def test_no_file_of_scores_is_lost_among_many(tmp_path, name):
-    files = {"results/" + name.format(seed): scores(seed / 64) for seed in range(40)}
+@pytest.mark.parametrize("result", ["results/{name}/{split}_results.json", "results/{name}_{split}_results.json"])
+def test_the_scores_of_every_split_come_along(tmp_path, result):
+    for name in ("deep", "wide"):
+        files = {result.format(name=name, split=split): f'{{"{split}_acc": 0.5}}' for split in ("eval", "test")}
+        write_tree(tmp_path, {f"logs/{name}.log": PRINTED, **files})
+    assert rt.summarize(tmp_path).select("eval_acc", "test_acc").rows() == [(0.5, 0.5)] * 2
+
+
+@pytest.mark.parametrize(("trained", "scored"), [("unet", "unet++"), ("unet", "unet_final"), ("logs/1", "runs/1")])
+def test_a_similar_name_beside_it_or_a_number_joins_nothing(tmp_path, trained, scored):
+    files = {f"{trained}/history.csv": TABLE, f"{scored}/metrics.json": scores(), "logs/2/history.csv": TABLE}
+    assert set(runs(tmp_path, files)) == {trained, scored, "logs/2"}
+
+
+def test_no_file_of_scores_is_lost_among_many(tmp_path):
+    files = {f"results/seed{seed}_results.json": scores(seed / 64) for seed in range(40)}
     assert rt.read_sweep(write_tree(tmp_path, files))["test_acc"].to_list() == [seed / 64 for seed in range(40)]
 
 
-def test_documents_without_a_telling_name_are_runs_only_for_want_of_any(tmp_path):
-    files = {"results/deep.json": scores(), "results/wide.json": scores(), "job.log": PRINTED}
-    assert runs(tmp_path, files) == ["."]
-
-
 def test_the_scores_of_single_samples_are_no_runs(tmp_path):
-    write_tree(tmp_path, {f"results/scan{number}.json": '{"dice": 0.5}' for number in range(3)})
-    with pytest.raises(rt.LogError, match="no folder here holds"):
-        rt.read_sweep(tmp_path)
+    files = {f"scans/scan{number}_result.json": '{"image": "a.png", "dice": 0.5}' for number in range(3)}
+    assert runs(tmp_path, {**files, "job/history.csv": TABLE}) == ["job"]
 
 
 @pytest.mark.parametrize(
@@ -86,21 +92,15 @@ def test_a_history_of_one_epoch_needs_no_counter(tmp_path, name, content):
     assert rt.read_sweep(write_tree(tmp_path, {name: content})).select("loss", "val_loss").rows() == [(2.5, 1.5)]
 
 
-@pytest.mark.parametrize("counter", ["t_env", "global_t"])
-def test_a_count_of_the_environments_steps_is_a_counter(tmp_path, counter):
-    assert runs(tmp_path, {"out.log": "".join(f"{counter}={step} reward=0.{step}\n" for step in (1, 2, 3))}) == ["."]
+def test_global_t_is_a_counter(tmp_path):
+    assert runs(tmp_path, {"out.log": "".join(f"global_t={step} reward=0.{step}\n" for step in (1, 2, 3))}) == ["."]
 
 
-def test_a_template_beside_trainings_that_print_is_no_run(tmp_path):
-    files = {"base/params.json": '{"lr": 1}', "base/train.log": PRINTED, "search/params.json": '{"lr": 1}'}
-    assert runs(tmp_path, files) == ["base"]
-    assert "no sign of a start" in rt.list_runs(tmp_path)["passed_over"][1][0]
-    assert runs(tmp_path, {"search/train.log": "Loading the data\n"}) == ["base", "search"]
-
-
-def test_where_trainings_leave_no_console_parameters_alone_are_a_run(tmp_path):
-    files = {"base/params.json": '{"lr": 1}', "base/history.csv": TABLE, "next/params.json": '{"lr": 2}'}
-    assert runs(tmp_path, files) == ["base", "next"]
+def test_the_template_of_a_search_is_no_run_and_a_queued_job_is_one(tmp_path):
+    files = {f"{name}/params.json": '{"lr": 1}' for name in ("base", "learning_rate", "learning_rate_0.1")}
+    assert runs(tmp_path, {**files, "base/train.log": PRINTED}) == ["base", "learning_rate_0.1"]
+    assert "the template of a search" in rt.list_runs(tmp_path)["passed_over"][1][0]
+    assert runs(tmp_path, {"learning_rate/train.log": "Loading\n"}) == ["base", "learning_rate", "learning_rate_0.1"]
 
 
 def test_the_records_of_visualdl_are_named(tmp_path):

@@ -351,7 +351,7 @@ def test_other_output_has_no_metric_against_a_counter(tmp_path, text):
         ("Seed set to 7\n" + "".join(f"{kind}PU available: False, used: False\n" for kind in "GTH"), {"Seed": 7}),
         (
             "  Num examples = 9\n  Num Epochs = 3\n  Total batch size (w. parallel & more) = 8\n  Total steps = 4\n",
-            {"Num examples": 9, "Num Epochs": 3, "Total batch size": 8, "Total steps": 4},
+            {"Num examples": 9, "Num Epochs": 3, "Total batch size (w. parallel & more)": 8, "Total steps": 4},
         ),
         (
             "{'hidden': 64, 'optim': {'batch_size': 8}}\nBatch size: 4\nloading\nLearning rate: 0.5\nsize: 3\n",
@@ -360,6 +360,15 @@ def test_other_output_has_no_metric_against_a_counter(tmp_path, text):
         ("Net(\n  (norm): BatchNorm(8, momentum=0.1, affine=True)\n)\ndef step(x, lr=0.5):\n", {}),
         ("Applying LoRA (r=4, alpha=8)\nStarting, num_rounds=2\n", {"lora_r": 4, "lora_alpha": 8, "num_rounds": 2}),
         ("epochs: 3\nBest epoch: 2\nlr: 0.5\nunits: 4\nrings: 2\n", {"epochs": 3, "lr": 0.5, "units": 4, "rings": 2}),
+        (
+            "Batch size: 8\nlr: 0.5\nunits: 4\nSeed: 1\nBatch size (eval): 64\nThroughput (img/s): 512\n",
+            {"Batch size": 8, "lr": 0.5, "units": 4, "Seed": 1, "Batch size (eval)": 64},
+        ),
+        (
+            "{'lr': 0.5, 'units': 4}\nwarmup took: 3.5\nUserWarning: try batch_size=64\nwith warmup_steps=9\n",
+            {"lr": 0.5, "units": 4, "warmup_steps": 9},
+        ),
+        ("INFO (main): Starting with lr=0.5 (resume=False)\n", {"lr": 0.5}),
         ("", {}),
     ],
 )

@@ -33,15 +33,14 @@ pub fn to_json(text: &str) -> Vec<u8> {
 pub fn model_card_to_json(card: &[u8]) -> Vec<u8> {
     let card = String::from_utf8_lossy(card);
     let section = card.lines().skip_while(|line| line.trim_end() != "### Training hyperparameters").skip(1);
-    let items = section.take_while(|line| !line.starts_with('#')).filter(|line| line.starts_with("- "));
+    let items = section.take_while(|line| !line.starts_with('#')).filter_map(|line| line.strip_prefix("- "));
     literal::object(json::last_of_each(items.filter_map(entry).collect()))
 }
 
-/// The name and the value in `lr: 0.1`, `- lr = 0.1` or `--lr 0.1`.
+/// The name and the value in `lr: 0.1`, `lr = 0.1` or `--lr 0.1`.
 fn entry(line: &str) -> Option<(String, &str)> {
     // pix2pix and its descendants note the default after a value that differs from it.
     let line = line.split("[default:").next()?.trim();
-    let line = line.strip_prefix("- ").unwrap_or(line);
     let (name, value) = match line.strip_prefix("--") {
         Some(flag) => flag.split_once([' ', '=']).unwrap_or((flag, "True")),
         None => line.split_once([':', '='])?,

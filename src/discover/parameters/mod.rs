@@ -17,8 +17,9 @@ use sources::Site;
 use super::Run;
 use crate::base::error::{Place, Result};
 use crate::base::notes::{Notes, Topic};
+use crate::base::words;
 use crate::call::Call;
-use crate::log::{Folder, TrackedFs};
+use crate::log::{Folder, TrackedFs, plain_name};
 use crate::record::OwnedRow;
 use crate::syntax::{Decoder, json, literal};
 
@@ -30,9 +31,13 @@ pub fn make_a_run(folder: &Folder) -> bool {
     folder.holds(files::TUNE) || folder.holds(files::LIGHTNING)
 }
 
-/// The `params.json` of `folder`, if that is its only file. People keep one so as a template.
-pub(super) fn lone_file(folder: &Folder) -> Option<PathBuf> {
-    folder.find(files::TUNE).filter(|_| folder.files().nth(1).is_none())
+/// The `params.json` that `folder` holds and nothing else, if it is named as a search is: `param_search`, or
+/// `learning_rate`. The folder of a queued job has a value in its name.
+pub(super) fn template(folder: &Folder) -> Option<PathBuf> {
+    let name = plain_name(&folder.path);
+    let is_varied = matches!(&*name, "lr" | "learning_rate" | "batch_size" | "dropout");
+    let is_search = is_varied || words::of(&name).last().is_some_and(|last| ["search", "template"].contains(&last));
+    folder.find(files::TUNE).filter(|_| is_search && folder.entries.len() == 1)
 }
 
 /// The file in `folder` that a writer has saved as its training began, if there is one.

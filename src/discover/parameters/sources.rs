@@ -13,7 +13,7 @@ use crate::base::{secrets, words};
 use crate::discover::parts::is_container;
 use crate::discover::probe::unless_unreadable;
 use crate::discover::walk::is_entered;
-use crate::discover::{Found, Run, last_resort, trainer};
+use crate::discover::{Found, Run, trainer};
 use crate::formats::{self, trainer_state};
 use crate::log::{Folder, Join, Layout, Log, Merging, file_name};
 use crate::record::{Cell, Kind};
@@ -474,7 +474,7 @@ fn command_line(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
 fn among_results(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     let is_wanted = site.coverage == Coverage::Nothing && !site.is_tracked;
     let Some(run) = site.run.filter(|_| is_wanted) else { return Ok(Vec::new()) };
-    let copied = run.copied_logs().filter(|log| last_resort::may_hold_scores(log)).map(|log| log.path().to_owned());
+    let copied = run.copied_logs().filter(|log| log.may_be_scores()).map(|log| log.path().to_owned());
     let own = summaries::in_folder(&*run.own_files(documents.fs.call)?, run.log.as_ref().map(Found::path));
     let paths: Vec<_> = copied.chain(own).collect();
     let mut rows = Vec::new();

@@ -46,7 +46,10 @@ pub fn in_folder(folder: &Folder, log: Option<&Path>) -> Vec<PathBuf> {
 pub fn reader(path: &Path) -> fn(&[u8]) -> Vec<u8> {
     match &*plain_name(path) {
         name if name.ends_with(".csv") => |table| settings(&listings::table_to_json(table)),
-        name if name.ends_with(".txt") => |text| settings(&listings::to_json(&String::from_utf8_lossy(text))),
+        name if name.ends_with(".txt") => |text| {
+            // A report lists its items after dashes.
+            settings(&listings::to_json(format!("\n{}", String::from_utf8_lossy(text)).replace("\n- ", "\n").as_str()))
+        },
         _ => settings,
     }
 }

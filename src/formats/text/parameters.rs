@@ -172,7 +172,9 @@ fn listed(text: &str, separator: &str) -> Option<Members> {
         is_rule || is_item || ASIDES.iter().any(|start| line.starts_with(start))
     };
     let settings = text.lines().filter(|line| !is_aside(line.trim())).map(Setting::of);
-    let is_outcome = |setting: &Option<Setting>| setting.as_ref().is_some_and(|own| own.name.starts_with("Best "));
+    let is_outcome = |setting: &Option<Setting>| {
+        setting.as_ref().is_some_and(|own| words::has_any(own.name, &["best"]) && own.value.parse::<f64>().is_ok())
+    };
     let settings: Vec<_> = settings.filter(|setting| !is_outcome(setting)).collect();
     let runs = settings.split(Option::is_none).map(|run| nested(&Vec::from_iter(run.iter().flatten()), separator));
     merged(runs.filter(|run| run.len() >= FEWEST && has_usual(run)).map(|run| json::last_of_each(run).collect()))
@@ -238,19 +240,19 @@ impl<'a> Setting<'a> {
             .or_else(|| line.rsplit_once(" set to "))
             .or_else(|| line.rsplit_once(": "))
             .or_else(|| line.strip_suffix(':').zip(Some("")))?;
-        // A remark, as in `Batch size (per device) = 8`, is no part of the name. An `(MB)` marks a measurement.
-        let before = before.trim_end();
-        let remarked = before.strip_suffix(')').and_then(|own| own.rsplit_once(" ("));
-        let is_remark = |own: &str| own.contains(char::is_lowercase) && !own.contains('=');
-        let before = remarked.filter(|(_, own)| is_remark(own)).map_or(before, |(name, _)| name);
+        let whole = before.trim_end();
+        let before = whole.strip_suffix(')').and_then(|own| own.rsplit_once(" (")).map_or(whole, |(name, _)| name);
         let phrase = before.rsplit(|char| char != ' ' && !is_in_name(char)).next()?;
         let phrase = phrase.rsplit("  ").next()?.rsplit("- ").next()?.rsplit(" with ").next()?.trim_start();
         // A logger's prefix has numbers and levels in it.
         let is_plain = |word: &str| word.contains(char::is_lowercase) && word.chars().all(char::is_alphabetic);
         let is_name = phrase.split(' ').count() <= WORDS && phrase.split(' ').all(is_plain);
         let name = if is_name { phrase } else { before.split_whitespace().next_back()? };
-        (name.starts_with(char::is_alphabetic) && name.chars().all(|char| char == ' ' || is_in_name(char)))
-            .then(|| Self { name, value: value.trim(), column: before.len() - name.len() })
+        let column = before.len() - name.len();
+        let is_name = name.starts_with(char::is_alphabetic) && name.chars().all(|char| char == ' ' || is_in_name(char));
+        // A remark, as in `Batch size (per device) = 8`, stays in the name. Measurements have theirs too.
+        let is_wanted = before == whole || (words::is_setting(name) && !whole[column..].contains(['=', ':']));
+        (is_name && is_wanted).then(|| Self { name: &whole[column..], value: value.trim(), column })
     }
 
     /// Whether `later` is indented below it. Names that are aligned at their ends only look so, unless by YAML's two spaces.
@@ -297,22 +299,32 @@ fn in_lines_of_pairs(text: &str) -> Option<Members> {
 fn with_scattered(mut members: Members, text: &str) -> Members {
     let known = known_names(&members);
     let listed = |cell| Setting::of(cell).map(|own| (own.name.into(), python::printed(own.value)));
-    // A model prints each of its layers with its arguments.
-    let is_definition =
-        |line: &str| line.trim_start().starts_with("def ") || line.contains("): ") && line.ends_with(')');
-    let all = text.lines().filter(|line| !is_code(line) && !is_definition(line)).flat_map(|line| {
+    // A model prints each of its layers with its arguments, and a warning proposes other settings.
+    let is_other = |line: &str| {
+        let line = line.trim_start();
+        line.starts_with("def ") || (line.starts_with('(') && line.contains("): ")) || line.contains("Warning: ")
+    };
+    let all = text.lines().filter(|line| !is_code(line) && !is_other(line)).flat_map(|line| {
         let cells = cells(line).unwrap_or_else(|| line.split(" | ").filter_map(listed).collect());
         cells.into_iter().chain(pairs(line).map(|(name, value)| (of_adapter(name, line), value)))
     });
     let is_setting = |(name, value): &(String, String)| {
         let is_plain = !value.is_empty() && value != "\"\"" && !value.contains([' ', '(', ')', '|']);
         // Beside a record of settings, a `model` or a `depth` is that of something else, such as a teacher.
-        let is_telling =
-            words::is_setting(name) || words::is_budget(name) || (known.is_empty() && words::may_be_setting(name));
+        let is_telling = if known.is_empty() { words::may_be_setting(name) } else { is_surely_chosen(name, value) };
         is_usual(name, value.as_bytes()) || (is_telling && is_plain)
     };
     members.extend(all.filter(is_setting).filter(|(name, _)| !known.contains(&last_name(name))));
     members
+}
+
+/// Whether a member is a setting, as `warmup_steps=9` is, and not a remark on one, as `warmup took: 9` is.
+fn is_surely_chosen(name: &str, value: &str) -> bool {
+    const ENDINGS: [&str; 10] =
+        ["dropout", "decay", "momentum", "patience", "smoothing", "steps", "ratio", "dim", "r", "alpha"];
+    let last = words::of(name).last().unwrap_or_default();
+    let is_amount = words::is_budget(name) || (words::is_setting(name) && words::has_any(last, &ENDINGS));
+    (is_amount && value.parse::<f64>().is_ok()) || words::has_any(last, &["optimizer", "scheduler"])
 }
 
 /// The [`last_name`]s of `members`, and of all that is nested in them.
@@ -333,7 +345,7 @@ fn last_name(name: &str) -> String {
 
 /// In a `line` about LoRA, the `r` and the `alpha` are those of the adapter.
 fn of_adapter(name: String, line: &str) -> String {
-    let is_own = matches!(&*name, "r" | "rank" | "alpha") && words::has_any(line, &["lora", "qlora"]);
+    let is_own = matches!(&*name, "r" | "alpha") && words::has_any(line, &["lora", "qlora"]);
     if is_own { format!("lora_{name}") } else { name }
 }
 

@@ -6,7 +6,7 @@ use crate::base::words;
 /// What may stand between a metric and its number.
 const VERBS: [&str; 11] = [" - ", " is : ", " is ", " is: ", " is:", " was ", " -> ", " => ", "->", "=>", "==>"];
 /// What starts a clause that says when or on what a metric was measured.
-const CLAUSES: [&str; 7] = [" at ", " @", " after ", " on ", " for ", " of ", " in "];
+const CLAUSES: [&str; 7] = [" at ", " @epoch", " after ", " on ", " for ", " of ", " in "];
 /// What starts a clause that says which stretch of training a metric sums up.
 const SPANS: [&str; 2] = [" over ", " so far"];
 /// What ends such a clause.
