@@ -444,8 +444,11 @@ impl Sample {
         let is_named =
             (words::is_history(stem) || words::is_metric(stem) || is_of_training) && !words::is_about_items(stem);
         let is_plain = self.columns.iter().all(Column::is_numeric);
-        // Neither a `target_mean` nor a `buffer_size` names an item.
-        let is_quantity = |column: &Column| column.has_fractions() || column.name.ends_with("_size");
+        // Neither a `target_mean` nor a `buffer_size` names an item, and `images_seen` counts them.
+        let is_quantity = |column: &Column| {
+            let counts = words::has_any(&column.name, &["seen", "trained", "version"]) && self.rises_by(&[column]);
+            column.has_fractions() || column.name.ends_with("_size") || counts
+        };
         // An episode's number of steps is no counter, and has no reason to rise.
         self.counters().iter().all(|counter| counter.name.ends_with('s'))
             && (!self.is_about_items() || (is_named && has_objective && self.items().all(is_quantity)))

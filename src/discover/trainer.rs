@@ -83,9 +83,11 @@ fn attempts_in(folder: &Folder, has_state: bool, fs: &TrackedFs) -> Result<Vec<E
     let mut logs = Vec::new();
     for path in folder.paths(folder.subfolders().filter(holds_events)) {
         let Some(below) = unless_unreadable(fs.list(&path))? else { continue };
-        for dated in below.paths(below.subfolders().filter(|name| attempts::is_dated(name))) {
-            let Some(attempt) = unless_unreadable(fs.list(&dated))? else { continue };
-            logs.extend(logs_in(&attempt)?.map(|log| (dated, log)));
+        // People name or rename the event folder. Several such could be any trainings.
+        let is_attempt = |name: &&OsStr| attempts::is_dated(name) || (has_state && below.subfolders().nth(1).is_none());
+        for own in below.paths(below.subfolders().filter(is_attempt)) {
+            let Some(attempt) = unless_unreadable(fs.list(&own))? else { continue };
+            logs.extend(logs_in(&attempt)?.map(|log| (own, log)));
         }
         if has_state && let Some(log) = logs_in(&below)? {
             logs.extend(

@@ -766,3 +766,8 @@ def test_a_short_table_of_losses_does_not_beat_a_long_one_of_scores(tmp_path):
     scores = table("epoch,acc,f1", EPOCHS, LOSS, HELD)
     write_tree(tmp_path, {"loss.csv": "step,loss\n1,2.5\n2,1.5\n", "resnet_metrics.csv": scores})
     assert rt.read(tmp_path).columns == ["epoch", "acc", "f1"]
+
+
+def test_a_count_of_the_images_seen_is_no_item(tmp_path):
+    write(tmp_path / "loss.csv", "images_seen,train_loss,val_loss\n64,2.5,3.5\n128,1.5,2.5\n")
+    assert rt.read(tmp_path)["train_loss"].to_list() == [2.5, 1.5]

@@ -485,3 +485,9 @@ def test_a_summary_may_list_its_settings_with_dashes(tmp_path):
         tmp_path, {"metrics.csv": "step,loss\n1,0.5\n2,0.25\n", "summary.txt": "- epochs: 30\n- Best epoch: 9\n"}
     )
     assert parameters(tmp_path) == {".": {"epochs": 30}}
+
+
+def test_catboost_tells_its_budget(tmp_path):
+    state = json.dumps({"meta": {"iteration_count": 200, "name": "experiment"}, "iterations": []})
+    write_tree(tmp_path, {"learn_error.tsv": "iter\tRMSE\n0\t2.5\n1\t1.5\n", "catboost_training.json": state})
+    assert parameters(tmp_path) == {".": {"iteration_count": 200}}

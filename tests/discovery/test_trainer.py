@@ -169,3 +169,11 @@ def test_a_training_after_a_finished_trial_on_other_data_does_not_resume_it(endi
     write(tmp_path / "runs/Jan02_00-00-00_node" / SECOND, VERSION + b"".join(later))
     assert len(rt.read_sweep(tmp_path)) == count
     assert rt.read(tmp_path)["loss"].count() == (2 if count == 2 else 5)
+
+
+def test_the_only_event_folder_carries_the_state_on_whatever_it_is_called(tmp_path):
+    run = shutil.copytree(PROJECT / "outputs" / "lr3e-3_seed1", tmp_path / "run")
+    expected, (events,) = rt.read(run), (run / "runs").iterdir()
+    events.rename(run / "runs" / "final")
+    assert_same(rt.read(run), expected)
+    assert expected["step"][-1] > 200

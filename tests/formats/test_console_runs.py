@@ -174,6 +174,16 @@ JOBS = {
             {"round": 6, "loss": 1.5},
         ],
     ),
+    "a box after the training": (
+        "Epoch 1 loss: 2.5\n┏━━━┳━━━┓\n┃ Test metric ┃ DataLoader 0 ┃\n┡━━━╇━━━┩\n│  test_acc  │  0.5  │\n└───┴───┘\n",
+        [{"epoch": 1, "loss": 2.5}, {"test_acc": 0.5}],
+    ),
+    "a box for each step": (
+        "".join(
+            f"╒══╤══╕\n│loss│ {loss} │\n├──┼──┤\n│ step │ {step} │\n╘══╧══╛\n" for step, loss in [(1, 2.5), (2, 1.5)]
+        ),
+        [{"step": 1, "loss": 2.5}, {"step": 2, "loss": 1.5}],
+    ),
     "an arrow and a spread": ("Epoch 1 loss -> 2.5, reward=1.5+/-0.25\n", [{"epoch": 1, "loss": 2.5, "reward": 1.5}]),
     "a dash and a share": ("Epoch 1 - loss - 2.5 acc: 1/4=0.25\n", [{"epoch": 1, "loss": 2.5, "acc": 0.25}]),
     "a counter in one word with its number": (

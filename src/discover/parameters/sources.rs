@@ -22,7 +22,7 @@ use crate::record::{Cell, Kind};
 type Read = for<'a> fn(&mut Site<'a>, &mut Documents) -> Result<Layers>;
 
 /// All sources merge, and the earlier one wins a clash. Each comes with what it says of the run if it gives anything.
-const SOURCES: [(Read, Coverage); 23] = [
+const SOURCES: [(Read, Coverage); 24] = [
     (tracker, Coverage::Proper),
     (named_after_log, Coverage::Proper),
     (parameter_files, Coverage::Proper),
@@ -39,6 +39,7 @@ const SOURCES: [(Read, Coverage); 23] = [
     (model_card, Coverage::Nothing),
     (beside_weights, Coverage::Nothing),
     (python_config, Coverage::Nothing),
+    (catboost, Coverage::Nothing),
     (headers, Coverage::Nothing),
     (command_line, Coverage::Nothing),
     (among_results, Coverage::Nothing),
@@ -420,6 +421,12 @@ fn python_config(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     let log = site.run.and_then(|run| run.log.as_ref());
     let dumped = || writers::mmcv_config(site.folder, log?);
     merge_files(site.find("config.py").or_else(dumped), documents)
+}
+
+fn catboost(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    let Some(path) = site.find("catboost_training.json") else { return Ok(Vec::new()) };
+    // It is cut short whenever CatBoost is in the middle of an iteration.
+    Ok(unless_unreadable(documents.converted(&path, writers::catboost_meta))?.unwrap_or_default())
 }
 
 /// What stands before the rows: in the run's log, and then in its console output.

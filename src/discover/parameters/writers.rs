@@ -87,6 +87,15 @@ pub fn nnunet_attributes(json: &[u8]) -> Vec<u8> {
     literal::object(attributes)
 }
 
+/// CatBoost's `catboost_training.json` has its budget before its history.
+pub fn catboost_meta(json: &[u8]) -> Vec<u8> {
+    fn member<'a>(json: &'a [u8], key: &str) -> Option<&'a [u8]> {
+        members(json)?.into_iter().find_map(|(name, value)| (name == key).then_some(value))
+    }
+    let budget = member(json, "meta").and_then(|meta| member(meta, "iteration_count"));
+    object(budget.map(|count| ("iteration_count", count)))
+}
+
 /// Whether the object `json`, or one in it, has a number that is named like a setting.
 pub fn has_setting(json: &[u8]) -> bool {
     members(json).unwrap_or_default().iter().any(|(key, value)| match value {
