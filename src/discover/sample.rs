@@ -68,6 +68,8 @@ pub struct Column {
     pub numbers: Vec<Option<f64>>,
     /// Whether its first value is an integer, and no other is.
     pub has_odd_start: bool,
+    /// Whether it has no value at all, as that of a validation that was never run.
+    is_blank: bool,
     /// Its cells as text, if it is among [`PHASES`], [`RUNS`] or [`TAGS`].
     labels: Option<Vec<String>>,
 }
@@ -443,7 +445,7 @@ impl Sample {
             words::has_any(stem, &["train", "training"]) && words::has_any(stem, &["metrics", "stats"]);
         let is_named =
             (words::is_history(stem) || words::is_metric(stem) || is_of_training) && !words::is_about_items(stem);
-        let is_plain = self.columns.iter().all(Column::is_numeric);
+        let is_plain = self.columns.iter().all(|column| column.is_numeric() || column.is_blank);
         // Neither a `target_mean` nor a `buffer_size` names an item, and `images_seen` counts them.
         let is_quantity = |column: &Column| {
             let counts = words::has_any(&column.name, &["seen", "trained", "version"]) && self.rises_by(&[column]);
@@ -505,13 +507,20 @@ impl Sink for Sample {
             let place = *self.places.entry(name.clone()).or_insert_with(|| {
                 let labels = [&PHASES[..], &RUNS, &TAGS].iter().any(|own| words::has_any(name, own)).then(Vec::new);
                 let labels = labels.filter(|_| kind != Kind::Float);
-                self.columns.push(Column { name: name.clone(), numbers: Vec::new(), has_odd_start: false, labels });
+                self.columns.push(Column {
+                    name: name.clone(),
+                    numbers: Vec::new(),
+                    has_odd_start: false,
+                    is_blank: true,
+                    labels,
+                });
                 self.columns.len() - 1
             });
             self.has_lists |= kind.is_list();
             let column = &mut self.columns[place];
             column.has_odd_start =
                 if self.rows == 0 { kind == Kind::Int } else { column.has_odd_start && kind != Kind::Int };
+            column.is_blank &= kind == Kind::Null;
             column.numbers.resize(self.rows, None);
             column.numbers.push(cell.value.as_float().or_else(|| number_in_text(cell.value, row)));
             if let Some(labels) = &mut column.labels {

@@ -768,6 +768,7 @@ def test_a_short_table_of_losses_does_not_beat_a_long_one_of_scores(tmp_path):
     assert rt.read(tmp_path).columns == ["epoch", "acc", "f1"]
 
 
-def test_a_count_of_the_images_seen_is_no_item(tmp_path):
-    write(tmp_path / "loss.csv", "images_seen,train_loss,val_loss\n64,2.5,3.5\n128,1.5,2.5\n")
+@pytest.mark.parametrize("validated", ["3.5", ""])
+def test_a_history_may_count_the_images_seen_and_lack_its_validation(tmp_path, validated):
+    write(tmp_path / "loss.csv", f"images_seen,train_loss,val_loss\n64,2.5,{validated}\n128,1.5,{validated}\n")
     assert rt.read(tmp_path)["train_loss"].to_list() == [2.5, 1.5]
