@@ -320,15 +320,13 @@ pub fn is_setting(name: &str) -> bool {
 pub fn may_be_setting(name: &str) -> bool {
     const LAST_WORDS: &str = "model arch architecture backbone dataset algorithm env size dim layers heads gamma beta \
         lambda width depth channels blocks experts";
-    is_setting(name) || is_among(of(name).last().unwrap_or_default(), LAST_WORDS) || is_budget(name)
-}
-
-/// Whether `name` says how much of something a training is to have, as `max_steps` and `num_rounds` do.
-pub fn is_budget(name: &str) -> bool {
     const LIMITED: &str = "steps iters iterations timesteps episodes rounds len length";
     const COUNTED: &str = "rounds clients envs agents folds";
     let (first, last) = (of(name).next().unwrap_or_default(), of(name).last().unwrap_or_default());
-    (is_among(first, "max seq") && is_among(last, LIMITED)) || (is_among(first, "n num") && is_among(last, COUNTED))
+    is_setting(name)
+        || is_among(last, LAST_WORDS)
+        || (is_among(first, "max seq") && is_among(last, LIMITED))
+        || (is_among(first, "n num") && is_among(last, COUNTED))
 }
 
 /// Whether `word` is one of the space-separated `words`, in any case.

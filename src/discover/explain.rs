@@ -66,8 +66,8 @@ impl Hint {
         let relative = |path: &Path| path.strip_prefix(&top.path).unwrap_or(path).to_owned();
         let (mut hint, mut queue) = (Self::default(), VecDeque::from(entered(top)));
         let in_folder = |folder: &Folder| {
-            let parameters = parameters::template(folder);
-            passed_over(folder, |path| Some(path) == parameters.as_deref(), fs)
+            let template = parameters::template(folder);
+            passed_over(folder, |path| Some(path) == template.as_deref(), fs)
         };
         hint.passed_over = in_folder(top)?;
         for _ in 0..Self::FOLDERS {

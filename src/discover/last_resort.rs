@@ -106,12 +106,14 @@ pub(super) fn scores_beside(main: &Found, folder: &Folder, fs: &TrackedFs) -> Re
     documents(folder, |file| may_be_scores(file) && !main.holds(&folder.path_of(file.name)), MISSES, fs)
 }
 
-/// Up to `most` of the `wanted` files in `folder` that are one object with a metric, and not of a single sample.
+/// Up to `most` of the `wanted` files in `folder` that are one object with a metric, and not the scores of a test set's items.
 fn documents(folder: &Folder, wanted: impl Fn(&File) -> bool, most: usize, fs: &TrackedFs) -> Result<Vec<Found>> {
     let paths = folder.paths(folder.files().filter(wanted).map(|file| file.name));
-    let is_scores =
-        |sample: Sample| sample.rows == 1 && !sample.has_more && sample.has_metric() && !sample.names_an_item();
-    passing(paths.into_iter().take(most).map(|path| Found::file(path, fs.call.options)), |log| {
+    let is_scores = |sample: Sample| {
+        let is_one_of_many_items = paths.len() > MISSES && sample.names_an_item();
+        sample.rows == 1 && !sample.has_more && sample.has_metric() && !is_one_of_many_items
+    };
+    passing(paths.iter().take(most).map(|path| Found::file(path.clone(), fs.call.options)), |log| {
         Ok(unless_unreadable(Sample::of(log.path(), HEAD, fs))?.is_some_and(is_scores))
     })
 }

@@ -57,9 +57,12 @@ fn full_name(run: &Run) -> Option<Vec<String>> {
     telling_words(&[folder, &stem(run.log.as_ref()?.path())])
 }
 
-/// The words of `names` that say whose a file is, if those are more than numbers.
+/// The words of `names` that say whose a file is, if those are more than numbers. `unet++` is not `unet`.
 fn telling_words(names: &[&str]) -> Option<Vec<String>> {
-    let words = names.iter().flat_map(|name| words::of(name)).filter(|word| !words::is_place(word));
+    let words = names
+        .iter()
+        .flat_map(|name| name.split(['/', '_', '.', ' ']))
+        .filter(|word| !word.is_empty() && !words::is_place(word));
     Some(words.map(str::to_lowercase).collect())
         .filter(|words: &Vec<String>| words.iter().any(|word| word.contains(char::is_alphabetic)))
 }

@@ -306,9 +306,12 @@ impl Sample {
 
     /// Whether it says which image or question it is about, as the scores of one prediction do.
     pub fn names_an_item(&self) -> bool {
-        const KEYS: [&str; 8] =
-            ["image", "image_id", "image_path", "filename", "sample_id", "question", "prompt", "prediction"];
-        KEYS.iter().any(|key| self.column(key).is_some())
+        const KEYS: &str = "image case patient subject sample question prediction file filename index";
+        let is_key = |name: &str| {
+            let name = name.trim_end_matches("_id").trim_end_matches("_path").trim_end_matches("_name");
+            KEYS.split(' ').any(|key| name.eq_ignore_ascii_case(key))
+        };
+        self.columns.iter().any(|column| is_key(&column.name))
     }
 
     fn is_about_items(&self) -> bool {

@@ -12,7 +12,7 @@ use super::sample::{Column, Sample};
 use super::{Found, attempts, parts};
 use crate::base::error::Result;
 use crate::formats::{self, trainer_state};
-use crate::log::{Component, Composite, Folder, Join, Log, STEP, TrackedFs, WALL_TIME, plain_name};
+use crate::log::{Component, Composite, Folder, Join, Log, STEP, TrackedFs, WALL_TIME, file_name, plain_name};
 use crate::record::HIDDEN;
 
 pub const RUNS: &str = "runs";
@@ -53,7 +53,7 @@ pub fn carry_on(main: &mut Option<Found>, folder: &Folder, fs: &TrackedFs) -> Re
         return Ok(Vec::new());
     }
     let state = if keeps_main { trainer_state::newest(folder, fs) } else { own_state };
-    let attempts = attempts_in(folder, state.is_some(), fs)?;
+    let attempts = attempts_in(folder, state.as_ref(), fs)?;
     if state.is_none() && attempts.iter().all(|attempt| attempt.first_step.is_none()) {
         return Ok(Vec::new());
     }
@@ -74,7 +74,8 @@ pub fn carry_on(main: &mut Option<Found>, folder: &Folder, fs: &TrackedFs) -> Re
 }
 
 /// The attempts whose event files lie below `folder`, oldest first. There are none unless they are a Trainer's.
-fn attempts_in(folder: &Folder, has_state: bool, fs: &TrackedFs) -> Result<Vec<Events>> {
+fn attempts_in(folder: &Folder, state: Option<&Log>, fs: &TrackedFs) -> Result<Vec<Events>> {
+    let has_state = state.is_some();
     let logs_in = |below: &Folder| -> Result<Option<Log>> {
         let found = unless_unreadable(by_name(below, fs))?;
         Ok(if let Some([(None, Found::Log(log))]) = found.as_deref() { Some(log.clone()) } else { None })
@@ -83,11 +84,14 @@ fn attempts_in(folder: &Folder, has_state: bool, fs: &TrackedFs) -> Result<Vec<E
     let mut logs = Vec::new();
     for path in folder.paths(folder.subfolders().filter(holds_events)) {
         let Some(below) = unless_unreadable(fs.list(&path))? else { continue };
-        // People name or rename the event folder. Several such could be any trainings.
+        // People rename the only event folder, which its first loss then has to vouch for.
         let is_attempt = |name: &&OsStr| attempts::is_dated(name) || (has_state && below.subfolders().nth(1).is_none());
         for own in below.paths(below.subfolders().filter(is_attempt)) {
             let Some(attempt) = unless_unreadable(fs.list(&own))? else { continue };
-            logs.extend(logs_in(&attempt)?.map(|log| (own, log)));
+            let Some(log) = logs_in(&attempt)? else { continue };
+            if attempts::is_dated(file_name(&own)) || state.map_or(Ok(false), |state| starts_like(&log, state, fs))? {
+                logs.push((own, log));
+            }
         }
         if has_state && let Some(log) = logs_in(&below)? {
             logs.extend(
@@ -121,6 +125,22 @@ fn attempts_in(folder: &Folder, has_state: bool, fs: &TrackedFs) -> Result<Vec<E
         }
     }
     Ok(attempts)
+}
+
+/// Whether the first loss in `events` is that of `state`.
+fn starts_like(events: &Log, state: &Log, fs: &TrackedFs) -> Result<bool> {
+    let Some(own) = probe::first_rows(events.path(), fs)?.and_then(|sample| sample.column("train/loss")?.first())
+    else {
+        return Ok(false);
+    };
+    Ok(unless_unreadable(trainer_state::first_loss(state.path(), fs))?
+        .flatten()
+        .is_some_and(|saved| !differ(own, saved)))
+}
+
+/// A state has its losses rounded.
+fn differ(logged: f64, saved: f64) -> bool {
+    (logged - saved).abs() > 1e-4 * saved.abs().max(1.0)
 }
 
 /// The steps at which `sample` has a value of `tag`, each with that value.
@@ -168,7 +188,7 @@ fn training_of(
     if !trainings.is_empty()
         && let Some(loss) = first(trainer_state::first_loss)?.flatten()
     {
-        let differs = |own: &Events| own.first_loss.map(|(_, own)| (own - loss).abs() > 1e-4 * loss.abs().max(1.0));
+        let differs = |own: &Events| own.first_loss.map(|(_, own)| differ(own, loss));
         if trainings.iter().any(|own| differs(own) == Some(false)) {
             trainings.retain(|own| differs(own) == Some(false));
         } else {

@@ -65,7 +65,9 @@ def test_the_scores_of_every_split_come_along(tmp_path, result):
     assert rt.summarize(tmp_path).select("eval_acc", "test_acc").rows() == [(0.5, 0.5)] * 2
 
 
-@pytest.mark.parametrize(("trained", "scored"), [("unet", "unet++"), ("unet", "unet_final"), ("logs/1", "runs/1")])
+@pytest.mark.parametrize(
+    ("trained", "scored"), [("logs/unet", "runs/unet++"), ("unet", "unet_final"), ("logs/1", "runs/1")]
+)
 def test_a_similar_name_beside_it_or_a_number_joins_nothing(tmp_path, trained, scored):
     files = {f"{trained}/history.csv": TABLE, f"{scored}/metrics.json": scores(), "logs/2/history.csv": TABLE}
     assert set(runs(tmp_path, files)) == {trained, scored, "logs/2"}
@@ -77,8 +79,9 @@ def test_no_file_of_scores_is_lost_among_many(tmp_path):
 
 
 def test_the_scores_of_single_samples_are_no_runs(tmp_path):
-    files = {f"scans/scan{number}_result.json": '{"image": "a.png", "dice": 0.5}' for number in range(3)}
-    assert runs(tmp_path, {**files, "job/history.csv": TABLE}) == ["job"]
+    files = {f"scans/scan{number}_result.json": '{"image": "a.png", "dice": 0.5}' for number in range(30)}
+    others = {"job/history.csv": TABLE, "probe/results.json": scores(image="pytorch:24")}
+    assert runs(tmp_path, files | others) == ["job", "probe"]
 
 
 @pytest.mark.parametrize(
@@ -107,3 +110,9 @@ def test_the_records_of_visualdl_are_named(tmp_path):
     write_tree(tmp_path, {"vdlrecords.1700000000.log": b"\x02\0\0\0\0\0\0\0\n\0"})
     with pytest.raises(rt.LogError, match="VisualDL's records, which runtail cannot read"):
         rt.read_sweep(tmp_path)
+
+
+def test_the_settings_of_an_evaluation_give_way_to_those_of_the_training(tmp_path):
+    files = {f"runs/{name}/history.csv": TABLE for name in ("deep", "wide")}
+    files |= {"runs/deep/summary.json": scores(batch_size=8), "results/deep_metrics.json": scores(batch_size=64)}
+    assert rt.read_sweep(write_tree(tmp_path, files))["config/batch_size"].to_list() == [8, None]

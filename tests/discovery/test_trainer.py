@@ -177,3 +177,12 @@ def test_the_only_event_folder_carries_the_state_on_whatever_it_is_called(tmp_pa
     events.rename(run / "runs" / "final")
     assert_same(rt.read(run), expected)
     assert expected["step"][-1] > 200
+
+
+def test_an_undated_event_folder_with_other_losses_is_a_training_of_its_own(tmp_path):
+    history = [{"loss": loss, "step": step} for step, loss in [(10, 2.5), (20, 1.5)]]
+    events = VERSION + b"".join(scalars(step, {"train/loss": 0.75, "train/epoch": 1.0}) for step in (5, 25))
+    state = json.dumps({"global_step": 20, "log_history": history}, indent=2)
+    write_tree(tmp_path, {"checkpoint-20/trainer_state.json": state, f"runs/other/{FIRST}": events})
+    assert rt.read_sweep(tmp_path)["run"].to_list() == [".", "runs/other"]
+    assert rt.read(tmp_path)["loss"].to_list() == [2.5, 1.5]

@@ -174,16 +174,6 @@ JOBS = {
             {"round": 6, "loss": 1.5},
         ],
     ),
-    "a box after the training": (
-        "Epoch 1 loss: 2.5\n┏━━━┳━━━┓\n┃ Test metric ┃ DataLoader 0 ┃\n┡━━━╇━━━┩\n│  test_acc  │  0.5  │\n└───┴───┘\n",
-        [{"epoch": 1, "loss": 2.5}, {"test_acc": 0.5}],
-    ),
-    "a box for each step": (
-        "".join(
-            f"╒══╤══╕\n│loss│ {loss} │\n├──┼──┤\n│ step │ {step} │\n╘══╧══╛\n" for step, loss in [(1, 2.5), (2, 1.5)]
-        ),
-        [{"step": 1, "loss": 2.5}, {"step": 2, "loss": 1.5}],
-    ),
     "an arrow and a spread": ("Epoch 1 loss -> 2.5, reward=1.5+/-0.25\n", [{"epoch": 1, "loss": 2.5, "reward": 1.5}]),
     "a dash and a share": ("Epoch 1 - loss - 2.5 acc: 1/4=0.25\n", [{"epoch": 1, "loss": 2.5, "acc": 0.25}]),
     "a counter in one word with its number": (
@@ -364,19 +354,22 @@ def test_other_output_has_no_metric_against_a_counter(tmp_path, text):
             {"Num examples": 9, "Num Epochs": 3, "Total batch size (w. parallel & more)": 8, "Total steps": 4},
         ),
         (
-            "{'hidden': 64, 'optim': {'batch_size': 8}}\nBatch size: 4\nloading\nLearning rate: 0.5\nsize: 3\n",
-            {"hidden": 64, "optim/batch_size": 8, "Learning rate": 0.5},
+            "{'hidden': 64, 'heads': 8}\nloading\nLearning rate: 0.5\nsize: 3\n",
+            {"hidden": 64, "heads": 8, "Learning rate": 0.5},
         ),
         ("Net(\n  (norm): BatchNorm(8, momentum=0.1, affine=True)\n)\ndef step(x, lr=0.5):\n", {}),
         ("Applying LoRA (r=4, alpha=8)\nStarting, num_rounds=2\n", {"lora_r": 4, "lora_alpha": 8, "num_rounds": 2}),
-        ("epochs: 3\nBest epoch: 2\nlr: 0.5\nunits: 4\nrings: 2\n", {"epochs": 3, "lr": 0.5, "units": 4, "rings": 2}),
+        (
+            "epochs: 3\nBest epoch: 2\nlr: 0.5\nunits: 4\nbest_of: 2\n",
+            {"epochs": 3, "lr": 0.5, "units": 4, "best_of": 2},
+        ),
         (
             "Batch size: 8\nlr: 0.5\nunits: 4\nSeed: 1\nBatch size (eval): 64\nThroughput (img/s): 512\n",
             {"Batch size": 8, "lr": 0.5, "units": 4, "Seed": 1, "Batch size (eval)": 64},
         ),
         (
-            "{'lr': 0.5, 'units': 4}\nwarmup took: 3.5\nUserWarning: try batch_size=64\nwith warmup_steps=9\n",
-            {"lr": 0.5, "units": 4, "warmup_steps": 9},
+            "{'lr': 0.5, 'units': 4}\nwarmup took: 3.5\nUserWarning: try batch_size=64\nResumed, last_lr=0.25\n",
+            {"lr": 0.5, "units": 4},
         ),
         ("INFO (main): Starting with lr=0.5 (resume=False)\n", {"lr": 0.5}),
         ("", {}),

@@ -17,7 +17,6 @@ use sources::Site;
 use super::Run;
 use crate::base::error::{Place, Result};
 use crate::base::notes::{Notes, Topic};
-use crate::base::words;
 use crate::call::Call;
 use crate::log::{Folder, TrackedFs, plain_name};
 use crate::record::OwnedRow;
@@ -34,9 +33,8 @@ pub fn make_a_run(folder: &Folder) -> bool {
 /// The `params.json` that `folder` holds and nothing else, if it is named as a search is: `param_search`, or
 /// `learning_rate`. The folder of a queued job has a value in its name.
 pub(super) fn template(folder: &Folder) -> Option<PathBuf> {
-    let name = plain_name(&folder.path);
-    let is_varied = matches!(&*name, "lr" | "learning_rate" | "batch_size" | "dropout");
-    let is_search = is_varied || words::of(&name).last().is_some_and(|last| ["search", "template"].contains(&last));
+    const NAMES: [&str; 6] = ["learning_rate", "batch_size", "search", "param_search", "grid_search", "template"];
+    let is_search = NAMES.contains(&&*plain_name(&folder.path));
     folder.find(files::TUNE).filter(|_| is_search && folder.entries.len() == 1)
 }
 

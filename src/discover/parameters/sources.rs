@@ -483,7 +483,7 @@ fn among_results(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     let Some(run) = site.run.filter(|_| is_wanted) else { return Ok(Vec::new()) };
     let copied = run.copied_logs().filter(|log| log.may_be_scores()).map(|log| log.path().to_owned());
     let own = summaries::in_folder(&*run.own_files(documents.fs.call)?, run.log.as_ref().map(Found::path));
-    let paths: Vec<_> = copied.chain(own).collect();
+    let paths: Vec<_> = own.into_iter().chain(copied).collect();
     let mut rows = Vec::new();
     for path in paths.iter().filter(|path| !run.log.iter().any(|log| log.holds(path))).take(summaries::TRIES) {
         if documents.fs.stamp(path).is_ok_and(|stamp| stamp.len <= summaries::longest(path)) {

@@ -268,8 +268,8 @@ impl Survey {
         };
         let mut batches =
             before.iter().filter(|row| row.metric.is_some() && !row.has_own_counter()).filter(varies).peekable();
-        let first = batches.peek().copied().unwrap_or(&rows[0]);
-        outline.start = first.counts.iter().find_map(|count| count.heading).unwrap_or(first.start);
+        let heading = rows[0].counts.iter().find_map(|count| count.heading);
+        outline.start = batches.peek().map_or(heading.unwrap_or(rows[0].start), |row| row.start);
         outline.counters = counters(rows, batches.any(|row| row.counts.is_empty() && !row.is_held_out));
     }
 

@@ -65,17 +65,17 @@ pub fn printed(window: &mut Window, options: &Options) -> Result<Option<Embedded
             dumped(&text).into_iter().chain(found().map(|(_, members)| members)).chain(listed(&text, &options.key_sep));
         candidates.chain(in_lines_of_pairs(&text)).filter(is_settings).min_by_key(|members| !has_usual(members))
     };
-    // Any record but argparse's may be of one part of a job, such as its model.
-    let with_mentioned = |members: Members| match has_start {
-        true => with_scattered(members, &text),
-        false => members,
-    };
-    let members = match found().find(|(name, members)| *name == "Namespace" && !members.is_empty()) {
+    let mut members = match found().find(|(name, members)| *name == "Namespace" && !members.is_empty()) {
         Some((_, arguments)) if has_usual(&arguments) => of_last_start(&arguments, window, end)?.unwrap_or(arguments),
         // The arguments may only name a file of settings, which is printed next.
-        Some((_, arguments)) => with_mentioned([arguments, others().filter(has_usual).unwrap_or_default()].concat()),
-        None => with_mentioned(others().unwrap_or_default()),
+        Some((_, arguments)) => [arguments, others().filter(has_usual).unwrap_or_default()].concat(),
+        None => others().unwrap_or_default(),
     };
+    // A record without a usual name is of one part of the job, such as its model.
+    if has_start && !has_usual(&members) {
+        let is_alone = members.is_empty();
+        members.extend(scattered(&text).filter(|(name, value)| is_alone || is_usual(name, value.as_bytes())));
+    }
     Ok((!members.is_empty()).then(|| Embedded { json: object(members), is_text: true }))
 }
 
@@ -124,6 +124,13 @@ fn is_result((name, value): &(String, String)) -> bool {
     words::is_score(name) && is_number
 }
 
+/// Whether `name` is that of the best result or of its epoch, unlike `best_of` and `keep_best`.
+fn is_best(name: &str) -> bool {
+    let rest =
+        name.get(.."best".len()).filter(|start| start.eq_ignore_ascii_case("best")).map(|best| &name[best.len()..]);
+    rest.is_some_and(|rest| words::counter(rest).is_some() || words::is_score(rest))
+}
+
 fn has_usual(members: &Members) -> bool {
     members.iter().any(|(name, value)| is_usual(name, value.as_bytes()))
 }
@@ -133,10 +140,13 @@ fn is_usual(name: &str, value: &[u8]) -> bool {
     if value.starts_with(b"{") {
         return json::members(value).unwrap_or_default().iter().any(|(name, value)| is_usual(name, value));
     }
+    is_usual_name(name) && str::from_utf8(value).is_ok_and(|own| own.parse::<f64>().is_ok())
+}
+
+fn is_usual_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let words = Vec::from_iter(words::of(&name));
     USUAL.iter().any(|usual| words.ends_with(usual))
-        && str::from_utf8(value).is_ok_and(|own| own.parse::<f64>().is_ok())
 }
 
 /// The brackets that may open settings: the first of each line, and each later one of a class.
@@ -172,9 +182,7 @@ fn listed(text: &str, separator: &str) -> Option<Members> {
         is_rule || is_item || ASIDES.iter().any(|start| line.starts_with(start))
     };
     let settings = text.lines().filter(|line| !is_aside(line.trim())).map(Setting::of);
-    let is_outcome = |setting: &Option<Setting>| {
-        setting.as_ref().is_some_and(|own| words::has_any(own.name, &["best"]) && own.value.parse::<f64>().is_ok())
-    };
+    let is_outcome = |setting: &Option<Setting>| setting.as_ref().is_some_and(|own| is_best(own.name));
     let settings: Vec<_> = settings.filter(|setting| !is_outcome(setting)).collect();
     let runs = settings.split(Option::is_none).map(|run| nested(&Vec::from_iter(run.iter().flatten()), separator));
     merged(runs.filter(|run| run.len() >= FEWEST && has_usual(run)).map(|run| json::last_of_each(run).collect()))
@@ -246,12 +254,12 @@ impl<'a> Setting<'a> {
         let phrase = phrase.rsplit("  ").next()?.rsplit("- ").next()?.rsplit(" with ").next()?.trim_start();
         // A logger's prefix has numbers and levels in it.
         let is_plain = |word: &str| word.contains(char::is_lowercase) && word.chars().all(char::is_alphabetic);
-        let is_name = phrase.split(' ').count() <= WORDS && phrase.split(' ').all(is_plain);
-        let name = if is_name { phrase } else { before.split_whitespace().next_back()? };
+        let is_phrase = phrase.split(' ').count() <= WORDS && phrase.split(' ').all(is_plain);
+        let name = if is_phrase { phrase } else { before.split_whitespace().next_back()? };
         let column = before.len() - name.len();
         let is_name = name.starts_with(char::is_alphabetic) && name.chars().all(|char| char == ' ' || is_in_name(char));
         // A remark, as in `Batch size (per device) = 8`, stays in the name. Measurements have theirs too.
-        let is_wanted = before == whole || (words::is_setting(name) && !whole[column..].contains(['=', ':']));
+        let is_wanted = before == whole || (is_usual_name(name) && !whole[column..].contains(['=', ':']));
         (is_name && is_wanted).then(|| Self { name: &whole[column..], value: value.trim(), column })
     }
 
@@ -295,52 +303,22 @@ fn in_lines_of_pairs(text: &str) -> Option<Members> {
     merged(lines.filter(|members: &Members| members.len() >= FEWEST && has_usual(members)))
 }
 
-/// Adds to `members` the settings with telling names that a job mentions among other messages, and that they lack.
-fn with_scattered(mut members: Members, text: &str) -> Members {
-    let known = known_names(&members);
+/// The settings with telling names, where a job mentions each among other messages.
+fn scattered(text: &str) -> impl Iterator<Item = (String, String)> {
     let listed = |cell| Setting::of(cell).map(|own| (own.name.into(), python::printed(own.value)));
     // A model prints each of its layers with its arguments, and a warning proposes other settings.
     let is_other = |line: &str| {
         let line = line.trim_start();
         line.starts_with("def ") || (line.starts_with('(') && line.contains("): ")) || line.contains("Warning: ")
     };
-    let all = text.lines().filter(|line| !is_code(line) && !is_other(line)).flat_map(|line| {
+    let all = text.lines().filter(move |line| !is_code(line) && !is_other(line)).flat_map(move |line| {
         let cells = cells(line).unwrap_or_else(|| line.split(" | ").filter_map(listed).collect());
         cells.into_iter().chain(pairs(line).map(|(name, value)| (of_adapter(name, line), value)))
     });
-    let is_setting = |(name, value): &(String, String)| {
+    all.filter(|(name, value)| {
         let is_plain = !value.is_empty() && value != "\"\"" && !value.contains([' ', '(', ')', '|']);
-        // Beside a record of settings, a `model` or a `depth` is that of something else, such as a teacher.
-        let is_telling = if known.is_empty() { words::may_be_setting(name) } else { is_surely_chosen(name, value) };
-        is_usual(name, value.as_bytes()) || (is_telling && is_plain)
-    };
-    members.extend(all.filter(is_setting).filter(|(name, _)| !known.contains(&last_name(name))));
-    members
-}
-
-/// Whether a member is a setting, as `warmup_steps=9` is, and not a remark on one, as `warmup took: 9` is.
-fn is_surely_chosen(name: &str, value: &str) -> bool {
-    const ENDINGS: [&str; 10] =
-        ["dropout", "decay", "momentum", "patience", "smoothing", "steps", "ratio", "dim", "r", "alpha"];
-    let last = words::of(name).last().unwrap_or_default();
-    let is_amount = words::is_budget(name) || (words::is_setting(name) && words::has_any(last, &ENDINGS));
-    (is_amount && value.parse::<f64>().is_ok()) || words::has_any(last, &["optimizer", "scheduler"])
-}
-
-/// The [`last_name`]s of `members`, and of all that is nested in them.
-fn known_names(members: &Members) -> HashSet<String> {
-    let mut unseen = Vec::from_iter(members.iter().map(|(name, value)| (name.clone(), value.as_bytes())));
-    let mut names = HashSet::default();
-    while let Some((name, value)) = unseen.pop() {
-        names.insert(last_name(&name));
-        unseen.extend(json::members(value).unwrap_or_default());
-    }
-    names
-}
-
-/// A name without its headings, spelled so that `Batch size` is `batch_size`.
-fn last_name(name: &str) -> String {
-    words::of(name.rsplit(['/', '.']).next().unwrap_or(name)).collect::<String>().to_lowercase()
+        is_usual(name, value.as_bytes()) || (words::may_be_setting(name) && is_plain)
+    })
 }
 
 /// In a `line` about LoRA, the `r` and the `alpha` are those of the adapter.

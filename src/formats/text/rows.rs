@@ -12,9 +12,7 @@ use super::header::Header;
 use super::outline::{Outline, Survey};
 use super::pairs::Pairs;
 use super::screen::{End, Piece, Screen};
-use super::shapes::{
-    Bar, Keras, Rank, Trace, announces_resume, epoch_heading, epoch_message, is_inner_rule, is_rule, table_cells,
-};
+use super::shapes::{Bar, Keras, Rank, Trace, announces_resume, epoch_heading, epoch_message, is_rule, table_cells};
 use super::template::Templates;
 use super::{has_a_row, line, numbers};
 use crate::base::error::{Position, Result};
@@ -368,7 +366,7 @@ impl RowAssembler<'_, '_, '_, '_> {
         {
             start = self.ahead.bytes.end;
             let Some((name, value)) = table_cells(&self.ahead.text) else {
-                if self.ahead.is_blank() || is_inner_rule(&self.ahead.text) {
+                if self.ahead.is_blank() {
                     continue;
                 }
                 return Ok(true);

@@ -136,23 +136,13 @@ pub fn announces_resume(text: &str) -> bool {
         && (words::has_any(text, &WORDS) || PHRASES.iter().any(|phrase| text.contains(phrase)))
 }
 
-/// Whether `text` is a line of dashes, as above and below a table of Stable-Baselines3, or the top of a drawn box.
+/// Whether `text` is a line of dashes, as above and below a table of Stable-Baselines3.
 pub fn is_rule(text: &str) -> bool {
-    let text = text.trim();
-    text.len() >= 5 && (text.bytes().all(|byte| byte == b'-') || text.starts_with(['┌', '┏', '╒', '╭']))
-}
-
-/// Whether `text` is a rule inside a drawn box, or the bold titles that Rich gives its columns.
-pub fn is_inner_rule(text: &str) -> bool {
-    text.trim_start().starts_with(['├', '┡', '╞', '┃'])
+    text.trim().len() >= 5 && text.trim().bytes().all(|byte| byte == b'-')
 }
 
 /// The two cells of a line of such a table. The name keeps its indentation.
 pub fn table_cells(text: &str) -> Option<(&str, &str)> {
-    if let Some(inside) = text.trim().strip_prefix('│') {
-        let (name, value) = inside.strip_suffix('│')?.split_once('│')?;
-        return (!value.contains('│')).then(|| (name.trim(), value.trim()));
-    }
     let Some(inside) = text.trim().strip_prefix("| ") else {
         // RLCard draws no bars around its cells.
         let (name, value) = text.strip_prefix("  ")?.split_once("  |  ")?;
