@@ -97,7 +97,7 @@ const FILLERS: &str = "log history metric result stat progress curve data value 
 
 /// Words that say where something is kept, as in `outputs/test_results.json`, and not whose it is.
 const PLACES: &str = "log history metric result score summary report train training eval evaluation test final all \
-    out output checkpoint ckpt model saved run experiment tb tensorboard";
+    out output checkpoint ckpt model saved run experiment epoch tb tensorboard";
 
 /// Space-separated words for what is measured, by whether more of it is better, worse, or neither.
 struct Quantities {

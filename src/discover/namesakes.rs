@@ -13,28 +13,36 @@ use crate::log::{TrackedFs, stem};
 
 /// Makes final scores, or the evaluations of an `EvalCallback`, a log of the only history that has their name.
 pub fn join(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
-    let logged = (0..runs.len()).filter(|&index| runs[index].log.as_ref().is_some_and(|log| !log.is_tracked()));
-    let (results, histories): (Vec<_>, Vec<_>) = logged.partition(|&index| may_be_result(&runs[index]));
-    if results.is_empty() || histories.is_empty() {
+    if !runs.iter().any(may_be_result) {
         return Ok(());
     }
-    let mut owners = HashMap::default();
-    for index in histories {
-        for name in names(&runs[index]) {
-            owners.entry(name).or_insert(Some(index)).take_if(|first| *first != index);
-        }
+    let mut namesakes: HashMap<_, Vec<_>> = HashMap::default();
+    for (index, run) in runs.iter().enumerate().filter(|(_, run)| run.log.as_ref().is_some_and(|log| !log.is_tracked()))
+    {
+        names(run).into_iter().for_each(|name| namesakes.entry(name).or_default().push(index));
     }
-    let owner = |index: usize| Some((index, (*owners.get(&full_name(&runs[index])?)?)?));
-    let pairs: Vec<_> = results.into_iter().filter_map(owner).collect();
-    let found = call.map_small(&pairs, |&(result, history)| {
-        let Some(log) = &runs[result].log else { return Ok(None) };
-        // Beside `resnet/`, the scores in `resnet_final/` are those of a training of their own.
-        let is_elsewhere = runs[result].path().parent() != runs[history].path().parent();
-        let is_own = log.is_evaluations() || (is_elsewhere && stand_in::is_scores(log, &TrackedFs::new(call))?);
-        Ok(is_own.then_some((result, history)))
-    })?;
+    let groups: Vec<_> = namesakes.into_iter().filter(|(_, group)| group.len() > 1).collect();
+    let found = call.map_small(&groups, |(name, group)| pairs(name, group, runs, &TrackedFs::new(call)))?;
     absorb(runs, &found.into_iter().flatten().collect::<Originals>());
     Ok(())
+}
+
+/// Each result in a `group` of runs that are called `name`, with the only history among them.
+fn pairs(name: &[String], group: &[usize], runs: &[Run], fs: &TrackedFs) -> Result<Vec<(usize, usize)>> {
+    let (mut results, mut histories) = (Vec::new(), Vec::new());
+    for &index in group {
+        match runs[index].log.as_ref().filter(|_| may_be_result(&runs[index])) {
+            Some(log) if log.is_evaluations() || stand_in::is_scores(log, fs)? => results.push((index, log)),
+            _ => histories.push(index),
+        }
+    }
+    let [history] = histories[..] else { return Ok(Vec::new()) };
+    // Beside `resnet/`, the scores in `resnet_final/` are those of a training of their own.
+    let is_elsewhere = |run: &Run| run.path().parent() != runs[history].path().parent();
+    results.retain(|&(index, log)| {
+        full_name(&runs[index]).as_deref() == Some(name) && (log.is_evaluations() || is_elsewhere(&runs[index]))
+    });
+    Ok(results.into_iter().map(|(index, _)| (index, history)).collect())
 }
 
 /// Goes by names alone. A folder with parameters of its own is a training.

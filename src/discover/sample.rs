@@ -306,7 +306,7 @@ impl Sample {
 
     /// Whether it says which image or question it is about, as the scores of one prediction do.
     pub fn names_an_item(&self) -> bool {
-        const KEYS: &str = "image case patient subject sample question prediction file filename index";
+        const KEYS: &str = "image case patient subject sample question prediction file filename";
         let is_key = |name: &str| {
             let name = name.trim_end_matches("_id").trim_end_matches("_path").trim_end_matches("_name");
             KEYS.split(' ').any(|key| name.eq_ignore_ascii_case(key))

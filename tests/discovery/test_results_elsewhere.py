@@ -116,3 +116,10 @@ def test_the_settings_of_an_evaluation_give_way_to_those_of_the_training(tmp_pat
     files = {f"runs/{name}/history.csv": TABLE for name in ("deep", "wide")}
     files |= {"runs/deep/summary.json": scores(batch_size=8), "results/deep_metrics.json": scores(batch_size=64)}
     assert rt.read_sweep(write_tree(tmp_path, files))["config/batch_size"].to_list() == [8, None]
+
+
+def test_a_history_that_is_named_like_scores_takes_its_scores_in(tmp_path):
+    history = json.dumps([{"epoch": epoch, "loss": 3.5 - epoch} for epoch in (1, 2, 3)])
+    for name in ("deep", "wide"):
+        write_tree(tmp_path, {f"logs/{name}_epoch_metrics.json": history, f"{name}/metrics.json": scores()})
+    assert rt.summarize(tmp_path).select("loss", "test_acc").rows() == [(0.5, 0.5)] * 2
