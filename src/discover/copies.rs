@@ -191,7 +191,7 @@ impl Medium {
             _ if found.is_tracked() => Some(Self::Tracker),
             Some(log) if log.has_workers() => None,
             _ if found.is_console() => Some(Self::Console),
-            _ if found.is_last_resort() => Some(Self::Evaluations),
+            _ if found.is_evaluations() => Some(Self::Evaluations),
             Some(log) if log.timeline().is_some() => Some(Self::Events),
             _ => Some(Self::Table),
         }

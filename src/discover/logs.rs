@@ -2,6 +2,7 @@
 //!
 //! Finding them takes looks into files, so that is left until someone needs more than the main log.
 
+use std::ffi::OsStr;
 use std::hash::BuildHasher;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -113,27 +114,9 @@ impl Run {
         FixedState::default().hash_one((entries, Vec::from_iter(stamps)))
     }
 
-    /// The listing of its folder. Where that holds several runs, only the files that share its [key](rank::run_key).
+    /// The listing of its folder. Where that holds several runs, only the files that are named like it.
     pub(super) fn own_files(&self, call: &Call) -> Result<Arc<Folder>> {
-        /// A listing, and its files by their keys. Each of thousands of runs may ask, so this is made once.
-        type Shares = (Arc<Folder>, HashMap<String, Vec<Entry>>);
-        let Some(claim) = &self.claim else { return Ok(self.folder.clone()) };
-        let (memo, key) = (&call.options.memo, self.folder.path.join("files by run"));
-        let shares = match memo.get::<Shares>(&key).filter(|known| Arc::ptr_eq(&known.0, &self.folder)) {
-            Some(known) => known,
-            None => {
-                let mut by_key: HashMap<_, Vec<_>> = HashMap::default();
-                for entry in self.folder.entries.iter().filter(|entry| entry.kind == EntryKind::File) {
-                    by_key.entry(rank::run_key(entry.name().as_ref())).or_default().push(entry.clone());
-                }
-                let shares = Arc::new((self.folder.clone(), by_key));
-                memo.set(key, shares.clone(), call.cancellation)?;
-                shares
-            }
-        };
-        let mut own = Folder::empty(&self.folder.path);
-        own.entries = shares.1.get(&rank::run_key(claim.as_ref())).cloned().unwrap_or_default();
-        Ok(own.into())
+        self.claim.as_ref().map_or_else(|| Ok(self.folder.clone()), |claim| files_named_like(claim, &self.folder, call))
     }
 
     /// The log that has the most of the [named metrics](crate::call::Options::named_metrics), if that is not the main one.
@@ -165,12 +148,34 @@ impl Run {
     }
 }
 
+/// The files in `folder` that share their [key](rank::run_key) with the one called `name`.
+fn files_named_like(name: &OsStr, folder: &Arc<Folder>, call: &Call) -> Result<Arc<Folder>> {
+    /// A listing, and its files by their keys. Each of thousands of runs may ask, so this is made once.
+    type Shares = (Arc<Folder>, HashMap<String, Vec<Entry>>);
+    let (memo, key) = (&call.options.memo, folder.path.join("files by run"));
+    let shares = match memo.get::<Shares>(&key).filter(|known| Arc::ptr_eq(&known.0, folder)) {
+        Some(known) => known,
+        None => {
+            let mut by_key: HashMap<_, Vec<_>> = HashMap::default();
+            for entry in folder.entries.iter().filter(|entry| entry.kind == EntryKind::File) {
+                by_key.entry(rank::run_key(entry.name().as_ref())).or_default().push(entry.clone());
+            }
+            let shares = Arc::new((folder.clone(), by_key));
+            memo.set(key, shares.clone(), call.cancellation)?;
+            shares
+        }
+    };
+    let mut own = Folder::empty(&folder.path);
+    own.entries = shares.1.get(&rank::run_key(name.as_ref())).cloned().unwrap_or_default();
+    Ok(own.into())
+}
+
 /// What the `log` in `folder` adds to the run that has taken it in. Final scores bring those of their other splits along.
 fn of_copy(folder: &Arc<Folder>, log: &Found, fs: &TrackedFs) -> Result<Vec<OtherLog>> {
     let (mut logs, is_scores) = (vec![log.clone()], log.may_be_scores() && stand_in::is_scores(log, fs)?);
     if is_scores {
-        let scored = Run::new(String::new(), folder.clone(), Some(file_name(log.path()).into()), None);
-        logs.extend(last_resort::scores_beside(log, &*scored.own_files(fs.call)?, fs)?);
+        let alike = files_named_like(file_name(log.path()), folder, fs.call)?;
+        logs.extend(last_resort::scores_beside(log, &alike, fs)?);
     }
     let role = if is_scores || log.is_evaluations() { Role::More } else { Role::Copy };
     Ok(logs.into_iter().map(|log| OtherLog { log, role }).collect())

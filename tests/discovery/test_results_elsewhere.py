@@ -16,8 +16,8 @@ def scores(accuracy=0.5, **more):
     return json.dumps({"test_acc": accuracy, **more})
 
 
-def runs(root, files, **options):
-    return rt.read_sweep(write_tree(root, files), **options)["run"].to_list()
+def runs(root, files):
+    return rt.read_sweep(write_tree(root, files))["run"].to_list()
 
 
 @pytest.mark.parametrize(

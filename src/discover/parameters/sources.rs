@@ -425,7 +425,7 @@ fn python_config(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
 
 fn catboost(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     let Some(path) = site.find("catboost_training.json") else { return Ok(Vec::new()) };
-    // It is cut short whenever CatBoost is in the middle of an iteration.
+    // Its rows are read from other files, so one that cannot be opened is worth no warning.
     Ok(unless_unreadable(documents.converted(&path, writers::catboost_meta))?.unwrap_or_default())
 }
 

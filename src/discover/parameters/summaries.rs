@@ -48,7 +48,9 @@ pub fn reader(path: &Path) -> fn(&[u8]) -> Vec<u8> {
         name if name.ends_with(".csv") => |table| settings(&listings::table_to_json(table)),
         name if name.ends_with(".txt") => |text| {
             // A report lists its items after dashes.
-            settings(&listings::to_json(format!("\n{}", String::from_utf8_lossy(text)).replace("\n- ", "\n").as_str()))
+            let text = String::from_utf8_lossy(text);
+            let lines = text.split_inclusive('\n').map(|line| line.strip_prefix("- ").unwrap_or(line));
+            settings(&listings::to_json(&String::from_iter(lines)))
         },
         _ => settings,
     }

@@ -11,7 +11,7 @@ use crate::base::words;
 use crate::discover::Found;
 use crate::formats::trainer_state;
 use crate::log::{Folder, plain_name};
-use crate::syntax::json::{members, object, text};
+use crate::syntax::json::{member, members, object, text};
 use crate::syntax::literal;
 
 /// Removes the `{value, desc}` that Weights & Biases wraps each parameter in, and its own entries.
@@ -89,9 +89,6 @@ pub fn nnunet_attributes(json: &[u8]) -> Vec<u8> {
 
 /// CatBoost's `catboost_training.json` has its budget before its history.
 pub fn catboost_meta(json: &[u8]) -> Vec<u8> {
-    fn member<'a>(json: &'a [u8], key: &str) -> Option<&'a [u8]> {
-        members(json)?.into_iter().find_map(|(name, value)| (name == key).then_some(value))
-    }
     let budget = member(json, "meta").and_then(|meta| member(meta, "iteration_count"));
     object(budget.map(|count| ("iteration_count", count)))
 }
