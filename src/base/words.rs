@@ -330,7 +330,7 @@ pub fn may_be_setting(name: &str) -> bool {
 }
 
 /// Whether `word` is one of the space-separated `words`, in any case.
-pub(super) fn is_among(word: &str, words: &str) -> bool {
+pub fn is_among(word: &str, words: &str) -> bool {
     words.split_ascii_whitespace().any(|own| word.eq_ignore_ascii_case(own))
 }
 

@@ -221,7 +221,13 @@ fn link(later: &Log, earlier: &Log, fs: &TrackedFs) -> Result<Link> {
         return Ok(Link::Other);
     }
     let Some((counter, start)) = later_rows.late_start(&earlier_rows) else { return Ok(Link::None) };
-    let end = probe::last_number(&Found::Log(earlier.clone()), &counter.name, fs)?;
+    let last = |name: &str| probe::last_number(&Found::Log(earlier.clone()), name, fs);
+    // Lightning's first step is the 49th if it logs seldom. Its epoch then shows that it has started afresh.
+    let [first_epoch, later_epoch] = [&earlier_rows, &later_rows].map(|rows| rows.column("epoch")?.first());
+    if first_epoch.is_some() && later_epoch == first_epoch && last("epoch")? > first_epoch.map(|first| first + 1.0) {
+        return Ok(Link::None);
+    }
+    let end = last(&counter.name)?;
     // The checkpoint lies somewhat before the end of the earlier attempt, or after its last row.
     verdict(end.is_some_and(|end| 2.0 * start >= end && start <= end + 4.0 * counter.gap().unwrap_or(end)))
 }

@@ -10,22 +10,26 @@ use super::conventions::{self, Convention};
 use super::group::{above_runs, retain_unless};
 use super::last_resort::{self, Mentions};
 use super::walk::{name_below, sort};
-use super::{Found, Recall, Run, Stage, parameters, parts, probe, stand_in};
+use super::{Found, Recall, Run, Stage, annexes, parameters, parts, probe, stand_in};
 use crate::base::error::Result;
 use crate::base::words;
 use crate::call::Call;
 use crate::log::{TrackedFs, plain_name};
 
 /// Gives each run without a log its console or its final scores, unless those are another run's. Drops it if it has nothing.
-pub fn add_last_resorts(runs: &mut Vec<Run>, recall: Recall, call: &Call) -> Result<()> {
+///
+/// Returns whether a console was found that a file such as `results.csv` would else have hidden.
+pub fn add_last_resorts(runs: &mut Vec<Run>, recall: Recall, call: &Call) -> Result<bool> {
     let bare: Vec<_> = (0..runs.len())
         .filter(|&index| runs[index].log.is_none() && last_resort::is_possible(&runs[index].folder))
         .collect();
     if bare.is_empty() {
-        return Ok(());
+        return Ok(false);
     }
     let rowless = rowless_below(runs, &bare, call)?;
-    let mut added = unowned_last_resorts(runs, &bare, &rowless, recall, call)?;
+    let historyless = historyless_around(runs, &bare, call)?;
+    let mut added = unowned_last_resorts(runs, &bare, &rowless, &historyless, recall, call)?;
+    let has_uncovered = !historyless.is_empty() && added.iter().any(is_console);
     drop_printed_scores(&mut added, runs, call)?;
     drop_shortcuts(&mut added, runs);
     drop_nested(&mut added, call)?;
@@ -37,7 +41,28 @@ pub fn add_last_resorts(runs: &mut Vec<Run>, recall: Recall, call: &Call) -> Res
     retain_unless(runs, &spent);
     runs.extend(added);
     sort(runs);
-    Ok(())
+    Ok(has_uncovered)
+}
+
+fn is_console(run: &Run) -> bool {
+    run.log.as_ref().is_some_and(Found::is_console)
+}
+
+/// The runs without a history that lie above one of the `bare` ones, or in an [annex](annexes) of one.
+fn historyless_around(runs: &[Run], bare: &[usize], call: &Call) -> Result<HashSet<usize>> {
+    let folders = || bare.iter().map(|&index| &runs[index].folder).filter(|folder| last_resort::has_console(folder));
+    let homes: HashSet<_> = folders().map(|folder| &*folder.path).collect();
+    let above: HashSet<_> = homes.iter().flat_map(|home| home.ancestors().skip(1)).collect();
+    let is_near = |run: &Run| {
+        (above.contains(&*run.folder.path) && !parameters::has_file(&run.folder))
+            || annexes::homes(run).any(|home| homes.contains(home))
+    };
+    let near: Vec<_> = runs.iter().zip(0..).filter(|(run, _)| run.claim.is_none() && is_near(run)).collect();
+    let found = call.map_small(&near, |&(run, index)| match &run.log {
+        Some(log) => Ok(stand_in::is_no_history(log, &TrackedFs::new(call))?.then_some(index)),
+        None => Ok(None),
+    })?;
+    Ok(found.into_iter().flatten().collect())
 }
 
 /// The runs below each of the `bare` ones, where those are one training's event folders and none has a row.
@@ -72,20 +97,25 @@ fn rowless_below(runs: &[Run], bare: &[usize], call: &Call) -> Result<HashSet<us
 }
 
 /// The runs that the `bare` ones among `runs` make, of the consoles and final scores that belong to no run with a log.
+///
+/// The `historyless` runs own scores, and no console.
 fn unowned_last_resorts(
     runs: &[Run],
     bare: &[usize],
     rowless: &HashSet<usize>,
+    historyless: &HashSet<usize>,
     recall: Recall,
     call: &Call,
 ) -> Result<Vec<Run>> {
     let logged = || runs.iter().enumerate().filter(|(index, run)| run.log.is_some() && !rowless.contains(index));
-    let (above, mentions) = (above_runs(logged().map(|(_, run)| run)), Mentions::of(logged()));
-    let above_rowless = above_runs(rowless.iter().map(|&index| &runs[index]));
+    let histories = || logged().filter(|(index, _)| !historyless.contains(index));
+    let (above, mentions) = (above_runs(histories().map(|(_, run)| run)), Mentions::of(histories()));
+    let above_lesser = above_runs(rowless.union(historyless).map(|&index| &runs[index]));
     let homes: HashSet<_> = logged().map(|(_, run)| &*run.folder.path).collect();
+    let owners: HashSet<_> = histories().map(|(_, run)| &*run.folder.path).collect();
     let found = call.map_small(bare, |&index| {
         let Run { name, folder, .. } = &runs[index];
-        if above.contains(&*folder.path) || parts::owners(&folder.path).any(|owner| homes.contains(owner)) {
+        if above.contains(&*folder.path) || parts::owners(&folder.path).any(|owner| owners.contains(owner)) {
             return Ok(Vec::new());
         }
         let (found, _) = recall(folder, Stage::LastResort, &|fs| Ok((last_resort::runs(folder, fs)?, Vec::new())))?;
@@ -101,7 +131,7 @@ fn unowned_last_resorts(
                 // Beside trainings, the scores in `eval/` are about one of them.
                 let is_split = folder.path.file_name().and_then(OsStr::to_str).is_some_and(words::is_split);
                 is_in_a_run
-                    || above_rowless.contains(&*folder.path)
+                    || above_lesser.contains(&*folder.path)
                     || (is_split && folder.path.parent().is_some_and(|parent| above.contains(parent)))
             };
             if !is_owned {
@@ -149,7 +179,6 @@ fn drop_nested(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     if !runs.iter().any(|run| above.contains(&*run.folder.path)) {
         return Ok(());
     }
-    let is_console = |run: &Run| run.log.as_ref().is_some_and(Found::is_console);
     let prints = call.map_small(runs, |run| match run.log.as_ref().filter(|log| log.is_console()) {
         Some(log) => Print::of(log, &TrackedFs::new(call)),
         None => Ok(Print::default()),

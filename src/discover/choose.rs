@@ -164,10 +164,23 @@ fn by_content(named: Runs, folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
 fn against_rivals(named: &Found, folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
     let (path, alone) = (named.path(), |log: Found| Ok(vec![(None, log)]));
     let has_a_row = || probe::unless_unreadable(probe::has_a_row(named, fs.call)).map(|answer| answer == Some(true));
-    if conventions::says(&plain_name(path), Convention::MainIfReadable) && has_a_row()? {
+    // SB3 calls no file `monitor_ppo.csv`, so someone has renamed it to keep an earlier training.
+    let is_renamed = |file: &File| file.plain.starts_with("monitor_") && is_rival(file) && !is_evaluation(file);
+    let has_peers = file_name(path) == "monitor.csv" && folder.files().any(|file| is_renamed(&file));
+    if conventions::says(&plain_name(path), Convention::MainIfReadable)
+        && !has_peers
+        && has_a_row()?
+        && !stand_in::is_no_history(named, fs)?
+    {
         return alone(named.clone());
     }
     let usual: Vec<_> = usual_logs(folder, fs).filter(|log| !log.is_last_resort()).collect();
+    if let Some(monitors) = usual.iter().find(|log| log.known().is_some_and(Log::has_workers))
+        && stand_in::is_no_history(named, fs)?
+        && probe::unless_unreadable(probe::has_a_row(monitors, fs.call))? == Some(true)
+    {
+        return alone(monitors.clone());
+    }
     let mut logs = rivals(folder, &usual, fs)?;
     if !logs.iter().any(|log| log.path == path) {
         if let Some(options) = &as_document(named, fs)? {

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::conventions::{self, Convention};
 use super::identify::PRINTED;
 use super::sample::{self, Column, INDEX, Sample};
-use super::{identify, probe};
+use super::{identify, probe, rank};
 use crate::base::error::Result;
 use crate::base::words;
 use crate::call::Options;
@@ -109,8 +109,12 @@ pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, fs: &TrackedF
     let undecodable = misses.iter().find(|(_, miss)| miss.is_undecodable).map(|(_, miss)| miss.path.clone());
     for (place, Miss { path, reason, doubtful, .. }) in misses {
         let is_alongside = |sample: &Sample| logs.iter().any(|(_, log)| log.runs_alongside(sample, &stem(&path)));
+        let is_alike = |sample: &Sample| {
+            let is_peer = |log: &Candidate| log.has_columns_of(sample) && rank::are_unrelated(&log.path, &path);
+            sample.is_in_first_epoch() && logs.iter().any(|(_, log)| is_peer(log))
+        };
         match doubtful.map(|sample| *sample) {
-            Some(sample) if sample.has_just_begun() && families.contains(&family(&path)) => {
+            Some(sample) if sample.has_just_begun() && (families.contains(&family(&path)) || is_alike(&sample)) => {
                 logs.push((place, Candidate { path, sample, heading: None }));
             }
             Some(sample)
@@ -127,6 +131,10 @@ pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, fs: &TrackedF
 }
 
 impl Candidate {
+    fn has_columns_of(&self, other: &Sample) -> bool {
+        self.sample.columns.iter().map(|own| &own.name).eq(other.columns.iter().map(|own| &own.name))
+    }
+
     /// Whether this is one metric without a header, and the file called `name` holds another at the same steps.
     fn runs_alongside(&self, other: &Sample, name: &str) -> bool {
         let (own, width) = (&self.sample, self.sample.columns.len());

@@ -20,7 +20,7 @@ pub enum Convention {
     Container,
     /// The folder was a link to the newest run beside it, until someone copied or uploaded it.
     Shortcut,
-    /// The file may hold a run's final scores.
+    /// The file may hold a run's final scores, or only say how far it has come.
     Scores,
 }
 
@@ -43,7 +43,9 @@ const CONVENTIONS: &[(&str, Convention)] = &[
     ("*.monitor.csv", Main),
     ("*monitor.csv", MainIfReadable),
     ("*monitor.json", Main),
-    ("progress.json", Main),
+    ("progress.json", MainBeside("progress.csv")),
+    ("progress.json", MainBeside("params.json")),
+    ("progress.json", MainIfReadable),
     ("progress.csv", MainIfReadable),
     ("progress.csv", MainBeside("params.json")),
     ("command.txt", NoLog),
@@ -99,6 +101,9 @@ const CONVENTIONS: &[(&str, Convention)] = &[
     ("*metric*", Scores),
     ("*eval*", Scores),
     ("*final*", Scores),
+    ("progress.json", Scores),
+    ("progress.txt", Scores),
+    ("scalars.json", Scores),
 ];
 
 /// The conventions on a [plain name](crate::log::plain_name).

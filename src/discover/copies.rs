@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 
 use super::group::retain_unless;
-use super::{Found, Run, content, learners, parameters, probe, stand_in, trainer};
+use super::{Found, Run, learners, parameters, probe, trainer};
 use crate::base::error::Result;
 use crate::call::Call;
-use crate::log::{TrackedFs, file_name};
+use crate::log::TrackedFs;
 use crate::syntax::json;
 
 /// The parameters in which a training says where its output goes.
@@ -87,35 +87,6 @@ pub fn join_by_place(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
         earlier.inspect(|earlier| _ = originals.remove(earlier));
     }
     absorb(runs, &originals);
-    Ok(())
-}
-
-/// Joins final scores in a folder such as `results/` with the only other run beside or above that folder.
-pub fn join_scores(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
-    let may_be_scores = |run: &Run| {
-        matches!(file_name(&run.folder.path).as_encoded_bytes(), b"results" | b"metrics" | b"scores")
-            && run.claim.is_none()
-            && run.log.as_ref().is_some_and(|log| !log.is_tracked() && content::may_be_final(log.path()))
-    };
-    let homes = runs.iter().filter(|run| may_be_scores(run)).filter_map(|run| run.folder.path.parent());
-    let mut below: HashMap<_, _> = homes.map(|home| (home, Vec::new())).collect();
-    if below.is_empty() {
-        return Ok(());
-    }
-    for (index, run) in runs.iter().enumerate() {
-        run.folder.path.ancestors().for_each(|above| _ = below.get_mut(above).map(|found| found.push(index)));
-    }
-    let pair = |(home, found): (&Path, Vec<usize>)| {
-        let is_own = |&index: &usize| may_be_scores(&runs[index]) && runs[index].folder.path.parent() == Some(home);
-        let (scores, others): (Vec<_>, Vec<_>) = found.into_iter().partition(is_own);
-        let (&[scores], &[other]) = (&scores[..], &others[..]) else { return None };
-        Some((scores, runs[scores].log.as_ref()?, other)).filter(|_| runs[other].log.is_some())
-    };
-    let pairs: Vec<_> = below.into_iter().filter_map(pair).collect();
-    let found = call.map_small(&pairs, |&(scores, log, other)| {
-        Ok(stand_in::is_scores(log, &TrackedFs::new(call))?.then_some((scores, other)))
-    })?;
-    absorb(runs, &found.into_iter().flatten().collect());
     Ok(())
 }
 

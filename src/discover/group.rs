@@ -5,7 +5,10 @@ use std::path::{Path, is_separator};
 use foldhash::HashSet;
 
 use super::sample::Column;
-use super::{Found, Recall, Run, attempts, bare, content, copies, launches, learners, namesakes, parameters, probe};
+use super::{
+    Found, Recall, Run, annexes, attempts, bare, content, copies, launches, learners, namesakes, parameters, probe,
+    stand_in,
+};
 use crate::base::error::Result;
 use crate::base::words;
 use crate::call::Call;
@@ -23,13 +26,16 @@ pub fn settle(runs: &mut Vec<Run>, recall: Recall, call: &Call) -> Result<()> {
         learners::join_by_time(runs, call)?;
         launches::join(runs, call)?;
     }
-    bare::add_last_resorts(runs, recall, call)?;
+    if bare::add_last_resorts(runs, recall, call)? {
+        drop_tables_about_runs(runs, call)?;
+    }
     drop_settings_above_runs(runs);
     drop_templates(runs);
+    drop_rowless_evaluations(runs, call)?;
     if call.options.merge_subfolders {
         copies::join_by_values(runs, call)?;
         namesakes::join(runs, call)?;
-        copies::join_scores(runs, call)?;
+        annexes::join(runs, call)?;
     }
     Ok(())
 }
@@ -68,6 +74,21 @@ fn drop_templates(runs: &mut Vec<Run>) {
     if runs.iter().any(|run| run.log.is_some()) {
         runs.retain(|run| run.log.is_some() || parameters::template(&run.folder).is_none());
     }
+}
+
+/// Beside trainings, an event folder such as `test/baseline` that has only pictures or text is none.
+fn drop_rowless_evaluations(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
+    let is_held_out = |name: &str| words::is_split(name) && words::is_held_out(name);
+    let evaluates = |run: &Run| run.name.rsplit('/').nth(1).is_some_and(is_held_out);
+    let doubtful: Vec<_> = (0..runs.len()).filter(|&index| evaluates(&runs[index])).collect();
+    if doubtful.len() < runs.len() {
+        let found = call.map_small(&doubtful, |&index| match &runs[index].log {
+            Some(log) => Ok(stand_in::is_rowless(log, &TrackedFs::new(call))?.then_some(index)),
+            None => Ok(None),
+        })?;
+        retain_unless(runs, &found.into_iter().flatten().collect());
+    }
+    Ok(())
 }
 
 /// Drops what is about trainings and is none: scores above them or compared in `results/`, and evaluation episodes.
@@ -116,7 +137,9 @@ fn drop_tables_about_runs(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
         let is_run_below = |name: &str| folders.contains(&*runs[index].folder.path.join(name));
         let is_comparison =
             is_in_results(path) && sample.rows > 1 && !sample.columns.first().is_some_and(Column::is_numeric);
+        let is_no_history = content::may_be_final(path) && sample.is_no_history(&stem(path), call.options);
         Ok(((is_above(index) || is_comparison) && is_scores())
+            || (is_above(index) && is_no_history)
             || (is_above(index) && (lists_settings() || sample.names_runs(is_run_below)))
             || (may_be_evaluation(path) && sample.has_only_episodes()))
     })?;

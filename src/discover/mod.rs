@@ -4,6 +4,7 @@
 //! [`layout`], [`parts`], [`attempts`], [`copies`] and [`group`] *group* histories into runs. [`rank`] says which of a
 //! run's logs is the main one, and [`logs`] which come after it. [`conventions`] has what is known about particular writers.
 
+mod annexes;
 pub mod archives;
 mod attempts;
 mod bare;

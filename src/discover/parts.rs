@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::choose::{by_name, own_runs};
-use super::content::{self, MISSES};
+use super::content::MISSES;
 use super::conventions::{self, Convention};
 use super::counters::{self, Counted};
 use super::probe::{self, unless_unreadable};
@@ -29,6 +29,18 @@ pub struct Part {
     /// What its columns are named under.
     prefix: Vec<String>,
     pub log: Log,
+    /// Whether it lies below a split under a name that could be a training's, as `train/baseline` does.
+    is_named: bool,
+}
+
+impl Part {
+    fn new(folder: PathBuf, prefix: Vec<String>, log: Log) -> Self {
+        Self { folder, prefix, log, is_named: false }
+    }
+
+    fn is_held_out(&self) -> bool {
+        self.prefix.first().is_some_and(|split| words::is_held_out(split))
+    }
 }
 
 pub(super) fn is_container(name: &str) -> bool {
@@ -62,14 +74,14 @@ pub fn owners(folder: &Path) -> impl Iterator<Item = &Path> {
 }
 
 /// `add_hparams` names its folder after `time.time()`.
-fn is_time(name: &str) -> bool {
+pub(super) fn is_time(name: &str) -> bool {
     name.contains('.') && name.parse::<f64>().is_ok_and(|seconds| seconds > 1e9)
 }
 
 /// The parts of `folder`, whose `main` log that is, with training first.
 pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec<Part>> {
     let (has_log, mut parts) = (main.is_some(), in_containers_of_splits(folder, fs)?);
-    let are_paired = !parts.is_empty();
+    let (are_paired, mut is_beside_runs) = (!parts.is_empty(), false);
     let is_part = |name: &OsStr| is_named_as_part(name) || (are_paired && split_of_container(name).is_some());
     for subfolder in subfolders(folder, is_named_as_part, fs) {
         let (subfolder, mut found) = (subfolder?, Vec::new());
@@ -87,9 +99,10 @@ pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec
         } else if is_container(&name) {
             found = if is_plain { of_one_writer(&subfolder, found, fs)? } else { Vec::new() };
         } else if !is_plain && !has_log {
+            is_beside_runs |= !words::is_held_out(&name);
             continue;
         } else if !words::is_held_out(&name) {
-            // `train/` may also be where a project keeps its trainings, each in a folder and under a name of its own.
+            // `train/` may also be where a project keeps its trainings, each in a folder or a file with its name.
             let is_own = |part: &Part| is_plain && main.is_none_or(|main| !are_named_apart(main, &part.log));
             found.retain(|part| part.folder == subfolder.path || is_own(part));
         }
@@ -98,6 +111,11 @@ pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec
     if main.and_then(Found::known).is_some_and(has_steps) {
         let mut misses = 0;
         of_summary_writer(folder, &[], &mut misses, fs, &mut parts)?;
+    }
+    // `eval/a` and `eval/b` may be the tasks of a training beside them. Without one, they are runs.
+    let is_one_sided = parts.iter().all(|part| part.is_held_out() == parts[0].is_held_out());
+    if !has_log && is_one_sided && parts.iter().any(|part| part.is_named || (is_beside_runs && part.is_held_out())) {
+        return Ok(Vec::new());
     }
     // Beside runs called `baseline` and `large`, `test` is one more run.
     if !has_log && !parts.is_empty() {
@@ -175,20 +193,29 @@ fn of_summary_writer(
                 .map(|sample| (log.clone(), sample)),
             _ => None,
         };
-        let is_named_after_tag =
-            |sample: &Sample| sample.columns.iter().any(|tag| key_after(&way, &tag.name).is_some());
         match events {
-            Some((log, _)) if way.len() == 1 && is_time(&way[0]) => {
-                parts.push(Part { folder: path, prefix: Vec::new(), log })
-            }
-            Some((log, sample)) if is_named_after_tag(&sample) => {
-                parts.push(Part { folder: path, prefix: way.clone(), log })
-            }
+            Some((log, _)) if way.len() == 1 && is_time(&way[0]) => parts.push(Part::new(path, Vec::new(), log)),
+            Some((log, sample)) if is_named_after_tag(&way, &sample) => parts.push(Part::new(path, way.clone(), log)),
             _ => *misses += 1,
         }
         of_summary_writer(&subfolder, &way, misses, fs, parts)?;
     }
     Ok(())
+}
+
+/// Whether `add_scalars` has made the folders on this `way`, for a tag of the events in them.
+fn is_named_after_tag(way: &[String], events: &Sample) -> bool {
+    events.columns.iter().any(|tag| key_after(way, &tag.name).is_some())
+}
+
+/// Whether the `way` from a split to `log` says more than what was measured, as `Loss_generator` does not.
+fn has_own_name(way: &[String], log: &Log, fs: &TrackedFs) -> Result<bool> {
+    if way.iter().all(|name| rank::key_of(name).is_empty()) {
+        return Ok(false);
+    }
+    let events = has_steps(log).then(|| probe::first_rows(log.path(), fs)).transpose()?.flatten();
+    // A folder that has yet to flush its first point must not take its run apart.
+    Ok(events.is_none_or(|events| events.rows > 0 && !is_named_after_tag(way, &events)))
 }
 
 /// Lists the subfolders whose names are wanted. One that cannot be listed is left for the walk to report.
@@ -214,17 +241,26 @@ fn gather(folder: &Folder, way: &[String], fs: &TrackedFs, parts: &mut Vec<Part>
         Ok(Some(log)) if log.format.tracker.is_some() => return Ok(false),
         Ok(log) => log,
     };
-    let prefix = way.iter().filter(|name| !is_container(name) && !is_time(name)).cloned().collect();
-    parts.extend(log.map(|log| Part { folder: folder.path.clone(), prefix, log }));
+    if let Some(log) = log {
+        let prefix: Vec<_> = way.iter().filter(|name| !is_container(name) && !is_time(name)).cloned().collect();
+        let is_named = words::is_split(&way[0]) && has_own_name(&prefix[1..], &log, fs)?;
+        parts.push(Part { is_named, ..Part::new(folder.path.clone(), prefix, log) });
+    }
     let mut is_plain = true;
     for subfolder in subfolders(folder, |_| way.len() < DEPTH, fs) {
         is_plain &= gather(&subfolder?, &way, fs, parts)?;
-        // A container that holds a whole sweep is left to the walk, which looks at its folders in parallel.
-        if is_container(&way[0]) && (!is_plain || parts.len() > SPLITS) {
+        // A whole sweep is left to the walk, which looks at its folders in parallel.
+        if (is_container(&way[0]) && (!is_plain || parts.len() > SPLITS)) || are_trainings(parts) {
             return Ok(false);
         }
     }
     Ok(is_plain)
+}
+
+/// Whether `parts`, which lie below one split, are those of several trainings.
+fn are_trainings(parts: &[Part]) -> bool {
+    let mut names = parts.iter().filter(|part| part.is_named && !part.is_held_out()).map(|part| &part.prefix[1]);
+    names.next().is_some_and(|first| names.any(|name| name != first))
 }
 
 /// Fails if `folder` holds several runs, or one that cannot be read.
@@ -242,27 +278,25 @@ fn sole_own_log(folder: &Folder, fs: &TrackedFs) -> Result<Option<Log>> {
 }
 
 /// The log of a run with these parts: its `own` or else its first part's, with the parts of the same kind.
-/// Evaluations of its own give way to a part's history.
+/// Evaluations and final scores give way to a part's history.
 ///
 /// Logs that have a file for each worker count episodes, not steps, and so never stand side by side.
 pub fn merge(own: Option<Log>, parts: &[Part], fs: &TrackedFs) -> Result<Option<Found>> {
     let own = own.filter(|own| !own.format.is_last_resort || parts.iter().all(|part| part.log.format.is_last_resort));
     let component = |part: &Part| Component { prefix: part.prefix.clone(), ..part.log.clone().into() };
     let mut components: Vec<_> = own.map(Component::from).into_iter().chain(parts.iter().map(component)).collect();
-    let Some(first) = components.first().map(|first| first.log.clone()) else { return Ok(None) };
-    components.retain(|component| component.log.format == first.format && !component.log.has_workers());
     // Final scores have no step to be joined on, and so are a log of their own beside a history.
-    let is_scores = |log: &Log| -> Result<bool> {
-        let is_file = log.members.len() == 1 && content::may_be_final(log.path());
-        Ok(is_file && stand_in::is_scores(&Found::Log(log.clone()), fs)?)
-    };
-    if components.len() > 1 && !is_scores(&first)? {
-        for component in std::mem::take(&mut components) {
-            if component.log.path() == first.path() || !is_scores(&component.log)? {
-                components.push(component);
-            }
+    let mut histories = Vec::new();
+    for component in components.iter().filter(|_| components.len() > 1) {
+        if !stand_in::is_no_history(&Found::Log(component.log.clone()), fs)? {
+            histories.push(component.clone());
         }
     }
+    if histories.iter().any(|history| !history.log.format.is_last_resort) {
+        components = histories;
+    }
+    let Some(first) = components.first().map(|first| first.log.clone()) else { return Ok(None) };
+    components.retain(|component| component.log.format == first.format && !component.log.has_workers());
     // A history that is carried on under other names has its parts already.
     let is_alone = first.has_workers()
         || first.components().iter().any(|component| !component.renames.is_empty())

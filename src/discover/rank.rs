@@ -117,7 +117,12 @@ impl<'a> Twins<'a> {
 
 /// The words of a file's name that could tell one run from another, such as the `seed2` of `train_log_seed2.csv`.
 pub fn run_key(path: &Path) -> String {
-    let (name, mut key) = (stem(path).to_ascii_lowercase(), String::new());
+    key_of(&stem(path))
+}
+
+/// The [`run_key`] of a name without an ending, such as a folder's.
+pub fn key_of(name: &str) -> String {
+    let (name, mut key) = (name.to_ascii_lowercase(), String::new());
     for word in words::of(&name) {
         let letters = word.trim_end_matches(|last: char| last.is_ascii_digit());
         let is_plain = words::is_filler(word)
@@ -155,13 +160,9 @@ impl Candidate {
     ///
     /// They are if each has a name of its own, or if they are of one kind: the same metrics, in files named alike.
     pub fn is_peer_of(&self, other: &Self) -> bool {
-        // `train.log` and `train_batch.log` are two views of one training.
-        let view = |log: &Self| {
-            let name = stem(&log.path).to_ascii_lowercase();
-            let tells_view = |word: &&str| words::is_held_out(word) || words::counter(word).is_some();
-            words::of(&name).filter(tells_view).collect::<String>()
-        };
-        let ending = |log: &Self| plain_name(&log.path).rsplit('.').next().map(String::from);
+        // People number a console after its ending too, as in `train.log2`.
+        let ending =
+            |log: &Self| plain_name(&log.path).trim_end_matches(char::is_numeric).rsplit('.').next().map(String::from);
         let shared = self.metrics().filter(|name| other.sample.column(name).is_some()).count();
         let keys = [self, other].map(|log| run_key(&log.path));
         let are_named_apart = keys[0] != keys[1] && !keys.contains(&String::new());
@@ -173,6 +174,13 @@ impl Candidate {
         let may_be_copy = original(&keys[0]) == original(&keys[1]) || (!are_named_apart && keys.iter().any(is_time));
         let is_copy = has_same_metrics && may_be_copy && self.starts_like(other);
         let is_one_kind = ending(self) == ending(other) && has_same_metrics;
+        // `train.log` and `train_batch.log` are two views of one training, unlike `bert.log` and `gpt_3_epochs.log`.
+        let counts_view = !(are_named_apart && is_one_kind);
+        let view = |log: &Self| {
+            let name = stem(&log.path).to_ascii_lowercase();
+            let tells_view = |word: &&str| words::is_held_out(word) || (counts_view && words::counter(word).is_some());
+            words::of(&name).filter(tells_view).collect::<String>()
+        };
         view(self) == view(other)
             && (is_one_kind || are_named_apart)
             && !is_copy

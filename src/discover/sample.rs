@@ -55,6 +55,8 @@ pub struct Sample {
     /// Whether the position of a row is a counter.
     is_counted: bool,
     has_lists: bool,
+    /// Whether it is one JSON object without a line end, which a writer of JSON lines would not leave.
+    is_dumped: bool,
     /// Whether the file is more like console output than like its format.
     pub is_printed: bool,
     /// The time that its own times are counted from, if it says.
@@ -89,6 +91,7 @@ impl Sample {
         let is_cut = source.len() > head.len() as u64;
         let format = format_of_head(path, &head, fs.call.options)?;
         let is_printed = format == formats::BY_PATTERN || looks_printed(path, &head, Some(format));
+        let is_dumped = !is_cut && head.starts_with(b"{") && head.ends_with(b"}") && !head.contains(&b'\n');
         let head = Source::at_rest(path, head, io);
         let read = |has_header: bool| {
             let (columns, having, dtype_overrides) = Default::default();
@@ -102,7 +105,7 @@ impl Sample {
             read(fs.call.options.has_header).or_else(|error| read(false).ok().filter(has_numbers).ok_or(error));
         match sample {
             Err(error) if is_printed && !error.ends_call() => Err(Error::log(path, PRINTED)),
-            sample => sample.map(|sample| Self { is_printed, ..sample }),
+            sample => sample.map(|sample| Self { is_printed, is_dumped, ..sample }),
         }
     }
 
@@ -117,6 +120,7 @@ impl Sample {
             has_more,
             is_counted,
             has_lists,
+            is_dumped: false,
             is_printed,
             origin: None,
             places,
@@ -160,6 +164,7 @@ impl Sample {
     pub fn objection(&self, stem: &str, options: &Options) -> Option<&'static str> {
         Some(match () {
             _ if self.rows == 0 && !self.is_table => "no row can be read",
+            _ if self.rows > 0 && self.is_monitor_of_a_training(stem) => return None,
             _ if self.rows == 1 && self.has_lists => "one row, with lists in it that are no history of one length",
             _ if self.is_first_round() && words::is_history(stem) && !only_evaluates(stem) => return None,
             _ if self.rows < 2 => "fewer than two rows",
@@ -168,11 +173,18 @@ impl Sample {
             _ if self.is_one_episode(stem) => "the steps of one episode; log= can name it",
             // Whoever reads tables without names has given up on the test by names.
             _ if !self.has_header && options.new_columns.is_empty() && self.numeric().count() > 0 => return None,
-            _ if !self.has_metric() && !self.has_losses_by_name(stem) => "no column of numbers is named like a metric",
+            _ if !self.has_metric() && !self.has_losses_by_name(stem) && !self.prints_epochs() => {
+                "no column of numbers is named like a metric"
+            }
             _ if self.rises() || self.is_in_first_epoch() || self.is_history(stem) => return None,
             _ if self.prints_uncounted_training(stem) => return None,
             _ => "no step, epoch or episode that rises",
         })
+    }
+
+    /// Only a monitor has an origin. Under a worker's name, such as `0.monitor`, it is not a whole history.
+    fn is_monitor_of_a_training(&self, stem: &str) -> bool {
+        self.origin.is_some() && (stem == "monitor" || !stem.to_ascii_lowercase().ends_with("monitor"))
     }
 
     fn numeric(&self) -> impl Iterator<Item = &str> {
@@ -202,6 +214,15 @@ impl Sample {
         (words::is_objective(stem) || (words::is_history(stem) && words::has_split(stem)) || is_printed_training)
             && (self.numeric().any(words::counts_training) || (self.is_counted && words::is_loss(stem)))
             && self.columns.iter().any(|column| !words::is_bookkeeping(&column.name) && column.has_fractions())
+    }
+
+    /// Whether it is a console that counts epochs from the first, and measures several things in each, as a GAN does.
+    fn prints_epochs(&self) -> bool {
+        let is_epoch = |own: &&Column| words::counted(&own.name) == Some("epoch") && own.first() <= Some(1.0);
+        let is_measured = |own: &&Column| !words::is_bookkeeping(&own.name) && own.varies();
+        self.format == formats::BY_PATTERN
+            && self.counters().iter().any(is_epoch)
+            && self.columns.iter().filter(is_measured).count() > 2
     }
 
     /// Whether it has only scores against a step, as a job that goes through a test set prints them.
@@ -235,10 +256,12 @@ impl Sample {
         self.rows == 1 && self.has_metric() && !self.counters().is_empty()
     }
 
-    /// Whether it is the one row of a first epoch: by its counter, or else by a loss of both training and validation.
+    /// Whether it is the one row of a first epoch: by its counter, or else by a metric of both training and validation.
     fn is_first_round(&self) -> bool {
-        let losses = || self.numeric().filter(|name| words::is_loss(name));
-        let is_validated = || losses().any(words::is_held_out) && !losses().all(words::is_held_out);
+        // A table of one row may as well be final scores, unlike lists of one value.
+        let metrics =
+            || self.numeric().filter(|name| words::is_loss(name) || (self.is_counted && words::is_score(name)));
+        let is_validated = || metrics().any(words::is_held_out) && !metrics().all(words::is_held_out);
         let is_list = self.is_counted || (self.is_table && self.columns.iter().all(Column::is_numeric));
         (self.has_just_begun() && self.is_in_first_epoch())
             || (self.rows == 1 && is_list && self.counters().is_empty() && is_validated())
@@ -246,9 +269,24 @@ impl Sample {
 
     /// Whether it has metrics and is no history. With a counter, a file of lines may be one that has only just begun.
     pub fn is_final_scores(&self, stem: &str, options: &Options) -> bool {
-        self.has_metric()
-            && (self.counters().is_empty() || matches!(self.format.access, Access::Whole(_)))
-            && self.objection(stem, options).is_some()
+        self.has_metric() && self.will_never_rise(stem, options)
+    }
+
+    /// Whether it has rows, and those are not one for each round of a training, whatever their columns are called.
+    pub fn is_no_history(&self, stem: &str, options: &Options) -> bool {
+        let lists_items = || self.is_about_items() && !self.numeric().any(words::is_objective);
+        // One line under unknown names may be the first of a log.
+        (self.rows > 1 || (self.rows == 1 && (self.has_metric() || self.is_document())))
+            && self.will_never_rise(stem, options)
+            && (self.has_no_series(stem) || lists_items())
+    }
+
+    fn will_never_rise(&self, stem: &str, options: &Options) -> bool {
+        (self.counters().is_empty() || self.is_document()) && self.objection(stem, options).is_some()
+    }
+
+    fn is_document(&self) -> bool {
+        self.is_dumped || matches!(self.format.access, Access::Whole(_))
     }
 
     /// Whether it is all of a file, which has one value for each of its metrics and counters.

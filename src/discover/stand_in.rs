@@ -1,18 +1,20 @@
 //! Logs that a usual name has put in the place of a history, and that give way to one.
 //!
-//! Those are event files without a scalar, as of a script that logs only its graph, and empty files or final scores beside a
-//! console.
+//! Those are event files without a scalar, as of a script that logs only its graph, and files such as `results.csv` that
+//! are empty or hold final scores, predictions or a job's status.
 
+use std::ffi::OsStr;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::choose::{Choice, Runs, usual_logs};
 use super::sample::{HEAD, Sample};
-use super::{Found, content, conventions, last_resort, layout, learners, logs, probe};
+use super::{Found, content, conventions, identify, last_resort, layout, learners, logs, probe};
 use crate::base::error::Result;
 use crate::call::{Call, Options};
 use crate::log::{Folder, TrackedFs, plain_name, stem};
 use crate::source::FINISHED_AFTER;
+use crate::syntax::json;
 
 /// Whether `log` is event files that have had the time to flush a row, going by their names.
 fn is_overdue(log: &Found, call: &Call) -> bool {
@@ -32,13 +34,18 @@ pub fn is_rowless(log: &Found, fs: &TrackedFs) -> Result<bool> {
     Ok(is_rowless)
 }
 
-/// Whether the names in `folder` leave a chance that `main` is final scores, and that a console has their history.
-fn may_hide_a_console(main: &Found, folder: &Folder) -> bool {
-    main.members().len() == 1
-        && !main.is_tracked()
-        && last_resort::has_console(folder)
-        && content::may_be_final(main.path())
-        && !conventions::makes_main(&plain_name(main.path()), folder)
+/// Whether the names in `folder` leave a chance that its `main` log [is no history](is_no_history).
+pub fn may_be_no_history(main: &Found, folder: &Folder) -> bool {
+    is_named_like_scores(main) && !conventions::makes_main(&plain_name(main.path()), folder)
+}
+
+fn is_named_like_scores(log: &Found) -> bool {
+    log.members().len() == 1 && !log.is_tracked() && !log.is_console() && content::may_be_final(log.path())
+}
+
+/// The subfolders in which a script may keep its console.
+fn console_folders(folder: &Folder) -> impl Iterator<Item = &OsStr> {
+    folder.subfolders().filter(|name| *name == "logs" || *name == "log")
 }
 
 /// Whether the one file of `log` has been left empty.
@@ -52,6 +59,26 @@ fn is_abandoned(log: &Found, fs: &TrackedFs) -> bool {
 
 /// Whether the one file of `log` holds final scores.
 pub fn is_scores(log: &Found, fs: &TrackedFs) -> Result<bool> {
+    starts_as(log, fs, |own, stem| own.is_final_scores(stem, fs.call.options) && own.has_no_series(stem))
+}
+
+/// Whether `log` is one file that is named like scores and holds those, or else predictions or a job's status.
+pub fn is_no_history(log: &Found, fs: &TrackedFs) -> Result<bool> {
+    Ok(is_named_like_scores(log)
+        && (starts_as(log, fs, |own, stem| own.is_no_history(stem, fs.call.options))? || is_rowless_document(log, fs)?))
+}
+
+/// Whether `log` is a whole JSON document that its format refuses. A damaged one stays, so that reading it says so.
+fn is_rowless_document(log: &Found, fs: &TrackedFs) -> Result<bool> {
+    if !log.may_be_scores() || log.as_document(fs.call).is_none() {
+        return Ok(false);
+    }
+    let head = probe::unless_unreadable(identify::head(log.path(), HEAD, fs.call))?.unwrap_or_default();
+    Ok(json::is_value(head.trim_ascii()) && probe::first_rows(log.path(), fs)?.is_none())
+}
+
+/// Whether the one file of `log` passes a `test` of its first rows and its stem.
+fn starts_as(log: &Found, fs: &TrackedFs, test: impl Fn(&Sample, &str) -> bool) -> Result<bool> {
     /// A table shows in its first lines whether it has a counter.
     const LINES: usize = 4096;
     let (path, format) = (log.path(), log.known().map(|log| log.format.name));
@@ -59,10 +86,9 @@ pub fn is_scores(log: &Found, fs: &TrackedFs) -> Result<bool> {
     let size = if plain_name(path).ends_with(".json") { HEAD } else { LINES };
     // A follower is not to look again whenever a history grows.
     let sample = probe::unless_unreadable(Sample::of(path, size, &TrackedFs::new(call)))?;
-    let is_scores =
-        sample.is_some_and(|own| own.is_final_scores(&stem(path), fs.call.options) && own.has_no_series(&stem(path)));
-    is_scores.then(|| fs.announce(path));
-    Ok(is_scores)
+    let passes = sample.is_some_and(|own| test(&own, &stem(path)));
+    passes.then(|| fs.announce(path));
+    Ok(passes)
 }
 
 /// Whether the names in `folder` leave a chance that it has a log to take the place of `main`.
@@ -72,8 +98,9 @@ pub fn may_give_way(main: &Found, folder: &Folder, fs: &TrackedFs) -> bool {
             || folder.subfolders().next().is_some()
             || usual_logs(folder, fs).nth(1).is_some()
     };
-    fs.call.options.log.is_none()
-        && if learners::is_events(main) { has_other_logs() } else { may_hide_a_console(main, folder) }
+    let may_hide_a_console =
+        || may_be_no_history(main, folder) && (last_resort::has_console(folder) || console_folders(folder).count() > 0);
+    fs.call.options.log.is_none() && if learners::is_events(main) { has_other_logs() } else { may_hide_a_console() }
 }
 
 /// Gives the one run in `choice` another main log of `folder`, if its own is no history and that one is.
@@ -82,12 +109,22 @@ pub fn replace((runs, parts): Choice, folder: &Folder, fs: &TrackedFs) -> Result
     let histories = match () {
         _ if !may_give_way(main, folder, fs) => Vec::new(),
         _ if is_rowless(main, fs)? => instead_of_events(main, folder, fs)?,
-        _ if !learners::is_events(main) && (is_abandoned(main, fs) || is_scores(main, fs)?) => {
-            layout::runs(last_resort::console_histories(folder, fs)?, fs)?
+        _ if !learners::is_events(main) && (is_abandoned(main, fs) || is_no_history(main, fs)?) => {
+            consoles(folder, fs)?
         }
         _ => Vec::new(),
     };
     Ok((if histories.is_empty() { runs } else { histories }, parts))
+}
+
+/// The runs that the consoles in `folder` make, or else the one run in its `logs`.
+fn consoles(folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
+    let in_folder = |folder: &Folder| layout::runs(last_resort::console_histories(folder, fs)?, fs);
+    let own = in_folder(folder)?;
+    let below = console_folders(folder).next().filter(|_| own.is_empty() && fs.call.options.merge_subfolders);
+    let below = below.map(|name| probe::unless_unreadable(fs.list(&folder.path_of(name)))).transpose()?.flatten();
+    let below = below.as_ref().map(in_folder).transpose()?;
+    Ok(below.filter(|runs| matches!(runs[..], [(None, _)])).unwrap_or(own))
 }
 
 /// The runs that `folder` makes without its event files, which are `main`.

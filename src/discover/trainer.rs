@@ -90,18 +90,21 @@ fn attempts_in(folder: &Folder, state: Option<&Log>, fs: &TrackedFs) -> Result<V
             let Some(attempt) = unless_unreadable(fs.list(&own))? else { continue };
             let Some(log) = logs_in(&attempt)? else { continue };
             if attempts::is_dated(file_name(&own)) || state.map_or(Ok(false), |state| starts_like(&log, state, fs))? {
-                logs.push((own, log));
+                // Older Trainers call `add_hparams`, which makes a subfolder.
+                let added =
+                    attempt.paths(attempt.subfolders().filter(|name| name.to_str().is_some_and(parts::is_time)));
+                logs.push(([vec![own], added].concat(), log));
             }
         }
         if has_state && let Some(log) = logs_in(&below)? {
             logs.extend(
-                log.members.iter().map(|file| (path.clone(), Log::of_file(log.format, file.path.to_path_buf()))),
+                log.members.iter().map(|file| (vec![path.clone()], Log::of_file(log.format, file.path.to_path_buf()))),
             );
         }
     }
     logs.sort_by(|(_, a), (_, b)| a.path().file_name().cmp(&b.path().file_name()));
     let mut attempts: Vec<Events> = Vec::new();
-    for (path, log) in logs {
+    for (folders, log) in logs {
         let Some(sample) = probe::first_rows(log.path(), fs)?.filter(|sample| sample.is_events()) else { continue };
         let first = |name| sample.column(name).and_then(Column::first);
         // Only the tags tell a Trainer from any other user of these folders.
@@ -112,7 +115,7 @@ fn attempts_in(folder: &Folder, state: Option<&Log>, fs: &TrackedFs) -> Result<V
             let reached = earlier.map(|own| probe::last_number(&Found::Log(own.log.clone()), STEP, fs)).transpose()?;
             let is_from_zero = reached.is_some_and(|reached| reached >= first_step);
             attempts.push(Events {
-                folders: vec![path],
+                folders,
                 log,
                 first_step,
                 first_loss: points(&sample, "train/loss").next(),

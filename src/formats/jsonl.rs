@@ -22,7 +22,7 @@ use crate::syntax::number;
 use crate::syntax::text::{first_content, first_line, strip_bom};
 
 pub static FORMAT: Format = Format {
-    file_names: &["result.json", "progress.json", "scalars.json", "*.json", "*.jsonl", "*.ndjson"],
+    file_names: &["result.json", "*.json", "*.jsonl", "*.ndjson"],
     sniff,
     header_parameters: Some(settings),
     ..Format::new("jsonl", Access::Lines(open))

@@ -476,7 +476,7 @@ def test_a_saved_command_gives_no_key_under_the_name_of_a_setting(tmp_path):
 
 
 def test_a_console_gives_parameters_from_the_part_that_has_the_log(tmp_path):
-    write_tree(tmp_path / "train" / "baseline", {"metrics.csv": LOG, "log.txt": "Namespace(lr=0.5, seed=1)\n"})
+    write_tree(tmp_path / "train", {"metrics.csv": LOG, "log.txt": "Namespace(lr=0.5, seed=1)\n"})
     assert_has(rt.read_sweep(tmp_path), {"run": ["."], "config/lr": [0.5]})
 
 
@@ -491,3 +491,20 @@ def test_catboost_tells_its_budget(tmp_path):
     state = json.dumps({"meta": {"iteration_count": 200, "name": "experiment"}, "iterations": []})
     write_tree(tmp_path, {"learn_error.tsv": "iter\tRMSE\n0\t2.5\n1\t1.5\n", "catboost_training.json": state})
     assert parameters(tmp_path) == {".": {"iteration_count": 200}}
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ("[actor]\nlr = 0.5\n\n[critic]\nlr = 0.25\napi_key = abc\n", {"actor/lr": 0.5, "critic/lr": 0.25}),
+        ("[flake8]\nmax-line-length = 100\n", {}),
+    ],
+)
+def test_the_only_ini_file_counts_if_it_has_a_setting(tmp_path, settings, expected):
+    row = rt.read_sweep(write_tree(tmp_path, {"metrics.csv": LOG, "setup.ini": settings})).row(0, named=True)
+    assert {name.removeprefix("config/"): row[name] for name in row if name.startswith("config/")} == expected
+
+
+def test_a_history_beside_the_checkpoints_takes_the_parameters_above_them(tmp_path):
+    write_tree(tmp_path, {"checkpoints/metrics.csv": LOG, "config.json": '{"lr": 0.5}'})
+    assert parameters(tmp_path) == {"checkpoints": {"lr": 0.5}}

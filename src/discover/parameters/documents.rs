@@ -122,6 +122,7 @@ fn as_json(bytes: Vec<u8>, path: &Path, options: &Options) -> Result<Vec<u8>> {
         TUNE => return Ok(bytes),
         name if name.ends_with(".json") => Ok(bytes),
         name if name.ends_with(".toml") => toml::to_json(&bytes),
+        name if name.ends_with(".ini") => Ok(listings::sections_to_json(&text())),
         name if name.ends_with(".txt") || !name.contains('.') => Ok(listings::to_json(&text())),
         name if name.ends_with(".csv") => Ok(listings::table_to_json(strip_bom(&bytes))),
         name if name.ends_with(".py") => Ok(python::assignments(&text())),

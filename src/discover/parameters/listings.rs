@@ -29,6 +29,18 @@ pub fn to_json(text: &str) -> Vec<u8> {
     }
 }
 
+/// Reads an INI file: a [listing](to_json) under each `[section]`. An indented line only carries a value on.
+pub fn sections_to_json(text: &str) -> Vec<u8> {
+    let mut sections: Vec<(String, String)> = Vec::new();
+    for line in text.lines().filter(|line| !line.starts_with([' ', '\t'])) {
+        match line.strip_prefix('[').and_then(|line| line.trim_end().strip_suffix(']')) {
+            Some(name) => sections.push((name.into(), String::new())),
+            None => sections.last_mut().into_iter().for_each(|(_, listing)| listing.extend([line, "\n"])),
+        }
+    }
+    json::object(json::last_of_each(sections).map(|(name, listing)| (name, to_json(&listing))))
+}
+
 /// Reads the list under the heading that Hugging Face gives a model card's hyperparameters. Any other text gives none.
 pub fn model_card_to_json(card: &[u8]) -> Vec<u8> {
     let card = String::from_utf8_lossy(card);

@@ -22,7 +22,7 @@ use crate::record::{Cell, Kind};
 type Read = for<'a> fn(&mut Site<'a>, &mut Documents) -> Result<Layers>;
 
 /// All sources merge, and the earlier one wins a clash. Each comes with what it says of the run if it gives anything.
-const SOURCES: [(Read, Coverage); 24] = [
+const SOURCES: [(Read, Coverage); 25] = [
     (tracker, Coverage::Proper),
     (named_after_log, Coverage::Proper),
     (parameter_files, Coverage::Proper),
@@ -42,6 +42,7 @@ const SOURCES: [(Read, Coverage); 24] = [
     (catboost, Coverage::Nothing),
     (headers, Coverage::Nothing),
     (command_line, Coverage::Nothing),
+    (ini, Coverage::Nothing),
     (among_results, Coverage::Nothing),
     (config_folder, Coverage::Nothing),
     (above_output, Coverage::Nothing),
@@ -477,6 +478,13 @@ fn command_line(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     Ok(without_secrets(unless_unreadable(rows)?.unwrap_or_default(), documents))
 }
 
+/// The folder's only INI file. Other tools have such files too, so it needs a setting such as `lr`.
+fn ini(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
+    let is_wanted = site.coverage == Coverage::Nothing && !site.is_tracked && site.claim.is_none();
+    let path = is_wanted.then(|| files::only(site.folder, |_, ending| ending == "ini")).flatten();
+    Ok(without_secrets(path.map_or(Ok(Vec::new()), |path| documents.guessed(&path))?, documents))
+}
+
 /// The settings that a script has saved together with its results.
 fn among_results(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     let is_wanted = site.coverage == Coverage::Nothing && !site.is_tracked;
@@ -510,7 +518,9 @@ fn config_folder(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
 /// A script keeps its settings in its folder, and its history in a subfolder such as `outputs`.
 fn above_output(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     let is_wanted = site.coverage == Coverage::Nothing && !site.is_tracked && site.claim.is_none();
-    let is_plain = |word: &str| words::is_filler(word) || words::has_any(word, &["out", "output", "outputs", "csv"]);
+    let is_plain = |word: &str| {
+        words::is_filler(word) || words::is_among(word, "out output outputs csv runs checkpoints ckpt models weights")
+    };
     // Of numbered folders there may be thousands, which would each list the one above.
     let name = file_name(&site.folder.path).to_str().filter(|name| !name.contains(char::is_numeric));
     let is_output = name.is_some_and(|name| words::of(name).all(is_plain));

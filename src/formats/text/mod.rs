@@ -46,10 +46,10 @@ pub fn is_console_name(name: &str) -> bool {
     match crate::log::split_ending(name) {
         // PBS and Grid Engine end a job's output in `.o` and its number.
         Some((_, ending)) => {
-            ["log", "out", "err", "txt"].contains(&ending)
+            ["log", "out", "err", "txt"].contains(&ending.trim_end_matches(|last: char| last.is_ascii_digit()))
                 || ending.strip_prefix('o').is_some_and(|number| number.parse::<u64>().is_ok())
         }
-        None => words::has_any(name, &["log"]),
+        None => words::has_any(name, &["log", "train"]),
     }
 }
 
