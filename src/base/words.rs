@@ -148,6 +148,11 @@ pub fn is_split(name: &str) -> bool {
     SPLITS.iter().any(|split| name.eq_ignore_ascii_case(split))
 }
 
+/// Whether `name` is that of a part of the data that is not trained on, such as `val`.
+pub fn is_held_out_split(name: &str) -> bool {
+    is_split(name) && is_held_out(name)
+}
+
 /// Whether `name` says which part of the data it is about, as `val_loss` does.
 pub fn has_split(name: &str) -> bool {
     humps(name).any(is_split)

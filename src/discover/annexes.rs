@@ -7,7 +7,8 @@ use std::path::Path;
 use foldhash::{HashMap, HashSet};
 
 use super::copies::{Originals, absorb};
-use super::{Run, parameters, parts, stand_in};
+use super::sample::Sample;
+use super::{Run, parameters, parts, probe, stand_in};
 use crate::base::error::Result;
 use crate::base::words;
 use crate::call::Call;
@@ -35,41 +36,65 @@ pub fn homes(run: &Run) -> impl Iterator<Item = &Path> {
     annexes.filter_map(Path::parent)
 }
 
+/// What the log in an annex holds.
+#[derive(Clone, Copy, PartialEq)]
+enum Content {
+    History,
+    Scores,
+    /// Predictions, or a document without rows.
+    NoLog,
+}
+
+impl Content {
+    fn of(run: &Run, fs: &TrackedFs) -> Result<Self> {
+        let Some(log) = &run.log else { return Ok(Self::History) };
+        if !stand_in::is_no_history(log, fs)? {
+            return Ok(Self::History);
+        }
+        let is_scores = |own: &Sample| own.rows == 1 || own.has_metric() || !own.is_about_items();
+        Ok(if probe::first_rows(log.path(), fs)?.is_some_and(|own| is_scores(&own)) {
+            Self::Scores
+        } else {
+            Self::NoLog
+        })
+    }
+}
+
 /// Makes the scores in an annex a log of the run above it, or of the only run beside it. Drops its predictions.
 pub fn join(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     let named: Vec<_> = (0..runs.len()).filter(|&index| homes(&runs[index]).next().is_some()).collect();
-    if named.is_empty() {
+    let contents = call.map_small(&named, |&index| Content::of(&runs[index], &TrackedFs::new(call)))?;
+    let annexes: HashMap<_, _> = named.into_iter().zip(contents).filter(|(_, own)| *own != Content::History).collect();
+    if annexes.is_empty() {
         return Ok(());
     }
-    let verdicts = call.map_small(&named, |&index| {
-        runs[index].log.as_ref().map_or(Ok(false), |log| stand_in::is_no_history(log, &TrackedFs::new(call)))
-    })?;
-    let annexes: HashSet<_> = named.into_iter().zip(verdicts).filter(|(_, is_one)| *is_one).map(|own| own.0).collect();
     let mut below: HashMap<_, _> =
-        annexes.iter().flat_map(|&index| homes(&runs[index])).map(|home| (home, Vec::new())).collect();
-    for (index, run) in runs.iter().enumerate().filter(|(index, _)| !annexes.contains(index)) {
+        annexes.keys().flat_map(|&index| homes(&runs[index])).map(|home| (home, Vec::new())).collect();
+    for (index, run) in runs.iter().enumerate().filter(|(index, _)| !annexes.contains_key(index)) {
         run.folder.path.ancestors().for_each(|above| _ = below.get_mut(above).map(|found| found.push(index)));
     }
     let (mut originals, mut dropped) = (Originals::new(), HashSet::default());
-    for &index in &annexes {
-        let (run, Some(log)) = (&runs[index], &runs[index].log) else { continue };
-        let Some(home) = homes(run).find(|home| !below[home].is_empty()) else { continue };
-        // Beside `baseline/`, a `final_model/` or a `test/` may be another training.
-        let holds_scores = words::has_any(&plain_name(&run.folder.path), &["results", "metrics", "scores"]);
-        let is_at_home = |other: &Run| parts::owners(&other.folder.path).any(|folder| folder == home);
-        let is_owner = |other: &Run| other.log.is_some() && (holds_scores || is_at_home(other));
-        let mut way = run.folder.path.ancestors().take_while(|&folder| folder != home);
-        let is_evaluation = way.any(|folder| matches!(&*plain_name(folder), "eval" | "evaluation"))
-            && below[home].iter().any(|&other| runs[other].log.as_ref().is_some_and(|log| !log.may_be_scores()));
+    for (&index, &content) in &annexes {
+        let folder = &runs[index].folder.path;
+        let Some(home) = homes(&runs[index]).find(|home| !below[home].is_empty()) else { continue };
         match below[home][..] {
-            _ if !stand_in::is_scores(log, &TrackedFs::new(call))? => _ = dropped.insert(run.folder.path.clone()),
-            [only] if is_owner(&runs[only]) => _ = originals.insert(index, only),
-            // Beside trainings, the scores in `eval/` are about one of them.
-            _ if is_evaluation => _ = dropped.insert(run.folder.path.clone()),
+            [only] if content == Content::Scores && owns(&runs[only], folder, home) => {
+                _ = originals.insert(index, only)
+            }
+            _ if content == Content::NoLog => _ = dropped.insert(folder.clone()),
             _ => {}
         }
     }
     absorb(runs, &originals);
     runs.retain(|run| !dropped.contains(&run.folder.path));
     Ok(())
+}
+
+/// Whether `run`, the only other one in and below `home`, has left the scores in `annex`.
+///
+/// Beside `baseline/`, a `final_model/` or a `test/` may be another training.
+fn owns(run: &Run, annex: &Path, home: &Path) -> bool {
+    run.log.is_some()
+        && (parts::owners(&run.folder.path).any(|folder| folder == home)
+            || words::has_any(&plain_name(annex), &["results", "metrics", "scores"]))
 }

@@ -222,9 +222,9 @@ fn link(later: &Log, earlier: &Log, fs: &TrackedFs) -> Result<Link> {
     }
     let Some((counter, start)) = later_rows.late_start(&earlier_rows) else { return Ok(Link::None) };
     let last = |name: &str| probe::last_number(&Found::Log(earlier.clone()), name, fs);
-    // Lightning's first step is the 49th if it logs seldom. Its epoch then shows that it has started afresh.
+    // Lightning logs step 49 first, and again at the end of each short epoch. Only the epoch shows a fresh start then.
     let [first_epoch, later_epoch] = [&earlier_rows, &later_rows].map(|rows| rows.column("epoch")?.first());
-    if first_epoch.is_some() && later_epoch == first_epoch && last("epoch")? > first_epoch.map(|first| first + 1.0) {
+    if start < 50.0 && first_epoch == Some(0.0) && later_epoch == Some(0.0) && last("epoch")? > Some(1.0) {
         return Ok(Link::None);
     }
     let end = last(&counter.name)?;

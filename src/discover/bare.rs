@@ -18,7 +18,7 @@ use crate::log::{TrackedFs, plain_name};
 
 /// Gives each run without a log its console or its final scores, unless those are another run's. Drops it if it has nothing.
 ///
-/// Returns whether a console was found that a file such as `results.csv` would else have hidden.
+/// Returns whether consoles were added near runs without a history, which may now prove to be only about those.
 pub fn add_last_resorts(runs: &mut Vec<Run>, recall: Recall, call: &Call) -> Result<bool> {
     let bare: Vec<_> = (0..runs.len())
         .filter(|&index| runs[index].log.is_none() && last_resort::is_possible(&runs[index].folder))

@@ -164,11 +164,10 @@ fn by_content(named: Runs, folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
 fn against_rivals(named: &Found, folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
     let (path, alone) = (named.path(), |log: Found| Ok(vec![(None, log)]));
     let has_a_row = || probe::unless_unreadable(probe::has_a_row(named, fs.call)).map(|answer| answer == Some(true));
-    // SB3 calls no file `monitor_ppo.csv`, so someone has renamed it to keep an earlier training.
-    let is_renamed = |file: &File| file.plain.starts_with("monitor_") && is_rival(file) && !is_evaluation(file);
-    let has_peers = file_name(path) == "monitor.csv" && folder.files().any(|file| is_renamed(&file));
+    if let renamed @ [_, ..] = &workers::renamed_beside(named, folder, fs)?[..] {
+        return Ok(a_run_each([&[path.into()], renamed].concat(), fs.call.options));
+    }
     if conventions::says(&plain_name(path), Convention::MainIfReadable)
-        && !has_peers
         && has_a_row()?
         && !stand_in::is_no_history(named, fs)?
     {

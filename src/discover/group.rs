@@ -2,7 +2,7 @@
 
 use std::path::{Path, is_separator};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::sample::Column;
 use super::{
@@ -78,8 +78,10 @@ fn drop_templates(runs: &mut Vec<Run>) {
 
 /// Beside trainings, an event folder such as `test/baseline` that has only pictures or text is none.
 fn drop_rowless_evaluations(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
-    let is_held_out = |name: &str| words::is_split(name) && words::is_held_out(name);
-    let evaluates = |run: &Run| run.name.rsplit('/').nth(1).is_some_and(is_held_out);
+    let evaluates = |run: &Run| {
+        let above = run.name.rsplit('/').nth(1);
+        above.is_some_and(words::is_held_out_split) && !parameters::has_file(&run.folder)
+    };
     let doubtful: Vec<_> = (0..runs.len()).filter(|&index| evaluates(&runs[index])).collect();
     if doubtful.len() < runs.len() {
         let found = call.map_small(&doubtful, |&index| match &runs[index].log {
@@ -137,17 +139,42 @@ fn drop_tables_about_runs(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
         let is_run_below = |name: &str| folders.contains(&*runs[index].folder.path.join(name));
         let is_comparison =
             is_in_results(path) && sample.rows > 1 && !sample.columns.first().is_some_and(Column::is_numeric);
-        let is_no_history = content::may_be_final(path) && sample.is_no_history(&stem(path), call.options);
+        let is_status_or_predictions = || {
+            content::may_be_final(path)
+                && (sample.rows == 1 || sample.is_about_items())
+                && sample.has_no_rounds(&stem(path), call.options)
+        };
         Ok(((is_above(index) || is_comparison) && is_scores())
-            || (is_above(index) && is_no_history)
-            || (is_above(index) && (lists_settings() || sample.names_runs(is_run_below)))
+            || (is_above(index) && (is_status_or_predictions() || lists_settings() || sample.names_runs(is_run_below)))
             || (may_be_evaluation(path) && sample.has_only_episodes()))
     })?;
     let dropped: HashSet<_> =
         doubtful.into_iter().zip(verdicts).filter(|(_, is_dropped)| *is_dropped).map(|(index, _)| index).collect();
     // Where there is nothing but such tables, they are what the caller wants to see.
     if runs.iter().enumerate().any(|(index, run)| run.log.is_some() && !dropped.contains(&index)) {
+        keep_scores_of_only_runs(runs, &dropped, call)?;
         retain_unless(runs, &dropped);
     }
+    Ok(())
+}
+
+/// Makes each of the `dropped` logs that is one row of scores a log of the only run below it.
+fn keep_scores_of_only_runs(runs: &mut [Run], dropped: &HashSet<usize>, call: &Call) -> Result<()> {
+    let mut below: HashMap<_, _> =
+        dropped.iter().map(|&index| (&*runs[index].folder.path, (index, Vec::new()))).collect();
+    if below.is_empty() {
+        return Ok(());
+    }
+    for (index, run) in runs.iter().enumerate().filter(|(index, run)| run.log.is_some() && !dropped.contains(index)) {
+        run.folder.path.ancestors().for_each(|above| _ = below.get_mut(above).map(|(_, found)| found.push(index)));
+    }
+    let pairs = below.into_values().filter_map(|(scores, found)| (found.len() == 1).then(|| (scores, found[0])));
+    let pairs: Vec<_> = pairs.filter(|&(scores, _)| runs[scores].claim.is_none()).collect();
+    let found = call.map_small(&pairs, |&(scores, only)| {
+        let Run { folder, log: Some(log), .. } = &runs[scores] else { return Ok(None) };
+        let is_one_row = probe::first_rows(log.path(), &TrackedFs::new(call))?.is_some_and(|own| own.rows == 1);
+        Ok(is_one_row.then(|| (only, (folder.clone(), log.clone()))))
+    })?;
+    found.into_iter().flatten().for_each(|(only, scores)| runs[only].copies.push(scores));
     Ok(())
 }

@@ -50,6 +50,10 @@ fn drop_lesser(logs: &mut Vec<Candidate>) {
     if logs.iter().any(|log| log.heading.is_none()) {
         logs.retain(|log| log.heading.is_none());
     }
+    // So are monitors under other names, which may be an evaluation's.
+    if logs.iter().any(|log| log.sample.origin.is_none()) {
+        logs.retain(|log| log.sample.origin.is_none());
+    }
     // Beside `train.log` and `val.log`, a `train_batch.log` is one more log of the same run.
     let stems: HashSet<_> = logs.iter().map(|log| stem(&log.path)).collect();
     let is_finer = |log: &Candidate| {
@@ -189,6 +193,11 @@ fn pieces(name: &str) -> Vec<&str> {
 
 fn is_number(piece: &str) -> bool {
     piece.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Whether `name` is only that of a rank, as `worker_3` is.
+pub fn is_rank(name: &str) -> bool {
+    matches!(pieces(name)[..], [word, number] if word.len() > 1 && words::has_any(word, &RANKS) && is_number(number))
 }
 
 /// Ranks count from zero, which tells them from the `r8` and `r16` of two settings. Workers may count from one.

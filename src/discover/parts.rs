@@ -5,13 +5,13 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::choose::{by_name, own_runs};
-use super::content::MISSES;
+use super::content::{self, MISSES};
 use super::conventions::{self, Convention};
 use super::counters::{self, Counted};
 use super::probe::{self, unless_unreadable};
 use super::sample::Sample;
 use super::walk::is_entered;
-use super::{Found, parameters, rank, stand_in};
+use super::{Found, last_resort, layout, parameters, rank, stand_in};
 use crate::base::error::{Error, Result};
 use crate::base::words;
 use crate::log::{Component, Folder, Join, Log, TrackedFs, file_name, key_after};
@@ -83,10 +83,13 @@ pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec
     let (has_log, mut parts) = (main.is_some(), in_containers_of_splits(folder, fs)?);
     let (are_paired, mut is_beside_runs) = (!parts.is_empty(), false);
     let is_part = |name: &OsStr| is_named_as_part(name) || (are_paired && split_of_container(name).is_some());
+    // With parameters and a validation, it is one training, which may have a writer for each of its networks.
+    let is_validation = |name: &OsStr| name.to_str().is_some_and(words::is_held_out_split);
+    let may_be_sweep = !(folder.subfolders().any(is_validation) && parameters::has_file(folder));
     for subfolder in subfolders(folder, is_named_as_part, fs) {
         let (subfolder, mut found) = (subfolder?, Vec::new());
         let name = subfolder.path.file_name().unwrap_or_default().to_string_lossy();
-        let is_plain = gather(&subfolder, &[], fs, &mut found)?;
+        let is_plain = gather(&subfolder, &[], may_be_sweep, fs, &mut found)?;
         let is_split = |part: &Part| part.prefix.last().is_some_and(|last| words::is_split(last));
         let is_together = |part: &Part| part.folder.parent() == found[0].folder.parent();
         let leads_to_one =
@@ -112,9 +115,10 @@ pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec
         let mut misses = 0;
         of_summary_writer(folder, &[], &mut misses, fs, &mut parts)?;
     }
-    // `eval/a` and `eval/b` may be the tasks of a training beside them. Without one, they are runs.
+    // `eval/a` and `eval/b` may be the tasks of a training above or beside them. Without one, they are runs.
     let is_one_sided = parts.iter().all(|part| part.is_held_out() == parts[0].is_held_out());
-    if !has_log && is_one_sided && parts.iter().any(|part| part.is_named || (is_beside_runs && part.is_held_out())) {
+    let may_be_run = |part: &Part| part.is_named || (is_beside_runs && part.is_held_out());
+    if !has_log && is_one_sided && parts.iter().any(may_be_run) && !shows_a_training(folder, &parts) {
         return Ok(Vec::new());
     }
     // Beside runs called `baseline` and `large`, `test` is one more run.
@@ -129,6 +133,12 @@ pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec
         |part: &Part| part.prefix.first().is_none_or(|name| name.to_ascii_lowercase().starts_with("train"));
     parts.sort_by_key(|part| (part.log.format.is_last_resort, !is_training(part)));
     Ok(parts)
+}
+
+/// Whether the names in `folder` show it to be one training's: by its parameters, or by a console above scores.
+fn shows_a_training(folder: &Folder, parts: &[Part]) -> bool {
+    parameters::has_file(folder)
+        || (last_resort::has_console(folder) && parts.iter().all(|part| content::may_be_final(part.log.path())))
 }
 
 /// Whether `log` is files that merge by time and have a step in every row, as event files do.
@@ -159,7 +169,8 @@ fn in_containers_of_splits(folder: &Folder, fs: &TrackedFs) -> Result<Vec<Part>>
     if splits().any(words::is_held_out) && splits().filter(|split| !words::is_held_out(split)).count() == 1 {
         for subfolder in subfolders(folder, |name| split_of_container(name).is_some(), fs) {
             let (subfolder, mut found) = (subfolder?, Vec::new());
-            if !gather(&subfolder, &[], fs, &mut found)? || found.iter().any(|part| part.folder != subfolder.path) {
+            if !gather(&subfolder, &[], true, fs, &mut found)? || found.iter().any(|part| part.folder != subfolder.path)
+            {
                 return Ok(Vec::new());
             }
             let prefix = Vec::from_iter(split_of_container(file_name(&subfolder.path)).map(String::from));
@@ -208,14 +219,18 @@ fn is_named_after_tag(way: &[String], events: &Sample) -> bool {
     events.columns.iter().any(|tag| key_after(way, &tag.name).is_some())
 }
 
-/// Whether the `way` from a split to `log` says more than what was measured, as `Loss_generator` does not.
+/// Whether the `way` to `log`, which starts with a split, says more than what was measured. `train/Loss_critic` does not.
 fn has_own_name(way: &[String], log: &Log, fs: &TrackedFs) -> Result<bool> {
-    if way.iter().all(|name| rank::key_of(name).is_empty()) {
+    if way[1..].iter().all(|name| rank::key_of(name).is_empty() || layout::is_rank(name)) {
         return Ok(false);
+    } else if !has_steps(log) {
+        return Ok(true);
     }
-    let events = has_steps(log).then(|| probe::first_rows(log.path(), fs)).transpose()?.flatten();
     // A folder that has yet to flush its first point must not take its run apart.
-    Ok(events.is_none_or(|events| events.rows > 0 && !is_named_after_tag(way, &events)))
+    let Some(events) = probe::first_rows(log.path(), fs)?.filter(|events| events.rows > 0) else { return Ok(false) };
+    // tensorboardX replaces the spaces in a tag, and not in its folder.
+    let way: Vec<_> = way.iter().map(|name| name.replace(' ', "_")).collect();
+    Ok(!is_named_after_tag(&way, &events) && !is_named_after_tag(&way[1..], &events))
 }
 
 /// Lists the subfolders whose names are wanted. One that cannot be listed is left for the walk to report.
@@ -230,7 +245,7 @@ fn subfolders(
 }
 
 /// Adds the logs in and under `folder` to `parts`. Returns false if it met a folder that is a run in its own right.
-fn gather(folder: &Folder, way: &[String], fs: &TrackedFs, parts: &mut Vec<Part>) -> Result<bool> {
+fn gather(folder: &Folder, way: &[String], may_be_sweep: bool, fs: &TrackedFs, parts: &mut Vec<Part>) -> Result<bool> {
     if parameters::has_file(folder) {
         return Ok(false);
     }
@@ -243,12 +258,12 @@ fn gather(folder: &Folder, way: &[String], fs: &TrackedFs, parts: &mut Vec<Part>
     };
     if let Some(log) = log {
         let prefix: Vec<_> = way.iter().filter(|name| !is_container(name) && !is_time(name)).cloned().collect();
-        let is_named = words::is_split(&way[0]) && has_own_name(&prefix[1..], &log, fs)?;
+        let is_named = may_be_sweep && words::is_split(&way[0]) && has_own_name(&prefix, &log, fs)?;
         parts.push(Part { is_named, ..Part::new(folder.path.clone(), prefix, log) });
     }
     let mut is_plain = true;
     for subfolder in subfolders(folder, |_| way.len() < DEPTH, fs) {
-        is_plain &= gather(&subfolder?, &way, fs, parts)?;
+        is_plain &= gather(&subfolder?, &way, may_be_sweep, fs, parts)?;
         // A whole sweep is left to the walk, which looks at its folders in parallel.
         if (is_container(&way[0]) && (!is_plain || parts.len() > SPLITS)) || are_trainings(parts) {
             return Ok(false);
@@ -257,10 +272,12 @@ fn gather(folder: &Folder, way: &[String], fs: &TrackedFs, parts: &mut Vec<Part>
     Ok(is_plain)
 }
 
-/// Whether `parts`, which lie below one split, are those of several trainings.
+/// Whether the last of `parts`, which lie below one split, shows them to be those of several trainings.
 fn are_trainings(parts: &[Part]) -> bool {
-    let mut names = parts.iter().filter(|part| part.is_named && !part.is_held_out()).map(|part| &part.prefix[1]);
-    names.next().is_some_and(|first| names.any(|name| name != first))
+    let last = parts.last().filter(|last| last.is_named && !last.is_held_out());
+    last.is_some_and(|last| {
+        parts.iter().find(|first| first.is_named).is_some_and(|first| first.prefix[1] != last.prefix[1])
+    })
 }
 
 /// Fails if `folder` holds several runs, or one that cannot be read.

@@ -175,7 +175,7 @@ impl Candidate {
         let is_copy = has_same_metrics && may_be_copy && self.starts_like(other);
         let is_one_kind = ending(self) == ending(other) && has_same_metrics;
         // `train.log` and `train_batch.log` are two views of one training, unlike `bert.log` and `gpt_3_epochs.log`.
-        let counts_view = !(are_named_apart && is_one_kind);
+        let counts_view = !(is_one_kind && are_unrelated(&self.path, &other.path));
         let view = |log: &Self| {
             let name = stem(&log.path).to_ascii_lowercase();
             let tells_view = |word: &&str| words::is_held_out(word) || (counts_view && words::counter(word).is_some());

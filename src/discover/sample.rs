@@ -164,7 +164,7 @@ impl Sample {
     pub fn objection(&self, stem: &str, options: &Options) -> Option<&'static str> {
         Some(match () {
             _ if self.rows == 0 && !self.is_table => "no row can be read",
-            _ if self.rows > 0 && self.is_monitor_of_a_training(stem) => return None,
+            _ if self.rows > 0 && self.is_renamed_monitor(stem) => return None,
             _ if self.rows == 1 && self.has_lists => "one row, with lists in it that are no history of one length",
             _ if self.is_first_round() && words::is_history(stem) && !only_evaluates(stem) => return None,
             _ if self.rows < 2 => "fewer than two rows",
@@ -182,9 +182,9 @@ impl Sample {
         })
     }
 
-    /// Only a monitor has an origin. Under a worker's name, such as `0.monitor`, it is not a whole history.
-    fn is_monitor_of_a_training(&self, stem: &str) -> bool {
-        self.origin.is_some() && (stem == "monitor" || !stem.to_ascii_lowercase().ends_with("monitor"))
+    /// Only a monitor has an origin. One that has kept its name is found by that, with the other workers.
+    fn is_renamed_monitor(&self, stem: &str) -> bool {
+        self.origin.is_some() && !stem.to_ascii_lowercase().ends_with("monitor")
     }
 
     fn numeric(&self) -> impl Iterator<Item = &str> {
@@ -258,7 +258,7 @@ impl Sample {
 
     /// Whether it is the one row of a first epoch: by its counter, or else by a metric of both training and validation.
     fn is_first_round(&self) -> bool {
-        // A table of one row may as well be final scores, unlike lists of one value.
+        // One row of accuracies may be final scores, unless each stands in a list.
         let metrics =
             || self.numeric().filter(|name| words::is_loss(name) || (self.is_counted && words::is_score(name)));
         let is_validated = || metrics().any(words::is_held_out) && !metrics().all(words::is_held_out);
@@ -273,7 +273,7 @@ impl Sample {
     }
 
     /// Whether it has rows, and those are not one for each round of a training, whatever their columns are called.
-    pub fn is_no_history(&self, stem: &str, options: &Options) -> bool {
+    pub fn has_no_rounds(&self, stem: &str, options: &Options) -> bool {
         let lists_items = || self.is_about_items() && !self.numeric().any(words::is_objective);
         // One line under unknown names may be the first of a log.
         (self.rows > 1 || (self.rows == 1 && (self.has_metric() || self.is_document())))
@@ -352,7 +352,7 @@ impl Sample {
         self.columns.iter().any(|column| is_key(&column.name))
     }
 
-    fn is_about_items(&self) -> bool {
+    pub fn is_about_items(&self) -> bool {
         self.items().next().is_some()
     }
 

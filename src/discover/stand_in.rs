@@ -65,7 +65,7 @@ pub fn is_scores(log: &Found, fs: &TrackedFs) -> Result<bool> {
 /// Whether `log` is one file that is named like scores and holds those, or else predictions or a job's status.
 pub fn is_no_history(log: &Found, fs: &TrackedFs) -> Result<bool> {
     Ok(is_named_like_scores(log)
-        && (starts_as(log, fs, |own, stem| own.is_no_history(stem, fs.call.options))? || is_rowless_document(log, fs)?))
+        && (starts_as(log, fs, |own, stem| own.has_no_rounds(stem, fs.call.options))? || is_rowless_document(log, fs)?))
 }
 
 /// Whether `log` is a whole JSON document that its format refuses. A damaged one stays, so that reading it says so.

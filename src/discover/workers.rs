@@ -1,12 +1,12 @@
 //! Files that are named like those of one job's workers, and are not: an evaluation's, or those of other trainings.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Found, probe};
 use crate::base::error::Result;
 use crate::base::words;
 use crate::formats;
-use crate::log::{File, Log, TrackedFs};
+use crate::log::{File, Folder, Log, TrackedFs, file_name};
 
 /// The workers of one job begin within so many seconds of each other, unless they are very slow to start.
 const TOGETHER: f64 = 60.0;
@@ -16,6 +16,25 @@ pub fn is_evaluation(file: &File) -> bool {
     let worker = || formats::of_name(&file.plain).and_then(|format| format.worker);
     words::may_be_held_out(file.plain.as_bytes())
         && worker().is_some_and(|name_of| words::is_held_out(&name_of(file.name.as_ref())))
+}
+
+/// The monitors of earlier trainings that someone has renamed, as `monitor_ppo.csv`, beside the `monitor.csv` in `log`.
+pub fn renamed_beside(log: &Found, folder: &Folder, fs: &TrackedFs) -> Result<Vec<PathBuf>> {
+    let is_alone = log.members().len() == 1 && file_name(log.path()) == "monitor.csv";
+    let is_renamed = |file: &File| {
+        is_alone
+            && file.plain.starts_with("monitor_")
+            && file.plain.ends_with(".csv")
+            && !words::is_held_out(&file.plain)
+    };
+    let start_of = |path: &Path| probe::first_rows(path, fs).map(|sample| sample?.origin);
+    let mut renamed = Vec::new();
+    for path in folder.paths(folder.files().filter(is_renamed).map(|file| file.name)) {
+        if start_of(&path)?.zip(start_of(log.path())?).is_some_and(|(own, other)| (own - other).abs() > TOGETHER) {
+            renamed.push(path);
+        }
+    }
+    Ok(renamed)
 }
 
 /// Whether each file of `log` is a training that began after the one before had ended.

@@ -9,7 +9,7 @@ use super::seen::Dependencies;
 use crate::base::error::Result;
 use crate::base::parallel::lock;
 use crate::call::{Call, Options};
-use crate::discover::{Choice, Choose, Found, Stage};
+use crate::discover::{Choice, Choose, Found, Stage, has_a_row};
 use crate::log::{Folder, Member};
 use crate::source::FINISHED_AFTER;
 
@@ -35,7 +35,7 @@ impl Choices {
             before => {
                 let (choice, files) = before.map_or(&Dependencies::default(), |made| &made.files).record(call, choose);
                 let choice = choice?;
-                let kept = before.filter(|made| is_being_saved(&made.choice, &choice, call));
+                let kept = before.filter(|made| is_being_saved(&made.choice, &choice, folder, call));
                 Arc::new(Made {
                     folder: folder.clone(),
                     files,
@@ -55,13 +55,15 @@ impl Choices {
 
 /// Whether the new choice only lacks runs of the `old` one whose files are still there, and have just been written.
 ///
-/// A file that is being saved anew does not look like a log for a moment.
-fn is_being_saved((old, _): &Choice, (new, _): &Choice, call: &Call) -> bool {
+/// A file that is being saved anew does not look like a log for a moment. A log in a subfolder that has rows is no such
+/// file: it has become a run of its own, as `logs/a` does when `logs/b` starts.
+fn is_being_saved((old, _): &Choice, (new, _): &Choice, folder: &Folder, call: &Call) -> bool {
     let Options { store, clock, .. } = &**call.options;
     let is_live =
         |file: &Member| store.stamp(&file.path).is_ok_and(|stamp| clock.since(stamp.modified) < FINISHED_AFTER);
     let is_among = |runs: &[(_, Found)], log: &Found| runs.iter().any(|(_, other)| other.holds(&log.members()[0].path));
+    let has_left = |log: &Found| !folder.is_home_of(log.path()) && has_a_row(log, call).unwrap_or(false);
     new.len() < old.len()
         && new.iter().all(|(_, log)| is_among(old, log))
-        && old.iter().all(|(_, log)| is_among(new, log) || log.members().iter().all(is_live))
+        && old.iter().all(|(_, log)| is_among(new, log) || (log.members().iter().all(is_live) && !has_left(log)))
 }

@@ -3,9 +3,11 @@
 import json
 
 import pytest
+from tensorboardX import SummaryWriter
 
 import runtail as rt
 from event_records import FIRST, VERSION, losses, scalars
+from live_logs import append
 from reading import assert_has, monitor, write_tree
 
 LOSS = [2.5, 1.5, 0.75, 0.625]
@@ -59,11 +61,44 @@ def test_the_evaluations_beside_such_trainings_are_no_parts_of_the_folder_above(
         ["train/loss_generator", "train/loss_critic"],
         ["train/first", "val/first"],
         ["train", "eval/squad", "eval/glue"],
+        ["train/rank0", "train/rank1"],
     ],
-    ids=["metrics", "add_scalars", "one training", "tasks"],
+    ids=["metrics", "add_scalars", "one training", "tasks", "ranks"],
 )
 def test_the_folders_below_the_splits_of_one_training_stay_its_parts(tmp_path, folders):
     assert runs(tmp_path, {f"{folder}/{FIRST}": EVENTS for folder in folders}) == ["."]
+
+
+@pytest.mark.parametrize("tag", ["train", "train/gan", "train/GAN losses"])
+def test_add_scalars_under_the_name_of_a_split_is_one_run(tmp_path, tag):
+    with SummaryWriter(str(tmp_path)) as writer:
+        writer.add_scalars(tag, {"recon": 0.5, "kld": 0.25}, 1)
+    assert runs(tmp_path, {}) == ["."]
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [["train/PPO_1"], ["eval/squad", "eval/glue"], ["train/gen", "train/critic", "val/gen", "val/critic"]],
+    ids=len,
+)
+def test_a_parameter_file_keeps_the_folders_below_its_splits_together(tmp_path, folders):
+    write_tree(tmp_path, {"config.yaml": "lr: 0.5", **{f"{folder}/{FIRST}": EVENTS for folder in folders}})
+    assert_has(rt.read_sweep(tmp_path), {"run": ["."], "config/lr": [0.5]})
+
+
+def test_the_scores_of_a_task_hide_no_console(tmp_path):
+    write_tree(tmp_path, {"train.log": CONSOLE, "eval/squad/metrics.json": SCORES})
+    assert_has(rt.read_sweep(tmp_path), {"run": ["."], "loss": LOSS[-1:]})
+
+
+@pytest.mark.parametrize("above", ["train", "logs"])
+def test_a_follower_takes_trainings_apart_as_soon_as_they_show_to_be_several(tmp_path, above):
+    follower = rt.follow_sweep(write_tree(tmp_path, {f"{above}/base/{FIRST}": VERSION}))
+    assert follower.frame()["run"].to_list() == ["."]
+    append(tmp_path / above / "base" / FIRST, scalars(1, {"loss": 0.5}))
+    write_tree(tmp_path, {f"{above}/large/{FIRST}": EVENTS})
+    follower.update()
+    assert follower.frame()["run", "loss"].rows() == [(f"{above}/base", 0.5), (f"{above}/large", LOSS[-1])]
 
 
 def test_the_hparams_of_an_older_trainer_are_no_run(tmp_path):
@@ -94,6 +129,13 @@ def test_scores_that_give_way_stay_with_their_run(tmp_path, history, scores):
     assert rt.read_sweep(tmp_path, columns=["accuracy"])["accuracy"].to_list() == [0.875]
 
 
+@pytest.mark.parametrize("scores", ["metrics.json", "results/metrics.json"])
+@pytest.mark.parametrize(("history", "content"), [("slurm/7.out", CONSOLE), ("output/history.csv", TABLE)])
+def test_scores_under_any_names_stay_with_the_only_run_near_them(tmp_path, scores, history, content):
+    write_tree(tmp_path, {history: content, scores: json.dumps({"ate": 0.5, "rpe": 0.25})})
+    assert rt.read_sweep(tmp_path, columns=["ate", "loss"])["ate", "loss"].rows() == [(0.5, LOSS[-1])]
+
+
 @pytest.mark.parametrize("folder", ["final_model", "model_2", "baseline"])
 def test_scores_beside_a_training_may_be_another_one(tmp_path, folder):
     assert len(runs(tmp_path, {"large/history.csv": TABLE, f"{folder}/metrics.json": SCORES})) == 2
@@ -106,7 +148,10 @@ def test_final_scores_give_way_to_monitors(tmp_path):
 
 def test_renamed_monitors_are_a_run_each(tmp_path):
     names = ["monitor.csv", "monitor_a2c.csv", "monitor_ppo.csv"]
-    files = {name: monitor((own + 0.5, 5, 1.0), (own + 0.75, 5, 2.0)) for own, name in enumerate(names)}
+    files = {
+        name: monitor((own + 0.5, 5, 1.0), (own + 0.75, 5, 2.0), t_start=1000.0 * own + 1)
+        for own, name in enumerate(names)
+    }
     assert rt.read_sweep(write_tree(tmp_path, files))["run", "r"].rows() == list(
         zip(names, [0.75, 1.75, 2.75], strict=True)
     )
@@ -122,9 +167,9 @@ def test_a_counter_in_the_name_of_a_training_does_not_make_it_a_view_of_another(
     assert runs(tmp_path, files) == list(files)
 
 
-def test_consoles_may_be_numbered_after_their_ending_or_have_none(tmp_path):
-    files = {"a/unet.log": CONSOLE, "a/unet.log2": CONSOLE.replace("2.5", "3.5"), "b/train": CONSOLE}
-    assert runs(tmp_path, files) == ["a/unet.log", "a/unet.log2", "b"]
+def test_consoles_may_be_numbered_after_their_ending(tmp_path):
+    files = {"a/unet.log": CONSOLE, "a/unet.log2": CONSOLE.replace("2.5", "3.5")}
+    assert runs(tmp_path, files) == list(files)
 
 
 def test_a_console_that_counts_epochs_needs_no_known_metric(tmp_path):
@@ -135,6 +180,13 @@ def test_a_console_that_counts_epochs_needs_no_known_metric(tmp_path):
 @pytest.mark.parametrize(("row", "count"), [("1,0.5", 2), ("3,0.5", 1)], ids=["first epoch", "best epoch"])
 def test_one_epoch_under_the_columns_of_a_history_beside_it_is_a_run(tmp_path, row, count):
     assert len(runs(tmp_path, {"deep_results.csv": TABLE, "wide_results.csv": f"epoch,loss\n{row}\n"})) == count
+
+
+def test_an_export_of_a_monitor_is_no_second_run(tmp_path):
+    episodes = monitor((0.5, 5, 1.0), (0.75, 5, 2.0))
+    assert runs(tmp_path, {"monitor.csv": episodes, "monitor_clean.csv": episodes, "monitor_stats.json": SCORES}) == [
+        "."
+    ]
 
 
 def test_lists_of_one_accuracy_are_a_history(tmp_path):

@@ -518,9 +518,8 @@ fn config_folder(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
 /// A script keeps its settings in its folder, and its history in a subfolder such as `outputs`.
 fn above_output(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     let is_wanted = site.coverage == Coverage::Nothing && !site.is_tracked && site.claim.is_none();
-    let is_plain = |word: &str| {
-        words::is_filler(word) || words::is_among(word, "out output outputs csv runs checkpoints ckpt models weights")
-    };
+    let is_plain =
+        |word: &str| words::is_filler(word) || words::is_among(word, "out output outputs csv runs checkpoints ckpt");
     // Of numbered folders there may be thousands, which would each list the one above.
     let name = file_name(&site.folder.path).to_str().filter(|name| !name.contains(char::is_numeric));
     let is_output = name.is_some_and(|name| words::of(name).all(is_plain));

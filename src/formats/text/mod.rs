@@ -49,7 +49,7 @@ pub fn is_console_name(name: &str) -> bool {
             ["log", "out", "err", "txt"].contains(&ending.trim_end_matches(|last: char| last.is_ascii_digit()))
                 || ending.strip_prefix('o').is_some_and(|number| number.parse::<u64>().is_ok())
         }
-        None => words::has_any(name, &["log", "train"]),
+        None => words::has_any(name, &["log"]),
     }
 }
 
