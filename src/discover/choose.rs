@@ -54,15 +54,17 @@ pub fn runs_in(folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
 
 /// The runs in `folder` for a walk, which leaves attempts and logs of last resort until it has seen everything.
 pub(super) fn choose(folder: &Arc<Folder>, fs: &TrackedFs, recall: Recall) -> Result<Choice> {
+    // Names in subfolders count too, such as those of DVCLive's metrics, and a follower has to see them being listed.
+    let observed = |named: &Runs, fs: &TrackedFs| if fs.is_tracked() { by_name(folder, fs) } else { Ok(named.clone()) };
     match by_name(folder, fs)? {
-        named if !is_settled(&named, folder, fs.call.options) => {
-            recall(folder, Stage::Histories, &|fs| completed(by_content(named.clone(), folder, fs)?, folder, fs))
-        }
+        named if !is_settled(&named, folder, fs.call.options) => recall(folder, Stage::Histories, &|fs| {
+            completed(by_content(observed(&named, fs)?, folder, fs)?, folder, fs)
+        }),
         named
             if folder.subfolders().any(parts::may_hold_parts)
                 || matches!(&named[..], [(None, log)] if stand_in::may_give_way(log, folder, fs)) =>
         {
-            recall(folder, Stage::Histories, &|fs| completed(named.clone(), folder, fs))
+            recall(folder, Stage::Histories, &|fs| completed(observed(&named, fs)?, folder, fs))
         }
         named => Ok((named, Vec::new())),
     }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
@@ -12,6 +13,9 @@ use crate::call::{Call, Options};
 use crate::discover::{Choice, Choose, Found, Stage, has_a_row};
 use crate::log::{Folder, Member};
 use crate::source::FINISHED_AFTER;
+
+/// A file that has not looked like a log for so long is not just being saved.
+const LONGEST_SAVE: Duration = Duration::from_secs(60);
 
 /// The choices of the last walk, and those of the one that is under way.
 #[derive(Default)]
@@ -24,6 +28,14 @@ struct Made {
     folder: Arc<Folder>,
     files: Dependencies,
     choice: Choice,
+    /// Since when it has stood in for a newer choice, in which a file [is being saved](is_being_saved).
+    kept_since: Option<Instant>,
+}
+
+impl Made {
+    fn stands(&self, folder: &Arc<Folder>, call: &Call) -> bool {
+        self.kept_since.is_none() && Arc::ptr_eq(&self.folder, folder) && self.files.stands(call.options)
+    }
 }
 
 impl Choices {
@@ -31,15 +43,19 @@ impl Choices {
     pub fn recall(&self, folder: &Arc<Folder>, stage: Stage, choose: Choose, call: &Call) -> Result<Choice> {
         let key = (folder.path.clone(), stage);
         let made = match self.last.get(&key) {
-            Some(made) if Arc::ptr_eq(&made.folder, folder) && made.files.stands(call.options) => made.clone(),
+            Some(made) if made.stands(folder, call) => made.clone(),
             before => {
                 let (choice, files) = before.map_or(&Dependencies::default(), |made| &made.files).record(call, choose);
-                let choice = choice?;
-                let kept = before.filter(|made| is_being_saved(&made.choice, &choice, folder, call));
+                let (choice, now) = (choice?, call.options.clock.instant());
+                let kept = before.filter(|made| {
+                    made.kept_since.is_none_or(|since| now - since < LONGEST_SAVE)
+                        && is_being_saved(&made.choice, &choice, folder, call)
+                });
                 Arc::new(Made {
                     folder: folder.clone(),
                     files,
                     choice: kept.map_or(choice, |made| made.choice.clone()),
+                    kept_since: kept.map(|made| made.kept_since.unwrap_or(now)),
                 })
             }
         };

@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 import runtail as rt
 from live_logs import FORMATS, append, grow, json_lines, monitor, numbers
 from places import LOGS
+from reading import write_tree
 from runtail import _core
 
 
@@ -132,3 +133,42 @@ def test_random_changes_leave_what_read_sweep_gives(tmp_path, last, columns):
                 add_run(tmp_path / f"trial_{trial}", FORMATS[trial % len(FORMATS)], range(rows[trial]), **parameters)
         assert follower.update() == len(trials)
         assert_frame_equal(follower.frame(), rt.read_sweep(tmp_path, last=last, columns=columns))
+
+
+def state_at(step, loss):
+    return json.dumps({"global_step": step, "log_history": [{"step": step, "loss": loss}]})
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "column"),
+    [
+        (
+            {"plots/metrics/train/loss.tsv": "step\tloss\n0\t0.5\n"},
+            {"plots/metrics/val/loss.tsv": "step\tloss\n0\t0.25\n"},
+            "val/loss",
+        ),
+        (
+            {"checkpoint-1/trainer_state.json": state_at(1, 0.5), "checkpoint-2/model.bin": ""},
+            {"checkpoint-2/trainer_state.json": state_at(2, 0.25)},
+            "loss",
+        ),
+    ],
+    ids=["DVCLive", "Trainer"],
+)
+def test_a_file_of_the_log_may_appear_in_a_subfolder(tmp_path, first, later, column):
+    backdate(write_tree(tmp_path, first))
+    follower = rt.follow_sweep(tmp_path, _clock=(clock := _core.Clock()))
+    clock.advance(10)  # Until the clock has ticked, the follower would look again anyway.
+    follower.update()
+    write_tree(tmp_path, later)
+    assert (follower.update(), follower.frame()[column].to_list()) == (1, [0.25])
+
+
+def test_a_file_that_has_stopped_being_a_log_is_kept_for_only_a_minute(tmp_path):
+    (tmp_path / "history.csv").write_text("epoch,loss\n1,0.5\n2,0.25\n")
+    follower = rt.follow_sweep(tmp_path, _clock=(clock := _core.Clock()))
+    (tmp_path / "history.csv").write_text("name,size\na,1\nb,2\n")
+    for seconds, runs in [(10, 1), (10, 1), (60, 0)]:
+        clock.advance(seconds)
+        follower.update()
+        assert follower.frame().height == runs
