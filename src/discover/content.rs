@@ -110,7 +110,7 @@ pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, fs: &TrackedF
     for (place, Miss { path, reason, doubtful, .. }) in misses {
         let is_alongside = |sample: &Sample| logs.iter().any(|(_, log)| log.runs_alongside(sample, &stem(&path)));
         let is_alike = |sample: &Sample| {
-            let is_peer = |log: &Candidate| log.has_columns_of(sample) && rank::are_unrelated(&log.path, &path);
+            let is_peer = |log: &Candidate| log.sample.has_columns_of(sample) && rank::are_unrelated(&log.path, &path);
             sample.is_in_first_epoch() && logs.iter().any(|(_, log)| is_peer(log))
         };
         match doubtful.map(|sample| *sample) {
@@ -131,10 +131,6 @@ pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, fs: &TrackedF
 }
 
 impl Candidate {
-    fn has_columns_of(&self, other: &Sample) -> bool {
-        self.sample.columns.iter().map(|own| &own.name).eq(other.columns.iter().map(|own| &own.name))
-    }
-
     /// Whether this is one metric without a header, and the file called `name` holds another at the same steps.
     fn runs_alongside(&self, other: &Sample, name: &str) -> bool {
         let (own, width) = (&self.sample, self.sample.columns.len());

@@ -13,10 +13,10 @@ use super::sample::{HEAD, Sample};
 use super::{Found, Run, layout, parameters, parts, rank};
 use crate::base::error::Result;
 use crate::base::notes::Notes;
-use crate::base::words;
+use crate::base::{natural, words};
 use crate::call::{Call, Options};
 use crate::formats;
-use crate::log::{File, Folder, Log, TrackedFs, plain_name, stem};
+use crate::log::{File, Folder, Log, TrackedFs, file_name, plain_name, stem};
 use crate::source::{Io, Window, with_retries};
 
 /// How much of each end of a console is searched for the name of a run.
@@ -71,11 +71,24 @@ pub(super) fn console_histories(folder: &Folder, fs: &TrackedFs) -> Result<Vec<C
     }
     let options = &Arc::new(Options { format: Some(formats::BY_PATTERN.name), ..(**options).clone() });
     let call = &Call { options, ..*fs.call };
-    let mut logs = content::examine(folder, may_be_console, &fs.with(call))?.logs;
-    logs.retain(|Candidate { sample, path, .. }| {
+    let has_history = |Candidate { sample, path, .. }: &Candidate| {
         let has_rounds = sample.rises() || sample.is_in_first_epoch() || sample.prints_uncounted_training(&stem(path));
         has_rounds && !sample.is_only_scoring()
-    });
+    };
+    // The settings that each start appends to `opt.txt` may well have a `num_iter` that rises.
+    let among = |is_wanted: &dyn Fn(&File) -> bool| -> Result<Vec<_>> {
+        let examined = content::examine(folder, |file| is_wanted(file) && !parameters::is_file(file), &fs.with(call))?;
+        Ok(examined.logs.into_iter().filter(has_history).collect())
+    };
+    let mut logs = among(&may_be_console)?;
+    // A file without an ending could be anything, and so is worth a look only beside other consoles.
+    if !logs.is_empty() {
+        let is_bare = |file: &File| file.parts().is_none() && !conventions::says(&file.plain, Convention::NoLog);
+        logs.extend(
+            among(&|file| is_bare(file) && !may_be_console(file))?.into_iter().filter(|log| log.sample.rises()),
+        );
+        natural::sort(&mut logs, |log| file_name(&log.path).as_encoded_bytes());
+    }
     Ok(logs)
 }
 

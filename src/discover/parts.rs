@@ -314,6 +314,20 @@ pub fn merge(own: Option<Log>, parts: &[Part], fs: &TrackedFs) -> Result<Option<
     }
     let Some(first) = components.first().map(|first| first.log.clone()) else { return Ok(None) };
     components.retain(|component| component.log.format == first.format && !component.log.has_workers());
+    // A copy of the table in a container would only repeat each of its rows.
+    if let [main, others @ ..] = &components[..]
+        && main.prefix.is_empty()
+        && !has_steps(&first)
+        && others.iter().any(|other| other.prefix.is_empty())
+        && let Some(own) = probe::first_rows(first.path(), fs)?
+    {
+        for other in components.split_off(1) {
+            let rows = other.prefix.is_empty().then(|| probe::first_rows(other.log.path(), fs)).transpose()?.flatten();
+            if !rows.is_some_and(|rows| rows.has_columns_of(&own) && rows.has_values_of(&own)) {
+                components.push(other);
+            }
+        }
+    }
     // A history that is carried on under other names has its parts already.
     let is_alone = first.has_workers()
         || first.components().iter().any(|component| !component.renames.is_empty())

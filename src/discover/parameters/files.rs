@@ -57,14 +57,22 @@ const STEMS: [&str; 41] = [
 /// It has one of these endings too, which settle a clash between files of one stem.
 const ENDINGS: [&str; 6] = ["json", "yaml", "yml", "toml", "txt", "csv"];
 
+/// Where a plain name stands among those of parameter files, if it is one.
+#[inline]
+fn place(name: &str) -> Option<(usize, usize)> {
+    // Any other name without an ending may as well be that of a checkpoint.
+    let (stem, ending) = split_ending(name).or_else(|| name.starts_with("hyperparam").then_some((name, "txt")))?;
+    let ending = ENDINGS.iter().position(|&own| own == ending)?;
+    Some((STEMS.iter().position(|&own| own == stem)?, ending))
+}
+
+/// Whether `file` has the name of a parameter file.
+pub fn is_file(file: &File) -> bool {
+    place(&file.plain).is_some()
+}
+
 /// The parameter files in `folder`, from the one that wins a clash on.
 pub fn in_folder(folder: &Folder) -> Vec<PathBuf> {
-    let place = |name: &str| {
-        // Any other name without an ending may as well be that of a checkpoint.
-        let (stem, ending) = split_ending(name).or_else(|| name.starts_with("hyperparam").then_some((name, "txt")))?;
-        let ending = ENDINGS.iter().position(|&own| own == ending)?;
-        Some((STEMS.iter().position(|&own| own == stem)?, ending))
-    };
     // Each file of a long listing may be a run that asks, so there the names are looked up and the files not gone through.
     let mut found: Vec<_> = if folder.entries.len() > STEMS.len() * ENDINGS.len() {
         let names = STEMS.iter().flat_map(|stem| ENDINGS.map(|ending| format!("{stem}.{ending}")));

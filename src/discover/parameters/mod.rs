@@ -9,6 +9,8 @@ mod sources;
 mod summaries;
 mod writers;
 
+pub use files::is_file;
+
 use std::path::{Path, PathBuf};
 
 use documents::Documents;

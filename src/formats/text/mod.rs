@@ -73,9 +73,10 @@ fn has_training(bytes: &[u8]) -> bool {
     bytes.split(|byte| b"\r\n".contains(byte)).take(LINES).filter(has_result).nth(1).is_some()
 }
 
-/// Takes a file with the name of a console that is nothing else, or that only starts a little like a table or like JSON.
+/// Takes a file with the name of a console, or without an ending, that is nothing else, or that only starts a little like a table or like JSON.
 fn takes_over(name: &str, head: &[u8], other: Option<&Format>) -> Sniff {
-    let Some(first) = first_content(head).filter(|_| is_console_name(name)) else { return Sniff::No };
+    let may_be_console = is_console_name(name) || !name.contains('.');
+    let Some(first) = first_content(head).filter(|_| may_be_console) else { return Sniff::No };
     let lines = || head.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.starts_with(b"#"));
     let has_two_cells = |line: &[u8]| line.starts_with(b"| ") && memchr::memchr_iter(b'|', line).count() <= 3;
     let is_printed = |line: &&[u8]| has_two_cells(line) || has_a_row(line, None);
@@ -94,8 +95,8 @@ fn takes_over(name: &str, head: &[u8], other: Option<&Format>) -> Sniff {
     match is_console {
         true if lines().filter(is_ended).any(|line| is_printed(&line) || is_row_with_bar(line)) => Sniff::Yes,
         // So far it could be the title of a table.
-        true => Sniff::SoFar,
-        false => Sniff::No,
+        true if is_console_name(name) => Sniff::SoFar,
+        _ => Sniff::No,
     }
 }
 

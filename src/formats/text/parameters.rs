@@ -246,7 +246,9 @@ impl<'a> Setting<'a> {
         let (before, value) = dotted
             .or_else(assigned)
             .or_else(|| line.rsplit_once(" set to "))
-            .or_else(|| line.rsplit_once(": "))
+            .or_else(|| {
+                [": ", ":\t"].into_iter().filter_map(|colon| line.rsplit_once(colon)).max_by_key(|own| own.0.len())
+            })
             .or_else(|| line.strip_suffix(':').zip(Some("")))?;
         let whole = before.trim_end();
         let before = whole.strip_suffix(')').and_then(|own| own.rsplit_once(" (")).map_or(whole, |(name, _)| name);
