@@ -27,6 +27,8 @@ const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Au
 pub const TIME_DIGITS: usize = 8;
 /// How many folders apart two attempts of one run may lie.
 const SIDE_BY_SIDE: usize = 16;
+/// How many steps Lightning takes before it logs, unless it is told otherwise.
+const LIGHTNING_GAP: f64 = 50.0;
 
 /// Where a folder stands among those that may be attempts of its run.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -224,7 +226,7 @@ fn link(later: &Log, earlier: &Log, fs: &TrackedFs) -> Result<Link> {
     let last = |name: &str| probe::last_number(&Found::Log(earlier.clone()), name, fs);
     // Lightning logs step 49 first, and again at the end of each short epoch. Only the epoch shows a fresh start then.
     let [first_epoch, later_epoch] = [&earlier_rows, &later_rows].map(|rows| rows.column("epoch")?.first());
-    if start < 50.0 && first_epoch == Some(0.0) && later_epoch == Some(0.0) && last("epoch")? > Some(1.0) {
+    if start < LIGHTNING_GAP && first_epoch == Some(0.0) && later_epoch == Some(0.0) && last("epoch")? > Some(1.0) {
         return Ok(Link::None);
     }
     let end = last(&counter.name)?;

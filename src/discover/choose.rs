@@ -166,7 +166,11 @@ fn by_content(named: Runs, folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
 fn against_rivals(named: &Found, folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
     let (path, alone) = (named.path(), |log: Found| Ok(vec![(None, log)]));
     let has_a_row = || probe::unless_unreadable(probe::has_a_row(named, fs.call)).map(|answer| answer == Some(true));
-    if let renamed @ [_, ..] = &workers::renamed_beside(named, folder, fs)?[..] {
+    // Other logs and parts belong to the folder's one run, and would be lost to a run that is a file.
+    if let renamed @ [_, ..] = &workers::renamed_beside(named, folder, fs)?[..]
+        && usual_logs(folder, fs).nth(1).is_none()
+        && folder.subfolders().next().is_none()
+    {
         return Ok(a_run_each([&[path.into()], renamed].concat(), fs.call.options));
     }
     if conventions::says(&plain_name(path), Convention::MainIfReadable)

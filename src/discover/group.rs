@@ -4,7 +4,7 @@ use std::path::{Path, is_separator};
 
 use foldhash::{HashMap, HashSet};
 
-use super::sample::Column;
+use super::sample::{Column, Sample};
 use super::{
     Found, Recall, Run, annexes, attempts, bare, content, copies, launches, learners, namesakes, parameters, probe,
     stand_in,
@@ -172,7 +172,10 @@ fn keep_scores_of_only_runs(runs: &mut [Run], dropped: &HashSet<usize>, call: &C
     let pairs: Vec<_> = pairs.filter(|&(scores, _)| runs[scores].claim.is_none()).collect();
     let found = call.map_small(&pairs, |&(scores, only)| {
         let Run { folder, log: Some(log), .. } = &runs[scores] else { return Ok(None) };
-        let is_one_row = probe::first_rows(log.path(), &TrackedFs::new(call))?.is_some_and(|own| own.rows == 1);
+        // A row that starts with a name is about some other model, as a baseline's is.
+        let is_own =
+            |own: &Sample| own.rows == 1 && (!own.is_table || own.columns.first().is_some_and(Column::is_numeric));
+        let is_one_row = probe::first_rows(log.path(), &TrackedFs::new(call))?.is_some_and(|own| is_own(&own));
         Ok(is_one_row.then(|| (only, (folder.clone(), log.clone()))))
     })?;
     found.into_iter().flatten().for_each(|(only, scores)| runs[only].copies.push(scores));

@@ -10,7 +10,7 @@ use super::content::{self, Candidate, MISSES, may_be_log};
 use super::conventions::{self, Convention};
 use super::probe::{self, unless_unreadable};
 use super::sample::{HEAD, Sample};
-use super::{Found, Run, layout, parameters, parts, rank};
+use super::{Found, Run, identify, layout, parameters, parts, rank};
 use crate::base::error::Result;
 use crate::base::notes::Notes;
 use crate::base::{natural, words};
@@ -71,24 +71,47 @@ pub(super) fn console_histories(folder: &Folder, fs: &TrackedFs) -> Result<Vec<C
     }
     let options = &Arc::new(Options { format: Some(formats::BY_PATTERN.name), ..(**options).clone() });
     let call = &Call { options, ..*fs.call };
-    let has_history = |Candidate { sample, path, .. }: &Candidate| {
+    let fs = &fs.with(call);
+    let mut logs = histories(folder, may_be_console, fs)?;
+    // The settings that each start appends to `opt.txt` may well have a `num_iter` that rises.
+    let is_alone = logs.len() == 1;
+    let is_settings = |log: &Candidate| {
+        parameters::is_file_name(&plain_name(&log.path)) && !(is_alone && log.metrics().any(words::is_loss))
+    };
+    logs.retain(|log| !is_settings(log));
+    logs.extend(peers_without_ending(&logs, folder, fs)?);
+    natural::sort(&mut logs, |log| file_name(&log.path).as_encoded_bytes());
+    Ok(logs)
+}
+
+/// Those of the `wanted` files in `folder` that print the history of a training.
+fn histories(folder: &Folder, wanted: impl Fn(&File) -> bool, fs: &TrackedFs) -> Result<Vec<Candidate>> {
+    let mut logs = content::examine(folder, wanted, fs)?.logs;
+    logs.retain(|Candidate { sample, path, .. }| {
         let has_rounds = sample.rises() || sample.is_in_first_epoch() || sample.prints_uncounted_training(&stem(path));
         has_rounds && !sample.is_only_scoring()
-    };
-    // The settings that each start appends to `opt.txt` may well have a `num_iter` that rises.
-    let among = |is_wanted: &dyn Fn(&File) -> bool| -> Result<Vec<_>> {
-        let examined = content::examine(folder, |file| is_wanted(file) && !parameters::is_file(file), &fs.with(call))?;
-        Ok(examined.logs.into_iter().filter(has_history).collect())
-    };
-    let mut logs = among(&may_be_console)?;
-    // A file without an ending could be anything, and so is worth a look only beside other consoles.
-    if !logs.is_empty() {
-        let is_bare = |file: &File| file.parts().is_none() && !conventions::says(&file.plain, Convention::NoLog);
-        logs.extend(
-            among(&|file| is_bare(file) && !may_be_console(file))?.into_iter().filter(|log| log.sample.rises()),
-        );
-        natural::sort(&mut logs, |log| file_name(&log.path).as_encoded_bytes());
+    });
+    Ok(logs)
+}
+
+/// The consoles of more trainings, whose names have no ending, where the `named` ones are of several already.
+fn peers_without_ending(named: &[Candidate], folder: &Folder, fs: &TrackedFs) -> Result<Vec<Candidate>> {
+    let [first, others @ ..] = named else { return Ok(Vec::new()) };
+    if !others.iter().any(|other| other.is_peer_of(first)) || layout::composite(named).is_some() {
+        return Ok(Vec::new());
     }
+    let has_no_ending = |file: &File| file.parts().is_none() && !may_be_console(file);
+    let mut texts = HashSet::default();
+    // Checkpoints have no ending either, and show in their first bytes.
+    for file in folder.files().filter(has_no_ending).take(4 * MISSES) {
+        let head = unless_unreadable(identify::head(&folder.path_of(file.name), 256, fs.call))?;
+        texts.extend(head.is_some_and(|head| !head.contains(&0)).then_some(file.name));
+    }
+    let mut logs = histories(folder, |file| texts.contains(file.name), fs)?;
+    let is_copy = |log: &Candidate| named.iter().any(|own| own.sample.has_values_of(&log.sample));
+    logs.retain(|log| {
+        log.sample.rises() && log.metrics().any(|name| first.sample.column(name).is_some()) && !is_copy(log)
+    });
     Ok(logs)
 }
 

@@ -50,7 +50,7 @@ fn drop_lesser(logs: &mut Vec<Candidate>) {
     if logs.iter().any(|log| log.heading.is_none()) {
         logs.retain(|log| log.heading.is_none());
     }
-    // So are monitors under other names, which may be an evaluation's.
+    // Nor does a renamed monitor, which may be an evaluation's, stand beside a history.
     if logs.iter().any(|log| log.sample.origin.is_none()) {
         logs.retain(|log| log.sample.origin.is_none());
     }

@@ -9,7 +9,7 @@ use super::content::{self, MISSES};
 use super::conventions::{self, Convention};
 use super::counters::{self, Counted};
 use super::probe::{self, unless_unreadable};
-use super::sample::Sample;
+use super::sample::{Column, Sample};
 use super::walk::is_entered;
 use super::{Found, last_resort, layout, parameters, rank, stand_in};
 use crate::base::error::{Error, Result};
@@ -83,9 +83,7 @@ pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec
     let (has_log, mut parts) = (main.is_some(), in_containers_of_splits(folder, fs)?);
     let (are_paired, mut is_beside_runs) = (!parts.is_empty(), false);
     let is_part = |name: &OsStr| is_named_as_part(name) || (are_paired && split_of_container(name).is_some());
-    // With parameters and a validation, it is one training, which may have a writer for each of its networks.
-    let is_validation = |name: &OsStr| name.to_str().is_some_and(words::is_held_out_split);
-    let may_be_sweep = !(folder.subfolders().any(is_validation) && parameters::has_file(folder));
+    let may_be_sweep = !is_validated_training(folder);
     for subfolder in subfolders(folder, is_named_as_part, fs) {
         let (subfolder, mut found) = (subfolder?, Vec::new());
         let name = subfolder.path.file_name().unwrap_or_default().to_string_lossy();
@@ -133,6 +131,13 @@ pub fn find(folder: &Folder, main: Option<&Found>, fs: &TrackedFs) -> Result<Vec
         |part: &Part| part.prefix.first().is_none_or(|name| name.to_ascii_lowercase().starts_with("train"));
     parts.sort_by_key(|part| (part.log.format.is_last_resort, !is_training(part)));
     Ok(parts)
+}
+
+/// Whether `folder` has parameters and a validation. The folders below its splits are then its networks or its tasks.
+fn is_validated_training(folder: &Folder) -> bool {
+    // A project keeps its sources in `test/`.
+    let is_validation = |name: &OsStr| name != "test" && name.to_str().is_some_and(words::is_held_out_split);
+    folder.subfolders().any(is_validation) && parameters::has_file(folder)
 }
 
 /// Whether the names in `folder` show it to be one training's: by its parameters, or by a console above scores.
@@ -245,6 +250,8 @@ fn subfolders(
 }
 
 /// Adds the logs in and under `folder` to `parts`. Returns false if it met a folder that is a run in its own right.
+///
+/// Only where it `may_be_sweep` can a name of its own show a folder below a split to be one.
 fn gather(folder: &Folder, way: &[String], may_be_sweep: bool, fs: &TrackedFs, parts: &mut Vec<Part>) -> Result<bool> {
     if parameters::has_file(folder) {
         return Ok(false);
@@ -314,20 +321,8 @@ pub fn merge(own: Option<Log>, parts: &[Part], fs: &TrackedFs) -> Result<Option<
     }
     let Some(first) = components.first().map(|first| first.log.clone()) else { return Ok(None) };
     components.retain(|component| component.log.format == first.format && !component.log.has_workers());
-    // A copy of the table in a container would only repeat each of its rows.
-    if let [main, others @ ..] = &components[..]
-        && main.prefix.is_empty()
-        && !has_steps(&first)
-        && others.iter().any(|other| other.prefix.is_empty())
-        && let Some(own) = probe::first_rows(first.path(), fs)?
-    {
-        for other in components.split_off(1) {
-            let rows = other.prefix.is_empty().then(|| probe::first_rows(other.log.path(), fs)).transpose()?.flatten();
-            if !rows.is_some_and(|rows| rows.has_columns_of(&own) && rows.has_values_of(&own)) {
-                components.push(other);
-            }
-        }
-    }
+    drop_copy(&mut components, fs)?;
+    let first = components.first().map_or(first, |longer| longer.log.clone());
     // A history that is carried on under other names has its parts already.
     let is_alone = first.has_workers()
         || first.components().iter().any(|component| !component.renames.is_empty())
@@ -338,4 +333,23 @@ pub fn merge(own: Option<Log>, parts: &[Part], fs: &TrackedFs) -> Result<Option<
     let counted = components.iter().filter_map(|own| Counted::of_log(&own.log, fs).transpose());
     let counted = counted.collect::<Result<Vec<_>>>()?;
     Ok(Some(Found::Log(counters::compose(components, Join::SideBySide, &counted))))
+}
+
+/// Where a table has been copied out of its container, keeps the longer one. Joined, they would repeat each row.
+fn drop_copy(components: &mut Vec<Component>, fs: &TrackedFs) -> Result<()> {
+    let is_table = |own: &Component| own.prefix.is_empty() && own.log.members.len() == 1 && !has_steps(&own.log);
+    let Some(second) = (1..components.len()).find(|&own| is_table(&components[0]) && is_table(&components[own])) else {
+        return Ok(());
+    };
+    let paths = [0, second].map(|own| components[own].log.path());
+    let Some((a, b)) = probe::first_rows(paths[0], fs)?.zip(probe::first_rows(paths[1], fs)?) else { return Ok(()) };
+    let agree = |(a, b): (&Column, &Column)| a.numbers.iter().zip(&b.numbers).all(|(a, b)| a == b);
+    if a.has_columns_of(&b) && a.columns.iter().zip(&b.columns).all(agree) {
+        let [own, other] = paths.map(|path| fs.stamp(path).map_or(0, |stamp| stamp.len));
+        let copy = components.remove(second);
+        if other > own {
+            components[0] = copy;
+        }
+    }
+    Ok(())
 }

@@ -182,9 +182,10 @@ impl Sample {
         })
     }
 
-    /// Only a monitor has an origin. One that has kept its name is found by that, with the other workers.
+    /// Only a monitor has an origin. One that has kept its name, or is only numbered, is a worker's.
     fn is_renamed_monitor(&self, stem: &str) -> bool {
-        self.origin.is_some() && !stem.to_ascii_lowercase().ends_with("monitor")
+        self.origin.is_some()
+            && !stem.to_ascii_lowercase().trim_end_matches(|last: char| !last.is_alphabetic()).ends_with("monitor")
     }
 
     fn numeric(&self) -> impl Iterator<Item = &str> {
@@ -460,13 +461,9 @@ impl Sample {
         let at = |row: usize| counters.iter().map(|column| *column.numbers.get(row)?).collect::<Option<Vec<_>>>();
         let rows: Vec<_> = (0..self.rows).filter_map(|row| Some((row, at(row)?))).collect();
         let phases: Vec<_> = self.labels(&PHASES).filter_map(|column| column.labels.as_ref()).collect();
-        // One that logs every hundredth step starts at 100.
-        let starts_early =
-            |(own, &first): (&&Column, &f64)| first <= 1.0 || (self.is_printed && own.gap() == Some(first));
-        let is_from_start = rows.first().is_some_and(|(_, firsts)| counters.iter().zip(firsts).all(starts_early));
         let order = |pair: &[(usize, Vec<f64>)]| match pair[0].1.partial_cmp(&pair[1].1) {
             // A script that appends to its log counts from the start again each time that it is run.
-            Some(Ordering::Greater) if pair[1].1 == rows[0].1 && is_from_start => None,
+            Some(Ordering::Greater) if pair[1].1 == rows[0].1 && rows[0].1.iter().all(|&first| first <= 1.0) => None,
             Some(Ordering::Greater) if phases.iter().any(|own| own.get(pair[0].0) != own.get(pair[1].0)) => None,
             order => order,
         };

@@ -20,17 +20,17 @@ pub fn is_evaluation(file: &File) -> bool {
 
 /// The monitors of earlier trainings that someone has renamed, as `monitor_ppo.csv`, beside the `monitor.csv` in `log`.
 pub fn renamed_beside(log: &Found, folder: &Folder, fs: &TrackedFs) -> Result<Vec<PathBuf>> {
-    let is_alone = log.members().len() == 1 && file_name(log.path()) == "monitor.csv";
     let is_renamed = |file: &File| {
-        is_alone
-            && file.plain.starts_with("monitor_")
-            && file.plain.ends_with(".csv")
-            && !words::is_held_out(&file.plain)
+        let name = file.plain.strip_prefix("monitor_").and_then(|rest| rest.strip_suffix(".csv"));
+        name.is_some_and(|name| !words::is_held_out(name) && !is_resume(name))
     };
+    let paths = folder.paths(folder.files().filter(is_renamed).map(|file| file.name));
     let start_of = |path: &Path| probe::first_rows(path, fs).map(|sample| sample?.origin);
+    let is_alone = !paths.is_empty() && log.members().len() == 1 && file_name(log.path()) == "monitor.csv";
+    let Some(latest) = is_alone.then(|| start_of(log.path())).transpose()?.flatten() else { return Ok(Vec::new()) };
     let mut renamed = Vec::new();
-    for path in folder.paths(folder.files().filter(is_renamed).map(|file| file.name)) {
-        if start_of(&path)?.zip(start_of(log.path())?).is_some_and(|(own, other)| (own - other).abs() > TOGETHER) {
+    for path in paths {
+        if start_of(&path)?.is_some_and(|start| (start - latest).abs() > TOGETHER) {
             renamed.push(path);
         }
     }
@@ -42,8 +42,6 @@ pub fn renamed_beside(log: &Found, folder: &Folder, fs: &TrackedFs) -> Result<Ve
 /// Workers that are only numbered cost no look, and others mostly two.
 pub fn are_apart(log: &Log, fs: &TrackedFs) -> Result<bool> {
     let names = || log.members.iter().filter_map(|file| file.worker.as_deref());
-    let is_resume =
-        |name: &str| ["resum", "continu", "stage", "phase"].iter().any(|own| name.to_lowercase().contains(own));
     let may_be_apart =
         log.members.len() > 1 && names().any(|name| name.contains(char::is_alphabetic)) && !names().any(is_resume);
     let Some(timeline) = log.timeline().filter(|_| may_be_apart) else { return Ok(false) };
@@ -62,4 +60,9 @@ pub fn are_apart(log: &Log, fs: &TrackedFs) -> Result<bool> {
         }
     }
     Ok(true)
+}
+
+/// Whether a monitor of this name holds one stretch of a longer training.
+fn is_resume(name: &str) -> bool {
+    ["resum", "continu", "stage", "phase"].iter().any(|own| name.to_lowercase().contains(own))
 }

@@ -202,20 +202,29 @@ def test_a_version_whose_first_step_is_late_resumes_only_if_its_epoch_is_too(tmp
     assert len(runs(tmp_path, {"version_0/metrics.csv": earlier, "version_1/metrics.csv": later})) == count
 
 
-def test_a_file_without_an_ending_is_a_console_beside_another(tmp_path):
-    files = {"ppo.log": CONSOLE, "sac_lr3": CONSOLE.replace("2.5", "3.5"), "Makefile": "train:\n\tpython train.py\n"}
-    assert runs(tmp_path, files) == ["ppo.log", "sac_lr3"]
+def test_a_file_without_an_ending_is_a_run_only_among_the_consoles_of_several(tmp_path):
+    files = {"ppo.log": CONSOLE, "sac_lr3": CONSOLE.replace("2.5", "3.5"), "stdout": CONSOLE, "model_1": b"PK\0\0"}
+    assert runs(tmp_path, files) == ["."]
+    assert runs(tmp_path, {"dqn.log": CONSOLE.replace("2.5", "4.5")}) == ["dqn.log", "ppo.log", "sac_lr3"]
     assert rt.read(tmp_path / "sac_lr3")["loss"].to_list() == [3.5, *LOSS[1:]]
 
 
 def test_the_settings_of_many_starts_are_no_history(tmp_path):
     settings = "".join(f"--- Options ---\nnum_iter: {own}00\nlr: 0.{own}\nbatch_size: 8\n" for own in range(1, 9))
-    printed = "[100/200] Train loss: 0.5\n[200/200] Train loss: 0.25\n" * 8
-    write_tree(tmp_path, {"opt.txt": settings, "log_train.txt": printed})
-    assert rt.read(tmp_path)["Train loss"].to_list() == [0.5, 0.25] * 8
+    assert rt.read(write_tree(tmp_path, {"opt.txt": settings, "log_train.txt": CONSOLE}))["loss"].to_list() == LOSS
 
 
-def test_a_copy_of_the_table_in_a_container_repeats_no_row(tmp_path):
-    write_tree(tmp_path, {"history.csv": TABLE, "log/history.csv": TABLE.removesuffix("4,0.625\n")})
+def test_a_history_may_be_appended_to_the_settings(tmp_path):
+    assert rt.read(write_tree(tmp_path, {"args.txt": "lr: 0.5\n" + CONSOLE}))["loss"].to_list() == LOSS
+
+
+def test_a_renamed_monitor_takes_no_run_apart_that_has_other_logs(tmp_path):
+    files = {"monitor.csv": monitor((0.5, 5, 1.0)), "monitor_old.csv": monitor((1.5, 5, 1.0), t_start=1.0)}
+    assert runs(tmp_path, {**files, "progress.csv": TABLE}) == ["."]
+
+
+@pytest.mark.parametrize(("whole", "stale"), [("history.csv", "log/history.csv"), ("log/history.csv", "history.csv")])
+def test_a_copy_of_the_table_in_a_container_repeats_no_row(tmp_path, whole, stale):
+    write_tree(tmp_path, {whole: TABLE, stale: TABLE.removesuffix("4,0.625\n")})
     assert rt.read(tmp_path)["loss"].to_list() == LOSS
     assert runs(tmp_path, {}) == ["."]

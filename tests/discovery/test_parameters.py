@@ -510,11 +510,6 @@ def test_a_history_beside_the_checkpoints_takes_the_parameters_above_them(tmp_pa
     assert parameters(tmp_path) == {"checkpoints": {"lr": 0.5}}
 
 
-def test_a_config_may_lie_among_the_checkpoints(tmp_path):
-    write_tree(tmp_path, {"metrics.csv": LOG, "checkpoints/config_ft.yaml": "lr: 0.5"})
-    assert parameters(tmp_path) == {".": {"lr": 0.5}}
-
-
 def test_printed_settings_may_be_set_off_by_tabs(tmp_path):
     settings = {"clip": 5, "dropout": 0.5, "batch_size": 128, "lr": 0.25}
     printed = "".join(f"INFO - {name:12}:\t{value}\n" for name, value in settings.items())

@@ -66,9 +66,9 @@ fn place(name: &str) -> Option<(usize, usize)> {
     Some((STEMS.iter().position(|&own| own == stem)?, ending))
 }
 
-/// Whether `file` has the name of a parameter file.
-pub fn is_file(file: &File) -> bool {
-    place(&file.plain).is_some()
+/// Whether a parameter file may have this plain name.
+pub fn is_file_name(name: &str) -> bool {
+    place(name).is_some()
 }
 
 /// The parameter files in `folder`, from the one that wins a clash on.

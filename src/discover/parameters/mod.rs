@@ -9,7 +9,7 @@ mod sources;
 mod summaries;
 mod writers;
 
-pub use files::is_file;
+pub use files::is_file_name;
 
 use std::path::{Path, PathBuf};
 

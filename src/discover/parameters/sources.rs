@@ -22,7 +22,7 @@ use crate::record::{Cell, Kind};
 type Read = for<'a> fn(&mut Site<'a>, &mut Documents) -> Result<Layers>;
 
 /// All sources merge, and the earlier one wins a clash. Each comes with what it says of the run if it gives anything.
-const SOURCES: [(Read, Coverage); 26] = [
+const SOURCES: [(Read, Coverage); 25] = [
     (tracker, Coverage::Proper),
     (named_after_log, Coverage::Proper),
     (parameter_files, Coverage::Proper),
@@ -45,7 +45,6 @@ const SOURCES: [(Read, Coverage); 26] = [
     (ini, Coverage::Nothing),
     (among_results, Coverage::Nothing),
     (config_folder, Coverage::Nothing),
-    (among_checkpoints, Coverage::Nothing),
     (above_output, Coverage::Nothing),
     (above_repeats, Coverage::Nothing),
     (model, Coverage::Nothing),
@@ -514,13 +513,6 @@ fn config_folder(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     let is_config = |_: &str, ending: &str| ["yaml", "yml", "json", "toml"].contains(&ending);
     let file = documents.list(path)?.and_then(|below| files::only(&below, is_config));
     file.map_or(Ok(Vec::new()), |path| documents.guessed(&path))
-}
-
-/// Some scripts copy their config to where they save their weights.
-fn among_checkpoints(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
-    let path = site.subfolders(|name| site.coverage == Coverage::Nothing && name == "checkpoints").pop();
-    let below = path.map(|path| documents.list(&path)).transpose()?.flatten();
-    below.as_ref().and_then(files::named_alike).map_or(Ok(Vec::new()), |path| documents.guessed(&path))
 }
 
 /// A script keeps its settings in its folder, and its history in a subfolder such as `outputs`.

@@ -73,7 +73,9 @@ fn has_training(bytes: &[u8]) -> bool {
     bytes.split(|byte| b"\r\n".contains(byte)).take(LINES).filter(has_result).nth(1).is_some()
 }
 
-/// Takes a file with the name of a console, or without an ending, that is nothing else, or that only starts a little like a table or like JSON.
+/// Takes a file that no other format knows, or that only starts a little like a table or like JSON.
+///
+/// It needs the name of a console, or else one without an ending and a printed row.
 fn takes_over(name: &str, head: &[u8], other: Option<&Format>) -> Sniff {
     let may_be_console = is_console_name(name) || !name.contains('.');
     let Some(first) = first_content(head).filter(|_| may_be_console) else { return Sniff::No };
