@@ -7,6 +7,7 @@ use std::path::Path;
 use foldhash::{HashMap, HashSet};
 
 use super::copies::{Originals, absorb};
+use super::group::runs_within;
 use super::sample::Sample;
 use super::{Run, parameters, parts, probe, stand_in};
 use crate::base::error::Result;
@@ -29,8 +30,8 @@ fn is_annex(folder: &Path) -> bool {
 /// The folders that `run` may be an annex of, from the nearest on. This goes by names alone.
 pub fn homes(run: &Run) -> impl Iterator<Item = &Path> {
     let may_be_one = run.claim.is_none()
-        && run.log.as_ref().is_some_and(|log| stand_in::may_be_no_history(log, &run.folder))
         && is_annex(&run.folder.path)
+        && run.log.as_ref().is_some_and(|log| stand_in::may_be_no_history(log, &run.folder))
         && !parameters::has_file(&run.folder);
     let annexes = run.folder.path.ancestors().take_while(move |folder| may_be_one && is_annex(folder));
     annexes.filter_map(Path::parent)
@@ -68,11 +69,8 @@ pub fn join(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     if annexes.is_empty() {
         return Ok(());
     }
-    let mut below: HashMap<_, _> =
-        annexes.keys().flat_map(|&index| homes(&runs[index])).map(|home| (home, Vec::new())).collect();
-    for (index, run) in runs.iter().enumerate().filter(|(index, _)| !annexes.contains_key(index)) {
-        run.folder.path.ancestors().for_each(|above| _ = below.get_mut(above).map(|found| found.push(index)));
-    }
+    let others = runs.iter().enumerate().filter(|(index, _)| !annexes.contains_key(index));
+    let below = runs_within(annexes.keys().flat_map(|&index| homes(&runs[index])), others);
     let (mut originals, mut dropped) = (Originals::new(), HashSet::default());
     for (&index, &content) in &annexes {
         let folder = &runs[index].folder.path;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::conventions::{self, Convention};
-use super::group::{above_runs, retain_unless};
+use super::group::{above_runs, retain_unless, runs_within, whose_log};
 use super::last_resort::{self, Mentions};
 use super::walk::{name_below, sort};
 use super::{Found, Recall, Run, Stage, annexes, parameters, parts, probe, stand_in};
@@ -57,34 +57,27 @@ fn historyless_around(runs: &[Run], bare: &[usize], call: &Call) -> Result<HashS
         (above.contains(&*run.folder.path) && !parameters::has_file(&run.folder))
             || annexes::homes(run).any(|home| homes.contains(home))
     };
-    let near: Vec<_> = runs.iter().zip(0..).filter(|(run, _)| run.claim.is_none() && is_near(run)).collect();
-    let found = call.map_small(&near, |&(run, index)| match &run.log {
-        Some(log) => Ok(stand_in::is_no_history(log, &TrackedFs::new(call))?.then_some(index)),
-        None => Ok(None),
-    })?;
-    Ok(found.into_iter().flatten().collect())
+    let near: Vec<_> = (0..runs.len()).filter(|&index| runs[index].claim.is_none() && is_near(&runs[index])).collect();
+    whose_log(stand_in::is_no_history, &near, runs, call)
 }
 
 /// The runs below each of the `bare` ones, where those are one training's event folders and none has a row.
 fn rowless_below(runs: &[Run], bare: &[usize], call: &Call) -> Result<HashSet<usize>> {
     /// A training has one for each split.
     const FEW: usize = 3;
-    let mut below: HashMap<_, _> = bare.iter().map(|&index| (&*runs[index].folder.path, Vec::new())).collect();
-    for (run, index) in runs.iter().zip(0..) {
-        let Some(log) = &run.log else { continue };
-        for above in run.folder.path.ancestors().skip(1) {
-            if let Some(logs) = below.get_mut(above) {
-                logs.push((index, log));
-            }
-        }
-    }
+    let logged = runs.iter().enumerate().filter(|(_, run)| run.log.is_some());
+    let within = runs_within(bare.iter().map(|&index| &*runs[index].folder.path), logged);
+    let logs_below = |(home, found): (&Path, Vec<usize>)| {
+        let below = found.into_iter().filter(|&index| runs[index].folder.path != home);
+        below.filter_map(|index| Some((index, runs[index].log.as_ref()?))).collect()
+    };
     let is_one_training = |logs: &Vec<(usize, &Found)>| {
         let folders = || logs.iter().map(|&(index, _)| &runs[index].folder);
         (1..=FEW).contains(&logs.len())
             && (logs.len() == 1 || folders().all(|folder| words::has_split(&plain_name(&folder.path))))
             && !folders().any(|folder| parameters::has_file(folder))
     };
-    let groups: Vec<_> = below.into_values().filter(is_one_training).collect();
+    let groups: Vec<_> = within.into_iter().map(logs_below).filter(is_one_training).collect();
     let found = call.map_small(&groups, |logs| {
         for (_, log) in logs {
             if !stand_in::is_rowless(log, &TrackedFs::new(call))? {

@@ -165,7 +165,7 @@ fn by_content(named: Runs, folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
 /// The runs in a folder where the log `named` has a usual name, and other files may hold a history too.
 fn against_rivals(named: &Found, folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
     let (path, alone) = (named.path(), |log: Found| Ok(vec![(None, log)]));
-    let has_a_row = || probe::unless_unreadable(probe::has_a_row(named, fs.call)).map(|answer| answer == Some(true));
+    let has_a_row = || probe::shows_a_row(named, fs);
     // Other logs and parts belong to the folder's one run, and would be lost to a run that is a file.
     if let renamed @ [_, ..] = &workers::renamed_beside(named, folder, fs)?[..]
         && usual_logs(folder, fs).nth(1).is_none()
@@ -182,7 +182,7 @@ fn against_rivals(named: &Found, folder: &Folder, fs: &TrackedFs) -> Result<Runs
     let usual: Vec<_> = usual_logs(folder, fs).filter(|log| !log.is_last_resort()).collect();
     if let Some(monitors) = usual.iter().find(|log| log.known().is_some_and(Log::has_workers))
         && stand_in::is_no_history(named, fs)?
-        && probe::unless_unreadable(probe::has_a_row(monitors, fs.call))? == Some(true)
+        && probe::shows_a_row(monitors, fs)?
     {
         return alone(monitors.clone());
     }
@@ -215,7 +215,7 @@ fn rivals(folder: &Folder, usual: &[Found], fs: &TrackedFs) -> Result<Vec<Candid
     let judged: HashSet<_> = judged.collect();
     // Binary logs, and a state inside a checkpoint, are histories as soon as they have a row.
     for log in usual.iter().filter(|log| !judged.contains(log.path())) {
-        if probe::unless_unreadable(probe::has_a_row(log, fs.call))? == Some(true) {
+        if probe::shows_a_row(log, fs)? {
             let sample = probe::unless_unreadable(Sample::of(log.path(), HEAD, fs))?;
             logs.extend(sample.map(|sample| Candidate { path: log.path().into(), sample, heading: None }));
         }

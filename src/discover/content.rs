@@ -134,7 +134,6 @@ impl Candidate {
     /// Whether this is one metric without a header, and the file called `name` holds another at the same steps.
     fn runs_alongside(&self, other: &Sample, name: &str) -> bool {
         let (own, width) = (&self.sample, self.sample.columns.len());
-        let agree = |(own, other): (&Column, &Column)| own.numbers.iter().zip(&other.numbers).all(|(a, b)| a == b);
         let is_alike = self.heading.is_some() && !own.has_header && !other.has_header && other.columns.len() == width;
         is_alike
             && other.rows > 1
@@ -142,7 +141,7 @@ impl Candidate {
             && match &other.columns[..] {
                 // Without steps to compare, it could be any list of numbers.
                 [only] => own.rows == other.rows && !other.has_more && words::has_split(name) && only.has_fractions(),
-                columns => own.columns.iter().zip(columns).take(width - 1).all(agree),
+                columns => own.columns.iter().zip(columns).take(width - 1).all(|(own, other)| own.starts_like(other)),
             }
     }
 }

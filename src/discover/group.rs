@@ -58,6 +58,34 @@ pub(super) fn above_runs<'a>(runs: impl IntoIterator<Item = &'a Run>) -> HashSet
     above
 }
 
+/// For each of `homes`, the indexes of those of `runs` that lie in or below it.
+pub(super) fn runs_within<'a>(
+    homes: impl Iterator<Item = &'a Path>,
+    runs: impl Iterator<Item = (usize, &'a Run)>,
+) -> HashMap<&'a Path, Vec<usize>> {
+    let mut within: HashMap<_, _> = homes.map(|home| (home, Vec::new())).collect();
+    if !within.is_empty() {
+        for (index, run) in runs {
+            run.folder.path.ancestors().for_each(|home| _ = within.get_mut(home).map(|found| found.push(index)));
+        }
+    }
+    within
+}
+
+/// Those of the `indexes` whose runs have a log that passes a `look`.
+pub(super) fn whose_log(
+    look: fn(&Found, &TrackedFs) -> Result<bool>,
+    indexes: &[usize],
+    runs: &[Run],
+    call: &Call,
+) -> Result<HashSet<usize>> {
+    let found = call.map_small(indexes, |&index| match &runs[index].log {
+        Some(log) => Ok(look(log, &TrackedFs::new(call))?.then_some(index)),
+        None => Ok(None),
+    })?;
+    Ok(found.into_iter().flatten().collect())
+}
+
 /// A folder with only parameters is a run that has yet to log, unless they are those of the runs below it.
 fn drop_settings_above_runs(runs: &mut Vec<Run>) {
     let is_doubtful = |run: &Run| run.log.is_none() && run.folder.subfolders().next().is_some();
@@ -84,11 +112,8 @@ fn drop_rowless_evaluations(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     };
     let doubtful: Vec<_> = (0..runs.len()).filter(|&index| evaluates(&runs[index])).collect();
     if doubtful.len() < runs.len() {
-        let found = call.map_small(&doubtful, |&index| match &runs[index].log {
-            Some(log) => Ok(stand_in::is_rowless(log, &TrackedFs::new(call))?.then_some(index)),
-            None => Ok(None),
-        })?;
-        retain_unless(runs, &found.into_iter().flatten().collect());
+        let rowless = whose_log(stand_in::is_rowless, &doubtful, runs, call)?;
+        retain_unless(runs, &rowless);
     }
     Ok(())
 }
@@ -160,16 +185,12 @@ fn drop_tables_about_runs(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
 
 /// Makes each of the `dropped` logs that is one row of scores a log of the only run below it.
 fn keep_scores_of_only_runs(runs: &mut [Run], dropped: &HashSet<usize>, call: &Call) -> Result<()> {
-    let mut below: HashMap<_, _> =
-        dropped.iter().map(|&index| (&*runs[index].folder.path, (index, Vec::new()))).collect();
-    if below.is_empty() {
-        return Ok(());
-    }
-    for (index, run) in runs.iter().enumerate().filter(|(index, run)| run.log.is_some() && !dropped.contains(index)) {
-        run.folder.path.ancestors().for_each(|above| _ = below.get_mut(above).map(|(_, found)| found.push(index)));
-    }
-    let pairs = below.into_values().filter_map(|(scores, found)| (found.len() == 1).then(|| (scores, found[0])));
-    let pairs: Vec<_> = pairs.filter(|&(scores, _)| runs[scores].claim.is_none()).collect();
+    let home = |index: usize| &*runs[index].folder.path;
+    let scores = || dropped.iter().copied().filter(|&index| runs[index].claim.is_none());
+    let kept = runs.iter().enumerate().filter(|(index, run)| run.log.is_some() && !dropped.contains(index));
+    let below = runs_within(scores().map(home), kept);
+    let pair = |index: usize| if let [only] = below[home(index)][..] { Some((index, only)) } else { None };
+    let pairs: Vec<_> = scores().filter_map(pair).collect();
     let found = call.map_small(&pairs, |&(scores, only)| {
         let Run { folder, log: Some(log), .. } = &runs[scores] else { return Ok(None) };
         // A row that starts with a name is about some other model, as a baseline's is.

@@ -9,7 +9,7 @@ use super::content::{self, MISSES};
 use super::conventions::{self, Convention};
 use super::counters::{self, Counted};
 use super::probe::{self, unless_unreadable};
-use super::sample::{Column, Sample};
+use super::sample::Sample;
 use super::walk::is_entered;
 use super::{Found, last_resort, layout, parameters, rank, stand_in};
 use crate::base::error::{Error, Result};
@@ -343,8 +343,7 @@ fn drop_copy(components: &mut Vec<Component>, fs: &TrackedFs) -> Result<()> {
     };
     let paths = [0, second].map(|own| components[own].log.path());
     let Some((a, b)) = probe::first_rows(paths[0], fs)?.zip(probe::first_rows(paths[1], fs)?) else { return Ok(()) };
-    let agree = |(a, b): (&Column, &Column)| a.numbers.iter().zip(&b.numbers).all(|(a, b)| a == b);
-    if a.has_columns_of(&b) && a.columns.iter().zip(&b.columns).all(agree) {
+    if a.has_columns_of(&b) && a.columns.iter().zip(&b.columns).all(|(a, b)| a.starts_like(b)) {
         let [own, other] = paths.map(|path| fs.stamp(path).map_or(0, |stamp| stamp.len));
         let copy = components.remove(second);
         if other > own {

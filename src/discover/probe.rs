@@ -40,6 +40,11 @@ pub fn has_a_row(log: &Found, call: &Call) -> Result<bool> {
     Ok(end(log, None, false, 1, call)?.tables.iter().any(|table| table.rows() > 0))
 }
 
+/// Whether `log` can be read, and has a row.
+pub fn shows_a_row(log: &Found, fs: &TrackedFs) -> Result<bool> {
+    Ok(unless_unreadable(has_a_row(log, fs.call))? == Some(true))
+}
+
 /// The last number that `log` has in `column`.
 pub fn last_number(log: &Found, column: &str, fs: &TrackedFs) -> Result<Option<f64>> {
     log.members().iter().for_each(|member| fs.announce(&member.path));

@@ -207,7 +207,7 @@ impl Candidate {
     /// Whether the metrics that the two have in common start with the same values.
     fn starts_like(&self, other: &Self) -> bool {
         let mut pairs = self.metrics().filter_map(|name| self.sample.column(name).zip(other.sample.column(name)));
-        pairs.all(|(ours, theirs)| ours.numbers.iter().zip(&theirs.numbers).all(|(ours, theirs)| ours == theirs))
+        pairs.all(|(ours, theirs)| ours.starts_like(theirs))
     }
 
     /// Whether the two have a metric in common, by its name.

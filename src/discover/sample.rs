@@ -348,7 +348,7 @@ impl Sample {
         const KEYS: &str = "image case patient subject sample question prediction file filename";
         let is_key = |name: &str| {
             let name = name.trim_end_matches("_id").trim_end_matches("_path").trim_end_matches("_name");
-            KEYS.split(' ').any(|key| name.eq_ignore_ascii_case(key))
+            words::is_among(name, KEYS)
         };
         self.columns.iter().any(|column| is_key(&column.name))
     }
@@ -509,6 +509,11 @@ impl Sample {
 impl Column {
     pub fn first(&self) -> Option<f64> {
         self.numbers.iter().find_map(|number| *number)
+    }
+
+    /// Whether the two have the same numbers, as far as both go.
+    pub fn starts_like(&self, other: &Self) -> bool {
+        self.numbers.iter().zip(&other.numbers).all(|(own, other)| own == other)
     }
 
     /// The usual amount by which it rises, where it does.

@@ -59,13 +59,22 @@ fn is_abandoned(log: &Found, fs: &TrackedFs) -> bool {
 
 /// Whether the one file of `log` holds final scores.
 pub fn is_scores(log: &Found, fs: &TrackedFs) -> Result<bool> {
-    starts_as(log, fs, |own, stem| own.is_final_scores(stem, fs.call.options) && own.has_no_series(stem))
+    let stem = stem(log.path());
+    let is_scores =
+        look(log, fs)?.is_some_and(|own| own.is_final_scores(&stem, fs.call.options) && own.has_no_series(&stem));
+    is_scores.then(|| fs.announce(log.path()));
+    Ok(is_scores)
 }
 
 /// Whether `log` is one file that is named like scores and holds those, or else predictions or a job's status.
 pub fn is_no_history(log: &Found, fs: &TrackedFs) -> Result<bool> {
-    Ok(is_named_like_scores(log)
-        && (starts_as(log, fs, |own, stem| own.has_no_rounds(stem, fs.call.options))? || is_rowless_document(log, fs)?))
+    if !is_named_like_scores(log) {
+        return Ok(false);
+    }
+    let Some(sample) = look(log, fs)? else { return is_rowless_document(log, fs) };
+    let has_no_rounds = sample.has_no_rounds(&stem(log.path()), fs.call.options);
+    has_no_rounds.then(|| fs.announce(log.path()));
+    Ok(has_no_rounds)
 }
 
 /// Whether `log` is a whole JSON document that its format refuses. A damaged one stays, so that reading it says so.
@@ -77,18 +86,16 @@ fn is_rowless_document(log: &Found, fs: &TrackedFs) -> Result<bool> {
     Ok(json::is_value(head.trim_ascii()) && probe::first_rows(log.path(), fs)?.is_none())
 }
 
-/// Whether the one file of `log` passes a `test` of its first rows and its stem.
-fn starts_as(log: &Found, fs: &TrackedFs, test: impl Fn(&Sample, &str) -> bool) -> Result<bool> {
+/// The first rows of the one file of `log`, if it can be read.
+///
+/// A follower is not told of this look, or it would look again whenever a history grows.
+fn look(log: &Found, fs: &TrackedFs) -> Result<Option<Sample>> {
     /// A table shows in its first lines whether it has a counter.
     const LINES: usize = 4096;
     let (path, format) = (log.path(), log.known().map(|log| log.format.name));
     let call = &Call { options: &Arc::new(Options { format, ..(**fs.call.options).clone() }), ..*fs.call };
     let size = if plain_name(path).ends_with(".json") { HEAD } else { LINES };
-    // A follower is not to look again whenever a history grows.
-    let sample = probe::unless_unreadable(Sample::of(path, size, &TrackedFs::new(call)))?;
-    let passes = sample.is_some_and(|own| test(&own, &stem(path)));
-    passes.then(|| fs.announce(path));
-    Ok(passes)
+    probe::unless_unreadable(Sample::of(path, size, &TrackedFs::new(call)))
 }
 
 /// Whether the names in `folder` leave a chance that it has a log to take the place of `main`.
@@ -131,7 +138,7 @@ fn consoles(folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
 fn instead_of_events(main: &Found, folder: &Folder, fs: &TrackedFs) -> Result<Runs> {
     let in_parts = if fs.call.options.merge_subfolders { logs::in_parts(folder, main, fs)? } else { Vec::new() };
     for log in usual_logs(folder, fs).chain(in_parts) {
-        if probe::unless_unreadable(probe::has_a_row(&log, fs.call))? == Some(true) {
+        if probe::shows_a_row(&log, fs)? {
             return Ok(vec![(None, log)]);
         }
     }

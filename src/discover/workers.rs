@@ -20,14 +20,17 @@ pub fn is_evaluation(file: &File) -> bool {
 
 /// The monitors of earlier trainings that someone has renamed, as `monitor_ppo.csv`, beside the `monitor.csv` in `log`.
 pub fn renamed_beside(log: &Found, folder: &Folder, fs: &TrackedFs) -> Result<Vec<PathBuf>> {
+    if log.members().len() > 1 || file_name(log.path()) != "monitor.csv" {
+        return Ok(Vec::new());
+    }
     let is_renamed = |file: &File| {
         let name = file.plain.strip_prefix("monitor_").and_then(|rest| rest.strip_suffix(".csv"));
         name.is_some_and(|name| !words::is_held_out(name) && !is_resume(name))
     };
     let paths = folder.paths(folder.files().filter(is_renamed).map(|file| file.name));
     let start_of = |path: &Path| probe::first_rows(path, fs).map(|sample| sample?.origin);
-    let is_alone = !paths.is_empty() && log.members().len() == 1 && file_name(log.path()) == "monitor.csv";
-    let Some(latest) = is_alone.then(|| start_of(log.path())).transpose()?.flatten() else { return Ok(Vec::new()) };
+    let latest = if paths.is_empty() { None } else { start_of(log.path())? };
+    let Some(latest) = latest else { return Ok(Vec::new()) };
     let mut renamed = Vec::new();
     for path in paths {
         if start_of(&path)?.is_some_and(|start| (start - latest).abs() > TOGETHER) {
