@@ -4,8 +4,10 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
+
 use super::copies::absorb;
-use super::learners::{begun_together, is_events, opened_at};
+use super::learners::{is_events, opened_at, within};
 use super::sample::Column;
 use super::{Found, Run, parameters, probe};
 use crate::base::error::Result;
@@ -13,10 +15,13 @@ use crate::base::words;
 use crate::call::Call;
 use crate::log::{STEP, TrackedFs, plain_name};
 
-/// How many seconds after its launch a job opens its event file, whose name has only whole seconds.
-const DELAY: Range<f64> = -1.0..3.0;
+/// How many seconds after its launch a job opens its event file, whose name has only whole seconds: mostly at once,
+/// and else after it has imported TensorFlow.
+const DELAYS: [Range<f64>; 2] = [-1.0..3.0, 3.0..20.0];
+/// The values of so many launches are compared with those of one event folder.
+const MOST_AT_ONCE: usize = 16;
 
-/// Joins each tracked run with the event folder that was begun with it on its host, unless others were begun then too.
+/// Joins each tracked run with the event folder that was begun with it on its host, and has its values.
 pub fn join(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
     let tracked: Vec<_> = (0..runs.len()).filter(|&index| runs[index].tracker().is_some()).collect();
     if tracked.is_empty() {
@@ -34,34 +39,59 @@ pub fn join(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
             runs[index].tracker().map(|(tracker, _)| tracker.launch(&runs[index].folder, &TrackedFs::new(call)));
         Ok(probe::unless_unreadable(launch.transpose())?.flatten().flatten())
     })?;
-    let starts = launches.iter().zip(0..).filter_map(|(own, place)| Some((own.as_ref()?.0, place))).collect();
-    let on_one_host = |(place, folder): (usize, usize)| {
-        let host = launches[place].as_ref()?.1.to_ascii_lowercase();
-        let name = plain_name(runs[folder].log.as_ref()?.path());
-        format!("{name}.").contains(&format!(".{host}.")).then_some((folder, tracked[place]))
-    };
-    let pairs: Vec<_> = begun_together(starts, events, DELAY).into_iter().filter_map(on_one_host).collect();
-    let originals = call.map_small(&pairs, |&(events, tracked)| {
-        let Some((copy, original)) = runs[events].log.as_ref().zip(runs[tracked].log.as_ref()) else { return Ok(None) };
-        Ok(adds_little_history(copy, original, &TrackedFs::new(call))?.then_some((events, tracked)))
+    let starts = launches.iter().zip(0..).filter_map(|(own, place)| Some((own.as_ref()?.0, place)));
+    let mut starts: Vec<_> = starts.collect();
+    starts.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let found = call.map_small(&events, |&(opened, index)| {
+        let (Some(log), fs) = (&runs[index].log, &TrackedFs::new(call)) else { return Ok(None) };
+        let name = format!("{}.", plain_name(log.path()));
+        let is_on_its_host = |place: &usize| {
+            launches[*place]
+                .as_ref()
+                .is_some_and(|(_, host)| name.contains(&format!(".{}.", host.to_ascii_lowercase())))
+        };
+        for delay in DELAYS {
+            let near = within(&starts, opened - delay.end..opened - delay.start).iter().rev();
+            let near = near.take(MOST_AT_ONCE + 1).map(|&(_, place)| place).collect::<Vec<_>>();
+            if near.len() > MOST_AT_ONCE {
+                break;
+            }
+            let near: Vec<_> = near.into_iter().filter(is_on_its_host).map(|place| tracked[place]).collect();
+            if !near.is_empty() {
+                return Ok(original(log, &near, runs, fs)?.map(|original| (index, original)));
+            }
+        }
+        Ok(None)
     })?;
-    absorb(runs, &originals.into_iter().flatten().collect());
+    // Two folders that both pass for the copy of one run leave a doubt.
+    let mut copies: HashMap<_, Vec<_>> = HashMap::default();
+    found.into_iter().flatten().for_each(|(copy, original)| copies.entry(original).or_default().push(copy));
+    let sole = copies.into_iter().filter(|(_, copies)| copies.len() == 1);
+    absorb(runs, &sole.map(|(original, copies)| (copies[0], original)).collect());
     Ok(())
 }
 
-/// Whether `events` have no row, or have a metric that starts as in `original`, which is printed or goes at least
-/// half as far. A tracker saves only now and then, and so mostly lags a little.
-fn adds_little_history(events: &Found, original: &Found, fs: &TrackedFs) -> Result<bool> {
-    let Some(end) = probe::last_number(events, STEP, fs)? else { return Ok(true) };
-    let Some((own, theirs)) = probe::start_of(events, fs)?.zip(probe::start_of(original, fs)?) else {
-        return Ok(false);
-    };
-    // A console has only the digits that were printed, and counts under a name of its own.
-    let rounding = if original.is_console() { 1e-4 } else { 0.0 };
-    let agrees = |column: &Column| {
-        let firsts = column.first().zip(theirs.column(&column.name).and_then(Column::first));
-        words::is_metric(&column.name) && firsts.is_some_and(|(a, b)| (a as f32 - b as f32).abs() <= rounding)
-    };
-    Ok(own.columns.iter().any(agrees)
-        && (original.is_console() || probe::last_number(original, STEP, fs)? >= Some(end / 2.0)))
+/// The one of the `near` runs that `events` repeat. Events without a row go by their time alone.
+fn original(events: &Found, near: &[usize], runs: &[Run], fs: &TrackedFs) -> Result<Option<usize>> {
+    let Some(end) = probe::last_number(events, STEP, fs)? else { return Ok(Some(near[0]).filter(|_| near.len() == 1)) };
+    let Some(own) = probe::start_of(events, fs)? else { return Ok(None) };
+    let mut alike = Vec::new();
+    for (&index, log) in near.iter().filter_map(|index| Some((index, runs[*index].log.as_ref()?))) {
+        let Some(theirs) = probe::start_of(log, fs)? else { continue };
+        // A console has only the digits that were printed, and counts under a name of its own.
+        let rounding = if log.is_console() { 1e-4 } else { 0.0 };
+        let agrees = |column: &Column| {
+            let (ours, theirs) = column.first().zip(theirs.column(&column.name)?.first())?;
+            Some((ours as f32 - theirs as f32).abs() <= rounding)
+        };
+        let verdicts: Vec<_> =
+            own.columns.iter().filter(|own| words::is_metric(&own.name)).filter_map(agrees).collect();
+        // Trainings that were launched together share a learning rate, and often a first score of zero.
+        if verdicts.contains(&true) && (near.len() == 1 || !verdicts.contains(&false)) {
+            alike.push((index, log));
+        }
+    }
+    let [(index, log)] = alike[..] else { return Ok(None) };
+    // A tracker saves only now and then, and so mostly lags a little. Far behind, it must not replace the events.
+    Ok((log.is_console() || probe::last_number(log, STEP, fs)? >= Some(end / 2.0)).then_some(index))
 }

@@ -109,7 +109,7 @@ pub fn begun_together(
 }
 
 /// Those of the `sorted` runs whose time lies in `span`.
-fn within(sorted: &[(f64, usize)], span: Range<f64>) -> &[(f64, usize)] {
+pub fn within(sorted: &[(f64, usize)], span: Range<f64>) -> &[(f64, usize)] {
     let place = |time: f64| sorted.partition_point(|run| run.0 < time);
     &sorted[place(span.start)..place(span.end)]
 }
