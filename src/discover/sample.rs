@@ -165,7 +165,9 @@ impl Sample {
         Some(match () {
             _ if self.rows == 0 && !self.is_table => "no row can be read",
             _ if self.rows > 0 && self.is_renamed_monitor(stem) => return None,
-            _ if self.rows == 1 && self.has_lists => "one row, with lists in it that are no history of one length",
+            _ if self.rows == 1 && self.has_lists && !(self.has_just_begun() && self.is_in_first_epoch()) => {
+                "one row, with lists in it that are no history of one length"
+            }
             _ if self.is_first_round() && words::is_history(stem) && !only_evaluates(stem) => return None,
             _ if self.rows < 2 => "fewer than two rows",
             _ if !self.has_header && options.has_header => "a table without a header; has_header=False reads it",
@@ -212,9 +214,12 @@ impl Sample {
     /// Whether only the file's name says what was measured in each epoch, as with `G_L1` and `D_real` in `loss_log.txt`.
     fn has_losses_by_name(&self, stem: &str) -> bool {
         let is_printed_training = self.format == formats::BY_PATTERN && words::has_any(stem, &["train", "training"]);
+        // Many games give whole rewards.
+        let may_be_whole = self.is_table && words::is_objective(stem) && words::is_gain(stem);
+        let is_measured = |column: &Column| column.has_fractions() || (may_be_whole && column.is_numeric());
         (words::is_objective(stem) || (words::is_history(stem) && words::has_split(stem)) || is_printed_training)
             && (self.numeric().any(words::counts_training) || (self.is_counted && words::is_loss(stem)))
-            && self.columns.iter().any(|column| !words::is_bookkeeping(&column.name) && column.has_fractions())
+            && self.columns.iter().any(|column| !words::is_bookkeeping(&column.name) && is_measured(column))
     }
 
     /// Whether it is a console that counts epochs from the first, and measures several things in each, as a GAN does.

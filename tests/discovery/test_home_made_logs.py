@@ -6,6 +6,7 @@ import os
 import pytest
 
 import runtail as rt
+from live_logs import append
 from reading import assert_has, assert_is, json_lines, refuses, warns, write, write_tree
 
 LOSS = [1.5, 0.75, 0.5]
@@ -772,3 +773,24 @@ def test_a_short_table_of_losses_does_not_beat_a_long_one_of_scores(tmp_path):
 def test_a_history_may_count_the_images_seen_and_lack_its_validation(tmp_path, validated):
     write(tmp_path / "loss.csv", f"images_seen,train_loss,val_loss\n64,2.5,{validated}\n128,1.5,{validated}\n")
     assert rt.read(tmp_path)["train_loss"].to_list() == [2.5, 1.5]
+
+
+def test_whole_rewards_need_no_column_named_so_in_a_file_that_is(tmp_path):
+    write(tmp_path / "training_rewards.csv", table("Episode,Baseline,Hybrid", EPOCHS, [25, 10, 34], [11, 23, 12]))
+    assert rt.read(tmp_path)["Hybrid"].to_list() == [11, 23, 12]
+
+
+def test_a_follower_that_meets_a_first_epoch_with_a_list_goes_on_in_json(tmp_path):
+    records = [{**record, "scores": [0.5, 0.25]} for record in RECORDS]
+    write(tmp_path / "log.txt", json_lines(*records[:1]))
+    follower = rt.follow(tmp_path)
+    assert follower.frame().to_dicts() == records[:1]
+    append(tmp_path / "log.txt", json_lines(*records[1:]).encode())
+    follower.update()
+    assert follower.frame().to_dicts() == records
+
+
+def test_a_console_with_a_number_after_its_ending_has_no_settings_of_the_one_without(tmp_path):
+    second = "Namespace(lr=0.25)\n" + CONSOLE.replace("5\n", "25\n")
+    write_tree(tmp_path, {"net.log": "Namespace(lr=0.5, seed=1)\n" + CONSOLE, "net.log2": second})
+    assert_has(rt.read_sweep(tmp_path), {"config/lr": [0.5, 0.25], "config/seed": [1, None]})

@@ -46,6 +46,23 @@ JOBS = {
             {"epoch": 1, "step": 400, "speed": 0.5},
         ],
     ),
+    "absl, with a checkpoint's step": (
+        "".join(
+            f"I0301 12:00:00.120000 1400 train.py:57] {line}\n"
+            for line in ["[Train 10/20] {'loss': 2.5}", "[Train 20/20] {'loss': 1.5}"]
+        )
+        + "Saving at step: 20\nSaving at step: 21\nL2 loss 0.5\nL2 loss 0.25\n",
+        [
+            {"step": 10, "loss": 2.5},
+            {"step": 20, "loss": 1.5},
+            {"step": 21, "L2 loss": 0.5},
+            {"step": 21, "L2 loss": 0.25},
+        ],
+    ),
+    "batch number": (
+        "Batch Number 1 Loss: 2.5\nBatch Number 2 Loss: 1.5\n",
+        [{"batch": 1, "Loss": 2.5}, {"batch": 2, "Loss": 1.5}],
+    ),
     "darknet": (
         "Learning Rate: 0.01, Decay: 0.5\n 1: 9.5, 9.25 avg loss, 0.01 rate, 64 images\n"
         " 2: 8.5, 9.0 avg loss, 0.01 rate, 128 images\n",
@@ -358,6 +375,19 @@ def test_other_output_has_no_metric_against_a_counter(tmp_path, text):
             {"hidden": 64, "heads": 8, "Learning rate": 0.5},
         ),
         ("Net(\n  (norm): BatchNorm(8, momentum=0.1, affine=True)\n)\ndef step(x, lr=0.5):\n", {}),
+        (
+            "".join(f"{STAMP} - INFO:   --{own}\n" for own in ["seed 7", "arch vgg", "lr 0.5", "sizes [8, 4]"]),
+            {"seed": 7, "arch": "vgg", "lr": 0.5, "sizes": [8, 4]},
+        ),
+        (
+            "".join(f"[03/01 12:00] {own}\n" for own in ["seed : 7", "-" * 9, "a : 1", "b : 2", "-" * 9, "c : 3"]),
+            {"seed": 7, "a": 1, "b": 2, "c": 3},
+        ),
+        ("seed: 7\na: 1\nb: 2\nUserWarning: slow\n", {"seed": 7, "a": 1, "b": 2}),
+        ("INFO run.py --rounds 9 --token abc --amp\nloading\n", {"rounds": 9, "amp": True}),
+        ("Usage: run.py --rounds 9\n", {}),
+        ("loading\n" * 10 + "run.py --rounds 9\n", {}),
+        ("run.py --rounds 9\nNamespace(rounds=8, lr=0.5)\n", {"rounds": 8, "lr": 0.5}),
         ("Applying LoRA (r=4, alpha=8)\nStarting, num_rounds=2\n", {"lora_r": 4, "lora_alpha": 8, "num_rounds": 2}),
         (
             "epochs: 3\nBest epoch: 2\nlr: 0.5\nunits: 4\nbest_of: 2\n",

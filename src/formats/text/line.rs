@@ -248,6 +248,10 @@ impl<'a> Line<'a> {
             after = rest;
         }
         let (mut tie, mut value) = Tie::at(after);
+        // absl puts the id of a thread before the place in the source that has logged.
+        if word.ends_with(".py") && tie == Tie::TightColon && !self.has_measure {
+            self.pairs.leads = Leads::default();
+        }
         if let Some(rest) = after_non_name(word, after, phrase.last) {
             self.end(phrase);
             phrase.last = word;
@@ -296,8 +300,13 @@ impl<'a> Line<'a> {
         if word == "After" {
             return self.counter_after(number);
         }
+        // `[Train 50/900]` does not say what it counts.
+        if word == "Train" && number.total.is_some() && number.rest.starts_with(']') && !self.has_begun() {
+            self.pairs.leads.push(number.value.bits as i64, b']');
+            return Some(number.rest);
+        }
         // The second word of `batch i: 3` or `epoch no: 3` only says that it is a number.
-        let is_numbered = phrase.count == 1 && is_among(word, &["i", "idx", "index", "no"]);
+        let is_numbered = phrase.count == 1 && is_among(word, &["i", "idx", "index", "no", "num", "number"]);
         if is_numbered && number.is_integer() && !self.has_measure && self.pairs.meaning(phrase.last).is_counter {
             self.pairs.add(&phrase.last.to_ascii_lowercase(), number.value, Proof::Counter);
             return Some(number.rest);

@@ -242,8 +242,14 @@ impl Survey {
     fn conclude(mut self, outline: &mut Outline) {
         outline.blocks = self.sections.blocks();
         self.apply_headings();
-        let counted = self.first_recurring(Line::rises_to).or_else(|| self.first_counted(true));
         let led = || self.first_recurring(Line::leads_up_to);
+        // The `step: 1000` of a checkpoint's message must not hide the training that a bare number has counted so far.
+        let is_afterthought = |first: usize| {
+            !self.rows[first].has_own_counter()
+                && led().is_some_and(|led| led < first && self.rows[led].metric.is_some())
+        };
+        let counted = self.first_recurring(Line::rises_to);
+        let counted = counted.or_else(|| self.first_counted(true).filter(|&first| !is_afterthought(first)));
         let first = match counted.or_else(|| self.first_counted(false).filter(|_| led().is_none())) {
             Some(first) => first,
             None => {

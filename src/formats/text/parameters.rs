@@ -11,7 +11,7 @@ use crate::base::words;
 use crate::call::Options;
 use crate::log::Embedded;
 use crate::source::Window;
-use crate::syntax::{json, python};
+use crate::syntax::{command, json, python};
 
 /// The most bytes that are searched.
 const HEAD: u64 = 256 << 10;
@@ -75,7 +75,10 @@ pub fn printed(window: &mut Window, options: &Options) -> Result<Option<Embedded
     if has_start && !has_usual(&members) {
         let is_alone = members.is_empty();
         members.extend(scattered(&text).filter(|(name, value)| is_alone || is_usual(name, value.as_bytes())));
+        members.extend(echoed(&text));
     }
+    // A warning of Python that falls into a list looks like one more setting.
+    members.retain(|(name, _)| !name.ends_with("Warning"));
     Ok((!members.is_empty()).then(|| Embedded { json: object(members), is_text: true }))
 }
 
@@ -106,10 +109,23 @@ fn of_last_start(first: &Members, window: &mut Window, start: u64) -> Result<Opt
 fn dumped(text: &str) -> Option<Members> {
     let lines = text.split_once(" - Config:\n")?.1.split_inclusive('\n');
     let source: String = lines.take_while(|line| !line.starts_with(|first: char| first.is_ascii_digit())).collect();
-    let config = python::assignments(&source);
-    let members =
-        json::members(&config)?.into_iter().map(|(name, value)| (name, String::from_utf8_lossy(value).into()));
-    Some(members.collect())
+    members_of(&python::assignments(&source))
+}
+
+/// The options of the command that a job repeats as it starts. Further down, a command is more likely advice.
+fn echoed(text: &str) -> Members {
+    const LINES: usize = 10;
+    const ADVICE: [&str; 8] = ["usage", "example", "hint", "tip", "try", "use", "warning", "please"];
+    let is_advice = |line: &&str| line.split_once(".py").is_some_and(|(before, _)| words::has_any(before, &ADVICE));
+    let head = text.lines().filter(|line| !line.trim().is_empty()).take(LINES);
+    let lines: Vec<_> = head.filter(|line| !line.starts_with([' ', '$']) && !is_advice(line)).collect();
+    members_of(&command::in_text(lines.join("\n").as_bytes())).unwrap_or_default()
+}
+
+fn members_of(object: &[u8]) -> Option<Members> {
+    Some(
+        json::members(object)?.into_iter().map(|(name, value)| (name, String::from_utf8_lossy(value).into())).collect(),
+    )
 }
 
 /// Drops the `(Runner pid=7) ` that Ray puts before each line of an actor.
@@ -178,7 +194,9 @@ fn listed(text: &str, separator: &str) -> Option<Members> {
     const FEWEST: usize = 4;
     let is_aside = |line: &str| {
         let is_item = line.starts_with("- ") && !line.contains([':', '=']);
-        let is_rule = !line.contains(char::is_alphanumeric);
+        // A logger may put its time before a rule.
+        let is_rule =
+            !line.contains(char::is_alphanumeric) || (line.ends_with("-----") && !line.contains(char::is_alphabetic));
         is_rule || is_item || ASIDES.iter().any(|start| line.starts_with(start))
     };
     let settings = text.lines().filter(|line| !is_aside(line.trim())).map(Setting::of);
@@ -220,7 +238,8 @@ fn nested(settings: &[&Setting], separator: &str) -> Members {
     members
 }
 
-/// What a line ends in, after whatever its logger puts first: `lr: 0.1`, `lr = 0.1`, `| lr | 0.1 |`, or Megatron's `lr ...... 0.1`.
+/// What a line ends in, after whatever its logger puts first: `lr: 0.1`, `lr = 0.1`, `--lr 0.1`, `| lr | 0.1 |`, or
+/// Megatron's `lr ...... 0.1`.
 struct Setting<'a> {
     name: &'a str,
     value: &'a str,
@@ -234,6 +253,8 @@ impl<'a> Setting<'a> {
         const WORDS: usize = 5;
         if let Some((name, value)) = table_cells(line).filter(|(name, _)| !name.trim().is_empty()) {
             return Some(Self { name: name.trim(), value, column: 0 });
+        } else if let option @ Some(_) = Self::as_option(line) {
+            return option;
         }
         let line = line.split(" # ").next().filter(|line| !line.starts_with("class "))?.trim_end();
         let dotted = line.split_once(" ...").map(|(name, value)| (name, value.trim_start_matches('.')));
@@ -263,6 +284,17 @@ impl<'a> Setting<'a> {
         // A remark, as in `Batch size (per device) = 8`, stays in the name. Measurements have theirs too.
         let is_wanted = before == whole || (is_usual_name(name) && !whole[column..].contains(['=', ':']));
         (is_name && is_wanted).then(|| Self { name: &whole[column..], value: value.trim(), column })
+    }
+
+    /// The `--lr 0.1` that is all that `line` says.
+    fn as_option(line: &'a str) -> Option<Self> {
+        let (before, option) = line.split_once("--")?;
+        let (name, value) = option.split_once(' ').map(|(name, value)| (name, value.trim()))?;
+        let is_alone =
+            before.trim().is_empty() || (before.ends_with(' ') && before.trim_end().ends_with([':', ']', '|']));
+        let is_name = name.starts_with(char::is_alphabetic) && name.chars().all(is_in_name);
+        let is_value = !value.starts_with(['=', ':']) && (!value.contains(' ') || value.starts_with(['[', '(']));
+        (is_alone && is_name && is_value && !value.is_empty()).then_some(Self { name, value, column: 0 })
     }
 
     /// Whether `later` is indented below it. Names that are aligned at their ends only look so, unless by YAML's two spaces.

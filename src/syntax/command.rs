@@ -1,16 +1,8 @@
 //! The options that a job was started with: `--lr 0.1`, `--lr=0.1`, `lr=0.1` and `--amp`.
 
+use super::json::{last_of_each, object};
+use super::literal;
 use crate::base::{secrets, words};
-use crate::syntax::json::{items, last_of_each, member, object, text};
-use crate::syntax::literal;
-
-/// The files in which scripts save their command line.
-pub const FILES: [&str; 6] = ["command.txt", "cmd.txt", "command_line.txt", "args.txt", "command.sh", "cmd.sh"];
-
-/// Reads the command line in W&B's `wandb-metadata.json`.
-pub fn in_metadata(metadata: &[u8]) -> Vec<u8> {
-    options(member(metadata, "args").and_then(items).unwrap_or_default().into_iter().filter_map(text))
-}
 
 /// Reads the last command in `script` that trains. If it runs several programs, that one must have `train` in its name.
 pub fn in_text(script: &[u8]) -> Vec<u8> {
@@ -38,7 +30,7 @@ fn call<'a>(command: &'a [&'a str]) -> Option<(&'a str, &'a [&'a str])> {
 /// The JSON object of the options among `arguments`.
 ///
 /// A secret may have any name, so text is kept only where its name is known for a setting.
-fn options(arguments: impl Iterator<Item = String>) -> Vec<u8> {
+pub fn options(arguments: impl Iterator<Item = String>) -> Vec<u8> {
     let is_number = |value: &str| value.parse::<f64>().is_ok();
     let (mut arguments, mut options) = (arguments.peekable(), Vec::new());
     while let Some(argument) = arguments.next() {
