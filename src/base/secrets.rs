@@ -1,6 +1,6 @@
 //! Guessing which of a run's parameters would let someone in.
 
-use super::words::{humps, is_among};
+use super::words::{self, humps, is_among};
 
 /// Words that mean nothing else in a name.
 const PLAIN: &str = "apikey password passwd passphrase credential credentials authorization webhook secrets";
@@ -9,7 +9,10 @@ const VAGUE: &str = "token key secret pass pw pwd pin auth";
 /// Before one of those, these leave no doubt.
 const ACCESS: &str = "api access secret private auth bearer bot client hf hub wandb smtp email mail db mysql";
 /// A random value is a secret if its name has one of these anywhere in it.
-const HINTS: [&str; 9] = ["key", "token", "secret", "pass", "auth", "api", "sig", "slack", "wandb"];
+const HINTS: [&str; 12] =
+    ["key", "token", "secret", "pass", "auth", "api", "sig", "slack", "wandb", "comet", "login", "dsn"];
+/// How the tokens of Hugging Face, OpenAI and GitHub start, which gives them away under any name.
+const ISSUERS: [&str; 4] = ["hf_", "sk-", "ghp_", "github_pat_"];
 
 /// Whether a value of this name may be a secret, as `hf_token` may and `max_token` may not.
 pub fn may_be_named(name: &str) -> bool {
@@ -34,6 +37,19 @@ fn is_secret(name: &str, value: &str) -> bool {
     words.iter().any(|word| is_among(word, PLAIN))
         || words.windows(2).any(|pair| is_among(pair[0], ACCESS) && is_among(pair[1], VAGUE))
         || (HINTS.iter().any(|hint| lower.contains(hint)) && looks_random(value))
+        || is_issued_token(value)
+        || (words::has_any(name, &["uri", "url", "dsn"]) && has_password(value))
+}
+
+/// Names such as `hf_llama2` start alike, and have no long stretch in mixed case.
+fn is_issued_token(value: &str) -> bool {
+    let is_random = |own: &str| own.len() >= 20 && own.contains(char::is_uppercase) && own.contains(char::is_lowercase);
+    ISSUERS.iter().filter_map(|start| value.strip_prefix(start)).any(|rest| words::of(rest).any(is_random))
+}
+
+/// Whether `address` is one such as `user:password@host`, without a scheme.
+fn has_password(address: &str) -> bool {
+    address.split_once('@').is_some_and(|(user, _)| user.contains(':') && !user.contains('/'))
 }
 
 /// Whether `text` has a stretch of letters and digits unlike a name such as `wideresnet50`.
@@ -46,4 +62,11 @@ fn looks_random(text: &str) -> bool {
 pub fn has_login(text: &str) -> bool {
     let mut users = text.split_whitespace().filter_map(|word| Some(word.split_once("://")?.1.split_once('@')?.0));
     users.any(|user| user.contains(':') || !user.contains('/'))
+}
+
+/// Whether the option `--name value` is surely no secret. One may have any name, so text passes only as a known setting.
+pub fn is_harmless_option(name: &str, value: &str) -> bool {
+    let is_flag = words::has_any(value, &["true", "false"]) && value.chars().all(char::is_alphabetic);
+    let is_choice = words::may_be_setting(name) && !value.contains([':', '@', '=', ' ', '$']);
+    is_flag || is_choice || value.split(' ').all(|own| own.parse::<f64>().is_ok())
 }

@@ -4,9 +4,9 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::copies::absorb;
+use super::copies::{Originals, absorb};
 use super::learners::{is_events, opened_at, within};
 use super::sample::Column;
 use super::{Found, Run, parameters, probe};
@@ -15,79 +15,99 @@ use crate::base::words;
 use crate::call::Call;
 use crate::log::{STEP, TrackedFs, plain_name};
 
-/// How many seconds after its launch a job opens its event file, whose name has only whole seconds: mostly at once,
-/// and else after it has imported TensorFlow.
-const DELAYS: [Range<f64>; 2] = [-1.0..3.0, 3.0..20.0];
-/// The values of so many launches are compared with those of one event folder.
-const MOST_AT_ONCE: usize = 16;
+/// How many seconds after its launch a job opens its event file, whose name has only whole seconds.
+const AT_ONCE: Range<f64> = -1.0..3.0;
+/// The same, for a job that imports TensorFlow first.
+const LATE: Range<f64> = 3.0..20.0;
+/// The most launches whose values are compared with those of one event folder.
+const MOST_RIVALS: usize = 16;
 
-/// Joins each tracked run with the event folder that was begun with it on its host, and has its values.
+/// For each host in lower case, when it launched which run, in the order of time.
+type Launches = HashMap<String, Vec<(f64, usize)>>;
+
+/// Joins each tracked run with the one event folder that was begun with it on its host, and has its values.
 pub fn join(runs: &mut Vec<Run>, call: &Call) -> Result<()> {
-    let tracked: Vec<_> = (0..runs.len()).filter(|&index| runs[index].tracker().is_some()).collect();
-    if tracked.is_empty() {
+    if runs.iter().all(|run| run.tracker().is_none()) {
         return Ok(());
     }
-    let opened = |run: &Run| {
-        opened_at(run.log.as_ref().filter(|log| is_events(log) && !parameters::has_file(&run.folder))?.path())
-    };
-    let events: Vec<_> = runs.iter().zip(0..).filter_map(|(run, index)| Some((opened(run)?, index))).collect();
+    let events = runs.iter().zip(0..).filter_map(|(run, index)| {
+        let log = run.log.as_ref().filter(|log| is_events(log) && !parameters::has_file(&run.folder))?;
+        Some((index, log, opened_at(log.path())?))
+    });
+    let mut events: Vec<_> = events.collect();
     if events.is_empty() {
         return Ok(());
     }
-    let launches = call.map_small(&tracked, |&index| {
-        let launch =
-            runs[index].tracker().map(|(tracker, _)| tracker.launch(&runs[index].folder, &TrackedFs::new(call)));
-        Ok(probe::unless_unreadable(launch.transpose())?.flatten().flatten())
-    })?;
-    let starts = launches.iter().zip(0..).filter_map(|(own, place)| Some((own.as_ref()?.0, place)));
-    let mut starts: Vec<_> = starts.collect();
-    starts.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let found = call.map_small(&events, |&(opened, index)| {
-        let (Some(log), fs) = (&runs[index].log, &TrackedFs::new(call)) else { return Ok(None) };
-        let name = format!("{}.", plain_name(log.path()));
-        let is_on_its_host = |place: &usize| {
-            launches[*place]
-                .as_ref()
-                .is_some_and(|(_, host)| name.contains(&format!(".{}.", host.to_ascii_lowercase())))
-        };
-        for delay in DELAYS {
-            let near = within(&starts, opened - delay.end..opened - delay.start).iter().rev();
-            let near = near.take(MOST_AT_ONCE + 1).map(|&(_, place)| place).collect::<Vec<_>>();
-            if near.len() > MOST_AT_ONCE {
-                break;
-            }
-            let near: Vec<_> = near.into_iter().filter(is_on_its_host).map(|place| tracked[place]).collect();
-            if !near.is_empty() {
-                return Ok(original(log, &near, runs, fs)?.map(|original| (index, original)));
-            }
-        }
-        Ok(None)
-    })?;
-    // Two folders that both pass for the copy of one run leave a doubt.
-    let mut copies: HashMap<_, Vec<_>> = HashMap::default();
-    found.into_iter().flatten().for_each(|(copy, original)| copies.entry(original).or_default().push(copy));
-    let sole = copies.into_iter().filter(|(_, copies)| copies.len() == 1);
-    absorb(runs, &sole.map(|(original, copies)| (copies[0], original)).collect());
+    let (mut launches, mut originals) = (launches(runs, call)?, Originals::new());
+    for delay in [AT_ONCE, LATE] {
+        let found = call.map_small(&events, |&(index, log, opened)| {
+            let near = within(on_host_of(log, &launches), opened - delay.end..opened - delay.start);
+            let is_likely = delay == AT_ONCE && near.len() == 1;
+            Ok(original(log, near, is_likely, runs, &TrackedFs::new(call))?.map(|original| (original, index)))
+        })?;
+        let mut copies: HashMap<_, Vec<_>> = HashMap::default();
+        found.into_iter().flatten().for_each(|(original, copy)| copies.entry(original).or_default().push(copy));
+        // Two folders that both pass for the copy of one run leave a doubt.
+        originals.extend(copies.iter().filter(|(_, own)| own.len() == 1).map(|(&original, own)| (own[0], original)));
+
+        let matched: HashSet<_> = copies.values().flatten().collect();
+        events.retain(|(index, ..)| !matched.contains(index));
+        launches.values_mut().for_each(|own| own.retain(|(_, index)| !copies.contains_key(index)));
+    }
+    absorb(runs, &originals);
     Ok(())
 }
 
-/// The one of the `near` runs that `events` repeat. Events without a row go by their time alone.
-fn original(events: &Found, near: &[usize], runs: &[Run], fs: &TrackedFs) -> Result<Option<usize>> {
-    let Some(end) = probe::last_number(events, STEP, fs)? else { return Ok(Some(near[0]).filter(|_| near.len() == 1)) };
+/// The launches of those of `runs` whose tracker records them.
+fn launches(runs: &[Run], call: &Call) -> Result<Launches> {
+    let found = call.map_small(runs, |run| {
+        let launch = run.tracker().map(|(tracker, _)| tracker.launch(&run.folder, &TrackedFs::new(call)));
+        Ok(probe::unless_unreadable(launch.transpose())?.flatten().flatten())
+    })?;
+    let mut launches = Launches::default();
+    for (index, (start, host)) in found.into_iter().enumerate().filter_map(|(index, own)| Some((index, own?))) {
+        launches.entry(host.to_ascii_lowercase()).or_default().push((start, index));
+    }
+    launches.values_mut().for_each(|own| own.sort_by(|a, b| a.0.total_cmp(&b.0)));
+    Ok(launches)
+}
+
+/// The launches on the host that follows the time in the name of `events`. A domain or a process id may follow that.
+fn on_host_of<'a>(events: &Found, launches: &'a Launches) -> &'a [(f64, usize)] {
+    let name = plain_name(events.path());
+    let after_time = name.split_once("tfevents.").and_then(|(_, rest)| rest.split_once('.')).map(|(_, rest)| rest);
+    let mut hosts = std::iter::successors(after_time, |host| Some(host.rsplit_once('.')?.0));
+    hosts.find_map(|host| launches.get(host)).map_or(&[], Vec::as_slice)
+}
+
+/// The one of the `near` runs that `events` repeat. If their time makes that likely, one first value is proof enough.
+fn original(
+    events: &Found,
+    near: &[(f64, usize)],
+    is_likely: bool,
+    runs: &[Run],
+    fs: &TrackedFs,
+) -> Result<Option<usize>> {
+    if !(1..=MOST_RIVALS).contains(&near.len()) {
+        return Ok(None);
+    }
+    let Some(end) = probe::last_number(events, STEP, fs)? else {
+        return Ok((near.len() == 1).then_some(near[0].1));
+    };
     let Some(own) = probe::start_of(events, fs)? else { return Ok(None) };
     let mut alike = Vec::new();
-    for (&index, log) in near.iter().filter_map(|index| Some((index, runs[*index].log.as_ref()?))) {
+    for (index, log) in near.iter().filter_map(|&(_, index)| Some((index, runs[index].log.as_ref()?))) {
         let Some(theirs) = probe::start_of(log, fs)? else { continue };
         // A console has only the digits that were printed, and counts under a name of its own.
         let rounding = if log.is_console() { 1e-4 } else { 0.0 };
         let agrees = |column: &Column| {
-            let (ours, theirs) = column.first().zip(theirs.column(&column.name)?.first())?;
-            Some((ours as f32 - theirs as f32).abs() <= rounding)
+            let pairs = column.numbers.iter().flatten().zip(theirs.column(&column.name)?.numbers.iter().flatten());
+            let compared = pairs.take(if is_likely { 1 } else { usize::MAX });
+            compared.map(|(&a, &b)| (a as f32 - b as f32).abs() <= rounding).reduce(|all, next| all && next)
         };
-        let verdicts: Vec<_> =
-            own.columns.iter().filter(|own| words::is_metric(&own.name)).filter_map(agrees).collect();
+        let mut verdicts = own.columns.iter().filter(|own| words::is_metric(&own.name)).filter_map(agrees);
         // Trainings that were launched together share a learning rate, and often a first score of zero.
-        if verdicts.contains(&true) && (near.len() == 1 || !verdicts.contains(&false)) {
+        if verdicts.clone().any(|agrees| agrees) && (is_likely || verdicts.all(|agrees| agrees)) {
             alike.push((index, log));
         }
     }

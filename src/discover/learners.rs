@@ -94,7 +94,7 @@ fn first_rows(run: &Run, call: &Call) -> Result<Option<Arc<Sample>>> {
 /// Pairs each of `starts` with the one of `openings` that follows it within `delay`, unless either has a rival.
 ///
 /// Each is a time in seconds and an index, and the pairs are of those indexes.
-pub fn begun_together(
+fn begun_together(
     mut starts: Vec<(f64, usize)>,
     mut openings: Vec<(f64, usize)>,
     delay: Range<f64>,

@@ -165,7 +165,7 @@ impl Sample {
         Some(match () {
             _ if self.rows == 0 && !self.is_table => "no row can be read",
             _ if self.rows > 0 && self.is_renamed_monitor(stem) => return None,
-            _ if self.rows == 1 && self.has_lists && !(self.has_just_begun() && self.is_in_first_epoch()) => {
+            _ if self.rows == 1 && self.has_lists && !self.is_first_line_of_epochs() => {
                 "one row, with lists in it that are no history of one length"
             }
             _ if self.is_first_round() && words::is_history(stem) && !only_evaluates(stem) => return None,
@@ -215,7 +215,9 @@ impl Sample {
     fn has_losses_by_name(&self, stem: &str) -> bool {
         let is_printed_training = self.format == formats::BY_PATTERN && words::has_any(stem, &["train", "training"]);
         // Many games give whole rewards.
-        let may_be_whole = self.is_table && words::is_objective(stem) && words::is_gain(stem);
+        let names_rewards =
+            words::of(stem).last().is_some_and(|last| words::is_objective(last) && words::is_gain(last));
+        let may_be_whole = names_rewards && self.is_table && !only_evaluates(stem) && !self.is_about_items();
         let is_measured = |column: &Column| column.has_fractions() || (may_be_whole && column.is_numeric());
         (words::is_objective(stem) || (words::is_history(stem) && words::has_split(stem)) || is_printed_training)
             && (self.numeric().any(words::counts_training) || (self.is_counted && words::is_loss(stem)))
@@ -260,6 +262,11 @@ impl Sample {
     /// Whether it has one row, and a second could make it a log.
     pub fn has_just_begun(&self) -> bool {
         self.rows == 1 && self.has_metric() && !self.counters().is_empty()
+    }
+
+    /// Whether it is a first epoch in JSON lines. Its lists are then scores, as those of DETR's `log.txt` are.
+    fn is_first_line_of_epochs(&self) -> bool {
+        self.has_just_begun() && self.is_in_first_epoch() && !self.is_dumped
     }
 
     /// Whether it is the one row of a first epoch: by its counter, or else by a metric of both training and validation.

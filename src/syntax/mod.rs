@@ -1,6 +1,5 @@
 //! Parsers that formats share. They turn bytes into records, and know no writer.
 
-pub mod command;
 pub mod csv;
 pub mod cut;
 mod decoder;

@@ -75,6 +75,18 @@ def test_their_values_tell_apart_the_events_of_sacred_runs_that_were_launched_to
     assert copies == {"sacred/1": "1", "sacred/2": "2"}
 
 
+@pytest.mark.parametrize("later", [[], POINTS[:2], [POINTS[0], OTHERS[1]]])
+def test_events_that_were_begun_later_take_nothing_from_a_pair(tmp_path, later):
+    launch(tmp_path, 1, 10)
+    assert runs(tmp_path, {"tb/2/events.out.tfevents.22.node": losses(*later)}) == ["sacred/1", "tb/2"]
+
+
+def test_events_that_were_begun_late_need_more_than_one_value_in_common(tmp_path):
+    launch(tmp_path, 1, 10, events=[POINTS[0], OTHERS[1]], delay=12)
+    launch(tmp_path, 2, 40, delay=12)
+    assert runs(tmp_path, {}) == ["sacred/1", "sacred/2", "tb/1"]
+
+
 def test_events_are_no_copy_if_their_time_host_or_values_leave_a_doubt(tmp_path):
     launch(tmp_path, 1, 10)
     launch(tmp_path, 2, 10)

@@ -376,18 +376,22 @@ def test_other_output_has_no_metric_against_a_counter(tmp_path, text):
         ),
         ("Net(\n  (norm): BatchNorm(8, momentum=0.1, affine=True)\n)\ndef step(x, lr=0.5):\n", {}),
         (
-            "".join(f"{STAMP} - INFO:   --{own}\n" for own in ["seed 7", "arch vgg", "lr 0.5", "sizes [8, 4]"]),
-            {"seed": 7, "arch": "vgg", "lr": 0.5, "sizes": [8, 4]},
+            "".join(
+                f"{STAMP} - INFO:   --{own}\n" for own in ["seed 7", "arch vgg", "lr 0.5", "login abc", "amp True"]
+            ),
+            {"seed": 7, "arch": "vgg", "lr": 0.5, "amp": True},
         ),
         (
             "".join(f"[03/01 12:00] {own}\n" for own in ["seed : 7", "-" * 9, "a : 1", "b : 2", "-" * 9, "c : 3"]),
             {"seed": 7, "a": 1, "b": 2, "c": 3},
         ),
         ("seed: 7\na: 1\nb: 2\nUserWarning: slow\n", {"seed": 7, "a": 1, "b": 2}),
-        ("INFO run.py --rounds 9 --token abc --amp\nloading\n", {"rounds": 9, "amp": True}),
-        ("Usage: run.py --rounds 9\n", {}),
-        ("loading\n" * 10 + "run.py --rounds 9\n", {}),
-        ("run.py --rounds 9\nNamespace(rounds=8, lr=0.5)\n", {"rounds": 8, "lr": 0.5}),
+        ("seed: 1\nextra: --seed 5\na: 1\nb: 2\n", {"seed": 1, "extra": "--seed 5", "a": 1, "b": 2}),
+        (
+            f"seed: 1\nhub: hf_{'aB' * 17}\ndb_uri: root:abc@db/x\nrun: hf_run20260301120000\nbase: net:v1@main\n",
+            {"seed": 1, "run": "hf_run20260301120000", "base": "net:v1@main"},
+        ),
+        ("+ python prepare.py --seed 42\n", {}),
         ("Applying LoRA (r=4, alpha=8)\nStarting, num_rounds=2\n", {"lora_r": 4, "lora_alpha": 8, "num_rounds": 2}),
         (
             "epochs: 3\nBest epoch: 2\nlr: 0.5\nunits: 4\nbest_of: 2\n",

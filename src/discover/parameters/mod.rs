@@ -1,5 +1,6 @@
 //! A run's parameters, gathered from every source and read as rows of `config/…` cells.
 
+mod commands;
 mod documents;
 mod embedded;
 mod files;

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::documents::Documents;
 use super::embedded::{self, Extent};
-use super::{Layers, files, listings, summaries, writers};
+use super::{Layers, commands, files, listings, summaries, writers};
 use crate::base::error::Result;
 use crate::base::{secrets, words};
 use crate::discover::parts::is_container;
@@ -17,7 +17,6 @@ use crate::discover::{Found, Run, trainer};
 use crate::formats::{self, trainer_state};
 use crate::log::{Folder, Join, Layout, Log, Merging, file_name};
 use crate::record::{Cell, Kind};
-use crate::syntax::command;
 
 /// Reads one source. It gives no rows where there is none.
 type Read = for<'a> fn(&mut Site<'a>, &mut Documents) -> Result<Layers>;
@@ -442,7 +441,7 @@ fn headers(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
     let mut consoles = match site.claim {
         _ if site.is_tracked => Vec::new(),
         // Beside `train.log2`, a `train.log` is another start's.
-        Some(log) if logs().any(|own| own.format == formats::BY_PATTERN) && is_numbered(log) => Vec::new(),
+        Some(log) if is_numbered(log) && logs().any(|own| own.format == formats::BY_PATTERN) => Vec::new(),
         Some(log) => match (files::named_after(log, site.folder, &[".log", ".out", ".txt"]), site.run) {
             (none, Some(run)) if none.is_empty() => embedded::console_files(&*run.own_files(fs.call)?),
             (named, _) => named,
@@ -468,15 +467,14 @@ fn headers(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
 
 /// How the job was started, as a script has saved it, or W&B, which does so also for a run without a config.
 fn command_line(site: &mut Site, documents: &mut Documents) -> Result<Layers> {
-    const FILES: [&str; 6] = ["command.txt", "cmd.txt", "command_line.txt", "args.txt", "command.sh", "cmd.sh"];
     if site.coverage != Coverage::Nothing || site.claim.is_some() {
         return Ok(Vec::new());
     }
     let is_tracked = site.run.and_then(Run::tracker).is_some();
     let rows = match site.subfolders(|name| is_tracked && name == "files").pop() {
-        Some(files) => documents.converted(&files.join("wandb-metadata.json"), writers::wandb_arguments),
-        None => match FILES.into_iter().find_map(|name| site.find(name)) {
-            Some(path) => documents.converted(&path, command::in_text),
+        Some(files) => documents.converted(&files.join("wandb-metadata.json"), commands::in_metadata),
+        None => match commands::FILES.into_iter().find_map(|name| site.find(name)) {
+            Some(path) => documents.converted(&path, commands::in_text),
             None => return Ok(Vec::new()),
         },
     };

@@ -11,8 +11,8 @@ use crate::base::words;
 use crate::discover::Found;
 use crate::formats::trainer_state;
 use crate::log::{Folder, plain_name};
-use crate::syntax::json::{items, member, members, object, text};
-use crate::syntax::{command, literal};
+use crate::syntax::json::{member, members, object, text};
+use crate::syntax::literal;
 
 /// Removes the `{value, desc}` that Weights & Biases wraps each parameter in, and its own entries.
 pub fn without_wrappers(json: Vec<u8>) -> Vec<u8> {
@@ -100,9 +100,4 @@ pub fn has_setting(json: &[u8]) -> bool {
         [b'0'..=b'9', ..] => words::is_setting(key),
         _ => false,
     })
-}
-
-/// Reads the command line in W&B's `wandb-metadata.json`.
-pub fn wandb_arguments(metadata: &[u8]) -> Vec<u8> {
-    command::options(member(metadata, "args").and_then(items).unwrap_or_default().into_iter().filter_map(text))
 }

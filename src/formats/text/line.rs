@@ -248,8 +248,8 @@ impl<'a> Line<'a> {
             after = rest;
         }
         let (mut tie, mut value) = Tie::at(after);
-        // absl puts the id of a thread before the place in the source that has logged.
-        if word.ends_with(".py") && tie == Tie::TightColon && !self.has_measure {
+        // absl puts the id of a thread before the place that has logged, as in `1400 train.py:57]`.
+        if word.ends_with(".py") && split_word(value).1.starts_with(']') && !self.has_measure {
             self.pairs.leads = Leads::default();
         }
         if let Some(rest) = after_non_name(word, after, phrase.last) {
@@ -305,8 +305,9 @@ impl<'a> Line<'a> {
             self.pairs.leads.push(number.value.bits as i64, b']');
             return Some(number.rest);
         }
-        // The second word of `batch i: 3` or `epoch no: 3` only says that it is a number.
-        let is_numbered = phrase.count == 1 && is_among(word, &["i", "idx", "index", "no", "num", "number"]);
+        // The second word of `batch i: 3` or `Batch Number 3` only says that it is a number. `batch number: 3` is a total.
+        let is_numbered = phrase.count == 1
+            && (is_among(word, &["i", "idx", "index", "no"]) || (tie == Tie::Space && is_among(word, &["number"])));
         if is_numbered && number.is_integer() && !self.has_measure && self.pairs.meaning(phrase.last).is_counter {
             self.pairs.add(&phrase.last.to_ascii_lowercase(), number.value, Proof::Counter);
             return Some(number.rest);

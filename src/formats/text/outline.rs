@@ -245,7 +245,7 @@ impl Survey {
         let led = || self.first_recurring(Line::leads_up_to);
         // The `step: 1000` of a checkpoint's message must not hide the training that a bare number has counted so far.
         let is_afterthought = |first: usize| {
-            !self.rows[first].has_own_counter()
+            self.rows[first].counts.iter().all(|count| count.heading.is_some() && count.value > 1.0)
                 && led().is_some_and(|led| led < first && self.rows[led].metric.is_some())
         };
         let counted = self.first_recurring(Line::rises_to);

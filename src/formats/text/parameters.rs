@@ -6,12 +6,13 @@ use memchr::memmem;
 use super::outline::Outline;
 use super::screen::Piece;
 use super::shapes::{is_code, table_cells};
+use super::tokens::LEVELS;
 use crate::base::error::Result;
-use crate::base::words;
+use crate::base::{secrets, words};
 use crate::call::Options;
 use crate::log::Embedded;
 use crate::source::Window;
-use crate::syntax::{command, json, python};
+use crate::syntax::{json, python};
 
 /// The most bytes that are searched.
 const HEAD: u64 = 256 << 10;
@@ -75,10 +76,9 @@ pub fn printed(window: &mut Window, options: &Options) -> Result<Option<Embedded
     if has_start && !has_usual(&members) {
         let is_alone = members.is_empty();
         members.extend(scattered(&text).filter(|(name, value)| is_alone || is_usual(name, value.as_bytes())));
-        members.extend(echoed(&text));
     }
     // A warning of Python that falls into a list looks like one more setting.
-    members.retain(|(name, _)| !name.ends_with("Warning"));
+    members.retain(|(name, _)| !(name.starts_with(char::is_uppercase) && name.ends_with("Warning")));
     Ok((!members.is_empty()).then(|| Embedded { json: object(members), is_text: true }))
 }
 
@@ -109,23 +109,10 @@ fn of_last_start(first: &Members, window: &mut Window, start: u64) -> Result<Opt
 fn dumped(text: &str) -> Option<Members> {
     let lines = text.split_once(" - Config:\n")?.1.split_inclusive('\n');
     let source: String = lines.take_while(|line| !line.starts_with(|first: char| first.is_ascii_digit())).collect();
-    members_of(&python::assignments(&source))
-}
-
-/// The options of the command that a job repeats as it starts. Further down, a command is more likely advice.
-fn echoed(text: &str) -> Members {
-    const LINES: usize = 10;
-    const ADVICE: [&str; 8] = ["usage", "example", "hint", "tip", "try", "use", "warning", "please"];
-    let is_advice = |line: &&str| line.split_once(".py").is_some_and(|(before, _)| words::has_any(before, &ADVICE));
-    let head = text.lines().filter(|line| !line.trim().is_empty()).take(LINES);
-    let lines: Vec<_> = head.filter(|line| !line.starts_with([' ', '$']) && !is_advice(line)).collect();
-    members_of(&command::in_text(lines.join("\n").as_bytes())).unwrap_or_default()
-}
-
-fn members_of(object: &[u8]) -> Option<Members> {
-    Some(
-        json::members(object)?.into_iter().map(|(name, value)| (name, String::from_utf8_lossy(value).into())).collect(),
-    )
+    let config = python::assignments(&source);
+    let members =
+        json::members(&config)?.into_iter().map(|(name, value)| (name, String::from_utf8_lossy(value).into()));
+    Some(members.collect())
 }
 
 /// Drops the `(Runner pid=7) ` that Ray puts before each line of an actor.
@@ -286,15 +273,15 @@ impl<'a> Setting<'a> {
         (is_name && is_wanted).then(|| Self { name: &whole[column..], value: value.trim(), column })
     }
 
-    /// The `--lr 0.1` that is all that `line` says.
+    /// The `--lr 0.1` that is all that `line` says after its logger's level. Text that could be a secret is left blank.
     fn as_option(line: &'a str) -> Option<Self> {
         let (before, option) = line.split_once("--")?;
         let (name, value) = option.split_once(' ').map(|(name, value)| (name, value.trim()))?;
-        let is_alone =
-            before.trim().is_empty() || (before.ends_with(' ') && before.trim_end().ends_with([':', ']', '|']));
+        let is_alone = words::of(before).last().is_none_or(|last| LEVELS.contains(&last));
         let is_name = name.starts_with(char::is_alphabetic) && name.chars().all(is_in_name);
         let is_value = !value.starts_with(['=', ':']) && (!value.contains(' ') || value.starts_with(['[', '(']));
-        (is_alone && is_name && is_value && !value.is_empty()).then_some(Self { name, value, column: 0 })
+        let value = if secrets::is_harmless_option(name, value) { value } else { "" };
+        (is_alone && is_name && is_value).then_some(Self { name, value, column: 0 })
     }
 
     /// Whether `later` is indented below it. Names that are aligned at their ends only look so, unless by YAML's two spaces.

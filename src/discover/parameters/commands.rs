@@ -1,8 +1,16 @@
 //! The options that a job was started with: `--lr 0.1`, `--lr=0.1`, `lr=0.1` and `--amp`.
 
-use super::json::{last_of_each, object};
-use super::literal;
 use crate::base::{secrets, words};
+use crate::syntax::json::{items, last_of_each, member, object, text};
+use crate::syntax::literal;
+
+/// The files in which scripts save their command line.
+pub const FILES: [&str; 6] = ["command.txt", "cmd.txt", "command_line.txt", "args.txt", "command.sh", "cmd.sh"];
+
+/// Reads the command line in W&B's `wandb-metadata.json`.
+pub fn in_metadata(metadata: &[u8]) -> Vec<u8> {
+    options(member(metadata, "args").and_then(items).unwrap_or_default().into_iter().filter_map(text))
+}
 
 /// Reads the last command in `script` that trains. If it runs several programs, that one must have `train` in its name.
 pub fn in_text(script: &[u8]) -> Vec<u8> {
@@ -28,9 +36,7 @@ fn call<'a>(command: &'a [&'a str]) -> Option<(&'a str, &'a [&'a str])> {
 }
 
 /// The JSON object of the options among `arguments`.
-///
-/// A secret may have any name, so text is kept only where its name is known for a setting.
-pub fn options(arguments: impl Iterator<Item = String>) -> Vec<u8> {
+fn options(arguments: impl Iterator<Item = String>) -> Vec<u8> {
     let is_number = |value: &str| value.parse::<f64>().is_ok();
     let (mut arguments, mut options) = (arguments.peekable(), Vec::new());
     while let Some(argument) = arguments.next() {
@@ -50,12 +56,7 @@ pub fn options(arguments: impl Iterator<Item = String>) -> Vec<u8> {
             options.push((option.into(), if values.is_empty() { "True".into() } else { values.join(" ") }));
         }
     }
-    options.retain(|(name, value)| {
-        let is_flag = words::has_any(value, &["true", "false"]) && value.chars().all(char::is_alphabetic);
-        let is_choice = words::may_be_setting(name) && !value.contains([':', '@', '=', ' ', '$']);
-        let is_plain = is_flag || is_choice || value.split(' ').all(is_number);
-        name.starts_with(char::is_alphabetic) && is_plain
-    });
+    options.retain(|(name, value)| name.starts_with(char::is_alphabetic) && secrets::is_harmless_option(name, value));
     let typed = |value: String| {
         literal::to_json(&if value.starts_with('.') && is_number(&value) { format!("0{value}") } else { value })
     };
