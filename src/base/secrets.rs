@@ -9,8 +9,9 @@ const VAGUE: &str = "token key secret pass pw pwd pin auth";
 /// Before one of those, these leave no doubt.
 const ACCESS: &str = "api access secret private auth bearer bot client hf hub wandb smtp email mail db mysql";
 /// A random value is a secret if its name has one of these anywhere in it.
-const HINTS: [&str; 12] =
-    ["key", "token", "secret", "pass", "auth", "api", "sig", "slack", "wandb", "comet", "login", "dsn"];
+const HINTS: [&str; 9] = ["key", "token", "secret", "pass", "auth", "api", "sig", "slack", "wandb"];
+/// Or if its name ends in one of these words.
+const LAST_HINTS: &str = "comet login dsn";
 /// How the tokens of Hugging Face, OpenAI and GitHub start, which gives them away under any name.
 const ISSUERS: [&str; 4] = ["hf_", "sk-", "ghp_", "github_pat_"];
 
@@ -34,22 +35,25 @@ pub fn is_in(name: &str, value: &str) -> bool {
 fn is_secret(name: &str, value: &str) -> bool {
     let words = Vec::from_iter(humps(name).map(|word| word.trim_end_matches(char::is_numeric)));
     let lower = name.to_ascii_lowercase();
+    let has_hint =
+        HINTS.iter().any(|hint| lower.contains(hint)) || words.last().is_some_and(|last| is_among(last, LAST_HINTS));
+    // That of a database may lack its scheme, as `user:password@host` does.
+    let is_address = words::has_any(name, &["db", "database", "dsn"]) && value.contains(':');
     words.iter().any(|word| is_among(word, PLAIN))
         || words.windows(2).any(|pair| is_among(pair[0], ACCESS) && is_among(pair[1], VAGUE))
-        || (HINTS.iter().any(|hint| lower.contains(hint)) && looks_random(value))
+        || (has_hint && looks_random(value))
         || is_issued_token(value)
-        || (words::has_any(name, &["uri", "url", "dsn"]) && has_password(value))
+        || (is_address && has_login(&format!("db://{value}")))
 }
 
-/// Names such as `hf_llama2` start alike, and have no long stretch in mixed case.
+/// Names such as `hf_AutoModelForCausalLM` start alike, but are shorter or have few capitals.
 fn is_issued_token(value: &str) -> bool {
-    let is_random = |own: &str| own.len() >= 20 && own.contains(char::is_uppercase) && own.contains(char::is_lowercase);
-    ISSUERS.iter().filter_map(|start| value.strip_prefix(start)).any(|rest| words::of(rest).any(is_random))
-}
-
-/// Whether `address` is one such as `user:password@host`, without a scheme.
-fn has_password(address: &str) -> bool {
-    address.split_once('@').is_some_and(|(user, _)| user.contains(':') && !user.contains('/'))
+    const SHORTEST: usize = 34;
+    let is_token = |own: &str| {
+        let is_mixed = own.matches(char::is_uppercase).count() > own.len() / 5 && own.contains(char::is_lowercase);
+        own.len() >= SHORTEST && is_mixed && !own.contains(['/', '.'])
+    };
+    ISSUERS.iter().filter_map(|start| value.strip_prefix(start)).any(is_token)
 }
 
 /// Whether `text` has a stretch of letters and digits unlike a name such as `wideresnet50`.

@@ -391,6 +391,10 @@ def test_other_output_has_no_metric_against_a_counter(tmp_path, text):
             f"seed: 1\nhub: hf_{'aB' * 17}\ndb_uri: root:abc@db/x\nrun: hf_run20260301120000\nbase: net:v1@main\n",
             {"seed": 1, "run": "hf_run20260301120000", "base": "net:v1@main"},
         ),
+        (
+            "seed: 1\nnet: hf_AutoModelForCausalLM\ndsname: imagenet2012\nimage_uri: torch:2.1@sha256:ab\n",
+            {"seed": 1, "net": "hf_AutoModelForCausalLM", "dsname": "imagenet2012", "image_uri": "torch:2.1@sha256:ab"},
+        ),
         ("+ python prepare.py --seed 42\n", {}),
         ("Applying LoRA (r=4, alpha=8)\nStarting, num_rounds=2\n", {"lora_r": 4, "lora_alpha": 8, "num_rounds": 2}),
         (
