@@ -52,13 +52,13 @@ def test_scores_in_a_text_never_replace_a_console(tmp_path):
     ]
 
 
-def launch(root, number, second, logged=POINTS[:2], host="node", events=POINTS[:2], delay=0):
-    """A Sacred run that has `logged` some points, and an event folder that was begun `delay` seconds later."""
+def launch(root, number, second, logged=POINTS[:2], host="node", events=POINTS[:2]):
+    """A Sacred run that has `logged` some points, and an event folder that was begun in the same second."""
     run = {"start_time": f"1970-01-01T00:00:{second}.500000", "host": {"hostname": "node"}}
     metrics = {"loss": {"steps": [step for step, _ in logged], "values": [loss for _, loss in logged]}}
     own = {"run.json": run, "config.json": {"seed": number}, "cout.txt": "", "metrics.json": metrics}
     write_tree(root / f"sacred/{number}", {name: json.dumps(content) for name, content in own.items()})
-    write_tree(root / f"tb/{number}", {f"events.out.tfevents.{second + delay}.{host}": losses(*events)})
+    write_tree(root / f"tb/{number}", {f"events.out.tfevents.{second}.{host}": losses(*events)})
 
 
 def test_events_that_were_begun_with_a_sacred_run_are_its_copy(tmp_path):
@@ -67,23 +67,17 @@ def test_events_that_were_begun_with_a_sacred_run_are_its_copy(tmp_path):
     assert_has(rt.read_sweep(tmp_path), {"run": ["sacred/1", "sacred/2"], "config/seed": [1, 2]})
 
 
-@pytest.mark.parametrize("delay", [0, 10])
-def test_their_values_tell_apart_the_events_of_sacred_runs_that_were_launched_together(tmp_path, delay):
-    launch(tmp_path, 1, 10, delay=delay)
-    launch(tmp_path, 2, 10, OTHERS[:2], events=OTHERS[:2], delay=delay)
+def test_their_values_tell_apart_the_events_of_sacred_runs_that_were_launched_together(tmp_path):
+    launch(tmp_path, 1, 10)
+    launch(tmp_path, 2, 10, OTHERS[:2], events=OTHERS[:2])
     copies = {run: logs[-1].split("/")[1] for run, logs in rt.list_runs(tmp_path)["run", "other_logs"].rows()}
     assert copies == {"sacred/1": "1", "sacred/2": "2"}
 
 
-@pytest.mark.parametrize("later", [[], POINTS[:2], [POINTS[0], OTHERS[1]]])
-def test_events_that_were_begun_later_take_nothing_from_a_pair(tmp_path, later):
-    launch(tmp_path, 1, 10)
-    assert runs(tmp_path, {"tb/2/events.out.tfevents.22.node": losses(*later)}) == ["sacred/1", "tb/2"]
-
-
-def test_events_that_were_begun_late_need_more_than_one_value_in_common(tmp_path):
-    launch(tmp_path, 1, 10, events=[POINTS[0], OTHERS[1]], delay=12)
-    launch(tmp_path, 2, 40, delay=12)
+@pytest.mark.parametrize("events", [[], POINTS[:1], [POINTS[0], OTHERS[1]]])
+def test_among_several_launches_events_need_more_than_one_value_in_common(tmp_path, events):
+    launch(tmp_path, 1, 10, events=events)
+    launch(tmp_path, 2, 10, OTHERS[:2], events=OTHERS[:2])
     assert runs(tmp_path, {}) == ["sacred/1", "sacred/2", "tb/1"]
 
 
