@@ -87,10 +87,15 @@ pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, fs: &TrackedF
     // The files of a data set are numbered, and may well be called `train_0001.json`.
     let is_console = |path: &Path| formats::is_console_name(&plain_name(path));
     let printed: HashSet<_> = paths.iter().filter(|(_, path)| is_console(path)).map(|(_, path)| stem(path)).collect();
-    paths.sort_by_cached_key(|(_, path)| {
+    // Every `.log` is promising, and those of evaluations often outnumber those of trainings. These get half the looks.
+    let is_of_training = |path: &Path| is_console(path) && words::has_any(&stem(path), &["train", "training"]);
+    let of_training = paths.iter().filter(|(_, path)| is_of_training(path)).map(|&(place, _)| place);
+    let preferred: Vec<_> = of_training.take(MISSES / 2).collect();
+    paths.sort_by_cached_key(|(place, path)| {
         // Many consoles would use up the looks before the `a.json` beside `a.log` had one.
         let has_console = !is_console(path) && printed.contains(&stem(path));
-        (!has_console, !is_promising(path), stem(path).ends_with(|last: char| last.is_ascii_digit()))
+        let is_numbered = stem(path).ends_with(|last: char| last.is_ascii_digit());
+        (!has_console, !preferred.contains(place), !is_promising(path), is_numbered)
     });
     let (mut logs, mut misses, mut unseen) = (Vec::new(), Vec::new(), paths.len());
     for (place, path) in paths {

@@ -49,6 +49,8 @@ const CONVENTIONS: &[(&str, Convention)] = &[
     ("progress.csv", MainIfReadable),
     ("progress.csv", MainBeside("params.json")),
     ("command.txt", NoLog),
+    ("sb3_log", Container),
+    ("sb3_logs", Container),
     // Spinning Up
     ("progress.txt", MainBeside("config.json")),
     // Lightning
@@ -62,6 +64,8 @@ const CONVENTIONS: &[(&str, Convention)] = &[
     ("*vocab*", NoLog),
     ("*.index.json", NoLog),
     ("merges.txt", NoLog),
+    // CatBoost
+    ("learn", Container),
     // Weights & Biases
     ("latest-run", Shortcut),
     ("wandb-metadata.json", NoLog),

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::identify::{PRINTED, format_of_head, looks_printed};
+use super::rank;
 use crate::base::error::{Error, Position, Result};
 use crate::base::notes::{Notes, OnBadLines};
 use crate::base::words;
@@ -219,7 +220,10 @@ impl Sample {
             words::of(stem).last().is_some_and(|last| words::is_objective(last) && words::is_gain(last));
         let may_be_whole = names_rewards && self.is_table && !only_evaluates(stem) && !self.is_about_items();
         let is_measured = |column: &Column| column.has_fractions() || (may_be_whole && column.is_numeric());
-        (words::is_objective(stem) || (words::is_history(stem) && words::has_split(stem)) || is_printed_training)
+        // CatBoost's `learn_error.tsv` names its column after any objective, such as `MultiClass`.
+        let is_error = stem.strip_suffix("_error").is_some_and(rank::is_split) && self.column("iter").is_some();
+        let is_of_split = is_error || (words::is_history(stem) && words::has_split(stem));
+        (words::is_objective(stem) || is_of_split || is_printed_training)
             && (self.numeric().any(words::counts_training) || (self.is_counted && words::is_loss(stem)))
             && self.columns.iter().any(|column| !words::is_bookkeeping(&column.name) && is_measured(column))
     }

@@ -228,3 +228,29 @@ def test_a_copy_of_the_table_in_a_container_repeats_no_row(tmp_path, whole, stal
     write_tree(tmp_path, {whole: TABLE, stale: TABLE.removesuffix("4,0.625\n")})
     assert rt.read(tmp_path)["loss"].to_list() == LOSS
     assert runs(tmp_path, {}) == ["."]
+
+
+def test_catboost_is_one_run_whatever_its_objective_is_called(tmp_path):
+    errors = "iter\tMultiClass\n" + "".join(f"{step}\t{loss}\n" for step, loss in enumerate(LOSS))
+    events = VERSION + b"".join(scalars(step, {"MultiClass": loss}) for step, loss in enumerate(LOSS))
+    files = {f"{split}_error.tsv": errors for split in ("learn", "test")}
+    files |= {f"{split}/events.out.tfevents": events for split in ("learn", "test")}
+    assert runs(tmp_path, files) == ["."]
+    assert rt.read(tmp_path)["learn/MultiClass"].to_list() == LOSS
+
+
+def test_the_folder_of_sb3s_logger_belongs_to_the_monitor_above_it(tmp_path):
+    files = {"a/monitor.csv": monitor((7, 1, 1)), "a/sb3_logs/progress.csv": "time/total_timesteps,train/loss\n8,0.5\n"}
+    assert runs(tmp_path, files) == ["a"]
+    assert rt.read(tmp_path / "a", having="train/loss")["train/loss"].to_list() == [0.5]
+
+
+def test_the_consoles_of_many_ranks_do_not_hide_the_history(tmp_path):
+    write_tree(tmp_path, {"history.csv": TABLE} | {f"train_rank{rank}.log": "loading\n" for rank in range(20)})
+    assert rt.read(tmp_path)["loss"].to_list() == LOSS
+
+
+def test_many_consoles_of_evaluations_do_not_hide_those_of_trainings(tmp_path):
+    files = {f"bench_{chr(letter)}.log": "loading\n" for letter in range(ord("a"), ord("z"))}
+    files |= {"train_v1.log": CONSOLE, "train_v2.log": CONSOLE.replace("5\n", "51\n")}
+    assert runs(tmp_path, files) == ["train_v1.log", "train_v2.log"]
