@@ -7,7 +7,7 @@ const PLAIN: &str = "apikey password passwd passphrase credential credentials au
 /// Words that settings end in too, as `obs_key` and `stop_token` do.
 const VAGUE: &str = "token key secret pass pw pwd pin auth";
 /// Before one of those, these leave no doubt.
-const ACCESS: &str = "api access secret private auth bearer bot client hf hub wandb smtp email mail db mysql";
+const ACCESS: &str = "api access secret private auth bearer bot client hf hub wandb smtp email mail db mysql pg";
 /// A random value is a secret if its name has one of these anywhere in it.
 const HINTS: [&str; 9] = ["key", "token", "secret", "pass", "auth", "api", "sig", "slack", "wandb"];
 /// Or if its name ends in one of these words.
@@ -25,11 +25,14 @@ pub fn may_be_named(name: &str) -> bool {
 
 /// Whether `value` is a secret by its `name`, or holds one: in a URL, a command line or a printed dict.
 pub fn is_in(name: &str, value: &str) -> bool {
-    let text = value.replace(['"', '\''], "").replace(": ", "=");
-    let tokens = Vec::from_iter(text.split(|char| " \t\n,;?&{}[]".contains(char)).filter(|own| !own.is_empty()));
+    let text = value.replace(['"', '\''], "").replace(": ", "=").replace(" = ", "=");
+    let tokens = Vec::from_iter(text.split(|char| " \t\n,;?&{}[]()".contains(char)).filter(|own| !own.is_empty()));
     let assigned = tokens.iter().filter_map(|token| token.split_once(['=', ':']));
     let options = tokens.windows(2).filter(|pair| pair[0].starts_with('-')).map(|pair| (pair[0], pair[1]));
-    has_login(value) || assigned.chain(options).chain([(name, value)]).any(|(name, value)| is_secret(name, value))
+    let shows_it = |token: &&str| is_issued_token(token) || token.ends_with("Bearer") || is_webhook(token);
+    has_login(value)
+        || tokens.iter().any(shows_it)
+        || assigned.chain(options).chain([(name, value)]).any(|(name, value)| is_secret(name, value))
 }
 
 fn is_secret(name: &str, value: &str) -> bool {
@@ -56,6 +59,11 @@ fn is_issued_token(value: &str) -> bool {
     ISSUERS.iter().filter_map(|start| value.strip_prefix(start)).any(is_token)
 }
 
+/// Whether `url` lets whoever has it post to a channel of Slack or Discord.
+fn is_webhook(url: &str) -> bool {
+    url.contains("hooks.slack.com/") || url.contains("/api/webhooks/")
+}
+
 /// Whether `text` has a stretch of letters and digits unlike a name such as `wideresnet50`.
 fn looks_random(text: &str) -> bool {
     let is_random = |own: &str| own.len() >= if own.matches(char::is_numeric).count() > 3 { 12 } else { 24 };
@@ -73,4 +81,21 @@ pub fn is_harmless_option(name: &str, value: &str) -> bool {
     let is_flag = words::has_any(value, &["true", "false"]) && value.chars().all(char::is_alphabetic);
     let is_choice = words::may_be_setting(name) && !value.contains([':', '@', '=', ' ', '$']);
     is_flag || is_choice || value.split(' ').all(|own| own.parse::<f64>().is_ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_in;
+
+    #[test]
+    fn finds_a_secret_in_text_under_any_name() {
+        let login = format!("huggingface-cli login hf_{}", "aB".repeat(17));
+        let others = ["Login(hf_token='abc')", "api_key = abc", "X-Auth: Bearer abc", "https://hooks.slack.com/a"];
+        for value in others.into_iter().chain([&*login]) {
+            assert!(is_in("note", value), "{value}");
+        }
+        for value in ["hf_AutoModelForCausalLM", "Net(max_token = 5)", "torch:2.1@sha256:ab"] {
+            assert!(!is_in("note", value), "{value}");
+        }
+    }
 }
