@@ -69,6 +69,10 @@ impl Header {
         // One space may be all that parts a logger's prefix from the first name.
         names
             .splice(..0, prefix.and_then(|cell| cell.rsplit(' ').next()).filter(|word| words::counter(word).is_some()));
+        // Most lines of prose are one cell, and are spared the search for a metric's name.
+        if names.len() < 2 {
+            return None;
+        }
         let is_result = |name: &&&str| (words::is_metric(name) || words::is_measure(name)) && !words::is_setting(name);
         let counter = names.iter().position(|name| words::counter(name).is_some());
         (names.iter().filter(is_result).count() > usize::from(counter.is_none())).then(|| Self {
