@@ -101,12 +101,14 @@ fn repeats(events: &Sample, original: &Sample, is_alone: bool) -> bool {
         let theirs = original.column(&own.name)?.numbers.iter().flatten().copied();
         Some(own.numbers.iter().flatten().copied().zip(theirs).collect())
     };
-    let metrics = || events.columns.iter().filter(|own| words::is_metric(&own.name));
+    // Other trainings share a learning rate.
+    let scores = events.columns.iter().filter(|own| words::is_score(&own.name)).filter_map(paired);
+    let scores: Vec<_> = scores.filter(|pairs| !pairs.is_empty()).collect();
     if is_alone {
-        return metrics().filter_map(paired).any(|pairs| pairs.first().is_some_and(is_equal));
+        // A console may print some scores as moving means, and many a score starts at zero.
+        let firsts = || scores.iter().map(|pairs| &pairs[0]);
+        return firsts().any(|pair| is_equal(pair) && (pair.0 != 0.0 || firsts().all(is_equal)));
     }
-    // Other trainings share a learning rate, or a score that stays at zero.
-    let varies = |pairs: Vec<(f64, f64)>| pairs.iter().any(|pair| pair.0 != pairs[0].0);
-    metrics().filter_map(paired).all(|pairs| pairs.iter().all(is_equal))
-        && metrics().filter(|own| words::is_score(&own.name)).filter_map(paired).any(varies)
+    let varies = |pairs: &Vec<(f64, f64)>| pairs.iter().any(|pair| pair.0 != pairs[0].0);
+    scores.iter().flatten().all(is_equal) && scores.iter().any(varies)
 }

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import runtail as rt
-from event_records import FIRST, SECOND, THIRD, losses
+from event_records import FIRST, SECOND, THIRD, losses, scalars
 from reading import assert_has, write_tree
 
 POINTS = [(10, 2.5), (20, 1.5), (30, 0.75), (40, 0.625), (50, 0.25)]
@@ -174,3 +174,11 @@ def test_a_table_that_collects_the_runs_below_it_is_none(tmp_path, second, expec
 def test_the_scores_of_several_models_in_one_document_are_no_run(tmp_path):
     compared = json.dumps({"results": {"gru": {"auc": 0.5}, "lstm": {"auc": 0.75}}}, indent=2)
     assert runs(tmp_path, {"a/log.csv": table(POINTS), "analysis/results.json": compared}) == ["a"]
+
+
+def test_a_learning_rate_in_common_makes_no_copy_of_another_trainings_events(tmp_path):
+    launch(tmp_path, 1, 10)
+    launch(tmp_path, 2, 20)
+    metrics = {"loss": {"steps": [10], "values": [2.5]}, "lr": {"steps": [10], "values": [0.5]}}
+    other = {"tb/1/events.out.tfevents.10.node": losses((10, 9.5)) + scalars(10, {"lr": 0.5})}
+    assert runs(tmp_path, {"sacred/1/metrics.json": json.dumps(metrics), **other}) == ["sacred/1", "sacred/2", "tb/1"]
