@@ -14,7 +14,7 @@ use super::{Found, Recall, Run, Stage, annexes, parameters, parts, probe, stand_
 use crate::base::error::Result;
 use crate::base::words;
 use crate::call::Call;
-use crate::log::{TrackedFs, plain_name};
+use crate::log::{TrackedFs, plain_name, stem};
 
 /// Gives each run without a log its console or its final scores, unless those are another run's. Drops it if it has nothing.
 ///
@@ -114,18 +114,18 @@ fn unowned_last_resorts(
         let (found, _) = recall(folder, Stage::LastResort, &|fs| Ok((last_resort::runs(folder, fs)?, Vec::new())))?;
         let is_in_a_run = folder.path.ancestors().any(|above| homes.contains(above));
         let holds_weights = matches!(&*plain_name(&folder.path), "best_model" | "final_model");
+        // Beside trainings, the scores in `eval/` are about one of them.
+        let is_split_beside_runs = folder.path.file_name().and_then(OsStr::to_str).is_some_and(words::is_split)
+            && folder.path.parent().is_some_and(|parent| above.contains(parent));
         let mut unowned = Vec::new();
         for (claim, log) in found {
             let is_printed_scores =
                 is_in_a_run && holds_weights && last_resort::is_printed_scores(&log, &TrackedFs::new(call))?;
             let is_owned = if log.is_console() && !is_printed_scores {
-                !homes.is_empty() && mentions.in_console(log.path(), call)?.is_some()
+                (!homes.is_empty() && mentions.in_console(log.path(), call)?.is_some())
+                    || (is_split_beside_runs && prints_evaluation_episodes(&log, call)?)
             } else {
-                // Beside trainings, the scores in `eval/` are about one of them.
-                let is_split = folder.path.file_name().and_then(OsStr::to_str).is_some_and(words::is_split);
-                is_in_a_run
-                    || above_lesser.contains(&*folder.path)
-                    || (is_split && folder.path.parent().is_some_and(|parent| above.contains(parent)))
+                is_in_a_run || above_lesser.contains(&*folder.path) || is_split_beside_runs
             };
             if !is_owned {
                 let name = claim.as_ref().map_or_else(|| name.clone(), |file| name_below(name, file));
@@ -135,6 +135,12 @@ fn unowned_last_resorts(
         Ok(unowned)
     })?;
     Ok(found.into_iter().flatten().collect())
+}
+
+/// Whether `console` is named after an evaluation, and counts episodes without a loss.
+fn prints_evaluation_episodes(console: &Found, call: &Call) -> Result<bool> {
+    Ok(words::is_held_out(&stem(console.path()))
+        && probe::start_of(console, &TrackedFs::new(call))?.is_some_and(|own| own.has_only_episodes()))
 }
 
 /// Where a sweep has other runs, drops the `added` ones that are only scores in a text: those mostly sum up a training

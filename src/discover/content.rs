@@ -1,4 +1,4 @@
-//! Finding logs by what they hold, at the cost of a bounded number of looks in each folder.
+//! Finding logs by what they hold, at the cost of a bounded number of looks for each that is found.
 
 use std::path::{Path, PathBuf};
 
@@ -15,8 +15,10 @@ use crate::formats;
 use crate::log::{Access, File, Folder, Heading, STEP, TrackedFs, WALL_TIME, plain_name, stem};
 use crate::syntax::text::{first_line, has_lone_cr};
 
-/// After so many looks that found no log, the rest of a folder is left alone.
+/// After so many looks in a row that found no log, the rest of a folder is left alone.
 pub const MISSES: usize = 16;
+/// A doubtful file is compared with the first so many logs. A folder may have thousands of both.
+const SIBLINGS: usize = 64;
 const ENDINGS: [&str; 9] = ["out", "csv", "tsv", "jsonl", "ndjson", "json", "txt", "log", "dat"];
 /// Names that need no ending. Chainer calls its log `log`.
 const BARE: [&str; 3] = ["log", "history", "progress"];
@@ -98,12 +100,15 @@ pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, fs: &TrackedF
         (!has_console, !preferred.contains(place), !is_promising(path), is_numbered)
     });
     let (mut logs, mut misses, mut unseen) = (Vec::new(), Vec::new(), paths.len());
+    let mut misses_in_a_row = 0;
     for (place, path) in paths {
-        if misses.len() == MISSES {
+        if misses_in_a_row == MISSES {
             break;
         }
         unseen -= 1;
-        match judge(path, false, fs)? {
+        let verdict = judge(path, false, fs)?;
+        misses_in_a_row = if verdict.is_ok() { 0 } else { misses_in_a_row + 1 };
+        match verdict {
             Ok(log) => logs.push((place, log)),
             Err(miss) => misses.push((place, miss)),
         }
@@ -113,10 +118,11 @@ pub fn examine(folder: &Folder, is_wanted: impl Fn(&File) -> bool, fs: &TrackedF
     let mut passed_over = Vec::new();
     let undecodable = misses.iter().find(|(_, miss)| miss.is_undecodable).map(|(_, miss)| miss.path.clone());
     for (place, Miss { path, reason, doubtful, .. }) in misses {
-        let is_alongside = |sample: &Sample| logs.iter().any(|(_, log)| log.runs_alongside(sample, &stem(&path)));
+        let siblings = || logs.iter().take(SIBLINGS).map(|(_, log)| log);
+        let is_alongside = |sample: &Sample| siblings().any(|log| log.runs_alongside(sample, &stem(&path)));
         let is_alike = |sample: &Sample| {
             let is_peer = |log: &Candidate| log.sample.has_columns_of(sample) && rank::are_unrelated(&log.path, &path);
-            sample.is_in_first_epoch() && logs.iter().any(|(_, log)| is_peer(log))
+            sample.is_in_first_epoch() && siblings().any(is_peer)
         };
         match doubtful.map(|sample| *sample) {
             Some(sample) if sample.has_just_begun() && (families.contains(&family(&path)) || is_alike(&sample)) => {

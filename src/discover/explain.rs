@@ -35,7 +35,8 @@ pub fn passed_over(
     reasons.extend(examined.passed_over);
     reasons.extend(archives::passed_over(folder, &is_taken, fs)?);
     if examined.unseen > 0 {
-        let reason = format!("{} more files were not looked at, after {MISSES} that are no logs", examined.unseen);
+        let reason =
+            format!("{} more files were not looked at, after {MISSES} in a row that are no logs", examined.unseen);
         reasons.push((folder.path.clone(), reason));
     }
     Ok(reasons)

@@ -254,3 +254,16 @@ def test_many_consoles_of_evaluations_do_not_hide_those_of_trainings(tmp_path):
     files = {f"bench_{chr(letter)}.log": "loading\n" for letter in range(ord("a"), ord("z"))}
     files |= {"train_v1.log": CONSOLE, "train_v2.log": CONSOLE.replace("5\n", "51\n")}
     assert runs(tmp_path, files) == ["train_v1.log", "train_v2.log"]
+
+
+def test_many_crashed_starts_do_not_hide_the_trainings_between_them(tmp_path):
+    files = {
+        f"net_{own}.log": "Traceback\n" if own % 4 else CONSOLE.replace("2.5", f"{own + 3}.5") for own in range(80)
+    }
+    assert runs(tmp_path, files) == [f"net_{own}.log" for own in range(0, 80, 4)]
+
+
+@pytest.mark.parametrize(("metric", "apart"), [("reward", []), ("loss", ["eval"])])
+def test_a_console_of_evaluation_episodes_is_no_run_beside_trainings(tmp_path, metric, apart):
+    episodes = "".join(f"Episode {own} {metric}: {own}.5\n" for own in range(1, 5))
+    assert runs(tmp_path, {"a/history.csv": TABLE, "eval/eval_a.log": episodes}) == ["a", *apart]
