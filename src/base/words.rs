@@ -148,6 +148,11 @@ pub fn is_split(name: &str) -> bool {
     SPLITS.iter().any(|split| name.eq_ignore_ascii_case(split))
 }
 
+/// As [`is_split`], for a word in a file's name. There `learn` and `dev` mean nothing else.
+pub fn is_split_of_file(word: &str) -> bool {
+    is_split(word) || has_any(word, &["learn", "dev"])
+}
+
 /// Whether `name` is that of a part of the data that is not trained on, such as `val`.
 pub fn is_held_out_split(name: &str) -> bool {
     is_split(name) && is_held_out(name)

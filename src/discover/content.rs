@@ -15,7 +15,7 @@ use crate::formats;
 use crate::log::{Access, File, Folder, Heading, STEP, TrackedFs, WALL_TIME, plain_name, stem};
 use crate::syntax::text::{first_line, has_lone_cr};
 
-/// After so many looks in a row that found no log, the rest of a folder is left alone.
+/// After so many looks that found no log, the rest of a folder is left alone. [`examine`] counts anew after each log.
 pub const MISSES: usize = 16;
 /// A doubtful file is compared with the first so many logs. A folder may have thousands of both.
 const SIBLINGS: usize = 64;

@@ -214,7 +214,7 @@ fn splits(stems: &[String]) -> Option<Vec<String>> {
     let telling: Vec<Vec<_>> =
         stems.iter().map(|stem| words::of(stem).filter(|word| !words::is_filler(word)).collect()).collect();
     let (_, names) = differing(&telling)?;
-    names.iter().all(|name| rank::is_split(name)).then(|| names.into_iter().map(Into::into).collect())
+    names.iter().all(|name| words::is_split_of_file(name)).then(|| names.into_iter().map(Into::into).collect())
 }
 
 /// Whether each name is that of a metric, and has no word of its own that could be a run's, as `loss_seed1` has.

@@ -126,7 +126,7 @@ pub fn key_of(name: &str) -> String {
     for word in words::of(&name) {
         let letters = word.trim_end_matches(|last: char| last.is_ascii_digit());
         let is_plain = words::is_filler(word)
-            || is_split(letters)
+            || words::is_split_of_file(letters)
             || words::counter(letters).is_some()
             || words::is_metric(word)
             || words::is_measure(word)
@@ -145,10 +145,6 @@ pub fn are_unrelated(a: &Path, b: &Path) -> bool {
 /// A [`run_key`] without a word that people add to a copy. It may name an ablation too, so the values have to decide.
 fn original(key: &str) -> &str {
     ["full", "partial", "copy", "backup"].into_iter().find_map(|word| key.strip_suffix(word)).unwrap_or(key)
-}
-
-pub fn is_split(word: &str) -> bool {
-    words::is_split(word) || words::has_any(word, &["learn", "dev"])
 }
 
 impl Candidate {

@@ -5,7 +5,6 @@ use foldhash::HashSet;
 use super::{Column, INDEX, RUNS, Sample, TAGS};
 use crate::base::words;
 use crate::call::Options;
-use crate::discover::rank;
 use crate::formats;
 use crate::log::STEP;
 
@@ -17,7 +16,8 @@ impl Sample {
         Some(match () {
             _ if self.rows == 0 && !self.is_table => "no row can be read",
             _ if self.rows > 0 && self.is_renamed_monitor(stem) => return None,
-            _ if self.rows == 1 && self.has_lists && !self.is_first_line_of_epochs() => {
+            // In a first epoch of JSON lines, lists are scores, as those of DETR's `log.txt` are.
+            _ if self.rows == 1 && self.has_lists && (self.is_dumped || !self.is_first_epoch()) => {
                 "one row, with lists in it that are no history of one length"
             }
             _ if self.is_first_round() && words::is_history(stem) && !only_evaluates(stem) => return None,
@@ -64,7 +64,8 @@ impl Sample {
         let may_be_whole = names_rewards && self.is_table && !only_evaluates(stem) && !self.is_about_items();
         let is_measured = |column: &Column| column.has_fractions() || (may_be_whole && column.is_numeric());
         // CatBoost's `learn_error.tsv` names its column after any objective, such as `MultiClass`.
-        let is_error = stem.strip_suffix("_error").is_some_and(rank::is_split) && self.column("iter").is_some();
+        let is_error =
+            stem.strip_suffix("_error").is_some_and(words::is_split_of_file) && self.column("iter").is_some();
         let is_of_split = is_error || (words::is_history(stem) && words::has_split(stem));
         (words::is_objective(stem) || is_of_split || is_printed_training)
             && (self.numeric().any(words::counts_training) || (self.is_counted && words::is_loss(stem)))
@@ -111,9 +112,9 @@ impl Sample {
         self.rows == 1 && self.has_metric() && !self.counters().is_empty()
     }
 
-    /// Whether it is a first epoch in JSON lines. Its lists are then scores, as those of DETR's `log.txt` are.
-    fn is_first_line_of_epochs(&self) -> bool {
-        self.has_just_begun() && self.is_in_first_epoch() && !self.is_dumped
+    /// Whether it is one row, whose counter shows it to be a first epoch's.
+    fn is_first_epoch(&self) -> bool {
+        self.has_just_begun() && self.is_in_first_epoch()
     }
 
     /// Whether it is the one row of a first epoch: by its counter, or else by a metric of both training and validation.
@@ -123,8 +124,7 @@ impl Sample {
             || self.numeric().filter(|name| words::is_loss(name) || (self.is_counted && words::is_score(name)));
         let is_validated = || metrics().any(words::is_held_out) && !metrics().all(words::is_held_out);
         let is_list = self.is_counted || (self.is_table && self.columns.iter().all(Column::is_numeric));
-        (self.has_just_begun() && self.is_in_first_epoch())
-            || (self.rows == 1 && is_list && self.counters().is_empty() && is_validated())
+        self.is_first_epoch() || (self.rows == 1 && is_list && self.counters().is_empty() && is_validated())
     }
 
     /// Whether it has metrics and is no history. With a counter, a file of lines may be one that has only just begun.
